@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(warpix VERSION 0.1.0 LANGUAGES C CXX)
+
+option(WARPIX_BUILD_TESTS "Build the test programs" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Wide vectors are only passed between inlined functions, so their calling convention is moot.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi -ffp-contract=fast -fno-math-errno)
+add_link_options(-Wl,--as-needed)
+
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
+
+# Each layer adds its sources to the one library.
+add_library(warpix_core STATIC)
+target_include_directories(warpix_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(warpix_core PUBLIC WARPIX_VERSION="${PROJECT_VERSION}")
+target_link_libraries(warpix_core PUBLIC Eigen3::Eigen fmt::fmt Threads::Threads)
+
+add_subdirectory(OpenCL)
+add_subdirectory(Common)
+add_subdirectory(Components)
+add_subdirectory(Apps)
+
+include(cmake/EmbedKernels.cmake)
+warpix_embed_kernels(warpix_core OpenCL Common Components)
+
+if(WARPIX_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(Testing)
+endif()
