@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "Common/Image.h"
+
+namespace warpix {
+
+// All of these throw Error, and may be called from several threads at once.
+
+// Reads the header alone.
+ImageInfo readImageInfo(const std::filesystem::path& path);
+
+// Keeps the file's pixel type and channels.
+Image readImage(const std::filesystem::path& path);
+
+// The name's ending selects the format. The file is whole or absent, and so is a separate data file.
+void writeImage(const Image& image, const std::filesystem::path& path, bool compress = false);
+
+// Throws if the format is unknown or cannot hold such an image. For use before long work.
+void checkWritable(const ImageInfo& info, const std::filesystem::path& path);
+
+}  // namespace warpix
