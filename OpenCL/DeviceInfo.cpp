@@ -1,0 +1,119 @@
+#include "OpenCL/DeviceInfo.h"
+
+#include <CL/cl_ext.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "OpenCL/Handle.h"
+#include "OpenCL/Logger.h"
+
+namespace warpix::opencl {
+namespace {
+
+template <class T>
+T ask(cl_device_id device, cl_device_info property) {
+  return query<T>("clGetDeviceInfo", clGetDeviceInfo, device, property);
+}
+
+std::string ask(cl_platform_id platform, cl_platform_info property) {
+  return query<std::string>("clGetPlatformInfo", clGetPlatformInfo, platform, property);
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool isHidden(std::string_view feature) {
+  const char* hidden = std::getenv("WARPIX_HIDE_FEATURES");
+  return hidden != nullptr && contains(hidden, feature);
+}
+
+// OpenCL does not say how wide a GPU's compute unit is, and vendors differ by a factor of 16.
+unsigned lanesPerComputeUnit(const DeviceInfo& device) {
+  if (!device.isGpu) return ask<cl_uint>(device.handle, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+  if (contains(device.vendor, "NVIDIA") || contains(device.vendor, "Apple")) return 128;
+  if (contains(device.vendor, "Advanced Micro") || contains(device.vendor, "AMD")) return 64;
+  return 8;
+}
+
+DeviceInfo inspect(cl_platform_id platform, cl_device_id handle, DeviceType type) {
+  DeviceInfo device;
+  device.platformHandle = platform;
+  device.handle = handle;
+  device.name = ask<std::string>(handle, CL_DEVICE_NAME);
+  device.vendor = ask<std::string>(handle, CL_DEVICE_VENDOR);
+  device.platform =
+      fmt::format("{}, {}", ask(platform, CL_PLATFORM_NAME), ask(platform, CL_PLATFORM_VERSION));
+  device.driver = ask<std::string>(handle, CL_DRIVER_VERSION);
+  device.isGpu = type == DeviceType::Gpu;
+  const auto extensions = ask<std::string>(handle, CL_DEVICE_EXTENSIONS);
+  device.hasDouble = contains(extensions, "cl_khr_fp64") && !isHidden("fp64");
+  device.hasInt64Atomics = contains(extensions, "cl_khr_int64_base_atomics") && !isHidden("int64-atomics");
+  device.computeUnits = static_cast<int>(ask<cl_uint>(handle, CL_DEVICE_MAX_COMPUTE_UNITS));
+  const double hertz = 1e6 * ask<cl_uint>(handle, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+  device.flops = 2 * hertz * device.computeUnits * lanesPerComputeUnit(device);
+  device.globalMemory = ask<cl_ulong>(handle, CL_DEVICE_GLOBAL_MEM_SIZE);
+  device.maxAllocation = ask<cl_ulong>(handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  device.localMemory = ask<cl_ulong>(handle, CL_DEVICE_LOCAL_MEM_SIZE);
+  device.maxGroupSize = ask<size_t>(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  return device;
+}
+
+std::vector<cl_platform_id> platforms() {
+  cl_uint count = 0;
+  const cl_int status = clGetPlatformIDs(0, nullptr, &count);
+  if (status == CL_PLATFORM_NOT_FOUND_KHR) return {};
+  check(status, "clGetPlatformIDs");
+  std::vector<cl_platform_id> handles(count);
+  if (count > 0) check(clGetPlatformIDs(count, handles.data(), nullptr), "clGetPlatformIDs");
+  return handles;
+}
+
+std::vector<cl_device_id> devicesOf(cl_platform_id platform, DeviceType type) {
+  const cl_device_type mask = type == DeviceType::Gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+  cl_uint count = 0;
+  const cl_int status = clGetDeviceIDs(platform, mask, 0, nullptr, &count);
+  if (status == CL_DEVICE_NOT_FOUND) return {};
+  check(status, "clGetDeviceIDs");
+  std::vector<cl_device_id> handles(count);
+  if (count > 0) check(clGetDeviceIDs(platform, mask, count, handles.data(), nullptr), "clGetDeviceIDs");
+  return handles;
+}
+
+template <class Step>
+void tolerate(Logger& logger, Step step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    logger.write(error.what());
+  }
+}
+
+}  // namespace
+
+std::string DeviceInfo::title() const {
+  return fmt::format("{} from {} (OpenCL {})", name, vendor, typeName());
+}
+
+DeviceList listDevices(DeviceType type, Logger& logger) {
+  // Drivers start up in these calls, and not all of them expect two threads to do that at once.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  DeviceList list;
+  tolerate(logger, [&] {
+    for (cl_platform_id platform : platforms()) {
+      list.hasPlatform = true;
+      tolerate(logger, [&] {
+        for (cl_device_id handle : devicesOf(platform, type)) {
+          list.devices.push_back(inspect(platform, handle, type));
+          list.devices.back().id = static_cast<int>(list.devices.size()) - 1;
+        }
+      });
+    }
+  });
+  return list;
+}
+
+}  // namespace warpix::opencl

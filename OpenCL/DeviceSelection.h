@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "OpenCL/DeviceInfo.h"
+
+namespace warpix::opencl {
+
+constexpr int fastestDevice = -1;
+
+// `type` is "GPU" or "CPU". A wrong choice throws an Error whose summary says what to choose instead.
+DeviceInfo selectDevice(const std::string& type, int id, Logger& logger);
+DeviceInfo selectFrom(const DeviceList& list, DeviceType type, int id);
+
+// An indented paragraph that ends with the lines that choose this device.
+std::string describe(const DeviceInfo& device);
+
+// Which driver to install.
+std::string driverHints();
+
+}  // namespace warpix::opencl

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <type_traits>
+
+#include "OpenCL/Buffer.h"
+
+namespace warpix::opencl {
+
+// The argument for a __local pointer.
+struct LocalMemory {
+  size_t bytes;
+};
+
+// A kernel and its arguments, from Queue::kernel. It does not keep its buffers alive: they must
+// last until the launch is enqueued. For one thread at a time.
+class Kernel {
+ public:
+  Kernel() = default;
+
+  // Sets the arguments from the first on.
+  template <class... Args>
+  Kernel& bind(const Args&... args) {
+    [[maybe_unused]] unsigned index = 0;
+    (set(index++, args), ...);
+    return *this;
+  }
+
+  // An argument is a Buffer, a pointer to one (or null), anything that deviceBufferOf() takes,
+  // LocalMemory, or a plain value.
+  template <class Arg>
+  Kernel& set(unsigned index, const Arg& arg) {
+    if constexpr (std::is_same_v<Arg, Buffer>) {
+      setBuffer(index, &arg);
+    } else if constexpr (std::is_convertible_v<Arg, const Buffer*>) {
+      setBuffer(index, arg);
+    } else if constexpr (requires { deviceBufferOf(arg); }) {
+      setBuffer(index, deviceBufferOf(arg));
+    } else if constexpr (std::is_same_v<Arg, LocalMemory>) {
+      setBytes(index, std::max(arg.bytes, sizeof(cl_int)), nullptr);  // OpenCL refuses a size of 0
+    } else {
+      static_assert(std::is_trivially_copyable_v<Arg> && !std::is_pointer_v<Arg>,
+                    "A kernel cannot read this");
+      static_assert(!std::is_same_v<Arg, bool>, "OpenCL has no bool arguments: pass an int");
+      static_assert(!std::is_same_v<Arg, double>, "Not every device has doubles: pass a float");
+      setBytes(index, sizeof(Arg), &arg);
+    }
+    return *this;
+  }
+
+  // Can be less than the device's limit.
+  size_t maxGroupSize() const { return maxGroupSize_; }
+
+ private:
+  friend class Queue;
+  Kernel(cl_program program, cl_device_id device, const char* name);
+
+  void setBuffer(unsigned index, const Buffer* buffer);
+  void setBytes(unsigned index, size_t size, const void* value);
+
+  Handle<cl_kernel> handle_;
+  std::string name_;
+  size_t maxGroupSize_ = 0;
+};
+
+}  // namespace warpix::opencl

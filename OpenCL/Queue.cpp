@@ -1,0 +1,150 @@
+#include "OpenCL/Queue.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "OpenCL/Context.h"
+#include "OpenCL/Logger.h"
+#include "OpenCL/Profile.h"
+
+namespace warpix::opencl {
+namespace {
+
+// Drivers grant more than they have and complain later, and need some of the memory themselves.
+size_t usableMemory(const DeviceInfo& device) { return device.globalMemory / 10 * 9; }
+
+bool wantsKernelTimes() {
+  const char* value = std::getenv("WARPIX_KERNEL_TIMES");
+  return value != nullptr && std::string_view(value) == "1";
+}
+
+std::string sizeText(size_t bytes) {
+  constexpr size_t mebibyte = 1 << 20;
+  if (bytes < mebibyte) return fmt::format("{} bytes", bytes);
+  return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / mebibyte);
+}
+
+// Not an Error: a fall-back would hide the caller's mistake.
+void requireInside(const Buffer& buffer, size_t offset, size_t bytes) {
+  if (offset <= buffer.size() && bytes <= buffer.size() - offset) return;
+  throw std::out_of_range(fmt::format("{} bytes at {} exceed a buffer of {}.", bytes, offset, buffer.size()));
+}
+
+// 0 for empty work.
+cl_uint countAxes(const Range& global, const Range& local) {
+  cl_uint axes = 0;
+  while (axes < global.size() && global[axes] > 0) ++axes;
+  for (size_t axis = axes; axis < global.size(); ++axis) {
+    if (global[axis] > 0 || local[axis] > 1) return 0;
+  }
+  return axes;
+}
+
+}  // namespace
+
+Queue::Queue(std::shared_ptr<Context> context, std::shared_ptr<Logger> logger, size_t memoryCap)
+    : context_(std::move(context)),
+      logger_(std::move(logger)),
+      budget_(std::min(memoryCap, usableMemory(device()))),
+      profile_(wantsKernelTimes() ? std::make_unique<Profile>() : nullptr) {
+  context_->attach(logger_);
+  const cl_command_queue_properties properties = profile_ ? CL_QUEUE_PROFILING_ENABLE : 0;
+  handle_ =
+      create("clCreateCommandQueue", clCreateCommandQueue, context_->handle(), device().handle, properties);
+}
+
+Queue::~Queue() {
+  try {
+    finish();  // a driver that is still at work when the process ends can crash
+    if (profile_) logger_->write(profile_->report());
+  } catch (const std::exception& error) {
+    logger_->write(error.what());
+  }
+}
+
+template <class Command>
+void Queue::enqueue(const char* call, std::string_view name, Command command) {
+  cl_event event = nullptr;
+  const cl_int status = command(profile_ ? &event : nullptr);
+  Handle<cl_event> owner(event);
+  check(status, call, name);
+  if (profile_) profile_->add(name, std::move(owner));
+}
+
+const DeviceInfo& Queue::device() const { return context_->device(); }
+
+size_t Queue::largestBuffer() const { return std::min(device().maxAllocation, budget_.limit()); }
+
+Buffer Queue::allocate(size_t bytes) {
+  if (bytes == 0) return {};
+  if (bytes > availableMemory()) {
+    throw Error(
+        Error::Cause::Memory,
+        fmt::format(
+            "A buffer of {} does not fit in the device's memory, where {} of the allowed {} are free.",
+            sizeText(bytes), sizeText(availableMemory()), sizeText(budget_.limit())));
+  }
+  if (bytes > device().maxAllocation) {
+    throw Error(Error::Cause::Memory,
+                fmt::format("A buffer of {} exceeds the {} of memory that the device allows for one.",
+                            sizeText(bytes), sizeText(device().maxAllocation)));
+  }
+  auto memory =
+      create("clCreateBuffer", clCreateBuffer, context_->handle(), CL_MEM_READ_WRITE, bytes, nullptr);
+  return {std::move(memory), bytes, budget_.claim(bytes)};
+}
+
+void Queue::write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset) {
+  requireInside(buffer, offset, bytes.size());
+  if (bytes.empty()) return;
+  enqueue("clEnqueueWriteBuffer", "(upload)", [&](cl_event* event) {
+    return clEnqueueWriteBuffer(handle_.get(), buffer.handle(), CL_TRUE, offset, bytes.size(), bytes.data(),
+                                0, nullptr, event);
+  });
+}
+
+void Queue::read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset) {
+  requireInside(buffer, offset, bytes.size());
+  if (bytes.empty()) return;
+  enqueue("clEnqueueReadBuffer", "(download)", [&](cl_event* event) {
+    return clEnqueueReadBuffer(handle_.get(), buffer.handle(), CL_TRUE, offset, bytes.size(), bytes.data(), 0,
+                               nullptr, event);
+  });
+}
+
+void Queue::zero(const Buffer& buffer) {
+  if (buffer.size() == 0) return;
+  const cl_uint pattern = 0;
+  const size_t patternSize = buffer.size() % sizeof(pattern) == 0 ? sizeof(pattern) : 1;
+  enqueue("clEnqueueFillBuffer", "(zero)", [&](cl_event* event) {
+    return clEnqueueFillBuffer(handle_.get(), buffer.handle(), &pattern, patternSize, 0, buffer.size(), 0,
+                               nullptr, event);
+  });
+}
+
+Kernel Queue::kernel(const ProgramSource& source, const char* name) {
+  return {context_->program(source, *logger_), device().handle, name};
+}
+
+void Queue::launch(const Kernel& kernel, Range global, Range local) {
+  const cl_uint axes = countAxes(global, local);
+  if (axes == 0) return;
+  const bool hasGroups = local != Range{};
+  for (cl_uint axis = 0; axis < axes; ++axis) {
+    local[axis] = std::max<size_t>(local[axis], 1);
+    global[axis] = (global[axis] + local[axis] - 1) / local[axis] * local[axis];
+  }
+  enqueue("clEnqueueNDRangeKernel", kernel.name_, [&](cl_event* event) {
+    return clEnqueueNDRangeKernel(handle_.get(), kernel.handle_.get(), axes, nullptr, global.data(),
+                                  hasGroups ? local.data() : nullptr, 0, nullptr, event);
+  });
+}
+
+void Queue::flush() { check(clFlush(handle_.get()), "clFlush"); }
+
+void Queue::finish() { check(clFinish(handle_.get()), "clFinish"); }
+
+}  // namespace warpix::opencl

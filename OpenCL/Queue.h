@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "OpenCL/Buffer.h"
+#include "OpenCL/DeviceInfo.h"
+#include "OpenCL/Error.h"
+#include "OpenCL/Kernel.h"
+#include "OpenCL/ProgramSource.h"
+
+namespace warpix::opencl {
+
+class Context;
+class Profile;
+
+// Work-items along each axis. Trailing zeros are unused axes, so {n} is a line.
+using Range = std::array<size_t, 3>;
+
+// One job's commands on a device, which run in order. Any function may throw Error, also for an
+// earlier command. For one thread at a time, except that any thread may call kernel().
+// With WARPIX_KERNEL_TIMES=1 the log ends with the device time of each kernel.
+class Queue {
+ public:
+  Queue(std::shared_ptr<Context> context, std::shared_ptr<Logger> logger, size_t memoryCap = SIZE_MAX);
+  ~Queue();
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  const DeviceInfo& device() const;
+
+  Buffer allocate(size_t bytes);
+  size_t availableMemory() const { return budget_.available(); }
+  size_t largestBuffer() const;
+
+  // These two wait, so the host memory is free for other use on return.
+  void write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset = 0);
+  void read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset = 0);
+  void zero(const Buffer& buffer);
+
+  Kernel kernel(const ProgramSource& source, const char* name);
+
+  // Rounds `global` up to whole groups, so the kernel must guard its edges. A `local` of {} leaves
+  // the groups to the driver. Work is empty, and nothing happens, if `global` is 0 on the first
+  // axis, before a used axis, or on an axis where `local` is above 1.
+  void launch(const Kernel& kernel, Range global, Range local);
+
+  void flush();
+  void finish();
+
+ private:
+  template <class Command>
+  void enqueue(const char* call, std::string_view name, Command command);
+
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<Logger> logger_;
+  MemoryBudget budget_;
+  Handle<cl_command_queue> handle_;
+  std::unique_ptr<Profile> profile_;
+};
+
+}  // namespace warpix::opencl
