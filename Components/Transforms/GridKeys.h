@@ -1,0 +1,23 @@
+#pragma once
+
+// Points and grids as keys of a transform file.
+
+#include <string>
+
+#include "Common/ParameterMap.h"
+#include "Common/Space.h"
+
+namespace warpix {
+
+// The values of a key; NaN and infinity are refused.
+std::vector<double> finiteValues(const ParameterMap& keys, const std::string& key);
+
+// A value per axis, if the key is there.
+std::optional<Vector> findVector(const ParameterMap& keys, const std::string& key, int dimension);
+
+// The keys are <prefix>Size, Index, Spacing, Origin and Direction, which is column-major.
+// The reader moves the origin to the voxel at Index.
+Geometry readGridKeys(const ParameterMap& keys, const std::string& prefix, int dimension);
+void writeGridKeys(ParameterMap& keys, const std::string& prefix, const Geometry& grid);
+
+}  // namespace warpix

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+
+#include "Common/Image.h"
+#include "Components/Transforms/Transform.h"
+
+namespace warpix {
+
+// Evaluates a DisplacementGrid of 2 to 4 dimensions.
+class GridTransform : public Transform {
+ public:
+  Vector map(const Vector& point) const final;
+  Matrix spatialJacobian(const Vector& point) const final;
+  const DisplacementGrid* grid() const final { return &grid_; }
+
+ protected:
+  explicit GridTransform(DisplacementGrid grid);
+
+ private:
+  DisplacementGrid grid_;
+  AffineMap worldToIndex_;
+};
+
+// Of order 1 to 3. Its two names, BSplineTransform and RecursiveBSplineTransform, mean the same map.
+class BSplineTransform : public GridTransform {
+ public:
+  BSplineTransform(std::string name, DisplacementGrid grid);
+
+  std::vector<double> parameters() const override;  // all x components, then all y, and so on
+  void writeKeys(ParameterMap& keys) const override;
+
+ private:
+  std::string name_;
+};
+
+// An image of displacements with one channel per axis, interpolated with order 0 or 1.
+class DeformationFieldTransform : public GridTransform {
+ public:
+  DeformationFieldTransform(std::string fileName, const Image& field, int order);
+
+  std::vector<double> parameters() const override { return {}; }
+  void writeKeys(ParameterMap& keys) const override;
+
+ private:
+  std::string fileName_;
+};
+
+}  // namespace warpix

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "Common/Log.h"
+#include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/StageInputs.h"
+
+namespace warpix {
+
+struct Pose {
+  Vector centre = Vector::Zero();  // of rotation; after the initial chain, if that is composed
+  Vector translation = Vector::Zero();
+};
+
+// Where a linear transform starts. Its matrix starts as the identity.
+Pose initialPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log);
+
+}  // namespace warpix

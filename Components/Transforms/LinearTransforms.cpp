@@ -1,0 +1,90 @@
+#include "Components/Transforms/LinearTransforms.h"
+
+#include <cmath>
+
+#include "Common/Error.h"
+#include "Common/ParameterMap.h"
+
+namespace warpix {
+namespace {
+
+// Turns axis `from` towards axis `to`.
+Matrix turn(int from, int to, double angle) {
+  Matrix matrix = Matrix::Identity();
+  matrix(from, from) = matrix(to, to) = std::cos(angle);
+  matrix(to, from) = std::sin(angle);
+  matrix(from, to) = -std::sin(angle);
+  return matrix;
+}
+
+Matrix rotation(int dimension, const Vector& angles, bool computeZYX) {
+  if (dimension == 2) return turn(0, 1, angles[0]);
+  if (dimension != 3)
+    throw Error("EulerTransform needs 2 or 3 dimensions, not {}; use AffineTransform.", dimension);
+  const Matrix x = turn(1, 2, angles[0]);
+  const Matrix y = turn(2, 0, angles[1]);
+  return turn(0, 1, angles[2]) * (computeZYX ? Matrix(y * x) : Matrix(x * y));
+}
+
+}  // namespace
+
+LinearTransform::LinearTransform(int dimension, const Matrix& matrix, const Vector& translation,
+                                 const Vector& centre)
+    : dimension_(dimension),
+      translation_(translation),
+      centre_(centre),
+      map_{matrix, centre - matrix * centre + translation} {}
+
+std::vector<double> LinearTransform::followedByTranslation(std::vector<double> leading) const {
+  for (int axis = 0; axis < dimension_; ++axis) leading.push_back(translation_[axis]);
+  return leading;
+}
+
+void LinearTransform::writeCentre(ParameterMap& keys) const {
+  keys.set("CenterOfRotationPoint", std::vector<double>(centre_.data(), centre_.data() + dimension_));
+}
+
+TranslationTransform::TranslationTransform(int dimension, const Vector& translation)
+    : LinearTransform(dimension, Matrix::Identity(), translation, Vector::Zero()) {}
+
+std::vector<double> TranslationTransform::parameters() const { return followedByTranslation({}); }
+
+void TranslationTransform::writeKeys(ParameterMap& keys) const {
+  writeNameAndParameters(keys, "TranslationTransform");
+}
+
+EulerTransform::EulerTransform(int dimension, const Vector& angles, const Vector& translation,
+                               const Vector& centre, bool computeZYX)
+    : LinearTransform(dimension, rotation(dimension, angles, computeZYX), translation, centre),
+      angles_(angles),
+      computeZYX_(computeZYX) {}
+
+std::vector<double> EulerTransform::parameters() const {
+  return followedByTranslation({angles_.data(), angles_.data() + angleCount(dimension())});
+}
+
+void EulerTransform::writeKeys(ParameterMap& keys) const {
+  writeNameAndParameters(keys, "EulerTransform");
+  writeCentre(keys);
+  if (dimension() == 3) keys.set("ComputeZYX", computeZYX_);
+}
+
+AffineTransform::AffineTransform(int dimension, const Matrix& matrix, const Vector& translation,
+                                 const Vector& centre)
+    : LinearTransform(dimension, matrix, translation, centre) {}
+
+std::vector<double> AffineTransform::parameters() const {
+  const Matrix matrix = spatialJacobian(Vector::Zero());
+  std::vector<double> entries;
+  for (int row = 0; row < dimension(); ++row) {
+    for (int column = 0; column < dimension(); ++column) entries.push_back(matrix(row, column));
+  }
+  return followedByTranslation(std::move(entries));
+}
+
+void AffineTransform::writeKeys(ParameterMap& keys) const {
+  writeNameAndParameters(keys, "AffineTransform");
+  writeCentre(keys);
+}
+
+}  // namespace warpix

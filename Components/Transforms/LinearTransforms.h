@@ -1,0 +1,62 @@
+#pragma once
+
+#include "Components/Transforms/Transform.h"
+
+namespace warpix {
+
+enum class LinearKind { Translation, Euler, Affine };
+
+// T(x) = A (x - centre) + centre + translation
+class LinearTransform : public Transform {
+ public:
+  Vector map(const Vector& point) const final { return map_(point); }
+  Matrix spatialJacobian(const Vector& /*point*/) const final { return map_.linear; }
+  std::optional<AffineMap> affine() const final { return map_; }
+
+ protected:
+  LinearTransform(int dimension, const Matrix& matrix, const Vector& translation, const Vector& centre);
+
+  int dimension() const { return dimension_; }
+  std::vector<double> followedByTranslation(std::vector<double> leading) const;
+  void writeCentre(ParameterMap& keys) const;
+
+ private:
+  int dimension_;
+  Vector translation_;
+  Vector centre_;
+  AffineMap map_;
+};
+
+class TranslationTransform : public LinearTransform {
+ public:
+  TranslationTransform(int dimension, const Vector& translation);
+
+  std::vector<double> parameters() const override;
+  void writeKeys(ParameterMap& keys) const override;
+};
+
+// Angles are in radians. 2-D uses angles[0]; in 3-D the rotation is Rz Rx Ry, or Rz Ry Rx with computeZYX.
+class EulerTransform : public LinearTransform {
+ public:
+  EulerTransform(int dimension, const Vector& angles, const Vector& translation, const Vector& centre,
+                 bool computeZYX = false);
+
+  static constexpr int angleCount(int dimension) { return dimension == 2 ? 1 : 3; }
+
+  std::vector<double> parameters() const override;
+  void writeKeys(ParameterMap& keys) const override;
+
+ private:
+  Vector angles_;
+  bool computeZYX_;
+};
+
+class AffineTransform : public LinearTransform {
+ public:
+  AffineTransform(int dimension, const Matrix& matrix, const Vector& translation, const Vector& centre);
+
+  std::vector<double> parameters() const override;
+  void writeKeys(ParameterMap& keys) const override;
+};
+
+}  // namespace warpix

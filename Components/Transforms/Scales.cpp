@@ -1,0 +1,73 @@
+#include "Components/Transforms/Scales.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "Common/ParameterMap.h"
+#include "Components/Samplers/SampleGrid.h"
+#include "Components/Transforms/GridKeys.h"
+
+namespace warpix {
+namespace {
+
+constexpr double defaultScale = 100000;
+
+// The mean of (x - centre)^2 per axis over the fixed image.
+Vector meanSquaredLever(const StageInputs& inputs, const Vector& centre) {
+  const Geometry& fixed = inputs.fixed.geometry();
+  const AffineMap toWorld = indexToWorld(fixed);
+  const SampleGrid samples = countedGrid(fixed.whole(), fixed.dimension, 10000);
+  Vector sum = Vector::Zero();
+  for (int64_t point = 0; point < samples.pointCount(); ++point) {
+    sum += (inputs.argumentAt(toWorld(toVector(samples.indexOf(point)))) - centre).cwiseAbs2();
+  }
+  return sum / static_cast<double>(samples.pointCount());
+}
+
+// The mean squared motion per unit of each angle or matrix entry, at the identity.
+std::vector<double> estimatedScales(LinearKind kind, int dimension, const Vector& lever) {
+  std::vector<double> scales;
+  if (kind == LinearKind::Affine) {
+    for (int entry = 0; entry < dimension * dimension; ++entry) scales.push_back(lever[entry % dimension]);
+  } else if (dimension == 2) {
+    scales = {lever.x() + lever.y()};
+  } else {
+    scales = {lever.y() + lever.z(), lever.x() + lever.z(), lever.x() + lever.y()};
+  }
+  // Across a single slice nothing moves, and a step would divide noise by zero.
+  const double largest = std::ranges::max(scales);
+  std::ranges::replace_if(
+      scales, [&](double scale) { return scale <= 1e-12 * largest; }, largest > 0 ? largest : defaultScale);
+  return scales;
+}
+
+}  // namespace
+
+std::vector<double> parameterScales(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs,
+                                    const Pose& pose) {
+  const int dimension = inputs.fixed.geometry().dimension;
+  std::vector<double> scales;
+  if (kind != LinearKind::Translation) {
+    const size_t leading =
+        kind == LinearKind::Euler ? EulerTransform::angleCount(dimension) : dimension * dimension;
+    if (keys.get<bool>("AutomaticScalesEstimation", false)) {
+      scales = estimatedScales(kind, dimension, meanSquaredLever(inputs, pose.centre));
+    } else {
+      scales = keys.has("Scales") ? finiteValues(keys, "Scales") : std::vector{defaultScale};
+      if (std::ranges::min(scales) <= 0)
+        keys.reject("Scales", "must be positive; a huge scale holds a parameter still.");
+      if (scales.size() == leading + dimension) return scales;
+      if (scales.size() != 1) {
+        keys.reject("Scales",
+                    fmt::format("has {} values; this transform needs 1, or {} for one per parameter.",
+                                scales.size(), leading + dimension));
+      }
+      scales.resize(leading, scales.front());
+    }
+  }
+  scales.insert(scales.end(), dimension, 1.0);
+  return scales;
+}
+
+}  // namespace warpix

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "Components/Transforms/Transform.h"
+
+namespace warpix {
+
+// How a transform T1 joins the chain T0 before it.
+enum class Combination {
+  Compose,  // T1(T0(x))
+  Add,      // T0(x) + T1(x) - x
+};
+
+struct TransformChain {
+  struct Link {
+    std::shared_ptr<const Transform> transform;
+    Combination combination = Combination::Compose;
+  };
+
+  std::vector<Link> links{};  // the first is applied first; none is the identity
+
+  Vector map(const Vector& point) const;
+  Matrix spatialJacobian(const Vector& point) const;
+  std::optional<AffineMap> affine() const;  // set when every link is linear
+  TransformChain then(std::shared_ptr<const Transform> transform, Combination combination) const;
+};
+
+// Reads HowToCombineTransforms. As in elastix, any value other than "Compose" means Add.
+Combination combinationOf(const ParameterMap& keys);
+
+}  // namespace warpix

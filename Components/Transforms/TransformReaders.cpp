@@ -1,0 +1,175 @@
+#include "Components/Transforms/TransformReaders.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+
+#include "Common/Error.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/NearestNames.h"
+#include "Components/Transforms/GridKeys.h"
+#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/LinearTransforms.h"
+
+namespace warpix {
+namespace {
+
+using TransformPointer = std::shared_ptr<const Transform>;
+
+// Older elastix can put the parameters in a file of raw doubles.
+std::vector<double> readBinaryParameters(const std::filesystem::path& path, int64_t count) {
+  const auto bytes = count * static_cast<int64_t>(sizeof(double));
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  if (!file) throw Error("{} cannot be read; check its permissions.", path.string());
+  if (const int64_t length = file.tellg(); length != bytes) {
+    throw Error("{} has {} bytes, but {} transform parameters take {}. Copy the file again.", path.string(),
+                length, count, bytes);
+  }
+  std::vector<double> values(count);
+  file.seekg(0).read(reinterpret_cast<char*>(values.data()), bytes);
+  if (!file || !std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
+    throw Error("{} is damaged: it must hold finite doubles. Copy the file again.", path.string());
+  }
+  return values;
+}
+
+// `owner` says what needs that many, such as "a 3-D AffineTransform".
+std::vector<double> readParameters(const TransformSource& source, int64_t count, const std::string& owner) {
+  const ParameterMap& keys = source.keys;
+  if (keys.get<int64_t>("NumberOfParameters", count) != count) {
+    keys.reject("NumberOfParameters", fmt::format("does not fit {}, which has {}.", owner, count));
+  }
+  if (keys.get<bool>("UseBinaryFormatForTransformationParameters", false)) {
+    return readBinaryParameters(source.fileNamedBy("TransformParameters"), count);
+  }
+  std::vector<double> values = finiteValues(keys, "TransformParameters");
+  if (std::ssize(values) != count) {
+    keys.reject("TransformParameters",
+                fmt::format("has {} values, but {} needs {}.", values.size(), owner, count));
+  }
+  return values;
+}
+
+std::vector<double> readLinearParameters(const TransformSource& source, int beforeTranslation) {
+  return readParameters(
+      source, beforeTranslation + source.dimension,
+      fmt::format("a {}-D {}", source.dimension, source.keys.require<std::string>("Transform")));
+}
+
+Vector vectorAt(const std::vector<double>& values, int first, int count) {
+  Vector vector = Vector::Zero();
+  std::copy_n(values.begin() + first, count, vector.data());
+  return vector;
+}
+
+Vector readCentre(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  if (const auto point = findVector(keys, "CenterOfRotationPoint", source.dimension)) return *point;
+  // The oldest files give an index of the fixed image.
+  if (const auto index = findVector(keys, "CenterOfRotation", source.dimension)) {
+    const Vector start = findVector(keys, "Index", source.dimension).value_or(Vector::Zero());
+    return indexToWorld(readGridKeys(keys, "", source.dimension))(*index - start);
+  }
+  keys.reject("CenterOfRotationPoint", "is missing; give the centre of rotation in world coordinates.");
+}
+
+TransformPointer readTranslation(const TransformSource& source) {
+  return std::make_shared<TranslationTransform>(
+      source.dimension, vectorAt(readLinearParameters(source, 0), 0, source.dimension));
+}
+
+TransformPointer readEuler(const TransformSource& source) {
+  const int dimension = source.dimension;
+  if (dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions; use AffineTransform.");
+  const int angles = EulerTransform::angleCount(dimension);
+  const std::vector<double> values = readLinearParameters(source, angles);
+  return std::make_shared<EulerTransform>(dimension, vectorAt(values, 0, angles),
+                                          vectorAt(values, angles, dimension), readCentre(source),
+                                          source.keys.get<bool>("ComputeZYX", false));
+}
+
+TransformPointer readAffine(const TransformSource& source) {
+  const int dimension = source.dimension;
+  const int entries = dimension * dimension;
+  const std::vector<double> values = readLinearParameters(source, entries);
+  Matrix matrix = Matrix::Identity();
+  for (int at = 0; at < entries; ++at) matrix(at / dimension, at % dimension) = values[at];
+  return std::make_shared<AffineTransform>(dimension, matrix, vectorAt(values, entries, dimension),
+                                           readCentre(source));
+}
+
+TransformPointer readBSpline(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  if (keys.get<bool>("UseCyclicTransform", false)) {
+    keys.reject("UseCyclicTransform",
+                "asks for a cyclic B-spline, which warpix does not have; apply it with elastix.");
+  }
+  const int dimension = source.dimension;
+  DisplacementGrid grid{readGridKeys(keys, "Grid", dimension),
+                        keys.get<int>("BSplineTransformSplineOrder", 3)};
+  if (grid.order < 1 || grid.order > 3) keys.reject("BSplineTransformSplineOrder", "must be 1, 2 or 3.");
+  const int64_t nodes = grid.geometry.voxelCount();
+  const std::vector<double> planar = readParameters(
+      source, nodes * dimension, fmt::format("a B-spline with GridSize {}", grid.geometry.sizeText()));
+  grid.values.reserve(planar.size());
+  for (int64_t node = 0; node < nodes; ++node) {
+    for (int component = 0; component < dimension; ++component)
+      grid.values.push_back(planar[component * nodes + node]);
+  }
+  return std::make_shared<BSplineTransform>(keys.require<std::string>("Transform"), std::move(grid));
+}
+
+TransformPointer readDeformationField(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  const int order = keys.get<int>("DeformationFieldInterpolationOrder", 0);
+  if (order != 0 && order != 1)
+    keys.reject("DeformationFieldInterpolationOrder", "must be 0 (nearest) or 1 (linear).");
+  const std::filesystem::path path = source.fileNamedBy("DeformationFieldFileName");
+  Image field = readImage(path);
+  if (field.geometry().dimension != source.dimension || field.info().channels != source.dimension) {
+    keys.reject(
+        "DeformationFieldFileName",
+        fmt::format(
+            "names a {}-D image of {} per voxel; this transform needs a {}-D image of {}-vectors, as "
+            "\"transformix -def all\" writes.",
+            field.geometry().dimension,
+            field.info().channels == 1 ? "one value" : fmt::format("{} values", field.info().channels),
+            source.dimension, source.dimension));
+  }
+  if (!source.useDirectionCosines) field = field.withGeometry(field.geometry().withoutDirection());
+  return std::make_shared<DeformationFieldTransform>(path.string(), field, order);
+}
+
+struct Reader {
+  std::string_view name;
+  TransformPointer (*read)(const TransformSource&);
+};
+
+constexpr std::array readers{
+    Reader{"TranslationTransform", readTranslation},
+    Reader{"EulerTransform", readEuler},
+    Reader{"AffineTransform", readAffine},
+    Reader{"BSplineTransform", readBSpline},
+    Reader{"RecursiveBSplineTransform", readBSpline},
+    Reader{"DeformationFieldTransform", readDeformationField},
+};
+
+}  // namespace
+
+std::shared_ptr<const Transform> readTransform(const TransformSource& source) {
+  const auto name = source.keys.require<std::string>("Transform");
+  std::vector<std::string> known;
+  for (const Reader& reader : readers) {
+    if (reader.name == name) return reader.read(source);
+    known.emplace_back(reader.name);
+  }
+  const std::vector<std::string> nearest = nearestNames(name, known);
+  source.keys.reject("Transform",
+                     "is not a transform that warpix reads. " +
+                         (nearest.empty() ? fmt::format("It reads {}.", fmt::join(known, ", "))
+                                          : fmt::format("Did you mean {}?", fmt::join(nearest, " or "))));
+}
+
+}  // namespace warpix
