@@ -1,1 +1,29 @@
+# UseITK.cmake is left out: it changes global flags and registers every format at start-up.
+block(SCOPE_FOR VARIABLES PROPAGATE ITK_INCLUDE_DIRS)
+  set(CMAKE_MESSAGE_LOG_LEVEL WARNING)  # GDCM lists each of its programs that is not installed
+  find_package(ITK 5.2 REQUIRED)
+endblock()
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
+# These formats would add tens of milliseconds to every start, so they are loaded when a file needs them.
+add_library(warpix_formats MODULE Module/MoreFormats.cpp)
+set_target_properties(warpix_formats PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_include_directories(warpix_formats PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(warpix_formats SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+target_compile_options(warpix_formats PRIVATE -O0)
+target_link_libraries(warpix_formats PRIVATE
+  ITKIOBioRad ITKIOBMP ITKIOBruker ITKIOGDCM ITKIOGE ITKIOGIPL ITKIOHDF5 ITKIOJPEG ITKIOJPEG2000 ITKIOLSM
+  ITKIOMINC ITKIOMRC ITKIOPNG ITKIOStimulate ITKIOTIFF ITKIOVTK)
+
+# A target of its own keeps ITK's include folders away from all other sources.
+add_library(warpix_itk OBJECT ItkFile.cpp)
+target_include_directories(warpix_itk PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(warpix_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+target_link_libraries(warpix_itk PRIVATE fmt::fmt)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
+target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
+target_link_libraries(warpix_core PRIVATE ITKIOMeta ITKIONIFTI ITKIONRRD ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
+add_dependencies(warpix_core warpix_formats)

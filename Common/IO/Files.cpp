@@ -1,0 +1,129 @@
+#include "Common/IO/Files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "Common/Parallel.h"
+
+namespace warpix {
+namespace {
+
+// Callers of elastix take every file named "result*" for a result.
+constexpr std::string_view draftStem = "draft";
+
+Error readProblem(int code) {
+  return Error("{}. Check the file's name and permissions.", std::generic_category().message(code));
+}
+
+Error writeProblem(int code) {
+  return Error("{}. Check that the folder exists, may be written to and has room.",
+               std::generic_category().message(code));
+}
+
+// Returns 0 or the system's error code.
+int writeAll(int descriptor, Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t done = write(descriptor, bytes.data(), bytes.size());
+    if (done < 0 && errno != EINTR) return errno;
+    if (done > 0) bytes = bytes.subspan(done);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Error damagedFile(std::string_view symptom) {
+  return Error("the file is cut short or damaged ({}). Copy or export it again.", symptom);
+}
+
+// Without O_NONBLOCK, opening a pipe would wait for a writer.
+InputFile::InputFile(const std::filesystem::path& path)
+    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) throw readProblem(errno);
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    close(descriptor_);
+    throw Error("it is {}. Name an image file.", S_ISDIR(status.st_mode) ? "a folder" : "no regular file");
+  }
+  size_ = status.st_size;
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+void InputFile::requireRange(size_t offset, size_t length) const {
+  if (offset > size_ || length > size_ - offset) {
+    throw damagedFile(fmt::format("{} bytes where the header calls for {}", size_, offset + length));
+  }
+}
+
+void InputFile::read(size_t offset, std::span<std::byte> target) const {
+  constexpr int64_t grain = 8 << 20;
+  requireRange(offset, target.size());
+  parallelFor(std::ssize(target), grain, [&](int64_t begin, int64_t end) {
+    while (begin < end) {
+      const ssize_t done =
+          pread(descriptor_, &target[begin], end - begin, static_cast<off_t>(offset) + begin);
+      if (done == 0) throw damagedFile("it shrank while it was read");
+      if (done < 0 && errno != EINTR) throw readProblem(errno);
+      if (done > 0) begin += done;
+    }
+  });
+}
+
+std::string InputFile::text(size_t offset, size_t most) const {
+  requireRange(offset, 0);
+  std::string content(std::min(most, size_ - offset), '\0');
+  read(offset, std::as_writable_bytes(std::span(content)));
+  return content;
+}
+
+void writeFile(const std::filesystem::path& path, const std::vector<Bytes>& parts) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw writeProblem(errno);
+  int problem = 0;
+  for (const Bytes part : parts) {
+    if (problem == 0) problem = writeAll(descriptor, part);
+  }
+  if (close(descriptor) != 0 && problem == 0) problem = errno;
+  if (problem != 0) throw writeProblem(problem);
+}
+
+Draft::Draft(std::filesystem::path stem) : stem_(std::move(stem)) {
+  std::string folder = stem_.parent_path() / ".warpix-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) throw writeProblem(errno);
+  folder_ = folder;
+}
+
+Draft::~Draft() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+std::filesystem::path Draft::file(std::string_view ending) const {
+  return folder_ / std::string(draftStem).append(ending);
+}
+
+std::string Draft::finalName(std::string_view ending) const {
+  return stem_.filename().string().append(ending);
+}
+
+void Draft::publish(std::string_view ending, const std::filesystem::path& path) const {
+  std::vector<std::filesystem::path> companions(std::filesystem::directory_iterator(folder_), {});
+  std::erase(companions, file(ending));
+  // An older header must never describe newer pixels.
+  if (!companions.empty() && unlink(path.c_str()) != 0 && errno != ENOENT) throw writeProblem(errno);
+  for (const auto& companion : companions) {
+    const auto target =
+        stem_.parent_path() / finalName(companion.filename().string().substr(draftStem.size()));
+    if (rename(companion.c_str(), target.c_str()) != 0) throw writeProblem(errno);
+  }
+  if (rename(file(ending).c_str(), path.c_str()) != 0) throw writeProblem(errno);
+}
+
+}  // namespace warpix

@@ -1,0 +1,61 @@
+#pragma once
+
+// Bytes to and from files. Errors give the cause and the remedy; ImageFile.cpp adds the image's name.
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "Common/Error.h"
+
+namespace warpix {
+
+using Bytes = std::span<const std::byte>;
+
+inline Bytes asBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+Error damagedFile(std::string_view symptom);
+
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  size_t size() const { return size_; }
+  void requireRange(size_t offset, size_t length) const;
+  void read(size_t offset, std::span<std::byte> target) const;  // in parallel, if it is large
+  std::string text(size_t offset = 0, size_t most = std::string::npos) const;
+
+ private:
+  int descriptor_;
+  size_t size_ = 0;
+};
+
+void writeFile(const std::filesystem::path& path, const std::vector<Bytes>& parts);
+
+// A hidden folder beside an output, in which the output's files take shape. It is removed with the object.
+class Draft {
+ public:
+  // `stem` is the output's path without its ending.
+  explicit Draft(std::filesystem::path stem);
+  ~Draft();
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  std::filesystem::path file(std::string_view ending) const;
+  std::string finalName(std::string_view ending) const;
+
+  // Moves all files into place: last the one with this ending, which becomes `path`.
+  void publish(std::string_view ending, const std::filesystem::path& path) const;
+
+ private:
+  std::filesystem::path stem_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace warpix

@@ -1,0 +1,129 @@
+#include "Common/IO/ImageFile.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include "Common/IO/Formats.h"
+#include "Common/IO/ItkFile.h"
+#include "Common/IO/Soundness.h"
+#include "Common/IO/Writers.h"
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Gives whatever goes wrong the form "Cannot <verb> <path>: <cause and remedy>".
+auto naming(std::string_view verb, const fs::path& path, auto work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw Error("Cannot {} {}: the image does not fit in memory. Crop or shrink it.", verb, path.string());
+  } catch (const std::exception& problem) {
+    throw Error("Cannot {} {}: {}", verb, path.string(), problem.what());
+  }
+}
+
+ImageHeader readHeader(const fs::path& path) {
+  if (InputFile(path).size() == 0) throw damagedFile("it is empty");
+  requireWholeFile(path);
+  return readHeaderWithItk(path);
+}
+
+bool haveSamePixels(const Image& a, const Image& b) {
+  return a.bytes().size() == b.bytes().size() &&
+         std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
+}
+
+Image readOver(char filling, const fs::path& path, const ImageInfo& info) {
+  Image image(info);
+  std::memset(image.bytes().data(), filling, image.bytes().size());
+  readPixelsWithItk(path, image);
+  return image;
+}
+
+// A reader that runs out of data leaves the filling in place. True pixels may look like it, so a second
+// reading over another filling decides.
+Image readThroughItk(const fs::path& path, const ImageInfo& info) {
+  const std::string filling(8, '\xA5');
+  Image image = readOver(filling[0], path, info);
+  const std::string_view bytes(image.values<char>().data(), info.byteCount());
+  const bool isSuspect =
+      bytes.find(filling[0], bytes.size() - bytesOf(info.pixelType)) != std::string::npos ||
+      bytes.find(filling) != std::string::npos;
+  if (isSuspect && !haveSamePixels(image, readOver('\x5A', path, info))) {
+    throw damagedFile("it has fewer pixels than its header calls for");
+  }
+  return image;
+}
+
+Image readWhole(const fs::path& path) {
+  const auto [info, stored] = readHeader(path);
+  if (!stored) return readThroughItk(path, info);
+  try {
+    return readStoredPixels(*stored, info);
+  } catch (const Error& problem) {
+    if (stored->file == path) throw;
+    throw Error("its pixels are in {}: {}", stored->file.string(), problem.what());
+  }
+}
+
+void renameNrrdDataFile(const Draft& draft, std::string_view ending) {
+  const fs::path path = draft.file(ending);
+  const std::string key = "\ndata file: ";
+  const std::string drafted = key + draft.file("").filename().string();
+  std::string header = InputFile(path).text();
+  header.replace(header.find(drafted), drafted.size(), key + draft.finalName(""));
+  fs::remove(path);
+  writeFile(path, {asBytes(header)});
+}
+
+bool readsBack(const fs::path& path, const Image& image, bool exactly) {
+  try {
+    const Image written = readWhole(path);
+    return !exactly || haveSamePixels(written, image);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void writeThroughItk(const Image& image, const Draft& draft, const FileKind& kind, bool compress) {
+  writeWithItk(image, draft.file(kind.ending), compress);
+  if (!readsBack(draft.file(kind.ending), image, kind.format->readsBackExactly)) {
+    throw Error("what was written does not read back. Check that the disk has room, or use .mha or .nii.gz.");
+  }
+  if (kind.ending == ".nhdr") renameNrrdDataFile(draft, kind.ending);
+}
+
+}  // namespace
+
+ImageInfo readImageInfo(const fs::path& path) {
+  return naming("read", path, [&] { return readHeader(path).info; });
+}
+
+Image readImage(const fs::path& path) {
+  return naming("read", path, [&] { return readWhole(path); });
+}
+
+void writeImage(const Image& image, const fs::path& path, bool compress) {
+  naming("write", path, [&] {
+    const FileKind kind = writableKind(image.info(), path);
+    const Draft draft(path.native().substr(0, path.native().size() - kind.ending.size()));
+    switch (kind.format->writer) {  // clang-format off
+      case Format::Writer::MetaImage: writeMetaImage(image, draft, kind.ending, compress); break;
+      case Format::Writer::Nifti: writeNifti(image, draft, kind.ending); break;
+      case Format::Writer::Itk: writeThroughItk(image, draft, kind, compress); break;
+    }  // clang-format on
+    draft.publish(kind.ending, path);
+  });
+}
+
+void checkWritable(const ImageInfo& info, const fs::path& path) {
+  naming("write", path, [&] {
+    const FileKind kind = writableKind(info, path);
+    if (!kind.format->isBuiltIn) requireItkWriter(fmt::format("image{}", kind.ending));
+  });
+}
+
+}  // namespace warpix

@@ -1,0 +1,299 @@
+#include "Common/IO/ItkFile.h"
+
+#include "Common/IO/Itk.h"
+
+#include <dlfcn.h>
+#include <itkMetaImageIO.h>
+#include <itkNiftiImageIO.h>
+#include <itkNrrdImageIO.h>
+#include <nifti1_io.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <mutex>
+
+#include "Common/IO/Files.h"
+#include "Common/IO/Formats.h"
+#include "Common/IO/Soundness.h"
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+using Component = itk::IOComponentEnum;
+using Pixel = itk::IOPixelEnum;
+
+// Holds the lock on ITK, and keeps its warnings off the console.
+class ItkTurn {
+ public:
+  ItkTurn() { itk::Object::SetGlobalWarningDisplay(false); }
+  ~ItkTurn() { itk::Object::SetGlobalWarningDisplay(showedWarnings_); }
+
+ private:
+  static inline std::mutex mutex;
+  std::scoped_lock<std::mutex> lock_{mutex};
+  bool showedWarnings_ = itk::Object::GetGlobalWarningDisplay();
+};
+
+// ITK's text on one line, without the "ITK ERROR: Class(0x...): " in front.
+std::string causeOf(const itk::ExceptionObject& exception) {
+  std::string cause = exception.GetDescription();
+  const size_t end = cause.find("): ", cause.find("(0x"));
+  if (end != std::string::npos) cause.erase(0, end + 3);
+  std::ranges::replace(cause, '\n', ' ');
+  cause.erase(cause.find_last_not_of(" .!") + 1);
+  return cause;
+}
+
+ImageIOs builtInFormats() {
+  return {itk::MetaImageIO::New(), itk::NiftiImageIO::New(), itk::NrrdImageIO::New()};
+}
+
+ImageIOs moduleFormats() {
+  const fs::path module = fs::read_symlink("/proc/self/exe").replace_filename("warpix_formats.so");
+  void* library = dlopen(module.c_str(), RTLD_LAZY);  // stays loaded
+  void* addFormats = library != nullptr ? dlsym(library, "warpixAddFormats") : nullptr;
+  if (addFormats == nullptr) {
+    throw Error(
+        "formats other than MetaImage, NIfTI and NRRD need warpix_formats.so beside the program ({}). "
+        "Put it there, or use one of those formats.",
+        dlerror());
+  }
+  ImageIOs ios;
+  reinterpret_cast<decltype(&warpixAddFormats)>(addFormats)(ios);
+  return ios;
+}
+
+itk::ImageIOBase::Pointer findFormat(const fs::path& path, bool (itk::ImageIOBase::*accepts)(const char*)) {
+  const FileKind kind = kindOf(path);
+  for (const auto formats : {builtInFormats, moduleFormats}) {
+    for (const auto& io : formats()) {
+      if (((*io).*accepts)(path.c_str())) return io;
+    }
+    if (kind.format != nullptr && kind.format->isBuiltIn) break;
+  }
+  return nullptr;
+}
+
+itk::ImageIOBase::Pointer openForReading(const fs::path& path) {
+  auto io = findFormat(path, &itk::ImageIOBase::CanReadFile);
+  if (!io) throw unrecognisedFile(path);
+  io->SetFileName(path);
+  io->ReadImageInformation();
+  return io;
+}
+
+itk::ImageIOBase::Pointer writerFor(const fs::path& path) {
+  auto io = findFormat(path, &itk::ImageIOBase::CanWriteFile);
+  if (!io) throw Error("this build of ITK does not write the format. Use .mha or .nii.gz.");
+  return io;
+}
+
+// In the order of PixelType.
+constexpr std::array components{Component::CHAR,  Component::UCHAR, Component::SHORT, Component::USHORT,
+                                Component::INT,   Component::UINT,  Component::LONG,  Component::ULONG,
+                                Component::FLOAT, Component::DOUBLE};
+
+PixelType pixelTypeOf(Component component) {
+  if (component == Component::LONGLONG) return PixelType::Int64;
+  if (component == Component::ULONGLONG) return PixelType::UInt64;
+  const auto found = std::ranges::find(components, component);
+  if (found == components.end()) throw Error("its pixel type is unknown. Export it as integers or floats.");
+  return static_cast<PixelType>(found - components.begin());
+}
+
+Geometry geometryOf(const itk::ImageIOBase& io) {
+  Geometry geometry{.dimension = static_cast<int>(io.GetNumberOfDimensions())};
+  if (geometry.dimension < 1 || geometry.dimension > maxAxes) {
+    throw Error("it has {} axes. Export it with 1 to {}.", geometry.dimension, maxAxes);
+  }
+  for (int axis = 0; axis < geometry.dimension; ++axis) {
+    const double sign = io.GetSpacing(axis) < 0 ? -1 : 1;
+    geometry.size[axis] = static_cast<int64_t>(io.GetDimensions(axis));
+    geometry.spacing[axis] = sign * io.GetSpacing(axis);
+    geometry.origin[axis] = io.GetOrigin(axis);
+    const std::vector<double> column = io.GetDirection(axis);
+    for (int row = 0; row < geometry.dimension; ++row) geometry.direction[row][axis] = sign * column.at(row);
+  }
+  return geometry;
+}
+
+bool isA(const itk::ImageIOBase& io, std::string_view className) { return io.GetNameOfClass() == className; }
+
+ImageInfo infoOf(const itk::ImageIOBase& io) {
+  ImageInfo info{geometryOf(io), pixelTypeOf(io.GetComponentType()),
+                 static_cast<int>(io.GetNumberOfComponents())};
+  // MetaImage has no mark for colour, and ITK has none for grey with alpha.
+  const bool looksLikeColour =
+      info.pixelType == PixelType::UInt8 && (info.channels == 3 || info.channels == 4);
+  const bool isMarked = io.GetPixelType() == Pixel::RGB || io.GetPixelType() == Pixel::RGBA;
+  info.isColour = info.channels > 1 && (isMarked || looksLikeColour || isA(io, "PNGImageIO"));
+  requireSoundHeader(info);
+  return info;
+}
+
+void selectAllPixels(itk::ImageIOBase& io) {
+  itk::ImageIORegion region(io.GetNumberOfDimensions());
+  for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis) {
+    region.SetSize(axis, io.GetDimensions(axis));
+  }
+  io.SetIORegion(region);
+}
+
+Pixel pixelKindOf(const ImageInfo& info) {
+  if (info.channels == 1) return Pixel::SCALAR;
+  if (!info.isColour || info.channels == 2) return Pixel::VECTOR;
+  return info.channels == 3 ? Pixel::RGB : Pixel::RGBA;
+}
+
+void describe(const ImageInfo& info, itk::ImageIOBase& io) {
+  const Geometry& geometry = info.geometry;
+  io.SetNumberOfDimensions(geometry.dimension);
+  for (int axis = 0; axis < geometry.dimension; ++axis) {
+    io.SetDimensions(axis, geometry.size[axis]);
+    io.SetSpacing(axis, geometry.spacing[axis]);
+    io.SetOrigin(axis, geometry.origin[axis]);
+    std::vector<double> column(geometry.dimension);
+    for (int row = 0; row < geometry.dimension; ++row) column[row] = geometry.direction[row][axis];
+    io.SetDirection(axis, column);
+  }
+  io.SetComponentType(components[static_cast<size_t>(info.pixelType)]);
+  io.SetPixelType(pixelKindOf(info));
+  io.SetNumberOfComponents(info.channels);
+  selectAllPixels(io);
+}
+
+size_t metaHeaderLength(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  for (std::string line; std::getline(file >> std::ws, line) && !file.eof();) {
+    if (line.starts_with("ElementDataFile")) return file.tellg();
+  }
+  throw damagedFile("no pixels follow the header");
+}
+
+std::optional<StoredPixels> storedPixelsOf(const MetaImage& meta, const fs::path& path, PixelType type) {
+  int valueSize = 0;
+  MET_SizeOfType(meta.ElementType(), &valueSize);
+  if (!meta.BinaryData() || static_cast<size_t>(valueSize) != bytesOf(type)) return std::nullopt;
+
+  StoredPixels stored{.file = path, .isCompressed = meta.CompressedData(), .type = type};
+  stored.isBigEndian = meta.BinaryDataByteOrderMSB();
+  const std::string name = meta.ElementDataFileName();
+  if (name == "LOCAL" || name == "Local" || name == "local") {
+    stored.start = metaHeaderLength(path);
+  } else if (name.starts_with("LIST") || name.find('%') != std::string::npos) {
+    return std::nullopt;  // a file for each slice
+  } else {
+    stored.file = path.parent_path() / name;
+    for (const char* ending : {".gz", ".Z"}) {  // which ITK tries too
+      const fs::path packed = stored.file.string() + ending;
+      if (fs::exists(stored.file) || !fs::exists(packed)) continue;
+      stored.file = packed;
+      stored.isCompressed = true;
+    }
+  }
+  if (meta.HeaderSize() > 0) stored.start = meta.HeaderSize();
+  if (meta.HeaderSize() == -1 && !stored.isCompressed) stored.start.reset();
+  return stored;
+}
+
+PixelType pixelTypeOf(const nifti_image& nifti) {
+  switch (nifti.datatype) {  // clang-format off
+    case DT_INT8: return PixelType::Int8;
+    case DT_INT16: return PixelType::Int16;
+    case DT_UINT16: return PixelType::UInt16;
+    case DT_INT32: return PixelType::Int32;
+    case DT_UINT32: return PixelType::UInt32;
+    case DT_INT64: return PixelType::Int64;
+    case DT_UINT64: return PixelType::UInt64;
+    case DT_FLOAT32: case DT_COMPLEX64: return PixelType::Float32;
+    case DT_FLOAT64: case DT_COMPLEX128: return PixelType::Float64;
+    default: return PixelType::UInt8;  // RGB too; ITK has refused all others
+  }  // clang-format on
+}
+
+fs::path pixelFileOf(const nifti_image& nifti) {
+  // The library's search would prefer an a.nii that lies beside a.nii.gz.
+  if (nifti.nifti_type == NIFTI_FTYPE_NIFTI1_1) return nifti.fname;
+  const std::unique_ptr<char, void (*)(void*)> found(nifti_findimgname(nifti.iname, nifti.nifti_type),
+                                                     std::free);
+  return found ? found.get() : nifti.iname;
+}
+
+std::optional<StoredPixels> storedNiftiPixels(const fs::path& path, const ImageInfo& info) {
+  const std::unique_ptr<nifti_image, void (*)(nifti_image*)> nifti(nifti_image_read(path.c_str(), 0),
+                                                                   nifti_image_free);
+  // ITK reorders the components of tensors.
+  if (!nifti || nifti->intent_code == NIFTI_INTENT_SYMMATRIX) return std::nullopt;
+
+  StoredPixels stored{.file = pixelFileOf(*nifti), .type = pixelTypeOf(*nifti), .clearsNonFinite = true};
+  stored.isBigEndian = nifti->byteorder != nifti_short_order();
+  stored.isPlanar = info.channels > 1 && static_cast<size_t>(nifti->nbyper) == bytesOf(stored.type);
+  stored.isCompressed = stored.file.extension() != ".nii" && fs::exists(stored.file) &&
+                        nifti_is_gzfile(stored.file.c_str()) != 0 &&
+                        InputFile(stored.file).text(0, 2) == "\x1F\x8B";
+  if (nifti->iname_offset < 0) {
+    stored.start.reset();
+  } else {
+    (stored.isCompressed ? stored.inflatedStart : *stored.start) = nifti->iname_offset;
+  }
+  if (nifti->nifti_type != NIFTI_FTYPE_ANALYZE) {
+    stored.slope = nifti->scl_slope != 0 ? nifti->scl_slope : 1;
+    stored.intercept = nifti->scl_inter;
+  }
+  const bool becomesFloat = stored.isScaled() && isInteger(stored.type);
+  if (info.pixelType != (becomesFloat ? PixelType::Float32 : stored.type)) return std::nullopt;
+  return stored;
+}
+
+Error unreadable(const itk::ExceptionObject& exception) {
+  return Error("{}. The file is damaged or of a kind that ITK does not read; copy or export it again.",
+               causeOf(exception));
+}
+
+}  // namespace
+
+ImageHeader readHeaderWithItk(const fs::path& path) try {
+  const ItkTurn turn;
+  const auto io = openForReading(path);
+  ImageHeader header{infoOf(*io), std::nullopt};
+  if (auto* meta = dynamic_cast<itk::MetaImageIO*>(io.GetPointer())) {
+    header.stored = storedPixelsOf(*meta->GetMetaImagePointer(), path, header.info.pixelType);
+  } else if (isA(*io, "NiftiImageIO")) {
+    header.stored = storedNiftiPixels(path, header.info);
+  }
+  return header;
+} catch (const itk::ExceptionObject& exception) {
+  throw unreadable(exception);
+}
+
+void readPixelsWithItk(const fs::path& path, const Image& target) try {
+  const ItkTurn turn;
+  const auto io = openForReading(path);
+  if (static_cast<size_t>(io->GetImageSizeInBytes()) != target.bytes().size()) {
+    throw damagedFile("it changed while it was read");
+  }
+  selectAllPixels(*io);
+  io->Read(target.bytes().data());
+} catch (const itk::ExceptionObject& exception) {
+  throw unreadable(exception);
+}
+
+void writeWithItk(const Image& image, const fs::path& path, bool compress) try {
+  const ItkTurn turn;
+  const auto io = writerFor(path);
+  describe(image.info(), *io);
+  io->SetFileName(path);
+  io->SetUseCompression(compress);
+  io->Write(image.bytes().data());
+} catch (const itk::ExceptionObject& exception) {
+  throw Error("{}. Check that the disk has room, or use .mha or .nii.gz.", causeOf(exception));
+}
+
+void requireItkWriter(const fs::path& path) {
+  const ItkTurn turn;
+  writerFor(path);
+}
+
+}  // namespace warpix

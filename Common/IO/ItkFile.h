@@ -1,0 +1,25 @@
+#pragma once
+
+// All that ITK does for images. Its readers and writers are not safe in threads, so they take turns.
+
+#include <filesystem>
+#include <optional>
+
+#include "Common/IO/StoredPixels.h"
+
+namespace warpix {
+
+struct ImageHeader {
+  ImageInfo info;
+  std::optional<StoredPixels> stored;  // absent when only ITK can read the pixels
+};
+
+ImageHeader readHeaderWithItk(const std::filesystem::path& path);
+// Many readers take a file that is cut short without a word, and leave part of the image untouched.
+void readPixelsWithItk(const std::filesystem::path& path, const Image& target);
+// Some writers keep silent about a full disk.
+void writeWithItk(const Image& image, const std::filesystem::path& path, bool compress);
+// Throws if the name's format is in the module, and that cannot be loaded.
+void requireItkWriter(const std::filesystem::path& path);
+
+}  // namespace warpix

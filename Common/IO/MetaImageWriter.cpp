@@ -1,0 +1,79 @@
+#include <array>
+#include <cmath>
+
+#include "Common/IO/Compression.h"
+#include "Common/IO/Writers.h"
+
+namespace warpix {
+namespace {
+
+// In the order of PixelType.
+constexpr std::array elementTypes{"CHAR", "UCHAR",     "SHORT",      "USHORT", "INT",
+                                  "UINT", "LONG_LONG", "ULONG_LONG", "FLOAT",  "DOUBLE"};
+
+std::string numbers(int count, auto numberAt) {
+  std::string text;
+  for (int at = 0; at < count; ++at) text += fmt::format(" {:.17g}", static_cast<double>(numberAt(at)));
+  return text;
+}
+
+// For each axis, the side of the body from which it runs.
+std::string anatomicalOrientation(const Geometry& geometry) {
+  std::string sides(geometry.dimension, '?');
+  if (geometry.dimension != 3) return sides;
+  const auto& direction = geometry.direction;
+  std::array<bool, 3> isTaken{};
+  for (int step = 0; step < 3; ++step) {
+    int bestRow = -1;
+    int bestAxis = -1;
+    for (int row = 0; row < 3; ++row) {
+      for (int axis = 0; axis < 3; ++axis) {
+        if (isTaken[row] || sides[axis] != '?') continue;
+        if (bestRow >= 0 && std::abs(direction[row][axis]) <= std::abs(direction[bestRow][bestAxis]))
+          continue;
+        bestRow = row;
+        bestAxis = axis;
+      }
+    }
+    isTaken[bestRow] = true;
+    sides[bestAxis] = (direction[bestRow][bestAxis] > 0 ? "RAI" : "LPS")[bestRow];
+  }
+  return sides;
+}
+
+// The keys, order and number format are ITK's, because some callers of elastix parse headers themselves.
+std::string header(const ImageInfo& info, size_t compressedSize, std::string_view dataFile) {
+  const Geometry& geometry = info.geometry;
+  const int axes = geometry.dimension;
+  std::string text = fmt::format(
+      "ObjectType = Image\nNDims = {}\nBinaryData = True\nBinaryDataByteOrderMSB = False\nCompressedData = "
+      "{}\n",
+      axes, compressedSize > 0 ? "True" : "False");
+  if (compressedSize > 0) text += fmt::format("CompressedDataSize = {}\n", compressedSize);
+  text += "TransformMatrix =" +
+          numbers(axes * axes, [&](int at) { return geometry.direction[at % axes][at / axes]; });
+  text += "\nOffset =" + numbers(axes, [&](int axis) { return geometry.origin[axis]; });
+  text += "\nCenterOfRotation =" + numbers(axes, [](int) { return 0; });
+  text += "\nAnatomicalOrientation = " + anatomicalOrientation(geometry);
+  text += "\nElementSpacing =" + numbers(axes, [&](int axis) { return geometry.spacing[axis]; });
+  text += "\nDimSize =" + numbers(axes, [&](int axis) { return geometry.size[axis]; });
+  if (info.channels > 1) text += fmt::format("\nElementNumberOfChannels = {}", info.channels);
+  return fmt::format("{}\nElementType = MET_{}\nElementDataFile = {}\n", text,
+                     elementTypes[static_cast<size_t>(info.pixelType)], dataFile);
+}
+
+}  // namespace
+
+void writeMetaImage(const Image& image, const Draft& draft, std::string_view ending, bool compress) {
+  const auto stream = compress ? zlibStream(image.bytes()) : std::vector<std::byte>();
+  const Bytes data = compress ? Bytes(stream) : image.bytes();
+  if (ending == ".mha") {
+    writeFile(draft.file(ending), {asBytes(header(image.info(), stream.size(), "LOCAL")), data});
+    return;
+  }
+  const std::string_view dataEnding = compress ? ".zraw" : ".raw";
+  writeFile(draft.file(dataEnding), {data});
+  writeFile(draft.file(ending), {asBytes(header(image.info(), stream.size(), draft.finalName(dataEnding)))});
+}
+
+}  // namespace warpix

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "Common/Image.h"
+
+namespace warpix {
+
+// Where and how a MetaImage or NIfTI file keeps its pixels. Reading them here is faster than through ITK,
+// needs no lock, and notices a file that is cut short.
+struct StoredPixels {
+  std::filesystem::path file;
+  std::optional<size_t> start = 0;  // in the file; without one, the pixels are its last bytes
+  bool isCompressed = false;
+  size_t inflatedStart = 0;
+  bool isBigEndian = false;
+  PixelType type = PixelType::UInt8;
+
+  // NIfTI alone needs these.
+  bool isPlanar = false;  // each channel is a whole image
+  bool clearsNonFinite = false;
+  double slope = 1;
+  double intercept = 0;
+
+  bool isScaled() const { return slope != 1 || intercept != 0; }
+};
+
+Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info);
+
+// The same values, with each channel as a whole image.
+Image planesOf(const Image& image);
+
+}  // namespace warpix
