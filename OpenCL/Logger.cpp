@@ -12,7 +12,7 @@ Logger::~Logger() {
 void Logger::write(std::string_view text) {
   if (path_.empty()) return;
   const std::scoped_lock lock(mutex_);
-  if (file_ == nullptr) file_ = std::fopen(path_.c_str(), "w");
+  if (file_ == nullptr) file_ = std::fopen(path_.c_str(), "we");
   if (file_ == nullptr) return;
   (void)std::fwrite(text.data(), 1, text.size(), file_);
   (void)std::fputc('\n', file_);
