@@ -14,7 +14,7 @@ target_include_directories(warpix_formats SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_compile_options(warpix_formats PRIVATE -O0)
 target_link_libraries(warpix_formats PRIVATE
   ITKIOBioRad ITKIOBMP ITKIOBruker ITKIOGDCM ITKIOGE ITKIOGIPL ITKIOHDF5 ITKIOJPEG ITKIOJPEG2000 ITKIOLSM
-  ITKIOMINC ITKIOMRC ITKIOPNG ITKIOStimulate ITKIOTIFF ITKIOVTK)
+  ITKIOMINC ITKIOMRC ITKIOPNG ITKIOStimulate ITKIOTIFF ITKIOVTK gdcmCommon)
 
 # A target of its own keeps ITK's include folders away from all other sources.
 add_library(warpix_itk OBJECT ItkFile.cpp)
@@ -25,5 +25,6 @@ target_link_libraries(warpix_itk PRIVATE fmt::fmt)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
-target_link_libraries(warpix_core PRIVATE ITKIOMeta ITKIONIFTI ITKIONRRD ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(warpix_core PRIVATE
+  ITKIOMeta ITKIONIFTI ITKIONRRD ITKniftiio ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
 add_dependencies(warpix_core warpix_formats)

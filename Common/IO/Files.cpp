@@ -113,6 +113,16 @@ std::string Draft::finalName(std::string_view ending) const {
   return stem_.filename().string().append(ending);
 }
 
+void Draft::requireRoom(size_t bytes) const {
+  const auto path = file(".room");
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (descriptor < 0) throw writeProblem(errno);
+  const int problem = fallocate(descriptor, 0, 0, static_cast<off_t>(bytes)) == 0 ? 0 : errno;
+  close(descriptor);
+  unlink(path.c_str());
+  if (problem == ENOSPC || problem == EDQUOT || problem == EFBIG) throw writeProblem(problem);
+}
+
 void Draft::publish(std::string_view ending, const std::filesystem::path& path) const {
   std::vector<std::filesystem::path> companions(std::filesystem::directory_iterator(folder_), {});
   std::erase(companions, file(ending));

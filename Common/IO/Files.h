@@ -50,6 +50,9 @@ class Draft {
   std::filesystem::path file(std::string_view ending) const;
   std::string finalName(std::string_view ending) const;
 
+  // Throws unless a file of this size could be written now.
+  void requireRoom(size_t bytes) const;
+
   // Moves all files into place: last the one with this ending, which becomes `path`.
   void publish(std::string_view ending, const std::filesystem::path& path) const;
 

@@ -49,8 +49,9 @@ Image readThroughItk(const fs::path& path, const ImageInfo& info) {
   const std::string filling(8, '\xA5');
   Image image = readOver(filling[0], path, info);
   const std::string_view bytes(image.values<char>().data(), info.byteCount());
+  const bool mayEndAnywhere = kindOf(path).ending == ".mhd";  // with a file for each slice
   const bool isSuspect =
-      bytes.find(filling[0], bytes.size() - bytesOf(info.pixelType)) != std::string::npos ||
+      mayEndAnywhere || bytes.find(filling[0], bytes.size() - bytesOf(info.pixelType)) != std::string::npos ||
       bytes.find(filling) != std::string::npos;
   if (isSuspect && !haveSamePixels(image, readOver('\x5A', path, info))) {
     throw damagedFile("it has fewer pixels than its header calls for");
@@ -88,7 +89,10 @@ bool readsBack(const fs::path& path, const Image& image, bool exactly) {
   }
 }
 
+// On a full disk some of ITK's writers keep silent, and those of JPEG, DICOM and HDF5 end the process.
 void writeThroughItk(const Image& image, const Draft& draft, const FileKind& kind, bool compress) {
+  constexpr size_t headerRoom = 256 << 10;
+  draft.requireRoom(image.bytes().size() + image.bytes().size() / 8 + headerRoom);
   writeWithItk(image, draft.file(kind.ending), compress);
   if (!readsBack(draft.file(kind.ending), image, kind.format->readsBackExactly)) {
     throw Error("what was written does not read back. Check that the disk has room, or use .mha or .nii.gz.");

@@ -9,7 +9,7 @@
 #include <nifti1_io.h>
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 #include <fstream>
 #include <mutex>
 
@@ -124,11 +124,11 @@ bool isA(const itk::ImageIOBase& io, std::string_view className) { return io.Get
 ImageInfo infoOf(const itk::ImageIOBase& io) {
   ImageInfo info{geometryOf(io), pixelTypeOf(io.GetComponentType()),
                  static_cast<int>(io.GetNumberOfComponents())};
-  // MetaImage has no mark for colour, and ITK has none for grey with alpha.
-  const bool looksLikeColour =
-      info.pixelType == PixelType::UInt8 && (info.channels == 3 || info.channels == 4);
+  // MetaImage has no mark for colour, ITK has none for grey with alpha, and TIFF marks any channels as RGB.
   const bool isMarked = io.GetPixelType() == Pixel::RGB || io.GetPixelType() == Pixel::RGBA;
-  info.isColour = info.channels > 1 && (isMarked || looksLikeColour || isA(io, "PNGImageIO"));
+  const bool isRgb =
+      (info.channels == 3 || info.channels == 4) && (isMarked || info.pixelType == PixelType::UInt8);
+  info.isColour = isRgb || (info.channels == 2 && isA(io, "PNGImageIO"));
   requireSoundHeader(info);
   return info;
 }
@@ -164,6 +164,23 @@ void describe(const ImageInfo& info, itk::ImageIOBase& io) {
   selectAllPixels(io);
 }
 
+// Kinds of MetaImage's ElementDataFile.
+bool isLocal(std::string_view name) { return name == "LOCAL" || name == "Local" || name == "local"; }
+bool isFilePerSlice(std::string_view name) {
+  return name.starts_with("LIST") || name.find('%') != std::string::npos;
+}
+
+// The file in which a VTK or MetaImage image has its pixels as text, if it has.
+std::optional<fs::path> textFileOf(itk::ImageIOBase& io, const fs::path& path) {
+  if (io.GetFileType() != itk::IOFileEnum::ASCII) return std::nullopt;
+  if (isA(io, "VTKImageIO")) return path;
+  auto* meta = dynamic_cast<itk::MetaImageIO*>(&io);
+  if (meta == nullptr) return std::nullopt;
+  const std::string name = meta->GetMetaImagePointer()->ElementDataFileName();
+  if (isFilePerSlice(name)) return std::nullopt;
+  return isLocal(name) ? path : path.parent_path() / name;
+}
+
 size_t metaHeaderLength(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   for (std::string line; std::getline(file >> std::ws, line) && !file.eof();) {
@@ -180,10 +197,10 @@ std::optional<StoredPixels> storedPixelsOf(const MetaImage& meta, const fs::path
   StoredPixels stored{.file = path, .isCompressed = meta.CompressedData(), .type = type};
   stored.isBigEndian = meta.BinaryDataByteOrderMSB();
   const std::string name = meta.ElementDataFileName();
-  if (name == "LOCAL" || name == "Local" || name == "local") {
+  if (isLocal(name)) {
     stored.start = metaHeaderLength(path);
-  } else if (name.starts_with("LIST") || name.find('%') != std::string::npos) {
-    return std::nullopt;  // a file for each slice
+  } else if (isFilePerSlice(name)) {
+    return std::nullopt;
   } else {
     stored.file = path.parent_path() / name;
     for (const char* ending : {".gz", ".Z"}) {  // which ITK tries too
@@ -221,17 +238,31 @@ fs::path pixelFileOf(const nifti_image& nifti) {
   return found ? found.get() : nifti.iname;
 }
 
+// NIfTI lists the lower half of a symmetric matrix row by row, and ITK the upper half.
+std::vector<int> planeOfEachChannel(const nifti_image& nifti, int channels) {
+  std::vector<int> planes;
+  const auto order = static_cast<int>(std::sqrt(2 * channels));
+  if (nifti.intent_code == NIFTI_INTENT_SYMMATRIX && order * (order + 1) / 2 == channels) {
+    for (int row = 0; row < order; ++row) {
+      for (int column = row; column < order; ++column) planes.push_back(column * (column + 1) / 2 + row);
+    }
+  } else {
+    for (int channel = 0; channel < channels; ++channel) planes.push_back(channel);
+  }
+  return planes;
+}
+
 std::optional<StoredPixels> storedNiftiPixels(const fs::path& path, const ImageInfo& info) {
   const std::unique_ptr<nifti_image, void (*)(nifti_image*)> nifti(nifti_image_read(path.c_str(), 0),
                                                                    nifti_image_free);
-  // ITK reorders the components of tensors.
-  if (!nifti || nifti->intent_code == NIFTI_INTENT_SYMMATRIX) return std::nullopt;
+  if (!nifti) throw damagedFile("its header is invalid");
 
   StoredPixels stored{.file = pixelFileOf(*nifti), .type = pixelTypeOf(*nifti), .clearsNonFinite = true};
   stored.isBigEndian = nifti->byteorder != nifti_short_order();
-  stored.isPlanar = info.channels > 1 && static_cast<size_t>(nifti->nbyper) == bytesOf(stored.type);
-  stored.isCompressed = stored.file.extension() != ".nii" && fs::exists(stored.file) &&
-                        nifti_is_gzfile(stored.file.c_str()) != 0 &&
+  if (info.channels > 1 && static_cast<size_t>(nifti->nbyper) == bytesOf(stored.type)) {
+    stored.planes = planeOfEachChannel(*nifti, info.channels);
+  }
+  stored.isCompressed = nifti_is_gzfile(stored.file.c_str()) != 0 && fs::exists(stored.file) &&
                         InputFile(stored.file).text(0, 2) == "\x1F\x8B";
   if (nifti->iname_offset < 0) {
     stored.start.reset();
@@ -274,6 +305,7 @@ void readPixelsWithItk(const fs::path& path, const Image& target) try {
   if (static_cast<size_t>(io->GetImageSizeInBytes()) != target.bytes().size()) {
     throw damagedFile("it changed while it was read");
   }
+  if (const auto text = textFileOf(*io, path)) requireNumbersInText(*text, target.info().valueCount());
   selectAllPixels(*io);
   io->Read(target.bytes().data());
 } catch (const itk::ExceptionObject& exception) {

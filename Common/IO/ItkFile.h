@@ -17,7 +17,6 @@ struct ImageHeader {
 ImageHeader readHeaderWithItk(const std::filesystem::path& path);
 // Many readers take a file that is cut short without a word, and leave part of the image untouched.
 void readPixelsWithItk(const std::filesystem::path& path, const Image& target);
-// Some writers keep silent about a full disk.
 void writeWithItk(const Image& image, const std::filesystem::path& path, bool compress);
 // Throws if the name's format is in the module, and that cannot be loaded.
 void requireItkWriter(const std::filesystem::path& path);

@@ -1,13 +1,19 @@
 #include "Common/IO/Soundness.h"
 
 #include <Eigen/LU>
+#include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <set>
+#include <sstream>
 
 #include "Common/IO/Files.h"
+#include "Common/IO/Formats.h"
 
 namespace warpix {
 namespace {
+
+constexpr size_t dicomStart = 132;  // after a free preamble and "DICM"
 
 uint64_t numberIn(std::string_view bytes, bool isBigEndian) {
   uint64_t number = 0;
@@ -47,6 +53,65 @@ void requireJpegEnd(const InputFile& file) {
   if (file.text(at).find("\xFF\xD9") == std::string::npos) throw damagedFile("its end mark is missing");
 }
 
+void requireBmpRows(const InputFile& file) {
+  const auto field = [&](size_t offset, size_t width) { return numberAt(file, offset, width, false); };
+  const bool isOldest = field(14, 4) == 12;  // its sizes have 16 bits
+  if (!isOldest && field(30, 4) != 0) return file.requireRange(field(10, 4), field(34, 4));  // compressed
+  const uint64_t rowBits = isOldest ? field(18, 2) * field(24, 2) : field(18, 4) * field(28, 2);
+  const uint64_t rows = isOldest ? field(20, 2) : std::llabs(static_cast<int32_t>(field(22, 4)));
+  file.requireRange(field(10, 4), (rowBits + 31) / 32 * 4 * rows);
+}
+
+struct DicomElement {
+  static constexpr uint64_t openEnded = 0xFFFFFFFF;
+
+  uint64_t tag;  // the group in the upper 16 bits
+  size_t start;  // of the value
+  size_t length;
+};
+
+DicomElement dicomElementAt(const InputFile& file, size_t at, bool isImplicit) {
+  const auto field = [&](size_t offset, size_t width) { return numberAt(file, at + offset, width, false); };
+  const uint64_t group = field(0, 2);
+  const uint64_t tag = group << 16 | field(2, 2);
+  const std::string type = file.text(at + 4, 2);
+  const bool isTyped = (group == 2 || !isImplicit) && group != 0xFFFE &&
+                       std::ranges::all_of(type, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+  if (!isTyped) return {tag, at + 8, field(4, 4)};
+  const bool isLong =
+      std::string_view("OB OD OF OL OV OW SQ SV UC UN UR UT UV").find(type) != std::string::npos;
+  return isLong ? DicomElement{tag, at + 12, field(8, 4)} : DicomElement{tag, at + 8, field(6, 2)};
+}
+
+// Steps through the elements to the end of the pixels. GDCM aborts on some short files, and pads others.
+void requireDicomPixels(const InputFile& file) {
+  constexpr uint64_t transferSyntax = 0x00020010;
+  constexpr uint64_t pixelGroup = 0x7FE0;
+  constexpr uint64_t itemEnd = 0xFFFEE00D;
+  constexpr uint64_t sequenceEnd = 0xFFFEE0DD;
+  bool isImplicit = false;
+  bool isInPixels = false;
+  int depth = 0;
+  for (size_t at = dicomStart; !isInPixels || depth > 0;) {
+    const auto [tag, start, length] = dicomElementAt(file, at, isImplicit);
+    const bool isOpen = length == DicomElement::openEnded;
+    if (!isOpen) file.requireRange(start, length);
+    if (tag == transferSyntax) {
+      std::string syntax = file.text(start, length);
+      syntax.erase(syntax.find_last_of("0123456789") + 1);
+      if (syntax == "1.2.840.10008.1.2.2" || syntax == "1.2.840.10008.1.2.1.99")
+        return;  // big-endian, deflated
+      isImplicit = syntax == "1.2.840.10008.1.2" || syntax == "1.2.840.113619.5.2";
+    }
+    if (depth == 0 && tag >> 16 == pixelGroup && (tag & 0xFFFF) >= 8) isInPixels = true;
+    if (isOpen) ++depth;
+    if (tag == itemEnd || tag == sequenceEnd) depth = std::max(depth - 1, 0);
+    at = isOpen ? start : start + length;
+    if (at == file.size() && !isInPixels)
+      throw Error("it is a DICOM file without pixels. Name one that has them.");
+  }
+}
+
 }  // namespace
 
 void requireSoundHeader(const ImageInfo& info) {
@@ -74,10 +139,26 @@ void requireSoundHeader(const ImageInfo& info) {
 void requireWholeFile(const std::filesystem::path& path) {
   using namespace std::string_view_literals;
   const InputFile file(path);
-  const std::string start = file.text(0, 1024);
+  const std::string start = file.text(0, dicomStart);
   if (start.starts_with("II*\0"sv) || start.starts_with("II+\0"sv)) requireAllTiffPages(file, false);
   if (start.starts_with("MM\0*"sv) || start.starts_with("MM\0+"sv)) requireAllTiffPages(file, true);
   if (start.starts_with("\xFF\xD8\xFF")) requireJpegEnd(file);
+  if (start.starts_with("\x89PNG") && file.text().rfind("IEND") == std::string::npos) {
+    throw damagedFile("its end mark is missing");
+  }
+  if (start.starts_with("BM") && kindOf(path).ending == ".bmp") requireBmpRows(file);
+  if (start.size() == dicomStart && start.ends_with("DICM")) requireDicomPixels(file);
+}
+
+void requireNumbersInText(const std::filesystem::path& path, size_t count) {
+  std::ifstream file(path);
+  size_t found = 0;
+  for (std::string line; std::getline(file >> std::ws, line);) {
+    if (line[0] >= 'A' && line[0] <= 'Z') continue;  // of the header
+    std::istringstream words(line);
+    for (double number = 0; words >> number;) ++found;
+  }
+  if (found < count) throw damagedFile(fmt::format("{} numbers where the header calls for {}", found, count));
 }
 
 }  // namespace warpix

@@ -1,6 +1,6 @@
 #pragma once
 
-// What ITK's readers let pass. Both functions throw Error.
+// What ITK's readers let pass. All of these throw Error.
 
 #include <filesystem>
 
@@ -11,7 +11,10 @@ namespace warpix {
 // Refuses sizes that overflow, and geometry that gives the voxels no place in space.
 void requireSoundHeader(const ImageInfo& info);
 
-// Refuses a TIFF, JPEG, DICOM or text-encoded file that is cut short, where ITK would make up the rest.
+// Refuses a TIFF, JPEG, PNG, BMP or DICOM file that is cut short, where ITK would crash or make up the rest.
 void requireWholeFile(const std::filesystem::path& path);
+
+// The same for pixels that are written out as text.
+void requireNumbersInText(const std::filesystem::path& path, size_t count);
 
 }  // namespace warpix

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <type_traits>
 
 #include "Common/IO/Compression.h"
@@ -81,7 +82,7 @@ Image scaled(const Image& image, const StoredPixels& stored, const ImageInfo& in
   return result;
 }
 
-Image rearranged(const Image& image, bool toPlanes) {
+Image rearranged(const Image& image, std::span<const int> planes, bool toPlanes) {
   Image result(image.info());
   const int64_t voxels = image.geometry().voxelCount();
   const int64_t channels = image.info().channels;
@@ -91,7 +92,7 @@ Image rearranged(const Image& image, bool toPlanes) {
     parallelFor(voxels, grain, [=](int64_t begin, int64_t end) {
       for (int64_t voxel = begin; voxel < end; ++voxel) {
         for (int64_t channel = 0; channel < channels; ++channel) {
-          const int64_t planar = channel * voxels + voxel;
+          const int64_t planar = planes[channel] * voxels + voxel;
           const int64_t interleaved = voxel * channels + channel;
           to[toPlanes ? planar : interleaved] = from[toPlanes ? interleaved : planar];
         }
@@ -109,9 +110,13 @@ Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
   if (stored.clearsNonFinite && stored.type == PixelType::Float32) clearNonFinite<float>(image);
   if (stored.clearsNonFinite && stored.type == PixelType::Float64) clearNonFinite<double>(image);
   if (stored.isScaled()) image = scaled(image, stored, info);
-  return stored.isPlanar ? rearranged(image, false) : image;
+  return stored.planes.empty() ? image : rearranged(image, stored.planes, false);
 }
 
-Image planesOf(const Image& image) { return rearranged(image, true); }
+Image planesOf(const Image& image) {
+  std::vector<int> planes(image.info().channels);
+  std::iota(planes.begin(), planes.end(), 0);
+  return rearranged(image, planes, true);
+}
 
 }  // namespace warpix

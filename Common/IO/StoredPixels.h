@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "Common/Image.h"
 
@@ -18,7 +19,7 @@ struct StoredPixels {
   PixelType type = PixelType::UInt8;
 
   // NIfTI alone needs these.
-  bool isPlanar = false;  // each channel is a whole image
+  std::vector<int> planes{};  // where channels are stored as whole images: the place of each
   bool clearsNonFinite = false;
   double slope = 1;
   double intercept = 0;

@@ -1,5 +1,6 @@
 #include "Common/IO/Itk.h"
 
+#include <gdcmTrace.h>
 #include <itkBMPImageIO.h>
 #include <itkBioRadImageIO.h>
 #include <itkBruker2dseqImageIO.h>
@@ -22,6 +23,7 @@ namespace warpix {
 
 // The first that accepts a file reads it. LSM is a kind of TIFF, and the last ones look at little of a file.
 void warpixAddFormats(ImageIOs& ios) {
+  gdcm::Trace::WarningOff();  // it warns about every file that ITK writes
   ios.emplace_back(itk::BMPImageIO::New());
   ios.emplace_back(itk::JPEGImageIO::New());
   ios.emplace_back(itk::PNGImageIO::New());
