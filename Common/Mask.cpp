@@ -19,15 +19,28 @@ Image blankMask(const Geometry& geometry) {
 }
 
 template <class T>
-void binarise(const Image& image, uint8_t* mask, int64_t begin, int64_t end) {
+bool isInside(T value) {
+  return (value < T{}) | (value > T{});  // false for NaN
+}
+
+// The fixed length lets the compiler use vectors.
+constexpr int64_t stripWidth = 256;
+
+template <class T>
+void binariseStrip(const T* __restrict values, uint8_t* __restrict mask) {
+  for (int64_t at = 0; at < stripWidth; ++at) mask[at] = isInside(values[at]);
+}
+
+template <class T>
+void binarise(const Image& image, uint8_t* mask, int64_t voxel, int64_t end) {
   const T* values = image.values<T>().data();
   const int channels = image.info().channels;
   const int looked = image.info().isColour ? std::min(channels, 3) : channels;
-  const auto isInside = [](T value) { return value != 0 && !std::isnan(value); };
-  for (int64_t voxel = begin; voxel < end; ++voxel) mask[voxel] = isInside(values[voxel * channels]);
-  for (int channel = 1; channel < looked; ++channel) {
-    for (int64_t voxel = begin; voxel < end; ++voxel)
-      mask[voxel] |= isInside(values[voxel * channels + channel]);
+  for (; channels == 1 && voxel + stripWidth <= end; voxel += stripWidth)
+    binariseStrip(values + voxel, mask + voxel);
+  for (; voxel < end; ++voxel) {
+    const T* first = values + voxel * channels;
+    mask[voxel] = std::any_of(first, first + looked, isInside<T>);
   }
 }
 
@@ -48,8 +61,7 @@ void erodeRow(const uint8_t* row, uint8_t* eroded, int64_t length, int64_t halfW
   }
 }
 
-// Neighbouring columns, eroded together. The fixed length lets the compiler use vectors.
-constexpr int64_t stripWidth = 256;
+// Neighbouring columns, eroded together.
 using Strip = std::array<uint8_t, stripWidth>;
 
 void intersect(Strip& __restrict strip, const Strip& __restrict other) {

@@ -67,7 +67,7 @@ Vector gravityCentre(LinearKind kind, const ParameterMap& keys, const Side& side
 
 Pose joinTops(const ParameterMap& keys, const Side& fixed, const Side& moving) {
   if (fixed.image.geometry().dimension != 3)
-    keys.reject(methodKey, "needs 3-D images; use \"GeometricalCenter\".");
+    keys.reject(methodKey, R"(needs 3-D images; use "GeometricalCenter".)");
   const auto boxOf = [](const Side& side) {
     const Geometry extent = extentOf(side);
     return Bounds{Vector::Zero(), toVector(extent.size) - Vector::UnitW()}.mapped(indexToWorld(extent));
