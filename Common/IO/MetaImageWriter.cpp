@@ -17,10 +17,9 @@ std::string numbers(int count, auto numberAt) {
   return text;
 }
 
-// For each axis, the side of the body from which it runs.
+// For each axis of a volume, the side of the body from which it runs.
 std::string anatomicalOrientation(const Geometry& geometry) {
-  std::string sides(geometry.dimension, '?');
-  if (geometry.dimension != 3) return sides;
+  std::string sides(3, '?');
   const auto& direction = geometry.direction;
   std::array<bool, 3> isTaken{};
   for (int step = 0; step < 3; ++step) {
@@ -54,9 +53,10 @@ std::string header(const ImageInfo& info, size_t compressedSize, std::string_vie
           numbers(axes * axes, [&](int at) { return geometry.direction[at % axes][at / axes]; });
   text += "\nOffset =" + numbers(axes, [&](int axis) { return geometry.origin[axis]; });
   text += "\nCenterOfRotation =" + numbers(axes, [](int) { return 0; });
-  text += "\nAnatomicalOrientation = " + anatomicalOrientation(geometry);
+  if (axes == 3) text += "\nAnatomicalOrientation = " + anatomicalOrientation(geometry);
   text += "\nElementSpacing =" + numbers(axes, [&](int axis) { return geometry.spacing[axis]; });
   text += "\nDimSize =" + numbers(axes, [&](int axis) { return geometry.size[axis]; });
+  if (axes != 3) text += "\nAnatomicalOrientation = " + std::string(axes, '?');
   if (info.channels > 1) text += fmt::format("\nElementNumberOfChannels = {}", info.channels);
   return fmt::format("{}\nElementType = MET_{}\nElementDataFile = {}\n", text,
                      elementTypes[static_cast<size_t>(info.pixelType)], dataFile);
