@@ -1,0 +1,21 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "OpenCL/Queue.h"
+
+namespace warpix {
+
+// The largest power of two, up to `wanted`, that the kernel can run as one group.
+inline size_t groupSizeFor(const opencl::Kernel& kernel, size_t wanted) {
+  return std::bit_floor(std::min(wanted, kernel.maxGroupSize()));
+}
+
+// For kernels whose work-items are independent and guard against the rounded-up count.
+inline void launchItems(opencl::Queue& queue, const opencl::Kernel& kernel, int64_t items) {
+  queue.launch(kernel, {static_cast<size_t>(items)}, {groupSizeFor(kernel, 128)});
+}
+
+}  // namespace warpix

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "Common/Image.h"
+
+namespace warpix {
+
+// The region's pixels if they lie in one piece, and otherwise nothing.
+std::span<std::byte> contiguousBytes(const Image& image, const Region& region);
+
+// Shares the image's pixels where they lie in one piece.
+Image crop(const Image& image, const Region& region);
+
+// The two images have the same pixel type and channels.
+void paste(const Image& part, const Index& start, const Image& whole);
+
+}  // namespace warpix

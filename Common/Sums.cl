@@ -1,0 +1,37 @@
+// Sums across work-items whose result does not depend on scheduling.
+
+#include "Common/CompatMath.h"
+
+#if WX_INT64_ATOMICS
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+
+WX_INLINE void addFixedPoint(__global long* sum, long term) { atom_add(sum, term); }
+#else
+// Two 32-bit words, the low one first. The sum is right once every work-item has finished.
+WX_INLINE void addFixedPoint(__global long* sum, long term) {
+  __global uint* words = (__global uint*)sum;
+  const uint low = (uint)term;
+  const uint before = atomic_add(words, low);
+  const uint high = (uint)(term >> 32) + (before + low < before ? 1u : 0u);
+  if (high != 0) atomic_add(words + 1, high);
+}
+#endif
+
+// Defines `Type name(Type own, __local Type* scratch)`, which gives every work-item the merged values
+// of its group. The group's size is a power of two, and `scratch` has an entry per work-item.
+#define DEFINE_GROUP_REDUCTION(name, Type, merge)                                    \
+  WX_INLINE Type name(Type own, __local Type* scratch) {                             \
+    const int item = get_local_id(0);                                                \
+    scratch[item] = own;                                                             \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                    \
+    for (int reach = get_local_size(0) / 2; reach > 0; reach /= 2) {                 \
+      if (item < reach) scratch[item] = merge(scratch[item], scratch[item + reach]); \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                  \
+    }                                                                                \
+    const Type total = scratch[0];                                                   \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                    \
+    return total;                                                                    \
+  }
+
+#define PLUS(a, b) ((a) + (b))
+DEFINE_GROUP_REDUCTION(groupSum, float4, PLUS)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "Common/Image.h"
+#include "Common/Volume.h"
+
+namespace warpix {
+
+// A one-channel image in its own pixel type, which is the least to upload. Natively it is not copied.
+// Devices need not have doubles, so those are narrowed to float first.
+Volume shareImage(Backend& backend, const Image& image);
+
+enum class Fractions { Keep, Drop };
+
+// A float copy. Dropping the fractions imitates elastix's integer internal pixel types.
+Volume toFloatVolume(Backend& backend, const Volume& volume, Fractions fractions = Fractions::Keep);
+
+Image downloadImage(Backend& backend, const Volume& volume);
+
+}  // namespace warpix

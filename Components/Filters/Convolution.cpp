@@ -1,0 +1,161 @@
+#include "Components/Filters/Convolution.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "Common/HostMemory.h"
+#include "Common/Launch.h"
+#include "Common/Parallel.h"
+#include "Common/Specialise.h"
+#include "Components/Filters/ConvolutionMath.h"
+#include "Components/Filters/FilterProgram.h"
+
+namespace warpix {
+namespace {
+
+// The volume as [layers][length][stride], with the filtered axis in the middle.
+struct Pass {
+  const Taps& taps;
+  bool mirrors;
+  int64_t layers;
+  int length;
+  int64_t stride;
+
+  int radius() const { return static_cast<int>(taps.size()) - 1; }
+};
+
+constexpr int stripWidth = 64;
+
+// out[i] = sum over the taps of in[i - tap * step] and in[i + tap * step], for a strip's width.
+template <int width>
+void filterStrip(const float* in, int64_t step, const Taps& taps, float* out, int64_t count) {
+  using Wide = typename WideFloats<width>::Type;
+  constexpr int vectors = stripWidth / width;
+  const auto at = [&](int64_t offset) { return reinterpret_cast<const Wide*>(in + offset); };
+  Wide sums[vectors];  // NOLINT(modernize-avoid-c-arrays): a template argument would drop Wide's attributes.
+  WX_UNROLL
+  for (int v = 0; v < vectors; ++v) sums[v] = at(0)[v] * taps[0];
+  for (int tap = 1; tap < std::ssize(taps); ++tap) {
+    WX_UNROLL
+    for (int v = 0; v < vectors; ++v) sums[v] += (at(-tap * step)[v] + at(tap * step)[v]) * taps[tap];
+  }
+  alignas(64) std::array<float, stripWidth> partial;
+  float* target = count >= stripWidth ? out : partial.data();
+  WX_UNROLL
+  for (int v = 0; v < vectors; ++v) reinterpret_cast<Wide*>(target)[v] = sums[v];
+  if (count < stripWidth) std::memcpy(out, partial.data(), count * sizeof(float));
+}
+
+void convolveRows(float* pixels, const Pass& pass) {
+  const int radius = pass.radius(), length = pass.length;
+  parallelFor(pass.layers, 1 + 16384 / length, [&](int64_t begin, int64_t end) {
+    std::vector<float> extended(length + 2 * radius + stripWidth);
+    withWidestVectors([&](auto width) {
+      float* line = extended.data() + radius;
+      for (float* row = pixels + begin * length; row < pixels + end * length; row += length) {
+        std::memcpy(line, row, length * sizeof(float));
+        for (int i = 1; i <= radius; ++i) {
+          line[-i] = row[math::extendedIndex(-i, length, pass.mirrors)];
+          line[length - 1 + i] = row[math::extendedIndex(length - 1 + i, length, pass.mirrors)];
+        }
+        for (int x = 0; x < length; x += stripWidth)
+          filterStrip<width>(line + x, 1, pass.taps, row + x, length - x);
+      }
+    });
+  });
+}
+
+// Strips of neighbouring lines are copied out, which keeps the filter's reach in the cache and lets
+// it write in place.
+void convolveStrips(float* pixels, const Pass& pass) {
+  const int radius = pass.radius(), length = pass.length;
+  const int64_t stripsPerLayer = ceilDiv(pass.stride, stripWidth);
+  parallelFor(pass.layers * stripsPerLayer, 4, [&](int64_t begin, int64_t end) {
+    const size_t bytes = sizeof(float) * stripWidth * (length + 2 * radius);
+    const auto memory = allocateHost(bytes);
+    std::memset(memory.get(), 0, bytes);
+    withWidestVectors([&](auto width) {
+      float* strip = reinterpret_cast<float*>(memory.get()) + int64_t{radius} * stripWidth;
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t inLayer = task % stripsPerLayer * stripWidth, count = pass.stride - inLayer;
+        float* lines = pixels + task / stripsPerLayer * length * pass.stride + inLayer;
+        for (int64_t i = -radius; i < length + radius; ++i) {
+          const float* from =
+              lines + math::extendedIndex(static_cast<int>(i), length, pass.mirrors) * pass.stride;
+          if (count >= stripWidth) {
+            std::memcpy(strip + i * stripWidth, from, stripWidth * sizeof(float));
+          } else {
+            std::memcpy(strip + i * stripWidth, from, count * sizeof(float));
+          }
+        }
+        for (int64_t i = 0; i < length; ++i) {
+          filterStrip<width>(strip + i * stripWidth, stripWidth, pass.taps, lines + i * pass.stride, count);
+        }
+      }
+    });
+  });
+}
+
+void convolveOnDevice(Backend& backend, const Buffer& input, const Buffer& output, const Pass& pass) {
+  constexpr int tapStep = 8, acrossRun = 32, alongRun = 16;  // as in Convolution.cl
+  opencl::Queue& queue = *backend.queue();
+  const int radius = pass.radius(), mirrors = pass.mirrors ? 1 : 0;
+  std::vector<float> whole(roundUp(2 * radius + 1, tapStep));
+  for (int i = -radius; i <= radius; ++i) whole[radius + i] = pass.taps[std::abs(i)];
+  const Buffer taps = backend.upload(whole);
+
+  if (pass.stride == 1) {
+    opencl::Kernel kernel = filterKernel(queue, "convolveAlong");
+    const size_t group = groupSizeFor(kernel, 128);
+    const size_t workers =
+        std::min({std::bit_ceil<size_t>(ceilDiv(pass.length, alongRun)), size_t{32}, group});
+    const size_t rows = std::min<size_t>(group / workers, 16);
+    const size_t pitch = (workers * alongRun + whole.size()) * (alongRun + 1) / alongRun + 1;
+    if (rows * pitch * sizeof(float) <= queue.device().localMemory / 2) {
+      const int64_t pieces = ceilDiv(pass.length, static_cast<int64_t>(workers) * alongRun);
+      kernel.bind(input, output, taps, radius, mirrors, pass.length, pass.layers,
+                  static_cast<uint32_t>(pieces), static_cast<int>(pitch),
+                  opencl::LocalMemory{rows * pitch * sizeof(float)});
+      queue.launch(kernel, {pieces * ceilDiv(pass.layers, static_cast<int64_t>(rows)) * workers, rows},
+                   {workers, rows});
+      return;
+    }
+  }
+  opencl::Kernel kernel = filterKernel(queue, "convolveAcross");
+  const size_t group = groupSizeFor(kernel, pass.stride == 1 ? 1 : 128);
+  const int64_t runs = ceilDiv(pass.length, acrossRun),
+                groupsPerLayer = ceilDiv(pass.stride, static_cast<int64_t>(group));
+  kernel.bind(input, output, taps, radius, mirrors, pass.length, pass.stride, static_cast<uint32_t>(runs),
+              static_cast<uint32_t>(groupsPerLayer));
+  queue.launch(kernel, {pass.layers * groupsPerLayer * runs * group}, {group});
+}
+
+}  // namespace
+
+void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Border border) {
+  const Index& size = volume.geometry.size;
+  Buffer spare;
+  int64_t stride = 1;
+  for (int axis = 0; axis < volume.geometry.dimension; stride *= size[axis++]) {
+    if (taps[axis].empty() || size[axis] == 1) continue;
+    const Pass pass{taps[axis], border == Border::Mirror, product(size) / size[axis] / stride,
+                    static_cast<int>(size[axis]), stride};
+    if (backend.queue() != nullptr) {
+      if (!spare) spare = backend.allocate(volume.pixels.size());
+      convolveOnDevice(backend, volume.pixels, spare, pass);
+      std::swap(volume.pixels, spare);
+    } else if (stride == 1) {
+      convolveRows(volume.pixels.host<float>(), pass);
+    } else {
+      convolveStrips(volume.pixels.host<float>(), pass);
+    }
+  }
+}
+
+void prefilter(Backend& backend, Volume& volume, int order) {
+  SeparableTaps taps;
+  taps.fill(splinePrefilterTaps(order));
+  convolve(backend, volume, taps, Border::Mirror);
+}
+
+}  // namespace warpix

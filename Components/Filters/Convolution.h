@@ -1,0 +1,20 @@
+#pragma once
+
+#include <array>
+
+#include "Common/Volume.h"
+#include "Components/Filters/Taps.h"
+
+namespace warpix {
+
+enum class Border { Repeat, Mirror };
+
+using SeparableTaps = std::array<Taps, maxAxes>;
+
+// Filters a float volume along each axis. Its pixels are overwritten, so nothing else may share them.
+void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Border border);
+
+// Readies a volume, in the same way, for interpolation with a B-spline of this order.
+void prefilter(Backend& backend, Volume& volume, int order);
+
+}  // namespace warpix

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "Common/SpaceMath.h"
+
+WX_BEGIN_MATH
+
+// The element that stands for position i of a line, which may lie beyond its ends.
+WX_INLINE int extendedIndex(int i, int length, bool mirrors) {
+  if (mirrors) return mirrored(i, length);
+  return i < 0 ? 0 : i < length ? i : length - 1;
+}
+
+WX_END_MATH

@@ -1,0 +1,51 @@
+#include "Components/Filters/Downsampling.h"
+
+#include "Common/Frames.h"
+#include "Common/Launch.h"
+#include "Common/Parallel.h"
+#include "Common/Specialise.h"
+#include "Components/Filters/DownsamplingMath.h"
+#include "Components/Filters/FilterProgram.h"
+
+namespace warpix {
+
+Volume downsample(Backend& backend, const Volume& volume, const Index& factors, Thinning thinning) {
+  const Geometry& fine = volume.geometry;
+  Geometry coarse = fine;
+  Vector first = Vector::Zero(), read = Vector::Zero();
+  for (int axis = 0; axis < fine.dimension; ++axis) {
+    coarse.size[axis] = std::max<int64_t>(1, fine.size[axis] / factors[axis]);
+    coarse.spacing[axis] *= static_cast<double>(factors[axis]);
+    const int64_t spare = fine.size[axis] - 1 - (coarse.size[axis] - 1) * factors[axis];
+    first[axis] = static_cast<double>(thinning == Thinning::Shrink ? spare : factors[axis] - 1) / 2;
+    read[axis] = std::min(thinning == Thinning::Shrink ? std::floor(first[axis] + 0.5) : first[axis],
+                          static_cast<double>(spare));
+  }
+  const Vector origin = indexToWorld(fine)(first);
+  std::copy_n(origin.data(), fine.dimension, coarse.origin.begin());
+
+  const math::Downsampling plan{layoutOf(fine.size), toInt4(coarse.size), toFloat4(read),
+                                toFloat4(toVector(factors))};
+  Volume result = Volume::allocate(backend, coarse);
+  if (opencl::Queue* queue = backend.queue()) {
+    opencl::Kernel kernel = filterKernel(*queue, "downsample");
+    launchItems(*queue, kernel.bind(volume.pixels, result.pixels, plan, coarse.voxelCount()),
+                coarse.voxelCount());
+    return result;
+  }
+  const int64_t width = coarse.size[0];
+  parallelFor(coarse.voxelCount() / width, 16, [&](int64_t begin, int64_t end) {
+    withFastInstructions([&] {
+      for (int64_t row = begin; row < end; ++row) {
+        float* output = result.pixels.host<float>() + row * width;
+        for (math::int4 voxel = math::voxelAt(plan.outputSize, row * width); voxel[0] < width;
+             voxel += math::int4{1}) {
+          output[voxel[0]] = math::downsampledValue(volume.pixels.host<float>(), &plan, voxel);
+        }
+      }
+    });
+  });
+  return result;
+}
+
+}  // namespace warpix

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "Components/ComponentKeys.h"
+
+namespace warpix {
+
+// Every interpolator is a B-spline with mirrored borders; InterpolationMath.h has the formula.
+struct Interpolator {
+  int order = 1;
+  // elastix's two linear interpolators differ from order 1 at the border: a registration's takes the
+  // slope on the last voxel from inside, and the final one repeats the edge.
+  bool isPlainLinear = false;
+};
+
+inline Interpolator linearInterpolator(const ComponentKeys& /*keys*/) { return {1, true}; }
+
+inline Interpolator bsplineInterpolator(const ComponentKeys& keys) {
+  const int order = keys.within("BSplineInterpolationOrder", 1, 0, 5);
+  if (order == 0) keys.reject("BSplineInterpolationOrder", "gives the optimizer no gradient. Use 1 or more.");
+  return {order};
+}
+
+}  // namespace warpix

@@ -1,0 +1,66 @@
+#pragma once
+
+// The mean squared second derivative of the whole transform, along the world's axes.
+
+#include "Components/Metrics/MetricMath.h"
+
+WX_BEGIN_MATH
+
+// Leaves the sample's energy in `sample->moving`, and half its derivative in `pull`. Returns whether
+// the sample counts: only the moving mask rejects one.
+WX_INLINE bool measureBending(const Scene* scene, const SceneData* data, const LinearNodes* linear, int dim,
+                              int basisOrder, float4 index, Jet shift, Sample* sample, Jet* pull) {
+  const Jet at = locateJet(&scene->toBasis, &scene->indexPerWorld, dim, index, &shift);
+  const Jet local = basisJet(scene, data, linear, dim, basisOrder, at.value);
+  addComposed(&shift, dim, &local, &at);
+
+  float4 squares = splat(0.0f);
+  *pull = zeroJet();
+  WX_UNROLL
+  for (int a = 0; a < dim; ++a) {
+    WX_UNROLL
+    for (int b = a; b < dim; ++b) {
+      const float4 counted = shift.second[pairIndex(a, b)] * (a == b ? 1.0f : 2.0f);
+      squares += counted * shift.second[pairIndex(a, b)];
+      WX_UNROLL
+      for (int i = 0; i < dim; ++i) {
+        pull->first[i] += counted * lane(at.second[pairIndex(a, b)], i);
+        WX_UNROLL
+        for (int j = i; j < dim; ++j)
+          pull->second[pairIndex(i, j)] += counted * secondDerivativeWeight(&at, a, b, i, j);
+      }
+    }
+  }
+
+  sample->at = at.value;
+  sample->moving = sumOfLanes(squares, dim);
+  sample->slope = splat(0.0f);  // stands in for the pull in pullBound()
+  WX_UNROLL
+  for (int a = 0; a < 3; ++a) sample->slope = greater4(sample->slope, magnitudes(pull->first[a]));
+  WX_UNROLL
+  for (int pair = 0; pair < 6; ++pair)
+    sample->slope = greater4(sample->slope, magnitudes(pull->second[pair]));
+  return isInMask(data->movingMask, &scene->movingMask, dim, index, shift.value);
+}
+
+WX_INLINE Jet initialJet(const Scene* scene, const SceneData* data, int dim, float4 index) {
+  return chainJet(data->links, scene->linkCount, data->linkNodes, &scene->indexPerWorld, dim, index);
+}
+
+WX_BEGIN_FORMULAS(Bending)
+
+WX_INLINE void addSample(WX_UNUSED const MetricSettings* settings, const Sample* sample, float4* sums) {
+  sums[0] += makeFloat4(sample->moving, 0.0f, 0.0f, 0.0f);
+}
+
+WX_INLINE Finished finish(WX_UNUSED const MetricSettings* settings, const Finishing* work) {
+  return finishMeanOfSquares(work, 1.0f);
+}
+
+WX_INLINE float sampleWeight(WX_UNUSED const MetricSettings* settings, WX_GLOBAL const float* table,
+                             WX_UNUSED const Sample* sample) {
+  return table[0];
+}
+
+WX_END_FORMULAS
+WX_END_MATH

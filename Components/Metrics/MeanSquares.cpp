@@ -1,0 +1,17 @@
+#include "Components/Metrics/MeanSquaresMath.h"
+#include "Components/Metrics/Metric.h"
+#include "Components/Metrics/SampledTerm.h"
+
+namespace warpix {
+
+Metric meanSquaresMetric(const ComponentKeys& keys) {
+  return {[normalises = keys.get("UseNormalization", false)](const TermInputs& inputs) {
+    SampledMetric metric{"Components/Metrics/MeanSquaresMath.h", nativeFormulasOf<math::MeanSquares>()};
+    const double widest =
+        std::max(inputs.fixed.max - inputs.moving.min, inputs.moving.max - inputs.fixed.min);
+    metric.settings.factor = normalises && widest > 1e-10 ? static_cast<float>(100 / (widest * widest)) : 1;
+    return makeSampledTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+  }};
+}
+
+}  // namespace warpix

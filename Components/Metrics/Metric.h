@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "Components/ComponentKeys.h"
+#include "Components/Filters/Statistics.h"
+#include "Components/Metrics/Term.h"
+
+namespace warpix {
+
+struct TermInputs {
+  Backend& backend;
+  const LevelScene& scene;
+  const TermBuffers& buffers;
+  ValueRange fixed, moving;  // of the level's images within their masks; empty for a penalty
+};
+
+// A metric with the keys of one level read.
+struct Metric {
+  std::function<std::unique_ptr<Term>(const TermInputs&)> makeTerm;
+  bool isPenalty = false;  // reads no image
+};
+
+Metric meanSquaresMetric(const ComponentKeys& keys);
+Metric correlationMetric(const ComponentKeys& keys);
+Metric mutualInformationMetric(const ComponentKeys& keys);
+Metric bendingEnergyPenalty(const ComponentKeys& keys);
+
+}  // namespace warpix

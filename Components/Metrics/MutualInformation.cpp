@@ -1,0 +1,21 @@
+#include "Components/Metrics/Histogram.h"
+#include "Components/Metrics/Metric.h"
+#include "Components/Metrics/MutualInformationMath.h"
+#include "Components/Metrics/SampledTerm.h"
+
+namespace warpix {
+
+Metric mutualInformationMetric(const ComponentKeys& keys) {
+  for (const char* key : {"UseJacobianPreconditioning", "FiniteDifferenceDerivative"}) {
+    if (keys.get(key, false))
+      keys.reject(key, "is not available in warpix. Set it to \"false\" for the ordinary gradient.");
+  }
+  return {[histogram = HistogramKeys(keys)](const TermInputs& inputs) {
+    SampledMetric metric{"Components/Metrics/MutualInformationMath.h",
+                         nativeFormulasOf<math::MutualInformation>()};
+    metric.settings.histogram = histogram.layOut(inputs.fixed, inputs.moving);
+    return makeSampledTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+  }};
+}
+
+}  // namespace warpix

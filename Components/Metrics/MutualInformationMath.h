@@ -1,0 +1,53 @@
+#pragma once
+
+// Minus the mutual information of the joint histogram p(f, m). With L = ln(p / p(m)), it equals
+// sum p(f) ln p(f) - sum p L, and its derivative with respect to p is -L (Thevenaz and Unser 2000).
+
+#include "Components/Metrics/MetricMath.h"
+
+WX_BEGIN_MATH
+WX_BEGIN_FORMULAS(MutualInformation)
+
+// The histogram holds all that this metric needs.
+WX_INLINE void addSample(WX_UNUSED const MetricSettings* settings, WX_UNUSED const Sample* sample,
+                         WX_UNUSED float4* sums) {}
+
+WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work) {
+  const JointHistogram* histogram = &settings->histogram;
+  const int rows = histogram->fixed.bins, columns = histogram->moving.bins, rowLength = histogram->rowLength;
+  const float perSample = perValidSample(&work->total);
+  WX_GLOBAL float* table = work->table;
+  WX_GLOBAL float* movingMarginal = table + histogram->cells;
+  Finished finished = {0.0f, 128.0f * perSample * histogram->moving.binsPerValue};
+
+  for (int cell = work->worker; cell < histogram->cells; cell += work->workers) {
+    table[cell] = (float)work->counts[cell] * (perSample / (float)HistogramUnit);
+    work->counts[cell] = 0;
+  }
+  WX_BARRIER();
+  for (int line = work->worker; line < columns + rows; line += work->workers) {
+    const bool isRow = line >= columns;
+    const int first = isRow ? (line - columns) * rowLength : line, step = isRow ? 1 : rowLength;
+    float sum = 0.0f;
+    for (int i = 0; i < (isRow ? columns : rows); ++i) sum += table[first + i * step];
+    if (!isRow) movingMarginal[line] = sum;
+    if (isRow && sum > 0.0f) finished.valueShare += sum * log(sum);
+  }
+  WX_BARRIER();
+  for (int cell = work->worker; cell < histogram->cells; cell += work->workers) {
+    const float p = table[cell];
+    if (p <= 0.0f) continue;
+    const float logRatio = log(p / movingMarginal[cell % rowLength]);
+    finished.valueShare -= p * logRatio;
+    table[cell] = -perSample * logRatio;
+  }
+  return finished;
+}
+
+WX_INLINE float sampleWeight(const MetricSettings* settings, WX_GLOBAL const float* table,
+                             const Sample* sample) {
+  return tableSlope(&settings->histogram, table, sample->fixed, sample->moving);
+}
+
+WX_END_FORMULAS
+WX_END_MATH

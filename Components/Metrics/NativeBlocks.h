@@ -1,0 +1,50 @@
+#pragma once
+
+// The native stages of a sampled metric, each over one block of samples.
+
+#include <span>
+
+#include "Components/Metrics/MetricMath.h"
+#include "Components/Metrics/Term.h"
+
+namespace warpix {
+
+// Enough to hide the latency of the image reads, which are prefetched a stage ahead.
+constexpr int samplesPerBlock = 128;
+
+struct BlockContext {
+  const LevelScene& scene;
+  math::SceneData data;
+  math::LinearNodes linear;
+};
+
+// These fill `samples` with those from number `first` on, and return how many the sampler could draw.
+int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
+                      std::span<math::Sample> samples);
+int measureBendingBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
+                        std::span<math::Sample> samples, math::Jet* pulls);
+
+void addToHistogram(const math::JointHistogram& histogram, std::span<const math::Sample> samples,
+                    int64_t* counts);
+
+// The planes [first, end) along a node grid's last axis.
+struct Slab {
+  int first, end;
+};
+
+// Keeps the valid samples that reach the slab, and returns their number.
+int pickSamples(const LevelScene& scene, std::span<const math::Sample> samples, Slab slab,
+                const math::Sample** picked);
+
+struct WeightedSamples {
+  std::span<const math::Sample* const> samples;
+  const float* weights;
+  // For a bending metric, the pull of sample `base + i` is pulls[i]. Otherwise a sample's slope pulls.
+  const math::Sample* base;
+  const math::Jet* pulls;
+};
+
+void spreadBlock(const BlockContext& context, const WeightedSamples& block, Slab slab,
+                 math::float4* gradient);
+
+}  // namespace warpix

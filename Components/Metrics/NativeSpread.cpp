@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <array>
+
+#include "Common/Specialise.h"
+#include "Components/Metrics/NativeBlocks.h"
+
+namespace warpix {
+namespace {
+
+using math::float4;
+using math::Jet;
+using math::Sample;
+
+template <bool bends>
+Jet weightedPull(const WeightedSamples& block, size_t i) {
+  const float weight = block.weights[i];
+  Jet pull = math::zeroJet();
+  if constexpr (bends) {
+    const Jet& own = block.pulls[block.samples[i] - block.base];
+    for (int a = 0; a < 3; ++a) pull.first[a] = own.first[a] * weight;
+    for (int pair = 0; pair < 6; ++pair) pull.second[pair] = own.second[pair] * weight;
+  } else {
+    pull.value = block.samples[i]->slope * weight;
+  }
+  return pull;
+}
+
+template <int dim, bool bends>
+void spreadOverLinear(const BlockContext& context, const WeightedSamples& block, float4* gradient) {
+  math::LinearNodes sum{};
+  for (size_t i = 0; i < block.samples.size(); ++i) {
+    const Jet pull = weightedPull<bends>(block, i);
+    math::addLinearPull(&sum, dim, &pull, block.samples[i]->at);
+  }
+  math::toParameterGradient(context.scene.geometry.parametrisation, context.data.parameters, &sum);
+  for (int node = 0; node < math::LinearNodeCount; ++node) gradient[node] += sum.nodes[node];
+}
+
+template <int dim, int order, bool bends>
+void spreadOverGrid(math::Layout layout, const WeightedSamples& block, Slab slab, float4* gradient) {
+  const int slices = math::slicesInReach(dim, order);
+  for (size_t n = 0; n < block.samples.size(); ++n) {
+    const Jet pull = weightedPull<bends>(block, n);
+    const math::Stencil stencil = math::stencilAt(order, block.samples[n]->at);
+    float4* corner = gradient + math::offsetOf(&layout, dim, stencil.first);
+    WX_UNROLL
+    for (int k = 0; k < slices; ++k) {
+      WX_UNROLL
+      for (int j = 0; j <= order; ++j) {
+        const int plane = stencil.first[dim - 1] + (dim > 2 ? k : j);
+        if (plane < slab.first || plane >= slab.end) continue;
+        std::array<float4, 3> along;
+        math::rowPull(&stencil, dim, bends, &pull, j, k, along.data());
+        float4* row = corner + k * layout.sliceStride + j * layout.rowStride;
+        WX_UNROLL
+        for (int i = 0; i <= order; ++i) {
+          row[i] += math::nodePull(along.data(), bends, stencil.weights[0][i][0], stencil.weights[1][i][0],
+                                   stencil.weights[2][i][0]);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+int pickSamples(const LevelScene& scene, std::span<const Sample> samples, Slab slab, const Sample** picked) {
+  const int order = scene.basisOrder, dim = scene.dimension;
+  math::Box reach = scene.geometry.grid.valid;
+  // A stencil covers the planes from floor(at - (order - 1) / 2) to `order` further on.
+  const float lead = 0.5F * static_cast<float>(order - 1);
+  reach.low[dim - 1] = std::max(reach.low[dim - 1], static_cast<float>(slab.first - order) + lead);
+  reach.high[dim - 1] = std::min(reach.high[dim - 1], static_cast<float>(slab.end) + lead);
+  int count = 0;
+  for (const Sample& sample : samples) {
+    picked[count] = &sample;
+    const bool reaches = order == math::LinearBasis || math::isInside(&reach, dim, sample.at);
+    count += sample.isValid & static_cast<int>(reaches);
+  }
+  return count;
+}
+
+void spreadBlock(const BlockContext& context, const WeightedSamples& block, Slab slab, float4* gradient) {
+  withDimension(context.scene.dimension, [&](auto dim) {
+    withConstant<0, 3>(context.scene.basisOrder, [&](auto order) {
+      withConstant<0, 1>(block.pulls != nullptr ? 1 : 0, [&](auto bends) {
+        withFastInstructions([&] {
+          if constexpr (decltype(order)::value == math::LinearBasis) {
+            spreadOverLinear<dim, bends != 0>(context, block, gradient);
+          } else {
+            spreadOverGrid<dim, order, bends != 0>(context.scene.geometry.grid.layout, block, slab, gradient);
+          }
+        });
+      });
+    });
+  });
+}
+
+}  // namespace warpix

@@ -1,0 +1,167 @@
+// Shares a sampled metric's blocks out among threads, such that their number changes no bit: tallies
+// are merged in block order, histograms are integers, and each node of a gradient copy has one
+// owner, which adds that copy's samples in order.
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "Common/Parallel.h"
+#include "Components/Metrics/NativeBlocks.h"
+#include "Components/Metrics/SampledTerm.h"
+
+namespace warpix {
+namespace {
+
+constexpr int64_t largestBatch = int64_t{512} * samplesPerBlock;
+
+class NativeTerm final : public Term {
+ public:
+  NativeTerm(SampledMetric metric, LevelScene scene, TermBuffers buffers)
+      : metric_(std::move(metric)),
+        scene_(std::move(scene)),
+        buffers_(std::move(buffers)),
+        table_(metric_.tableLength()) {}
+
+  void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
+    const int64_t batch = std::min(set.count, largestBatch);
+    // A thread needs two blocks of work to repay waking it.
+    parts_ = static_cast<int>(std::clamp<int64_t>(batch / (int64_t{2} * samplesPerBlock), 1, threadCount()));
+    reserve(batch);
+    const BlockContext context = blockContext();
+
+    math::Tally total = math::emptyTally();
+    for (int64_t first = 0; first < set.count; first += batch) {
+      total =
+          math::mergeTallies(total, measure(context, set, first, std::min(batch, set.count - first), true));
+    }
+    const math::TermResult result = math::termResult(&total, scene_.geometry.requiredShare, finish(total), 1);
+    buffers_.results.host<math::TermResult>()[resultIndex] = result;
+    if (wanted == Wanted::Value || result.isUsable == 0) return;
+
+    for (int64_t first = 0; first < set.count; first += batch) {
+      const int64_t count = std::min(batch, set.count - first);
+      if (set.count > batch) measure(context, set, first, count, false);
+      spread(context, count);
+    }
+  }
+
+ private:
+  size_t countsStride() const { return roundUp(metric_.settings.histogram.cells, 16); }
+
+  void reserve(int64_t batch) {
+    const auto grow = [](auto& vector, size_t length) { vector.resize(std::max(vector.size(), length)); };
+    grow(samples_, batch);
+    grow(pulls_, metric_.bends ? batch : 0);
+    grow(tallies_, ceilDiv(batch, samplesPerBlock));
+    grow(counts_, countsStride() * parts_);
+  }
+
+  BlockContext blockContext() const {
+    const math::SceneData data{scene_.fixed.host<float>(),
+                               scene_.moving.host<float>(),
+                               scene_.fixedMask.host<uint8_t>(),
+                               scene_.movingMask.host<uint8_t>(),
+                               scene_.links.host<math::ChainLink>(),
+                               scene_.linkNodes.host<math::float4>(),
+                               buffers_.parameters.host<math::float4>(),
+                               scene_.listedVoxels.host<uint32_t>()};
+    const bool isLinear = scene_.basisOrder == math::LinearBasis;
+    return {
+        scene_, data,
+        isLinear ? math::linearNodes(scene_.geometry.parametrisation, data.parameters) : math::LinearNodes{}};
+  }
+
+  std::span<math::Sample> samplesOf(int64_t block, int64_t count) {
+    const int64_t first = block * samplesPerBlock;
+    return std::span(samples_).subspan(first, std::min<int64_t>(samplesPerBlock, count - first));
+  }
+
+  math::Tally measure(const BlockContext& context, const math::SampleSet& set, int64_t first, int64_t count,
+                      bool tallies) {
+    const int64_t blocks = ceilDiv(count, samplesPerBlock);
+    parallelParts(parts_, [&](int part) {
+      for (int64_t block = partStart(blocks, parts_, part); block < partStart(blocks, parts_, part + 1);
+           ++block) {
+        const std::span<math::Sample> samples = samplesOf(block, count);
+        const int64_t offset = block * samplesPerBlock;
+        math::Tally tally = math::emptyTally();
+        tally.drawn = metric_.bends
+                          ? measureBendingBlock(context, set, first + offset, samples, &pulls_[offset])
+                          : measureImageBlock(context, set, first + offset, samples);
+        if (!tallies) continue;
+        for (const math::Sample& sample : samples) tally.valid += sample.isValid;
+        metric_.native.addSamples(metric_.settings, samples, tally);
+        if (countsStride() > 0)
+          addToHistogram(metric_.settings.histogram, samples, &counts_[part * countsStride()]);
+        tallies_[block] = tally;
+      }
+    });
+    math::Tally total = math::emptyTally();
+    for (int64_t block = 0; block < blocks; ++block) total = math::mergeTallies(total, tallies_[block]);
+    return total;
+  }
+
+  float finish(const math::Tally& total) {
+    const size_t stride = countsStride();
+    int64_t* merged = counts_.data();
+    withFastInstructions([&] {
+      for (int part = 1; part < parts_; ++part) {
+        int64_t* __restrict own = merged + part * stride;
+        for (size_t cell = 0; cell < stride; ++cell) merged[cell] += std::exchange(own[cell], 0);
+      }
+    });
+    return metric_.native.finish(metric_.settings, {total, merged, table_.data(), 0, 1}).valueShare;
+  }
+
+  void spread(const BlockContext& context, int64_t count) {
+    const int copies = buffers_.copies;
+    const int planes =
+        scene_.basisOrder == math::LinearBasis ? 1 : scene_.geometry.grid.layout.size[scene_.dimension - 1];
+    const auto slabs = static_cast<int>(std::min<int64_t>(ceilDiv(parts_, copies), planes));
+    const int tasks = copies * slabs, parts = std::min(parts_, tasks);
+    const int64_t blocks = ceilDiv(count, samplesPerBlock);
+    parallelParts(parts, [&](int part) {
+      for (int64_t task = partStart(tasks, parts, part); task < partStart(tasks, parts, part + 1); ++task) {
+        const int64_t copy = task / slabs;
+        const Slab slab{static_cast<int>(partStart(planes, slabs, task % slabs)),
+                        static_cast<int>(partStart(planes, slabs, task % slabs + 1))};
+        math::float4* gradient =
+            buffers_.gradientSums.host<math::float4>() + buffers_.firstNode + copy * buffers_.nodeCount;
+        for (int64_t block = partStart(blocks, copies, copy); block < partStart(blocks, copies, copy + 1);
+             ++block) {
+          spreadOneBlock(context, samplesOf(block, count), slab, gradient);
+        }
+      }
+    });
+  }
+
+  void spreadOneBlock(const BlockContext& context, std::span<const math::Sample> samples, Slab slab,
+                      math::float4* gradient) const {
+    std::array<const math::Sample*, samplesPerBlock> picked;
+    std::array<float, samplesPerBlock> weights;
+    const auto reaching = std::span(picked).first(pickSamples(scene_, samples, slab, picked.data()));
+    metric_.native.weigh(metric_.settings, table_.data(), reaching, weights.data());
+    spreadBlock(context, {reaching, weights.data(), samples_.data(), metric_.bends ? pulls_.data() : nullptr},
+                slab, gradient);
+  }
+
+  SampledMetric metric_;
+  LevelScene scene_;
+  TermBuffers buffers_;
+  std::vector<float> table_;
+  std::vector<math::Sample> samples_;
+  std::vector<math::Jet> pulls_;
+  std::vector<math::Tally> tallies_;
+  std::vector<int64_t> counts_;  // a histogram per part
+  int parts_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelScene& scene,
+                                     const TermBuffers& buffers) {
+  return std::make_unique<NativeTerm>(metric, scene, buffers);
+}
+
+}  // namespace warpix

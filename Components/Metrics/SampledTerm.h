@@ -1,0 +1,69 @@
+#pragma once
+
+// Joins a metric's formulas to the sampling, mapping and spreading that all sampled metrics share.
+
+#include <span>
+#include <string>
+
+#include "Common/Specialise.h"
+#include "Components/Metrics/MetricMath.h"
+#include "Components/Metrics/Term.h"
+
+namespace warpix {
+
+// A metric's formulas for the native back end, a block of samples per call.
+struct NativeFormulas {
+  void (*addSamples)(const math::MetricSettings&, std::span<const math::Sample>, math::Tally&);
+  math::Finished (*finish)(const math::MetricSettings&, const math::Finishing&);
+  void (*weigh)(const math::MetricSettings&, const float* table, std::span<const math::Sample* const>,
+                float* weights);
+};
+
+template <class Formulas>
+NativeFormulas nativeFormulasOf() {
+  return {
+      [](const math::MetricSettings& settings, std::span<const math::Sample> samples, math::Tally& tally) {
+        withFastInstructions([&] {
+          math::Tally own = tally;
+          for (const math::Sample& sample : samples) {
+            if (sample.isValid != 0) Formulas::addSample(&settings, &sample, own.sums);
+          }
+          tally = own;
+        });
+      },
+      [](const math::MetricSettings& settings, const math::Finishing& work) {
+        return Formulas::finish(&settings, &work);
+      },
+      [](const math::MetricSettings& settings, const float* table,
+         std::span<const math::Sample* const> samples, float* weights) {
+        withFastInstructions([&] {
+          for (size_t i = 0; i < samples.size(); ++i)
+            weights[i] = Formulas::sampleWeight(&settings, table, samples[i]);
+        });
+      }};
+}
+
+struct SampledMetric {
+  std::string header;  // of the formulas, for a device
+  NativeFormulas native;
+  math::MetricSettings settings{};
+  bool bends = false;  // reads the transform's second derivatives, not the images
+
+  size_t tableLength() const {
+    return static_cast<size_t>(settings.histogram.cells) + settings.histogram.moving.bins +
+           math::TableScalars;
+  }
+};
+
+std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelScene& scene,
+                                     const TermBuffers& buffers);
+std::unique_ptr<Term> makeDeviceTerm(Backend& backend, const SampledMetric& metric, const LevelScene& scene,
+                                     const TermBuffers& buffers);
+
+inline std::unique_ptr<Term> makeSampledTerm(Backend& backend, const SampledMetric& metric,
+                                             const LevelScene& scene, const TermBuffers& buffers) {
+  return backend.queue() != nullptr ? makeDeviceTerm(backend, metric, scene, buffers)
+                                    : makeNativeTerm(metric, scene, buffers);
+}
+
+}  // namespace warpix

@@ -1,0 +1,123 @@
+#pragma once
+
+// What every sampled metric shares: the way from a sample of the fixed image to the moving image.
+// `basisOrder` is the order of the B-spline being optimised, or LinearBasis.
+
+#include "Components/Interpolators/InterpolationMath.h"
+#include "Components/Samplers/SamplerMath.h"
+#include "Components/Transforms/ChainMath.h"
+#include "Components/Transforms/LinearMath.h"
+
+WX_BEGIN_MATH
+
+enum { LinearBasis = 0 };
+
+// The geometry of one level. Frames start from indices of the level's fixed image.
+typedef struct {
+  Layout fixedLayout, movingLayout;
+  MaskPlacement fixedMask, movingMask;
+  Frame toBasis, toMoving;
+  Box movingBuffer;
+  float4 lastMovingVoxel;  // for LinearInterpolator; otherwise beyond the image
+  Matrix3 slopeToWorld, indexPerWorld;
+  NodeGrid grid;
+  int linkCount, parametrisation;
+  float requiredShare;  // of the samples that must be valid
+  float padding;
+} Scene;
+
+typedef struct {
+  WX_GLOBAL const float* fixed;
+  WX_GLOBAL const float* moving;
+  WX_GLOBAL const uchar* fixedMask;
+  WX_GLOBAL const uchar* movingMask;
+  WX_GLOBAL const ChainLink* links;
+  WX_GLOBAL const float4* linkNodes;
+  WX_GLOBAL const float4* parameters;
+  WX_GLOBAL const uint* listedVoxels;
+} SceneData;
+
+// What a metric keeps of a sample between measuring it and spreading its gradient.
+typedef struct {
+  float4 at;  // in the frame of the transform's basis
+  float4 slope;
+  float fixed, moving;
+  int isValid, padding;
+} Sample;
+
+// Sums over samples, merged in a fixed order.
+typedef struct {
+  float4 sums[2];
+  long drawn, valid;
+  float largestPull;  // no sample adds more to a parameter's gradient, before the metric's weight
+  float padding[3];
+} Tally;
+
+WX_INLINE Tally emptyTally(void) {
+  const Tally tally = {{splat(0.0f), splat(0.0f)}, 0, 0, 0.0f, {0.0f, 0.0f, 0.0f}};
+  return tally;
+}
+
+WX_INLINE Tally mergeTallies(Tally a, Tally b) {
+  a.sums[0] += b.sums[0];
+  a.sums[1] += b.sums[1];
+  a.drawn += b.drawn;
+  a.valid += b.valid;
+  a.largestPull = greater(a.largestPull, b.largestPull);
+  return a;
+}
+
+// One metric's part of an iteration's log row.
+typedef struct {
+  long drawn, valid;
+  float value;
+  float gradientUnit;  // what one unit of its gradient sums is worth
+  int isUsable, padding;
+} TermResult;
+
+WX_INLINE TermResult termResult(const Tally* total, float requiredShare, float value, float gradientUnit) {
+  const bool hasEnough = total->valid > 0 && (float)total->valid >= requiredShare * (float)total->drawn;
+  const TermResult result = {
+      total->drawn, total->valid, value, gradientUnit, hasEnough && isfinite(value), 0};
+  return result;
+}
+
+WX_INLINE Jet basisJet(const Scene* scene, const SceneData* data, const LinearNodes* linear, int dim,
+                       int basisOrder, float4 at) {
+  if (basisOrder == LinearBasis) return linearJet(linear, dim, at);
+  return gridJet(data->parameters, &scene->grid, dim, basisOrder, at);
+}
+
+WX_INLINE float4 initialShift(const Scene* scene, const SceneData* data, int dim, float4 index) {
+  bool nearJump = false;
+  return chainShift(data->links, scene->linkCount, data->linkNodes, dim, index, 0.0f, &nearJump);
+}
+
+// Takes a sample on from its initial shift. False if it misses the moving image or its mask.
+WX_INLINE bool mapSample(const Scene* scene, const SceneData* data, const LinearNodes* linear, int dim,
+                         int basisOrder, float4 index, float4 shift, float4* at, float4* inMoving) {
+  *at = locate(&scene->toBasis, dim, index, shift);
+  shift += basisJet(scene, data, linear, dim, basisOrder, *at).value;
+  *inMoving = locate(&scene->toMoving, dim, index, shift);
+  return isInside(&scene->movingBuffer, dim, *inMoving) &&
+         isInMask(data->movingMask, &scene->movingMask, dim, index, shift);
+}
+
+WX_INLINE void readMoving(const Scene* scene, const SceneData* data, int dim, int order, float4 inMoving,
+                          Sample* sample) {
+  const Interpolated moving = interpolate(data->moving, &scene->movingLayout, dim, order, inMoving);
+  // On the last voxel, elastix's LinearInterpolator takes the slope from inside, not from the mirror image.
+  const float4 slope = order != 1                           ? moving.slope
+                       : inMoving == scene->lastMovingVoxel ? -moving.slope
+                                                            : moving.slope;
+  sample->moving = moving.value;
+  sample->slope = multiply(&scene->slopeToWorld, dim, slope);
+}
+
+// A bound on what a pull whose components are at most `largest` adds to any parameter's gradient.
+WX_INLINE float pullBound(int basisOrder, float4 at, float4 largest) {
+  const float leverage = basisOrder == LinearBasis ? 1.0f + largestLane(magnitudes(at)) : 1.0f;
+  return 16.0f * leverage * largestLane(largest);
+}
+
+WX_END_MATH

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "Common/Backend.h"
+#include "Components/Metrics/SceneMath.h"
+
+namespace warpix {
+
+// A level's images, masks and transforms on a back end, as one metric sees them.
+struct LevelScene {
+  math::Scene geometry{};
+  int dimension = 0, basisOrder = 0, fixedOrder = 0, movingOrder = 0;
+  Buffer fixed, moving, fixedMask, movingMask, links, linkNodes, listedVoxels;
+};
+
+// Where a metric reads the parameters and leaves its results.
+struct TermBuffers {
+  Buffer parameters;  // float4 per node
+  Buffer results;     // math::TermResult
+  // Four sums per node, float natively and fixed point on a device. The term adds to `copies` runs
+  // of `nodeCount` nodes from `firstNode` on; the optimizer totals and clears them.
+  Buffer gradientSums;
+  int64_t firstNode = 0, nodeCount = 0;
+  int copies = 1;
+};
+
+// One metric at one level on one back end.
+class Term {
+ public:
+  enum class Wanted { Value, ValueAndGradient };
+
+  virtual ~Term() = default;
+
+  // On a device this only enqueues the work.
+  virtual void evaluate(const math::SampleSet& samples, int resultIndex, Wanted wanted) = 0;
+};
+
+}  // namespace warpix

@@ -1,0 +1,227 @@
+// The step sizes of Klein et al. 2009 ("Original") and Qiao et al. 2016 ("DisplacementDistribution").
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "Common/Parallel.h"
+#include "Components/Optimizers/JacobianStatistics.h"
+#include "Components/Optimizers/Optimizer.h"
+
+namespace warpix {
+namespace {
+
+using math::float4;
+
+constexpr double tiny = 1e-14;
+
+enum class Method { Original, OriginalWithDefaultSigmoid, DisplacementDistribution };
+
+struct Estimation {
+  Method method;
+  bool drawsNewSamples, compensatesNoise;
+  double stepLength, sigmoidScaleFactor;
+  int64_t jacobianPoints;  // 0: as many as there are parameters
+  int64_t exactSamples;
+  int gradientMeasurements;  // 0: automatic
+};
+
+// Means of squared norms: of the gradient, and of the error that random samples add to it.
+struct GradientPower {
+  double signal = 0, noise = 0;
+};
+
+Method readMethod(const ComponentKeys& keys) {
+  constexpr const char* key = "ASGDParameterEstimationMethod";
+  const auto name = keys.map.perLevel<std::string>(keys.label, key, 0, "Original");
+  if (name == "Original") return Method::Original;
+  if (name == "OriginalButSigmoidToDefault") return Method::OriginalWithDefaultSigmoid;
+  if (name == "DisplacementDistribution") return Method::DisplacementDistribution;
+  keys.reject(
+      key,
+      R"(is not a method. Use "Original", "OriginalButSigmoidToDefault" or "DisplacementDistribution".)");
+}
+
+Estimation readEstimation(const ComponentKeys& keys, bool drawsNewSamples) {
+  const double meanSpacing =
+      (keys.fixed.spacing[0] + keys.fixed.spacing[1] + keys.moving.spacing[0] + keys.moving.spacing[1]) / 4;
+  return {
+      readMethod(keys),
+      drawsNewSamples,
+      keys.map.perLevel(keys.label, "NoiseCompensation", 0, true),
+      keys.within("MaximumStepLength", keys.within("MaximumStepLengthRatio", 1.0, 0.0) * meanSpacing, 0.0),
+      keys.within("SigmoidScaleFactor", 0.1, 0.0),
+      keys.within<int64_t>("NumberOfJacobianMeasurements", 0, 0),
+      keys.within<int64_t>("NumberOfSamplesForExactGradient", 100000, 1),
+      keys.within("NumberOfGradientMeasurements", 0, 0)};
+}
+
+double squaredDistance(const Parameters& a, const Parameters& b = {}) {
+  double sum = 0;
+  for (size_t node = 0; node < a.size(); ++node) {
+    const float4 difference = b.empty() ? a[node] : a[node] - b[node];
+    sum += math::sumOfLanes(difference * difference, 4);
+  }
+  return sum;
+}
+
+// Four normal numbers, by Box and Muller's method.
+float4 normalNoise(const math::SampleSet& generator, uint32_t number) {
+  const float4 uniform = math::uniformFrom(math::randomBits(&generator, number, 0));
+  const float4 angles = uniform * (2 * std::numbers::pi_v<float>);
+  const float first = std::sqrt(-2 * std::log(1 - uniform[0])),
+              second = std::sqrt(-2 * std::log(1 - uniform[1]));
+  return float4{first * std::cos(angles[2]), first * std::sin(angles[2]), second * std::cos(angles[3]),
+                second * std::sin(angles[3])};
+}
+
+Parameters perturbed(const LevelProblem& problem, double deviation, uint64_t stream) {
+  math::SampleSet generator{};
+  generator.keys[0] = static_cast<uint32_t>(stream);
+  generator.keys[1] = static_cast<uint32_t>(stream >> 32);
+  const Basis& basis = problem.basis;
+  const float4 usedLanes{1, 1, problem.dimension > 2 || basis.order == 0 ? 1.0F : 0.0F, 0};
+  Parameters parameters = basis.start;
+  parallelFor(std::ssize(parameters), 1024, [&](int64_t begin, int64_t end) {
+    for (int64_t node = begin; node < end; ++node) {
+      const float4 scale = basis.stepScales.empty() ? usedLanes : basis.stepScales[node] * usedLanes;
+      parameters[node] +=
+          normalNoise(generator, static_cast<uint32_t>(node)) * scale * static_cast<float>(deviation);
+    }
+  });
+  return parameters;
+}
+
+bool anySampler(const CostFunction& cost, bool (*holds)(const SamplerSettings&)) {
+  return std::ranges::any_of(cost.terms(),
+                             [&](const CostTerm& term) { return holds(term.sampler->settings()); });
+}
+
+bool isStochastic(const Estimation& estimation, const CostFunction& cost) {
+  return estimation.drawsNewSamples &&
+         anySampler(cost, [](const SamplerSettings& settings) { return settings.isRandom(); });
+}
+
+Parameters ordinaryGradient(CostFunction& cost) {
+  return cost.evaluate([](const Sampler& sampler) { return sampler.set(0); }).scaledGradient;
+}
+
+GradientPower measureGradients(const Estimation& estimation, const LevelProblem& problem, double maxJJ,
+                               int measurements) {
+  CostFunction& cost = problem.cost;
+  const double deviation = maxJJ > tiny ? estimation.stepLength / std::sqrt(maxJJ) : 0;
+  GradientPower power;
+  for (int i = 0; i < measurements; ++i) {
+    cost.stepper().setParameters(perturbed(problem, deviation, subStream(problem.randomStream, i)));
+    if (!isStochastic(estimation, cost)) {
+      power.signal += squaredDistance(ordinaryGradient(cost)) / measurements;
+      continue;
+    }
+    const auto exact = cost.evaluate([&](const Sampler& sampler) {
+      return sampler.settings().isRandom() ? sampler.countedGridSet(estimation.exactSamples) : sampler.set(0);
+    });
+    // Set numbers from the top down are never those of an iteration.
+    const auto sampled = cost.evaluate(
+        [&](const Sampler& sampler) { return sampler.set(UINT64_MAX - i, Sampler::Extent::WholeImage); });
+    power.signal += squaredDistance(exact.scaledGradient) / measurements;
+    power.noise += squaredDistance(exact.scaledGradient, sampled.scaledGradient) / measurements;
+  }
+  cost.stepper().setParameters(problem.basis.start);
+  return power;
+}
+
+void estimateByGradientModel(const Estimation& estimation, const LevelProblem& problem,
+                             std::span<const float4> points, math::StepRule& rule) {
+  const JacobianStatistics jacobian = jacobianStatistics(problem.basis, problem.dimension, points);
+  const bool moves = jacobian.traceC > tiny;
+  int measurements = estimation.gradientMeasurements;
+  if (measurements == 0) {
+    measurements =
+        moves ? std::max(2, static_cast<int>(std::ceil(32 * jacobian.traceCC / std::pow(jacobian.traceC, 2))))
+              : 2;
+  }
+  const GradientPower power = measureGradients(estimation, problem, jacobian.maxJJ, measurements);
+  const double signal = moves && power.signal > tiny ? power.signal / jacobian.traceC : 0;
+  const double noise = moves && power.noise > tiny ? power.noise / jacobian.traceC : 0;
+  const double signalShare = signal / (signal + noise + tiny);
+  const double largeStep = std::sqrt(signal * jacobian.maxJCJ);
+  rule.a =
+      largeStep > 0 ? static_cast<float>(signalShare * rule.offset * estimation.stepLength / largeStep) : 0;
+  if (estimation.method == Method::OriginalWithDefaultSigmoid) return;
+  rule.sigmoidMin = static_cast<float>(-0.99 + 0.98 * signalShare);
+  rule.sigmoidScale =
+      static_cast<float>(std::max(tiny, estimation.sigmoidScaleFactor * noise * std::sqrt(jacobian.traceCC)));
+}
+
+void estimateByDisplacements(const Estimation& estimation, const LevelProblem& problem,
+                             std::span<const float4> points, math::StepRule& rule) {
+  const double largeStep =
+      largeDisplacement(problem.basis, problem.dimension, points, ordinaryGradient(problem.cost));
+  double signalShare = 1;
+  if (estimation.compensatesNoise) {
+    const double maxJJ = jacobianStatistics(problem.basis, problem.dimension, points).maxJJ;
+    const int measurements = estimation.gradientMeasurements > 0 ? estimation.gradientMeasurements : 2;
+    const GradientPower power = measureGradients(estimation, problem, maxJJ, measurements);
+    signalShare = power.signal / (power.signal + power.noise + tiny);
+  }
+  rule.a = static_cast<float>(signalShare * estimation.stepLength * (rule.offset + 1) / (largeStep + tiny));
+}
+
+math::StepRule estimateRule(const Estimation& estimation, const LevelProblem& problem, math::StepRule rule) {
+  const int64_t wanted = estimation.jacobianPoints > 0
+                             ? estimation.jacobianPoints
+                             : std::max<int64_t>(1000, problem.basis.parameterCount);
+  const std::vector<float4> points = problem.spreadPoints(wanted);
+  rule.alpha = 1;
+  const bool byDisplacements = estimation.method == Method::DisplacementDistribution;
+  (byDisplacements ? estimateByDisplacements : estimateByGradientModel)(estimation, problem, points, rule);
+
+  // Gradients from different regions do not line up, however far the optimum is.
+  const bool usesRegions = anySampler(
+      problem.cost, [](const SamplerSettings& settings) { return settings.regionSize.has_value(); });
+  if (usesRegions && isStochastic(estimation, problem.cost) &&
+      (!byDisplacements || estimation.compensatesNoise))
+    rule.isAdaptive = 0;
+  return rule;
+}
+
+math::StepRule withTimeStep(math::StepRule rule) {
+  rule.timeStep = (rule.sigmoidMax + rule.sigmoidMin) / 2;
+  return rule;
+}
+
+}  // namespace
+
+Optimizer adaptiveStochasticGradientDescent(const ComponentKeys& keys) {
+  const auto number = [&](const char* key, double fallback) {
+    return static_cast<float>(keys.within(key, fallback, 0.0));
+  };
+  math::StepRule rule{};
+  rule.offset = number("SP_A", 20);
+  rule.initialTime = number("SigmoidInitialTime", 0);
+  rule.isAdaptive = keys.get("UseAdaptiveStepSizes", keys.get("UseCruzAcceleration", true)) ? 1 : 0;
+  rule.isConstant = keys.get("UseConstantStep", false) ? 1 : 0;
+  rule.sigmoidMax = 1;
+  rule.sigmoidMin = -0.8F;
+  rule.sigmoidScale = 1e-8F;
+
+  Optimizer optimizer(keys);
+  optimizer.hasAdaptiveTime = true;
+  if (keys.get("AutomaticParameterEstimation", true)) {
+    optimizer.chooseRule =
+        [rule, estimation = readEstimation(keys, optimizer.drawsNewSamples)](const LevelProblem& problem) {
+          return withTimeStep(estimateRule(estimation, problem, rule));
+        };
+    return optimizer;
+  }
+  rule.a = number("SP_a", 400);
+  rule.alpha = number("SP_alpha", 0.602);
+  rule.sigmoidMax = number("SigmoidMax", rule.sigmoidMax);
+  rule.sigmoidMin = static_cast<float>(keys.get<double>("SigmoidMin", rule.sigmoidMin));
+  if (!(rule.sigmoidMin <= 0)) keys.reject("SigmoidMin", "must not be above 0.");
+  rule.sigmoidScale = number("SigmoidScale", rule.sigmoidScale);
+  optimizer.chooseRule = [rule](const LevelProblem& /*problem*/) { return withTimeStep(rule); };
+  return optimizer;
+}
+
+}  // namespace warpix

@@ -1,0 +1,69 @@
+#include "Components/Optimizers/CostFunction.h"
+
+#include <algorithm>
+
+namespace warpix {
+
+UnusableMetric::UnusableMetric(const IterationRow& row)
+    : std::runtime_error("A metric could not be evaluated.") {
+  const auto culprit =
+      std::ranges::find(row.terms, 0, [](const IterationRow::Term& term) { return term.result.isUsable; });
+  if (culprit != row.terms.end()) result_ = culprit->result;
+}
+
+CostFunction::Evaluation CostFunction::evaluate(
+    const std::function<math::SampleSet(const Sampler&)>& samplesOf) {
+  for (int i = 0; i < std::ssize(terms_); ++i) {
+    terms_[i].term->evaluate(samplesOf(*terms_[i].sampler), stepper_.resultIndex(0, i),
+                             Term::Wanted::ValueAndGradient);
+  }
+  stepper_.step(math::StepRule{}, 0, -1);  // with a gain of zero
+  IterationRow row = stepper_.readRows(0, 1).front();
+  if (row.state.isStopped != 0) throw UnusableMetric(row);
+  return {std::move(row), stepper_.lastScaledGradient()};
+}
+
+void CostFunction::enqueueIteration(const Schedule& schedule, int iteration, int slot, int lastSlot) {
+  const uint64_t setNumber =
+      static_cast<uint64_t>(redraws_) << 32 | (schedule.drawsNewSamples ? iteration : 0);
+  for (int i = 0; i < std::ssize(terms_); ++i) {
+    terms_[i].term->evaluate(terms_[i].sampler->set(setNumber), stepper_.resultIndex(slot, i),
+                             Term::Wanted::ValueAndGradient);
+  }
+  stepper_.step(schedule.rule, slot, lastSlot);
+  for (int i = 0; i < std::ssize(terms_); ++i) {
+    const CostTerm& own = terms_[i];
+    if (own.exactSamples && iteration % own.exactInterval == 0) {
+      own.term->evaluate(*own.exactSamples, stepper_.exactResultIndex(slot, i), Term::Wanted::Value);
+    }
+  }
+}
+
+std::vector<IterationRow> CostFunction::iterate(const Schedule& schedule, int count) {
+  for (;;) {
+    // The slot of the last good iteration must survive the batch, in case its first one is redone.
+    const int firstSlot = (lastSlot_ + 1) % Stepper::slotCount;
+    const int batch =
+        std::min({redrawsInARow_ > 0 ? 1 : count, Stepper::slotCount - firstSlot, Stepper::slotCount - 1});
+    for (int i = 0; i < batch; ++i) {
+      enqueueIteration(schedule, iteration_ + i, firstSlot + i, i == 0 ? lastSlot_ : firstSlot + i - 1);
+    }
+    std::vector<IterationRow> rows = stepper_.readRows(firstSlot, batch);
+    const auto stopped =
+        std::ranges::find_if(rows, [](const IterationRow& row) { return row.state.isStopped != 0; });
+    const auto done = static_cast<int>(stopped - rows.begin());
+    if (done > 0) {
+      iteration_ += done;
+      lastSlot_ = firstSlot + done - 1;
+      redrawsInARow_ = 0;
+    }
+    if (done < batch) {
+      if (++redrawsInARow_ > schedule.samplingAttempts) throw UnusableMetric(*stopped);
+      ++redraws_;
+      rows.resize(done);
+    }
+    if (done > 0) return rows;
+  }
+}
+
+}  // namespace warpix

@@ -1,0 +1,32 @@
+#pragma once
+
+// How far a change of the scaled parameters moves points, with J = dT / d parameters. This depends on
+// the geometry alone, and is computed on the host.
+
+#include <span>
+
+#include "Components/Transforms/TransformModel.h"
+
+namespace warpix {
+
+// With C the mean of J'J over the points, and phi(Y) = trace Y + 2 sqrt(2) |Y|.
+struct JacobianStatistics {
+  double traceC = 0;
+  double traceCC = 0;
+  double maxJJ = 0;   // of phi(J J')
+  double maxJCJ = 0;  // of phi(J C J')
+};
+
+// The points are in the basis's frame.
+JacobianStatistics jacobianStatistics(const Basis& basis, int dimension,
+                                      std::span<const math::float4> points);
+
+// The mean plus two standard deviations of |J direction|.
+double largeDisplacement(const Basis& basis, int dimension, std::span<const math::float4> points,
+                         const Parameters& scaledDirection);
+
+// The part of jacobianStatistics() that is for B-splines.
+JacobianStatistics gridJacobianStatistics(const Basis& basis, int dimension,
+                                          std::span<const math::float4> points);
+
+}  // namespace warpix

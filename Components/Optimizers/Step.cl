@@ -1,0 +1,47 @@
+// Each iteration has a slot in `states`, `results` and `sums`. A step reads the slot before its own,
+// so the gain adapts without the host.
+
+#include "Common/Sums.cl"
+#include "Components/Optimizers/StepMath.h"
+
+// Relative weights need every term's whole norm before the step, and so a launch for each half.
+enum { Collects = 1, Steps = 2 };
+
+__kernel void stepParameters(int slot, int lastSlot, int work, StepRule rule, StepShape shape,
+                             __global const float* weights, __global const float4* scales,
+                             __global const TermResult* results, __global GradientSum* gradientSums,
+                             __global float4* gradients, __global float4* direction,
+                             __global float4* parameters, __global StepState* states,
+                             __global float* allSums) {
+  __local float4 scratch[256];
+  const int worker = get_local_id(0), part = get_group_id(0),
+            sumsPerSlot = (FirstTermSum + shape.terms) * shape.parts;
+  const NodeShare share = {get_global_id(0), shape.nodeCount, get_global_size(0)};
+  __global float* sums = allSums + slot * sumsPerSlot;
+  results += slot * 2 * shape.terms;
+
+  float alignment = 0.0f;
+  for (int i = worker; lastSlot >= 0 && i < shape.parts; i += get_local_size(0)) {
+    alignment += allSums[lastSlot * sumsPerSlot + AlignmentSum * shape.parts + i];
+  }
+  for (int term = 0; term < shape.terms; ++term) {
+    const float squares = work & Collects ? collectGradient(&shape, share, term, results[term].gradientUnit,
+                                                            gradientSums, gradients)
+                                          : 0.0f;
+    const float4 totals = groupSum(makeFloat4(squares, alignment, 0.0f, 0.0f), scratch);
+    if (worker == 0 && (work & Collects)) sums[(FirstTermSum + term) * shape.parts + part] = totals.x;
+    if (term + 1 == shape.terms) alignment = totals.y;
+  }
+
+  const StepState state =
+      nextState(&rule, lastSlot >= 0 ? states + lastSlot : 0, alignment, results, shape.terms);
+  float4 own = splat(0.0f);
+  if ((work & Steps) && !state.isStopped) {
+    own = stepNodes(&shape, share, state.gain, weights, sums, gradients, scales, direction, parameters);
+  }
+  own = groupSum(own, scratch);
+  if (worker != 0) return;
+  sums[AlignmentSum * shape.parts + part] = own.x;
+  sums[SquaredNormSum * shape.parts + part] = own.y;
+  if (part == 0) states[slot] = state;
+}

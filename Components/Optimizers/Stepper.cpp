@@ -1,0 +1,141 @@
+#include "Components/Optimizers/Stepper.h"
+
+#include <algorithm>
+
+#include "Common/Launch.h"
+#include "Common/Parallel.h"
+#include "Common/Specialise.h"
+
+namespace warpix {
+namespace {
+
+using math::float4;
+
+enum Work : int { Collects = 1, Steps = 2 };  // as in Step.cl
+
+// More copies of the gradient let more threads add to it at once, but each must be totalled. The
+// number must not depend on the threads, because natively it sets the order of the sums.
+int gradientCopies(const Basis& basis, int64_t samples, bool onDevice) {
+  const int64_t samplesPerNode = samples / std::ssize(basis.start);
+  if (onDevice)
+    return basis.order == 0 ? 1 : static_cast<int>(std::clamp<int64_t>(samplesPerNode / 4, 1, 16));
+  const int64_t wanted = std::min(4 * samples / std::ssize(basis.start), samples / 256);
+  return static_cast<int>(std::bit_floor<uint64_t>(std::clamp<int64_t>(wanted, 1, 32)));
+}
+
+}  // namespace
+
+double IterationRow::value() const {
+  double sum = 0;
+  for (const Term& term : terms) sum += term.weight * term.result.value;
+  return sum;
+}
+
+Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration)
+    : backend_(backend), hostWeights_(std::move(weights.values)) {
+  opencl::Queue* queue = backend.queue();
+  const int64_t nodes = std::ssize(basis.start);
+  int64_t parts = std::min<int64_t>(ceilDiv(nodes, 512), 256);
+  if (queue != nullptr) {
+    kernel_ = queue->kernel({.files = {"Components/Optimizers/Step.cl"}}, "stepParameters");
+    groupSize_ = groupSizeFor(kernel_, nodes <= 32 ? 32 : 128);
+    parts = std::min<int64_t>(ceilDiv(nodes, static_cast<int64_t>(groupSize_)), 256);
+  }
+  shape_ = {nodes, static_cast<int>(hostWeights_.size()),
+            gradientCopies(basis, samplesPerIteration, queue != nullptr), static_cast<int>(parts),
+            weights.areRelative ? 1 : 0};
+
+  const size_t termNodes = nodes * shape_.terms;
+  weights_ = backend.upload(hostWeights_);
+  if (!basis.stepScales.empty()) scales_ = backend.upload(basis.stepScales);
+  results_ = backend.zeros(resultIndex(slotCount, 0) * sizeof(math::TermResult));
+  gradientSums_ =
+      backend.zeros(termNodes * shape_.copies * 4 * (queue != nullptr ? sizeof(int64_t) : sizeof(float)));
+  gradients_ = backend.allocate(termNodes * sizeof(float4));
+  direction_ = backend.zeros(nodes * sizeof(float4));
+  parameters_ = backend.upload(basis.start);
+  states_ = backend.zeros(slotCount * sizeof(math::StepState));
+  sums_ = backend.zeros(slotCount * sumsPerSlot() * sizeof(float));
+  if (queue != nullptr) {
+    kernel_.bind(0, 0, 0, math::StepRule{}, shape_, weights_, scales_, results_, gradientSums_, gradients_,
+                 direction_, parameters_, states_, sums_);
+  }
+}
+
+TermBuffers Stepper::buffersOf(int term) const {
+  return {parameters_,      results_,     gradientSums_, term * shape_.nodeCount * shape_.copies,
+          shape_.nodeCount, shape_.copies};
+}
+
+void Stepper::step(const math::StepRule& rule, int slot, int lastSlot) {
+  opencl::Queue* queue = backend_.queue();
+  if (queue == nullptr) return stepNatively(rule, slot, lastSlot);
+  const auto launch = [&](int work) {
+    queue->launch(kernel_.set(0, slot).set(1, lastSlot).set(2, work).set(3, rule),
+                  {shape_.parts * groupSize_}, {groupSize_});
+  };
+  if (shape_.usesRelativeWeights != 0) launch(Collects);
+  launch(shape_.usesRelativeWeights != 0 ? Steps : Collects | Steps);
+}
+
+void Stepper::stepNatively(const math::StepRule& rule, int slot, int lastSlot) {
+  auto* states = states_.host<math::StepState>();
+  float* sums = sums_.host<float>() + slot * sumsPerSlot();
+  const bool isFirst = lastSlot < 0;
+  const float alignment =
+      isFirst ? 0
+              : math::totalOf(&shape_, sums_.host<float>() + lastSlot * sumsPerSlot(), math::AlignmentSum);
+  const math::StepState state =
+      math::nextState(&rule, isFirst ? nullptr : states + lastSlot, alignment,
+                      results_.host<math::TermResult>() + resultIndex(slot, 0), shape_.terms);
+  states[slot] = state;
+
+  const auto run = [&](int work) {
+    const int threads = static_cast<int>(std::clamp<int64_t>(shape_.nodeCount * shape_.copies / 2048, 1,
+                                                             std::min(threadCount(), shape_.parts)));
+    parallelParts(threads, [&](int thread) {
+      withFastInstructions([&] {
+        const math::StepShape shape = shape_;
+        for (int64_t part = partStart(shape.parts, threads, thread);
+             part < partStart(shape.parts, threads, thread + 1); ++part) {
+          const math::NodeShare share{partStart(shape.nodeCount, shape.parts, part),
+                                      partStart(shape.nodeCount, shape.parts, part + 1), 1};
+          const auto sumOf = [&](int64_t which) -> float& { return sums[which * shape.parts + part]; };
+          for (int term = 0; term < shape.terms && (work & Collects) != 0; ++term) {
+            sumOf(math::FirstTermSum + term) = math::collectGradient(
+                &shape, share, term, 1, gradientSums_.host<float4>(), gradients_.host<float4>());
+          }
+          if ((work & Steps) == 0 || state.isStopped != 0) continue;
+          const float4 own =
+              math::stepNodes(&shape, share, state.gain, hostWeights_.data(), sums, gradients_.host<float4>(),
+                              scales_.host<float4>(), direction_.host<float4>(), parameters_.host<float4>());
+          sumOf(math::AlignmentSum) = own[math::AlignmentSum];
+          sumOf(math::SquaredNormSum) = own[math::SquaredNormSum];
+        }
+      });
+    });
+  };
+  if (shape_.usesRelativeWeights != 0) run(Collects);
+  run(shape_.usesRelativeWeights != 0 ? Steps : Collects | Steps);
+}
+
+std::vector<IterationRow> Stepper::readRows(int firstSlot, int count) {
+  const auto states = backend_.download<math::StepState>(states_, count, firstSlot);
+  const auto results =
+      backend_.download<math::TermResult>(results_, resultIndex(count, 0), resultIndex(firstSlot, 0));
+  const auto allSums = backend_.download<float>(sums_, count * sumsPerSlot(), firstSlot * sumsPerSlot());
+  std::vector<IterationRow> rows;
+  for (int i = 0; i < count; ++i) {
+    const float* sums = &allSums[i * sumsPerSlot()];
+    IterationRow row{states[i], std::sqrt(math::totalOf(&shape_, sums, math::SquaredNormSum)), {}};
+    for (int term = 0; term < shape_.terms; ++term) {
+      row.terms.push_back(
+          {results[resultIndex(i, term)], std::sqrt(math::totalOf(&shape_, sums, math::FirstTermSum + term)),
+           math::termWeight(&shape_, hostWeights_.data(), sums, term), results[exactResultIndex(i, term)]});
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+}  // namespace warpix

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <vector>
+
+#include "Components/Metrics/Term.h"
+#include "Components/Optimizers/StepMath.h"
+#include "Components/Transforms/TransformModel.h"
+#include "OpenCL/Kernel.h"
+
+namespace warpix {
+
+struct TermWeights {
+  std::vector<float> values;  // 0 for a term that is only logged
+  bool areRelative = false;
+};
+
+// What an iteration saw, before its step.
+struct IterationRow {
+  struct Term {
+    math::TermResult result;
+    double gradientNorm, weight;
+    math::TermResult exact;  // after the step, where it was asked for
+  };
+
+  math::StepState state;
+  double gradientNorm;  // of the weighted sum, scaled
+  std::vector<Term> terms;
+
+  double value() const;
+};
+
+// Holds a level's parameters on a back end, and steps them. Each iteration logs to a slot of a ring.
+class Stepper {
+ public:
+  static constexpr int slotCount = 257;
+
+  Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration);
+
+  TermBuffers buffersOf(int term) const;
+  int resultIndex(int slot, int term) const { return slot * 2 * shape_.terms + term; }
+  int exactResultIndex(int slot, int term) const { return resultIndex(slot, term) + shape_.terms; }
+
+  // Follows the terms' evaluation for this slot, and does not wait. `lastSlot` is -1 for a first step.
+  void step(const math::StepRule& rule, int slot, int lastSlot);
+
+  // These wait for the device.
+  std::vector<IterationRow> readRows(int firstSlot, int count);
+  Parameters parameters() { return backend_.download<math::float4>(parameters_, shape_.nodeCount); }
+  Parameters lastScaledGradient() { return backend_.download<math::float4>(direction_, shape_.nodeCount); }
+  void setParameters(const Parameters& values) {
+    backend_.write(parameters_, std::as_bytes(std::span(values)));
+  }
+
+ private:
+  size_t sumsPerSlot() const { return static_cast<size_t>(math::FirstTermSum + shape_.terms) * shape_.parts; }
+  void stepNatively(const math::StepRule& rule, int slot, int lastSlot);
+
+  Backend& backend_;
+  std::vector<float> hostWeights_;
+  math::StepShape shape_{};
+  opencl::Kernel kernel_;
+  size_t groupSize_ = 1;
+  Buffer weights_, scales_, results_, gradientSums_, gradients_, direction_, parameters_, states_, sums_;
+};
+
+}  // namespace warpix

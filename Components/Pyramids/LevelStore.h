@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "Components/Filters/Conversion.h"
+#include "Components/Pyramids/Pyramid.h"
+
+namespace warpix {
+
+// Makes the pyramid levels of one image on one back end. The image goes up once, and as stages tend
+// to share their pyramids, levels are kept while memory is plentiful.
+class LevelStore {
+ public:
+  LevelStore(Backend& backend, const Image& image)
+      : backend_(backend), original_(shareImage(backend, image)) {}
+
+  // The pixels may be shared, so callers must not change them.
+  Volume level(const std::vector<PyramidStep>& steps, Fractions fractions);
+
+  // Call between levels. Keeps those that fit the budget, if a later stage may want them.
+  void trim(bool keepsAny);
+
+ private:
+  struct Entry {
+    std::vector<PyramidStep> steps;
+    Fractions fractions;
+    Volume volume;
+    bool isKept = false;
+  };
+
+  Backend& backend_;
+  Volume original_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace warpix

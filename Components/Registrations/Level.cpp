@@ -1,0 +1,199 @@
+#include "Components/Registrations/Level.h"
+
+#include "Common/Error.h"
+#include "Common/Specialise.h"
+
+namespace warpix {
+namespace {
+
+const char* lowerCaseNameOf(Side side) { return side == Side::Fixed ? "fixed" : "moving"; }
+
+Matrix slopeToWorldOf(const TermPlan& term, const Geometry& moving) {
+  const Matrix toWorld = worldToIndex(moving).linear.transpose();
+  return term.scalesAlongImageAxes ? Matrix(toWorld * term.slopeScales.asDiagonal())
+                                   : Matrix(term.slopeScales.asDiagonal() * toWorld);
+}
+
+}  // namespace
+
+Level::Level(const StageContext& stage, int number, Basis basis)
+    : stage_(stage),
+      number_(number),
+      basis_(std::move(basis)),
+      randomStream_(subStream(stage.plan.seed, number)) {
+  std::vector<CostTerm> terms;
+  int64_t mostSamples = 0;
+  for (const TermPlan& term : plan().terms) {
+    CostTerm& own =
+        terms.emplace_back(CostTerm{nullptr, makeSamplerFor(term, plan().samplers[term.sampler])});
+    mostSamples = std::max(mostSamples, own.sampler->set(0).count);
+    if (term.exactSampler) own.exactSamples = makeSamplerFor(term, *term.exactSampler)->set(0);
+    own.exactInterval = term.exactInterval;
+  }
+  Stepper stepper(stage.backend, basis_, plan().weights, mostSamples);
+  for (int i = 0; i < std::ssize(terms); ++i) {
+    const TermPlan& term = plan().terms[i];
+    const LevelScene scene = sceneOf(term, *terms[i].sampler);
+    const bool readsImages = !term.metric.isPenalty;
+    terms[i].term =
+        term.metric.makeTerm({stage.backend, scene, stepper.buffersOf(i),
+                              readsImages ? rangeOf(Side::Fixed, term.fixedPyramid) : ValueRange{},
+                              readsImages ? rangeOf(Side::Moving, term.movingPyramid) : ValueRange{}});
+  }
+  cost_.emplace(std::move(stepper), std::move(terms));
+}
+
+LevelProblem Level::problem() {
+  return {*cost_, basis_, stage_.inputs.fixed.geometry().dimension,
+          [this](int64_t wanted) { return spreadPoints(wanted); }, ~randomStream_};
+}
+
+const Pyramid& Level::pyramidOf(Side side, int position) const {
+  return (side == Side::Fixed ? stage_.plan.fixedPyramids : stage_.plan.movingPyramids)[position];
+}
+
+Volume Level::pyramidImage(Side side, int position) const {
+  const std::string& type =
+      side == Side::Fixed ? stage_.plan.fixedInternalType : stage_.plan.movingInternalType;
+  return stage_.images.level(stage_.backend, side, pyramidOf(side, position), number_, fractionsOf(type));
+}
+
+Level::View& Level::viewOf(Side side, int position) {
+  if (const auto known = views_.find({side, position}); known != views_.end()) return known->second;
+  View view{pyramidImage(side, position),
+            StoredMask(stage_.backend, maskOf(side, pyramidOf(side, position).levels[number_].factors))};
+  return views_.emplace(std::pair(side, position), std::move(view)).first->second;
+}
+
+// Erosion keeps what the pyramid has blurred in from outside the mask away from the samples.
+std::optional<Mask> Level::maskOf(Side side, const Index& factors) const {
+  const bool isFixed = side == Side::Fixed;
+  const std::optional<Mask>& mask = isFixed ? stage_.inputs.fixedMask : stage_.inputs.movingMask;
+  if (!mask || !(isFixed ? plan().erodesFixedMask : plan().erodesMovingMask)) return mask;
+  Index halfWidths{};
+  for (int axis = 0; axis < mask->geometry().dimension; ++axis)
+    halfWidths[axis] = (isFixed ? 1 : 2) * factors[axis] + 1;
+  Mask eroded = mask->eroded(halfWidths);
+  if (eroded.boundingBox()) return eroded;
+  throw Error(
+      R"({}: erosion by {} voxels leaves nothing of the {} mask at resolution {}. Set (ErodeMask "false"), or use fewer resolutions or a larger mask.)",
+      stage_.plan.keys.source(), halfWidths[0], lowerCaseNameOf(side), number_);
+}
+
+ValueRange Level::rangeOf(Side side, int position) {
+  View& view = viewOf(side, position);
+  if (!view.range) view.range = valueRangeOf(stage_.backend, view.image, view.mask);
+  // A small mask may fall between the voxel centres of a coarse level.
+  if (view.range->isEmpty) view.range = valueRangeOf(stage_.backend, view.image, {});
+  if (!std::isfinite(view.range->mean)) {
+    throw Error(
+        "The {} image holds NaN, infinite or huge values, which no metric can use. Replace them, with 0 for "
+        "example.",
+        lowerCaseNameOf(side));
+  }
+  return *view.range;
+}
+
+Buffer Level::coefficientsOf(View& view, int order) {
+  if (order < 2) return view.image.pixels;
+  Buffer& coefficients = view.coefficients[order];
+  if (!coefficients) {
+    Volume copy = toFloatVolume(stage_.backend, view.image);
+    prefilter(stage_.backend, copy, order);
+    coefficients = copy.pixels;
+  }
+  return coefficients;
+}
+
+std::shared_ptr<const Sampler> Level::makeSamplerFor(const TermPlan& term, const SamplerSettings& settings) {
+  const View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
+  const Geometry& grid = fixed.image.geometry;
+  const std::optional<Mask>& mask = fixed.mask.onHost();
+  const std::optional<Region> region = mask ? mask->boundingBoxOn(grid) : grid.whole();
+  if (!region) {
+    throw Error(
+        "The fixed mask does not overlap the fixed image at resolution {}. Check that their headers give "
+        "them the same origin, spacing and direction.",
+        number_);
+  }
+  return std::make_shared<Sampler>(settings, grid, *region, mask, subStream(randomStream_, term.sampler));
+}
+
+math::Scene Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
+  const View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
+  const View& moving = viewOf(Side::Moving, term.movingPyramid);
+  const Geometry& movingGrid = moving.image.geometry;
+  const AffineMap fixedToWorld = indexToWorld(fixed.image.geometry);
+  const AffineMap started = AffineMap::shift(basis_.startTranslation).after(placed.unshifted);
+  const bool composes = stage_.inputs.combination == Combination::Compose;
+
+  math::Scene scene{};
+  scene.fixedLayout = layoutOf(fixed.image.geometry.size);
+  scene.movingLayout = layoutOf(movingGrid.size);
+  scene.fixedMask = fixed.mask.placement(fixedToWorld);
+  scene.movingMask = moving.mask.placement(started);
+  scene.toBasis = frameOf(basis_.worldToBasis, composes ? placed.unshifted : fixedToWorld);
+  if (!composes) scene.toBasis.fromShift = {};
+  scene.toMoving = frameOf(worldToIndex(movingGrid), started);
+  scene.movingBuffer = bufferBoxOf(movingGrid.whole());
+  scene.lastMovingVoxel = math::toFloat4(scene.movingLayout.size - (term.interpolator.isPlainLinear ? 1 : 0));
+  scene.slopeToWorld = toMatrix3(slopeToWorldOf(term, movingGrid));
+  scene.indexPerWorld = toMatrix3(inverseOf(fixedToWorld.linear));
+  scene.grid = basis_.grid;
+  scene.linkCount = static_cast<int>(placed.links.size());
+  scene.parametrisation = basis_.parametrisation;
+  scene.requiredShare = term.requiredShare;
+  return scene;
+}
+
+LevelScene Level::sceneOf(const TermPlan& term, const Sampler& sampler) {
+  View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
+  View& moving = viewOf(Side::Moving, term.movingPyramid);
+  const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
+  LevelScene scene;
+  scene.geometry = geometryOf(term, placed);
+  scene.dimension = fixed.image.geometry.dimension;
+  scene.basisOrder = basis_.order;
+  scene.fixedOrder = sampler.settings().fixedOrder;
+  scene.movingOrder = term.interpolator.order;
+  if (!term.metric.isPenalty) {
+    scene.fixed = coefficientsOf(fixed, scene.fixedOrder);
+    scene.moving = coefficientsOf(moving, scene.movingOrder);
+  }
+  scene.fixedMask = fixed.mask.pixels();
+  scene.movingMask = moving.mask.pixels();
+  if (!placed.links.empty()) scene.links = stage_.backend.upload(placed.links);
+  scene.linkNodes = stage_.initialNodes;
+  if (!sampler.listedVoxels().empty()) scene.listedVoxels = stage_.backend.upload(sampler.listedVoxels());
+  return scene;
+}
+
+std::vector<math::float4> Level::spreadPoints(int64_t wanted) {
+  const TermPlan& term = plan().terms.front();
+  const View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
+  const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
+  const math::Scene scene = geometryOf(term, placed);
+  const uint8_t* mask = fixed.mask.onHost() ? fixed.mask.onHost()->image().values<uint8_t>().data() : nullptr;
+  math::SceneData data{};
+  data.links = placed.links.data();
+  data.linkNodes = stage_.initial.nodes().data();
+
+  std::vector<math::float4> points;
+  // A sparse mask can slip through a coarse grid.
+  for (; points.empty() && wanted < 64 * std::max<int64_t>(fixed.image.geometry.voxelCount(), 1 << 20);
+       wanted *= 8) {
+    const math::SampleSet set = cost_->terms().front().sampler->countedGridSet(wanted);
+    withDimension(fixed.image.geometry.dimension, [&](auto dim) {
+      for (int64_t i = 0; i < set.count; ++i) {
+        math::float4 index;
+        if (!math::drawSample(&set, nullptr, mask, &scene.fixedMask, dim, i, &index)) continue;
+        points.push_back(
+            math::locate(&scene.toBasis, dim, index, math::initialShift(&scene, &data, dim, index)));
+      }
+    });
+  }
+  if (points.empty()) throw UnusableMetric(IterationRow{});
+  return points;
+}
+
+}  // namespace warpix

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "Components/Metrics/SceneMath.h"
+#include "Components/Transforms/StageInputs.h"
+
+namespace warpix {
+
+// Why a metric could not be evaluated, and what the user can do about it.
+std::string adviceOn(const math::TermResult& result, const StageInputs& inputs, bool hasStepped);
+
+}  // namespace warpix

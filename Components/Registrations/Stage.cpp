@@ -1,0 +1,164 @@
+#include "Components/Registrations/Stage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "Common/Error.h"
+#include "Common/Stopwatch.h"
+#include "Components/Registrations/IterationTable.h"
+#include "Components/Registrations/Level.h"
+#include "Components/Registrations/MetricAdvice.h"
+
+namespace warpix {
+namespace {
+
+// Enough samples between two looks at the device to make the wait negligible, and few enough for progress to
+// show.
+constexpr int64_t samplesPerBatch = 20'000'000;
+
+std::string describeRules(std::span<const math::StepRule> rules) {
+  using Rule = math::StepRule;
+  std::string text;
+  for (const auto& [key, member] : {std::pair{"SP_a", &Rule::a},
+                                    {"SP_A", &Rule::offset},
+                                    {"SP_alpha", &Rule::alpha},
+                                    {"SigmoidMax", &Rule::sigmoidMax},
+                                    {"SigmoidMin", &Rule::sigmoidMin},
+                                    {"SigmoidScale", &Rule::sigmoidScale}}) {
+    text += fmt::format("\n( {}", key);
+    for (const Rule& rule : rules) text += fmt::format(" {}", rule.*member);
+    text += " )";
+  }
+  return text;
+}
+
+class StageRun {
+ public:
+  StageRun(Backend& backend, const StageFiles& files, ImageStores& images)
+      : files_(files), plan_(files.plan), log_(files.log), context_{backend,
+                                                                    plan_,
+                                                                    files.inputs,
+                                                                    images,
+                                                                    DeviceChain(files.inputs.initial),
+                                                                    {}} {
+    if (!context_.initial.nodes().empty()) context_.initialNodes = backend.upload(context_.initial.nodes());
+    for (const LevelPlan& level : plan_.levels) plannedIterations_ += level.optimizer.iterations;
+    plan_.model->beginStage(files.inputs, log_);
+  }
+
+  void runLevel(int number) {
+    const LevelPlan& plan = plan_.levels[number];
+    const Stopwatch stopwatch;
+    log_.detail(fmt::format("\nResolution: {}", number));
+    Level level(context_, number, plan_.model->beginLevel(number));
+    if (plan.writesPyramids) writePyramids(level, number);
+    const double prepared = stopwatch.seconds();
+    double estimated = prepared;
+    IterationTable table(plan, plan_.kind);
+    try {
+      rules_.push_back(plan.optimizer.iterations > 0 ? plan.optimizer.chooseRule(level.problem())
+                                                     : math::StepRule{});
+      estimated = stopwatch.seconds();
+      iterate(level.cost(), number, table);
+    } catch (const UnusableMetric& problem) {
+      log_.detail(table.text());
+      throw Error("{}, resolution {}: {}", plan_.keys.source(), number,
+                  adviceOn(problem.result(), files_.inputs, doneIterations_ > 0));
+    }
+    takeParameters(level.cost(), number);
+
+    log_.detail(table.text());
+    log_.detail(
+        fmt::format("Images and masks took {:.4f} s, the step size {:.4f} s and the iterations {:.4f} s.",
+                    prepared, estimated - prepared, stopwatch.seconds() - estimated));
+    log_.detail(fmt::format("Time spent in resolution {} (ITK initialization and iterating): {:.3f}", number,
+                            stopwatch.seconds()));
+    log_.detail("Stopping condition: Maximum number of iterations has been reached.");
+    if (plan.optimizer.hasAdaptiveTime) {
+      log_.detail(fmt::format("Settings of AdaptiveStochasticGradientDescent in resolution {}:{}", number,
+                              describeRules({&rules_.back(), 1})));
+    }
+    if (plan_.writesIterationInfo) files_.writeIterationInfo(table.text(), number);
+    writeState(fmt::format(".R{}", number), plan_.writesTransformEachLevel, plan.writesResult);
+  }
+
+  void logOutcome() {
+    if (finalValue_) log_.info(fmt::format("Final metric value  = {:.6g}", *finalValue_));
+    if (plan_.levels.back().optimizer.hasAdaptiveTime) {
+      log_.detail(fmt::format("Settings of AdaptiveStochasticGradientDescent for all resolutions:{}",
+                              describeRules(rules_)));
+    }
+  }
+
+ private:
+  void iterate(CostFunction& cost, int number, IterationTable& table) {
+    const LevelPlan& plan = plan_.levels[number];
+    const Optimizer& optimizer = plan.optimizer;
+    const bool writesEach = plan_.writesTransformEachIteration || plan.writesResultEachIteration;
+    const int64_t batch = writesEach ? 1 : 1 + samplesPerBatch / cost.terms().front().sampler->set(0).count;
+    const std::string label = fmt::format("Resolution {} of {}", number + 1, plan_.levels.size());
+    for (int done = 0; done < optimizer.iterations;) {
+      const Stopwatch stopwatch;
+      const std::vector<IterationRow> rows =
+          cost.iterate({rules_.back(), optimizer.drawsNewSamples, optimizer.samplingAttempts},
+                       static_cast<int>(std::min<int64_t>(batch, optimizer.iterations - done)));
+      table.add(rows, stopwatch.seconds());
+      done += static_cast<int>(rows.size());
+      doneIterations_ += std::ssize(rows);
+      finalValue_ = rows.back().value();
+      log_.progress(label, static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_));
+      if (!writesEach) continue;
+      takeParameters(cost, number);
+      writeState(fmt::format(".R{}.It{:07}", number, done - 1), plan_.writesTransformEachIteration,
+                 plan.writesResultEachIteration);
+    }
+  }
+
+  void takeParameters(CostFunction& cost, int number) {
+    const Parameters parameters = cost.stepper().parameters();
+    if (!std::ranges::all_of(parameters,
+                             [](math::float4 node) { return std::isfinite(math::sumOfLanes(node, 4)); })) {
+      throw Error("{}, resolution {}: the transform grew without bound. Lower SP_a or MaximumStepLength.",
+                  plan_.keys.source(), number);
+    }
+    plan_.model->setParameters(parameters);
+  }
+
+  void writeState(const std::string& tag, bool writesTransform, bool writesResult) const {
+    if (writesTransform) files_.writeTransform(*plan_.model->transform(), tag);
+    if (writesResult) files_.writeResult(plan_.model->transform(), tag);
+  }
+
+  void writePyramids(const Level& level, int number) const {
+    for (const Side side : {Side::Fixed, Side::Moving}) {
+      for (int i = 0; i < std::ssize(side == Side::Fixed ? plan_.fixedPyramids : plan_.movingPyramids); ++i) {
+        files_.writePyramidImage(downloadImage(context_.backend, level.pyramidImage(side, i)), side, i,
+                                 number);
+      }
+    }
+  }
+
+  const StageFiles& files_;
+  const StagePlan& plan_;
+  Log& log_;
+  StageContext context_;
+  std::vector<math::StepRule> rules_;
+  int64_t plannedIterations_ = 0, doneIterations_ = 0;
+  std::optional<double> finalValue_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Transform> optimiseStage(Backend& backend, const StageFiles& files, ImageStores& images,
+                                               bool isLastStage) {
+  StageRun run(backend, files, images);
+  for (int level = 0; level < std::ssize(files.plan.levels); ++level) {
+    run.runLevel(level);
+    images.trim(!isLastStage);
+  }
+  run.logOutcome();
+  return files.plan.model->transform();
+}
+
+}  // namespace warpix

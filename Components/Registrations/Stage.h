@@ -1,0 +1,13 @@
+#pragma once
+
+#include "Components/Registrations/ImageStores.h"
+#include "Components/Registrations/StageFiles.h"
+
+namespace warpix {
+
+// Optimises a stage's transform, level by level, on one back end. It starts from what the host has,
+// so it can be run again after a device has given up. Writes the intermediate files, not the final ones.
+std::shared_ptr<const Transform> optimiseStage(Backend& backend, const StageFiles& files, ImageStores& images,
+                                               bool isLastStage);
+
+}  // namespace warpix

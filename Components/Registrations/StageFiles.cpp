@@ -1,0 +1,42 @@
+#include "Components/Registrations/StageFiles.h"
+
+#include "Common/OutputFile.h"
+#include "Common/ParameterFile.h"
+#include "Components/Transforms/TransformFile.h"
+
+namespace warpix {
+
+std::filesystem::path StageFiles::transformPath(std::string_view tag) const {
+  return folder / fmt::format("TransformParameters.{}{}.txt", number, tag);
+}
+
+void StageFiles::writeTransform(const Transform& transform, std::string_view tag) const {
+  const TransformFileHeader header{headerGrid,
+                                   initialFileName,
+                                   plan.combination,
+                                   usesDirectionCosines,
+                                   plan.fixedInternalType,
+                                   plan.movingInternalType,
+                                   folder};
+  writeTextFile(transformPath(tag),
+                formatParameters(transformFileKeys(transform, header)) + plan.result.transformFileBlocks());
+}
+
+std::filesystem::path StageFiles::writeResult(std::shared_ptr<const Transform> transform,
+                                              std::string_view tag) const {
+  auto path = folder / plan.result.fileName(fmt::format(".{}{}", number, tag));
+  const TransformChain chain = inputs.initial.then(std::move(transform), plan.combination);
+  plan.result.write({inputs.moving, chain, inputs.fixed.geometry(), headerGrid}, path, devices, log);
+  return path;
+}
+
+void StageFiles::writePyramidImage(const Image& image, Side side, int position, int level) const {
+  const std::string stem = fmt::format("{}ImagePyramid{}", nameOf(side), position);
+  plan.result.store(image, folder / plan.result.named(stem, fmt::format(".{}.R{}", number, level)));
+}
+
+void StageFiles::writeIterationInfo(std::string_view table, int level) const {
+  writeTextFile(folder / fmt::format("IterationInfo.{}.R{}.txt", number, level), table);
+}
+
+}  // namespace warpix

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "Components/Registrations/StagePlan.h"
+
+namespace warpix {
+
+// Writes a stage's files under elastix's names. A `tag` such as ".R2" marks an intermediate state.
+struct StageFiles {
+  const StagePlan& plan;
+  const StageInputs& inputs;
+  int number;
+  std::filesystem::path folder;
+  std::string initialFileName;  // empty: none
+  Geometry headerGrid;          // the fixed image with its true direction
+  bool usesDirectionCosines;
+  Devices& devices;
+  Log& log;
+
+  std::filesystem::path transformPath(std::string_view tag = "") const;
+  void writeTransform(const Transform& transform, std::string_view tag = "") const;
+  std::filesystem::path writeResult(std::shared_ptr<const Transform> transform,
+                                    std::string_view tag = "") const;
+  void writePyramidImage(const Image& image, Side side, int position, int level) const;
+  void writeIterationInfo(std::string_view table, int level) const;
+};
+
+}  // namespace warpix

@@ -1,0 +1,168 @@
+#include "Components/Registrations/StagePlan.h"
+
+#include <algorithm>
+
+namespace warpix {
+namespace {
+
+// Each level halves the images by default, so this is beyond any real one.
+constexpr int mostLevels = 16;
+
+int countOf(const ParameterMap& keys, const std::string& key) {
+  return std::max(1, static_cast<int>(keys.count(key)));
+}
+
+// A metric without a component of its own shares the first.
+int positionFor(const ParameterMap& keys, const std::string& key, int metric) {
+  return metric < countOf(keys, key) ? metric : 0;
+}
+
+std::string readInternalType(const ParameterMap& keys, const char* key) {
+  const auto type = pixelTypeNamed(keys.get<std::string>(key, "float"));
+  if (!type) keys.reject(key, R"(is not a pixel type. Use "float".)");
+  return std::string(nameOf(*type));
+}
+
+void checkDimension(const ParameterMap& keys, const char* key, int dimension) {
+  if (keys.get(key, dimension) == dimension) return;
+  keys.reject(
+      key,
+      fmt::format(
+          "does not match the image, which is {}-D. Remove the key, or use a parameter file for {}-D images.",
+          dimension, dimension));
+}
+
+void readSlopeScales(const ComponentKeys& keys, TermPlan& term) {
+  term.slopeScales = Vector::Ones();
+  term.scalesAlongImageAxes = keys.get("ScaleGradientWithRespectToMovingImageOrientation", false);
+  constexpr const char* key = "MovingImageDerivativeScales";
+  std::vector<double> scales = keys.map.list<double>(keys.label + key);
+  if (scales.empty()) scales = keys.map.list<double>(key);
+  if (scales.empty()) return;
+  if (std::ssize(scales) < keys.dimension())
+    keys.reject(key, fmt::format("needs {} values, one per axis.", keys.dimension()));
+  std::copy_n(scales.begin(), keys.dimension(), term.slopeScales.data());
+}
+
+void readExactMetric(const ComponentKeys& keys, TermPlan& term) {
+  term.exactInterval = keys.within("ExactMetricEveryXIterations", 1, 1);
+  if (!keys.get("ShowExactMetricValue", false)) return;
+  ComponentKeys perAxis = keys;
+  term.exactSampler.emplace();
+  for (int axis = 0; axis < keys.dimension(); ++axis) {
+    perAxis.level = keys.level * keys.dimension() + axis;
+    term.exactSampler->gridStep[axis] = perAxis.within("ExactMetricSampleGridSpacing", 1, 1);
+  }
+}
+
+TermPlan planTerm(ComponentKeys keys, int position) {
+  TermPlan term{};
+  term.metric = makeMetric(keys, position);
+  term.interpolator = makeInterpolator(keys, positionFor(keys.map, "Interpolator", position));
+  term.fixedPyramid = positionFor(keys.map, "FixedImagePyramid", position);
+  term.movingPyramid = positionFor(keys.map, "MovingImagePyramid", position);
+  term.sampler = positionFor(keys.map, "ImageSampler", position);
+  keys.label = fmt::format("Metric{}", position);
+  const double share = keys.within("RequiredRatioOfValidSamples", 0.25, 0.0, 1.0);
+  term.requiredShare = keys.get("CheckNumberOfSamples", true) ? static_cast<float>(share) : 0;
+  readSlopeScales(keys, term);
+  readExactMetric(keys, term);
+  return term;
+}
+
+TermWeights readWeights(const ComponentKeys& keys, RegistrationKind kind, int metrics) {
+  if (kind == RegistrationKind::SingleMetric) return {{1}};
+  TermWeights weights{{}, keys.map.get("UseRelativeWeights", false)};
+  for (int i = 0; i < metrics; ++i) {
+    const std::string key = fmt::format("Metric{}{}Weight", i, weights.areRelative ? "Relative" : "");
+    const double weight = keys.get(key, 1.0 / metrics);
+    if (!std::isfinite(weight)) keys.reject(key, "must be a finite number.");
+    weights.values.push_back(keys.get(fmt::format("Metric{}Use", i), true) ? static_cast<float>(weight) : 0);
+  }
+  return weights;
+}
+
+bool readErosion(const ComponentKeys& keys, const std::string& side) {
+  return keys.get("Erode" + side + "Mask0", keys.get("Erode" + side + "Mask", keys.get("ErodeMask", true)));
+}
+
+LevelPlan planLevel(const ComponentKeys& keys, RegistrationKind kind) {
+  const int metrics = countOf(keys.map, "Metric");
+  LevelPlan level{};
+  for (int i = 0; i < metrics; ++i) level.terms.push_back(planTerm(keys, i));
+  for (int i = 0; i < countOf(keys.map, "ImageSampler"); ++i) level.samplers.push_back(makeSampler(keys, i));
+  level.weights = readWeights(keys, kind, metrics);
+  level.optimizer = makeOptimizer(keys);
+  level.erodesFixedMask = readErosion(keys, "Fixed");
+  level.erodesMovingMask = readErosion(keys, "Moving");
+  level.writesPyramids = keys.get("WritePyramidImagesAfterEachResolution", false);
+  level.writesResult = keys.get("WriteResultImageAfterEachResolution", false);
+  level.writesResultEachIteration = keys.get("WriteResultImageAfterEachIteration", false);
+  return level;
+}
+
+std::vector<Pyramid> planPyramids(const ComponentKeys& keys, Side side, Log& log) {
+  std::vector<Pyramid> pyramids;
+  for (int i = 0; i < countOf(keys.map, fmt::format("{}ImagePyramid", nameOf(side))); ++i) {
+    pyramids.push_back(makePyramid(keys, side, i, log));
+  }
+  return pyramids;
+}
+
+}  // namespace
+
+StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const Geometry& moving, Log& log)
+    : keys(stageKeys),
+      kind(registrationKindOf(keys)),
+      combination(combinationOf(keys)),
+      fixedInternalType(readInternalType(keys, "FixedInternalImagePixelType")),
+      movingInternalType(readInternalType(keys, "MovingInternalImagePixelType")),
+      seed(keys.get<int64_t>("RandomSeed", 121212)),
+      result(keys),
+      writesResult(keys.get("WriteResultImage", true)),
+      writesTransform(keys.get("WriteFinalTransformParameters", true)),
+      writesIterationInfo(keys.get("WriteIterationInfo", true)),
+      writesTransformEachLevel(keys.get("WriteTransformParametersEachResolution", false)),
+      writesTransformEachIteration(keys.get("WriteTransformParametersEachIteration", false)) {
+  checkDimension(keys, "FixedImageDimension", fixed.dimension);
+  checkDimension(keys, "MovingImageDimension", moving.dimension);
+  if (kind == RegistrationKind::SingleMetric && keys.count("Metric") > 1) {
+    keys.reject(
+        "Metric",
+        R"(names several metrics, which needs (Registration "MultiMetricMultiResolutionRegistration").)");
+  }
+
+  ComponentKeys own{keys, fixed, moving, ""};
+  own.levelCount = own.within("NumberOfResolutions", 3, 1, mostLevels);
+  model = makeTransformModel(own);
+  fixedPyramids = planPyramids(own, Side::Fixed, log);
+  movingPyramids = planPyramids(own, Side::Moving, log);
+  for (own.level = 0; own.level < own.levelCount; ++own.level) levels.push_back(planLevel(own, kind));
+
+  if (!keys.has("ImageSampler"))
+    log.warning(fmt::format(R"({} names no ImageSampler, so "Random" is used.)", keys.source()));
+  if (model->order() == 1 &&
+      std::ranges::count(keys.list<std::string>("Metric"), "TransformBendingEnergyPenalty") > 0) {
+    keys.reject("BSplineTransformSplineOrder",
+                "has no second derivative for the Metric TransformBendingEnergyPenalty. Use order 2 or 3, or "
+                "drop the penalty.");
+  }
+}
+
+double StagePlan::workload(const Geometry& fixed, const Geometry& moving) const {
+  // Smoothing a voxel costs about a twentieth of a sample, and resampling one about half.
+  const auto fixedVoxels = static_cast<double>(fixed.voxelCount());
+  double work = writesResult ? fixedVoxels / 2 : 0;
+  for (const LevelPlan& level : levels) {
+    work += (fixedVoxels + static_cast<double>(moving.voxelCount())) / 20;
+    for (const TermPlan& term : level.terms) {
+      const SamplerSettings& sampler = level.samplers[term.sampler];
+      const int64_t samples =
+          sampler.isRandom() ? sampler.count : fixed.voxelCount() / product(sampler.gridStep);
+      work += static_cast<double>(samples) * level.optimizer.iterations;
+    }
+  }
+  return work;
+}
+
+}  // namespace warpix

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "Components/Factory.h"
+#include "Components/Filters/Conversion.h"
+#include "Components/Resamplers/ResultImage.h"
+
+namespace warpix {
+
+// One metric at one level, with the components that serve it.
+struct TermPlan {
+  Metric metric;
+  Interpolator interpolator;
+  int fixedPyramid, movingPyramid, sampler;  // positions in the plan's lists
+  float requiredShare;                       // of the samples that must be valid
+  Vector slopeScales;
+  bool scalesAlongImageAxes;
+  std::optional<SamplerSettings> exactSampler;
+  int exactInterval;
+};
+
+struct LevelPlan {
+  std::vector<TermPlan> terms;
+  TermWeights weights;
+  std::vector<SamplerSettings> samplers;
+  Optimizer optimizer;
+  bool erodesFixedMask, erodesMovingMask;
+  bool writesPyramids, writesResult, writesResultEachIteration;
+};
+
+// A parameter file, read and checked before any pixel is. It refers to the keys, which must outlive it.
+struct StagePlan {
+  StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const Geometry& moving, Log& log);
+
+  // The samples and pyramid voxels that the stage works through, as a measure of its size.
+  double workload(const Geometry& fixed, const Geometry& moving) const;
+
+  const ParameterMap& keys;
+  RegistrationKind kind;
+  Combination combination;
+  std::string fixedInternalType, movingInternalType;
+  uint64_t seed;
+  std::unique_ptr<TransformModel> model;
+  std::vector<Pyramid> fixedPyramids, movingPyramids;
+  std::vector<LevelPlan> levels;
+  ResultImage result;
+  bool writesResult, writesTransform, writesIterationInfo, writesTransformEachLevel,
+      writesTransformEachIteration;
+};
+
+inline Fractions fractionsOf(const std::string& internalType) {
+  return isInteger(pixelTypeNamed(internalType).value_or(PixelType::Float32)) ? Fractions::Drop
+                                                                              : Fractions::Keep;
+}
+
+}  // namespace warpix

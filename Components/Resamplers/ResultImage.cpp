@@ -1,0 +1,88 @@
+#include "Components/Resamplers/ResultImage.h"
+
+#include "Common/IO/ImageFile.h"
+#include "Common/ParameterFile.h"
+#include "Common/Stopwatch.h"
+#include "Components/Factory.h"
+
+namespace warpix {
+namespace {
+
+constexpr const char* deviceSwitch = "OpenCLResamplerUseOpenCL";
+
+PixelType readPixelType(const ParameterMap& keys) {
+  if (const auto type = pixelTypeNamed(keys.get<std::string>("ResultImagePixelType", "short"))) return *type;
+  keys.reject(
+      "ResultImagePixelType",
+      R"(is not a pixel type. Use "char", "short", "int" or "long", with or without "unsigned ", or "float" or "double".)");
+}
+
+std::string readNamePart(const ParameterMap& keys, const char* key, const char* fallback) {
+  auto part = keys.get<std::string>(key, fallback);
+  if (part.find('/') != std::string::npos)
+    keys.reject(key, "must not hold a folder. The output folder says where results go.");
+  return part;
+}
+
+}  // namespace
+
+ResultImage::ResultImage(const ParameterMap& keys)
+    : name_(readNamePart(keys, "ResultImageName", "result")),
+      format_(readNamePart(keys, "ResultImageFormat", "mhd")),
+      interpolatorName_(keys.get<std::string>("ResampleInterpolator", "FinalBSplineInterpolator")),
+      settings_{makeFinalInterpolator(keys), keys.get("DefaultPixelValue", 0.0), readPixelType(keys)},
+      compresses_(keys.get("CompressResultImage", false)),
+      mayUseDevice_(keys.get(deviceSwitch, true)) {
+  checkResampler(keys);
+}
+
+std::filesystem::path ResultImage::named(std::string_view stem, std::string_view tag) const {
+  return fmt::format("{}{}.{}", stem, tag, format_);
+}
+
+void ResultImage::checkWritable(const Geometry& grid, const std::filesystem::path& folder) const {
+  warpix::checkWritable({grid, settings_.pixelType}, folder / fileName(""));
+}
+
+void ResultImage::write(const Request& request, const std::filesystem::path& path, Devices& devices,
+                        Log& log) const {
+  const Stopwatch stopwatch;
+  Resampled result;
+  const auto work = [&](Backend& backend) {
+    result = resample(backend, request.source, request.chain, request.grid, settings_);
+  };
+  mayUseDevice_ ? devices.run("The result image", work) : devices.runNatively("The result image", work);
+  const double resampling = stopwatch.seconds();
+  writeImage(result.image.withGeometry(request.headerGrid), path, compresses_);
+  log.detail(fmt::format("Resampling took {:.3f} s, and writing {} took {:.3f} s.", resampling,
+                         path.filename().string(), stopwatch.seconds() - resampling));
+  if (result.clippedVoxels > 0) {
+    log.warning(fmt::format(
+        R"({} voxels of {} did not fit the pixel type "{}" and were clipped. (ResultImagePixelType "float") keeps them.)",
+        result.clippedVoxels, path.filename().string(), nameOf(settings_.pixelType)));
+  }
+}
+
+void ResultImage::store(const Image& image, const std::filesystem::path& path) const {
+  const ResampleSettings copy{.interpolator = {0}, .pixelType = settings_.pixelType};
+  writeImage(resample(nativeBackend(), image, {}, image.geometry(), copy).image, path, compresses_);
+}
+
+std::string ResultImage::transformFileBlocks() const {
+  ParameterMap interpolator;
+  interpolator.set("ResampleInterpolator", interpolatorName_);
+  if (interpolatorName_.starts_with("FinalBSpline"))
+    interpolator.set("FinalBSplineInterpolationOrder", settings_.interpolator.order);
+  // Builds of elastix without OpenCL refuse the name OpenCLResampler, but ignore its switch.
+  ParameterMap resampler;
+  resampler.set("Resampler", "DefaultResampler");
+  if (!mayUseDevice_) resampler.set(deviceSwitch, false);
+  resampler.set("DefaultPixelValue", settings_.defaultValue);
+  resampler.set("ResultImageFormat", format_);
+  resampler.set("ResultImagePixelType", nameOf(settings_.pixelType));
+  resampler.set("CompressResultImage", compresses_);
+  return fmt::format("\n// ResampleInterpolator specific\n{}\n// Resampler specific\n{}",
+                     formatParameters(interpolator), formatParameters(resampler));
+}
+
+}  // namespace warpix

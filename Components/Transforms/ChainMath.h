@@ -1,0 +1,106 @@
+#pragma once
+
+// A frozen chain of transforms. Its linear links are folded into frames on the host, so only the
+// grids are left, and they add up to a point's shift. DeviceChain builds the links.
+
+#include "Components/Transforms/GridMath.h"
+
+WX_BEGIN_MATH
+
+typedef struct {
+  Frame toGrid;
+  Matrix3 onward;  // what the linear links up to the next grid do to the shift
+  NodeGrid grid;
+  int order;
+  int padding[3];
+} ChainLink;
+
+WX_INLINE Jet linkJet(WX_GLOBAL const float4* nodes, const ChainLink* link, int dim, float4 at) {
+  if (link->order == 3) return gridJet(nodes, &link->grid, dim, 3, at);
+  if (link->order == 2) return gridJet(nodes, &link->grid, dim, 2, at);
+  if (link->order == 1) return gridJet(nodes, &link->grid, dim, 1, at);
+  return gridJet(nodes, &link->grid, dim, 0, at);
+}
+
+// Whether rounding could put a position on the other side of a jump, in a function that is zero
+// outside `box` and, at order 0, constant around each node.
+WX_INLINE bool isNearJump(const Box* box, int dim, int order, float4 at, float tolerance) {
+  if (!isInsideBy(box, dim, at, tolerance)) return isInsideBy(box, dim, at, -tolerance);
+  return order == 0 && !allLanes(floored(at + (0.5f - tolerance)) == floored(at + (0.5f + tolerance)), dim);
+}
+
+WX_INLINE float4 chainShift(WX_GLOBAL const ChainLink* links, int count, WX_GLOBAL const float4* nodes,
+                            int dim, float4 index, float tolerance, bool* nearJump) {
+  float4 shift = splat(0.0f);
+  for (int i = 0; i < count; ++i) {
+    const ChainLink link = links[i];
+    const float4 at = locate(&link.toGrid, dim, index, shift);
+    *nearJump |= isNearJump(&link.grid.valid, dim, link.order, at, tolerance);
+    shift = multiply(&link.onward, dim, shift + linkJet(nodes, &link, dim, at).value);
+  }
+  return shift;
+}
+
+// Coordinates in a frame, with derivatives along the world's axes. Column a of `indexPerWorld` is the
+// change of the index per unit of axis a.
+WX_INLINE Jet locateJet(const Frame* frame, const Matrix3* indexPerWorld, int dim, float4 index,
+                        const Jet* shift) {
+  Jet at = zeroJet();
+  at.value = locate(frame, dim, index, shift->value);
+  WX_UNROLL
+  for (int a = 0; a < dim; ++a) {
+    at.first[a] = multiply(&frame->fromIndex, dim, indexPerWorld->columns[a]) +
+                  multiply(&frame->fromShift, dim, shift->first[a]);
+    WX_UNROLL
+    for (int b = a; b < dim; ++b) {
+      at.second[pairIndex(a, b)] = multiply(&frame->fromShift, dim, shift->second[pairIndex(a, b)]);
+    }
+  }
+  return at;
+}
+
+// The weight of the second derivative (i, j) in a frame, within the one along world axes (a, b).
+WX_INLINE float secondDerivativeWeight(const Jet* at, int a, int b, int i, int j) {
+  const float weight = lane(at->first[a], i) * lane(at->first[b], j);
+  return i == j ? weight : weight + lane(at->first[a], j) * lane(at->first[b], i);
+}
+
+// The chain rule: adds a displacement `local`, differentiated in the frame of `at`, to the shift.
+WX_INLINE void addComposed(Jet* shift, int dim, const Jet* local, const Jet* at) {
+  shift->value += local->value;
+  WX_UNROLL
+  for (int a = 0; a < dim; ++a) {
+    WX_UNROLL
+    for (int i = 0; i < dim; ++i) {
+      shift->first[a] += local->first[i] * lane(at->first[a], i);
+      WX_UNROLL
+      for (int b = a; b < dim; ++b) {
+        shift->second[pairIndex(a, b)] += local->first[i] * lane(at->second[pairIndex(a, b)], i);
+        WX_UNROLL
+        for (int j = i; j < dim; ++j) {
+          shift->second[pairIndex(a, b)] +=
+              local->second[pairIndex(i, j)] * secondDerivativeWeight(at, a, b, i, j);
+        }
+      }
+    }
+  }
+}
+
+WX_INLINE Jet chainJet(WX_GLOBAL const ChainLink* links, int count, WX_GLOBAL const float4* nodes,
+                       const Matrix3* indexPerWorld, int dim, float4 index) {
+  Jet shift = zeroJet();
+  for (int i = 0; i < count; ++i) {
+    const ChainLink link = links[i];
+    const Jet at = locateJet(&link.toGrid, indexPerWorld, dim, index, &shift);
+    const Jet local = linkJet(nodes, &link, dim, at.value);
+    addComposed(&shift, dim, &local, &at);
+    shift.value = multiply(&link.onward, dim, shift.value);
+    WX_UNROLL
+    for (int a = 0; a < 3; ++a) shift.first[a] = multiply(&link.onward, dim, shift.first[a]);
+    WX_UNROLL
+    for (int pair = 0; pair < 6; ++pair) shift.second[pair] = multiply(&link.onward, dim, shift.second[pair]);
+  }
+  return shift;
+}
+
+WX_END_MATH

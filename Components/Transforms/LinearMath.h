@@ -1,0 +1,88 @@
+#pragma once
+
+// A linear transform being optimised, as the displacement (A - I) y + t of a point y that is measured
+// from the centre of rotation. Like a grid it has nodes: the three columns of A - I, then t. Its
+// parameters are four float4 as well, all zero at the start, so that small steps keep their digits.
+
+#include "Components/Transforms/GridMath.h"
+
+WX_BEGIN_MATH
+
+enum { LinearNodeCount = 4, TranslationNode = 3 };
+
+// How the parameters give the nodes. Under Euler, the first float4 holds the angles about x, y and z.
+enum { ParametersAreNodes = 0, ParametersAreEuler = 1 };
+
+typedef struct {
+  float4 nodes[LinearNodeCount];
+} LinearNodes;
+
+WX_INLINE float4 crossProduct(float4 a, float4 b) {
+  return makeFloat4(lane(a, 1) * lane(b, 2) - lane(a, 2) * lane(b, 1),
+                    lane(a, 2) * lane(b, 0) - lane(a, 0) * lane(b, 2),
+                    lane(a, 0) * lane(b, 1) - lane(a, 1) * lane(b, 0), 0.0f);
+}
+
+WX_INLINE float4 unitVector(int axis) {
+  return makeFloat4(axis == 0 ? 1.0f : 0.0f, axis == 1 ? 1.0f : 0.0f, axis == 2 ? 1.0f : 0.0f, 0.0f);
+}
+
+// A = Rz Rx Ry. Column a of `axes` is the world axis that angle a turns about.
+WX_INLINE Matrix3 eulerRotation(float4 angles, Matrix3* axes) {
+  const float cx = cos(lane(angles, 0)), cy = cos(lane(angles, 1)), cz = cos(lane(angles, 2));
+  const float sx = sin(lane(angles, 0)), sy = sin(lane(angles, 1)), sz = sin(lane(angles, 2));
+  const float4 x = makeFloat4(cz, sz, 0.0f, 0.0f);
+  const float4 y = makeFloat4(-sz * cx, cz * cx, sx, 0.0f);
+  const float4 z = crossProduct(x, y);
+  const Matrix3 turnedAbout = {{x, y, unitVector(2)}};
+  *axes = turnedAbout;
+  const Matrix3 rotation = {{x * cy - z * sy, y, x * sy + z * cy}};
+  return rotation;
+}
+
+WX_INLINE LinearNodes linearNodes(int parametrisation, WX_GLOBAL const float4* parameters) {
+  LinearNodes linear = {{parameters[0], parameters[1], parameters[2], parameters[TranslationNode]}};
+  if (parametrisation == ParametersAreEuler) {
+    Matrix3 axes;
+    const Matrix3 rotation = eulerRotation(parameters[0], &axes);
+    WX_UNROLL
+    for (int a = 0; a < 3; ++a) linear.nodes[a] = rotation.columns[a] - unitVector(a);
+  }
+  return linear;
+}
+
+// Turns a gradient with respect to the nodes into one with respect to the parameters.
+WX_INLINE void toParameterGradient(int parametrisation, WX_GLOBAL const float4* parameters,
+                                   LinearNodes* gradient) {
+  if (parametrisation != ParametersAreEuler) return;
+  Matrix3 axes;
+  const Matrix3 rotation = eulerRotation(parameters[0], &axes);
+  float4 torque = splat(0.0f);
+  WX_UNROLL
+  for (int a = 0; a < 3; ++a) {
+    torque += crossProduct(rotation.columns[a], gradient->nodes[a]);
+    gradient->nodes[a] = splat(0.0f);
+  }
+  WX_UNROLL
+  for (int a = 0; a < 3; ++a) gradient->nodes[0] += unitVector(a) * sumOfLanes(torque * axes.columns[a], 3);
+}
+
+WX_INLINE Jet linearJet(const LinearNodes* linear, int dim, float4 at) {
+  Jet jet = zeroJet();
+  jet.value = linear->nodes[TranslationNode];
+  WX_UNROLL
+  for (int a = 0; a < dim; ++a) {
+    jet.value += linear->nodes[a] * lane(at, a);
+    jet.first[a] = linear->nodes[a];
+  }
+  return jet;
+}
+
+// The transpose of linearJet().
+WX_INLINE void addLinearPull(LinearNodes* gradient, int dim, const Jet* pull, float4 at) {
+  gradient->nodes[TranslationNode] += pull->value;
+  WX_UNROLL
+  for (int a = 0; a < dim; ++a) gradient->nodes[a] += pull->value * lane(at, a) + pull->first[a];
+}
+
+WX_END_MATH

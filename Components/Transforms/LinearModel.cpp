@@ -1,0 +1,85 @@
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "Common/Frames.h"
+#include "Components/Transforms/Scales.h"
+#include "Components/Transforms/TransformModel.h"
+
+namespace warpix {
+namespace {
+
+struct Slot {
+  int node, lane;
+};
+
+// Where each of elastix's parameters lies among the nodes of LinearMath.h.
+std::vector<Slot> slotsOf(LinearKind kind, int dimension) {
+  std::vector<Slot> slots;
+  if (kind == LinearKind::Affine) {
+    for (int row = 0; row < dimension; ++row) {
+      for (int column = 0; column < dimension; ++column) slots.push_back({column, row});
+    }
+  } else if (kind == LinearKind::Euler) {
+    for (int axis = 3 - EulerTransform::angleCount(dimension); axis < 3; ++axis) slots.push_back({0, axis});
+  }
+  for (int axis = 0; axis < dimension; ++axis) slots.push_back({math::TranslationNode, axis});
+  return slots;
+}
+
+class LinearModel final : public TransformModel {
+ public:
+  LinearModel(const ComponentKeys& keys, LinearKind kind)
+      : keys_(keys.map), kind_(kind), dimension_(keys.dimension()) {}
+
+  void beginStage(const StageInputs& inputs, Log& log) override {
+    pose_ = initialPose(kind_, keys_, inputs, log);
+    const std::vector<double> scales = parameterScales(kind_, keys_, inputs, pose_);
+    const std::vector<Slot> slots = slotsOf(kind_, dimension_);
+    basis_ = {
+        .parametrisation = kind_ == LinearKind::Euler ? math::ParametersAreEuler : math::ParametersAreNodes,
+        .worldToBasis = AffineMap::shift(-pose_.centre),
+        .startTranslation = pose_.translation,
+        .start = Parameters(math::LinearNodeCount),
+        .stepScales = Parameters(math::LinearNodeCount),
+        .parameterCount = std::ssize(slots)};
+    for (size_t i = 0; i < slots.size(); ++i) {
+      basis_.stepScales[slots[i].node][slots[i].lane] = static_cast<float>(1 / std::sqrt(scales[i]));
+    }
+    log.detail(fmt::format("Transform parameters are initialized as: {}", transform()->parameters()));
+    log.detail(fmt::format("Scales for transform parameters are: {}", scales));
+  }
+
+  Basis beginLevel(int /*level*/) override { return basis_; }
+  void setParameters(const Parameters& parameters) override { basis_.start = parameters; }
+  int order() const override { return 0; }
+
+  std::shared_ptr<const Transform> transform() const override {
+    const Parameters& nodes = basis_.start;
+    const Vector translation = pose_.translation + toVector(nodes[math::TranslationNode]);
+    if (kind_ == LinearKind::Translation)
+      return std::make_shared<TranslationTransform>(dimension_, translation);
+    if (kind_ == LinearKind::Euler) {
+      const Vector angles = dimension_ == 2 ? Vector(nodes[0][2], 0, 0, 0) : toVector(nodes[0]);
+      return std::make_shared<EulerTransform>(dimension_, angles, translation, pose_.centre);
+    }
+    Matrix matrix = Matrix::Identity();
+    for (int column = 0; column < dimension_; ++column) matrix.col(column) += toVector(nodes[column]);
+    return std::make_shared<AffineTransform>(dimension_, matrix, translation, pose_.centre);
+  }
+
+ private:
+  const ParameterMap& keys_;
+  LinearKind kind_;
+  int dimension_;
+  Pose pose_;
+  Basis basis_;
+};
+
+}  // namespace
+
+std::unique_ptr<TransformModel> makeLinearModel(const ComponentKeys& keys, LinearKind kind) {
+  return std::make_unique<LinearModel>(keys, kind);
+}
+
+}  // namespace warpix

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "Common/Log.h"
+#include "Components/ComponentKeys.h"
+#include "Components/Transforms/LinearMath.h"
+#include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/StageInputs.h"
+
+namespace warpix {
+
+// The parameters as the back ends hold them: a float4 per node. Unused lanes stay zero.
+using Parameters = std::vector<math::float4>;
+
+// What the back ends need to know of the transform being optimised, at one level.
+struct Basis {
+  int order = 0;  // of the B-spline; 0 for a linear transform
+  int parametrisation = math::ParametersAreNodes;
+  AffineMap worldToBasis{};
+  math::NodeGrid grid{};
+  // A translation that the parameters leave out, as it may be too large for float.
+  Vector startTranslation = Vector::Zero();
+  Parameters start{};
+  // The optimizer works on parameters divided by these: one over the root of elastix's scales, and 0
+  // to freeze a lane. Empty means all ones.
+  Parameters stepScales{};
+  int passiveEdgeWidth = 0;
+  int64_t parameterCount = 0;  // as elastix counts them
+};
+
+// The step scale of a B-spline's passive edge.
+constexpr float passiveStepScale = 0.01F;
+
+// The transform of a stage while it is being optimised.
+class TransformModel {
+ public:
+  virtual ~TransformModel() = default;
+
+  // Starts from the identity, also after an earlier attempt.
+  virtual void beginStage(const StageInputs& inputs, Log& log) = 0;
+  // Starts from where the last level ended.
+  virtual Basis beginLevel(int level) = 0;
+  virtual void setParameters(const Parameters& parameters) = 0;
+  virtual std::shared_ptr<const Transform> transform() const = 0;
+  // The order of its B-spline; 0 if it is linear.
+  virtual int order() const = 0;
+};
+
+std::unique_ptr<TransformModel> makeLinearModel(const ComponentKeys& keys, LinearKind kind);
+std::unique_ptr<TransformModel> makeBSplineModel(const ComponentKeys& keys, std::string name);
+
+}  // namespace warpix
