@@ -1,0 +1,26 @@
+# Short names for the usual jobs. The build itself is in CMakeLists.txt.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+JOBS ?= $(shell nproc)
+
+.PHONY: programs demo test bench lint configure
+
+programs: configure
+	cmake --build build -j $(JOBS) --target warpix_programs
+
+demo: programs
+	$(PYTHON) Testing/Benchmarks/demo.py
+
+test: configure
+	cmake --build build -j $(JOBS)
+	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+
+bench: programs
+	$(PYTHON) Testing/Benchmarks/bench.py $(ARGS)
+
+lint: configure
+	@.ci/install-packages lint
+	JOBS=$(JOBS) .ci/lint
+
+configure:
+	@.ci/install-packages build
+	@test -f build/build.ninja || cmake -S . -B build -G Ninja
