@@ -1,0 +1,132 @@
+#include "Apps/CompatibleProgram.h"
+
+#include <charconv>
+#include <cstdio>
+
+#include "Apps/JobLog.h"
+#include "Apps/Process.h"
+#include "Common/Error.h"
+#include "Common/Log.h"
+#include "Common/Stopwatch.h"
+
+namespace warpix {
+namespace {
+
+constexpr int missingFlagStatus = 255;
+constexpr int outputFolderStatus = 254;
+
+constexpr std::string_view sharedUsage = R"(
+Both elastix and transformix take:
+  -out DIR        output folder, which must exist (required)
+  -threads N      most CPU threads to use; the GPU stays on
+  -loglevel L     off, error, warning or info (the default)
+  -priority P     accepted, and without effect
+  --device D      auto, native, gpu[:ID] or opencl-cpu[:ID]; "warpix devices" lists them
+
+Alone on the command line:
+  --help, --version, --extended-version
+)";
+
+// Not fmt::print, which throws when the stream is closed.
+void print(const std::string& text) { std::fputs(text.c_str(), stdout); }
+
+void answerLoneArgument(const CompatibleProgram& program, std::string_view argument) {
+  const std::string version = fmt::format("{} version: {}\n", program.name, compatibleVersion);
+  const std::string identity =
+      fmt::format("This is warpix {}, which stands in for {}.\n", WARPIX_VERSION, program.name);
+  if (argument == "--version") {
+    print(version);
+  } else if (argument == "--extended-version") {
+    print(fmt::format("{}{}Compiler version: {}\nMemory address size: {}-bit\n", version, identity,
+                      __VERSION__, 8 * sizeof(void*)));
+  } else if (argument == "--help" || argument == "-help" || argument == "-h") {
+    print(fmt::format("{}{}\n{}{}", version, identity, program.usage, sharedUsage));
+  } else {
+    print(fmt::format("Use \"{0} --help\" for information about {0}-usage.\n", program.name));
+  }
+}
+
+FlagRules withSharedFlags(FlagRules rules) {
+  rules.known.insert(rules.known.end(), {"-out", "-threads", "-loglevel", "-priority", "--device"});
+  return rules;
+}
+
+// Reports to stderr what keeps a run from even starting, and returns the exit code.
+int checkRequiredFlags(const CompatibleProgram& program, const Flags& flags) {
+  Log console({stderr, stderr});
+  int status = 0;
+  const auto require = [&](const std::string& flag, int statusWithout) {
+    if (flags.find(flag)) return;
+    console.error(fmt::format(R"(No CommandLine option "{}" given!)", flag));
+    status = statusWithout;
+  };
+  // A flag that is refused may be what the user gave in place of a required one.
+  if (flags.refusals().empty()) {
+    for (const std::string& flag : program.required) require(flag, missingFlagStatus);
+  }
+  require("-out", outputFolderStatus);
+  std::error_code unreadable;
+  if (const auto folder = flags.find("-out"); folder && !std::filesystem::is_directory(*folder, unreadable)) {
+    console.error(fmt::format(R"(The output directory "{}" does not exist. Create it first.)", *folder));
+    status = outputFolderStatus;
+  }
+  if (status != 0) {
+    for (const std::string& warning : flags.warnings()) console.warning(warning);
+  }
+  return status;
+}
+
+LogLevel logLevelOf(const Flags& flags) {
+  const std::string name = flags.find("-loglevel").value_or("info");
+  if (name == "off") return LogLevel::Off;
+  if (name == "error") return LogLevel::Error;
+  if (name == "warning") return LogLevel::Warning;
+  if (name == "info") return LogLevel::Info;
+  throw Error(R"("-loglevel {}" is not a log level. Give off, error, warning or info.)", name);
+}
+
+int threadsOf(const Flags& flags) {
+  const std::string text = flags.find("-threads").value_or("0");
+  const char* last = text.data() + text.size();
+  int threads = 0;
+  const auto [end, problem] = std::from_chars(text.data(), last, threads);
+  if (problem != std::errc() || end != last || threads < 0) {
+    throw Error(R"("-threads {}" is not a count. Give a whole number, or 0 for all cores.)", text);
+  }
+  return threads;
+}
+
+void runJob(const CompatibleProgram& program, const Flags& flags, Log& log) {
+  const Stopwatch stopwatch;
+  const std::filesystem::path folder = *flags.find("-out");
+  openJobLog(log, program.name, folder);
+  for (const std::string& warning : flags.warnings()) log.warning(warning);
+  if (!flags.refusals().empty()) throw Error("{}", flags.refusals().front());
+  program.run(flags, {folder, flags.find("--device"), threadsOf(flags)}, log);
+  logTotalTime(log, stopwatch.seconds());
+}
+
+}  // namespace
+
+int runCompatibleProgram(const CompatibleProgram& program, const std::vector<std::string>& arguments) {
+  if (arguments.size() < 2) {
+    answerLoneArgument(program, arguments.empty() ? "" : arguments[0]);
+    return 0;
+  }
+  const Flags flags(arguments, withSharedFlags(program.flags));
+  if (const int status = checkRequiredFlags(program, flags)) return status;
+
+  // Errors go to stdout as well, because some callers never drain stderr.
+  const LogLevel level = logLevelOf(flags);
+  Log log({stdout, stdout}, level);
+  const int status = exitCodeOf(log, [&] { runJob(program, flags, log); });
+  if (status == 0) return 0;
+  if (level == LogLevel::Info) {
+    log.info(program.lastWordsOnError);
+  } else {
+    log.error(program.lastWordsOnError);
+  }
+  return status;
+}
+
+}  // namespace warpix

@@ -1,0 +1,77 @@
+#include "Apps/JobLog.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <ctime>
+
+#include "Common/Log.h"
+#include "Components/Registrations/RegistrationJob.h"
+#include "Components/Resamplers/TransformixJob.h"
+
+namespace warpix {
+namespace {
+
+std::string currentTime() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), "%a %b %e %H:%M:%S %Y", &local);
+  return text.data();
+}
+
+void logOption(Log& log, std::string_view flag, std::string_view value) {
+  log.detail(fmt::format("{:<9} {}", flag, value));
+}
+
+void logPath(Log& log, std::string_view flag, const std::optional<std::filesystem::path>& path) {
+  logOption(log, flag, path ? path->string() : "unspecified");
+}
+
+template <class Job>
+void logSharedOptions(Log& log, const Job& job) {
+  logPath(log, "-out", job.outputFolder / "");
+  logOption(log, "-threads", job.threads > 0 ? std::to_string(job.threads) : "unspecified");
+  logOption(log, "--device", job.device.value_or("unspecified"));
+  log.detail("");
+}
+
+}  // namespace
+
+void openJobLog(Log& log, std::string_view program, const std::filesystem::path& folder) {
+  log.openFile(folder / fmt::format("{}.log", program));
+  log.detail(fmt::format("{} is started at {}.", program, currentTime()));
+  log.detail(fmt::format("This is warpix {}, which stands in for {} version: {}\n", WARPIX_VERSION, program,
+                         compatibleVersion));
+}
+
+void logOptions(Log& log, const RegistrationJob& job) {
+  log.detail("Command line options:");
+  logPath(log, "-f", job.fixed);
+  logPath(log, "-m", job.moving);
+  logPath(log, "-fMask", job.fixedMask);
+  logPath(log, "-mMask", job.movingMask);
+  logPath(log, "-t0", job.initialTransform);
+  for (const ParameterMap& stage : job.stages) logOption(log, "-p", stage.source());
+  logSharedOptions(log, job);
+}
+
+void logOptions(Log& log, const TransformixJob& job) {
+  log.detail("Command line options:");
+  logPath(log, "-in", job.image);
+  logPath(log, "-tp", job.transformFile);
+  logSharedOptions(log, job);
+}
+
+void logTotalTime(Log& log, double seconds) {
+  const long tenths = std::lround(10 * seconds);
+  const long minutes = tenths / 600;
+  std::string text = fmt::format("{}.{}s", tenths % 600 / 10, tenths % 10);
+  if (minutes > 0) text.insert(0, fmt::format("{}m", minutes % 60));
+  if (minutes >= 60) text.insert(0, fmt::format("{}h", minutes / 60));
+  log.info(fmt::format("Total time elapsed: {}.", text));
+}
+
+}  // namespace warpix

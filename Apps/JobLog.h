@@ -1,0 +1,23 @@
+#pragma once
+
+// The head and the foot of elastix.log and transformix.log, in the form that callers parse.
+
+#include <filesystem>
+#include <string_view>
+
+namespace warpix {
+
+class Log;
+struct RegistrationJob;
+struct TransformixJob;
+
+constexpr std::string_view compatibleVersion = "5.3.1";
+
+// Opens <folder>/<program>.log.
+void openJobLog(Log& log, std::string_view program, const std::filesystem::path& folder);
+
+void logOptions(Log& log, const RegistrationJob& job);
+void logOptions(Log& log, const TransformixJob& job);
+void logTotalTime(Log& log, double seconds);
+
+}  // namespace warpix

@@ -1,0 +1,91 @@
+#include "Apps/Presets.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "Common/Error.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/ParameterFile.h"
+#include "Components/Registrations/RegistrationJob.h"
+#include "PresetTexts.h"
+
+namespace warpix {
+namespace {
+
+// The formats for a result, best first. None of them is lossy.
+std::vector<std::string> formatsLike(const std::filesystem::path& image) {
+  std::string name = image.filename().string();
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const auto endsIn = [&](const std::string& ending) { return name.ends_with("." + ending); };
+  for (const char* format : {"nii.gz", "nii", "mhd", "nrrd", "nhdr", "tif", "tiff"}) {
+    if (endsIn(format)) return {format};
+  }
+  if (endsIn("png") || endsIn("jpg") || endsIn("jpeg") || endsIn("bmp")) return {"png", "tif"};
+  if (endsIn("hdr") || endsIn("img") || endsIn("img.gz")) return {"nii.gz"};
+  return {};
+}
+
+bool canHold(const std::string& format, const ImageInfo& image) {
+  try {
+    checkWritable(image, "result." + format);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::string resultFormat(const std::filesystem::path& fixedFile, const ImageInfo& result) {
+  for (const std::string& format : formatsLike(fixedFile)) {
+    if (canHold(format, result)) return format;
+  }
+  return "mha";  // holds any image
+}
+
+// Cells of equal physical size on all axes, unless the voxels are too coarse to determine them.
+std::vector<double> gridSpacingInVoxels(const Geometry& fixed) {
+  constexpr double cellsAlongLongestAxis = 20;
+  constexpr double leastVoxelsPerCell = 6;
+  double longest = 0;
+  for (int axis = 0; axis < fixed.dimension; ++axis) {
+    longest = std::max(longest, static_cast<double>(fixed.size[axis]) * fixed.spacing[axis]);
+  }
+  std::vector<double> voxels(fixed.dimension);
+  for (int axis = 0; axis < fixed.dimension; ++axis) {
+    voxels[axis] =
+        std::max(leastVoxelsPerCell, std::round(longest / cellsAlongLongestAxis / fixed.spacing[axis]));
+  }
+  return voxels;
+}
+
+std::vector<ParameterMap> storedStages(const std::string& name, const Geometry& fixed) {
+  if (name == "rigid") return {parseParameters(rigidPreset, "preset rigid")};
+  ParameterMap affine = parseParameters(affinePreset, "preset affine");
+  if (name == "affine") return {affine};
+  affine.set("WriteResultImage", false);
+  ParameterMap bspline = parseParameters(bsplinePreset, "preset bspline");
+  bspline.set("FinalGridSpacingInVoxels", gridSpacingInVoxels(fixed));
+  return {affine, bspline};
+}
+
+}  // namespace
+
+std::vector<std::string> presetNames() { return {"rigid", "affine", "bspline"}; }
+
+std::vector<ParameterMap> presetStages(const std::string& name, const RegistrationJob& job) {
+  const Geometry fixed = readImageInfo(job.fixed).geometry;
+  ImageInfo result = readImageInfo(job.moving);
+  result.geometry = fixed;
+  const std::string format = resultFormat(job.fixed, result);
+
+  std::vector<ParameterMap> stages = storedStages(name, fixed);
+  for (ParameterMap& stage : stages) {
+    stage.set("ResultImagePixelType", nameOf(result.pixelType));
+    stage.set("ResultImageFormat", format);
+    // The log echoes a stage's text, which must show the values that were used.
+    stage = parseParameters(formatParameters(stage), stage.source());
+  }
+  return stages;
+}
+
+}  // namespace warpix
