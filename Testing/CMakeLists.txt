@@ -8,7 +8,22 @@ file(GLOB support CONFIGURE_DEPENDS Support/*.cpp)
 add_library(warpix_test_support OBJECT ${support})
 target_link_libraries(warpix_test_support PUBLIC warpix_core GTest::gmock)
 
-file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS Unit/*.cpp)
-add_executable(warpix_unit_tests ${unit_tests})
-target_link_libraries(warpix_unit_tests PRIVATE warpix_test_support GTest::gtest_main)
-gtest_discover_tests(warpix_unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+# CTest keeps compiled kernels in the build tree, not in the user's cache.
+set(cache ${PROJECT_BINARY_DIR}/cache)
+file(MAKE_DIRECTORY ${cache}/pocl)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake CONTENT [[
+set(ENV{WARPIX_CACHE_DIR} "@cache@/warpix")
+set(ENV{POCL_CACHE_DIR} "@cache@/pocl")
+]] @ONLY)
+
+function(warpix_add_tests target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${target} ${sources})
+  target_link_libraries(${target} PRIVATE warpix_test_support GTest::gtest_main)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 900)
+endfunction()
+
+warpix_add_tests(warpix_unit_tests Unit)
+warpix_add_tests(warpix_regression_tests Regression)
+add_dependencies(warpix_regression_tests warpix_programs)

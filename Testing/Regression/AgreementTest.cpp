@@ -1,0 +1,224 @@
+// With the Full sampler nothing is random, so metric values and steps must be those of the original elastix.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "Common/ParameterFile.h"
+#include "Testing/Regression/RegressionTest.h"
+
+namespace warpix::testing {
+namespace {
+
+struct Case {
+  std::string name;
+  Phantom phantom;
+  Settings settings;
+  bool onDevice = false;
+  bool startsBent = false;  // by -t0
+};
+
+// One step of about a millimetre.
+Settings oneStep(const std::string& transform, const std::string& metric) {
+  const double gain = metric == meanSquares ? 5e-4 : metric == correlation ? 10 : 5;
+  return stage(transform, metric) +
+         Settings{{"ImageSampler", "Full"},
+                  {"NewSamplesEveryIteration", "false"},
+                  {"NumberOfResolutions", "1"},
+                  {"MaximumNumberOfIterations", "1"},
+                  {"Optimizer", "StandardGradientDescent"},
+                  {"SP_a", std::to_string(transform.ends_with("BSpline") ? 20 * gain : gain)},
+                  {"SP_A", "0"},
+                  {"WriteResultImage", "false"},
+                  {"DefaultOutputPrecision", "12"}};
+}
+
+Settings coarse(const std::string& kind, int dimension) {
+  return pyramids(kind) + Settings{{"ImagePyramidSchedule", dimension == 2 ? "2 2" : "2 2 2"}};
+}
+
+// Every metric with every transform in both dimensions, while the rest varies from case to case.
+std::vector<Case> metricCases() {
+  // These share their kernels with the recovery tests.
+  const std::set<std::string> deviceCases{"TranslationMeanSquares2",
+                                          "EulerNormalizedCorrelation2",
+                                          "AffineMattesMutualInformation2",
+                                          "BSplineMattesMutualInformation2",
+                                          "EulerMeanSquares3",
+                                          "AffineMattesMutualInformation3",
+                                          "BSplineMattesMutualInformation3",
+                                          "BSplineNormalizedCorrelation3"};
+  const std::vector<std::string> kinds{"Smoothing", "Recursive", "Generic"};
+  std::vector<Case> cases;
+  for (const int dimension : {2, 3}) {
+    for (const char* transform : {"Translation", "Euler", "Affine", "BSpline", "RecursiveBSpline"}) {
+      for (const std::string& metric : {meanSquares, correlation, mutualInformation}) {
+        const int n = static_cast<int>(cases.size());
+        const std::string name = fmt::format("{}{}{}", transform, metric, dimension);
+        const std::string& kind = kinds[(n + n / 3) % 3];
+        // On an oblique grid, rounding noise decides which voxels the original's Recursive pyramid keeps.
+        const Phantom phantom{.dimension = dimension,
+                              .motion = Motion::Smooth,
+                              .oblique = kind != "Recursive" && n % 4 != 0,
+                              .mirrored = n % 5 < 2,
+                              .far = n % 7 < 3,
+                              .masked = n % 2 == 1};
+        Settings settings =
+            oneStep(transform, metric) + (n % 4 == 3 ? pyramids(kind) : coarse(kind, dimension));
+        const bool onDevice = deviceCases.contains(name);
+        const int order = !onDevice ? n % 7 % 6 : metric == correlation ? 3 : 0;
+        if (order > 0) settings = settings + bSplineInterpolator(order);
+        cases.push_back({name + "D", phantom, settings, onDevice});
+      }
+    }
+  }
+  return cases;
+}
+
+// The bending energy of the identity is 0, so these start from a B-spline or take a second step.
+std::vector<Case> chainCases() {
+  const Phantom flat{.motion = Motion::Smooth, .oblique = true};
+  const Phantom solid{.dimension = 3, .motion = Motion::Smooth, .mirrored = true, .far = true};
+  const Settings add{{"HowToCombineTransforms", "Add"}};
+  const Settings bending{{"Metric", "TransformBendingEnergyPenalty"}, {"SP_a", "2000"}};
+  const Settings twoSteps{{"MaximumNumberOfIterations", "2"}};
+  return {
+      {"BendingComposed2D", flat, oneStep("RecursiveBSpline", correlation) + bending, false, true},
+      {"BendingComposed3D", solid, oneStep("BSpline", correlation) + bending + coarse("Generic", 3), false,
+       true},
+      {"WeightedBending2D", flat,
+       oneStep("RecursiveBSpline", correlation) + withBendingPenalty(correlation, 300) + add + twoSteps, true,
+       true},
+      {"WeightedBending3D", solid,
+       oneStep("RecursiveBSpline", mutualInformation) + withBendingPenalty(mutualInformation, 3000) +
+           twoSteps + coarse("Generic", 3),
+       true},
+      {"AffineAfterBSpline2D", flat, oneStep("Affine", mutualInformation), true, true},
+      {"EulerAddedToBSpline3D", solid, oneStep("Euler", meanSquares) + add, false, true},
+      {"TwoLevels2D", flat, oneStep("BSpline", mutualInformation) + Settings{{"NumberOfResolutions", "2"}},
+       true},
+  };
+}
+
+// No translation: all its points move alike, and the original then takes the root of rounding noise.
+std::vector<Case> gainCases() {
+  const Settings estimate{{"Optimizer", "AdaptiveStochasticGradientDescent"},
+                          {"ASGDParameterEstimationMethod", "DisplacementDistribution"},
+                          {"NoiseCompensation", "false"},
+                          {"SP_A", "20"}};
+  const Phantom flat{.motion = Motion::Smooth, .oblique = true};
+  const Phantom masked{.motion = Motion::Smooth, .mirrored = true, .masked = true};
+  const Phantom solid{.dimension = 3, .motion = Motion::Smooth, .far = true};
+  return {
+      {"Euler2D", flat, oneStep("Euler", correlation) + bSplineInterpolator(3) + estimate, true},
+      {"Affine2D", masked, oneStep("Affine", mutualInformation) + estimate, true},
+      {"BSpline2D", masked, oneStep("BSpline", correlation) + estimate},
+      {"Affine3D", solid, oneStep("Affine", correlation) + estimate},
+      {"BSpline3D", solid, oneStep("BSpline", mutualInformation) + estimate + coarse("Generic", 3), true},
+  };
+}
+
+// A B-spline with irregular coefficients of up to 4 mm, on a grid that covers the phantom.
+std::string bentTransform(const Phantom& phantom) {
+  const int dimension = phantom.dimension;
+  const int count = dimension == 2 ? 2 * 12 * 12 : 3 * 12 * 12 * 12;
+  Settings file{{"Transform", "BSplineTransform"},
+                {"NumberOfParameters", std::to_string(count)},
+                {"FixedImageDimension", std::to_string(dimension)},
+                {"MovingImageDimension", std::to_string(dimension)},
+                {"GridDirection", dimension == 2 ? "1 0 0 1" : "1 0 0 0 1 0 0 0 1"}};
+  for (int i = 0; i < count; ++i)
+    file["TransformParameters"] += fmt::format("{:.3f} ", 4 * std::sin(1.0 * i * i));
+  for (int axis = 0; axis < dimension; ++axis) {
+    file["GridSize"] += "12 ";
+    file["GridIndex"] += "0 ";
+    file["GridSpacing"] += "13 ";
+    file["GridOrigin"] += fmt::format("{} ", phantom.centre()[axis] - 71.5);
+  }
+  return parameterText(file);
+}
+
+// How far the parameters have moved from the identity.
+std::vector<double> stepOf(const Outcome& outcome) {
+  const ParameterMap file = readParameterFile(outcome.transform());
+  std::vector<double> step = file.list<double>("TransformParameters");
+  if (file.require<std::string>("Transform") == "AffineTransform") {
+    const int dimension = file.require<int>("FixedImageDimension");
+    for (int axis = 0; axis < dimension; ++axis) step.at(axis * (dimension + 1)) -= 1;
+  }
+  return step;
+}
+
+double relativeDifference(const std::vector<double>& ours, const std::vector<double>& theirs, size_t begin,
+                          size_t end) {
+  double difference = 0;
+  double length = 0;
+  for (size_t i = begin; i < end; ++i) {
+    difference += std::pow(ours[i] - theirs[i], 2);
+    length += std::pow(theirs[i], 2);
+  }
+  return std::sqrt(difference / length);
+}
+
+class Comparison : public JudgedTest, public ::testing::WithParamInterface<OnBackend<Case>> {
+ protected:
+  Arguments job() const {
+    const Case& test = GetParam().test;
+    Arguments arguments = images(test.phantom) + parameters({test.settings});
+    if (!test.startsBent) return arguments;
+    return arguments + Arguments{"-t0", write("initial.txt", bentTransform(test.phantom))};
+  }
+};
+
+using Agreement = Comparison;
+
+TEST_P(Agreement, MetricValueAndStep) {
+  const auto& [test, backend] = GetParam();
+  const Arguments arguments = job();
+  const Outcome our = ours("elastix", arguments, on(backend));
+  ASSERT_TRUE(succeeded(our));
+  const Outcome their = original("elastix", arguments, "original");
+
+  const double value = their.iterationColumn("2:Metric").back();
+  EXPECT_NEAR(our.iterationColumn("2:Metric").back(), value, 0.002 * std::abs(value));
+
+  const std::vector<double> ourStep = stepOf(our);
+  const std::vector<double> theirStep = stepOf(their);
+  ASSERT_EQ(ourStep.size(), theirStep.size());
+  // Angles and matrix entries are judged apart from the translation, which would drown them.
+  const std::string& transform = test.settings.at("Transform");
+  const bool hasMatrix = transform == "EulerTransform" || transform == "AffineTransform";
+  const size_t firstLength = hasMatrix ? ourStep.size() - test.phantom.dimension : 0;
+  EXPECT_LT(relativeDifference(ourStep, theirStep, firstLength, ourStep.size()), 0.01);
+  if (hasMatrix) {
+    EXPECT_LT(relativeDifference(ourStep, theirStep, 0, firstLength), 0.01);
+  }
+}
+
+class Gain : public Comparison {
+ protected:
+  static double estimateIn(const std::string& log) {
+    const std::string_view marker = "( SP_a ";
+    const size_t at = log.find(marker);
+    if (at == std::string::npos) throw std::runtime_error("The log has no ( SP_a ... ).");
+    return std::stod(log.substr(at + marker.size()));
+  }
+};
+
+TEST_P(Gain, IsEstimatedAsByTheOriginal) {
+  const Arguments arguments = job();
+  const Outcome our = ours("elastix", arguments, on(GetParam().backend));
+  ASSERT_TRUE(succeeded(our));
+  const double expected = estimateIn(original("elastix", arguments, "original").log);
+  EXPECT_NEAR(estimateIn(our.log), expected, 0.01 * expected);
+}
+
+using Runs = OnBackend<Case>;
+INSTANTIATE_TEST_SUITE_P(Metrics, Agreement, ::testing::ValuesIn(Runs::of(metricCases())), Runs::nameOf);
+INSTANTIATE_TEST_SUITE_P(Chains, Agreement, ::testing::ValuesIn(Runs::of(chainCases())), Runs::nameOf);
+INSTANTIATE_TEST_SUITE_P(, Gain, ::testing::ValuesIn(Runs::of(gainCases())), Runs::nameOf);
+
+}  // namespace
+}  // namespace warpix::testing
