@@ -56,7 +56,7 @@ Devices::Devices(Log& log, const DeviceRequest& request)
     device_ = makeOpenCLBackend(context, openclLog_, controls_.deviceMemory.value_or(SIZE_MAX));
   };
   // Deferred only if the system has no thread to spare.
-  opening_ = std::make_unique<Opening>(std::async(std::launch::async | std::launch::deferred, open));
+  opening_ = std::make_unique<Opening>(Opening{std::async(std::launch::async | std::launch::deferred, open)});
 }
 
 Devices::~Devices() = default;

@@ -51,6 +51,7 @@ void Context::attach(const std::shared_ptr<Logger>& logger) {
 }
 
 void Context::relayDriverMessage(const char* message, const void*, size_t, void* context) {
+  if (context == nullptr) return;  // Oclgrind 21.10 does not hand the pointer back
   auto& self = *static_cast<Context*>(context);
   const std::scoped_lock lock(self.mutex_);
   for (const auto& known : self.loggers_) {
