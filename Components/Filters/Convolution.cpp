@@ -31,13 +31,16 @@ template <int width>
 void filterStrip(const float* in, int64_t step, const Taps& taps, float* out, int64_t count) {
   using Wide = typename WideFloats<width>::Type;
   constexpr int vectors = stripWidth / width;
-  const auto at = [&](int64_t offset) { return reinterpret_cast<const Wide*>(in + offset); };
   Wide sums[vectors];  // NOLINT(modernize-avoid-c-arrays): a template argument would drop Wide's attributes.
   WX_UNROLL
-  for (int v = 0; v < vectors; ++v) sums[v] = at(0)[v] * taps[0];
+  for (int v = 0; v < vectors; ++v) sums[v] = reinterpret_cast<const Wide*>(in)[v] * taps[0];
   for (int tap = 1; tap < std::ssize(taps); ++tap) {
+    // NOLINTBEGIN(modernize-use-auto): so would `auto`.
+    const Wide* before = reinterpret_cast<const Wide*>(in - tap * step);
+    const Wide* after = reinterpret_cast<const Wide*>(in + tap * step);
+    // NOLINTEND(modernize-use-auto)
     WX_UNROLL
-    for (int v = 0; v < vectors; ++v) sums[v] += (at(-tap * step)[v] + at(tap * step)[v]) * taps[tap];
+    for (int v = 0; v < vectors; ++v) sums[v] += (before[v] + after[v]) * taps[tap];
   }
   alignas(64) std::array<float, stripWidth> partial;
   float* target = count >= stripWidth ? out : partial.data();

@@ -11,8 +11,8 @@ WX_BEGIN_MATH
 WX_INLINE bool measureBending(const Scene* scene, const SceneData* data, const LinearNodes* linear, int dim,
                               int basisOrder, float4 index, Jet shift, Sample* sample, Jet* pull) {
   const Jet at = locateJet(&scene->toBasis, &scene->indexPerWorld, dim, index, &shift);
-  const Jet local = basisJet(scene, data, linear, dim, basisOrder, at.value);
-  addComposed(&shift, dim, &local, &at);
+  const Jet own = basisJet(scene, data, linear, dim, basisOrder, at.value);
+  addComposed(&shift, dim, &own, &at);
 
   float4 squares = splat(0.0f);
   *pull = zeroJet();

@@ -65,21 +65,21 @@ WX_INLINE float secondDerivativeWeight(const Jet* at, int a, int b, int i, int j
   return i == j ? weight : weight + lane(at->first[a], j) * lane(at->first[b], i);
 }
 
-// The chain rule: adds a displacement `local`, differentiated in the frame of `at`, to the shift.
-WX_INLINE void addComposed(Jet* shift, int dim, const Jet* local, const Jet* at) {
-  shift->value += local->value;
+// The chain rule: adds a displacement `own`, differentiated in the frame of `at`, to the shift.
+WX_INLINE void addComposed(Jet* shift, int dim, const Jet* own, const Jet* at) {
+  shift->value += own->value;
   WX_UNROLL
   for (int a = 0; a < dim; ++a) {
     WX_UNROLL
     for (int i = 0; i < dim; ++i) {
-      shift->first[a] += local->first[i] * lane(at->first[a], i);
+      shift->first[a] += own->first[i] * lane(at->first[a], i);
       WX_UNROLL
       for (int b = a; b < dim; ++b) {
-        shift->second[pairIndex(a, b)] += local->first[i] * lane(at->second[pairIndex(a, b)], i);
+        shift->second[pairIndex(a, b)] += own->first[i] * lane(at->second[pairIndex(a, b)], i);
         WX_UNROLL
         for (int j = i; j < dim; ++j) {
           shift->second[pairIndex(a, b)] +=
-              local->second[pairIndex(i, j)] * secondDerivativeWeight(at, a, b, i, j);
+              own->second[pairIndex(i, j)] * secondDerivativeWeight(at, a, b, i, j);
         }
       }
     }
@@ -92,8 +92,8 @@ WX_INLINE Jet chainJet(WX_GLOBAL const ChainLink* links, int count, WX_GLOBAL co
   for (int i = 0; i < count; ++i) {
     const ChainLink link = links[i];
     const Jet at = locateJet(&link.toGrid, indexPerWorld, dim, index, &shift);
-    const Jet local = linkJet(nodes, &link, dim, at.value);
-    addComposed(&shift, dim, &local, &at);
+    const Jet own = linkJet(nodes, &link, dim, at.value);
+    addComposed(&shift, dim, &own, &at);
     shift.value = multiply(&link.onward, dim, shift.value);
     WX_UNROLL
     for (int a = 0; a < 3; ++a) shift.first[a] = multiply(&link.onward, dim, shift.first[a]);
