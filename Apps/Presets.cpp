@@ -45,7 +45,7 @@ std::string resultFormat(const std::filesystem::path& fixedFile, const ImageInfo
 // Cells of equal physical size on all axes, unless the voxels are too coarse to determine them.
 std::vector<double> gridSpacingInVoxels(const Geometry& fixed) {
   constexpr double cellsAlongLongestAxis = 20;
-  constexpr double leastVoxelsPerCell = 6;
+  constexpr double leastVoxelsPerCell = 8;
   double longest = 0;
   for (int axis = 0; axis < fixed.dimension; ++axis) {
     longest = std::max(longest, static_cast<double>(fixed.size[axis]) * fixed.spacing[axis]);

@@ -1,4 +1,8 @@
 // With the Full sampler nothing is random, so metric values and steps must be those of the original elastix.
+//
+// The original lets rounding noise decide two things: whether the fixed image's last row is sampled, and
+// which voxels a Recursive pyramid keeps. So each case has round numbers, or else a mask or a coarse Generic
+// pyramid, which never reach that row.
 
 #include <fmt/core.h>
 
@@ -58,15 +62,18 @@ std::vector<Case> metricCases() {
         const int n = static_cast<int>(cases.size());
         const std::string name = fmt::format("{}{}{}", transform, metric, dimension);
         const std::string& kind = kinds[(n + n / 3) % 3];
-        // On an oblique grid, rounding noise decides which voxels the original's Recursive pyramid keeps.
+        const bool isCoarse = n % 4 != 3;
+        const bool isMasked = n % 2 == 1;
+        const bool isRound = kind == "Recursive" || !(isMasked || (kind == "Generic" && isCoarse));
         const Phantom phantom{.dimension = dimension,
                               .motion = Motion::Smooth,
-                              .oblique = kind != "Recursive" && n % 4 != 0,
+                              .oblique = !isRound,
                               .mirrored = n % 5 < 2,
                               .far = n % 7 < 3,
-                              .masked = n % 2 == 1};
+                              .masked = isMasked,
+                              .roundNumbers = isRound};
         Settings settings =
-            oneStep(transform, metric) + (n % 4 == 3 ? pyramids(kind) : coarse(kind, dimension));
+            oneStep(transform, metric) + (isCoarse ? coarse(kind, dimension) : pyramids(kind));
         const bool onDevice = deviceCases.contains(name);
         const int order = !onDevice ? n % 7 % 6 : metric == correlation ? 3 : 0;
         if (order > 0) settings = settings + bSplineInterpolator(order);
@@ -77,27 +84,31 @@ std::vector<Case> metricCases() {
   return cases;
 }
 
-// The bending energy of the identity is 0, so these start from a B-spline or take a second step.
+// The bending energy of the identity is 0, so these start from a B-spline or take a second step. On an
+// oblique grid the original's RecursiveBSplineTransform disagrees with its own BSplineTransform about that
+// gradient.
 std::vector<Case> chainCases() {
-  const Phantom flat{.motion = Motion::Smooth, .oblique = true};
+  const Phantom flat{.motion = Motion::Smooth, .roundNumbers = true};
+  const Phantom oblique{.motion = Motion::Smooth, .oblique = true, .masked = true};
   const Phantom solid{.dimension = 3, .motion = Motion::Smooth, .mirrored = true, .far = true};
+  const Settings thinned = coarse("Generic", 3);
   const Settings add{{"HowToCombineTransforms", "Add"}};
   const Settings bending{{"Metric", "TransformBendingEnergyPenalty"}, {"SP_a", "2000"}};
   const Settings twoSteps{{"MaximumNumberOfIterations", "2"}};
+  const Settings weighted =
+      oneStep("RecursiveBSpline", correlation) + withBendingPenalty(correlation, 300) + twoSteps;
   return {
-      {"BendingComposed2D", flat, oneStep("RecursiveBSpline", correlation) + bending, false, true},
-      {"BendingComposed3D", solid, oneStep("BSpline", correlation) + bending + coarse("Generic", 3), false,
-       true},
-      {"WeightedBending2D", flat,
-       oneStep("RecursiveBSpline", correlation) + withBendingPenalty(correlation, 300) + add + twoSteps, true,
-       true},
+      {"BendingComposed2D", oblique, oneStep("BSpline", correlation) + bending, false, true},
+      {"BendingComposed3D", solid, oneStep("BSpline", correlation) + bending + thinned, false, true},
+      {"WeightedBending2D", flat, weighted, true},
+      {"WeightedBendingAdded2D", flat, weighted + add, false, true},
       {"WeightedBending3D", solid,
        oneStep("RecursiveBSpline", mutualInformation) + withBendingPenalty(mutualInformation, 3000) +
-           twoSteps + coarse("Generic", 3),
+           twoSteps + thinned,
        true},
       {"AffineAfterBSpline2D", flat, oneStep("Affine", mutualInformation), true, true},
-      {"EulerAddedToBSpline3D", solid, oneStep("Euler", meanSquares) + add, false, true},
-      {"TwoLevels2D", flat, oneStep("BSpline", mutualInformation) + Settings{{"NumberOfResolutions", "2"}},
+      {"EulerAddedToBSpline3D", solid, oneStep("Euler", meanSquares) + add + thinned, false, true},
+      {"TwoLevels2D", oblique, oneStep("BSpline", mutualInformation) + Settings{{"NumberOfResolutions", "2"}},
        true},
   };
 }
@@ -108,9 +119,9 @@ std::vector<Case> gainCases() {
                           {"ASGDParameterEstimationMethod", "DisplacementDistribution"},
                           {"NoiseCompensation", "false"},
                           {"SP_A", "20"}};
-  const Phantom flat{.motion = Motion::Smooth, .oblique = true};
+  const Phantom flat{.motion = Motion::Smooth, .roundNumbers = true};
   const Phantom masked{.motion = Motion::Smooth, .mirrored = true, .masked = true};
-  const Phantom solid{.dimension = 3, .motion = Motion::Smooth, .far = true};
+  const Phantom solid{.dimension = 3, .motion = Motion::Smooth, .far = true, .roundNumbers = true};
   return {
       {"Euler2D", flat, oneStep("Euler", correlation) + bSplineInterpolator(3) + estimate, true},
       {"Affine2D", masked, oneStep("Affine", mutualInformation) + estimate, true},

@@ -57,18 +57,32 @@ Geometry placed(Geometry grid, const Point& centre, double angle, int mirroredAx
   return grid;
 }
 
+Geometry fixedShape(int dimension, bool roundNumbers) {
+  if (dimension == 2) {
+    return roundNumbers ? Geometry{2, {76, 41, 1, 1, 1}, {1, 2, 1, 1, 1}}
+                        : Geometry{2, {64, 55, 1, 1, 1}, {1.2, 1.5, 1, 1, 1}};
+  }
+  return roundNumbers ? Geometry{3, {36, 35, 18, 1, 1}, {2, 2, 4, 1, 1}}
+                      : Geometry{3, {36, 33, 24, 1, 1}, {2, 2.2, 2.8, 1, 1}};
+}
+
+Geometry movingShape(int dimension, bool roundNumbers) {
+  if (dimension == 2) {
+    return roundNumbers ? Geometry{2, {45, 92, 1, 1, 1}, {2, 1, 1, 1, 1}}
+                        : Geometry{2, {79, 70, 1, 1, 1}, {1.13, 1.31, 1, 1, 1}};
+  }
+  return roundNumbers ? Geometry{3, {41, 22, 40, 1, 1}, {2, 4, 2, 1, 1}}
+                      : Geometry{3, {39, 42, 31, 1, 1}, {2.13, 1.97, 2.59, 1, 1}};
+}
+
 Geometry fixedGrid(const Phantom& phantom) {
-  const Geometry flat{2, {64, 55, 1, 1, 1}, {1.2, 1.5, 1, 1, 1}};
-  const Geometry solid{3, {36, 33, 24, 1, 1}, {2, 2.2, 2.8, 1, 1}};
-  return placed(phantom.dimension == 2 ? flat : solid, phantom.centre(), phantom.oblique ? 0.3 : 0,
-                phantom.mirrored ? 0 : -1);
+  return placed(fixedShape(phantom.dimension, phantom.roundNumbers), phantom.centre(),
+                phantom.oblique ? 0.3 : 0, phantom.mirrored ? 0 : -1);
 }
 
 Geometry movingGrid(const Phantom& phantom) {
-  const Geometry flat{2, {79, 70, 1, 1, 1}, {1.13, 1.31, 1, 1, 1}};
-  const Geometry solid{3, {39, 42, 31, 1, 1}, {2.13, 1.97, 2.59, 1, 1}};
-  const Point offset{phantom.gap + 0.377, -0.613, phantom.dimension == 2 ? 0 : 0.291};
-  return placed(phantom.dimension == 2 ? flat : solid, sum(phantom.centre(), offset),
+  const Point offset{phantom.gap + 11.0 / 32, -19.0 / 32, phantom.dimension == 2 ? 0 : 9.0 / 32};
+  return placed(movingShape(phantom.dimension, phantom.roundNumbers), sum(phantom.centre(), offset),
                 phantom.oblique ? 0.17 : 0, phantom.mirrored ? 1 : -1);
 }
 
@@ -92,14 +106,16 @@ Image drawn(const Geometry& grid, PixelType type,
   return image;
 }
 
-// The fixed mask leaves out the end of axis 0, and the moving mask that of axis 1.
-bool isInMask(const Geometry& grid, int axis, const Index& index) {
-  return 4 * index[axis] < 3 * grid.size[axis];
+// The fixed image misleads at the end of axis 0, and the moving image at that of axis 1.
+bool misleads(const Geometry& grid, int axis, const Index& index) {
+  return 4 * index[axis] >= 3 * grid.size[axis];
 }
 
-Image mask(const Geometry& grid, int axis) {
-  return drawn<uint8_t>(grid, PixelType::UInt8,
-                        [&](const Point&, const Index& index) { return isInMask(grid, axis, index); });
+bool isOnBorder(const Geometry& grid, const Index& index) {
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    if (index[axis] == 0 || index[axis] == grid.size[axis] - 1) return true;
+  }
+  return false;
 }
 
 Point textureOrigin(const Phantom& phantom) { return sum(phantom.centre(), {phantom.gap, 0, 0}); }
@@ -110,7 +126,7 @@ Image Phantom::fixed() const {
   const Geometry grid = fixedGrid(*this);
   const Point origin = textureOrigin(*this);
   return drawn<float>(grid, PixelType::Float32, [&](const Point& position, const Index& index) {
-    const double decoy = masked && !isInMask(grid, 0, index) ? 5 : 0;
+    const double decoy = masked && misleads(grid, 0, index) ? 5 : 0;
     return static_cast<float>(texture(sum(sum(truth(position), origin, -1), {decoy, decoy, 0})));
   });
 }
@@ -119,14 +135,24 @@ Image Phantom::moving() const {
   const Geometry grid = movingGrid(*this);
   const Point origin = textureOrigin(*this);
   return drawn<int16_t>(grid, PixelType::Int16, [&](const Point& position, const Index& index) {
-    const double decoy = masked && !isInMask(grid, 1, index) ? 5 : 0;
+    const double decoy = masked && misleads(grid, 1, index) ? 5 : 0;
     const double value = texture(sum(sum(position, origin, -1), {decoy, -decoy, 0}));
     return static_cast<int16_t>(std::lround(inverted ? 2000 - value : value));
   });
 }
 
-Image Phantom::fixedMask() const { return mask(fixedGrid(*this), 0); }
-Image Phantom::movingMask() const { return mask(movingGrid(*this), 1); }
+Image Phantom::fixedMask() const {
+  const Geometry grid = fixedGrid(*this);
+  return drawn<uint8_t>(grid, PixelType::UInt8, [&](const Point&, const Index& index) {
+    return !misleads(grid, 0, index) && !isOnBorder(grid, index);
+  });
+}
+
+Image Phantom::movingMask() const {
+  const Geometry grid = movingGrid(*this);
+  return drawn<uint8_t>(grid, PixelType::UInt8,
+                        [&](const Point&, const Index& index) { return !misleads(grid, 1, index); });
+}
 
 Point Phantom::centre() const {
   const Point solid = far ? Point{1510, -2270, 1830} : Point{12, -7, 20};

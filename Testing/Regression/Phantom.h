@@ -20,10 +20,11 @@ struct Phantom {
   Motion motion = Motion::Shift;
   bool oblique = false;
   bool mirrored = false;
-  bool far = false;       // over a metre from the origin
-  double gap = 0;         // between the images along x, in millimetres
-  bool masked = false;    // outside its mask, each image shows something misleading
-  bool inverted = false;  // the moving image is bright where the fixed one is dark
+  bool far = false;           // over a metre from the origin
+  double gap = 0;             // between the images along x, in millimetres
+  bool masked = false;        // outside its mask, each image shows something misleading
+  bool inverted = false;      // the moving image is bright where the fixed one is dark
+  bool roundNumbers = false;  // spacings are powers of two, so that voxel positions are exact
 
   Image fixed() const;
   Image moving() const;
