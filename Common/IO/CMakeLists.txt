@@ -4,6 +4,7 @@ block(SCOPE_FOR VARIABLES PROPAGATE ITK_INCLUDE_DIRS)
   find_package(ITK 5.2 REQUIRED)
 endblock()
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # These formats would add tens of milliseconds to every start, so they are loaded when a file needs them.
 add_library(warpix_formats MODULE Module/MoreFormats.cpp)
@@ -26,5 +27,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE
-  ITKIOMeta ITKIONIFTI ITKIONRRD ITKniftiio ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
+  ITKIOMeta ITKIONIFTI ITKIONRRD ITKniftiio ${DEFLATE_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
 add_dependencies(warpix_core warpix_formats)

@@ -1,8 +1,10 @@
 #include "Common/IO/Compression.h"
 
 #include <libdeflate.h>
+#include <zlib.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <new>
 
 #include "Common/HostMemory.h"
@@ -13,6 +15,7 @@ namespace {
 
 // Higher levels take much longer and save little on scans.
 constexpr int compressionLevel = 2;
+constexpr size_t pieceSize = 1 << 20;
 
 template <class T>
 auto owned(T* object, void (*release)(T*)) {
@@ -43,6 +46,61 @@ std::vector<std::byte> compressed(Bytes bytes, decltype(libdeflate_gzip_compress
   return {room.get(), room.get() + compress(compressor.get(), bytes.data(), bytes.size(), room.get(), bound)};
 }
 
+Error shortStream(size_t size) {
+  return damagedFile(fmt::format("its compressed data do not yield {} bytes of pixels", size));
+}
+
+// libdeflate cannot work piece by piece, so this is zlib.
+class Inflater {
+ public:
+  Inflater(const InputFile& file, size_t start) : file_(file), next_(start) {
+    constexpr int gzipOrZlib = MAX_WBITS + 32;
+    file.requireRange(start, 1);
+    if (inflateInit2(&stream_, gzipOrZlib) != Z_OK) throw std::bad_alloc();
+  }
+  ~Inflater() { inflateEnd(&stream_); }
+  Inflater(const Inflater&) = delete;
+  Inflater& operator=(const Inflater&) = delete;
+
+  // Whether a member has just ended with the right checksum.
+  bool isBetweenMembers() const { return state_ == Z_STREAM_END; }
+  bool isBroken() const { return state_ != Z_OK && state_ != Z_STREAM_END; }
+
+  Bytes more() {
+    if (isBetweenMembers()) inflateReset(&stream_);
+    if (stream_.avail_in == 0) {
+      input_.resize(std::min(input_.size(), file_.size() - next_));
+      file_.read(next_, input_);
+      next_ += input_.size();
+      stream_.next_in = reinterpret_cast<Bytef*>(input_.data());
+      stream_.avail_in = input_.size();
+    }
+    stream_.next_out = reinterpret_cast<Bytef*>(output_.data());
+    stream_.avail_out = output_.size();
+    state_ = inflate(&stream_, Z_NO_FLUSH);
+    return Bytes(output_).first(output_.size() - stream_.avail_out);
+  }
+
+ private:
+  const InputFile& file_;
+  size_t next_;
+  z_stream stream_{};
+  int state_ = Z_OK;
+  std::vector<std::byte> input_ = std::vector<std::byte>(pieceSize);
+  std::vector<std::byte> output_ = std::vector<std::byte>(pieceSize);
+};
+
+// /tmp is often held in memory.
+std::filesystem::path temporaryFolder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+}
+
+auto namingTemporaryFolder(auto work) try { return work(); } catch (const Error& problem) {
+  throw Error("it has to be unpacked in {}: {} TMPDIR selects another.", temporaryFolder().string(),
+              problem.what());
+}
+
 }  // namespace
 
 std::shared_ptr<std::byte> inflated(Bytes stream, size_t skip, size_t size) {
@@ -58,13 +116,27 @@ std::shared_ptr<std::byte> inflated(Bytes stream, size_t skip, size_t size) {
     if (result == LIBDEFLATE_SUCCESS) return {memory, memory.get() + padding + skip};
     if (result != LIBDEFLATE_INSUFFICIENT_SPACE || room >= 64 * needed) break;
   }
-  throw damagedFile(fmt::format("its compressed data do not yield {} bytes of pixels", size));
+  throw shortStream(size);
+}
+
+InputFile inflatedFile(const InputFile& file, size_t start, size_t skip, size_t size) {
+  NewFile target = namingTemporaryFolder([] { return NewFile::temporaryIn(temporaryFolder()); });
+  Inflater inflater(file, start);
+  for (size_t made = 0; made < skip + size || !inflater.isBetweenMembers();) {
+    const Bytes piece = inflater.more();
+    if (inflater.isBroken()) throw shortStream(size);
+    const size_t begin = std::max(made, skip), end = std::min(made + piece.size(), skip + size);
+    if (begin < end) {
+      namingTemporaryFolder([&] { target.write(begin - skip, piece.subspan(begin - made, end - begin)); });
+    }
+    made += piece.size();
+  }
+  return InputFile(std::move(target));
 }
 
 std::vector<std::byte> zlibStream(Bytes bytes) { return compressed(bytes, libdeflate_zlib_compress); }
 
 void writeGzipFile(const std::filesystem::path& path, Bytes header, Bytes body) {
-  constexpr size_t pieceSize = 1 << 20;
   // The header shares a member with the first pixels, so a small image is a single member.
   const Bytes start = body.first(std::min(pieceSize, body.size()));
   std::vector<std::byte> first(header.begin(), header.end());

@@ -11,6 +11,10 @@ namespace warpix {
 // stream is short or damaged.
 std::shared_ptr<std::byte> inflated(Bytes stream, size_t skip, size_t size);
 
+// The same for the stream that begins at `start` in a file, in little memory. The bytes go to a nameless file
+// in TMPDIR, or else in /var/tmp.
+InputFile inflatedFile(const InputFile& file, size_t start, size_t skip, size_t size);
+
 std::vector<std::byte> zlibStream(Bytes bytes);
 
 // Compresses pieces in parallel. Each is a gzip member, and members in a row are one gzip file (RFC 1952).

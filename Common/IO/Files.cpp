@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #include "Common/Parallel.h"
 
@@ -26,20 +27,46 @@ Error writeProblem(int code) {
                std::generic_category().message(code));
 }
 
-// Returns 0 or the system's error code.
-int writeAll(int descriptor, Bytes bytes) {
-  while (!bytes.empty()) {
-    const ssize_t done = write(descriptor, bytes.data(), bytes.size());
-    if (done < 0 && errno != EINTR) return errno;
-    if (done > 0) bytes = bytes.subspan(done);
-  }
-  return 0;
-}
-
 }  // namespace
 
 Error damagedFile(std::string_view symptom) {
   return Error("the file is cut short or damaged ({}). Copy or export it again.", symptom);
+}
+
+NewFile::NewFile(int descriptor) : descriptor_(descriptor) {
+  if (descriptor_ < 0) throw writeProblem(errno);
+}
+
+NewFile::NewFile(const std::filesystem::path& path)
+    : NewFile(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {}
+
+NewFile NewFile::temporaryIn(const std::filesystem::path& folder) {
+  std::string name = folder / ".warpix-XXXXXX";
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor >= 0) unlink(name.c_str());
+  return NewFile(descriptor);
+}
+
+NewFile::~NewFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void NewFile::reserve(size_t size) const {
+  if (fallocate(descriptor_, 0, 0, static_cast<off_t>(size)) == 0) return;
+  const bool isFull = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+  if (isFull || ftruncate(descriptor_, static_cast<off_t>(size)) != 0) throw writeProblem(errno);
+}
+
+void NewFile::write(size_t offset, Bytes bytes) const {
+  for (size_t at = 0; at < bytes.size();) {
+    const ssize_t done = pwrite(descriptor_, &bytes[at], bytes.size() - at, static_cast<off_t>(offset + at));
+    if (done < 0 && errno != EINTR) throw writeProblem(errno);
+    if (done > 0) at += done;
+  }
+}
+
+void NewFile::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) throw writeProblem(errno);
 }
 
 // Without O_NONBLOCK, opening a pipe would wait for a writer.
@@ -54,6 +81,9 @@ InputFile::InputFile(const std::filesystem::path& path)
   size_ = status.st_size;
 }
 
+InputFile::InputFile(NewFile&& written)
+    : descriptor_(std::exchange(written.descriptor_, -1)), size_(lseek(descriptor_, 0, SEEK_END)) {}
+
 InputFile::~InputFile() { close(descriptor_); }
 
 void InputFile::requireRange(size_t offset, size_t length) const {
@@ -65,7 +95,7 @@ void InputFile::requireRange(size_t offset, size_t length) const {
 void InputFile::read(size_t offset, std::span<std::byte> target) const {
   constexpr int64_t grain = 8 << 20;
   requireRange(offset, target.size());
-  parallelFor(std::ssize(target), grain, [&](int64_t begin, int64_t end) {
+  const auto readPiece = [&](int64_t begin, int64_t end) {
     while (begin < end) {
       const ssize_t done =
           pread(descriptor_, &target[begin], end - begin, static_cast<off_t>(offset) + begin);
@@ -73,7 +103,9 @@ void InputFile::read(size_t offset, std::span<std::byte> target) const {
       if (done < 0 && errno != EINTR) throw readProblem(errno);
       if (done > 0) begin += done;
     }
-  });
+  };
+  if (std::ssize(target) <= grain) return readPiece(0, std::ssize(target));
+  parallelFor(std::ssize(target), grain, readPiece);
 }
 
 std::string InputFile::text(size_t offset, size_t most) const {
@@ -84,17 +116,17 @@ std::string InputFile::text(size_t offset, size_t most) const {
 }
 
 void writeFile(const std::filesystem::path& path, const std::vector<Bytes>& parts) {
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw writeProblem(errno);
-  int problem = 0;
+  NewFile file(path);
+  size_t offset = 0;
   for (const Bytes part : parts) {
-    if (problem == 0) problem = writeAll(descriptor, part);
+    file.write(offset, part);
+    offset += part.size();
   }
-  if (close(descriptor) != 0 && problem == 0) problem = errno;
-  if (problem != 0) throw writeProblem(problem);
+  file.close();
 }
 
-Draft::Draft(std::filesystem::path stem) : stem_(std::move(stem)) {
+Draft::Draft(const std::filesystem::path& output, std::string_view ending)
+    : stem_(output.native().substr(0, output.native().size() - ending.size())) {
   std::string folder = stem_.parent_path() / ".warpix-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) throw writeProblem(errno);
   folder_ = folder;
@@ -113,15 +145,7 @@ std::string Draft::finalName(std::string_view ending) const {
   return stem_.filename().string().append(ending);
 }
 
-void Draft::requireRoom(size_t bytes) const {
-  const auto path = file(".room");
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (descriptor < 0) throw writeProblem(errno);
-  const int problem = fallocate(descriptor, 0, 0, static_cast<off_t>(bytes)) == 0 ? 0 : errno;
-  close(descriptor);
-  unlink(path.c_str());
-  if (problem == ENOSPC || problem == EDQUOT || problem == EFBIG) throw writeProblem(problem);
-}
+void Draft::requireRoom(size_t bytes) const { NewFile::temporaryIn(folder_).reserve(bytes); }
 
 void Draft::publish(std::string_view ending, const std::filesystem::path& path) const {
   std::vector<std::filesystem::path> companions(std::filesystem::directory_iterator(folder_), {});

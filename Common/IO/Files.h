@@ -1,9 +1,10 @@
 #pragma once
 
-// Bytes to and from files. Errors give the cause and the remedy; ImageFile.cpp adds the image's name.
+// Bytes to and from files. Errors give the cause and the remedy; naming() adds the image's name.
 
 #include <cstddef>
 #include <filesystem>
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,9 +20,43 @@ inline Bytes asBytes(std::string_view text) { return std::as_bytes(std::span(tex
 
 Error damagedFile(std::string_view symptom);
 
+// Gives whatever goes wrong the form "Cannot <verb> <path>: <cause and remedy>".
+auto naming(std::string_view verb, const std::filesystem::path& path, auto work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw Error("Cannot {} {}: the image does not fit in memory. Crop or shrink it.", verb, path.string());
+  } catch (const std::exception& problem) {
+    throw Error("Cannot {} {}: {}", verb, path.string(), problem.what());
+  }
+}
+
+class NewFile {
+ public:
+  explicit NewFile(const std::filesystem::path& path);
+  // A file without a name, which goes when it is closed.
+  static NewFile temporaryIn(const std::filesystem::path& folder);
+  ~NewFile();
+  NewFile(const NewFile&) = delete;
+  NewFile& operator=(const NewFile&) = delete;
+
+  // Sets the size, and claims the room where the file system can.
+  void reserve(size_t size) const;
+  void write(size_t offset, Bytes bytes) const;
+  // Some file systems report a full disk only now.
+  void close();
+
+ private:
+  friend class InputFile;
+  explicit NewFile(int descriptor);
+
+  int descriptor_;
+};
+
 class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);
+  explicit InputFile(NewFile&& written);
   ~InputFile();
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
@@ -41,8 +76,7 @@ void writeFile(const std::filesystem::path& path, const std::vector<Bytes>& part
 // A hidden folder beside an output, in which the output's files take shape. It is removed with the object.
 class Draft {
  public:
-  // `stem` is the output's path without its ending.
-  explicit Draft(std::filesystem::path stem);
+  Draft(const std::filesystem::path& output, std::string_view ending);
   ~Draft();
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;

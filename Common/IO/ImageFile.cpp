@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <new>
 
 #include "Common/IO/Formats.h"
+#include "Common/IO/ImageStream.h"
 #include "Common/IO/ItkFile.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/Writers.h"
@@ -13,23 +13,6 @@ namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Gives whatever goes wrong the form "Cannot <verb> <path>: <cause and remedy>".
-auto naming(std::string_view verb, const fs::path& path, auto work) {
-  try {
-    return work();
-  } catch (const std::bad_alloc&) {
-    throw Error("Cannot {} {}: the image does not fit in memory. Crop or shrink it.", verb, path.string());
-  } catch (const std::exception& problem) {
-    throw Error("Cannot {} {}: {}", verb, path.string(), problem.what());
-  }
-}
-
-ImageHeader readHeader(const fs::path& path) {
-  if (InputFile(path).size() == 0) throw damagedFile("it is empty");
-  requireWholeFile(path);
-  return readHeaderWithItk(path);
-}
 
 bool haveSamePixels(const Image& a, const Image& b) {
   return a.bytes().size() == b.bytes().size() &&
@@ -59,17 +42,6 @@ Image readThroughItk(const fs::path& path, const ImageInfo& info) {
   return image;
 }
 
-Image readWhole(const fs::path& path) {
-  const auto [info, stored] = readHeader(path);
-  if (!stored) return readThroughItk(path, info);
-  try {
-    return readStoredPixels(*stored, info);
-  } catch (const Error& problem) {
-    if (stored->file == path) throw;
-    throw Error("its pixels are in {}: {}", stored->file.string(), problem.what());
-  }
-}
-
 void renameNrrdDataFile(const Draft& draft, std::string_view ending) {
   const fs::path path = draft.file(ending);
   const std::string key = "\ndata file: ";
@@ -82,7 +54,7 @@ void renameNrrdDataFile(const Draft& draft, std::string_view ending) {
 
 bool readsBack(const fs::path& path, const Image& image, bool exactly) {
   try {
-    const Image written = readWhole(path);
+    const Image written = readImage(path);
     return !exactly || haveSamePixels(written, image);
   } catch (const Error&) {
     return false;
@@ -102,21 +74,34 @@ void writeThroughItk(const Image& image, const Draft& draft, const FileKind& kin
 
 }  // namespace
 
+ImageHeader readHeader(const fs::path& path) {
+  if (InputFile(path).size() == 0) throw damagedFile("it is empty");
+  requireWholeFile(path);
+  return readHeaderWithItk(path);
+}
+
 ImageInfo readImageInfo(const fs::path& path) {
   return naming("read", path, [&] { return readHeader(path).info; });
 }
 
 Image readImage(const fs::path& path) {
-  return naming("read", path, [&] { return readWhole(path); });
+  const ImageHeader header = naming("read", path, [&] { return readHeader(path); });
+  if (!header.stored) return naming("read", path, [&] { return readThroughItk(path, header.info); });
+  return namingPixelFile(path, *header.stored, [&] { return readStoredPixels(*header.stored, header.info); });
 }
 
 void writeImage(const Image& image, const fs::path& path, bool compress) {
+  if (ImageStream::supports(path, compress)) {
+    ImageStream stream(image.info(), path);
+    stream.write(image, {});
+    return stream.commit();
+  }
   naming("write", path, [&] {
     const FileKind kind = writableKind(image.info(), path);
-    const Draft draft(path.native().substr(0, path.native().size() - kind.ending.size()));
+    const Draft draft(path, kind.ending);
     switch (kind.format->writer) {  // clang-format off
-      case Format::Writer::MetaImage: writeMetaImage(image, draft, kind.ending, compress); break;
-      case Format::Writer::Nifti: writeNifti(image, draft, kind.ending); break;
+      case Format::Writer::MetaImage: writeCompressedMetaImage(image, draft, kind.ending); break;
+      case Format::Writer::Nifti: writeCompressedNifti(image, draft, kind.ending); break;
       case Format::Writer::Itk: writeThroughItk(image, draft, kind, compress); break;
     }  // clang-format on
     draft.publish(kind.ending, path);

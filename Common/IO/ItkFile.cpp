@@ -15,6 +15,7 @@
 
 #include "Common/IO/Files.h"
 #include "Common/IO/Formats.h"
+#include "Common/IO/NrrdHeader.h"
 #include "Common/IO/Soundness.h"
 
 namespace warpix {
@@ -293,6 +294,8 @@ ImageHeader readHeaderWithItk(const fs::path& path) try {
     header.stored = storedPixelsOf(*meta->GetMetaImagePointer(), path, header.info.pixelType);
   } else if (isA(*io, "NiftiImageIO")) {
     header.stored = storedNiftiPixels(path, header.info);
+  } else if (isA(*io, "NrrdImageIO")) {
+    header.stored = storedNrrdPixels(path, header.info);
   }
   return header;
 } catch (const itk::ExceptionObject& exception) {

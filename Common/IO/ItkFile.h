@@ -3,16 +3,10 @@
 // All that ITK does for images. Its readers and writers are not safe in threads, so they take turns.
 
 #include <filesystem>
-#include <optional>
 
-#include "Common/IO/StoredPixels.h"
+#include "Common/IO/ImageHeader.h"
 
 namespace warpix {
-
-struct ImageHeader {
-  ImageInfo info;
-  std::optional<StoredPixels> stored;  // absent when only ITK can read the pixels
-};
 
 ImageHeader readHeaderWithItk(const std::filesystem::path& path);
 // Many readers take a file that is cut short without a word, and leave part of the image untouched.

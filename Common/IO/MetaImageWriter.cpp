@@ -64,16 +64,20 @@ std::string header(const ImageInfo& info, size_t compressedSize, std::string_vie
 
 }  // namespace
 
-void writeMetaImage(const Image& image, const Draft& draft, std::string_view ending, bool compress) {
-  const auto stream = compress ? zlibStream(image.bytes()) : std::vector<std::byte>();
-  const Bytes data = compress ? Bytes(stream) : image.bytes();
+RawTarget startMetaImage(const ImageInfo& info, const Draft& draft, std::string_view ending) {
+  if (ending == ".mha") return {draft.file(ending), header(info, 0, "LOCAL")};
+  writeFile(draft.file(ending), {asBytes(header(info, 0, draft.finalName(".raw")))});
+  return {draft.file(".raw"), ""};
+}
+
+void writeCompressedMetaImage(const Image& image, const Draft& draft, std::string_view ending) {
+  const auto stream = zlibStream(image.bytes());
   if (ending == ".mha") {
-    writeFile(draft.file(ending), {asBytes(header(image.info(), stream.size(), "LOCAL")), data});
+    writeFile(draft.file(ending), {asBytes(header(image.info(), stream.size(), "LOCAL")), stream});
     return;
   }
-  const std::string_view dataEnding = compress ? ".zraw" : ".raw";
-  writeFile(draft.file(dataEnding), {data});
-  writeFile(draft.file(ending), {asBytes(header(image.info(), stream.size(), draft.finalName(dataEnding)))});
+  writeFile(draft.file(".zraw"), {stream});
+  writeFile(draft.file(ending), {asBytes(header(image.info(), stream.size(), draft.finalName(".zraw")))});
 }
 
 }  // namespace warpix

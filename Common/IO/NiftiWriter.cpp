@@ -8,6 +8,11 @@
 namespace warpix {
 namespace {
 
+// NIfTI's colour types have 8 bits. All other channels are stored as planes.
+bool isPlanar(const ImageInfo& info) {
+  return info.channels > 1 && !(info.isColour && info.pixelType == PixelType::UInt8 && info.channels >= 3);
+}
+
 // ITK writes an image of one voxel in the same place, and its header then gets the true size.
 std::string header(const ImageInfo& info, const Draft& draft, bool isPair) {
   constexpr size_t headerSize = 348;
@@ -18,6 +23,7 @@ std::string header(const ImageInfo& info, const Draft& draft, bool isPair) {
 
   ImageInfo oneVoxel = info;
   oneVoxel.geometry.size.fill(1);
+  oneVoxel.isColour = info.channels > 1 && !isPlanar(info);
   const Image probe(oneVoxel);
   std::ranges::fill(probe.bytes(), std::byte{});
   const auto path = draft.file(".nii");
@@ -38,24 +44,19 @@ std::string header(const ImageInfo& info, const Draft& draft, bool isPair) {
 
 }  // namespace
 
-void writeNifti(const Image& image, const Draft& draft, std::string_view ending) {
-  ImageInfo info = image.info();
-  // NIfTI's colour types have 8 bits. All other channels are stored as planes.
-  info.isColour = info.isColour && info.pixelType == PixelType::UInt8 && info.channels >= 3;
-  const Image stored = info.channels == 1 || info.isColour ? image : planesOf(image);
-  const bool isPair = !ending.starts_with(".nii");
-  const std::string head = header(info, draft, isPair);
+RawTarget startNifti(const ImageInfo& info, const Draft& draft, std::string_view ending) {
+  if (ending == ".nii") return {draft.file(ending), header(info, draft, false), isPlanar(info)};
+  writeFile(draft.file(".hdr"), {asBytes(header(info, draft, true))});
+  return {draft.file(".img"), "", isPlanar(info)};
+}
 
-  const auto write = [&](const std::string& kind, Bytes first, Bytes rest) {
-    if (ending.ends_with(".gz")) return writeGzipFile(draft.file(kind + ".gz"), first, rest);
-    writeFile(draft.file(kind), {first, rest});
-  };
-  if (isPair) {
-    write(".hdr", asBytes(head), {});
-    write(".img", {}, stored.bytes());
-  } else {
-    write(".nii", asBytes(head), stored.bytes());
-  }
+void writeCompressedNifti(const Image& image, const Draft& draft, std::string_view ending) {
+  const Image stored = isPlanar(image.info()) ? planesOf(image) : image;
+  const bool isPair = ending != ".nii.gz";
+  const std::string head = header(image.info(), draft, isPair);
+  if (!isPair) return writeGzipFile(draft.file(ending), asBytes(head), stored.bytes());
+  writeGzipFile(draft.file(".hdr.gz"), asBytes(head), {});
+  writeGzipFile(draft.file(".img.gz"), {}, stored.bytes());
 }
 
 }  // namespace warpix

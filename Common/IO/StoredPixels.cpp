@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <type_traits>
 
 #include "Common/IO/Compression.h"
-#include "Common/IO/Files.h"
+#include "Common/IO/Runs.h"
 #include "Common/Parallel.h"
+#include "Common/Regions.h"
 
 namespace warpix {
 namespace {
@@ -17,22 +19,49 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr int64_t grain = 1 << 18;
 
-Image readAsStored(const StoredPixels& stored, ImageInfo info) {
+ImageInfo asStored(const StoredPixels& stored, ImageInfo info) {
   info.pixelType = stored.type;
+  return info;
+}
+
+Image inflateWhole(const StoredPixels& stored, const ImageInfo& info) {
   const InputFile file(stored.file);
-  if (stored.isCompressed) {
-    const size_t start = stored.start.value_or(0);
-    file.requireRange(start, 1);
-    const size_t length = file.size() - start;
-    const auto stream = allocateHost(length);
-    file.read(start, {stream.get(), length});
-    return {info, inflated({stream.get(), length}, stored.inflatedStart, info.byteCount())};
-  }
-  const size_t start = stored.start.value_or(file.size() - std::min(file.size(), info.byteCount()));
-  file.requireRange(start, info.byteCount());  // before a damaged header can claim all memory
-  Image image(info);
-  file.read(start, image.bytes());
-  return image;
+  const size_t start = stored.start.value_or(0);
+  file.requireRange(start, 1);
+  const size_t length = file.size() - start;
+  const auto stream = allocateHost(length);
+  file.read(start, {stream.get(), length});
+  return {info, inflated({stream.get(), length}, stored.inflatedStart, info.byteCount())};
+}
+
+InputFile openRaw(const StoredPixels& stored, size_t bytes) {
+  if (!stored.isCompressed) return InputFile(stored.file);
+  return inflatedFile(InputFile(stored.file), stored.start.value_or(0), stored.inflatedStart, bytes);
+}
+
+// Short runs with short gaps between them are read in one call and then picked apart.
+void readRuns(const InputFile& file, size_t start, const Runs& runs, std::byte* target) {
+  constexpr size_t longestMergedStep = 4 << 10;
+  constexpr size_t batchBytes = 256 << 10;
+  const size_t length = runs.length();
+  const auto readSome = [&](int64_t run, int64_t end) {
+    std::vector<std::byte> batch;
+    for (int64_t next = run; run < end; run = next) {
+      const size_t first = runs.offset(run);
+      size_t last = first;
+      while (++next < end && runs.offset(next) - last <= longestMergedStep && last - first < batchBytes) {
+        last = runs.offset(next);
+      }
+      if (last == first) {
+        file.read(start + first, {target + run * length, length});
+        continue;
+      }
+      batch.resize(last + length - first);
+      file.read(start + first, batch);
+      for (; run < next; ++run) std::memcpy(target + run * length, &batch[runs.offset(run) - first], length);
+    }
+  };
+  parallelFor(runs.count(), static_cast<int64_t>(1 + batchBytes / length), readSome);
 }
 
 template <class T>
@@ -102,15 +131,52 @@ Image rearranged(const Image& image, std::span<const int> planes, bool toPlanes)
   return result;
 }
 
-}  // namespace
-
-Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
-  Image image = readAsStored(stored, info);
+Image decoded(Image image, const StoredPixels& stored, const ImageInfo& info) {
   if (stored.isBigEndian) swapBytes(image);
   if (stored.clearsNonFinite && stored.type == PixelType::Float32) clearNonFinite<float>(image);
   if (stored.clearsNonFinite && stored.type == PixelType::Float64) clearNonFinite<double>(image);
   if (stored.isScaled()) image = scaled(image, stored, info);
   return stored.planes.empty() ? image : rearranged(image, stored.planes, false);
+}
+
+}  // namespace
+
+Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
+  if (stored.isCompressed) return decoded(inflateWhole(stored, asStored(stored, info)), stored, info);
+  return RawPixels(stored, info).read(info.geometry.whole());
+}
+
+RawPixels::RawPixels(StoredPixels stored, const ImageInfo& info)
+    : stored_(std::move(stored)), info_(info), file_(openRaw(stored_, asStored(stored_, info).byteCount())) {
+  const size_t bytes = asStored(stored_, info).byteCount();
+  if (!stored_.isCompressed) start_ = stored_.start.value_or(file_.size() - std::min(file_.size(), bytes));
+  file_.requireRange(start_, bytes);  // before a damaged header can claim all memory
+}
+
+Image RawPixels::read(const Region& region) const {
+  if (stored_.planes.empty() && stored_.type == info_.pixelType) return readDecoded(region);
+  // Decoding makes a copy, which is to stay small.
+  ImageInfo partInfo = info_;
+  partInfo.geometry = info_.geometry.cropped(region);
+  Image part(partInfo);
+  for (const Region& piece : smallPieces(partInfo)) {
+    paste(readDecoded(shifted(piece, region.start)), piece.start, part);
+  }
+  return part;
+}
+
+Image RawPixels::readDecoded(const Region& region) const {
+  ImageInfo partInfo = info_;
+  partInfo.geometry = info_.geometry.cropped(region);
+  const Image part(asStored(stored_, partInfo));
+  const size_t planes = std::max<size_t>(stored_.planes.size(), 1);
+  const size_t voxelBytes = bytesOf(stored_.type) * info_.channels / planes;
+  const Runs runs(region, info_.geometry.size, voxelBytes);
+  for (size_t plane = 0; plane < planes; ++plane) {
+    readRuns(file_, start_ + plane * voxelBytes * info_.geometry.voxelCount(), runs,
+             &part.bytes()[plane * voxelBytes * region.voxelCount()]);
+  }
+  return decoded(part, stored_, partInfo);
 }
 
 Image planesOf(const Image& image) {

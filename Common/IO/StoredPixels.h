@@ -4,12 +4,13 @@
 #include <optional>
 #include <vector>
 
+#include "Common/IO/Files.h"
 #include "Common/Image.h"
 
 namespace warpix {
 
-// Where and how a MetaImage or NIfTI file keeps its pixels. Reading them here is faster than through ITK,
-// needs no lock, and notices a file that is cut short.
+// Where and how a MetaImage, NIfTI or NRRD file keeps its pixels. Reading them here is faster than through
+// ITK, needs no lock, and notices a file that is cut short.
 struct StoredPixels {
   std::filesystem::path file;
   std::optional<size_t> start = 0;  // in the file; without one, the pixels are its last bytes
@@ -28,6 +29,21 @@ struct StoredPixels {
 };
 
 Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info);
+
+// Stored pixels that are open for reading parts. Compressed ones are inflated into a temporary file.
+class RawPixels {
+ public:
+  RawPixels(StoredPixels stored, const ImageInfo& info);
+  Image read(const Region& region) const;
+
+ private:
+  Image readDecoded(const Region& region) const;
+
+  StoredPixels stored_;
+  ImageInfo info_;
+  InputFile file_;
+  size_t start_ = 0;
+};
 
 // The same values, with each channel as a whole image.
 Image planesOf(const Image& image);

@@ -9,8 +9,18 @@
 
 namespace warpix {
 
-void writeMetaImage(const Image& image, const Draft& draft, std::string_view ending, bool compress);
-// The ending alone decides on compression.
-void writeNifti(const Image& image, const Draft& draft, std::string_view ending);
+// The file that is to take uncompressed pixels.
+struct RawTarget {
+  std::filesystem::path file;
+  std::string header;     // what precedes them there
+  bool isPlanar = false;  // each channel is a whole image
+};
+
+// These two write a header that has a file of its own.
+RawTarget startMetaImage(const ImageInfo& info, const Draft& draft, std::string_view ending);
+RawTarget startNifti(const ImageInfo& info, const Draft& draft, std::string_view ending);
+
+void writeCompressedMetaImage(const Image& image, const Draft& draft, std::string_view ending);
+void writeCompressedNifti(const Image& image, const Draft& draft, std::string_view ending);
 
 }  // namespace warpix
