@@ -1,5 +1,6 @@
 #include "Common/Regions.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "Common/Parallel.h"
@@ -28,6 +29,16 @@ void copyRows(const Image& from, const Region& fromRegion, const Image& to, cons
 }
 
 }  // namespace
+
+std::optional<Region> overlapOf(const Region& a, const Region& b) {
+  Region both;
+  for (int axis = 0; axis < maxAxes; ++axis) {
+    both.start[axis] = std::max(a.start[axis], b.start[axis]);
+    both.size[axis] = std::min(a.start[axis] + a.size[axis], b.start[axis] + b.size[axis]) - both.start[axis];
+    if (both.size[axis] <= 0) return std::nullopt;
+  }
+  return both;
+}
 
 std::span<std::byte> contiguousBytes(const Image& image, const Region& region) {
   const size_t rowBytes = region.size[0] * voxelBytes(image), bytes = region.voxelCount() * voxelBytes(image);

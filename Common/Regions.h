@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "Common/Image.h"
 
 namespace warpix {
+
+std::optional<Region> overlapOf(const Region& a, const Region& b);
 
 // The region's pixels if they lie in one piece, and otherwise nothing.
 std::span<std::byte> contiguousBytes(const Image& image, const Region& region);

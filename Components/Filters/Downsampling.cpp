@@ -4,26 +4,33 @@
 #include "Common/Launch.h"
 #include "Common/Parallel.h"
 #include "Common/Specialise.h"
+#include "Common/WorldRounding.h"
 #include "Components/Filters/DownsamplingMath.h"
 #include "Components/Filters/FilterProgram.h"
 
 namespace warpix {
 
+namespace {
+
+// Places the coarse grid, and returns the index in the fine one that its first voxel reads.
+Vector placeCoarseGrid(Geometry& coarse, const Geometry& fine, const Index& factors, Thinning thinning) {
+  if (thinning == Thinning::Shrink) return (Vector(alignCentres(coarse, fine).data()).array() + 0.5).floor();
+  const Vector first = (toVector(factors) - Vector::Ones()) / 2;
+  const Vector origin = indexToWorld(fine)(first);
+  std::copy_n(origin.data(), fine.dimension, coarse.origin.begin());
+  return first.cwiseMin(toVector(fine.size) - Vector::Ones());
+}
+
+}  // namespace
+
 Volume downsample(Backend& backend, const Volume& volume, const Index& factors, Thinning thinning) {
   const Geometry& fine = volume.geometry;
   Geometry coarse = fine;
-  Vector first = Vector::Zero(), read = Vector::Zero();
   for (int axis = 0; axis < fine.dimension; ++axis) {
     coarse.size[axis] = std::max<int64_t>(1, fine.size[axis] / factors[axis]);
     coarse.spacing[axis] *= static_cast<double>(factors[axis]);
-    const int64_t spare = fine.size[axis] - 1 - (coarse.size[axis] - 1) * factors[axis];
-    first[axis] = static_cast<double>(thinning == Thinning::Shrink ? spare : factors[axis] - 1) / 2;
-    read[axis] = std::min(thinning == Thinning::Shrink ? std::floor(first[axis] + 0.5) : first[axis],
-                          static_cast<double>(spare));
   }
-  const Vector origin = indexToWorld(fine)(first);
-  std::copy_n(origin.data(), fine.dimension, coarse.origin.begin());
-
+  const Vector read = placeCoarseGrid(coarse, fine, factors, thinning);
   const math::Downsampling plan{layoutOf(fine.size), toInt4(coarse.size), toFloat4(read),
                                 toFloat4(toVector(factors))};
   Volume result = Volume::allocate(backend, coarse);

@@ -43,8 +43,13 @@ WX_INLINE bool measureBending(const Scene* scene, const SceneData* data, const L
   return isInMask(data->movingMask, &scene->movingMask, dim, index, shift.value);
 }
 
+// As in elastix, a transform that is added to its initial chain is penalised for its own bending alone.
 WX_INLINE Jet initialJet(const Scene* scene, const SceneData* data, int dim, float4 index) {
-  return chainJet(data->links, scene->linkCount, data->linkNodes, &scene->indexPerWorld, dim, index);
+  const Jet shift =
+      chainJet(data->links, scene->linkCount, data->linkNodes, &scene->indexPerWorld, dim, index);
+  Jet straight = zeroJet();
+  straight.value = shift.value;
+  return scene->composes ? shift : straight;
 }
 
 WX_BEGIN_FORMULAS(Bending)

@@ -23,7 +23,7 @@ typedef struct {
   NodeGrid grid;
   int linkCount, parametrisation;
   float requiredShare;  // of the samples that must be valid
-  float padding;
+  int composes;         // the transform follows the initial chain, and is not added to it
 } Scene;
 
 typedef struct {

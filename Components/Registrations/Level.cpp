@@ -1,7 +1,9 @@
 #include "Components/Registrations/Level.h"
 
 #include "Common/Error.h"
+#include "Common/Regions.h"
 #include "Common/Specialise.h"
+#include "Common/WorldRounding.h"
 
 namespace warpix {
 namespace {
@@ -109,7 +111,8 @@ std::shared_ptr<const Sampler> Level::makeSamplerFor(const TermPlan& term, const
   const View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
   const Geometry& grid = fixed.image.geometry;
   const std::optional<Mask>& mask = fixed.mask.onHost();
-  const std::optional<Region> region = mask ? mask->boundingBoxOn(grid) : grid.whole();
+  std::optional<Region> region = mask ? mask->boundingBoxOn(grid) : grid.whole();
+  if (region) region = overlapOf(*region, regionWithin(grid, stage_.inputs.fixed.geometry()));
   if (!region) {
     throw Error(
         "The fixed mask does not overlap the fixed image at resolution {}. Check that their headers give "
@@ -143,6 +146,7 @@ math::Scene Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
   scene.linkCount = static_cast<int>(placed.links.size());
   scene.parametrisation = basis_.parametrisation;
   scene.requiredShare = term.requiredShare;
+  scene.composes = composes ? 1 : 0;
   return scene;
 }
 
