@@ -67,13 +67,19 @@ InverseChain::Result InverseChain::mapThrough(size_t stageCount, const Vector& t
     start = *guess;
     for (size_t stage = 0; stage < last; ++stage) start = stages_[stage]->map(*start);
   }
-  const Preimages preimages = stages_[last]->preimagesOf(target, start);
-  for (const Vector& point : preimages.points) {
-    const Result result = mapThrough(last, point, guess);
-    if (result.status == Status::Unsolved) continue;
-    return {result.point, preimages.folds ? Status::Folded : result.status};
-  }
-  return {mapThrough(last, preimages.estimate, guess).point, Status::Unsolved};
+  const auto firstSolved = [&](const Preimages& preimages) -> std::optional<Result> {
+    for (const Vector& point : preimages.points) {
+      const Result result = mapThrough(last, point, guess);
+      if (result.status == Status::Unsolved) continue;
+      return Result{result.point, preimages.folds ? Status::Folded : result.status};
+    }
+    return std::nullopt;
+  };
+  const InverseStage& stage = *stages_[last];
+  const Preimages within = stage.preimagesOf(target, start);
+  if (const auto result = firstSolved(within)) return *result;
+  if (const auto result = firstSolved(stage.preimagesBeyondBorders(target, within.estimate))) return *result;
+  return {within.estimate, Status::Unsolved};
 }
 
 }  // namespace warpix

@@ -23,7 +23,7 @@ class InverseChain {
   enum class Status {
     Solved,
     Folded,    // the point is a solution, but the chain folds there, so it is not the only one
-    Unsolved,  // the point is merely close to a place where the chain skips the target
+    Unsolved,  // the point is finite if the target is, and means nothing
   };
   struct Result {
     Vector point;

@@ -124,7 +124,8 @@ void InverseStage::addSolutionsNear(const Vector& target, const Vector& point, P
 }
 
 // Leaves out the grids that the last attempt missed, then any others.
-void InverseStage::addSolutionBeyondBorders(const Vector& target, Preimages& found) const {
+Preimages InverseStage::preimagesBeyondBorders(const Vector& target, const Vector& estimate) const {
+  Preimages found{.estimate = estimate};
   const LeftOut likely = smooth_.gridsMissedBy(found.estimate);
   const LeftOut choices = LeftOut{1} << std::min<size_t>(smooth_.grids().size(), 6);
   for (LeftOut change = 0; change < choices && found.points.empty(); ++change) {
@@ -133,6 +134,8 @@ void InverseStage::addSolutionBeyondBorders(const Vector& target, Preimages& fou
       addSolutionsNear(target, *point, found);
     }
   }
+  found.folds = found.points.size() > 1;
+  return found;
 }
 
 bool InverseStage::isInsideOutAt(const Vector& point) const {
@@ -153,7 +156,7 @@ Preimages InverseStage::preimagesOf(const Vector& target, const std::optional<Ve
     if (const std::optional<Vector> point = newton(target, centre, 0))
       addSolutionsNear(target, *point, found);
   }
-  if (found.points.empty()) addSolutionBeyondBorders(target, found);
+
   if (found.points.size() > 1) {
     std::ranges::sort(found.points, {}, [&](const Vector& point) {
       return std::pair(isInsideOutAt(point), (point - start).norm());

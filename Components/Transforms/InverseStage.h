@@ -19,7 +19,9 @@ class InverseStage {
   Bounds imageOf(const Bounds& box) const;
   std::vector<Bounds> foldedTargets() const;
 
+  // Those within all grids, and the few that remain to be tried if none of those serves.
   Preimages preimagesOf(const Vector& target, const std::optional<Vector>& guess) const;
+  Preimages preimagesBeyondBorders(const Vector& target, const Vector& estimate) const;
 
  private:
   using LeftOut = SmoothChain::LeftOut;
@@ -29,7 +31,7 @@ class InverseStage {
   std::optional<Vector> persistentNewton(const Vector& target, Vector point, LeftOut leftOut) const;
   void addIfSolution(const Vector& target, const Vector& point, Preimages& found) const;
   void addSolutionsNear(const Vector& target, const Vector& point, Preimages& found) const;
-  void addSolutionBeyondBorders(const Vector& target, Preimages& found) const;
+
   bool isInsideOutAt(const Vector& point) const;
 
   TransformChain chain_;

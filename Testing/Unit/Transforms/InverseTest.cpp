@@ -82,7 +82,7 @@ TEST(Inverse, ReturnsTheStartOrReportsAFold) {
     EXPECT_EQ(unreported, 0) << "strength " << strength;
     EXPECT_EQ(counts[2], 0) << "strength " << strength;
     EXPECT_GT(counts[0], 2000);
-    EXPECT_GT(counts[1], 0);
+    EXPECT_EQ(counts[1] > 0, strength > 1);
   }
 }
 
