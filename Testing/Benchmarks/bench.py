@@ -114,7 +114,8 @@ def default_back_ends(scratch: Path) -> list[str]:
     try:
         launch("gpu", "transformix", ["-in", LUNG / "moving.mha", "-tp", transform], scratch / "tiny")
     except ProgramError as error:
-        print(f"The GPU is left out, because a trial of {error}\n")
+        cause = re.search(r"^ERROR: (.*)", str(error), re.MULTILINE)
+        print(f"The GPU is left out. A trial said: {cause[1] if cause else error}\n")
         return ["native"]
     return ["native", "gpu"]
 
