@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include "Common/HostMemory.h"
 #include "Common/Parallel.h"
@@ -41,9 +42,33 @@ libdeflate_result inflateInto(Bytes stream, std::span<std::byte> room, size_t ne
 
 std::vector<std::byte> compressed(Bytes bytes, decltype(libdeflate_gzip_compress)* compress) {
   const auto compressor = owned(libdeflate_alloc_compressor(compressionLevel), libdeflate_free_compressor);
-  const size_t bound = libdeflate_gzip_compress_bound(compressor.get(), bytes.size());  // above zlib's
+  const size_t bound =
+      libdeflate_gzip_compress_bound(compressor.get(), bytes.size());  // above plain deflate's
   const auto room = allocateHost(bound);
   return {room.get(), room.get() + compress(compressor.get(), bytes.data(), bytes.size(), room.get(), bound)};
+}
+
+// Makes a whole deflate stream fit to be continued. Its last block loses its mark, and an empty stored block
+// fills up the last byte. Only inflating finds where the blocks lie.
+void leaveOpen(std::vector<std::byte>& deflated) {
+  constexpr int unusedBits = 7, inLastBlock = 64, atBlockEnd = 128;
+  z_stream stream{};
+  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&stream, inflateEnd);
+  std::vector<Bytef> discarded(pieceSize + 1);
+  stream.next_in = reinterpret_cast<Bytef*>(deflated.data());
+  stream.avail_in = deflated.size();
+  stream.next_out = discarded.data();
+  stream.avail_out = discarded.size();
+
+  size_t blockStart = 0, blockEnd = 0;  // in bits
+  do {
+    if (inflate(&stream, Z_BLOCK) != Z_OK || (stream.data_type & atBlockEnd) == 0) throw std::bad_alloc();
+    blockStart = std::exchange(blockEnd, 8 * stream.total_in - (stream.data_type & unusedBits));
+  } while ((stream.data_type & inLastBlock) == 0);
+  deflated[blockStart / 8] &= ~(std::byte{1} << blockStart % 8);
+  deflated.resize((blockEnd + 3 + 7) / 8);
+  deflated.insert(deflated.end(), {std::byte{0}, std::byte{0}, std::byte{0xFF}, std::byte{0xFF}});
 }
 
 Error shortStream(size_t size) {
@@ -134,7 +159,22 @@ InputFile inflatedFile(const InputFile& file, size_t start, size_t skip, size_t 
   return InputFile(std::move(target));
 }
 
-std::vector<std::byte> zlibStream(Bytes bytes) { return compressed(bytes, libdeflate_zlib_compress); }
+std::vector<std::vector<std::byte>> zlibStream(Bytes bytes) {
+  const int64_t count = ceilDiv(std::ssize(bytes), pieceSize);
+  std::vector<std::vector<std::byte>> pieces(count);
+  parallelFor(count, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t at = begin; at < end; ++at) {
+      const Bytes rest = bytes.subspan(at * pieceSize);
+      pieces[at] = compressed(rest.first(std::min(pieceSize, rest.size())), libdeflate_deflate_compress);
+      if (at + 1 < count) leaveOpen(pieces[at]);
+    }
+  });
+  pieces.insert(pieces.begin(),
+                std::vector{std::byte{0x78}, std::byte{0x5E}});  // a 32 KiB window, a fast level
+  const uint32_t checksum = libdeflate_adler32(1, bytes.data(), bytes.size());
+  for (const int shift : {24, 16, 8, 0}) pieces.back().push_back(static_cast<std::byte>(checksum >> shift));
+  return pieces;
+}
 
 void writeGzipFile(const std::filesystem::path& path, Bytes header, Bytes body) {
   // The header shares a member with the first pixels, so a small image is a single member.

@@ -15,7 +15,8 @@ std::shared_ptr<std::byte> inflated(Bytes stream, size_t skip, size_t size);
 // in TMPDIR, or else in /var/tmp.
 InputFile inflatedFile(const InputFile& file, size_t start, size_t skip, size_t size);
 
-std::vector<std::byte> zlibStream(Bytes bytes);
+// One stream, in the pieces that were compressed in parallel.
+std::vector<std::vector<std::byte>> zlibStream(Bytes bytes);
 
 // Compresses pieces in parallel. Each is a gzip member, and members in a row are one gzip file (RFC 1952).
 void writeGzipFile(const std::filesystem::path& path, Bytes header, Bytes body);

@@ -14,6 +14,10 @@ ImageInfo readImageInfo(const std::filesystem::path& path);
 // Keeps the file's pixel type and channels.
 Image readImage(const std::filesystem::path& path);
 
+// As readImage, but NIfTI's fifth axis holds the components whatever the intent code, and vectors that are
+// marked as displacements are turned from RAS to LPS.
+Image readDisplacementField(const std::filesystem::path& path);
+
 // The name's ending selects the format. The file is whole or absent, and so is a separate data file.
 void writeImage(const Image& image, const std::filesystem::path& path, bool compress = false);
 

@@ -260,6 +260,7 @@ std::optional<StoredPixels> storedNiftiPixels(const fs::path& path, const ImageI
 
   StoredPixels stored{.file = pixelFileOf(*nifti), .type = pixelTypeOf(*nifti), .clearsNonFinite = true};
   stored.isBigEndian = nifti->byteorder != nifti_short_order();
+  stored.holdsRasVectors = nifti->intent_code == NIFTI_INTENT_DISPVECT;
   if (info.channels > 1 && static_cast<size_t>(nifti->nbyper) == bytesOf(stored.type)) {
     stored.planes = planeOfEachChannel(*nifti, info.channels);
   }

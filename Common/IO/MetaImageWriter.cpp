@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "Common/IO/Compression.h"
 #include "Common/IO/Writers.h"
@@ -72,12 +73,14 @@ RawTarget startMetaImage(const ImageInfo& info, const Draft& draft, std::string_
 
 void writeCompressedMetaImage(const Image& image, const Draft& draft, std::string_view ending) {
   const auto stream = zlibStream(image.bytes());
-  if (ending == ".mha") {
-    writeFile(draft.file(ending), {asBytes(header(image.info(), stream.size(), "LOCAL")), stream});
-    return;
-  }
-  writeFile(draft.file(".zraw"), {stream});
-  writeFile(draft.file(ending), {asBytes(header(image.info(), stream.size(), draft.finalName(".zraw")))});
+  std::vector<Bytes> parts(stream.begin(), stream.end());
+  size_t size = 0;
+  for (const Bytes part : parts) size += part.size();
+  const bool isLocal = ending == ".mha";
+  if (!isLocal) writeFile(draft.file(".zraw"), std::exchange(parts, {}));
+  const std::string head = header(image.info(), size, isLocal ? "LOCAL" : draft.finalName(".zraw"));
+  parts.insert(parts.begin(), asBytes(head));
+  writeFile(draft.file(ending), parts);
 }
 
 }  // namespace warpix

@@ -22,6 +22,7 @@ struct StoredPixels {
   // NIfTI alone needs these.
   std::vector<int> planes{};  // where channels are stored as whole images: the place of each
   bool clearsNonFinite = false;
+  bool holdsRasVectors = false;
   double slope = 1;
   double intercept = 0;
 

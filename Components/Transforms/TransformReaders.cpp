@@ -127,7 +127,7 @@ TransformPointer readDeformationField(const TransformSource& source) {
   if (order != 0 && order != 1)
     keys.reject("DeformationFieldInterpolationOrder", "must be 0 (nearest) or 1 (linear).");
   const std::filesystem::path path = source.fileNamedBy("DeformationFieldFileName");
-  Image field = readImage(path);
+  Image field = readDisplacementField(path);
   if (field.geometry().dimension != source.dimension || field.info().channels != source.dimension) {
     keys.reject(
         "DeformationFieldFileName",

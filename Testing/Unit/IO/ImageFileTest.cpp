@@ -149,6 +149,34 @@ TEST_F(ImageFile, NiftiVectorsAreInterleavedAndNonFiniteValuesCleared) {
   EXPECT_THAT(valuesOf(readImage(saved("a.nii", nifti.bytes()))), ElementsAre(2, 6, 10, 4, 0, 12));
 }
 
+// ITK 5.4 reads intent 1006 with these signs.
+TEST_F(ImageFile, NiftiFieldsAreVectorsWhateverTheirIntent) {
+  for (const int16_t dimension : {2, 3}) {
+    NiftiBytes nifti({1, 2, static_cast<int16_t>(dimension - 1), 1, dimension}, 16, false);
+    nifti.put<int16_t>(254, {1}).put<float>(280, {0, 3, 0, 7, 2, 0, 0, 8, 0, 0, 4, 9});
+    nifti.put<float>(352, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
+    const Image plain = readImage(saved("a.nii", nifti.put<int16_t>(68, {1007}).bytes()));
+    ASSERT_EQ(plain.geometry().dimension, dimension);
+    for (const int16_t intent : {0, 1006, 1007}) {
+      const Image field = readDisplacementField(saved("a.nii", nifti.put<int16_t>(68, {intent}).bytes()));
+      std::vector<double> expected = valuesOf(plain);
+      for (size_t at = 0; at < expected.size(); ++at)
+        expected[at] *= intent == 1006 && at % dimension < 2 ? -1 : 1;
+      EXPECT_EQ(valuesOf(field), expected) << intent;
+      EXPECT_EQ(field.geometry(), plain.geometry()) << intent;
+      EXPECT_EQ(field.info().channels, dimension);
+    }
+  }
+}
+
+TEST_F(ImageFile, CompressedPiecesJoinWhateverTheirBlocks) {
+  const Image image = noise({{.dimension = 2, .size = {1 << 19, 41, 1, 1, 1}}, UInt8});
+  const std::span<uint8_t> values = image.values<uint8_t>();
+  for (size_t at = 0; at < values.size(); ++at) values[at] &= 0xFF >> (at / 900000 % 9);
+  EXPECT_TRUE(haveSamePixels(roundTrip(image, "a.mha", true), image));
+  EXPECT_LT(fs::file_size(folder / "a.mha"), values.size() * 2 / 3);
+}
+
 TEST_F(ImageFile, NiftiTensorsComeInItkOrder) {
   NiftiBytes nifti({1, 1, 1, 1, 6}, 16, false);
   nifti.put<int16_t>(68, {1005}).put<float>(352, {11, 12, 22, 13, 23, 33});

@@ -1,0 +1,61 @@
+#include <cmath>
+
+#include "Common/IO/Formats.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageHeader.h"
+#include "Common/IO/Soundness.h"
+
+namespace warpix {
+namespace {
+
+bool hasComponentsOnFifthAxis(const ImageInfo& info) {
+  const Index& size = info.geometry.size;
+  return info.channels == 1 && size[3] == 1 && (size[4] == 3 || (size[4] == 2 && size[2] == 1));
+}
+
+Geometry leadingAxes(const Geometry& whole, int dimension) {
+  Geometry geometry{.dimension = dimension};
+  for (int axis = 0; axis < dimension; ++axis) {
+    geometry.size[axis] = whole.size[axis];
+    geometry.spacing[axis] = whole.spacing[axis];
+    geometry.origin[axis] = whole.origin[axis];
+    const double length = dimension == 2 ? std::hypot(whole.direction[0][axis], whole.direction[1][axis]) : 1;
+    for (int row = 0; row < dimension; ++row)
+      geometry.direction[row][axis] = whole.direction[row][axis] / length;
+  }
+  return geometry;
+}
+
+void turnToLps(const Image& field) {
+  if (isInteger(field.pixelType())) throw Error("its displacements are integers. Export them as floats.");
+  visitPixelType(field.pixelType(), [&]<class T>(T) {
+    const std::span<T> values = field.values<T>();
+    for (size_t at = 0; at < values.size(); at += field.info().channels) {
+      values[at] = -values[at];
+      values[at + 1] = -values[at + 1];
+    }
+  });
+}
+
+}  // namespace
+
+Image readDisplacementField(const std::filesystem::path& path) {
+  const Format* format = kindOf(path).format;
+  if (format == nullptr || format->writer != Format::Writer::Nifti) return readImage(path);
+  ImageHeader header = naming("read", path, [&] { return readHeader(path); });
+  if (!header.stored || !hasComponentsOnFifthAxis(header.info)) return readImage(path);
+
+  ImageInfo& info = header.info;
+  StoredPixels& stored = *header.stored;
+  info.channels = static_cast<int>(info.geometry.size[4]);
+  info.geometry = leadingAxes(info.geometry, info.channels);
+  for (int channel = 0; channel < info.channels; ++channel) stored.planes.push_back(channel);
+  return namingPixelFile(path, stored, [&] {
+    requireSoundHeader(info);
+    Image field = readStoredPixels(stored, info);
+    if (stored.holdsRasVectors) turnToLps(field);
+    return field;
+  });
+}
+
+}  // namespace warpix
