@@ -8,9 +8,11 @@
 WX_BEGIN_MATH
 WX_BEGIN_FORMULAS(MutualInformation)
 
-// The histogram holds all that this metric needs.
-WX_INLINE void addSample(WX_UNUSED const MetricSettings* settings, WX_UNUSED const Sample* sample,
-                         WX_UNUSED float4* sums) {}
+// The histogram holds all that this metric needs, but it takes a NaN for a low value. This sum is zero
+// unless there was one, and then spoils the metric's value.
+WX_INLINE void addSample(WX_UNUSED const MetricSettings* settings, const Sample* sample, float4* sums) {
+  sums[0] += makeFloat4(0.0f * (sample->fixed + sample->moving), 0.0f, 0.0f, 0.0f);
+}
 
 WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work) {
   const JointHistogram* histogram = &settings->histogram;
@@ -18,7 +20,7 @@ WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work)
   const float perSample = perValidSample(&work->total);
   WX_GLOBAL float* table = work->table;
   WX_GLOBAL float* movingMarginal = table + histogram->cells;
-  Finished finished = {0.0f, 128.0f * perSample * histogram->moving.binsPerValue};
+  Finished finished = {lane(work->total.sums[0], 0), 128.0f * perSample * histogram->moving.binsPerValue};
 
   for (int cell = work->worker; cell < histogram->cells; cell += work->workers) {
     table[cell] = (float)work->counts[cell] * (perSample / (float)HistogramUnit);
