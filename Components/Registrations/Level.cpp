@@ -183,6 +183,7 @@ std::vector<math::float4> Level::spreadPoints(int64_t wanted) {
   data.linkNodes = stage_.initial.nodes().data();
 
   std::vector<math::float4> points;
+  wanted = std::min(wanted, fixed.image.geometry.voxelCount());
   // A sparse mask can slip through a coarse grid.
   for (; points.empty() && wanted < 64 * std::max<int64_t>(fixed.image.geometry.voxelCount(), 1 << 20);
        wanted *= 8) {
