@@ -42,6 +42,7 @@ void readSlopeScales(const ComponentKeys& keys, TermPlan& term) {
   if (std::ssize(scales) < keys.dimension())
     keys.reject(key, fmt::format("needs {} values, one per axis.", keys.dimension()));
   std::copy_n(scales.begin(), keys.dimension(), term.slopeScales.data());
+  if (!term.slopeScales.allFinite()) keys.reject(key, "must hold finite numbers.");
 }
 
 void readExactMetric(const ComponentKeys& keys, TermPlan& term) {
