@@ -18,6 +18,24 @@ WX_INLINE float4 multiply(const Matrix3* matrix, int dim, float4 v) {
   return product;
 }
 
+WX_INLINE float4 crossProduct(float4 a, float4 b) {
+  return makeFloat4(lane(a, 1) * lane(b, 2) - lane(a, 2) * lane(b, 1),
+                    lane(a, 2) * lane(b, 0) - lane(a, 0) * lane(b, 2),
+                    lane(a, 0) * lane(b, 1) - lane(a, 1) * lane(b, 0), 0.0f);
+}
+
+WX_INLINE float4 unitVector(int axis) {
+  return makeFloat4(axis == 0 ? 1.0f : 0.0f, axis == 1 ? 1.0f : 0.0f, axis == 2 ? 1.0f : 0.0f, 0.0f);
+}
+
+WX_INLINE Matrix3 identityMatrix(void) {
+  const Matrix3 identity = {{unitVector(0), unitVector(1), unitVector(2)}};
+  return identity;
+}
+
+// The determinant of the matrix with these columns.
+WX_INLINE float tripleProduct(float4 a, float4 b, float4 c) { return sumOfLanes(a * crossProduct(b, c), 3); }
+
 // Takes a point to the coordinates of another grid. The host composes it in double.
 typedef struct {
   Matrix3 fromIndex;

@@ -45,8 +45,9 @@ WX_INLINE bool measureBending(const Scene* scene, const SceneData* data, const L
 
 // As in elastix, a transform that is added to its initial chain is penalised for its own bending alone.
 WX_INLINE Jet initialJet(const Scene* scene, const SceneData* data, int dim, float4 index) {
+  ChainProbe probe = {0.0f, false, false, false, false};
   const Jet shift =
-      chainJet(data->links, scene->linkCount, data->linkNodes, &scene->indexPerWorld, dim, index);
+      chainJet(data->links, scene->linkCount, data->linkNodes, &scene->indexPerWorld, dim, index, &probe);
   Jet straight = zeroJet();
   straight.value = shift.value;
   return scene->composes ? shift : straight;

@@ -26,7 +26,9 @@ std::filesystem::path StageFiles::writeResult(std::shared_ptr<const Transform> t
                                               std::string_view tag) const {
   auto path = folder / plan.result.fileName(fmt::format(".{}{}", number, tag));
   const TransformChain chain = inputs.initial.then(std::move(transform), plan.combination);
-  plan.result.write({inputs.moving, chain, inputs.fixed.geometry(), headerGrid}, path, devices, log);
+  const ImageSource moving(inputs.moving);
+  writeWarp({chain, inputs.fixed.geometry(), plan.result.settings(), &moving},
+            plan.result.outputTo(path, headerGrid), devices, log);
   return path;
 }
 

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "Common/Frames.h"
 #include "Common/Launch.h"
 #include "Common/Parallel.h"
 #include "Common/Regions.h"
@@ -6,63 +9,120 @@
 namespace warpix {
 namespace {
 
-enum Counter { Doubtful, Clipped, CounterCount };  // as in Resample.cl
+// As in Resample.cl.
+enum Counter { Doubtful, Clipped, CounterCount };
+enum Mapping { Linear, AlignedGrid, CubicGrids, AnyChain, Inverse };
 
-opencl::Kernel kernelOf(opencl::Queue& queue, const Tile& tile, const char* name) {
-  return queue.kernel({.files = {"Components/Resamplers/Resample.cl"},
-                       .defines = {{"DIM", std::to_string(tile.dimension)},
-                                   {"ORDER", std::to_string(tile.order)},
-                                   {"HAS_LINKS", tile.placed.links.empty() ? "0" : "1"}}},
-                      name);
+Mapping mappingOf(const Tile& tile) {
+  const std::vector<math::ChainLink>& links = tile.placed.links;
+  if (tile.inverse != nullptr) return Inverse;
+  if (links.empty()) return Linear;
+  if (tile.dimension != 3 ||
+      std::ranges::any_of(links, [](const math::ChainLink& link) { return link.order != 3; }))
+    return AnyChain;
+  const math::float4 alongZ = links[0].toGrid.fromIndex.columns[2];
+  return links.size() == 1 && alongZ[0] == 0 && alongZ[1] == 0 ? AlignedGrid : CubicGrids;
 }
 
-void writeDoubtful(Backend& backend, const Tile& tile, const Buffer& doubtful, int64_t count,
-                   const Buffer& target, const Buffer& counters) {
-  const auto affordable = static_cast<int64_t>(backend.availableMemory() / 2 / sizeof(math::SettledVoxel));
-  const int64_t batch = std::clamp<int64_t>(affordable, 256, 1 << 20);
-  opencl::Kernel kernel = kernelOf(*backend.queue(), tile, "writeSettled");
-  for (int64_t first = 0; first < count; first += batch) {
-    const auto numbers = backend.download<uint32_t>(doubtful, std::min(batch, count - first), first);
-    std::vector<math::SettledVoxel> settled(numbers.size());
-    parallelFor(std::ssize(numbers), 256, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i)
-        settled[i] = tile.settle(math::voxelAt(tile.plan.target.size, numbers[i]));
+class DeviceTile {
+ public:
+  DeviceTile(Backend& backend, const Tile& tile, size_t targetBytes)
+      : backend_(backend),
+        queue_(*backend.queue()),
+        tile_(tile),
+        target_(backend.allocate(targetBytes)),
+        doubtful_(backend.allocate(tile.region.voxelCount() * sizeof(uint32_t))),
+        counters_(backend.zeros(CounterCount * sizeof(uint32_t))),
+        links_(backend.upload(tile.placed.links)) {}
+
+  void resample(int reading, const Image& result, const Region& place) {
+    const Mapping mapping = mappingOf(tile_);
+    const opencl::ProgramSource program{.files = {"Components/Resamplers/Resample.cl"},
+                                        .defines = {{"DIM", std::to_string(tile_.dimension)},
+                                                    {"READING", std::to_string(reading)},
+                                                    {"MAPPING", std::to_string(mapping)},
+                                                    {"MOST_CHANNELS", tile_.plan.channels == 1 ? "1" : "0"}}};
+    // A long column repays summing the planes of an aligned grid.
+    const int depth = mapping == AlignedGrid ? 64 : mapping == Linear ? 16 : 4;
+    opencl::Kernel kernel = queue_.kernel(program, "resampleTile");
+    kernel.bind(tile_.plan, mapping == Linear ? math::ChainLink{} : tile_.placed.links[0], depth, links_,
+                tile_.nodes, tile_.folds, tile_.source, target_, doubtful_, counters_);
+    launch(kernel, depth);
+
+    forDoubtfulVoxels([&](const std::vector<uint32_t>& numbers) {
+      std::vector<math::SettledVoxel> settled(numbers.size());
+      inParallel(numbers, [&](int64_t i, math::int4 voxel) { settled[i] = tile_.settle(voxel); });
+      const Buffer voxels = backend_.upload(settled);
+      opencl::Kernel writer = queue_.kernel(program, "writeSettled");
+      writer.bind(tile_.plan, voxels, static_cast<int>(settled.size()), tile_.source, target_, counters_);
+      launchItems(queue_, writer, std::ssize(settled));
     });
-    const Buffer voxels = backend.upload(settled);
-    kernel.bind(tile.plan, voxels, static_cast<int>(settled.size()), tile.source, target, counters);
-    launchItems(*backend.queue(), kernel, std::ssize(settled));
+    download(result, place);
+    tile_.report->addClipped(count(Clipped));
   }
-}
 
-void download(Backend& backend, const Buffer& target, const Region& region, const Image& result) {
-  if (const auto place = contiguousBytes(result, region); !place.empty()) return backend.read(target, place);
-  const Image part({result.geometry().cropped(region), result.pixelType()});
-  backend.read(target, part.bytes());
-  paste(part, region.start, result);
-}
+  void differentiate(const Image& result, const Region& place) {
+    opencl::Kernel kernel = queue_.kernel({.files = {"Components/Resamplers/Jacobian.cl"},
+                                           .defines = {{"DIM", std::to_string(tile_.dimension)}}},
+                                          "jacobianTile");
+    launch(kernel.bind(tile_.plan, links_, tile_.nodes, target_, doubtful_, counters_), 1);
+    download(result, place);
+    const math::Layout layout = layoutOf(result.geometry().size, place);
+    forDoubtfulVoxels([&](const std::vector<uint32_t>& numbers) {
+      inParallel(numbers, [&](int64_t /*i*/, math::int4 voxel) {
+        const math::Matrix3 jacobian = tile_.settleJacobian(voxel);
+        math::writeJacobian(result.values<float>().data(), math::offsetOf(&layout, 3, voxel),
+                            tile_.plan.channels, tile_.dimension, &jacobian);
+      });
+    });
+  }
+
+ private:
+  int64_t count(Counter counter) { return backend_.download<uint32_t>(counters_, 1, counter)[0]; }
+
+  void launch(const opencl::Kernel& kernel, int depth) {
+    opencl::Range items;
+    std::copy_n(tile_.region.size.begin(), items.size(), items.begin());
+    items[tile_.dimension - 1] = ceilDiv(tile_.region.size[tile_.dimension - 1], depth);
+    const size_t group = groupSizeFor(kernel, 128), width = std::min<size_t>(group, 32);
+    queue_.launch(kernel, items, {width, group / width, 1});
+  }
+
+  template <class Visit>
+  void forDoubtfulVoxels(Visit visit) {
+    const auto affordable = static_cast<int64_t>(backend_.availableMemory() / 2 / sizeof(math::SettledVoxel));
+    const int64_t batch = std::clamp<int64_t>(affordable, 256, 1 << 19), total = count(Doubtful);
+    for (int64_t first = 0; first < total; first += batch) {
+      visit(backend_.download<uint32_t>(doubtful_, std::min(batch, total - first), first));
+    }
+  }
+
+  template <class Visit>
+  void inParallel(const std::vector<uint32_t>& numbers, Visit visit) const {
+    parallelFor(std::ssize(numbers), 256, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) visit(i, math::voxelAt(tile_.plan.target.size, numbers[i]));
+    });
+  }
+
+  void download(const Image& result, const Region& place) {
+    if (const auto bytes = contiguousBytes(result, place); !bytes.empty())
+      return backend_.read(target_, bytes);
+    const Image part({result.geometry().cropped(place), result.pixelType(), result.info().channels});
+    backend_.read(target_, part.bytes());
+    paste(part, place.start, result);
+  }
+
+  Backend& backend_;
+  opencl::Queue& queue_;
+  const Tile& tile_;
+  Buffer target_, doubtful_, counters_, links_;
+};
 
 }  // namespace
 
-int64_t resampleOnDevice(Backend& backend, const Tile& tile, const Image& result) {
-  opencl::Queue& queue = *backend.queue();
-  const auto voxels = static_cast<size_t>(tile.region.voxelCount());
-  const Buffer target = backend.allocate(voxels * tile.plan.format.bytes);
-  const Buffer doubtful = backend.allocate(voxels * sizeof(uint32_t));
-  const Buffer counters = backend.zeros(CounterCount * sizeof(uint32_t));
-  const Buffer links = backend.upload(tile.placed.links);
-
-  opencl::Kernel kernel = kernelOf(queue, tile, "resampleTile");
-  kernel.bind(tile.plan, links, tile.nodes, tile.source, target, doubtful, counters);
-  const size_t group = groupSizeFor(kernel, 128), width = std::min<size_t>(group, 32);
-  const Index& size = tile.region.size;
-  queue.launch(kernel,
-               {static_cast<size_t>(size[0]), static_cast<size_t>(size[1]), static_cast<size_t>(size[2])},
-               {width, group / width, 1});
-
-  writeDoubtful(backend, tile, doubtful, backend.download<uint32_t>(counters, 1, Doubtful)[0], target,
-                counters);
-  download(backend, target, tile.region, result);
-  return backend.download<uint32_t>(counters, 1, Clipped)[0];
+void resampleOnDevice(Backend& backend, const Tile& tile, const Image& result, const Region& place) {
+  DeviceTile own(backend, tile, place.voxelCount() * tile.plan.channels * bytesOf(result.pixelType()));
+  tile.reading ? own.resample(*tile.reading, result, place) : own.differentiate(result, place);
 }
 
 }  // namespace warpix

@@ -1,37 +1,112 @@
-// Defines: DIM, ORDER, HAS_LINKS.
+// Defines: DIM, READING (see ResampleMath.h), MAPPING (below), and MOST_CHANNELS, which is 1 or 0 for any.
 
-#include "Components/Resamplers/ResampleMath.h"
+#include "Components/Resamplers/InverseMath.h"
+#include "Components/Resamplers/Runs.cl"
+
+#define MAPS_LINEARLY 0
+#define MAPS_ALIGNED_GRID 1
+#define MAPS_CUBIC_GRIDS 2
+#define MAPS_ANY_CHAIN 3
+#define MAPS_INVERSE 4
 
 enum { DoubtfulCounter = 0, ClippedCounter = 1 };
 
 // The target is the tile alone, so a voxel's offset is also its number in `doubtful`.
-__kernel void resampleTile(ResampleTile tile, __global const ChainLink* restrict links,
-                           __global const float4* restrict nodes, __global const float* restrict source,
+WX_INLINE void noteDoubtful(long offset, __global uint* doubtful, __global uint* counters) {
+  doubtful[atomic_inc(counters + DoubtfulCounter)] = (uint)offset;
+}
+
+// The common case, a whole run well inside the source, without branches between its loads.
+WX_INLINE bool writeInteriorRun(const ResampleTile* tile, __global const float* restrict source,
+                                __global uchar* restrict target, long offset, long stride,
+                                const float4* indices, const float4* shifts, int* clipped) {
+  float4 at[RUN];
+  bool isInterior = true;
+  WX_UNROLL
+  for (int r = 0; r < RUN; ++r) {
+    at[r] = MAPPING == MAPS_LINEARLY ? locateIndex(&tile->toSource, DIM, indices[r])
+                                     : locate(&tile->toSource, DIM, indices[r], shifts[r]);
+    // A straight run is inside if its ends are.
+    if (MAPPING != MAPS_LINEARLY || r == 0 || r == RUN - 1)
+      isInterior &= isInside(&tile->interior, DIM, at[r]);
+  }
+  if (!isInterior) return false;
+  float values[RUN];
+  WX_UNROLL
+  for (int r = 0; r < RUN; ++r) {
+    float4 fraction;
+    const int4 first = splineSupport(READING, at[r], &fraction);
+    values[r] = sumTaps(source, &tile->source, DIM, READING, first, fraction, true).value;
+  }
+  WX_UNROLL
+  for (int r = 0; r < RUN; ++r) *clipped += storePixel(target, offset + r * stride, &tile->format, values[r]);
+  return true;
+}
+
+// A work-item does `depth` voxels along the last axis, a multiple of RUN.
+__kernel void resampleTile(ResampleTile tile, ChainLink firstLink, int depth,
+                           __global const ChainLink* restrict links, __global const float4* restrict nodes,
+                           __global const uchar* folds, __global const uchar* restrict source,
                            __global uchar* restrict target, __global uint* doubtful,
                            __global uint* counters) {
-  const int4 voxel = makeInt4(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+  if (MOST_CHANNELS == 1) tile.channels = 1;
+  const int4 onward = makeInt4(0, DIM == 2, DIM == 3, 0);
+  const long stride = DIM == 2 ? tile.target.rowStride : tile.target.sliceStride;
+  int4 voxel = makeInt4(get_global_id(0), get_global_id(1), get_global_id(2), 0) * (1 + onward * (depth - 1));
   if (!allLanes(voxel < tile.target.size, DIM)) return;
-  const float4 index = toFloat4(voxel);
-  bool nearJump = false;
-  const float4 shift = HAS_LINKS
-                           ? chainShift(links, tile.linkCount, nodes, DIM, index, tile.tolerance, &nearJump)
-                           : splat(0.0f);
-  float4 inSource;
-  const int place = placeVoxel(&tile, DIM, ORDER, index, shift, nearJump, &inSource);
-  const long offset = offsetOf(&tile.target, DIM, voxel);
-  if (place == VoxelDoubtful) {
-    doubtful[atomic_inc(counters + DoubtfulCounter)] = (uint)offset;
-  } else if (writeVoxel(&tile, source, target, DIM, ORDER, offset, place == VoxelInside, inSource)) {
-    atomic_inc(counters + ClippedCounter);
+  long offset = offsetOf(&tile.target, DIM, voxel);
+  Column column = {{splat(0.0f), splat(0.0f), splat(0.0f), splat(0.0f)}, INT_MIN / 2};
+  int clipped = 0;
+
+  for (int left = min(depth, intLane(tile.target.size - voxel, DIM - 1)); left > 0;
+       left -= RUN, voxel += RUN * onward, offset += RUN * stride) {
+    float4 indices[RUN], shifts[RUN];
+    WX_UNROLL
+    for (int r = 0; r < RUN; ++r) {
+      indices[r] = toFloat4(voxel);
+      if (DIM == 2) indices[r].y += (float)r;
+      if (DIM == 3) indices[r].z += (float)r;
+      shifts[r] = splat(0.0f);
+    }
+    int doubts = 0;
+    if (MAPPING == MAPS_ALIGNED_GRID)
+      doubts = alignedRun(&firstLink, nodes, indices[0], tile.tolerance, &column, shifts);
+    if (MAPPING == MAPS_CUBIC_GRIDS)
+      doubts = cubicChainRun(links, tile.linkCount, nodes, indices[0], tile.tolerance, shifts);
+
+#if MAPPING < MAPS_ANY_CHAIN && READING >= 1 && READING <= 3 && MOST_CHANNELS == 1
+    if (doubts == 0 && left >= RUN &&
+        writeInteriorRun(&tile, (__global const float*)source, target, offset, stride, indices, shifts,
+                         &clipped)) {
+      continue;
+    }
+#endif
+
+    for (int r = 0; r < min(left, RUN); ++r) {
+      const float4 index = toFloat4(voxel + r * onward);
+      bool isInDoubt = doubts >> r & 1;
+      float4 shift = pickFromRun(shifts, r), inSource;
+      if (MAPPING == MAPS_ANY_CHAIN)
+        shift = chainShift(links, tile.linkCount, nodes, DIM, index, tile.tolerance, &isInDoubt);
+      if (MAPPING == MAPS_INVERSE) shift = inverseStep(&tile, links, nodes, folds, DIM, index, &isInDoubt);
+      const int place = placeVoxel(&tile, DIM, READING, index, shift, isInDoubt, &inSource);
+      if (place == VoxelDoubtful) {
+        noteDoubtful(offset + r * stride, doubtful, counters);
+      } else {
+        clipped += writeVoxel(&tile, source, target, DIM, READING, offset + r * stride, place == VoxelInside,
+                              inSource);
+      }
+    }
   }
+  if (clipped > 0) atomic_add(counters + ClippedCounter, clipped);
 }
 
 __kernel void writeSettled(ResampleTile tile, __global const SettledVoxel* voxels, int count,
-                           __global const float* restrict source, __global uchar* restrict target,
+                           __global const uchar* restrict source, __global uchar* restrict target,
                            __global uint* counters) {
   if (get_global_id(0) >= count) return;
   const SettledVoxel voxel = voxels[get_global_id(0)];
-  if (writeVoxel(&tile, source, target, DIM, ORDER, voxel.target, voxel.isInside, voxel.inSource)) {
-    atomic_inc(counters + ClippedCounter);
-  }
+  const int clipped =
+      writeVoxel(&tile, source, target, DIM, READING, voxel.target, voxel.isInside, voxel.inSource);
+  if (clipped > 0) atomic_add(counters + ClippedCounter, clipped);
 }

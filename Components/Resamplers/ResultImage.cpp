@@ -2,7 +2,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Common/ParameterFile.h"
-#include "Common/Stopwatch.h"
+#include "Common/PixelConversion.h"
 #include "Components/Factory.h"
 
 namespace warpix {
@@ -30,7 +30,8 @@ ResultImage::ResultImage(const ParameterMap& keys)
     : name_(readNamePart(keys, "ResultImageName", "result")),
       format_(readNamePart(keys, "ResultImageFormat", "mhd")),
       interpolatorName_(keys.get<std::string>("ResampleInterpolator", "FinalBSplineInterpolator")),
-      settings_{makeFinalInterpolator(keys), keys.get("DefaultPixelValue", 0.0), readPixelType(keys)},
+      settings_{Product::Image, makeFinalInterpolator(keys), keys.get("DefaultPixelValue", 0.0),
+                readPixelType(keys)},
       compresses_(keys.get("CompressResultImage", false)),
       mayUseDevice_(keys.get(deviceSwitch, true)) {
   checkResampler(keys);
@@ -44,28 +45,9 @@ void ResultImage::checkWritable(const Geometry& grid, const std::filesystem::pat
   warpix::checkWritable({grid, settings_.pixelType}, folder / fileName(""));
 }
 
-void ResultImage::write(const Request& request, const std::filesystem::path& path, Devices& devices,
-                        Log& log) const {
-  const Stopwatch stopwatch;
-  Resampled result;
-  const auto work = [&](Backend& backend) {
-    result = resample(backend, request.source, request.chain, request.grid, settings_);
-  };
-  mayUseDevice_ ? devices.run("The result image", work) : devices.runNatively("The result image", work);
-  const double resampling = stopwatch.seconds();
-  writeImage(result.image.withGeometry(request.headerGrid), path, compresses_);
-  log.detail(fmt::format("Resampling took {:.3f} s, and writing {} took {:.3f} s.", resampling,
-                         path.filename().string(), stopwatch.seconds() - resampling));
-  if (result.clippedVoxels > 0) {
-    log.warning(fmt::format(
-        R"({} voxels of {} did not fit the pixel type "{}" and were clipped. (ResultImagePixelType "float") keeps them.)",
-        result.clippedVoxels, path.filename().string(), nameOf(settings_.pixelType)));
-  }
-}
-
 void ResultImage::store(const Image& image, const std::filesystem::path& path) const {
-  const ResampleSettings copy{.interpolator = {0}, .pixelType = settings_.pixelType};
-  writeImage(resample(nativeBackend(), image, {}, image.geometry(), copy).image, path, compresses_);
+  int64_t clipped = 0;
+  writeImage(convertPixels(image, settings_.pixelType, clipped), path, compresses_);
 }
 
 std::string ResultImage::transformFileBlocks() const {

@@ -3,10 +3,8 @@
 #include <filesystem>
 #include <string>
 
-#include "Common/Devices.h"
-#include "Common/Log.h"
 #include "Common/ParameterMap.h"
-#include "Components/Resamplers/Resample.h"
+#include "Components/Resamplers/Warp.h"
 
 namespace warpix {
 
@@ -22,14 +20,11 @@ class ResultImage {
   // Throws if the format cannot hold an image on this grid.
   void checkWritable(const Geometry& grid, const std::filesystem::path& folder) const;
 
-  struct Request {
-    const Image& source;
-    const TransformChain& chain;
-    const Geometry& grid;
-    const Geometry& headerGrid;  // differs in its direction under (UseDirectionCosines "false")
-  };
+  const WarpSettings& settings() const { return settings_; }
+  Output outputTo(const std::filesystem::path& path, const Geometry& headerGrid) const {
+    return {path, headerGrid, compresses_, mayUseDevice_};
+  }
 
-  void write(const Request& request, const std::filesystem::path& path, Devices& devices, Log& log) const;
   // An image as it is, in the result's pixel type.
   void store(const Image& image, const std::filesystem::path& path) const;
 
@@ -38,7 +33,7 @@ class ResultImage {
 
  private:
   std::string name_, format_, interpolatorName_;
-  ResampleSettings settings_;
+  WarpSettings settings_;
   bool compresses_, mayUseDevice_;
 };
 

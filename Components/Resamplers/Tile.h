@@ -3,28 +3,34 @@
 #include "Common/Backend.h"
 #include "Common/Image.h"
 #include "Components/Resamplers/ResampleMath.h"
+#include "Components/Resamplers/WarpReport.h"
 #include "Components/Transforms/DeviceChain.h"
+#include "Components/Transforms/Inverse.h"
 
 namespace warpix {
 
 // One tile of a resampling, ready for a back end.
 struct Tile {
   math::ResampleTile plan;
-  int dimension, order;
-  Region region;  // of the result
+  int dimension;
+  std::optional<int> reading;  // see ResampleMath.h; none for a Jacobian
+  Region region;               // of the whole result
   PlacedChain placed;
-  Buffer nodes, source;
+  Buffer nodes, source, folds;
 
-  // For settle(): from the tile's indices to the world, and from the world to the source part's indices.
+  // For doubtful voxels. With an `inverse`, the tile's voxels are the chain's targets.
   const TransformChain* chain;
+  const InverseChain* inverse;
   AffineMap indexToWorld, worldToSource;
+  WarpReport* report;
 
-  // Places a doubtful voxel of the tile in double.
+  // These take a voxel of the tile, and work in double.
   math::SettledVoxel settle(math::int4 voxel) const;
+  math::Matrix3 settleJacobian(math::int4 voxel) const;
 };
 
-// These fill the tile's region of the result, and return how many values were clipped.
-int64_t resampleNatively(Tile tile, const Image& result);
-int64_t resampleOnDevice(Backend& backend, const Tile& tile, const Image& result);
+// These fill `place`, a region of the result with the tile's size.
+void resampleNatively(Tile tile, const Image& result, const Region& place);
+void resampleOnDevice(Backend& backend, const Tile& tile, const Image& result, const Region& place);
 
 }  // namespace warpix

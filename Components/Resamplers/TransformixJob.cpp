@@ -35,8 +35,9 @@ void resampleImage(const TransformixJob& job, const StoredTransform& stored, Log
   Image image = scalarImageOf(readImage(*job.image), *job.image);
   if (!usesDirections) image = image.withGeometry(image.geometry().withoutDirection());
   const auto path = job.outputFolder / result.fileName("");
-  result.write({image, stored.chain, usesDirections ? grid : grid.withoutDirection(), grid}, path, devices,
-               log);
+  const ImageSource source(image);
+  writeWarp({stored.chain, usesDirections ? grid : grid.withoutDirection(), result.settings(), &source},
+            result.outputTo(path, grid), devices, log);
   log.info(fmt::format("Wrote {}", path.string()));
 }
 

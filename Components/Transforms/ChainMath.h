@@ -86,12 +86,34 @@ WX_INLINE void addComposed(Jet* shift, int dim, const Jet* own, const Jet* at) {
   }
 }
 
+// What chainJet() notes on its way, and how it treats the borders of grids.
+typedef struct {
+  float tolerance;
+  bool extendsGrids;  // repeats a grid's border outwards, which removes the jump there
+  bool nearJump, nearKink, leftGrid;
+} ChainProbe;
+
+WX_INLINE void probeLink(const ChainLink* link, int dim, Jet* at, ChainProbe* probe) {
+  const Box* valid = &link->grid.valid;
+  probe->nearJump |= isNearJump(valid, dim, link->order, at->value, probe->tolerance);
+  probe->nearKink |=
+      link->order == 1 &&
+      !allLanes(floored(at->value - probe->tolerance) == floored(at->value + probe->tolerance), dim);
+  if (!probe->extendsGrids || isInside(valid, dim, at->value)) return;
+  probe->leftGrid = true;
+  const float4 kept = lesser4(greater4(at->value, valid->low), valid->high * 0.999999f);
+  WX_UNROLL
+  for (int a = 0; a < dim; ++a) at->first[a] = kept == at->value ? at->first[a] : splat(0.0f);
+  at->value = kept;
+}
+
 WX_INLINE Jet chainJet(WX_GLOBAL const ChainLink* links, int count, WX_GLOBAL const float4* nodes,
-                       const Matrix3* indexPerWorld, int dim, float4 index) {
+                       const Matrix3* indexPerWorld, int dim, float4 index, ChainProbe* probe) {
   Jet shift = zeroJet();
   for (int i = 0; i < count; ++i) {
     const ChainLink link = links[i];
-    const Jet at = locateJet(&link.toGrid, indexPerWorld, dim, index, &shift);
+    Jet at = locateJet(&link.toGrid, indexPerWorld, dim, index, &shift);
+    probeLink(&link, dim, &at, probe);
     const Jet own = linkJet(nodes, &link, dim, at.value);
     addComposed(&shift, dim, &own, &at);
     shift.value = multiply(&link.onward, dim, shift.value);

@@ -1,6 +1,7 @@
 #include "Components/Transforms/DeviceChain.h"
 
 #include <algorithm>
+#include <span>
 
 #include "Common/Frames.h"
 #include "Common/Parallel.h"
@@ -28,37 +29,30 @@ void copyNodes(const DisplacementGrid& grid, int64_t margin, const Index& size, 
   });
 }
 
-Box multiplyBounds(const math::Matrix3& matrix, const Box& box) {
-  Box product{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const float4 a = matrix.columns[axis] * box.low[axis], b = matrix.columns[axis] * box.high[axis];
-    product.low += math::lesser4(a, b);
-    product.high += math::greater4(a, b);
-  }
-  return product;
-}
-
-// A spline stays within the range of the nodes that reach it.
-Box displacementBounds(const std::vector<float4>& nodes, const math::ChainLink& link, int dimension,
-                       const Box& at) {
-  const math::Layout& layout = link.grid.layout;
-  const float4 reach = math::splat(0.5F * static_cast<float>(link.order + 1));
-  const float4 last = math::toFloat4(layout.size - 1);
+Region nodesInReach(const math::ChainLink& link, const Box& at) {
+  const float4 reach = math::splat(0.5F * static_cast<float>(link.order + 1) + 1);
+  const float4 last = math::toFloat4(link.grid.layout.size - 1);
   const auto nodeNear = [&](float4 position) {
     return math::truncated(math::lesser4(math::greater4(position, float4{}), last));
   };
   const math::int4 low = nodeNear(at.low - reach), high = nodeNear(at.high + reach);
-  const bool staysInside = math::isInsideBy(&link.grid.valid, dimension, at.low, 0.01F) &&
-                           math::isInsideBy(&link.grid.valid, dimension, at.high, 0.01F);
-  Box bounds = staysInside ? Box{math::splat(INFINITY), math::splat(-INFINITY)} : Box{};
-  for (int z = low[2]; z <= high[2]; ++z) {
-    for (int y = low[1]; y <= high[1]; ++y) {
-      const float4* row = &nodes[math::offsetOf(&layout, 3, math::int4{0, y, z})];
-      for (int x = low[0]; x <= high[0]; ++x)
-        bounds = {math::lesser4(row[x], bounds.low), math::greater4(row[x], bounds.high)};
+  Region region;
+  for (int axis = 0; axis < 3; ++axis) {
+    region.start[axis] = low[axis];
+    region.size[axis] = std::max(high[axis] - low[axis], 0) + 1;
+  }
+  return region;
+}
+
+template <class Visit>
+void forEachNodeRow(const std::vector<float4>& nodes, const math::Layout& layout, const Region& region,
+                    Visit visit) {
+  for (int z = 0; z < region.size[2]; ++z) {
+    for (int y = 0; y < region.size[1]; ++y) {
+      visit(std::span(nodes).subspan(math::offsetOf(&layout, 3, toInt4(region.start) + math::int4{0, y, z}),
+                                     region.size[0]));
     }
   }
-  return bounds;
 }
 
 }  // namespace
@@ -75,8 +69,18 @@ std::vector<float4> packNodes(const DisplacementGrid& grid) {
   return nodes;
 }
 
-Box locateBounds(const math::Frame& frame, const Vector& lastIndex, const Box& shifts) {
-  const Box fromIndex = multiplyBounds(frame.fromIndex, {float4{}, toFloat4(lastIndex)});
+Box multiplyBounds(const math::Matrix3& matrix, const Box& box) {
+  Box product{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const float4 a = matrix.columns[axis] * box.low[axis], b = matrix.columns[axis] * box.high[axis];
+    product.low += math::lesser4(a, b);
+    product.high += math::greater4(a, b);
+  }
+  return product;
+}
+
+Box locateBounds(const math::Frame& frame, const Box& indices, const Box& shifts) {
+  const Box fromIndex = multiplyBounds(frame.fromIndex, indices);
   const Box fromShift = multiplyBounds(frame.fromShift, shifts);
   return {frame.offset + fromIndex.low + fromShift.low, frame.offset + fromIndex.high + fromShift.high};
 }
@@ -89,6 +93,7 @@ DeviceChain::DeviceChain(TransformChain chain) : chain_(std::move(chain)) {
 
 // With its edge repeated once, a deformation field is a spline like any other.
 void DeviceChain::pack(const DisplacementGrid& grid) {
+  dimension_ = grid.geometry.dimension;
   const int margin = grid.border == DisplacementGrid::Border::Clamp ? 1 : 0;
   Region padded = grid.geometry.whole(), inner = padded;
   for (int axis = 0; axis < grid.geometry.dimension; ++axis) {
@@ -131,15 +136,43 @@ PlacedChain DeviceChain::place(const AffineMap& indexToWorld) const {
   return placed;
 }
 
-Box DeviceChain::shiftBounds(const PlacedChain& placed, const Vector& lastIndex) const {
-  Box shifts{};
+// A spline stays within the range of the nodes that reach it, and is zero outside its grid.
+DeviceChain::Reach DeviceChain::reachOf(const PlacedChain& placed, const Box& indices) const {
+  Reach reach;
   for (const math::ChainLink& link : placed.links) {
-    const int dimension = link.grid.layout.size[2] > 1 ? 3 : 2;
-    const Box added =
-        displacementBounds(nodes_, link, dimension, locateBounds(link.toGrid, lastIndex, shifts));
-    shifts = multiplyBounds(link.onward, {shifts.low + added.low, shifts.high + added.high});
+    const Box at = locateBounds(link.toGrid, indices, reach.shifts);
+    const bool staysInside = math::isInsideBy(&link.grid.valid, dimension_, at.low, 0.01F) &&
+                             math::isInsideBy(&link.grid.valid, dimension_, at.high, 0.01F);
+    Box added = staysInside ? Box{math::splat(INFINITY), math::splat(-INFINITY)} : Box{};
+    forEachNodeRow(nodes_, link.grid.layout, reach.nodes.emplace_back(nodesInReach(link, at)),
+                   [&](std::span<const float4> row) {
+                     for (const float4 node : row)
+                       added = {math::lesser4(node, added.low), math::greater4(node, added.high)};
+                   });
+    reach.shifts =
+        multiplyBounds(link.onward, {reach.shifts.low + added.low, reach.shifts.high + added.high});
   }
-  return shifts;
+  return reach;
+}
+
+std::vector<float4> DeviceChain::cropNodes(const Reach& reach, PlacedChain& placed) const {
+  std::vector<float4> kept;
+  for (size_t i = 0; i < placed.links.size(); ++i) {
+    math::NodeGrid& grid = placed.links[i].grid;
+    const Region& region = reach.nodes[i];
+    const int64_t start = std::ssize(kept);
+    forEachNodeRow(nodes_, grid.layout, region,
+                   [&](std::span<const float4> row) { kept.insert(kept.end(), row.begin(), row.end()); });
+
+    // The nodes keep their indices, and positions that would read a dropped one are outside.
+    const float4 first = math::toFloat4(toInt4(region.start));
+    const math::NodeGrid part = nodeGridOf({.size = region.size}, placed.links[i].order);
+    grid.valid = {math::greater4(grid.valid.low, part.valid.low + first),
+                  math::lesser4(grid.valid.high, part.valid.high + first)};
+    grid.layout = part.layout;
+    grid.layout.start = start - math::offsetOf(&part.layout, 3, toInt4(region.start));
+  }
+  return kept;
 }
 
 }  // namespace warpix

@@ -23,8 +23,15 @@ class DeviceChain {
 
   PlacedChain place(const AffineMap& indexToWorld) const;
 
-  // Bounds on the shift, over the indices from zero to `lastIndex`.
-  math::Box shiftBounds(const PlacedChain& placed, const Vector& lastIndex) const;
+  // What a box of indices comes to: bounds on its shifts, and the nodes of each link that it reads.
+  struct Reach {
+    math::Box shifts{};
+    std::vector<Region> nodes{};
+  };
+  Reach reachOf(const PlacedChain& placed, const math::Box& indices) const;
+
+  // Those nodes alone, for grids that are too large to upload. Points `placed` at them.
+  std::vector<math::float4> cropNodes(const Reach& reach, PlacedChain& placed) const;
 
  private:
   struct PackedGrid {
@@ -38,6 +45,7 @@ class DeviceChain {
   TransformChain chain_;
   std::vector<PackedGrid> grids_;
   std::vector<math::float4> nodes_;
+  int dimension_ = 0;
 };
 
 // The nodes of a B-spline transform, and where it displaces points.
@@ -45,6 +53,7 @@ math::NodeGrid nodeGridOf(const Geometry& geometry, int order);
 std::vector<math::float4> packNodes(const DisplacementGrid& grid);
 
 // The least box that holds frame(index, shift), over a box of each.
-math::Box locateBounds(const math::Frame& frame, const Vector& lastIndex, const math::Box& shifts);
+math::Box locateBounds(const math::Frame& frame, const math::Box& indices, const math::Box& shifts);
+math::Box multiplyBounds(const math::Matrix3& matrix, const math::Box& box);
 
 }  // namespace warpix

@@ -17,16 +17,6 @@ typedef struct {
   float4 nodes[LinearNodeCount];
 } LinearNodes;
 
-WX_INLINE float4 crossProduct(float4 a, float4 b) {
-  return makeFloat4(lane(a, 1) * lane(b, 2) - lane(a, 2) * lane(b, 1),
-                    lane(a, 2) * lane(b, 0) - lane(a, 0) * lane(b, 2),
-                    lane(a, 0) * lane(b, 1) - lane(a, 1) * lane(b, 0), 0.0f);
-}
-
-WX_INLINE float4 unitVector(int axis) {
-  return makeFloat4(axis == 0 ? 1.0f : 0.0f, axis == 1 ? 1.0f : 0.0f, axis == 2 ? 1.0f : 0.0f, 0.0f);
-}
-
 // A = Rz Rx Ry. Column a of `axes` is the world axis that angle a turns about.
 WX_INLINE Matrix3 eulerRotation(float4 angles, Matrix3* axes) {
   const float cx = cos(lane(angles, 0)), cy = cos(lane(angles, 1)), cz = cos(lane(angles, 2));

@@ -1,0 +1,100 @@
+#include "Components/Resamplers/SourceParts.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "Common/PixelConversion.h"
+#include "Components/Filters/Conversion.h"
+#include "Components/Filters/Convolution.h"
+
+namespace warpix {
+namespace {
+
+Geometry leadingAxesOf(const Geometry& series, int dimension) {
+  Geometry frame{.dimension = dimension};
+  for (int axis = 0; axis < dimension; ++axis) {
+    frame.size[axis] = series.size[axis];
+    frame.spacing[axis] = series.spacing[axis];
+    frame.origin[axis] = series.origin[axis];
+    std::copy_n(series.direction[axis].begin(), dimension, frame.direction[axis].begin());
+  }
+  return frame;
+}
+
+Image onePixel(double value, PixelType type) {
+  const Image pixel({{.dimension = 1}, PixelType::Float64});
+  pixel.values<double>()[0] = value;
+  int64_t clipped = 0;
+  return convertPixels(pixel, type, clipped);
+}
+
+bool holds(PixelType type, double value) {
+  return visitPixelType(
+      type, [&]<class T>(T) { return static_cast<double>(onePixel(value, type).values<T>()[0]) == value; });
+}
+
+}  // namespace
+
+SourceParts::SourceParts(Backend& backend, const Warp& warp)
+    : backend_(backend),
+      source_(*warp.source),
+      frameGeometry_(leadingAxesOf(source_.info().geometry, warp.grid.dimension)),
+      reading_(warp.settings.product == Product::Labels ? math::VotesOnLabel
+                                                        : warp.settings.interpolator.order),
+      defaultValue_(warp.settings.defaultValue),
+      workingType_(resultInfoOf(warp).pixelType) {
+  if (copies()) {
+    if (holds(source_.info().pixelType, defaultValue_)) workingType_ = source_.info().pixelType;
+    return;
+  }
+  if (!isInteger(workingType_)) workingType_ = PixelType::Float32;
+  halo_ = std::ssize(splinePrefilterTaps(reading_));
+}
+
+math::PixelFormat SourceParts::format() const {
+  math::PixelFormat format{0, 0, static_cast<int>(bytesOf(workingType_)), isInteger(workingType_) ? 1 : 0, 0};
+  std::memcpy(&format.defaultBits, onePixel(defaultValue_, workingType_).bytes().data(), format.bytes);
+  visitPixelType(workingType_, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      format.high = static_cast<int64_t>(std::min<uint64_t>(std::numeric_limits<T>::max(), INT64_MAX));
+      format.low = std::is_signed_v<T> ? -format.high - 1 : 0;
+    }
+  });
+  return format;
+}
+
+SourceParts::Footprint SourceParts::footprintOf(const Region& part) const {
+  const ImageInfo& info = source_.info();
+  const size_t values = part.voxelCount() * info.channels, original = values * bytesOf(info.pixelType);
+  const size_t stored = values * (copies() ? bytesOf(workingType_) : sizeof(float));
+  const bool isShared = source_.isInMemory() && part == frameGeometry_.whole();
+  const size_t onHost = (isShared ? 0 : original) + (info.channels > 1 ? original : 0);
+  // A device holds the pixels as they came beside the floats, and then the floats twice while it filters.
+  if (backend_.queue() != nullptr)
+    return {stored, copies() ? stored : 2 * std::max(stored, original), onHost + stored};
+  return {stored, stored, onHost};
+}
+
+Buffer SourceParts::load(const Region& part, const Index& frame) const {
+  Region region = part;
+  std::copy(frame.begin() + frameGeometry_.dimension, frame.end(),
+            region.start.begin() + frameGeometry_.dimension);
+  Image planes = channelsAsPlanes(source_.read(region).withGeometry(frameGeometry_.cropped(part)));
+  if (copies()) {
+    int64_t clippedInSource = 0;
+    planes = convertPixels(planes, workingType_, clippedInSource);
+    return backend_.share(planes.storage(), planes.bytes().size());
+  }
+  Volume volume = shareImage(backend_, planes);
+  // A device has its own copy already, and interpolation of order 1 changes nothing.
+  const bool isReady = volume.pixelType == PixelType::Float32 && (backend_.queue() != nullptr || halo_ == 0);
+  if (!isReady) volume = toFloatVolume(backend_, volume);
+  planes = {};
+  SeparableTaps taps;
+  std::fill_n(taps.begin(), frameGeometry_.dimension, splinePrefilterTaps(reading_));
+  convolve(backend_, volume, taps, Border::Mirror);
+  return volume.pixels;
+}
+
+}  // namespace warpix

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "Common/Backend.h"
+#include "Components/Resamplers/ResampleMath.h"
+#include "Components/Resamplers/Warp.h"
+
+namespace warpix {
+
+// Puts parts of a warp's source on a back end, in the form that its reading needs: spline coefficients
+// in float, or the pixels as they are where values must stay exact.
+class SourceParts {
+ public:
+  SourceParts(Backend& backend, const Warp& warp);
+
+  int reading() const { return reading_; }
+  const Geometry& frameGeometry() const { return frameGeometry_; }
+
+  // What the kernels write. It is converted on the host if the result has another type.
+  PixelType workingType() const { return workingType_; }
+  math::PixelFormat format() const;
+
+  // How many voxels around a position are read, and how many more a part needs for its prefilter to settle.
+  double support() const { return copies() ? 1 : (reading_ + 1) / 2.0; }
+  int64_t halo() const { return halo_; }
+
+  struct Footprint {
+    size_t stored;     // on the back end
+    size_t preparing;  // on the back end, at most, while the part is made
+    size_t onHost;     // besides that
+  };
+  Footprint footprintOf(const Region& part) const;
+
+  // `frame` holds the indices on the source's trailing axes.
+  Buffer load(const Region& part, const Index& frame) const;
+
+ private:
+  bool copies() const { return reading_ == math::CopiesNearest || reading_ == math::VotesOnLabel; }
+
+  Backend& backend_;
+  const ImageSource& source_;
+  Geometry frameGeometry_;
+  int reading_;
+  double defaultValue_;
+  PixelType workingType_;
+  int64_t halo_ = 0;
+};
+
+}  // namespace warpix

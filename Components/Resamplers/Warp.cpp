@@ -1,0 +1,128 @@
+#include "Components/Resamplers/Warp.h"
+
+#include <algorithm>
+#include <future>
+
+#include "Common/Error.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageStream.h"
+#include "Common/Regions.h"
+#include "Common/Stopwatch.h"
+#include "Components/Resamplers/Resampler.h"
+
+namespace warpix {
+namespace {
+
+// Large enough to keep a device busy, and small enough for writing to overlap most of the work.
+constexpr size_t usualBlockBytes = size_t{32} << 20;
+
+Geometry withFramesOf(Geometry grid, const Geometry& series) {
+  for (int axis = grid.dimension; axis < series.dimension; ++axis) {
+    grid.size[axis] = series.size[axis];
+    grid.spacing[axis] = series.spacing[axis];
+    grid.origin[axis] = series.origin[axis];
+  }
+  grid.dimension = series.dimension;
+  return grid;
+}
+
+// Cuts along the last axis that can be cut, so that each block is one piece of the file.
+void forEachBlock(const Region& region, int64_t mostVoxels, const std::function<void(const Region&)>& visit) {
+  if (region.voxelCount() <= mostVoxels) return visit(region);
+  int axis = maxAxes - 1;
+  while (region.size[axis] == 1) --axis;
+  const int64_t step = std::max<int64_t>(1, mostVoxels / (region.voxelCount() / region.size[axis]));
+  for (int64_t done = 0; done < region.size[axis]; done += step) {
+    Region block = region;
+    block.start[axis] += done;
+    block.size[axis] = std::min(step, region.size[axis] - done);
+    forEachBlock(block, mostVoxels, visit);
+  }
+}
+
+void stream(Resampler& resampler, const ImageInfo& info, const std::filesystem::path& path,
+            size_t hostBudget) {
+  // A source that is read in parts is read again for each block, with a halo, so those should be thick.
+  const size_t blockBytes =
+      resampler.holdsWholeSource() ? std::min(usualBlockBytes, hostBudget / 4) : hostBudget / 4;
+  ImageStream file(info, path);
+  std::future<void> writing;
+  const auto mostVoxels =
+      static_cast<int64_t>(std::max<size_t>(blockBytes / resampler.bytesPerVoxel(), 1024));
+  resampler.forEachFrame([&](const Index& frame) {
+    forEachBlock(resampler.grid().whole(), mostVoxels, [&](const Region& region) {
+      Index start = frame;
+      std::copy_n(region.start.begin(), resampler.grid().dimension, start.begin());
+      const Image block = resampler.compute(region);
+      if (writing.valid()) writing.get();
+      writing = std::async(std::launch::async, [&file, block, start] { file.write(block, start); });
+    });
+  });
+  writing.get();
+  file.commit();
+}
+
+void checkFitsMemory(const ImageInfo& info, const Output& output, size_t hostMemory) {
+  // Below this, refusing would help nobody: the program itself takes as much.
+  constexpr size_t trifle = size_t{64} << 20;
+  if (info.byteCount() <= std::max(hostMemory, trifle)) return;
+  throw Error(
+      "{} would take {} MB of memory, and {} MB are available. Write it as uncompressed .mha, .mhd or .nii, "
+      "which are "
+      "written piece by piece, or raise WARPIX_HOST_MEMORY if that is set.",
+      output.path.string(), info.byteCount() >> 20, hostMemory >> 20);
+}
+
+}  // namespace
+
+ImageInfo resultInfoOf(const Warp& warp) {
+  const int dimension = warp.grid.dimension;
+  switch (warp.settings.product) {
+    case Product::Displacements:
+      return {warp.grid, PixelType::Float32, dimension};
+    case Product::JacobianDeterminant:
+      return {warp.grid, PixelType::Float32, 1};
+    case Product::JacobianMatrix:
+      return {warp.grid, PixelType::Float32, dimension * dimension};
+    case Product::Image:
+    case Product::Labels:
+      break;
+  }
+  ImageInfo info = warp.source->info();
+  info.geometry = withFramesOf(warp.grid, info.geometry);
+  if (warp.settings.product == Product::Image) info.pixelType = warp.settings.pixelType;
+  return info;
+}
+
+void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log) {
+  const Stopwatch stopwatch;
+  ImageInfo info = resultInfoOf(warp);
+  info.geometry = withFramesOf(output.headerGrid, info.geometry);
+  size_t hostBudget = devices.native().availableMemory();
+  if (warp.source != nullptr && warp.source->isInMemory())
+    hostBudget -= std::min(hostBudget, warp.source->info().byteCount());
+  const bool streams = ImageStream::supports(output.path, output.compresses);
+  if (!streams) checkFitsMemory(info, output, devices.native().availableMemory());
+  const size_t resultBytes = streams ? hostBudget / 2 : std::min(hostBudget, info.byteCount());
+
+  std::vector<std::string> warnings;
+  const auto work = [&](Backend& backend) {
+    Resampler resampler(backend, warp, hostBudget - resultBytes);
+    if (streams) {
+      stream(resampler, info, output.path, hostBudget);
+    } else {
+      writeImage(resampler.computeAll().withGeometry(info.geometry), output.path, output.compresses);
+    }
+    warnings =
+        resampler.report().warnings(output.path.filename().string(), info.pixelType, warp.grid.dimension);
+  };
+  const char* part = warp.source != nullptr                            ? "The result image"
+                     : warp.settings.product == Product::Displacements ? "The deformation field"
+                                                                       : "The Jacobian";
+  output.mayUseDevice ? devices.run(part, work) : devices.runNatively(part, work);
+  log.detail(fmt::format("Computing and writing {} took {:.3f} s.", output.path.filename().string(),
+                         stopwatch.seconds()));
+  for (const std::string& warning : warnings) log.warning(warning);
+}
+
+}  // namespace warpix

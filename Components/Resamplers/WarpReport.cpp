@@ -1,0 +1,53 @@
+#include "Components/Resamplers/WarpReport.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+namespace warpix {
+
+void WarpReport::addClipped(int64_t values) {
+  if (values == 0) return;
+  const std::scoped_lock lock(mutex_);
+  clipped_ += values;
+}
+
+void WarpReport::add(Trouble trouble, const Index& voxel) {
+  const std::scoped_lock lock(mutex_);
+  Voxels& voxels = troubles_[trouble];
+  if (voxels.count++ == 0) voxels.low = voxels.high = voxel;
+  for (int axis = 0; axis < maxAxes; ++axis) {
+    voxels.low[axis] = std::min(voxels.low[axis], voxel[axis]);
+    voxels.high[axis] = std::max(voxels.high[axis], voxel[axis]);
+  }
+}
+
+std::vector<std::string> WarpReport::warnings(const std::string& fileName, PixelType type,
+                                              int dimension) const {
+  const auto which = [&](Trouble trouble) {
+    const Voxels& voxels = troubles_[trouble];
+    return fmt::format("{} voxels of {}, between the indices ({}) and ({}),", voxels.count, fileName,
+                       fmt::join(std::span(voxels.low).first(dimension), ", "),
+                       fmt::join(std::span(voxels.high).first(dimension), ", "));
+  };
+  std::vector<std::string> lines;
+  if (clipped_ > 0) {
+    lines.push_back(fmt::format(
+        R"({} values of {} did not fit the pixel type "{}" and were clipped. The type "float" keeps them.)",
+        clipped_, fileName, nameOf(type)));
+  }
+  if (count(Unsolved) > 0) {
+    lines.push_back(
+        which(Unsolved) +
+        " have no inverse: the transform maps no point there. An image has the default value at them.");
+  }
+  if (count(Folded) > 0) {
+    lines.push_back(which(Folded) +
+                    " lie where the transform folds, so one of several inverses was used. A bending penalty "
+                    "or a coarser grid avoids folds.");
+  }
+  return lines;
+}
+
+}  // namespace warpix

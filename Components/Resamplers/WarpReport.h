@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "Common/Geometry.h"
+#include "Common/PixelType.h"
+
+namespace warpix {
+
+// What the user should know about a result. Any thread may add to it.
+class WarpReport {
+ public:
+  enum Trouble { Unsolved, Folded };
+
+  void addClipped(int64_t values);
+  void add(Trouble trouble, const Index& voxel);
+
+  int64_t clippedValues() const { return clipped_; }
+  int64_t count(Trouble trouble) const { return troubles_[trouble].count; }
+  std::vector<std::string> warnings(const std::string& fileName, PixelType type, int dimension) const;
+
+ private:
+  struct Voxels {
+    int64_t count = 0;
+    Index low{}, high{};
+  };
+
+  std::mutex mutex_;
+  int64_t clipped_ = 0;
+  std::array<Voxels, 2> troubles_{};
+};
+
+}  // namespace warpix
