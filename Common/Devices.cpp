@@ -99,7 +99,8 @@ Backend& Devices::awaitDevice() {
 void Devices::explainAbsence(const opencl::Error& problem) {
   openclLog_->write(problem.what());
   if (controls_.requiresDevice) {
-    throw Error("WARPIX_REQUIRE_DEVICE=1 forbids a fall-back to the CPU, and there is no device to use. {}",
+    throw Error("WARPIX_REQUIRE_DEVICE=1 forbids a fall-back to the CPU, and there is no device to use. {}{}",
+                controls_.isAutomatic() ? "" : fmt::format("Cannot use {}. ", controls_.origin),
                 problem.what());
   }
   if (problem.cause() != Cause::NoDevice) {

@@ -27,6 +27,14 @@ std::string Profile::report() {
   return table;
 }
 
+std::map<std::string, double> Profile::takeMilliseconds() {
+  while (!pending_.empty()) collectOldest();
+  std::map<std::string, double> times;
+  for (const auto& [name, total] : totals_) times[name] = static_cast<double>(total.nanoseconds) / 1e6;
+  totals_.clear();
+  return times;
+}
+
 void Profile::collectOldest() {
   const auto [total, owner] = std::move(pending_.front());
   pending_.pop_front();

@@ -16,6 +16,8 @@ class Profile {
 
   // Waits for the commands. A table with the dearest first.
   std::string report();
+  // Waits for the commands, and starts afresh.
+  std::map<std::string, double> takeMilliseconds();
 
  private:
   struct Total {

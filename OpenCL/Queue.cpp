@@ -143,6 +143,10 @@ void Queue::launch(const Kernel& kernel, Range global, Range local) {
   });
 }
 
+std::map<std::string, double> Queue::takeMilliseconds() {
+  return profile_ ? profile_->takeMilliseconds() : std::map<std::string, double>{};
+}
+
 void Queue::flush() { check(clFlush(handle_.get()), "clFlush"); }
 
 void Queue::finish() { check(clFinish(handle_.get()), "clFinish"); }

@@ -50,6 +50,9 @@ class Queue {
   void flush();
   void finish();
 
+  // For benchmarks: the device time of each kernel since the last call. Empty without WARPIX_KERNEL_TIMES=1.
+  std::map<std::string, double> takeMilliseconds();
+
  private:
   template <class Command>
   void enqueue(const char* call, std::string_view name, Command command);

@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_executable(warpix_kernel_times Benchmarks/KernelTimes.cpp)
+target_link_libraries(warpix_kernel_times PRIVATE warpix_core)
+
 # Tests spend their time in the library, so they are compiled for build speed.
 add_compile_options(-O0)
 

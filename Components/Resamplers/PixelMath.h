@@ -5,10 +5,11 @@
 WX_BEGIN_MATH
 
 typedef struct {
-  long low, high;
+  float low, high;
   int bytes;
   int isInteger;
   ulong defaultBits;  // for pixels that are copied, not computed
+  ulong padding;
 } PixelFormat;
 
 WX_INLINE ulong loadBits(WX_GLOBAL const uchar* pixels, long i, int bytes) {
@@ -29,15 +30,15 @@ WX_INLINE void storeBits(WX_GLOBAL uchar* pixels, long i, int bytes, ulong bits)
   }
 }
 
-// Integers are rounded and saturated. Returns whether the value did not fit.
+// As a float, or rounded and saturated as an integer of up to 16 bits. Returns whether the value did not fit.
 WX_INLINE bool storePixel(WX_GLOBAL uchar* pixels, long i, const PixelFormat* format, float value) {
   if (!format->isInteger) {
     ((WX_GLOBAL float*)pixels)[i] = value;
     return false;
   }
-  const long rounded = (long)rint(value == value ? clamped(value, -9.2e18f, 9.2e18f) : 0.0f);
-  const long kept = rounded < format->low ? format->low : rounded > format->high ? format->high : rounded;
-  storeBits(pixels, i, format->bytes, (ulong)kept);
+  const float rounded = value == value ? rint(value) : 0.0f;
+  const float kept = clamped(rounded, format->low, format->high);
+  storeBits(pixels, i, format->bytes == 1 ? 1 : 2, (ushort)(int)kept);
   return kept != rounded;
 }
 

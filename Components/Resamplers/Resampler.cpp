@@ -12,8 +12,8 @@ namespace {
 using math::Box;
 using math::float4;
 
-// Float resolves 1e-4 of a voxel up to this index.
-constexpr int64_t longestTileAxis = 2048;
+// Float resolves 3e-5 of a voxel below index 512, which keeps even white noise within 1e-4 of its range.
+constexpr int64_t longestTileAxis = 512, longestPartAxis = 640;
 // Keeps a launch short, which display drivers insist on.
 constexpr int64_t largestTile = int64_t{1} << 26;
 // Below this a tile is nearly all halo, and splitting it saves no memory.
@@ -168,14 +168,14 @@ void Resampler::fill(const Region& region, const Image& result, const Index& res
   Placement placement = place(region);
   const auto longestAxis = static_cast<int>(std::ranges::max_element(region.size) - region.size.begin());
   const bool isPrecise =
-      std::max(region.size[longestAxis], std::ranges::max(placement.part.size)) <= longestTileAxis;
+      region.size[longestAxis] <= longestTileAxis && std::ranges::max(placement.part.size) <= longestPartAxis;
   const int64_t voxels = region.voxelCount();
   const Region held = source_ && holdsWholeSource_ ? source_->frameGeometry().whole() : placement.part;
   const bool isAffordable =
       voxels <= largestTile && fits(held, voxels, allNodes_ ? 0 : nodeBytesOf(placement.reach));
   // A tile that thins its source out reads much of it, however few voxels it has.
-  const bool isLeast = voxels == 1 || (voxels <= smallestTile &&
-                                       placement.part.voxelCount() <= 64 * smallestTile && isPrecise);
+  const bool readsLittle = holdsWholeSource_ || placement.part.voxelCount() <= 64 * smallestTile;
+  const bool isLeast = voxels <= (readsLittle ? smallestTile : smallestTile / 32);
   if ((isPrecise && isAffordable) || isLeast) return fillTile(std::move(placement), result, resultStart);
 
   // Slabs download in one piece, while compact tiles need the least of the source.

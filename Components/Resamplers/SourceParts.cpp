@@ -48,17 +48,18 @@ SourceParts::SourceParts(Backend& backend, const Warp& warp)
     if (holds(source_.info().pixelType, defaultValue_)) workingType_ = source_.info().pixelType;
     return;
   }
-  if (!isInteger(workingType_)) workingType_ = PixelType::Float32;
+  if (bytesOf(workingType_) > 2) workingType_ = PixelType::Float32;
   halo_ = std::ssize(splinePrefilterTaps(reading_));
 }
 
 math::PixelFormat SourceParts::format() const {
-  math::PixelFormat format{0, 0, static_cast<int>(bytesOf(workingType_)), isInteger(workingType_) ? 1 : 0, 0};
+  math::PixelFormat format{0, 0, static_cast<int>(bytesOf(workingType_)), isInteger(workingType_) ? 1 : 0,
+                           0, 0};
   std::memcpy(&format.defaultBits, onePixel(defaultValue_, workingType_).bytes().data(), format.bytes);
   visitPixelType(workingType_, [&]<class T>(T) {
-    if constexpr (std::is_integral_v<T>) {
-      format.high = static_cast<int64_t>(std::min<uint64_t>(std::numeric_limits<T>::max(), INT64_MAX));
-      format.low = std::is_signed_v<T> ? -format.high - 1 : 0;
+    if constexpr (sizeof(T) <= 2) {
+      format.low = std::numeric_limits<T>::min();
+      format.high = std::numeric_limits<T>::max();
     }
   });
   return format;

@@ -73,6 +73,16 @@ void checkFitsMemory(const ImageInfo& info, const Output& output, size_t hostMem
       output.path.string(), info.byteCount() >> 20, hostMemory >> 20);
 }
 
+void reportClipping(const Warp& warp, const Output& output, int64_t count, Log& log) {
+  const PixelType type = warp.settings.pixelType;
+  const std::string text = fmt::format(
+      R"({} values of {} did not fit the pixel type "{}" and were clipped. The type "float" keeps them.)",
+      count, output.path.filename().string(), nameOf(type));
+  // In the source's own type, only the spline's overshoot is lost.
+  const bool losesNothing = type == warp.source->info().pixelType && warp.settings.defaultValue == 0;
+  losesNothing ? log.detail(text) : log.warning(text);
+}
+
 }  // namespace
 
 ImageInfo resultInfoOf(const Warp& warp) {
@@ -106,6 +116,7 @@ void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& lo
   const size_t resultBytes = streams ? hostBudget / 2 : std::min(hostBudget, info.byteCount());
 
   std::vector<std::string> warnings;
+  int64_t clipped = 0;
   const auto work = [&](Backend& backend) {
     Resampler resampler(backend, warp, hostBudget - resultBytes);
     if (streams) {
@@ -113,8 +124,8 @@ void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& lo
     } else {
       writeImage(resampler.computeAll().withGeometry(info.geometry), output.path, output.compresses);
     }
-    warnings =
-        resampler.report().warnings(output.path.filename().string(), info.pixelType, warp.grid.dimension);
+    warnings = resampler.report().inverseWarnings(output.path.filename().string(), warp.grid.dimension);
+    clipped = resampler.report().clippedValues();
   };
   const char* part = warp.source != nullptr                            ? "The result image"
                      : warp.settings.product == Product::Displacements ? "The deformation field"
@@ -123,6 +134,7 @@ void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& lo
   log.detail(fmt::format("Computing and writing {} took {:.3f} s.", output.path.filename().string(),
                          stopwatch.seconds()));
   for (const std::string& warning : warnings) log.warning(warning);
+  if (clipped > 0) reportClipping(warp, output, clipped, log);
 }
 
 }  // namespace warpix

@@ -23,8 +23,7 @@ void WarpReport::add(Trouble trouble, const Index& voxel) {
   }
 }
 
-std::vector<std::string> WarpReport::warnings(const std::string& fileName, PixelType type,
-                                              int dimension) const {
+std::vector<std::string> WarpReport::inverseWarnings(const std::string& fileName, int dimension) const {
   const auto which = [&](Trouble trouble) {
     const Voxels& voxels = troubles_[trouble];
     return fmt::format("{} voxels of {}, between the indices ({}) and ({}),", voxels.count, fileName,
@@ -32,11 +31,6 @@ std::vector<std::string> WarpReport::warnings(const std::string& fileName, Pixel
                        fmt::join(std::span(voxels.high).first(dimension), ", "));
   };
   std::vector<std::string> lines;
-  if (clipped_ > 0) {
-    lines.push_back(fmt::format(
-        R"({} values of {} did not fit the pixel type "{}" and were clipped. The type "float" keeps them.)",
-        clipped_, fileName, nameOf(type)));
-  }
   if (count(Unsolved) > 0) {
     lines.push_back(
         which(Unsolved) +

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "Common/Geometry.h"
-#include "Common/PixelType.h"
 
 namespace warpix {
 
@@ -20,7 +19,7 @@ class WarpReport {
 
   int64_t clippedValues() const { return clipped_; }
   int64_t count(Trouble trouble) const { return troubles_[trouble].count; }
-  std::vector<std::string> warnings(const std::string& fileName, PixelType type, int dimension) const;
+  std::vector<std::string> inverseWarnings(const std::string& fileName, int dimension) const;
 
  private:
   struct Voxels {

@@ -1,0 +1,114 @@
+// Times the resampling and smoothing kernels on a cube of random floats, for kernels.py.
+// Usage: warpix_kernel_times DEVICE SIDE REPEATS. Prints "name median least most", in milliseconds.
+
+#include <fmt/core.h>
+
+#include <Eigen/Geometry>
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+#include <set>
+
+#include "Components/Filters/Conversion.h"
+#include "Components/Filters/Convolution.h"
+#include "Components/Resamplers/Resampler.h"
+#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/LinearTransforms.h"
+#include "OpenCL/Queue.h"
+
+namespace warpix {
+namespace {
+
+Image randomCube(int64_t side) {
+  Image image({{.dimension = 3, .size = {side, side, side, 1, 1}}});
+  std::minstd_rand random(1);
+  std::ranges::generate(image.values<float>(), [&] { return std::generate_canonical<float, 24>(random); });
+  return image;
+}
+
+// kernels.py gives its peers the same turns: 0.1, 0.07 and 0.05 about z, y and x.
+TransformChain affineOn(const Geometry& grid) {
+  using Eigen::AngleAxisd, Eigen::Vector3d;
+  Matrix matrix = Matrix::Identity();
+  matrix.topLeftCorner<3, 3>() =
+      0.97 * (AngleAxisd(0.1, Vector3d::UnitZ()) * AngleAxisd(0.07, Vector3d::UnitY()) *
+              AngleAxisd(0.05, Vector3d::UnitX()))
+                 .matrix();
+  return TransformChain().then(
+      std::make_shared<AffineTransform>(3, matrix, Vector(1.3, -2.1, 0.7, 0), centreOf(grid)),
+      Combination::Compose);
+}
+
+// Nodes every 16 voxels that move up to 4, over all that the affine transform reaches.
+TransformChain thenBSpline(const TransformChain& chain, int64_t side) {
+  const int64_t nodes = side * 5 / 4 / 16 + 4;
+  const double origin = -static_cast<double>(side) / 8 - 20.5;
+  DisplacementGrid grid{{3, {nodes, nodes, nodes, 1, 1}, {16, 16, 16, 1, 1}, {origin, origin, origin}}};
+  std::minstd_rand random(2);
+  grid.values.resize(3 * grid.geometry.voxelCount());
+  std::ranges::generate(grid.values, [&] { return std::uniform_real_distribution(-4.0, 4.0)(random); });
+  return chain.then(std::make_shared<BSplineTransform>("BSplineTransform", grid), Combination::Compose);
+}
+
+void timeKernels(Backend& backend, int64_t side, int repeats) {
+  const std::set<std::string> resampling{"resampleTile", "writeSettled"},
+      filtering{"convolveAlong", "convolveAcross"};
+  std::set<std::string> both = resampling;
+  both.insert(filtering.begin(), filtering.end());
+  const auto report = [&](const char* name, const std::set<std::string>& kernels,
+                          const std::function<void()>& work) {
+    std::vector<double> times;
+    for (int run = 0; run <= repeats; ++run) {
+      work();
+      double total = 0;
+      for (const auto& [kernel, time] : backend.queue()->takeMilliseconds())
+        total += kernels.contains(kernel) ? time : 0;
+      if (run > 0) times.push_back(total);
+    }
+    std::ranges::sort(times);
+    fmt::print("{} {:.3f} {:.3f} {:.3f}\n", name, times[times.size() / 2], times.front(), times.back());
+  };
+
+  const Image image = randomCube(side);
+  const ImageSource source(image);
+  const auto warping = [&](TransformChain chain, int order) {
+    return [&, chain = std::move(chain), order] {
+      const Warp warp{chain, image.geometry(), {.interpolator = {order}}, &source};
+      Resampler(backend, warp).computeAll();
+    };
+  };
+  const TransformChain affine = affineOn(image.geometry());
+  report("affine-linear", both, warping(affine, 1));
+  report("affine-cubic", both, warping(affine, 3));
+  report("bspline-linear", both, warping(thenBSpline({}, side), 1));
+  report("affine-bspline-cubic", resampling, warping(thenBSpline(affine, side), 3));
+
+  Volume volume = shareImage(backend, image);
+  SeparableTaps gaussian;
+  gaussian.fill(recursiveGaussianTaps(4));
+  report("gaussian", both, [&] { convolve(backend, volume, gaussian, Border::Repeat); });
+  report("prefilter", both, [&] { prefilter(backend, volume, 3); });
+}
+
+}  // namespace
+}  // namespace warpix
+
+int main(int count, char** arguments) {
+  try {
+    if (count != 4) throw std::invalid_argument("Usage: warpix_kernel_times gpu|opencl-cpu SIDE REPEATS");
+    setenv("WARPIX_KERNEL_TIMES", "1", 1);
+    setenv("WARPIX_REQUIRE_DEVICE", "1", 1);
+    warpix::Log log;
+    warpix::DeviceRequest request;
+    request.device = arguments[1];
+    warpix::Devices devices(log, request);
+    warpix::Backend& backend = devices.preferred();
+    if (backend.queue() == nullptr) throw std::invalid_argument("Kernel times need an OpenCL device.");
+    fmt::print("{}\n", backend.name());
+    warpix::timeKernels(backend, std::max(std::stoi(arguments[2]), 1), std::max(std::stoi(arguments[3]), 1));
+    return 0;
+  } catch (const std::exception& problem) {
+    (void)std::fputs(fmt::format("{}\n", problem.what()).c_str(), stderr);
+    return 1;
+  }
+}

@@ -1,0 +1,138 @@
+"""Times warpix's resampling and smoothing kernels on a GPU, beside CuPy's and PyTorch's where installed."""
+
+import argparse
+import importlib
+import math
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+PROGRAM = Path(__file__).resolve().parents[2] / "build" / "bin" / "warpix_kernel_times"
+
+TITLES = {
+    "copy": "Plain copy",
+    "affine-linear": "Affine, linear",
+    "affine-cubic": "Affine, cubic with prefilter",
+    "bspline-linear": "B-spline alone, linear",
+    "affine-bspline-cubic": "Affine then B-spline, cubic, prefilter apart",
+    "gaussian": "Gaussian smoothing, sigma 4 voxels",
+    "prefilter": "Cubic prefilter",
+}
+
+Operations = dict[str, Callable[[], object]]
+
+
+def affine_in_array_order(numpy: Any, side: int) -> tuple[Any, Any]:
+    """The matrix and offset of KernelTimes.cpp, for indices in (z, y, x) order."""
+
+    def turn(angle: float, a: int, b: int) -> Any:
+        matrix = numpy.eye(3)
+        matrix[a, a] = matrix[b, b] = math.cos(angle)
+        matrix[a, b], matrix[b, a] = -math.sin(angle), math.sin(angle)
+        return matrix
+
+    matrix = 0.97 * turn(0.1, 0, 1) @ turn(0.07, 2, 0) @ turn(0.05, 1, 2)
+    centre = numpy.full(3, (side - 1) / 2)
+    offset = centre - matrix @ centre + [1.3, -2.1, 0.7]
+    return matrix[::-1, ::-1].copy(), offset[::-1].copy()
+
+
+def median_time(
+    make_event: Callable[[], Any], elapsed: Any, work: Callable[[], object], repeats: int
+) -> float:
+    times = []
+    for _ in range(repeats + 1):
+        start, end = make_event(), make_event()
+        start.record()
+        work()
+        end.record()
+        end.synchronize()
+        times.append(float(elapsed(start, end)))
+    return statistics.median(times[1:])
+
+
+def cupy_times(side: int, repeats: int) -> dict[str, float]:
+    cupy = importlib.import_module("cupy")
+    ndimage = importlib.import_module("cupyx.scipy.ndimage")
+    image = cupy.random.random((side,) * 3, dtype=cupy.float32)
+    result = cupy.empty_like(image)
+    matrix, offset = affine_in_array_order(importlib.import_module("numpy"), side)
+    matrix = cupy.asarray(matrix)
+    operations: Operations = {
+        "copy": lambda: cupy.copyto(result, image),
+        "affine-linear": lambda: ndimage.affine_transform(
+            image, matrix, list(offset), output=result, order=1
+        ),
+        "affine-cubic": lambda: ndimage.affine_transform(image, matrix, list(offset), output=result, order=3),
+        "gaussian": lambda: ndimage.gaussian_filter(image, 4, output=result, mode="nearest"),
+        "prefilter": lambda: ndimage.spline_filter(image, 3, output=result),
+    }
+    return {
+        name: median_time(cupy.cuda.Event, cupy.cuda.get_elapsed_time, work, repeats)
+        for name, work in operations.items()
+    }
+
+
+def torch_times(side: int, repeats: int) -> dict[str, float]:
+    """PyTorch has no B-spline transform, so it is handed a finished field."""
+    torch = importlib.import_module("torch")
+    functional = torch.nn.functional
+    image = torch.rand((1, 1, side, side, side), device="cuda")
+    field = functional.affine_grid(torch.eye(3, 4, device="cuda")[None], image.shape, align_corners=True)
+    coarse = (torch.rand((1, 3, *[side // 16 + 1] * 3), device="cuda") - 0.5) * 8 / side
+    field += functional.interpolate(coarse, size=(side,) * 3, mode="trilinear").permute(0, 2, 3, 4, 1)
+    time = median_time(
+        lambda: torch.cuda.Event(enable_timing=True),
+        torch.cuda.Event.elapsed_time,
+        lambda: functional.grid_sample(image, field, align_corners=True),
+        repeats,
+    )
+    return {"bspline-linear": time}
+
+
+def peer_times(
+    name: str, measure: Callable[[int, int], dict[str, float]], side: int, repeats: int
+) -> dict[str, float]:
+    try:
+        return measure(side, repeats)
+    except (ImportError, RuntimeError, AssertionError) as problem:
+        print(f"{name} is left out: {problem}")
+        return {}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="gpu", help="as warpix's --device (default: gpu)")
+    parser.add_argument("--side", type=int, default=512, help="of the cube of floats (default: 512)")
+    parser.add_argument("--repeats", type=int, default=5, help="after one warm-up (default: 5)")
+    options = parser.parse_args()
+
+    command = [str(PROGRAM), options.device, str(options.side), str(options.repeats)]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    if run.returncode != 0:
+        if "no OpenCL GPU" in run.stderr or "No OpenCL" in run.stderr:
+            print("Kernel times are left out: there is no OpenCL GPU.")
+            return 0
+        print(run.stderr, file=sys.stderr)
+        return 1
+    device, *rows = run.stdout.splitlines()
+    ours = {name: times for name, *times in map(str.split, rows)}
+    peers = [
+        peer_times("CuPy", cupy_times, options.side, options.repeats),
+        peer_times("PyTorch", torch_times, options.side, options.repeats),
+    ]
+
+    print(f"\nKernel times in ms for {options.side}^3 floats on {device}")
+    print(f"{'operation':<46}{'warpix':>8}{'least-most':>15}{'CuPy':>8}{'PyTorch':>9}")
+    for name, title in TITLES.items():
+        median, spread = (ours[name][0], "-".join(ours[name][1:])) if name in ours else ("-", "-")
+        cupy, torch = (f"{times[name]:.2f}" if name in times else "-" for times in peers)
+        print(f"{title:<46}{median:>8}{spread:>15}{cupy:>8}{torch:>9}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
