@@ -1,6 +1,9 @@
 #include "Common/Frames.h"
 
+#include <algorithm>
 #include <cmath>
+
+#include "Common/Error.h"
 
 namespace warpix {
 namespace {
@@ -43,9 +46,15 @@ math::Frame frameOf(const AffineMap& toTarget, const AffineMap& indexToWorld) {
 math::Layout layoutOf(const Index& size) { return layoutOf(size, {{}, size}); }
 
 math::Layout layoutOf(const Index& size, const Region& part) {
-  const int64_t slice = size[0] * size[1];
-  return {toInt4(part.size), part.start[0] + part.start[1] * size[0] + part.start[2] * slice, size[0], slice,
-          0};
+  const int64_t slice = size[2] > 1 ? size[0] * size[1] : 0;
+  if (std::max({size[0], size[1], size[2], slice}) > INT32_MAX) {
+    throw Error(
+        "An image of {}x{}x{} voxels is too large: an axis, or a slice of a 3-D image, may have {} voxels. "
+        "Split the image.",
+        size[0], size[1], size[2], INT32_MAX);
+  }
+  return {toInt4(part.size), part.start[0] + part.start[1] * size[0] + part.start[2] * slice,
+          static_cast<int>(size[0]), static_cast<int>(slice)};
 }
 
 math::Box bufferBoxOf(const Region& region) {

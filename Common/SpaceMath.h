@@ -68,12 +68,13 @@ WX_INLINE bool isInsideBy(const Box* box, int dim, float4 at, float margin) {
 // Where the elements of a grid, or of a part of it, lie in a buffer.
 typedef struct {
   int4 size;
-  long start, rowStride, sliceStride, padding;
+  long start;
+  int rowStride, sliceStride;  // a GPU multiplies these in one instruction, and longs in five
 } Layout;
 
 WX_INLINE long offsetOf(const Layout* layout, int dim, int4 voxel) {
-  const long inSlice = layout->start + intLane(voxel, 0) + intLane(voxel, 1) * layout->rowStride;
-  return dim > 2 ? inSlice + intLane(voxel, 2) * layout->sliceStride : inSlice;
+  const long inSlice = layout->start + intLane(voxel, 0) + (long)intLane(voxel, 1) * layout->rowStride;
+  return dim > 2 ? inSlice + (long)intLane(voxel, 2) * layout->sliceStride : inSlice;
 }
 
 // The index of the n-th voxel of a whole grid.

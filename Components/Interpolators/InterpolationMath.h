@@ -13,9 +13,9 @@ typedef struct {
   float4 slope;  // per voxel, along the image's axes
 } Interpolated;
 
+// In the interior, taps count from the first one, and near a border from the image's corner.
 WX_INLINE int tapIndex(int4 first, int4 size, int axis, int tap, bool isInterior) {
-  const int i = intLane(first, axis) + tap;
-  return isInterior ? i : mirrored(i, intLane(size, axis));
+  return isInterior ? tap : mirrored(intLane(first, axis) + tap, intLane(size, axis));
 }
 
 WX_INLINE float4 loadTaps(WX_GLOBAL const float* row, const int* columns, int count, bool isInterior) {
@@ -37,9 +37,10 @@ WX_INLINE Interpolated sumTaps(WX_GLOBAL const float* pixels, const Layout* layo
   WX_UNROLL
   for (int i = 0; i <= order; ++i) {
     columns[i] = tapIndex(first, layout->size, 0, i, isInterior);
-    rows[i] = tapIndex(first, layout->size, 1, i, isInterior) * layout->rowStride;
+    rows[i] = (long)tapIndex(first, layout->size, 1, i, isInterior) * layout->rowStride;
   }
 
+  pixels += isInterior ? offsetOf(layout, dim, first) : layout->start;
   Interpolated result = {0.0f, splat(0.0f)};
   WX_UNROLL
   for (int i = 0; i <= order; i += 4) {
@@ -47,8 +48,8 @@ WX_INLINE Interpolated sumTaps(WX_GLOBAL const float* pixels, const Layout* layo
     float4 sum = splat(0.0f), sumY = splat(0.0f), sumZ = splat(0.0f);
     WX_UNROLL
     for (int k = 0; k < slicesInReach(dim, order); ++k) {
-      WX_GLOBAL const float* slice = pixels + layout->start;
-      if (dim > 2) slice += tapIndex(first, layout->size, 2, k, isInterior) * layout->sliceStride;
+      WX_GLOBAL const float* slice = pixels;
+      if (dim > 2) slice += (long)tapIndex(first, layout->size, 2, k, isInterior) * layout->sliceStride;
       float4 plane = splat(0.0f), planeY = splat(0.0f);
       WX_UNROLL
       for (int j = 0; j <= order; ++j) {

@@ -21,6 +21,14 @@ WX_INLINE int4 splineSupport(int order, float4 at, float4* fraction) {
 // The weights of those nodes, or a derivative of them, by de Boor's recurrence: each round passes a
 // weight on to itself and its successor, and the last `derivative` rounds take differences instead.
 WX_INLINE void splineWeights(int order, int derivative, float4 fraction, float4* weights) {
+  if (order == 3 && derivative == 0) {  // the usual case, in half the operations
+    const float4 t = fraction, s = 1.0f - fraction, tt = t * t, ss = s * s;
+    weights[0] = ss * (s * (1.0f / 6.0f));
+    weights[1] = tt * (t * 0.5f - 1.0f) + 2.0f / 3.0f;
+    weights[2] = ss * (s * 0.5f - 1.0f) + 2.0f / 3.0f;
+    weights[3] = tt * (t * (1.0f / 6.0f));
+    return;
+  }
   weights[0] = splat(derivative > order ? 0.0f : 1.0f);
   WX_UNROLL
   for (int k = 1; k <= order; ++k) {

@@ -16,8 +16,8 @@ template <int dim>
 void prefetchAround(const float* pixels, const math::Layout& layout, float4 at) {
   const float* corner = pixels + math::offsetOf(&layout, dim, math::truncated(at));
   for (int k = 0; k < dim - 1; ++k) {
-    __builtin_prefetch(corner + k * layout.sliceStride);
-    __builtin_prefetch(corner + k * layout.sliceStride + layout.rowStride);
+    __builtin_prefetch(corner + int64_t{k} * layout.sliceStride);
+    __builtin_prefetch(corner + int64_t{k} * layout.sliceStride + layout.rowStride);
   }
 }
 

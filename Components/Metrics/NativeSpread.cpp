@@ -51,7 +51,7 @@ void spreadOverGrid(math::Layout layout, const WeightedSamples& block, Slab slab
         if (plane < slab.first || plane >= slab.end) continue;
         std::array<float4, 3> along;
         math::rowPull(&stencil, dim, bends, &pull, j, k, along.data());
-        float4* row = corner + k * layout.sliceStride + j * layout.rowStride;
+        float4* row = corner + int64_t{k} * layout.sliceStride + int64_t{j} * layout.rowStride;
         WX_UNROLL
         for (int i = 0; i <= order; ++i) {
           row[i] += math::nodePull(along.data(), bends, stencil.weights[0][i][0], stencil.weights[1][i][0],

@@ -202,7 +202,7 @@ __kernel void spreadSamples(SPREAD_ARGUMENTS) {
     for (int j = 0; j <= BASIS_ORDER; ++j) {
       float4 along[3];
       rowPull(&stencil, DIM, BENDS, &pull, j, k, along);
-      const long node = corner + k * grid.layout.sliceStride + j * grid.layout.rowStride;
+      const long node = corner + (long)k * grid.layout.sliceStride + (long)j * grid.layout.rowStride;
       addFixedPoint(gradient + 4 * node + component,
                     (long)nodePull(along, BENDS, alongX[0], alongX[1], alongX[2]).x);
     }

@@ -11,17 +11,15 @@ namespace {
 
 // As in Resample.cl.
 enum Counter { Doubtful, Clipped, CounterCount };
-enum Mapping { Linear, AlignedGrid, CubicGrids, AnyChain, Inverse };
+enum Mapping { Linear, AlignedGrid, ObliqueGrid, AnyChain, Inverse };
 
 Mapping mappingOf(const Tile& tile) {
   const std::vector<math::ChainLink>& links = tile.placed.links;
   if (tile.inverse != nullptr) return Inverse;
   if (links.empty()) return Linear;
-  if (tile.dimension != 3 ||
-      std::ranges::any_of(links, [](const math::ChainLink& link) { return link.order != 3; }))
-    return AnyChain;
+  if (tile.dimension != 3 || links.size() > 1 || links[0].order != 3) return AnyChain;
   const math::float4 alongZ = links[0].toGrid.fromIndex.columns[2];
-  return links.size() == 1 && alongZ[0] == 0 && alongZ[1] == 0 ? AlignedGrid : CubicGrids;
+  return alongZ[0] == 0 && alongZ[1] == 0 ? AlignedGrid : ObliqueGrid;
 }
 
 class DeviceTile {
@@ -37,13 +35,15 @@ class DeviceTile {
 
   void resample(int reading, const Image& result, const Region& place) {
     const Mapping mapping = mappingOf(tile_);
-    const opencl::ProgramSource program{.files = {"Components/Resamplers/Resample.cl"},
-                                        .defines = {{"DIM", std::to_string(tile_.dimension)},
-                                                    {"READING", std::to_string(reading)},
-                                                    {"MAPPING", std::to_string(mapping)},
-                                                    {"MOST_CHANNELS", tile_.plan.channels == 1 ? "1" : "0"}}};
+    const opencl::ProgramSource program{
+        .files = {"Components/Resamplers/Resample.cl"},
+        .defines = {{"DIM", std::to_string(tile_.dimension)},
+                    {"READING", std::to_string(reading)},
+                    {"MAPPING", std::to_string(mapping)},
+                    {"WRITES_INTEGERS", std::to_string(tile_.plan.format.isInteger)},
+                    {"MOST_CHANNELS", tile_.plan.channels == 1 ? "1" : "0"}}};
     // A long column repays summing the planes of an aligned grid.
-    const int depth = mapping == AlignedGrid ? 64 : mapping == Linear ? 16 : 4;
+    const int depth = mapping == AlignedGrid ? 64 : mapping == ObliqueGrid ? 32 : 8;
     opencl::Kernel kernel = queue_.kernel(program, "resampleTile");
     kernel.bind(tile_.plan, mapping == Linear ? math::ChainLink{} : tile_.placed.links[0], depth, links_,
                 tile_.nodes, tile_.folds, tile_.source, target_, doubtful_, counters_);
@@ -84,7 +84,7 @@ class DeviceTile {
     opencl::Range items;
     std::copy_n(tile_.region.size.begin(), items.size(), items.begin());
     items[tile_.dimension - 1] = ceilDiv(tile_.region.size[tile_.dimension - 1], depth);
-    const size_t group = groupSizeFor(kernel, 128), width = std::min<size_t>(group, 32);
+    const size_t group = groupSizeFor(kernel, 128), width = std::min<size_t>(group, 16);
     queue_.launch(kernel, items, {width, group / width, 1});
   }
 

@@ -1,11 +1,12 @@
-// Defines: DIM, READING (see ResampleMath.h), MAPPING (below), and MOST_CHANNELS, which is 1 or 0 for any.
+// Defines: DIM, READING (see ResampleMath.h), MAPPING (below), WRITES_INTEGERS, and MOST_CHANNELS, which is 1
+// or 0 for any.
 
 #include "Components/Resamplers/InverseMath.h"
 #include "Components/Resamplers/Runs.cl"
 
 #define MAPS_LINEARLY 0
 #define MAPS_ALIGNED_GRID 1
-#define MAPS_CUBIC_GRIDS 2
+#define MAPS_OBLIQUE_GRID 2
 #define MAPS_ANY_CHAIN 3
 #define MAPS_INVERSE 4
 
@@ -31,25 +32,31 @@ WX_INLINE bool writeInteriorRun(const ResampleTile* tile, __global const float* 
       isInterior &= isInside(&tile->interior, DIM, at[r]);
   }
   if (!isInterior) return false;
-  float values[RUN];
-  WX_UNROLL
+
+// A cubic has loads enough of its own.
+#if READING == 1
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
   for (int r = 0; r < RUN; ++r) {
     float4 fraction;
-    const int4 first = splineSupport(READING, at[r], &fraction);
-    values[r] = sumTaps(source, &tile->source, DIM, READING, first, fraction, true).value;
+    const int4 first = splineSupport(READING, pickFromRun(at, r), &fraction);
+    const float value = sumTaps(source, &tile->source, DIM, READING, first, fraction, true).value;
+    *clipped += storePixel(target, offset + r * stride, &tile->format, value);
   }
-  WX_UNROLL
-  for (int r = 0; r < RUN; ++r) *clipped += storePixel(target, offset + r * stride, &tile->format, values[r]);
   return true;
 }
 
 // A work-item does `depth` voxels along the last axis, a multiple of RUN.
+
 __kernel void resampleTile(ResampleTile tile, ChainLink firstLink, int depth,
                            __global const ChainLink* restrict links, __global const float4* restrict nodes,
                            __global const uchar* folds, __global const uchar* restrict source,
                            __global uchar* restrict target, __global uint* doubtful,
                            __global uint* counters) {
   if (MOST_CHANNELS == 1) tile.channels = 1;
+  tile.format.isInteger = WRITES_INTEGERS;
   const int4 onward = makeInt4(0, DIM == 2, DIM == 3, 0);
   const long stride = DIM == 2 ? tile.target.rowStride : tile.target.sliceStride;
   int4 voxel = makeInt4(get_global_id(0), get_global_id(1), get_global_id(2), 0) * (1 + onward * (depth - 1));
@@ -68,27 +75,33 @@ __kernel void resampleTile(ResampleTile tile, ChainLink firstLink, int depth,
       if (DIM == 3) indices[r].z += (float)r;
       shifts[r] = splat(0.0f);
     }
-    int doubts = 0;
+
+    bool hasShifts = MAPPING < MAPS_ANY_CHAIN;
     if (MAPPING == MAPS_ALIGNED_GRID)
-      doubts = alignedRun(&firstLink, nodes, indices[0], tile.tolerance, &column, shifts);
-    if (MAPPING == MAPS_CUBIC_GRIDS)
-      doubts = cubicChainRun(links, tile.linkCount, nodes, indices[0], tile.tolerance, shifts);
+      hasShifts = alignedRun(&firstLink, nodes, indices[0], tile.tolerance, &column, shifts);
+    if (MAPPING == MAPS_OBLIQUE_GRID)
+      hasShifts = obliqueRun(&firstLink, nodes, indices[0], tile.tolerance, shifts);
 
 #if MAPPING < MAPS_ANY_CHAIN && READING >= 1 && READING <= 3 && MOST_CHANNELS == 1
-    if (doubts == 0 && left >= RUN &&
+    if (hasShifts && left >= RUN &&
         writeInteriorRun(&tile, (__global const float*)source, target, offset, stride, indices, shifts,
                          &clipped)) {
       continue;
     }
 #endif
 
+#pragma unroll 1
     for (int r = 0; r < min(left, RUN); ++r) {
       const float4 index = toFloat4(voxel + r * onward);
-      bool isInDoubt = doubts >> r & 1;
+      bool isInDoubt = false;
       float4 shift = pickFromRun(shifts, r), inSource;
-      if (MAPPING == MAPS_ANY_CHAIN)
+      if (MAPPING == MAPS_INVERSE) {
+        shift = inverseStep(&tile, links, nodes, folds, DIM, index, &isInDoubt);
+      } else if (MAPPING == MAPS_ANY_CHAIN) {
         shift = chainShift(links, tile.linkCount, nodes, DIM, index, tile.tolerance, &isInDoubt);
-      if (MAPPING == MAPS_INVERSE) shift = inverseStep(&tile, links, nodes, folds, DIM, index, &isInDoubt);
+      } else if (!hasShifts) {
+        shift = loneShift(&firstLink, nodes, index, tile.tolerance, &isInDoubt);
+      }
       const int place = placeVoxel(&tile, DIM, READING, index, shift, isInDoubt, &inSource);
       if (place == VoxelDoubtful) {
         noteDoubtful(offset + r * stride, doubtful, counters);

@@ -15,11 +15,11 @@ typedef struct {
   int padding[3];
 } ChainLink;
 
-WX_INLINE Jet linkJet(WX_GLOBAL const float4* nodes, const ChainLink* link, int dim, float4 at) {
-  if (link->order == 3) return gridJet(nodes, &link->grid, dim, 3, at);
-  if (link->order == 2) return gridJet(nodes, &link->grid, dim, 2, at);
-  if (link->order == 1) return gridJet(nodes, &link->grid, dim, 1, at);
-  return gridJet(nodes, &link->grid, dim, 0, at);
+WX_INLINE Jet linkJet(WX_GLOBAL const float4* nodes, const NodeGrid* grid, int dim, int anyOrder, float4 at) {
+  if (anyOrder == 3) return gridJet(nodes, grid, dim, 3, at);
+  if (anyOrder == 2) return gridJet(nodes, grid, dim, 2, at);
+  if (anyOrder == 1) return gridJet(nodes, grid, dim, 1, at);
+  return gridJet(nodes, grid, dim, 0, at);
 }
 
 // Whether rounding could put a position on the other side of a jump, in a function that is zero
@@ -36,7 +36,7 @@ WX_INLINE float4 chainShift(WX_GLOBAL const ChainLink* links, int count, WX_GLOB
     const ChainLink link = links[i];
     const float4 at = locate(&link.toGrid, dim, index, shift);
     *nearJump |= isNearJump(&link.grid.valid, dim, link.order, at, tolerance);
-    shift = multiply(&link.onward, dim, shift + linkJet(nodes, &link, dim, at).value);
+    shift = multiply(&link.onward, dim, shift + linkJet(nodes, &link.grid, dim, link.order, at).value);
   }
   return shift;
 }
@@ -114,7 +114,7 @@ WX_INLINE Jet chainJet(WX_GLOBAL const ChainLink* links, int count, WX_GLOBAL co
     const ChainLink link = links[i];
     Jet at = locateJet(&link.toGrid, indexPerWorld, dim, index, &shift);
     probeLink(&link, dim, &at, probe);
-    const Jet own = linkJet(nodes, &link, dim, at.value);
+    const Jet own = linkJet(nodes, &link.grid, dim, link.order, at.value);
     addComposed(&shift, dim, &own, &at);
     shift.value = multiply(&link.onward, dim, shift.value);
     WX_UNROLL

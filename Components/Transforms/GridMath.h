@@ -62,7 +62,8 @@ WX_INLINE Jet gridJet(WX_GLOBAL const float4* nodes, const NodeGrid* grid, int d
     Jet plane = zeroJet();
     WX_UNROLL
     for (int j = 0; j <= order; ++j) {
-      WX_GLOBAL const float4* row = corner + k * grid->layout.sliceStride + j * grid->layout.rowStride;
+      WX_GLOBAL const float4* row =
+          corner + (long)k * grid->layout.sliceStride + (long)j * grid->layout.rowStride;
       float4 along[3];
       WX_UNROLL
       for (int derivative = 0; derivative < 3; ++derivative) {
