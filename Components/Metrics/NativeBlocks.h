@@ -32,6 +32,9 @@ struct Slab {
   int first, end;
 };
 
+// The planes that the valid samples reach; the one plane 0 for a linear transform.
+Slab slabOf(const LevelScene& scene, std::span<const math::Sample> samples);
+
 // Keeps the valid samples that reach the slab, and returns their number.
 int pickSamples(const LevelScene& scene, std::span<const math::Sample> samples, Slab slab,
                 const math::Sample** picked);

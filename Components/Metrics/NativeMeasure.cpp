@@ -12,8 +12,10 @@ using math::Sample;
 using Points = std::array<float4, samplesPerBlock>;
 
 // Asks for the rows that a linear interpolation reads, which are also the middle of a wider one.
+// GCC drops a call to a function that only prefetches, unless it is inlined first.
 template <int dim>
-void prefetchAround(const float* pixels, const math::Layout& layout, float4 at) {
+[[gnu::always_inline]] inline void prefetchAround(const float* pixels, const math::Layout& layout,
+                                                  float4 at) {
   const float* corner = pixels + math::offsetOf(&layout, dim, math::truncated(at));
   for (int k = 0; k < dim - 1; ++k) {
     __builtin_prefetch(corner + int64_t{k} * layout.sliceStride);

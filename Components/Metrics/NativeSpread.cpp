@@ -64,6 +64,21 @@ void spreadOverGrid(math::Layout layout, const WeightedSamples& block, Slab slab
 
 }  // namespace
 
+Slab slabOf(const LevelScene& scene, std::span<const Sample> samples) {
+  if (scene.basisOrder == math::LinearBasis) return {0, 1};
+  const int axis = scene.dimension - 1;
+  const auto planes = static_cast<float>(scene.geometry.grid.layout.size[axis]);
+  float low = planes, high = 0;
+  for (const Sample& sample : samples) {
+    if (sample.isValid == 0) continue;
+    low = math::lesser(sample.at[axis], low);
+    high = math::greater(sample.at[axis], high);
+  }
+  const float reach = 0.5F * static_cast<float>(scene.basisOrder + 1);
+  return {static_cast<int>(math::clamped(low - reach, 0, planes)),
+          static_cast<int>(math::clamped(high + reach + 1, 0, planes))};
+}
+
 int pickSamples(const LevelScene& scene, std::span<const Sample> samples, Slab slab, const Sample** picked) {
   const int order = scene.basisOrder, dim = scene.dimension;
   math::Box reach = scene.geometry.grid.valid;

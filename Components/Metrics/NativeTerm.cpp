@@ -54,6 +54,7 @@ class NativeTerm final : public Term {
     grow(samples_, batch);
     grow(pulls_, metric_.bends ? batch : 0);
     grow(tallies_, ceilDiv(batch, samplesPerBlock));
+    grow(reached_, tallies_.size());
     grow(counts_, countsStride() * parts_);
   }
 
@@ -89,6 +90,7 @@ class NativeTerm final : public Term {
         tally.drawn = metric_.bends
                           ? measureBendingBlock(context, set, first + offset, samples, &pulls_[offset])
                           : measureImageBlock(context, set, first + offset, samples);
+        reached_[block] = slabOf(scene_, samples);
         if (!tallies) continue;
         for (const math::Sample& sample : samples) tally.valid += sample.isValid;
         metric_.native.addSamples(metric_.settings, samples, tally);
@@ -116,24 +118,36 @@ class NativeTerm final : public Term {
 
   void spread(const BlockContext& context, int64_t count) {
     const int copies = buffers_.copies;
-    const int planes =
-        scene_.basisOrder == math::LinearBasis ? 1 : scene_.geometry.grid.layout.size[scene_.dimension - 1];
-    const auto slabs = static_cast<int>(std::min<int64_t>(ceilDiv(parts_, copies), planes));
-    const int tasks = copies * slabs, parts = std::min(parts_, tasks);
-    const int64_t blocks = ceilDiv(count, samplesPerBlock);
+    const int64_t slabs = scene_.basisOrder == math::LinearBasis ? 1 : ceilDiv(parts_, copies);
+    const int64_t tasks = copies * slabs, blocks = ceilDiv(count, samplesPerBlock);
+    const auto parts = static_cast<int>(std::min<int64_t>(parts_, tasks));
     parallelParts(parts, [&](int part) {
       for (int64_t task = partStart(tasks, parts, part); task < partStart(tasks, parts, part + 1); ++task) {
-        const int64_t copy = task / slabs;
-        const Slab slab{static_cast<int>(partStart(planes, slabs, task % slabs)),
-                        static_cast<int>(partStart(planes, slabs, task % slabs + 1))};
+        const int64_t copy = task / slabs, first = partStart(blocks, copies, copy),
+                      end = partStart(blocks, copies, copy + 1);
+        const Slab slab = shareOfPlanes(first, end, slabs, task % slabs);
         math::float4* gradient =
             buffers_.gradientSums.host<math::float4>() + buffers_.firstNode + copy * buffers_.nodeCount;
-        for (int64_t block = partStart(blocks, copies, copy); block < partStart(blocks, copies, copy + 1);
-             ++block) {
+        for (int64_t block = first; block < end; ++block) {
+          if (std::max(slab.first, reached_[block].first) >= std::min(slab.end, reached_[block].end))
+            continue;
           spreadOneBlock(context, samplesOf(block, count), slab, gradient);
         }
       }
     });
+  }
+
+  // One of equal slabs of the planes that a range of blocks reaches.
+  Slab shareOfPlanes(int64_t firstBlock, int64_t endBlock, int64_t slabs, int64_t which) const {
+    Slab all{INT32_MAX, 0};
+    for (int64_t block = firstBlock; block < endBlock; ++block) {
+      all = {std::min(all.first, reached_[block].first), std::max(all.end, reached_[block].end)};
+    }
+    if (all.first >= all.end) return {0, 0};
+    const auto planeAt = [&](int64_t cut) {
+      return all.first + static_cast<int>(partStart(all.end - all.first, slabs, cut));
+    };
+    return {planeAt(which), planeAt(which + 1)};
   }
 
   void spreadOneBlock(const BlockContext& context, std::span<const math::Sample> samples, Slab slab,
@@ -153,6 +167,7 @@ class NativeTerm final : public Term {
   std::vector<math::Sample> samples_;
   std::vector<math::Jet> pulls_;
   std::vector<math::Tally> tallies_;
+  std::vector<Slab> reached_;    // by each block
   std::vector<int64_t> counts_;  // a histogram per part
   int parts_ = 1;
 };

@@ -19,7 +19,10 @@ int gradientCopies(const Basis& basis, int64_t samples, bool onDevice) {
   const int64_t samplesPerNode = samples / std::ssize(basis.start);
   if (onDevice)
     return basis.order == 0 ? 1 : static_cast<int>(std::clamp<int64_t>(samplesPerNode / 4, 1, 16));
-  const int64_t wanted = std::min(4 * samples / std::ssize(basis.start), samples / 256);
+  // Threads also share a copy out by planes of nodes, of which a fine grid has enough.
+  const math::int4 size = basis.grid.layout.size;
+  const int64_t planes = basis.order == 0 ? 1 : size[2] > 1 ? size[2] : size[1];
+  const int64_t wanted = std::min({4 * samples / std::ssize(basis.start), samples / 256, 96 / planes});
   return static_cast<int>(std::bit_floor<uint64_t>(std::clamp<int64_t>(wanted, 1, 32)));
 }
 

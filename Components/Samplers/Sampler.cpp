@@ -80,7 +80,7 @@ math::SampleSet Sampler::set(uint64_t number, Extent extent) const {
                       std::ssize(listedVoxels_),
                       {static_cast<uint32_t>(state), static_cast<uint32_t>(state >> 32)},
                       settings_.kind,
-                      0};
+                      1 / static_cast<float>(settings_.count)};
   if (settings_.regionSize && extent == Extent::OwnRegion) chooseBox(set, state);
   return set;
 }

@@ -20,7 +20,7 @@ typedef struct {
   long listLength;
   uint keys[2];
   int kind;
-  int padding;
+  float layerShare;  // 1 / count
 } SampleSet;
 
 // Wellons's "lowbias32" integer hash, in each lane.
@@ -38,6 +38,14 @@ WX_INLINE uint4 randomBits(const SampleSet* set, uint sample, uint draw) {
 // In [0, 1).
 WX_INLINE float4 uniformFrom(uint4 bits) { return toFloat4(bitsOf(bits >> 8)) * (1.0f / 16777216.0f); }
 
+// Without a mask to miss, sample n is drawn from the n-th of `count` equal layers along the last axis.
+// Every point is as likely as before, but successive samples, and so each thread, stay in one part of
+// the images and of a B-spline grid.
+WX_INLINE float4 withinLayer(const SampleSet* set, int dim, long sample, float4 shares) {
+  const float share = lesser(((float)(int)sample + lane(shares, dim - 1)) * set->layerShare, 0.99999994f);
+  return makeFloat4(lane(shares, 0), dim == 2 ? share : lane(shares, 1), share, 0.0f);
+}
+
 WX_INLINE bool drawSample(const SampleSet* set, WX_GLOBAL const uint* listedVoxels,
                           WX_GLOBAL const uchar* mask, const MaskPlacement* placement, int dim, long sample,
                           float4* index) {
@@ -51,7 +59,8 @@ WX_INLINE bool drawSample(const SampleSet* set, WX_GLOBAL const uint* listedVoxe
     return true;
   }
   for (uint draw = 0; draw < MaxDrawsPerSample; ++draw) {
-    const float4 offset = uniformFrom(randomBits(set, (uint)sample, draw)) * set->extent;
+    const float4 shares = uniformFrom(randomBits(set, (uint)sample, draw));
+    const float4 offset = (mask ? shares : withinLayer(set, dim, sample, shares)) * set->extent;
     *index = set->low + (set->kind == DrawsVoxels ? toFloat4(truncated(offset)) : offset);
     if (isInMask(mask, placement, dim, *index, splat(0.0f))) return true;
   }
