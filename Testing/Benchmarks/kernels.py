@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 PROGRAM = Path(__file__).resolve().parents[2] / "build" / "bin" / "warpix_kernel_times"
 
@@ -25,23 +25,30 @@ TITLES = {
 Operations = dict[str, Callable[[], object]]
 
 
-def affine_in_array_order(numpy: Any, side: int) -> tuple[Any, Any]:
+class Event(Protocol):
+    def record(self) -> None: ...
+    def synchronize(self) -> None: ...
+
+
+def affine_in_array_order(side: int) -> tuple[list[list[float]], list[float]]:
     """The matrix and offset of KernelTimes.cpp, for indices in (z, y, x) order."""
-
-    def turn(angle: float, a: int, b: int) -> Any:
-        matrix = numpy.eye(3)
-        matrix[a, a] = matrix[b, b] = math.cos(angle)
-        matrix[a, b], matrix[b, a] = -math.sin(angle), math.sin(angle)
-        return matrix
-
-    matrix = 0.97 * turn(0.1, 0, 1) @ turn(0.07, 2, 0) @ turn(0.05, 1, 2)
+    numpy = importlib.import_module("numpy")
+    matrix = 0.97 * numpy.eye(3)
+    for angle, a, b in ((0.1, 0, 1), (0.07, 2, 0), (0.05, 1, 2)):
+        turn = numpy.eye(3)
+        turn[a, a] = turn[b, b] = math.cos(angle)
+        turn[a, b], turn[b, a] = -math.sin(angle), math.sin(angle)
+        matrix = matrix @ turn
     centre = numpy.full(3, (side - 1) / 2)
     offset = centre - matrix @ centre + [1.3, -2.1, 0.7]
-    return matrix[::-1, ::-1].copy(), offset[::-1].copy()
+    return matrix[::-1, ::-1].tolist(), offset[::-1].tolist()
 
 
 def median_time(
-    make_event: Callable[[], Any], elapsed: Any, work: Callable[[], object], repeats: int
+    make_event: Callable[[], Event],
+    elapsed: Callable[[Event, Event], float],
+    work: Callable[[], object],
+    repeats: int,
 ) -> float:
     times = []
     for _ in range(repeats + 1):
@@ -50,7 +57,7 @@ def median_time(
         work()
         end.record()
         end.synchronize()
-        times.append(float(elapsed(start, end)))
+        times.append(elapsed(start, end))
     return statistics.median(times[1:])
 
 
@@ -59,14 +66,12 @@ def cupy_times(side: int, repeats: int) -> dict[str, float]:
     ndimage = importlib.import_module("cupyx.scipy.ndimage")
     image = cupy.random.random((side,) * 3, dtype=cupy.float32)
     result = cupy.empty_like(image)
-    matrix, offset = affine_in_array_order(importlib.import_module("numpy"), side)
-    matrix = cupy.asarray(matrix)
+    rows, offset = affine_in_array_order(side)
+    matrix = cupy.asarray(rows)
     operations: Operations = {
         "copy": lambda: cupy.copyto(result, image),
-        "affine-linear": lambda: ndimage.affine_transform(
-            image, matrix, list(offset), output=result, order=1
-        ),
-        "affine-cubic": lambda: ndimage.affine_transform(image, matrix, list(offset), output=result, order=3),
+        "affine-linear": lambda: ndimage.affine_transform(image, matrix, offset, output=result, order=1),
+        "affine-cubic": lambda: ndimage.affine_transform(image, matrix, offset, output=result, order=3),
         "gaussian": lambda: ndimage.gaussian_filter(image, 4, output=result, mode="nearest"),
         "prefilter": lambda: ndimage.spline_filter(image, 3, output=result),
     }
@@ -113,7 +118,7 @@ def main() -> int:
     command = [str(PROGRAM), options.device, str(options.side), str(options.repeats)]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode != 0:
-        if "no OpenCL GPU" in run.stderr or "No OpenCL" in run.stderr:
+        if "No OpenCL" in run.stderr:
             print("Kernel times are left out: there is no OpenCL GPU.")
             return 0
         print(run.stderr, file=sys.stderr)
