@@ -167,6 +167,7 @@ Region Resampler::partHolding(const Box& positions) const {
 void Resampler::fill(const Region& region, const Image& result, const Index& resultStart) {
   Placement placement = place(region);
   const auto longestAxis = static_cast<int>(std::ranges::max_element(region.size) - region.size.begin());
+  const bool isShort = region.size[longestAxis] <= 64;
   const bool isPrecise =
       region.size[longestAxis] <= longestTileAxis && std::ranges::max(placement.part.size) <= longestPartAxis;
   const int64_t voxels = region.voxelCount();
@@ -176,7 +177,8 @@ void Resampler::fill(const Region& region, const Image& result, const Index& res
   // A tile that thins its source out reads much of it, however few voxels it has.
   const bool readsLittle = holdsWholeSource_ || placement.part.voxelCount() <= 64 * smallestTile;
   const bool isLeast = voxels <= (readsLittle ? smallestTile : smallestTile / 32);
-  if ((isPrecise && isAffordable) || isLeast) return fillTile(std::move(placement), result, resultStart);
+  if ((isPrecise || (isLeast && isShort)) && (isAffordable || isLeast))
+    return fillTile(std::move(placement), result, resultStart);
 
   // Slabs download in one piece, while compact tiles need the least of the source.
   const int lastAxis = grid().dimension - 1;

@@ -15,6 +15,8 @@ namespace {
 
 // Large enough to keep a device busy, and small enough for writing to overlap most of the work.
 constexpr size_t usualBlockBytes = size_t{32} << 20;
+// Smaller blocks would save nothing beside the program itself, and be nearly all halo.
+constexpr size_t leastBlockBytes = size_t{2} << 20;
 
 Geometry withFramesOf(Geometry grid, const Geometry& series) {
   for (int axis = grid.dimension; axis < series.dimension; ++axis) {
@@ -48,7 +50,7 @@ void stream(Resampler& resampler, const ImageInfo& info, const std::filesystem::
   ImageStream file(info, path);
   std::future<void> writing;
   const auto mostVoxels =
-      static_cast<int64_t>(std::max<size_t>(blockBytes / resampler.bytesPerVoxel(), 1024));
+      static_cast<int64_t>(std::max(blockBytes, leastBlockBytes) / resampler.bytesPerVoxel());
   resampler.forEachFrame([&](const Index& frame) {
     forEachBlock(resampler.grid().whole(), mostVoxels, [&](const Region& region) {
       Index start = frame;
