@@ -16,7 +16,6 @@ const Geometry& imageOf(const ComponentKeys& keys, Side side) {
 
 // The entries of the named keys, in rising priority, laid over `defaults`. As in elastix, a schedule
 // with a gap is dropped whole.
-template <class T>
 Schedule readSchedule(const ComponentKeys& keys, const std::vector<std::string>& names,
                       const Schedule& defaults, Log& log) {
   const size_t dimension = keys.dimension(), needed = keys.levelCount * dimension;
@@ -24,7 +23,7 @@ Schedule readSchedule(const ComponentKeys& keys, const std::vector<std::string>&
   size_t given = 0;
   std::string longest;
   for (const std::string& name : names) {
-    const std::vector<T> values = keys.map.list<T>(name);
+    const std::vector<double> values = keys.map.list<double>(name);
     for (size_t i = 0; i < std::min(values.size(), needed); ++i) {
       if (!(values[i] >= 0 && values[i] <= largestScheduleValue)) {
         keys.map.reject(name, fmt::format("must hold values from 0 to {}.", largestScheduleValue));
@@ -46,7 +45,15 @@ Schedule readFactors(const ComponentKeys& keys, const std::vector<std::string>& 
   for (int level = 0; level < keys.levelCount; ++level) {
     std::fill_n(halving[level].begin(), keys.dimension(), std::ldexp(1, keys.levelCount - 1 - level));
   }
-  return readSchedule<int>(keys, names, halving, log);
+  const Schedule given = readSchedule(keys, names, halving, log);
+  Schedule whole = given;
+  for (PerAxis& level : whole)
+    std::ranges::transform(level, level.begin(), [](double factor) { return std::floor(factor); });
+  if (whole != given)
+    log.warning(
+        fmt::format("{}: the schedule of {} needs whole numbers. As in elastix 5.0, fractions are dropped.",
+                    keys.map.source(), keys.label));
+  return whole;
 }
 
 Schedule readFactors(const ComponentKeys& keys, Side side, Log& log) {
@@ -145,7 +152,7 @@ Pyramid genericPyramid(const ComponentKeys& keys, Side side, Log& log) {
                                        1);
   const Schedule none(keys.levelCount);
   const Schedule sigmas = neverRising(
-      readSchedule<double>(keys, {"ImagePyramidSmoothingSchedule", own + "SmoothingSchedule"}, none, log), 0);
+      readSchedule(keys, {"ImagePyramidSmoothingSchedule", own + "SmoothingSchedule"}, none, log), 0);
   const Thinning thinning =
       keys.map.get("ImagePyramidUseShrinkImageFilter", false) ? Thinning::Shrink : Thinning::Resample;
   const bool shrinks = product(wholeNumbers(factors[0])) > 1;
