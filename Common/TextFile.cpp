@@ -14,23 +14,6 @@
 namespace warpix {
 namespace {
 
-// Reads to the end and asks for no size, because the file may be a pipe.
-std::string readBytes(const std::filesystem::path& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  std::string bytes;
-  if (file) {
-    std::array<char, 1 << 16> block;
-    while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-      bytes.append(block.data(), size);
-    }
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    const std::string cause = std::generic_category().message(errno);
-    throw Error("Cannot read {}: {}. Check the file's name and permissions.", path.string(), cause);
-  }
-  return bytes;
-}
-
 std::string fromUtf16(std::string bytes, const std::filesystem::path& path) {
   std::string text(2 * bytes.size(), '\0');
   char* from = bytes.data();
@@ -58,6 +41,23 @@ void unifyLineEnds(std::string& text) {
 }
 
 }  // namespace
+
+// Reads to the end and asks for no size, because the file may be a pipe.
+std::string readBytes(const std::filesystem::path& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  std::string bytes;
+  if (file) {
+    std::array<char, 1 << 16> block;
+    while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+      bytes.append(block.data(), size);
+    }
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    const std::string cause = std::generic_category().message(errno);
+    throw Error("Cannot read {}: {}. Check the file's name and permissions.", path.string(), cause);
+  }
+  return bytes;
+}
 
 std::string readTextFile(const std::filesystem::path& path) {
   std::string text = readBytes(path);

@@ -2,7 +2,6 @@
 
 #include "Common/IO/Itk.h"
 
-#include <dlfcn.h>
 #include <itkMetaImageIO.h>
 #include <itkNiftiImageIO.h>
 #include <itkNrrdImageIO.h>
@@ -15,6 +14,7 @@
 
 #include "Common/IO/Files.h"
 #include "Common/IO/Formats.h"
+#include "Common/IO/FormatsModule.h"
 #include "Common/IO/NrrdHeader.h"
 #include "Common/IO/Soundness.h"
 
@@ -52,17 +52,8 @@ ImageIOs builtInFormats() {
 }
 
 ImageIOs moduleFormats() {
-  const fs::path module = fs::read_symlink("/proc/self/exe").replace_filename("warpix_formats.so");
-  void* library = dlopen(module.c_str(), RTLD_LAZY);  // stays loaded
-  void* addFormats = library != nullptr ? dlsym(library, "warpixAddFormats") : nullptr;
-  if (addFormats == nullptr) {
-    throw Error(
-        "formats other than MetaImage, NIfTI and NRRD need warpix_formats.so beside the program ({}). "
-        "Put it there, or use one of those formats.",
-        dlerror());
-  }
   ImageIOs ios;
-  reinterpret_cast<decltype(&warpixAddFormats)>(addFormats)(ios);
+  reinterpret_cast<decltype(&warpixAddFormats)>(moduleFunction("warpixAddFormats"))(ios);
   return ios;
 }
 

@@ -54,7 +54,8 @@ constexpr std::string_view readKeys =
     "WriteResultImageAfterEachIteration "
     "WritePyramidImagesAfterEachResolution WriteFinalTransformParameters "
     "WriteTransformParametersEachResolution "
-    "WriteTransformParametersEachIteration WriteIterationInfo ";
+    "WriteTransformParametersEachIteration WriteIterationInfo ITKTransformOutputFileNameExtension "
+    "WriteITKCompositeTransform ";
 
 // These change no result in elastix either.
 constexpr std::string_view inertKeys =

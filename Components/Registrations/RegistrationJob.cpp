@@ -130,6 +130,7 @@ RegistrationOutcome runStages(const RegistrationJob& job, Log& log) {
     outcome = {};
     if (plan.writesTransform) {
       files.writeTransform(*transform);
+      files.writeItkTransforms(transform);
       outcome.transformFile = files.transformPath();
     }
     if (plan.writesResult) outcome.resultImage = files.writeResult(transform);

@@ -1,7 +1,9 @@
 #include "Components/Registrations/StageFiles.h"
 
+#include "Common/IO/ItkTransformFile.h"
 #include "Common/OutputFile.h"
 #include "Common/ParameterFile.h"
+#include "Components/Transforms/ItkExport.h"
 #include "Components/Transforms/TransformFile.h"
 
 namespace warpix {
@@ -20,6 +22,22 @@ void StageFiles::writeTransform(const Transform& transform, std::string_view tag
                                    folder};
   writeTextFile(transformPath(tag),
                 formatParameters(transformFileKeys(transform, header)) + plan.result.transformFileBlocks());
+}
+
+void StageFiles::writeItkTransforms(const std::shared_ptr<const Transform>& transform) const {
+  if (plan.itkTransformEnding.empty()) return;
+  const auto path = [&](std::string_view tag) {
+    return transformPath(tag).replace_extension(plan.itkTransformEnding);
+  };
+  writeItkTransformFile(itkTransformsOf({{{transform}}}, headerGrid.dimension), path(""));
+  if (!plan.writesItkComposite) return;
+  const TransformChain chain = inputs.initial.then(transform, plan.combination);
+  if (const std::optional<std::string> obstacle = obstacleToItk(chain)) {
+    log.warning(fmt::format(R"({} is not written: {}. "transformix -def all" writes the chain as a field.)",
+                            path("-Composite").filename().string(), *obstacle));
+  } else {
+    writeItkTransformFile(itkCompositeOf(chain, headerGrid.dimension), path("-Composite"));
+  }
 }
 
 std::filesystem::path StageFiles::writeResult(std::shared_ptr<const Transform> transform,

@@ -21,6 +21,7 @@ struct StageFiles {
 
   std::filesystem::path transformPath(std::string_view tag = "") const;
   void writeTransform(const Transform& transform, std::string_view tag = "") const;
+  void writeItkTransforms(const std::shared_ptr<const Transform>& transform) const;  // if the plan asks
   std::filesystem::path writeResult(std::shared_ptr<const Transform> transform,
                                     std::string_view tag = "") const;
   void writePyramidImage(const Image& image, Side side, int position, int level) const;

@@ -110,6 +110,15 @@ std::vector<Pyramid> planPyramids(const ComponentKeys& keys, Side side, Log& log
   return pyramids;
 }
 
+std::string readItkTransformEnding(const ParameterMap& keys) {
+  constexpr auto key = "ITKTransformOutputFileNameExtension";
+  auto ending = keys.get<std::string>(key, "");
+  if (ending.empty()) return ending;
+  if (!ending.starts_with('.')) ending.insert(0, ".");
+  if (ending != ".tfm" && ending != ".h5" && ending != ".hdf5") keys.reject(key, R"(must be "tfm" or "h5".)");
+  return ending;
+}
+
 }  // namespace
 
 StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const Geometry& moving, Log& log)
@@ -124,7 +133,9 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
       writesTransform(keys.get("WriteFinalTransformParameters", true)),
       writesIterationInfo(keys.get("WriteIterationInfo", true)),
       writesTransformEachLevel(keys.get("WriteTransformParametersEachResolution", false)),
-      writesTransformEachIteration(keys.get("WriteTransformParametersEachIteration", false)) {
+      writesTransformEachIteration(keys.get("WriteTransformParametersEachIteration", false)),
+      itkTransformEnding(readItkTransformEnding(keys)),
+      writesItkComposite(keys.get("WriteITKCompositeTransform", false)) {
   checkDimension(keys, "FixedImageDimension", fixed.dimension);
   checkDimension(keys, "MovingImageDimension", moving.dimension);
   if (kind == RegistrationKind::SingleMetric && keys.count("Metric") > 1) {

@@ -49,6 +49,8 @@ struct StagePlan {
   ResultImage result;
   bool writesResult, writesTransform, writesIterationInfo, writesTransformEachLevel,
       writesTransformEachIteration;
+  std::string itkTransformEnding;  // with its dot; empty: no ITK files
+  bool writesItkComposite;
 };
 
 inline Fractions fractionsOf(const std::string& internalType) {

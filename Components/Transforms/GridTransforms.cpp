@@ -112,6 +112,16 @@ std::vector<double> BSplineTransform::parameters() const {
   return planar;
 }
 
+std::vector<double> interleaved(std::span<const double> parameters, int dimension) {
+  const size_t nodes = parameters.size() / dimension;
+  std::vector<double> values;
+  values.reserve(parameters.size());
+  for (size_t node = 0; node < nodes; ++node) {
+    for (size_t at = node; at < parameters.size(); at += nodes) values.push_back(parameters[at]);
+  }
+  return values;
+}
+
 void BSplineTransform::writeKeys(ParameterMap& keys) const {
   writeNameAndParameters(keys, name_);
   writeGridKeys(keys, "Grid", grid()->geometry);

@@ -34,6 +34,9 @@ class BSplineTransform : public GridTransform {
   std::string name_;
 };
 
+// From a B-spline's parameters to the values of its grid.
+std::vector<double> interleaved(std::span<const double> parameters, int dimension);
+
 // An image of displacements with one channel per axis, interpolated with order 0 or 1.
 class DeformationFieldTransform : public GridTransform {
  public:

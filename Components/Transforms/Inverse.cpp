@@ -10,16 +10,11 @@ namespace {
 
 using Stages = std::vector<std::shared_ptr<const InverseStage>>;
 
-// An added link needs the chain's own argument, so it and all links before it form one stage.
 Stages stagesOf(const TransformChain& chain, int dimension) {
-  const auto& links = chain.links;
-  auto end = links.begin();
-  for (auto link = links.begin(); link != links.end(); ++link) {
-    if (link == links.begin() || link->combination == Combination::Add) end = link + 1;
-  }
-  Stages stages{std::make_shared<InverseStage>(TransformChain{{links.begin(), end}}, dimension)};
-  for (; end != links.end(); ++end) {
-    stages.push_back(std::make_shared<InverseStage>(TransformChain{{*end}}, dimension));
+  const size_t head = chain.inseparableLength();
+  Stages stages{std::make_shared<InverseStage>(chain.first(head), dimension)};
+  for (size_t link = head; link < chain.links.size(); ++link) {
+    stages.push_back(std::make_shared<InverseStage>(TransformChain{{chain.links[link]}}, dimension));
   }
   return stages;
 }

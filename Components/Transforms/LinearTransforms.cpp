@@ -87,4 +87,11 @@ void AffineTransform::writeKeys(ParameterMap& keys) const {
   writeCentre(keys);
 }
 
+std::shared_ptr<const Transform> singleTransformOf(const TransformChain& chain, int dimension) {
+  if (chain.links.size() == 1) return chain.links.front().transform;
+  const std::optional<AffineMap> whole = chain.affine();
+  if (!whole) return nullptr;
+  return std::make_shared<AffineTransform>(dimension, whole->linear, whole->offset, Vector::Zero());
+}
+
 }  // namespace warpix

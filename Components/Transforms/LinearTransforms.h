@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Components/Transforms/Transform.h"
+#include "Components/Transforms/TransformChain.h"
 
 namespace warpix {
 
@@ -58,5 +58,8 @@ class AffineTransform : public LinearTransform {
   std::vector<double> parameters() const override;
   void writeKeys(ParameterMap& keys) const override;
 };
+
+// The only link of a chain, or the product of a linear chain; null for all others.
+std::shared_ptr<const Transform> singleTransformOf(const TransformChain& chain, int dimension);
 
 }  // namespace warpix

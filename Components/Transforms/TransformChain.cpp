@@ -48,6 +48,16 @@ std::optional<AffineMap> TransformChain::affine() const {
   return whole;
 }
 
+size_t TransformChain::inseparableLength() const {
+  size_t length = links.size();
+  while (length > 1 && links[length - 1].combination == Combination::Compose) --length;
+  return length;
+}
+
+TransformChain TransformChain::first(size_t count) const {
+  return {{links.begin(), links.begin() + static_cast<ptrdiff_t>(count)}};
+}
+
 TransformChain TransformChain::then(std::shared_ptr<const Transform> transform,
                                     Combination combination) const {
   TransformChain longer = *this;

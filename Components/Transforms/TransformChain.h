@@ -23,6 +23,10 @@ struct TransformChain {
   Vector map(const Vector& point) const;
   Matrix spatialJacobian(const Vector& point) const;
   std::optional<AffineMap> affine() const;  // set when every link is linear
+  // An added link needs the chain's own argument. So the links up to the last added one act as one
+  // transform, which the others follow by composition. This counts them; it is 0 only without links.
+  size_t inseparableLength() const;
+  TransformChain first(size_t count) const;
   TransformChain then(std::shared_ptr<const Transform> transform, Combination combination) const;
 };
 

@@ -5,8 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "Common/IO/Formats.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ItkTransformFile.h"
 #include "Common/ParameterFile.h"
 #include "Components/Transforms/GridKeys.h"
+#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/ItkImport.h"
+#include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/NamedFiles.h"
 #include "Components/Transforms/TransformReaders.h"
 
@@ -62,13 +68,69 @@ std::string predecessorName(const TransformFileHeader& header) {
   return !relative.empty() && isPlain(relative) ? relative : name;
 }
 
+bool isForeignFile(const fs::path& path) {
+  return isItkTransformFile(path) || kindOf(path).format != nullptr;
+}
+
+ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines) {
+  const ImageInfo info = readImageInfo(path);
+  const int dimension = info.geometry.dimension;
+  if (info.channels != dimension || info.isColour || dimension < 2 || dimension > spaceAxes) {
+    throw Error(
+        "{} is an image, but no displacement field, which has a vector with one component per axis in each "
+        "voxel. Give a transform here, such as TransformParameters.0.txt.",
+        path.string());
+  }
+  const Image field =
+      readImage(path).withGeometry(useDirectionCosines ? info.geometry : info.geometry.withoutDirection());
+  return {{{{std::make_shared<DeformationFieldTransform>(path.string(), field, 1)}}}, dimension};
+}
+
+ImportedChain readForeignFile(const fs::path& path, const TransformUse& use) {
+  ImportedChain imported = isItkTransformFile(path)
+                               ? importItkTransforms(readItkTransformFile(path), path.string())
+                               : readFieldImage(path, use.useDirectionCosines.value_or(true));
+  if (use.dimension && use.dimension != imported.dimension) {
+    throw Error("{} holds a {}-D transform, but the images and every transform of the chain must be {}-D.",
+                path.string(), imported.dimension, *use.dimension);
+  }
+  return imported;
+}
+
+StoredTransform storedForeignFile(const fs::path& path, const TransformUse& use) {
+  const ImportedChain imported = readForeignFile(path, use);
+  StoredTransform stored{imported.chain, imported.dimension, ParameterMap(path.string()), {path}};
+  stored.keys.set("ResultImagePixelType", "float");
+  // A field that is applied first lies on the fixed image.
+  const DisplacementGrid* first = stored.chain.links.front().transform->grid();
+  if (first != nullptr && first->border == DisplacementGrid::Border::Clamp)
+    writeGridKeys(stored.keys, "", first->geometry);
+  return stored;
+}
+
+// What a file describes, with the way it joins its predecessor.
+TransformChain linksOf(const TransformSource& source) {
+  TransformChain own = readTransform(source);
+  const Combination combination = combinationOf(source.keys);
+  if (const auto single = singleTransformOf(own, source.dimension)) return {{{single, combination}}};
+  if (combination == Combination::Add && predecessorKey(source.keys)) {
+    source.keys.reject(
+        "HowToCombineTransforms",
+        "cannot add a composite transform that is not linear. Convert that to a displacement field.");
+  }
+  return own;
+}
+
 }  // namespace
 
 StoredTransform readTransformFile(const fs::path& path, const TransformUse& use) {
-  StoredTransform stored{{}, 0, readParameterFile(path), {}};
+  if (isForeignFile(path)) return storedForeignFile(path, use);
+  StoredTransform stored{.keys = readParameterFile(path), .files = {path}};
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
-  const bool useDirectionCosines =
-      use.useDirectionCosines.value_or(stored.keys.get<bool>("UseDirectionCosines", true));
+  const bool useDirectionCosines = use.useDirectionCosines.value_or(stored.usesDirections());
+  const auto prepend = [&links = stored.chain.links](const TransformChain& earlier) {
+    links.insert(links.begin(), earlier.links.begin(), earlier.links.end());
+  };
 
   NamedFile file{path, path.parent_path()};
   std::set<fs::path> visited{fs::weakly_canonical(path)};
@@ -77,10 +139,9 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
     const ParameterMap& keys = inner ? *inner : stored.keys;
     checkDimension(keys, stored.dimension);
     const auto fileNamedBy = [&](const std::string& key) {
-      return findNamedFile(file, keys, key, stored.warnings).path;
+      return stored.files.emplace_back(findNamedFile(file, keys, key, stored.warnings).path);
     };
-    stored.chain.links.push_back(
-        {readTransform({keys, stored.dimension, useDirectionCosines, fileNamedBy}), combinationOf(keys)});
+    prepend(linksOf({keys, stored.dimension, useDirectionCosines, fileNamedBy}));
 
     const std::optional<std::string> key = predecessorKey(keys);
     if (!key) break;
@@ -91,10 +152,49 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
           fmt::format("leads back to {}, so the chain never ends. Its first file must have \"{}\" here.",
                       file.path.string(), noPredecessor));
     }
+    stored.files.push_back(file.path);
+    if (isForeignFile(file.path)) {
+      prepend(readForeignFile(file.path, {stored.dimension, useDirectionCosines}).chain);
+      break;
+    }
     inner = readParameterFile(file.path);
   }
-  std::ranges::reverse(stored.chain.links);
   return stored;
+}
+
+std::optional<ResultGrid> StoredTransform::grid() const {
+  if (!keys.has("Size")) return std::nullopt;
+  const Geometry header = outputGridOf(keys, dimension);
+  ResultGrid grid{placed(header), header};
+  if (usesDirections()) return grid;
+  const Vector start = findVector(keys, "Index", dimension).value_or(Vector::Zero());
+  const Vector origin = findVector(keys, "Origin", dimension).value_or(Vector::Zero());
+  for (int axis = 0; axis < dimension; ++axis)
+    grid.placed.origin[axis] = origin[axis] + header.spacing[axis] * start[axis];
+  return grid;
+}
+
+ResultGrid StoredTransform::gridLike(const Geometry& image, const fs::path& nameForMessages) const {
+  if (image.dimension < dimension) {
+    throw Error(
+        "{} is a {}-D image, and {} holds a {}-D transform. Give an image with at least as many axes.",
+        nameForMessages.string(), image.dimension, keys.source(), dimension);
+  }
+  Geometry frame{.dimension = dimension};
+  for (int axis = 0; axis < dimension; ++axis) {
+    frame.size[axis] = image.size[axis];
+    frame.spacing[axis] = image.spacing[axis];
+    frame.origin[axis] = image.origin[axis];
+    std::copy_n(image.direction[axis].begin(), dimension, frame.direction[axis].begin());
+  }
+  return {placed(frame), frame};
+}
+
+std::optional<AffineMap> StoredTransform::fixedIndexToWorld() const {
+  const std::optional<ResultGrid> fixed = grid();
+  if (!fixed) return std::nullopt;
+  return AffineMap{indexToWorld(fixed->placed).linear,
+                   findVector(keys, "Origin", dimension).value_or(Vector::Zero())};
 }
 
 Geometry outputGridOf(const ParameterMap& keys, int dimension) { return readGridKeys(keys, "", dimension); }

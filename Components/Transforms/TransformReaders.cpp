@@ -8,9 +8,11 @@
 
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ItkTransformFile.h"
 #include "Common/NearestNames.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/ItkImport.h"
 #include "Components/Transforms/LinearTransforms.h"
 
 namespace warpix {
@@ -113,11 +115,7 @@ TransformPointer readBSpline(const TransformSource& source) {
   const int64_t nodes = grid.geometry.voxelCount();
   const std::vector<double> planar = readParameters(
       source, nodes * dimension, fmt::format("a B-spline with GridSize {}", grid.geometry.sizeText()));
-  grid.values.reserve(planar.size());
-  for (int64_t node = 0; node < nodes; ++node) {
-    for (int component = 0; component < dimension; ++component)
-      grid.values.push_back(planar[component * nodes + node]);
-  }
+  grid.values = interleaved(planar, dimension);
   return std::make_shared<BSplineTransform>(keys.require<std::string>("Transform"), std::move(grid));
 }
 
@@ -156,13 +154,50 @@ constexpr std::array readers{
     Reader{"DeformationFieldTransform", readDeformationField},
 };
 
+// The type that ITK has for an elastix transform.
+std::string itkTypeOf(const TransformSource& source) {
+  auto name = source.keys.require<std::string>("Transform");
+  if (name == "EulerTransform" || name == "SimilarityTransform") {
+    name.insert(name.find("Transform"), fmt::format("{}D", source.dimension));
+  }
+  const bool isBSpline = name == "BSplineTransform" || name == "RecursiveBSplineTransform";
+  if (!isBSpline) return fmt::format("{0}_double_{1}_{1}", name, source.dimension);
+  return fmt::format("BSplineTransform_double_{0}_{0}_{1}", source.dimension,
+                     source.keys.get("BSplineTransformSplineOrder", 3));
+}
+
+ImportedChain importInline(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  const std::optional<std::string> type = keys.find<std::string>("ITKTransformType");
+  const char* fixed =
+      keys.has("ITKTransformFixedParameters") ? "ITKTransformFixedParameters" : "CenterOfRotationPoint";
+  return importItkTransforms({{type ? *type : itkTypeOf(source), finiteValues(keys, "ITKTransformParameters"),
+                               finiteValues(keys, fixed)}},
+                             keys.source());
+}
+
+TransformChain ofDimension(const ImportedChain& imported, const TransformSource& source, const char* key) {
+  if (imported.dimension == source.dimension) return imported.chain;
+  source.keys.reject(
+      key,
+      fmt::format("gives a {}-D transform, but the images and every transform of the chain must be {}-D.",
+                  imported.dimension, source.dimension));
+}
+
 }  // namespace
 
-std::shared_ptr<const Transform> readTransform(const TransformSource& source) {
+TransformChain readTransform(const TransformSource& source) {
   const auto name = source.keys.require<std::string>("Transform");
+  if (name == "File") {
+    const std::filesystem::path path = source.fileNamedBy("TransformFileName");
+    return ofDimension(importItkTransforms(readItkTransformFile(path), path.string()), source,
+                       "TransformFileName");
+  }
+  if (source.keys.has("ITKTransformParameters"))
+    return ofDimension(importInline(source), source, "ITKTransformType");
   std::vector<std::string> known;
   for (const Reader& reader : readers) {
-    if (reader.name == name) return reader.read(source);
+    if (reader.name == name) return {{{reader.read(source)}}};
     known.emplace_back(reader.name);
   }
   const std::vector<std::string> nearest = nearestNames(name, known);

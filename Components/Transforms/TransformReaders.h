@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "Common/ParameterMap.h"
-#include "Components/Transforms/Transform.h"
+#include "Components/Transforms/TransformChain.h"
 
 namespace warpix {
 
@@ -16,7 +16,7 @@ struct TransformSource {
   std::function<std::filesystem::path(const std::string& key)> fileNamedBy;
 };
 
-// The transform that one file describes, without its predecessors.
-std::shared_ptr<const Transform> readTransform(const TransformSource& source);
+// What one file describes, without its predecessors. Only an ITK composite gives several links.
+TransformChain readTransform(const TransformSource& source);
 
 }  // namespace warpix
