@@ -10,7 +10,7 @@ programs: configure
 demo: programs
 	$(PYTHON) Testing/Benchmarks/demo.py
 
-test: configure
+test: configure build/simpleitk/requirements.txt
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
@@ -24,3 +24,7 @@ lint: configure
 configure:
 	@.ci/install-packages build
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
+
+# Debian 12 has no SimpleITK. Without it, the tests that it judges are skipped.
+build/simpleitk/requirements.txt: Testing/Interop/requirements.txt | configure
+	-$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --requirement $< && cp $< $@

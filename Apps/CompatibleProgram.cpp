@@ -1,5 +1,8 @@
 #include "Apps/CompatibleProgram.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <charconv>
 #include <cstdio>
 
@@ -55,16 +58,17 @@ FlagRules withSharedFlags(FlagRules rules) {
 int checkRequiredFlags(const CompatibleProgram& program, const Flags& flags) {
   Log console({stderr, stderr});
   int status = 0;
-  const auto require = [&](const std::string& flag, int statusWithout) {
-    if (flags.find(flag)) return;
-    console.error(fmt::format(R"(No CommandLine option "{}" given!)", flag));
+  const auto require = [&](const std::vector<std::string>& group, int statusWithout) {
+    if (std::ranges::any_of(group, [&](const std::string& flag) { return flags.find(flag).has_value(); }))
+      return;
+    console.error(fmt::format(R"(No CommandLine option "{}" given!)", fmt::join(group, R"(" or ")")));
     status = statusWithout;
   };
   // A flag that is refused may be what the user gave in place of a required one.
   if (flags.refusals().empty()) {
-    for (const std::string& flag : program.required) require(flag, missingFlagStatus);
+    for (const auto& group : program.required) require(group, missingFlagStatus);
   }
-  require("-out", outputFolderStatus);
+  require({"-out"}, outputFolderStatus);
   std::error_code unreadable;
   if (const auto folder = flags.find("-out"); folder && !std::filesystem::is_directory(*folder, unreadable)) {
     console.error(fmt::format(R"(The output directory "{}" does not exist. Create it first.)", *folder));

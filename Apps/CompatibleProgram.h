@@ -24,8 +24,9 @@ struct CompatibleProgram {
   std::string_view name;
   std::string_view usage;
   std::string_view lastWordsOnError;
-  FlagRules flags;                    // without the shared flags
-  std::vector<std::string> required;  // a run that lacks one of these exits with 255
+  FlagRules flags;  // without the shared flags
+  // A run exits with 255 unless it has a flag of each group.
+  std::vector<std::vector<std::string>> required;
   void (*run)(const Flags&, const SharedOptions&, Log&) = nullptr;
 };
 

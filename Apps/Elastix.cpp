@@ -56,7 +56,7 @@ CompatibleProgram elastix() {
                     .aliases = {{"-f0", "-f"}, {"-m0", "-m"}, {"-fMask0", "-fMask"}, {"-mMask0", "-mMask"}},
                     .repeatable = "-p",
                     .missingFeature = missingFeature},
-          .required = {"-p"},
+          .required = {{"-p"}},
           .run = run};
 }
 

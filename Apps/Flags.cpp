@@ -32,7 +32,8 @@ void Flags::add(const std::string& flag, const std::string& value, const FlagRul
       warnings_.push_back(fmt::format(R"("{}" is given more than once. "{}" is used and "{}" ignored.)", name,
                                       values[0], value));
     }
-  } else if (const auto feature = rules.missingFeature(flag)) {
+  } else if (const auto feature =
+                 rules.missingFeature != nullptr ? rules.missingFeature(flag) : std::nullopt) {
     refusals_.push_back(fmt::format(
         R"("{}" is not yet supported: warpix cannot {}. Leave the flag out, or use the original program for this job.)",
         flag, *feature));

@@ -62,6 +62,9 @@ void logOptions(Log& log, const TransformixJob& job) {
   log.detail("Command line options:");
   logPath(log, "-in", job.image);
   logPath(log, "-tp", job.transformFile);
+  logPath(log, "-def", job.writesField ? "all" : job.points);
+  logOption(log, "-jac", job.writesDeterminant ? "all" : "unspecified");
+  logOption(log, "-jacmat", job.writesJacobian ? "all" : "unspecified");
   logSharedOptions(log, job);
 }
 

@@ -10,6 +10,8 @@
 #include "Common/ParameterFile.h"
 #include "Common/Stopwatch.h"
 #include "Components/Registrations/RegistrationJob.h"
+#include "Components/Resamplers/OutputPlaces.h"
+#include "Components/Resamplers/TransformJob.h"
 
 namespace warpix {
 namespace {
@@ -34,6 +36,12 @@ CLI::Option* addInput(CLI::App& command, const std::string& name, Path& path, co
   return addPath(command, name, path, help)->check(CLI::ExistingPath.description(""))->type_name("FILE");
 }
 
+void addThreads(CLI::App& command, int& threads) {
+  command.add_option("--threads", threads, "Most CPU threads to use; all by default")
+      ->check(CLI::Range(0, 1 << 16).description(""))
+      ->type_name("N");
+}
+
 void addDevice(CLI::App& command, std::optional<std::string>& device) {
   command.add_option("--device", device, "auto, native, gpu[:ID] or opencl-cpu[:ID]")->type_name("DEVICE");
 }
@@ -56,9 +64,7 @@ CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
   addInput(command, "--fixed-mask", job.fixedMask, "Use the fixed image only where this is not 0");
   addInput(command, "--moving-mask", job.movingMask, "Use the moving image only where this is not 0");
   addInput(command, "--initial", job.initialTransform, "Transform file to start from");
-  command.add_option("--threads", job.threads, "Most CPU threads to use; all by default")
-      ->check(CLI::Range(0, 1 << 16).description(""))
-      ->type_name("N");
+  addThreads(command, job.threads);
   addDevice(command, job.device);
   command.callback([&options] {
     if (options.parameterFiles.empty() && options.preset.empty()) {
@@ -68,13 +74,85 @@ CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
   return &command;
 }
 
-void makeFolder(const std::filesystem::path& folder) {
-  std::error_code problem;
-  std::filesystem::create_directories(folder, problem);
-  if (problem) {
-    throw Error("Cannot make the output folder {}: {}. Choose another with -o.", folder.string(),
-                problem.message());
-  }
+CLI::App& addTransformCommand(CLI::App& app, const std::string& name, const std::string& help, ExportJob& job,
+                              const std::string& outputHelp) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  addInput(command, "TRANSFORM", job.transformFile,
+           "TransformParameters.N.txt, an ITK transform (.tfm, .h5, .mat) or a displacement field")
+      ->required();
+  addPath(command, "-o,--output", job.output, outputHelp)->type_name("OUT")->required();
+  return command;
+}
+
+void addImageOptions(CLI::App& command, TransformJob& job, CLI::Option* images) {
+  CLI::Option* labels =
+      command.add_flag("--labels", job.areLabels, "The images are label maps: keep their values exact")
+          ->needs(images);
+  command
+      .add_option("--order", job.order,
+                  "Spline order: 0 is nearest, 1 linear; by default the transform file's, or 3")
+      ->check(CLI::Range(0, 5).description(""))
+      ->type_name("0..5")
+      ->needs(images)
+      ->excludes(labels);
+  const auto setPixelType = [&job](const std::string& name) {
+    job.pixelType = pixelTypeNamed(name);
+    if (!job.pixelType) {
+      throw CLI::ValidationError("--pixel-type",
+                                 "use float, double, or int or uint with 8, 16, 32 or 64, as in uint8");
+    }
+  };
+  command
+      .add_option_function<std::string>("--pixel-type", setPixelType,
+                                        "Such as uint8, int16 or float; by default the input's")
+      ->type_name("TYPE")
+      ->needs(images)
+      ->excludes(labels);
+  command
+      .add_option("--default-value", job.defaultValue,
+                  "For voxels outside the input; by default the transform file's, and 0 for labels")
+      ->type_name("VALUE")
+      ->needs(images);
+}
+
+CLI::App* addTransform(CLI::App& app, TransformJob& job) {
+  CLI::App& command =
+      addTransformCommand(app, "transform", "Apply a transform, or its inverse, to images or points", job,
+                          "A file, whose ending gives the format; a folder for several images");
+  const auto setImages = [&job](const std::vector<std::string>& names) {
+    job.images.assign(names.begin(), names.end());
+  };
+  CLI::Option* images =
+      command.add_option_function<std::vector<std::string>>("--image", setImages, "Images to resample")
+          ->check(CLI::ExistingPath.description(""))
+          ->type_name("FILE");
+  addInput(command, "--points", job.points, "Point file or VTK mesh to map")->excludes(images);
+  command.add_flag("--inverse", job.inverts, "Apply the inverse of the transform");
+  addInput(command, "--like", job.like, "Image that gives the grid of the results, or of an index file");
+  addImageOptions(command, job, images);
+  addThreads(command, job.threads);
+  addDevice(command, job.device);
+  command.footer(
+      "Images and points travel in opposite directions:\n"
+      "               images            points\n"
+      "  by default   moving to fixed   fixed to moving\n"
+      "  --inverse    fixed to moving   moving to fixed\n"
+      "A transform file does not record the moving image's grid. To get an inverse image on it,\n"
+      "add --like MOVING.");
+  command.callback([&job] {
+    if (job.images.empty() && !job.points) throw CLI::RequiredError("Either --image FILE or --points FILE");
+  });
+  return &command;
+}
+
+CLI::App* addExport(CLI::App& app, ExportJob& job) {
+  CLI::App& command =
+      addTransformCommand(app, "export", "Write a transform in a form that other tools open", job,
+                          ".tfm or .h5 for an ITK transform; an image's ending for a displacement field");
+  addInput(command, "--like", job.like, "Image that gives a field's grid; by default the fixed image's");
+  addThreads(command, job.threads);
+  addDevice(command, job.device);
+  return &command;
 }
 
 void registerImages(const RegisterOptions& options, Log& log) {
@@ -100,6 +178,10 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   RegisterOptions registerOptions;
   const CLI::App* registerCommand = addRegister(app, registerOptions);
+  TransformJob transformJob;
+  const CLI::App* transformCommand = addTransform(app, transformJob);
+  ExportJob exportJob;
+  const CLI::App* exportCommand = addExport(app, exportJob);
   std::optional<std::string> device;
   CLI::App* devicesCommand =
       app.add_subcommand("devices", "List the devices, and the one that a job would use");
@@ -112,6 +194,8 @@ int run(int argc, char** argv) {
 
   Log log({stdout, stderr});
   if (registerCommand->parsed()) return exitCodeOf(log, [&] { registerImages(registerOptions, log); });
+  if (transformCommand->parsed()) return exitCodeOf(log, [&] { runTransform(transformJob, log); });
+  if (exportCommand->parsed()) return exitCodeOf(log, [&] { runExport(exportJob, log); });
   if (devicesCommand->parsed())
     return exitCodeOf(log, [&] { std::fputs(describeDevices(device).c_str(), stdout); });
   std::fputs(app.help().c_str(), stderr);

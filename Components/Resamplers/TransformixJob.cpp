@@ -3,52 +3,108 @@
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/Luminance.h"
+#include "Common/OutputFile.h"
 #include "Common/Parallel.h"
-#include "Components/DeviceKeys.h"
+#include "Components/Points/MapPoints.h"
+#include "Components/Points/PointFile.h"
 #include "Components/Resamplers/ResultImage.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Components/Resamplers/WarpBatch.h"
 
 namespace warpix {
 namespace {
 
-// Two cores resample this many voxels in the time that a GPU takes to start.
-constexpr int64_t smallResultVoxels = 8'000'000;
+namespace fs = std::filesystem;
 
-void resampleImage(const TransformixJob& job, const StoredTransform& stored, Log& log) {
-  const Geometry grid = outputGridOf(stored.keys, stored.dimension);
-  const ResultImage result(stored.keys);
-  result.checkWritable(grid, job.outputFolder);
-  const int dimension = readImageInfo(*job.image).geometry.dimension;
-  if (dimension != stored.dimension || dimension < 2 || dimension > 3) {
-    throw Error("{} is a {}-D image, and {} holds a {}-D transform. Both must be 2-D, or both 3-D.",
-                job.image->string(), dimension, job.transformFile.string(), stored.dimension);
+bool canWrite(const ImageInfo& info, const fs::path& path) {
+  try {
+    checkWritable(info, path);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+class Transformix {
+ public:
+  Transformix(const TransformixJob& job, Log& log)
+      : job_(job), log_(log), stored_(loadTransform(job.transformFile, log)), grid_(stored_.grid()) {
+    if (!job.image) return;
+    movingGrid_ = stored_.gridLike(image_.emplace(*job.image).info().geometry, *job.image);
+    if (grid_) return;
+    log.info(fmt::format("{} names no grid, so results lie on that of {}.", job.transformFile.string(),
+                         job.image->string()));
+    grid_ = movingGrid_;
   }
 
-  DeviceRequest request = deviceRequestOf(stored.keys);
-  request.device = job.device;
-  request.isSmallJob = grid.voxelCount() < smallResultVoxels;
-  request.logPrefix = "transformix";
-  request.logFolder = job.outputFolder;
-  Devices devices(log, request);
+  void run() {
+    WarpBatch batch(stored_);
+    if (job_.writesField) batch.add(fieldItem(Product::Displacements, "deformationField"));
+    if (job_.writesDeterminant) batch.add(fieldItem(Product::JacobianDeterminant, "spatialJacobian"));
+    if (job_.writesJacobian) batch.add(fieldItem(Product::JacobianMatrix, "fullSpatialJacobian"));
+    if (image_) batch.add(imageItem(*image_));
+    if (job_.points) writePoints(*job_.points);
+    batch.write({.device = job_.device, .logPrefix = "transformix", .logFolder = job_.outputFolder}, log_);
+  }
 
-  const bool usesDirections = stored.keys.get("UseDirectionCosines", true);
-  Image image = scalarImageOf(readImage(*job.image), *job.image);
-  if (!usesDirections) image = image.withGeometry(image.geometry().withoutDirection());
-  const auto path = job.outputFolder / result.fileName("");
-  const ImageSource source(image);
-  writeWarp({stored.chain, usesDirections ? grid : grid.withoutDirection(), result.settings(), &source},
-            result.outputTo(path, grid), devices, log);
-  log.info(fmt::format("Wrote {}", path.string()));
-}
+ private:
+  const ResultGrid& grid() const {
+    if (grid_) return *grid_;
+    throw Error(
+        R"({} does not give the fixed image's grid. Add "-in IMAGE" to use that image's, or use "warpix )"
+        R"(transform" or "warpix export" with "--like FIXED".)",
+        job_.transformFile.string());
+  }
+
+  WarpBatch::Item fieldItem(Product product, std::string_view stem) const {
+    return {grid(), {.product = product}, job_.outputFolder / ResultImage(stored_.keys).named(stem, "")};
+  }
+
+  WarpBatch::Item imageItem(const ImageSource& image) const {
+    const ResultImage result(stored_.keys);
+    const fs::path path = job_.outputFolder / result.fileName("");
+    WarpBatch::Item item{grid(), result.settings(), path, image, result.outputTo(path, {}).compresses};
+    if (image.info().isColour &&
+        !canWrite(resultInfoOf({stored_.chain, grid().header, item.settings, &image}), path)) {
+      log_.info(
+          fmt::format("{} cannot hold these colours, so it gets their luminance.", path.filename().string()));
+      item.source =
+          ImageSource(scalarImageOf(image.read(image.info().geometry.whole()), job_.image.value_or("")));
+    }
+    return item;
+  }
+
+  void writePoints(const fs::path& input) const {
+    const int dimension = stored_.dimension;
+    PointFile file = readPointFile(input, dimension, log_);
+    const fs::path path = job_.outputFolder / (file.mesh ? "outputpoints.vtk" : "outputpoints.txt");
+    if (file.mesh) {
+      writePointFile(mapPoints(stored_.chain, dimension, file.points), dimension, file.mesh, path);
+    } else {
+      // Without a grid, the index columns count world units.
+      AffineMap fromIndex;
+      if (grid_ || file.holdsIndices)
+        fromIndex = stored_.fixedIndexToWorld().value_or(indexToWorld(grid().placed));
+      if (file.holdsIndices) std::ranges::transform(file.points, file.points.begin(), fromIndex);
+      const auto toMovingIndex =
+          movingGrid_ ? std::optional(worldToIndex(movingGrid_->placed)) : std::nullopt;
+      writeTextFile(path, pointTable(file.points, mapPoints(stored_.chain, dimension, file.points), dimension,
+                                     fromIndex.inverse(), toMovingIndex));
+    }
+    log_.info(fmt::format("Wrote {}", path.string()));
+  }
+
+  const TransformixJob& job_;
+  Log& log_;
+  StoredTransform stored_;
+  std::optional<ResultGrid> grid_;
+  std::optional<ImageSource> image_;
+  std::optional<ResultGrid> movingGrid_;
+};
 
 }  // namespace
 
 void runTransformix(const TransformixJob& job, Log& log) {
-  withThreadLimit(job.threads, [&] {
-    const StoredTransform stored = readTransformFile(job.transformFile);
-    for (const std::string& warning : stored.warnings) log.warning(warning);
-    if (job.image) resampleImage(job, stored, log);
-  });
+  withThreadLimit(job.threads, [&] { Transformix(job, log).run(); });
 }
 
 }  // namespace warpix

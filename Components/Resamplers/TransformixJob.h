@@ -10,7 +10,8 @@ namespace warpix {
 
 struct TransformixJob {
   std::filesystem::path transformFile, outputFolder;
-  std::optional<std::filesystem::path> image;
+  std::optional<std::filesystem::path> image, points;
+  bool writesField = false, writesDeterminant = false, writesJacobian = false;
   std::optional<std::string> device;
   int threads = 0;  // 0: all
 };

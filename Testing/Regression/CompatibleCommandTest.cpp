@@ -69,7 +69,8 @@ TEST_F(CompatibleCommand, ExitsWith255WithoutARequiredFlag) {
   };
   expectMissing(elastix({"-f", "a.mha", "-m", "b.mha"}), "-p");
   expectMissing(ours("transformix", {"-in", "a.mha"}, {}), "-tp");
-  expectMissing(ours("transformix", {"-tp", "a.txt"}, {}), "-in");
+  expectMissing(ours("transformix", {"-tp", "a.txt"}, {}),
+                R"(-in" or "-def" or "-ipp" or "-jac" or "-jacmat)");
 }
 
 TEST_F(CompatibleCommand, ExitsWith254WithoutAnOutputFolder) {
@@ -125,11 +126,6 @@ TEST_F(CompatibleCommand, RefusesUnsupportedFlagsByName) {
   for (const std::string flag : {"-f1", "-m12", "-fMask1", "-mMask1", "-fp", "-mp"}) {
     expectRefused(elastix(valid + Arguments{flag, path("fixed.mha")}),
                   '"' + flag + "\" is not yet supported");
-  }
-  for (const std::string flag : {"-def", "-ipp", "-jac", "-jacmat"}) {
-    const Outcome outcome = ours("transformix", {"-tp", "a.txt", flag, "all"}, {}, "applied");
-    EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(outcome.console, HasSubstr('"' + flag + "\" is not yet supported"));
   }
 }
 

@@ -1,0 +1,76 @@
+#include "Components/Resamplers/OutputPlaces.h"
+
+#include <map>
+
+#include "Common/Error.h"
+#include "Common/IO/Formats.h"
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The file, and those that hold its header or its data under the usual names.
+std::vector<fs::path> filesOf(const fs::path& path) {
+  const std::string_view ending = kindOf(path).ending;
+  const std::string stem = path.native().substr(0, path.native().size() - ending.size());
+  if (ending == ".mhd" || ending == ".nhdr") return {path, stem + ".raw"};
+  if (ending == ".hdr" || ending == ".img") return {path, stem + ".hdr", stem + ".img"};
+  if (ending == ".hdr.gz" || ending == ".img.gz") return {path, stem + ".hdr.gz", stem + ".img.gz"};
+  return {path};
+}
+
+fs::path identityOf(const fs::path& path) {
+  std::error_code unreadable;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path), unreadable);
+  return unreadable ? path : resolved;
+}
+
+}  // namespace
+
+std::vector<fs::path> outputsFor(const std::vector<fs::path>& inputs, const fs::path& output) {
+  std::error_code absent;
+  const bool namesFolder = !output.has_filename() || fs::is_directory(output, absent);
+  if (inputs.size() == 1 && !namesFolder) return {output};
+  if (!namesFolder && (kindOf(output).format != nullptr || fs::exists(output, absent))) {
+    throw Error("{} images cannot go to the one file {}. Name a folder with -o.", inputs.size(),
+                output.string());
+  }
+  std::vector<fs::path> outputs;
+  std::map<fs::path, fs::path> owners;
+  for (const fs::path& input : inputs) {
+    for (const fs::path& file : filesOf(outputs.emplace_back(output / input.filename()))) {
+      const auto [owner, isNew] = owners.emplace(file, input);
+      if (isNew || owner->second == input) continue;
+      throw Error("{} and {} would both be written to {}. Rename one, or transform them in separate calls.",
+                  owner->second.string(), input.string(), file.string());
+    }
+  }
+  return outputs;
+}
+
+void checkInputsSurvive(const std::vector<fs::path>& inputs, const std::vector<fs::path>& outputs) {
+  std::map<fs::path, fs::path> owners;
+  for (const fs::path& input : inputs) {
+    for (const fs::path& file : filesOf(input)) owners.emplace(identityOf(file), input);
+  }
+  for (const fs::path& output : outputs) {
+    for (const fs::path& file : filesOf(output)) {
+      const auto owner = owners.find(identityOf(file));
+      if (owner == owners.end()) continue;
+      throw Error("Writing {} would overwrite the input {}. Choose another place with -o.", output.string(),
+                  owner->second.string());
+    }
+  }
+}
+
+void makeFolder(const fs::path& folder) {
+  std::error_code problem;
+  if (!folder.empty()) fs::create_directories(folder, problem);
+  if (problem) {
+    throw Error("Cannot make the output folder {}: {}. Choose another with -o.", folder.string(),
+                problem.message());
+  }
+}
+
+}  // namespace warpix

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace warpix {
+
+// `output` itself for a single input, unless it names a folder; else each input's name within it.
+std::vector<std::filesystem::path> outputsFor(const std::vector<std::filesystem::path>& inputs,
+                                              const std::filesystem::path& output);
+
+// Throws if writing an output would replace an input or its data file.
+void checkInputsSurvive(const std::vector<std::filesystem::path>& inputs,
+                        const std::vector<std::filesystem::path>& outputs);
+
+// With its parents. The empty path is the working folder.
+void makeFolder(const std::filesystem::path& folder);
+
+}  // namespace warpix

@@ -1,0 +1,67 @@
+#include "Components/Resamplers/WarpBatch.h"
+
+#include "Common/Error.h"
+#include "Common/IO/ImageFile.h"
+#include "Components/DeviceKeys.h"
+#include "Components/Resamplers/ResultImage.h"
+
+namespace warpix {
+namespace {
+
+// Two cores resample this many voxels in the time that a GPU takes to start.
+constexpr int64_t smallResultVoxels = 8'000'000;
+
+// Leaves room for the spline's coefficients in float and for the result.
+bool isSmall(const ImageInfo& info, size_t hostMemory) {
+  return info.byteCount() + info.valueCount() * sizeof(float) < hostMemory / 4;
+}
+
+}  // namespace
+
+Warp WarpBatch::warpOf(const Item& item) const {
+  return {stored_.chain, item.grid.placed, item.settings, item.source ? &*item.source : nullptr};
+}
+
+void WarpBatch::add(Item item) {
+  if (stored_.dimension > 3) {
+    throw Error(
+        "{} holds a {}-D transform, and warpix makes images of 2-D and 3-D ones only. Map points with it, or "
+        "use elastix's own transformix.",
+        stored_.keys.source(), stored_.dimension);
+  }
+  if (item.source) item.source = item.source->withGeometry(stored_.placed(item.source->info().geometry));
+  const ImageInfo result = resultInfoOf(warpOf(item));
+  checkWritable(result, item.path);
+  resultVoxels_ += result.geometry.voxelCount();
+  items_.push_back(std::move(item));
+}
+
+void WarpBatch::write(DeviceRequest request, Log& log) {
+  if (items_.empty()) return;
+  const DeviceRequest fromKeys = deviceRequestOf(stored_.keys);
+  request.type = fromKeys.type;
+  request.id = fromKeys.id;
+  request.isSmallJob = resultVoxels_ < smallResultVoxels;
+  const ResultImage fileSettings(stored_.keys);
+  Devices devices(log, request);
+  for (Item& item : items_) {
+    // For the first image, this overlaps the device's start.
+    if (item.source && isSmall(item.source->info(), devices.native().availableMemory())) {
+      item.source = item.source->loaded();
+    }
+    Output output = fileSettings.outputTo(item.path, item.grid.header);
+    output.compresses = item.compresses;
+    writeWarp(warpOf(item), output, devices, log);
+    item.source.reset();
+    log.info(fmt::format("Wrote {}", item.path.string()));
+  }
+  items_.clear();
+}
+
+StoredTransform loadTransform(const std::filesystem::path& path, Log& log) {
+  StoredTransform stored = readTransformFile(path);
+  for (const std::string& warning : stored.warnings) log.warning(warning);
+  return stored;
+}
+
+}  // namespace warpix
