@@ -247,6 +247,7 @@ void Resampler::fillTile(Placement placement, const Image& result, const Index& 
   tile.nodes = allNodes_ || chain_.nodes().empty()
                    ? allNodes_
                    : backend_.upload(chain_.cropNodes(placement.reach, placement.placed));
+  chain_.localise(placement.reach, placement.placed);
   tile.placed = std::move(placement.placed);
   tile.folds = folds_.pixels();
   tile.chain = &chain_.exact();

@@ -78,7 +78,7 @@ void checkFitsMemory(const ImageInfo& info, const Output& output, size_t hostMem
 void reportClipping(const Warp& warp, const Output& output, int64_t count, Log& log) {
   const PixelType type = warp.settings.pixelType;
   const std::string text = fmt::format(
-      R"({} values of {} did not fit the pixel type "{}" and were clipped. The type "float" keeps them.)",
+      R"({} values of {} did not fit the pixel type "{}" and were clipped. The type "float" keeps them: set ResultImagePixelType, or --pixel-type for warpix transform.)",
       count, output.path.filename().string(), nameOf(type));
   // In the source's own type, only the spline's overshoot is lost.
   const bool losesNothing = type == warp.source->info().pixelType && warp.settings.defaultValue == 0;

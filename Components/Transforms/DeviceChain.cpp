@@ -126,7 +126,9 @@ PlacedChain DeviceChain::place(const AffineMap& indexToWorld) const {
       }
     } else {
       const PackedGrid& packed = grids_.at(placed.links.size());
-      math::Frame toGrid = frameOf(packed.worldToGrid, composes ? placed.unshifted : indexToWorld);
+      const AffineMap& toWorld = composes ? placed.unshifted : indexToWorld;
+      math::Frame toGrid = frameOf(packed.worldToGrid, toWorld);
+      placed.gridOffsets.push_back(packed.worldToGrid(toWorld.offset));
       if (!composes) toGrid.fromShift = {};
       placed.links.push_back({toGrid, {}, packed.grid, packed.order, {}});
       onward = Matrix::Identity();
@@ -173,6 +175,23 @@ std::vector<float4> DeviceChain::cropNodes(const Reach& reach, PlacedChain& plac
     grid.layout.start = start - math::offsetOf(&part.layout, 3, toInt4(region.start));
   }
   return kept;
+}
+
+void DeviceChain::localise(const Reach& reach, PlacedChain& placed) const {
+  for (size_t i = 0; i < placed.links.size(); ++i) {
+    math::ChainLink& link = placed.links[i];
+    // The valid box must still end above zero.
+    const math::int4 lastOrigin = grids_[i].grid.layout.size - link.order - 2;
+    math::int4 origin{};
+    for (int axis = 0; axis < dimension_; ++axis) {
+      origin[axis] = std::max(std::min(static_cast<int>(reach.nodes[i].start[axis]), lastOrigin[axis]), 0);
+      if (origin[axis] > 0)
+        link.toGrid.offset[axis] = static_cast<float>(placed.gridOffsets[i][axis] - origin[axis]);
+    }
+    link.grid.valid = {link.grid.valid.low - math::toFloat4(origin),
+                       link.grid.valid.high - math::toFloat4(origin)};
+    link.grid.layout.start = math::offsetOf(&link.grid.layout, 3, origin);
+  }
 }
 
 }  // namespace warpix

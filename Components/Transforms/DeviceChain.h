@@ -11,6 +11,7 @@ namespace warpix {
 struct PlacedChain {
   std::vector<math::ChainLink> links;
   AffineMap unshifted;
+  std::vector<Vector> gridOffsets{};  // those of the links' frames, in double
 };
 
 // A frozen chain in the form that ChainMath.h evaluates, on either back end.
@@ -32,6 +33,10 @@ class DeviceChain {
 
   // Those nodes alone, for grids that are too large to upload. Points `placed` at them.
   std::vector<math::float4> cropNodes(const Reach& reach, PlacedChain& placed) const;
+
+  // Counts each link's coordinates from the nodes in reach, which keeps them precise on a long grid.
+  // Do this last: the other methods count from the grid's corner.
+  void localise(const Reach& reach, PlacedChain& placed) const;
 
  private:
   struct PackedGrid {
