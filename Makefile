@@ -15,6 +15,7 @@ test: configure build/simpleitk/requirements.txt
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
 bench: programs
+	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/memory.py)
 	$(PYTHON) Testing/Benchmarks/bench.py $(ARGS)
 
 lint: configure

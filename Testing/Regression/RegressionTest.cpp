@@ -45,24 +45,6 @@ bool says(std::string text, std::string_view word) {
   return text.find(word) != std::string::npos;
 }
 
-std::vector<double> voxelsOf(const Image& image) {
-  return visitPixelType(image.pixelType(), [&](auto pixel) {
-    const auto values = image.values<decltype(pixel)>();
-    return std::vector<double>(values.begin(), values.end());
-  });
-}
-
-void expectSameGrid(const Geometry& ours, const Geometry& theirs) {
-  using ::testing::DoubleNear;
-  using ::testing::Pointwise;
-  EXPECT_EQ(ours.size, theirs.size);
-  EXPECT_THAT(ours.origin, Pointwise(DoubleNear(1e-3), theirs.origin));
-  EXPECT_THAT(ours.spacing, Pointwise(DoubleNear(1e-5), theirs.spacing));
-  for (int row = 0; row < maxAxes; ++row) {
-    EXPECT_THAT(ours.direction[row], Pointwise(DoubleNear(1e-5), theirs.direction[row]));
-  }
-}
-
 // Debian builds elastix without OpenCL, so that it rejects this name.
 std::string withoutOpenCLResampler(const fs::path& transform) {
   std::string text = readText(transform);
@@ -86,6 +68,24 @@ Environment on(BackendKind backend) {
 
 std::string deviceName(BackendKind backend) {
   return backend == BackendKind::Native ? nativeBackend().name() : openclDevice().title();
+}
+
+std::vector<double> voxelsOf(const Image& image) {
+  return visitPixelType(image.pixelType(), [&](auto pixel) {
+    const auto values = image.values<decltype(pixel)>();
+    return std::vector<double>(values.begin(), values.end());
+  });
+}
+
+void expectSameGrid(const Geometry& ours, const Geometry& theirs) {
+  using ::testing::DoubleNear;
+  using ::testing::Pointwise;
+  EXPECT_EQ(ours.size, theirs.size);
+  EXPECT_THAT(ours.origin, Pointwise(DoubleNear(1e-3), theirs.origin));
+  EXPECT_THAT(ours.spacing, Pointwise(DoubleNear(1e-5), theirs.spacing));
+  for (int row = 0; row < maxAxes; ++row) {
+    EXPECT_THAT(ours.direction[row], Pointwise(DoubleNear(1e-5), theirs.direction[row]));
+  }
 }
 
 fs::path Outcome::transform(int stage) const {

@@ -41,6 +41,9 @@ struct Outcome {
 ::testing::AssertionResult succeeded(const Outcome& outcome);
 std::string deviceName(BackendKind backend);
 
+std::vector<double> voxelsOf(const Image& image);
+void expectSameGrid(const Geometry& ours, const Geometry& theirs);
+
 // Runs whole programs in build/regression/<test name>/, which stays for inspection.
 class RegressionTest : public ::testing::Test {
  protected:
