@@ -106,11 +106,14 @@ TEST_P(Tiling, TheFarEndOfALongImageIsAsAccurate) {
   const Matrix shrinking = Vector(0.99937, 0.99937, 1, 1).asDiagonal();
   const auto affine =
       std::make_shared<AffineTransform>(2, shrinking, random.vector(2, 1), centreOf(scene.grid));
-  scene.chain.links = {{affine}};
-  const Arguments flags{"-tp", transformFile(scene), "-in", saved(noiseImage({scene.moving}))};
-  const Image expected = originalResult(flags);
-  EXPECT_EQ(std::ranges::count(expected.values<float>(), 0), 0);
-  expectSameImage(ourResult(flags, backend()), expected, tolerance);
+  const std::string source = saved(noiseImage({scene.moving}));
+  for (const auto& link : {RandomTransforms::Pointer(affine), splineOver(scene.grid, 97, 2, random)}) {
+    scene.chain.links.push_back({link});
+    const Arguments flags{"-tp", transformFile(scene), "-in", source};
+    const Image expected = originalResult(flags);
+    EXPECT_EQ(std::ranges::count(expected.values<float>(), 0), 0);
+    expectSameImage(ourResult(flags, backend()), expected, tolerance);
+  }
 }
 
 WARPIX_ON_BOTH_BACKENDS(Tiling);
