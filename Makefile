@@ -14,7 +14,10 @@ test: configure build/simpleitk/requirements.txt
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
+# The kernels' peers, CuPy and PyTorch, are not Debian's, so that script takes the Python on PATH.
 bench: programs
+	cmake --build build -j $(JOBS) --target warpix_kernel_times
+	$(if $(ARGS),,python3 Testing/Benchmarks/kernels.py)
 	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/memory.py)
 	$(PYTHON) Testing/Benchmarks/bench.py $(ARGS)
 
