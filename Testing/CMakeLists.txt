@@ -5,7 +5,10 @@ add_executable(warpix_kernel_times Benchmarks/KernelTimes.cpp)
 target_link_libraries(warpix_kernel_times PRIVATE warpix_core)
 
 # Tests spend their time in the library, so they are compiled for build speed.
+# Tests spend their time in the library, so they are compiled for build speed, but for the references.
 add_compile_options(-O0)
+set_source_files_properties(Support/ReferenceImage.cpp Support/ReferenceMetric.cpp
+                            PROPERTIES COMPILE_OPTIONS -O1)
 
 file(GLOB support CONFIGURE_DEPENDS Support/*.cpp)
 add_library(warpix_test_support OBJECT ${support})
@@ -34,4 +37,5 @@ endforeach()
 
 warpix_add_tests(warpix_unit_tests Unit)
 warpix_add_tests(warpix_regression_tests Regression)
+add_dependencies(warpix_unit_tests warpix_programs)
 add_dependencies(warpix_regression_tests warpix_programs)

@@ -1,0 +1,146 @@
+// Runs the programs on oclgrind's simulated device, which reports races, stray accesses and misused calls.
+
+#include <gmock/gmock.h>
+
+#include <regex>
+
+#include "Common/IO/ImageFile.h"
+#include "Common/OutputFile.h"
+#include "Common/ParameterFile.h"
+#include "Components/Transforms/GridTransforms.h"
+#include "OpenCL/EmbeddedSources.h"
+#include "OpenCL/Queue.h"
+#include "Testing/Support/RunProgram.h"
+#include "Testing/Support/ScratchFolder.h"
+#include "Testing/Support/TestBackends.h"
+#include "Testing/Unit/Registrations/TestStage.h"
+
+namespace warpix::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+Words kernelNames() {
+  const std::regex declaration(R"(^__kernel .*?void (\w+))");
+  Words names;
+  for (const auto& [file, text] : opencl::embeddedSources()) {
+    std::istringstream lines{std::string(text)};
+    std::smatch match;
+    for (std::string line; std::getline(lines, line);) {
+      if (std::regex_search(line, match, declaration)) names.push_back(match[1]);
+    }
+  }
+  return names;
+}
+
+class Oclgrind : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (!debianProgram("oclgrind")) GTEST_SKIP() << "oclgrind is not on PATH.";
+  }
+
+  // oclgrind exits with the program's status whatever it finds, so this returns its log.
+  std::string findingsOf(const Words& optionsAndCommand) {
+    Words words{"oclgrind", "--data-races", "--check-api",       "--max-errors",
+                "5",        "--log",        folder_ / "findings"};
+    // The simulator lacks the intrinsic that an inlined function's `restrict` arguments turn into.
+    words.insert(words.end(), {"--build-options", "-Drestrict="});
+    words.insert(words.end(), optionsAndCommand.begin(), optionsAndCommand.end());
+    const ProgramResult result = runProgram(words, environment_);
+    EXPECT_EQ(result.status, 0) << result.output;
+    return readText(folder_ / "findings");
+  }
+
+  // Of one run of elastix with a stage for each text, on small images with masks.
+  std::string findingsOfStages(int dimension, const Words& stages, Words words = {}) {
+    RandomTransforms random(dimension);
+    const Geometry grid = random.geometry(dimension, dimension == 2 ? 17 : 7, dimension == 2 ? 20 : 9);
+    const StageInputs inputs = imagePair(random, grid);
+    words.insert(words.end(), {ourProgram("elastix"), "-out", folder_.path()});
+    for (const auto& [flag, image] : {std::pair<std::string, Image>{"f", inputs.fixed},
+                                      {"m", inputs.moving},
+                                      {"fMask", ballMask(random, grid).image()},
+                                      {"mMask", ballMask(random, grid).image()}}) {
+      words.insert(words.end(), {"-" + flag, folder_ / (flag + ".mha")});
+      writeImage(image, words.back());
+    }
+    for (const std::string& entries : stages) {
+      ParameterMap keys = stageKeys(entries + " (AutomaticParameterEstimation false) (SP_a 0.001)");
+      keys.set("MaximumNumberOfIterations", 2);
+      keys.set("NumberOfSpatialSamples", 150);
+      keys.set("WriteResultImage", &entries == &stages.back());
+      words.insert(words.end(), {"-p", folder_ / fmt::format("stage{}.txt", words.size())});
+      writeTextFile(words.back(), formatParameters(keys));
+    }
+    return findingsOf(words);
+  }
+
+  // The result's first voxel lands on the very edge of the moving image, where the host must decide.
+  std::string findingsOfBorderlineResampling() {
+    RandomTransforms random(1);
+    const Geometry grid{.dimension = 2, .size = {9, 7, 1, 1, 1}};
+    writeImage(noiseImage(random, grid).toImage(), folder_ / "in.mha");
+    const DisplacementGrid still{.geometry = grid, .values = std::vector<double>(2 * grid.voxelCount())};
+    const TransformChain chain{{{std::make_shared<BSplineTransform>("BSplineTransform", still)},
+                                {std::make_shared<TranslationTransform>(2, Vector(-0.5000001, 0, 0, 0))}}};
+    return findingsOf({ourProgram("transformix"), "-out", folder_.path(), "-in", folder_ / "in.mha", "-jac",
+                       "all", "-tp", writeChain(chain, grid, folder_.path())});
+  }
+
+  const Words everyKind_{
+      "(Metric AdvancedMattesMutualInformation) (Transform EulerTransform) (ImageSampler RandomSparseMask) "
+      "(FixedImagePyramid FixedGenericImagePyramid) (ImagePyramidSchedule 2 1 1)",
+      "(Metric AdvancedMattesMutualInformation TransformBendingEnergyPenalty) (UseRelativeWeights true) "
+      "(Transform BSplineTransform) (ImageSampler RandomCoordinate) (FixedKernelBSplineOrder 3)",
+      "(Metric AdvancedNormalizedCorrelation AdvancedMeanSquares TransformBendingEnergyPenalty) "
+      "(Transform AffineTransform) (ImageSampler Grid) (BSplineInterpolationOrder 3)"};
+  ScratchFolder folder_;
+  // The simulator answers as a GPU and as a CPU, and kernels are launched differently on the two.
+  std::map<std::string, std::string> environment_{{"WARPIX_DEVICE", "gpu"},
+                                                  {"WARPIX_REQUIRE_DEVICE", "1"},
+                                                  {"WARPIX_KERNEL_TIMES", "1"},
+                                                  {"WARPIX_CACHE_DIR", folder_ / "cache"}};
+};
+
+TEST_F(Oclgrind, FindsNothingInAnyKernel) {
+  EXPECT_EQ(findingsOfStages(3, everyKind_), "");
+  EXPECT_EQ(findingsOfBorderlineResampling(), "");
+  const std::string launched =
+      readText(folder_ / "elastix_opencl.log") + readText(folder_ / "transformix_opencl.log");
+  const Words names = kernelNames();
+  EXPECT_GT(names.size(), 10U);
+  for (const std::string& name : names) EXPECT_THAT(launched, HasSubstr("\n" + name + " "));
+}
+
+TEST_F(Oclgrind, FindsNothingOnACpuWithout64BitAtomics) {
+  environment_["WARPIX_DEVICE"] = "opencl-cpu";
+  environment_["WARPIX_HIDE_FEATURES"] = "int64-atomics";
+  EXPECT_EQ(findingsOfStages(2, everyKind_), "");
+}
+
+TEST_F(Oclgrind, FindsNothingWithSmallGroups) {
+  EXPECT_EQ(findingsOfStages(2, everyKind_, {"--max-wgsize", "6"}), "");
+}
+
+// Only for the next test.
+TEST(PlantedFaults, DISABLED_RaceAndStrayWrite) {
+  const opencl::ProgramSource source{
+      .text =
+          "__kernel void faulty(__global int* x) { x[0] = get_global_id(0); x[get_global_id(0) + 1] = 1; }"};
+  Backend& backend = openclBackend();
+  const Buffer buffer = backend.zeros(2 * sizeof(int));
+  backend.queue()->launch(backend.queue()->kernel(source, "faulty").bind(buffer), {2}, {2});
+  EXPECT_EQ(backend.download<int>(buffer, 2)[1], 1);
+}
+
+TEST_F(Oclgrind, FindsPlantedFaults) {
+  environment_.insert({{"GTEST_TOTAL_SHARDS", "1"}, {"GTEST_SHARD_INDEX", "0"}});
+  const std::string findings = findingsOf(
+      {ourProgram("warpix_unit_tests"), "--gtest_also_run_disabled_tests", "--gtest_filter=PlantedFaults.*"});
+  EXPECT_THAT(findings, HasSubstr("data race"));
+  EXPECT_THAT(findings, HasSubstr("Invalid write"));
+}
+
+}  // namespace
+}  // namespace warpix::testing
