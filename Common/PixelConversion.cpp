@@ -13,15 +13,14 @@ namespace {
 template <class To, class From>
 To saturated(From value, int64_t& clipped) {
   using Limits = std::numeric_limits<To>;
-  if constexpr (std::is_floating_point_v<To>) {
-    return static_cast<To>(value);
-  } else if constexpr (std::is_floating_point_v<From>) {
-    const double rounded = std::isnan(value) ? 0 : std::rint(value);
-    if (rounded >= static_cast<double>(Limits::min()) && rounded < static_cast<double>(Limits::max()) + 1)
-      return static_cast<To>(rounded);
-  } else if (std::in_range<To>(value)) {
-    return static_cast<To>(value);
+  bool fits = true;
+  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    value = std::isnan(value) ? 0 : std::rint(value);
+    fits = value >= static_cast<double>(Limits::min()) && value < static_cast<double>(Limits::max()) + 1;
+  } else if constexpr (std::is_integral_v<To>) {
+    fits = std::in_range<To>(value);
   }
+  if (fits) return static_cast<To>(value);
   ++clipped;
   return value > 0 ? Limits::max() : Limits::min();
 }

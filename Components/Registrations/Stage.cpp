@@ -54,7 +54,7 @@ class StageRun {
     Level level(context_, number, plan_.model->beginLevel(number));
     if (plan.writesPyramids) writePyramids(level, number);
     const double prepared = stopwatch.seconds();
-    double estimated = prepared;
+    double estimated = 0;
     IterationTable table(plan, plan_.kind);
     try {
       rules_.push_back(plan.optimizer.iterations > 0 ? plan.optimizer.chooseRule(level.problem())
