@@ -100,7 +100,7 @@ Pose automaticPose(LinearKind kind, const ParameterMap& keys, const StageInputs&
   if (isAffine && method == "GeometryTop") return joinTops(keys, fixed, moving);
   if (method != "GeometricalCenter") {
     log.warning(
-        fmt::format("{}: this transform has no {} \"{}\", so \"GeometricalCenter\" is used. It also has {}.",
+        fmt::format(R"({}: this transform has no {} "{}", so "GeometricalCenter" is used. It also has {}.)",
                     keys.source(), methodKey, method,
                     isAffine ? R"("CenterOfGravity", "Origins" and "GeometryTop")" : R"("CenterOfGravity")"));
   }

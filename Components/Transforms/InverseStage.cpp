@@ -10,7 +10,7 @@ namespace warpix {
 namespace {
 
 AffineMap checkedInverse(const AffineMap& map) {
-  const AffineMap inverse = map.inverse();
+  AffineMap inverse = map.inverse();
   if (!inverse.linear.allFinite() || map.linear.norm() * inverse.linear.norm() > 1e12) {
     throw Error(
         "The transform has no inverse: its matrix is singular, so it flattens space. Check its "
