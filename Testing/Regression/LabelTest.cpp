@@ -26,6 +26,7 @@ class Labels : public WarpOnBothBackends {
     const Scene scene = randomScene(random, 3, "A3");
     std::vector<int> ranks(scene.moving.voxelCount());
     std::vector<T> values;
+    values.reserve(ranks.size());
     for (int& rank : ranks) values.push_back(labels[(rank = random.integer(1, 4)) - 1]);
     const Image source = imageOf({scene.moving, type}, values);
     const Image ranked = warped(scene, imageOf({scene.moving, PixelType::UInt8}, ranks));

@@ -88,8 +88,10 @@ TEST_F(ImageParts, NrrdPixelsAreFoundInEveryLayout) {
   const std::string head = "NRRD0004\ntype: short\ndimension: 2\nsizes: 2 2\n";
   const std::string big = "endian: big\nencoding: raw\n", pixels = "\0\1\0\2\0\3\1\0"s;
   saved("a b.raw", pixels);
-  for (const std::string& rest : {big + "\n" + pixels, big + "data file: a b.raw\n",
-                                  big + "byte skip: 1\n\nx" + pixels, "encoding: ascii\n\n1 2 3 256\n"s}) {
+  const std::vector<std::string> layouts{big + "\n" + pixels, big + "data file: a b.raw\n",
+                                         big + "byte skip: 1\n\nx" + pixels,
+                                         "encoding: ascii\n\n1 2 3 256\n"s};
+  for (const std::string& rest : layouts) {
     const ImageSource source(saved("a.nrrd", head + rest));
     EXPECT_THAT(valuesOf(source.read({{1}, {1, 2, 1, 1, 1}})), ElementsAre(2, 256)) << rest;
   }
