@@ -140,7 +140,8 @@ std::pair<Geometry, std::span<const double>> readNodes(Source& source) {
   const Vector spacing = source.fixed.vector(dimension);
   const Matrix direction = source.fixed.left() > 0 ? source.fixed.rows(dimension) : Matrix::Identity();
   const Vector counts = scaling(size, dimension).diagonal();
-  if (counts.minCoeff() < 1 || size != Vector(size.array().floor()) || scaling(spacing, dimension).diagonal().minCoeff() <= 0 || std::abs(determinantOf(direction)) < 1e-6) {
+  if (counts.minCoeff() < 1 || size != Vector(size.array().floor()) ||
+      scaling(spacing, dimension).diagonal().minCoeff() <= 0 || std::abs(determinantOf(direction)) < 1e-6) {
     throw Error("has a grid whose size, spacing or direction is impossible. Export the transform again.");
   }
   const std::span<const double> values = source.parameters.take(dimension * counts.prod());
