@@ -253,13 +253,14 @@ TEST_P(Metrics, KeepTheirPrecisionAtAnyIntensityScale) {
 }
 
 TEST_P(Metrics, TakeThinImages) {
+  const std::string entries = information + spline(3) + coordinates;
   for (const int64_t slices : {1, 2}) {
     RandomTransforms random(5);
     Geometry grid = random.geometry(3, 14, 20);
     grid.size[2] = slices;
     grid.spacing[2] = 6;
     const StageInputs inputs{imagePair(random, grid).fixed, imagePair(random, grid).fixed};
-    expectReferenceResults(backend(), information + spline(3) + coordinates, inputs);
+    expectReferenceResults(backend(), entries, inputs);
   }
 }
 

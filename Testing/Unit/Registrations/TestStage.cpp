@@ -90,9 +90,9 @@ ParameterMap stageKeys(const std::string& entries) {
   return keys;
 }
 
-TestStage::TestStage(Backend& backend, const std::string& entries, const StageInputs& stageInputs)
+TestStage::TestStage(Backend& backend, const std::string& entries, StageInputs stageInputs)
     : keys(stageKeys(entries)),
-      inputs(stageInputs),
+      inputs(std::move(stageInputs)),
       plan(keys, inputs.fixed.geometry(), inputs.moving.geometry(), log),
       images(inputs.fixed, inputs.moving, nativeBackend()),
       context{backend, plan, inputs, images, DeviceChain(inputs.initial), {}} {

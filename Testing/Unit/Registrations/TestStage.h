@@ -26,7 +26,7 @@ ParameterMap stageKeys(const std::string& entries);
 
 // The first level of a stage, ready to be evaluated.
 struct TestStage {
-  TestStage(Backend& backend, const std::string& entries, const StageInputs& stageInputs);
+  TestStage(Backend& backend, const std::string& entries, StageInputs stageInputs);
 
   // Moves the transform by about a twentieth of the image, and returns its parameters.
   Parameters displace(uint32_t seed);

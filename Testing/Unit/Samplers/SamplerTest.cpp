@@ -122,7 +122,7 @@ TEST_P(Samplers, SetsAreRepeatableAndIndependent) {
   const Points first = draw(samplerOf(entries));
   EXPECT_TRUE(draw(samplerOf(entries)) == first);
   Points rotated = first;
-  std::ranges::rotate(rotated, rotated.begin() + 1);
+  std::rotate(rotated.begin(), rotated.begin() + 1, rotated.end());
   const double tenths = 10.0 / static_cast<double>(grid_.size[0] - 1);
   for (const Points& other : {rotated, draw(samplerOf(entries), 1), draw(samplerOf(entries, 2)),
                               draw(samplerOf(entries), uint64_t{1} << 32)}) {
