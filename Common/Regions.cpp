@@ -30,6 +30,17 @@ void copyRows(const Image& from, const Region& fromRegion, const Image& to, cons
 
 }  // namespace
 
+Geometry leadingAxesOf(const Geometry& series, int dimension) {
+  Geometry frame{.dimension = dimension};
+  for (int axis = 0; axis < dimension; ++axis) {
+    frame.size[axis] = series.size[axis];
+    frame.spacing[axis] = series.spacing[axis];
+    frame.origin[axis] = series.origin[axis];
+    std::copy_n(series.direction[axis].begin(), dimension, frame.direction[axis].begin());
+  }
+  return frame;
+}
+
 std::optional<Region> overlapOf(const Region& a, const Region& b) {
   Region both;
   for (int axis = 0; axis < maxAxes; ++axis) {

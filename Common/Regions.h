@@ -7,6 +7,9 @@
 
 namespace warpix {
 
+// The grid of one frame: the first axes of a series, without the others.
+Geometry leadingAxesOf(const Geometry& series, int dimension);
+
 std::optional<Region> overlapOf(const Region& a, const Region& b);
 
 // The region's pixels if they lie in one piece, and otherwise nothing.

@@ -4,6 +4,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
 #include "Common/IO/Soundness.h"
+#include "Common/Regions.h"
 
 namespace warpix {
 namespace {
@@ -13,15 +14,13 @@ bool hasComponentsOnFifthAxis(const ImageInfo& info) {
   return info.channels == 1 && size[3] == 1 && (size[4] == 3 || (size[4] == 2 && size[2] == 1));
 }
 
-Geometry leadingAxes(const Geometry& whole, int dimension) {
-  Geometry geometry{.dimension = dimension};
+// A plane's axes lose length when their third component is dropped.
+Geometry fieldGridOf(const Geometry& whole, int dimension) {
+  Geometry geometry = leadingAxesOf(whole, dimension);
+  if (dimension != 2) return geometry;
   for (int axis = 0; axis < dimension; ++axis) {
-    geometry.size[axis] = whole.size[axis];
-    geometry.spacing[axis] = whole.spacing[axis];
-    geometry.origin[axis] = whole.origin[axis];
-    const double length = dimension == 2 ? std::hypot(whole.direction[0][axis], whole.direction[1][axis]) : 1;
-    for (int row = 0; row < dimension; ++row)
-      geometry.direction[row][axis] = whole.direction[row][axis] / length;
+    const double length = std::hypot(whole.direction[0][axis], whole.direction[1][axis]);
+    for (int row = 0; row < dimension; ++row) geometry.direction[row][axis] /= length;
   }
   return geometry;
 }
@@ -48,7 +47,7 @@ Image readDisplacementField(const std::filesystem::path& path) {
   ImageInfo& info = header.info;
   StoredPixels& stored = *header.stored;
   info.channels = static_cast<int>(info.geometry.size[4]);
-  info.geometry = leadingAxes(info.geometry, info.channels);
+  info.geometry = fieldGridOf(info.geometry, info.channels);
   for (int channel = 0; channel < info.channels; ++channel) stored.planes.push_back(channel);
   return namingPixelFile(path, stored, [&] {
     requireSoundHeader(info);

@@ -5,22 +5,12 @@
 #include <limits>
 
 #include "Common/PixelConversion.h"
+#include "Common/Regions.h"
 #include "Components/Filters/Conversion.h"
 #include "Components/Filters/Convolution.h"
 
 namespace warpix {
 namespace {
-
-Geometry leadingAxesOf(const Geometry& series, int dimension) {
-  Geometry frame{.dimension = dimension};
-  for (int axis = 0; axis < dimension; ++axis) {
-    frame.size[axis] = series.size[axis];
-    frame.spacing[axis] = series.spacing[axis];
-    frame.origin[axis] = series.origin[axis];
-    std::copy_n(series.direction[axis].begin(), dimension, frame.direction[axis].begin());
-  }
-  return frame;
-}
 
 Image onePixel(double value, PixelType type) {
   const Image pixel({{.dimension = 1}, PixelType::Float64});
