@@ -4,6 +4,7 @@
 
 #include "Common/Launch.h"
 #include "Common/Parallel.h"
+#include "Common/PixelConversion.h"
 #include "Components/Filters/FilterProgram.h"
 
 namespace warpix {
@@ -24,13 +25,10 @@ void convertOnHost(const std::byte* input, PixelType type, float* output, int64_
 }  // namespace
 
 Volume shareImage(Backend& backend, const Image& image) {
-  if (image.pixelType() == PixelType::Float64 && backend.queue() != nullptr) {
-    const Image narrow({image.geometry(), PixelType::Float32});
-    convertOnHost(image.bytes().data(), image.pixelType(), narrow.values<float>().data(),
-                  image.geometry().voxelCount(), Fractions::Keep);
-    return {image.geometry(), backend.share(narrow.storage(), narrow.bytes().size())};
-  }
-  return {image.geometry(), backend.share(image.storage(), image.bytes().size()), image.pixelType()};
+  const bool narrows = image.pixelType() == PixelType::Float64 && backend.queue() != nullptr;
+  int64_t clipped = 0;
+  const Image shared = narrows ? convertPixels(image, PixelType::Float32, clipped) : image;
+  return {shared.geometry(), backend.share(shared.storage(), shared.bytes().size()), shared.pixelType()};
 }
 
 Volume toFloatVolume(Backend& backend, const Volume& volume, Fractions fractions) {
