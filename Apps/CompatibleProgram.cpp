@@ -64,10 +64,7 @@ int checkRequiredFlags(const CompatibleProgram& program, const Flags& flags) {
     console.error(fmt::format(R"(No CommandLine option "{}" given!)", fmt::join(group, R"(" or ")")));
     status = statusWithout;
   };
-  // A flag that is refused may be what the user gave in place of a required one.
-  if (flags.refusals().empty()) {
-    for (const auto& group : program.required) require(group, missingFlagStatus);
-  }
+  for (const auto& group : program.required) require(group, missingFlagStatus);
   require({"-out"}, outputFolderStatus);
   std::error_code unreadable;
   if (const auto folder = flags.find("-out"); folder && !std::filesystem::is_directory(*folder, unreadable)) {
@@ -105,7 +102,6 @@ void runJob(const CompatibleProgram& program, const Flags& flags, Log& log) {
   const std::filesystem::path folder = *flags.find("-out");
   openJobLog(log, program.name, folder);
   for (const std::string& warning : flags.warnings()) log.warning(warning);
-  if (!flags.refusals().empty()) throw Error("{}", flags.refusals().front());
   program.run(flags, {folder, flags.find("--device"), threadsOf(flags)}, log);
   logTotalTime(log, stopwatch.seconds());
 }

@@ -17,28 +17,23 @@ constexpr std::string_view usage = R"(Registers a moving image to a fixed image.
   -p FILE         parameter file (required); several run in order, each from the result of the last
   -fMask IMAGE    mask of the fixed image
   -mMask IMAGE    mask of the moving image
+  -fp FILE        points of the fixed image, for CorrespondingPointsEuclideanDistanceMetric
+  -mp FILE        their partners in the moving image
   -t0 FILE        transform file to start from
+
+Several metrics may each have their own images and masks: -f0 -f1, -m0 -m1, -fMask0 -fMask1 and so on.
 )";
 
-std::optional<std::string> missingFeature(std::string_view flag) {
-  if (flag == "-fp" || flag == "-mp") return "register point sets";
-  const std::string_view stem = flag.substr(0, flag.find_last_not_of("0123456789") + 1);
-  if (stem == "-f" || stem == "-m") return "register several pairs of images at once";
-  if (stem == "-fMask" || stem == "-mMask") return "use several masks for one image";
-  return std::nullopt;
-}
-
-std::string imagePath(const Flags& flags, const std::string& flag, std::string_view role) {
-  if (const auto path = flags.find(flag)) return *path;
-  throw Error(R"(No {} image is given. Name it with "{} IMAGE".)", role, flag);
+SideFiles sideFiles(const Flags& flags, const std::string& flag, std::string_view role) {
+  const std::vector<std::string> images = flags.all(flag), masks = flags.all(flag + "Mask");
+  if (images.empty()) throw Error(R"(No {} image is given. Name it with "{} IMAGE".)", role, flag);
+  return {{images.begin(), images.end()}, {masks.begin(), masks.end()}, flags.find(flag + "p")};
 }
 
 void run(const Flags& flags, const SharedOptions& options, Log& log) {
   RegistrationJob job;
-  job.fixed = imagePath(flags, "-f", "fixed");
-  job.moving = imagePath(flags, "-m", "moving");
-  job.fixedMask = flags.find("-fMask");
-  job.movingMask = flags.find("-mMask");
+  job.fixed = sideFiles(flags, "-f", "fixed");
+  job.moving = sideFiles(flags, "-m", "moving");
   job.initialTransform = flags.find("-t0");
   job.outputFolder = options.outputFolder;
   job.device = options.device;
@@ -52,10 +47,9 @@ CompatibleProgram elastix() {
   return {.name = "elastix",
           .usage = usage,
           .lastWordsOnError = "Errors occurred!",
-          .flags = {.known = {"-f", "-m", "-p", "-fMask", "-mMask", "-t0"},
-                    .aliases = {{"-f0", "-f"}, {"-m0", "-m"}, {"-fMask0", "-fMask"}, {"-mMask0", "-mMask"}},
-                    .repeatable = "-p",
-                    .missingFeature = missingFeature},
+          .flags = {.known = {"-f", "-m", "-p", "-fMask", "-mMask", "-fp", "-mp", "-t0"},
+                    .numbered = {"-f", "-m", "-fMask", "-mMask"},
+                    .repeatable = "-p"},
           .required = {{"-p"}},
           .run = run};
 }

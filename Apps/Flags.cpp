@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "Common/NearestNames.h"
 
@@ -19,12 +20,29 @@ Flags::Flags(const std::vector<std::string>& arguments, const FlagRules& rules) 
       warnings_.push_back(fmt::format(R"(The last argument, "{}", has no value and is ignored.)", flag));
     }
   }
+  for (const std::string& stem : rules.numbered) gatherNumbered(stem);
+}
+
+// As in elastix, the first gap in the numbers ends them.
+void Flags::gatherNumbered(const std::string& stem) {
+  while (values_.contains(stem)) {
+    const auto next = values_.extract(fmt::format("{}{}", stem, values_[stem].size()));
+    if (next.empty()) break;
+    values_[stem].push_back(next.mapped().front());
+  }
+  for (const auto& [flag, values] : values_) {
+    if (flag == stem || !flag.starts_with(stem) || std::isdigit(flag[stem.size()]) == 0) continue;
+    warnings_.push_back(
+        fmt::format(R"("{}" is ignored, as there is no "{}{}". Number them from 0 without a gap.)", flag,
+                    stem, all(stem).size()));
+  }
 }
 
 void Flags::add(const std::string& flag, const std::string& value, const FlagRules& rules) {
-  const auto alias = rules.aliases.find(flag);
-  const std::string& name = alias != rules.aliases.end() ? alias->second : flag;
-  if (std::ranges::count(rules.known, name) > 0) {
+  const std::string stem = flag.substr(0, flag.find_last_not_of("0123456789") + 1);
+  const bool isNumbered = std::ranges::count(rules.numbered, stem) > 0;
+  const std::string& name = isNumbered && flag == stem + "0" ? stem : flag;
+  if (isNumbered || std::ranges::count(rules.known, name) > 0) {
     std::vector<std::string>& values = values_[name];
     if (values.empty() || name == rules.repeatable) {
       values.push_back(value);
@@ -32,11 +50,6 @@ void Flags::add(const std::string& flag, const std::string& value, const FlagRul
       warnings_.push_back(fmt::format(R"("{}" is given more than once. "{}" is used and "{}" ignored.)", name,
                                       values[0], value));
     }
-  } else if (const auto feature =
-                 rules.missingFeature != nullptr ? rules.missingFeature(flag) : std::nullopt) {
-    refusals_.push_back(fmt::format(
-        R"("{}" is not yet supported: warpix cannot {}. Leave the flag out, or use the original program for this job.)",
-        flag, *feature));
   } else {
     const std::vector<std::string> nearest = nearestNames(flag, rules.known, 1);
     const std::string advice =

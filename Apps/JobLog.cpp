@@ -30,6 +30,12 @@ void logPath(Log& log, std::string_view flag, const std::optional<std::filesyste
   logOption(log, flag, path ? path->string() : "unspecified");
 }
 
+void logPaths(Log& log, std::string_view flag, const std::vector<std::filesystem::path>& paths) {
+  if (paths.size() < 2) return logPath(log, flag, paths.empty() ? std::nullopt : std::optional(paths[0]));
+  for (size_t number = 0; number < paths.size(); ++number)
+    logPath(log, fmt::format("{}{}", flag, number), paths[number]);
+}
+
 template <class Job>
 void logSharedOptions(Log& log, const Job& job) {
   logPath(log, "-out", job.outputFolder / "");
@@ -49,10 +55,12 @@ void openJobLog(Log& log, std::string_view program, const std::filesystem::path&
 
 void logOptions(Log& log, const RegistrationJob& job) {
   log.detail("Command line options:");
-  logPath(log, "-f", job.fixed);
-  logPath(log, "-m", job.moving);
-  logPath(log, "-fMask", job.fixedMask);
-  logPath(log, "-mMask", job.movingMask);
+  logPaths(log, "-f", job.fixed.images);
+  logPaths(log, "-m", job.moving.images);
+  logPaths(log, "-fMask", job.fixed.masks);
+  logPaths(log, "-mMask", job.moving.masks);
+  if (job.fixed.points) logPath(log, "-fp", job.fixed.points);
+  if (job.moving.points) logPath(log, "-mp", job.moving.points);
   logPath(log, "-t0", job.initialTransform);
   for (const ParameterMap& stage : job.stages) logOption(log, "-p", stage.source());
   logSharedOptions(log, job);

@@ -73,10 +73,10 @@ std::vector<ParameterMap> storedStages(const std::string& name, const Geometry& 
 std::vector<std::string> presetNames() { return {"rigid", "affine", "bspline"}; }
 
 std::vector<ParameterMap> presetStages(const std::string& name, const RegistrationJob& job) {
-  const Geometry fixed = readImageInfo(job.fixed).geometry;
-  ImageInfo result = readImageInfo(job.moving);
+  const Geometry fixed = readImageInfo(job.fixed.images.front()).geometry;
+  ImageInfo result = readImageInfo(job.moving.images.front());
   result.geometry = fixed;
-  const std::string format = resultFormat(job.fixed, result);
+  const std::string format = resultFormat(job.fixed.images.front(), result);
 
   std::vector<ParameterMap> stages = storedStages(name, fixed);
   for (ParameterMap& stage : stages) {

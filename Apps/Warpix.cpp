@@ -19,7 +19,8 @@ namespace {
 constexpr int usageStatus = 2;
 
 struct RegisterOptions {
-  RegistrationJob job;
+  RegistrationJob job;  // without the first images
+  std::filesystem::path fixed, moving;
   std::vector<std::string> parameterFiles;
   std::string preset;
 };
@@ -36,6 +37,18 @@ CLI::Option* addInput(CLI::App& command, const std::string& name, Path& path, co
   return addPath(command, name, path, help)->check(CLI::ExistingPath.description(""))->type_name("FILE");
 }
 
+// Each use of the option adds one file, so that it cannot swallow FIXED and MOVING.
+void addInputs(CLI::App& command, const std::string& name, std::vector<std::filesystem::path>& paths,
+               const std::string& help) {
+  const auto set = [&paths](const std::vector<std::string>& names) {
+    paths.assign(names.begin(), names.end());
+  };
+  command.add_option_function<std::vector<std::string>>(name, set, help)
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingPath.description(""))
+      ->type_name("FILE");
+}
+
 void addThreads(CLI::App& command, int& threads) {
   command.add_option("--threads", threads, "Most CPU threads to use; all by default")
       ->check(CLI::Range(0, 1 << 16).description(""))
@@ -49,8 +62,8 @@ void addDevice(CLI::App& command, std::optional<std::string>& device) {
 CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
   CLI::App& command = *app.add_subcommand("register", "Register a moving image to a fixed image");
   RegistrationJob& job = options.job;
-  addInput(command, "FIXED", job.fixed, "The image that stays in place")->required();
-  addInput(command, "MOVING", job.moving, "The image to align with it")->required();
+  addInput(command, "FIXED", options.fixed, "The image that stays in place")->required();
+  addInput(command, "MOVING", options.moving, "The image to align with it")->required();
   addPath(command, "-o,--output", job.outputFolder, "Folder for the results; made if absent")
       ->type_name("DIR")
       ->required();
@@ -61,8 +74,15 @@ CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
       ->check(CLI::IsMember(presetNames()))
       ->type_name("NAME")
       ->excludes(files);
-  addInput(command, "--fixed-mask", job.fixedMask, "Use the fixed image only where this is not 0");
-  addInput(command, "--moving-mask", job.movingMask, "Use the moving image only where this is not 0");
+  addInputs(command, "--fixed-mask", job.fixed.masks,
+            "Use the fixed image only where this is not 0; one per metric if repeated");
+  addInputs(command, "--moving-mask", job.moving.masks, "The same for the moving image");
+  addInputs(command, "--next-fixed", job.fixed.images, "The fixed image of the next metric; may be repeated");
+  addInputs(command, "--next-moving", job.moving.images, "The same for the moving image");
+  CLI::Option* points = addInput(command, "--fixed-points", job.fixed.points,
+                                 "Points of the fixed image, for a metric of points");
+  points->needs(addInput(command, "--moving-points", job.moving.points, "Their partners in the moving image")
+                    ->needs(points));
   addInput(command, "--initial", job.initialTransform, "Transform file to start from");
   addThreads(command, job.threads);
   addDevice(command, job.device);
@@ -158,6 +178,8 @@ CLI::App* addExport(CLI::App& app, ExportJob& job) {
 void registerImages(const RegisterOptions& options, Log& log) {
   const Stopwatch stopwatch;
   RegistrationJob job = options.job;
+  job.fixed.images.insert(job.fixed.images.begin(), options.fixed);
+  job.moving.images.insert(job.moving.images.begin(), options.moving);
   if (!options.preset.empty()) job.stages = presetStages(options.preset, job);
   for (const std::string& file : options.parameterFiles) job.stages.push_back(readParameterFile(file));
 

@@ -1,22 +1,21 @@
 #pragma once
 
-#include <map>
+#include <list>
 
 #include "Components/Pyramids/LevelStore.h"
 
 namespace warpix {
 
-// A job's two images, with their pyramid levels on each back end that has been asked for one.
+// The pyramid levels of a job's images, on each back end that has been asked for one.
 class ImageStores {
  public:
-  ImageStores(Image fixed, Image moving, Backend& native)
-      : fixed_(std::move(fixed)), moving_(std::move(moving)), native_(native) {}
+  explicit ImageStores(Backend& native) : native_(native) {}
 
-  // The level on `backend`, though it is made natively if the pyramid asks for that.
-  Volume level(Backend& backend, Side side, const Pyramid& pyramid, int level, Fractions fractions) {
+  // The level on `backend`, though it is made natively if the pyramid asks for that. An image that is
+  // given twice, as a series is, has its levels once.
+  Volume level(Backend& backend, const Image& image, const Pyramid& pyramid, int level, Fractions fractions) {
     Backend& maker = pyramid.mayUseDevice ? backend : native_;
-    LevelStore& store =
-        stores_.try_emplace({&maker, side}, maker, side == Side::Fixed ? fixed_ : moving_).first->second;
+    LevelStore& store = storeOf(maker, image);
     Volume volume = store.level(pyramid.levels[level].steps, fractions);
     if (&maker == &backend) return volume;
     const Buffer uploaded = backend.allocate(volume.pixels.size());
@@ -25,15 +24,29 @@ class ImageStores {
   }
 
   void trim(bool keepsAny) {
-    for (auto& [key, store] : stores_) store.trim(keepsAny);
+    for (Entry& entry : stores_) entry.store.trim(keepsAny);
   }
 
   void clear() { stores_.clear(); }
 
  private:
-  Image fixed_, moving_;
+  struct Entry {
+    Backend* maker;
+    Image image;
+    LevelStore store;
+  };
+
+  LevelStore& storeOf(Backend& maker, const Image& image) {
+    for (Entry& entry : stores_) {
+      if (entry.maker == &maker && entry.image.storage() == image.storage() &&
+          entry.image.geometry() == image.geometry())
+        return entry.store;
+    }
+    return stores_.emplace_back(Entry{&maker, image, {maker, image}}).store;
+  }
+
   Backend& native_;
-  std::map<std::pair<Backend*, Side>, LevelStore> stores_;
+  std::list<Entry> stores_;
 };
 
 }  // namespace warpix

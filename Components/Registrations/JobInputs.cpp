@@ -1,20 +1,26 @@
 #include "Components/Registrations/JobInputs.h"
 
+#include <algorithm>
+#include <map>
+
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/Luminance.h"
 #include "Common/Parallel.h"
+#include "Components/Points/PointFile.h"
 #include "Components/Transforms/TransformFile.h"
 
 namespace warpix {
 namespace {
 
-Image readPlaced(const std::filesystem::path& path, bool usesDirectionCosines) {
+namespace fs = std::filesystem;
+
+Image readPlaced(const fs::path& path, bool usesDirectionCosines) {
   const Image image = readImage(path);
   return usesDirectionCosines ? image : image.withGeometry(image.geometry().withoutDirection());
 }
 
-Mask readMask(const std::filesystem::path& path, bool usesDirectionCosines) {
+Mask readMask(const fs::path& path, bool usesDirectionCosines) {
   Mask mask(readPlaced(path, usesDirectionCosines));
   if (!mask.boundingBox())
     throw Error("The mask {} is empty. Give one with non-zero voxels where the images should match, or none.",
@@ -22,45 +28,110 @@ Mask readMask(const std::filesystem::path& path, bool usesDirectionCosines) {
   return mask;
 }
 
+// Reads files side by side, and each only once, however many metrics it is given to.
+template <class Content>
+class Readings {
+ public:
+  template <class Read>
+  void add(const std::vector<fs::path>& paths, std::vector<std::function<void()>>& readers, Read read) {
+    for (const fs::path& path : paths) {
+      const auto [entry, isNew] = contents_.try_emplace(path);
+      if (isNew) readers.emplace_back([&content = entry->second, &path, read] { content = read(path); });
+    }
+  }
+
+  template <class First>
+  void handOut(const std::vector<fs::path>& paths, First& first, std::vector<Content>& more) const {
+    for (size_t number = 0; number < paths.size(); ++number) {
+      const Content& content = *contents_.at(paths[number]);
+      if (number == 0) {
+        first = content;
+      } else {
+        more.push_back(content);
+      }
+    }
+  }
+
+ private:
+  std::map<fs::path, std::optional<Content>> contents_;
+};
+
+std::vector<Vector> readWorldPoints(const fs::path& path, const Geometry& grid, Log& log) {
+  PointFile file = readPointFile(path, grid.dimension, log);
+  if (file.points.empty()) throw Error("{} holds no points. Give at least one pair.", path.string());
+  const AffineMap toWorld = file.holdsIndices ? indexToWorld(grid) : AffineMap{};
+  for (Vector& point : file.points) {
+    if (!point.allFinite()) {
+      throw Error("{}: point {} has no position. Remove it, and its partner from the other file.",
+                  path.string(), &point - file.points.data() + 1);
+    }
+    point.tail(spaceAxes - grid.dimension).setZero();  // a mesh has a z in 2-D too
+    point = toWorld(point);
+  }
+  return std::move(file.points);
+}
+
+void readPointSets(const RegistrationJob& job, StageInputs& inputs, Log& log) {
+  if (job.fixed.points) inputs.fixedPoints = readWorldPoints(*job.fixed.points, inputs.fixed.geometry(), log);
+  if (job.moving.points)
+    inputs.movingPoints = readWorldPoints(*job.moving.points, inputs.moving.geometry(), log);
+  if (!job.fixed.points || !job.moving.points || inputs.fixedPoints.size() == inputs.movingPoints.size())
+    return;
+  throw Error("{} holds {} points, but {} holds {}. List the same points in both, in the same order.",
+              job.fixed.points->string(), inputs.fixedPoints.size(), job.moving.points->string(),
+              inputs.movingPoints.size());
+}
+
 }  // namespace
 
 JobHeaders readJobHeaders(const RegistrationJob& job) {
-  const Geometry fixed = readImageInfo(job.fixed).geometry;
+  const fs::path& first = job.fixed.images.front();
+  const Geometry fixed = readImageInfo(first).geometry;
   if (fixed.dimension < 2 || fixed.dimension > 3) {
     throw Error(
         "{} is a {}-D image ({}), and warpix registers 2-D and 3-D images. Extract one volume from it.",
-        job.fixed.string(), fixed.dimension, fixed.sizeText());
+        first.string(), fixed.dimension, fixed.sizeText());
   }
-  const auto matchingHeader = [&](const std::filesystem::path& path) {
+  const auto matchingHeader = [&](const fs::path& path) {
     const Geometry other = readImageInfo(path).geometry;
     if (other.dimension == fixed.dimension) return other;
     throw Error(
         "{} is {}-D ({}), but the fixed image {} is {}-D ({}). Give images and masks of one dimension.",
-        path.string(), other.dimension, other.sizeText(), job.fixed.string(), fixed.dimension,
-        fixed.sizeText());
+        path.string(), other.dimension, other.sizeText(), first.string(), fixed.dimension, fixed.sizeText());
   };
-  if (job.fixedMask) matchingHeader(*job.fixedMask);
-  if (job.movingMask) matchingHeader(*job.movingMask);
-  return {fixed, matchingHeader(job.moving)};
+  JobHeaders headers{fixed, matchingHeader(job.moving.images.front())};
+  const auto readMore = [&](const SideFiles& files, std::vector<Geometry>& more) {
+    std::ranges::for_each(files.masks, matchingHeader);
+    std::transform(files.images.begin() + 1, files.images.end(), std::back_inserter(more), matchingHeader);
+  };
+  readMore(job.fixed, headers.more.fixed);
+  readMore(job.moving, headers.more.moving);
+  return headers;
 }
 
 StageInputs readJobInputs(const RegistrationJob& job, int dimension, bool usesDirectionCosines, Log& log) {
   StageInputs inputs;
-  const std::vector<std::function<void()>> readers{
-      [&] { inputs.fixed = scalarImageOf(readPlaced(job.fixed, usesDirectionCosines), job.fixed); },
-      [&] {
-        if (job.fixedMask) inputs.fixedMask = readMask(*job.fixedMask, usesDirectionCosines);
-      },
-      [&] { inputs.moving = scalarImageOf(readPlaced(job.moving, usesDirectionCosines), job.moving); },
-      [&] {
-        if (job.movingMask) inputs.movingMask = readMask(*job.movingMask, usesDirectionCosines);
-      }};
   if (job.initialTransform) {
     StoredTransform stored = readTransformFile(*job.initialTransform, {dimension, usesDirectionCosines});
     for (const std::string& warning : stored.warnings) log.warning(warning);
     inputs.initial = std::move(stored.chain);
   }
+  Readings<Image> images;
+  Readings<Mask> masks;
+  std::vector<std::function<void()>> readers;
+  for (const SideFiles* files : {&job.fixed, &job.moving}) {
+    images.add(files->images, readers, [=](const fs::path& path) {
+      return scalarImageOf(readPlaced(path, usesDirectionCosines), path);
+    });
+    masks.add(files->masks, readers,
+              [=](const fs::path& path) { return readMask(path, usesDirectionCosines); });
+  }
   parallelParts(static_cast<int>(readers.size()), [&](int reader) { readers[reader](); });
+  images.handOut(job.fixed.images, inputs.fixed, inputs.moreFixed.images);
+  images.handOut(job.moving.images, inputs.moving, inputs.moreMoving.images);
+  masks.handOut(job.fixed.masks, inputs.fixedMask, inputs.moreFixed.masks);
+  masks.handOut(job.moving.masks, inputs.movingMask, inputs.moreMoving.masks);
+  readPointSets(job, inputs, log);
   return inputs;
 }
 

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "Components/Registrations/RegistrationJob.h"
-#include "Components/Transforms/StageInputs.h"
+#include "Components/Registrations/StagePlan.h"
 
 namespace warpix {
 
 struct JobHeaders {
   Geometry fixed, moving;
+  MoreGrids more{};
 };
 
 // Checks that the images can be registered, without reading their pixels.
 JobHeaders readJobHeaders(const RegistrationJob& job);
 
-// Reads the images, masks and initial transform side by side.
+// Reads the images, masks, points and initial transform.
 StageInputs readJobInputs(const RegistrationJob& job, int dimension, bool usesDirectionCosines, Log& log);
 
 }  // namespace warpix

@@ -10,6 +10,10 @@ namespace {
 
 const char* lowerCaseNameOf(Side side) { return side == Side::Fixed ? "fixed" : "moving"; }
 
+const MoreInputs& moreOf(const StageInputs& inputs, Side side) {
+  return side == Side::Fixed ? inputs.moreFixed : inputs.moreMoving;
+}
+
 Matrix slopeToWorldOf(const TermPlan& term, const Geometry& moving) {
   const Matrix toWorld = worldToIndex(moving).linear.transpose();
   return term.scalesAlongImageAxes ? Matrix(toWorld * term.slopeScales.asDiagonal())
@@ -26,8 +30,7 @@ Level::Level(const StageContext& stage, int number, Basis basis)
   std::vector<CostTerm> terms;
   int64_t mostSamples = 0;
   for (const TermPlan& term : plan().terms) {
-    CostTerm& own =
-        terms.emplace_back(CostTerm{nullptr, makeSamplerFor(term, plan().samplers[term.sampler])});
+    CostTerm& own = terms.emplace_back(CostTerm{nullptr, samplerOf(term)});
     mostSamples = std::max(mostSamples, own.sampler->set(0).count);
     if (term.exactSampler) own.exactSamples = makeSamplerFor(term, *term.exactSampler)->set(0);
     own.exactInterval = term.exactInterval;
@@ -37,10 +40,9 @@ Level::Level(const StageContext& stage, int number, Basis basis)
     const TermPlan& term = plan().terms[i];
     const LevelScene scene = sceneOf(term, *terms[i].sampler);
     const bool readsImages = !term.metric.isPenalty;
-    terms[i].term =
-        term.metric.makeTerm({stage.backend, scene, stepper.buffersOf(i),
-                              readsImages ? rangeOf(Side::Fixed, term.fixedPyramid) : ValueRange{},
-                              readsImages ? rangeOf(Side::Moving, term.movingPyramid) : ValueRange{}});
+    terms[i].term = term.metric.makeTerm({stage.backend, scene, stepper.buffersOf(i),
+                                          readsImages ? rangeOf(Side::Fixed, term) : ValueRange{},
+                                          readsImages ? rangeOf(Side::Moving, term) : ValueRange{}});
   }
   cost_.emplace(std::move(stepper), std::move(terms));
 }
@@ -54,36 +56,56 @@ const Pyramid& Level::pyramidOf(Side side, int position) const {
   return (side == Side::Fixed ? stage_.plan.fixedPyramids : stage_.plan.movingPyramids)[position];
 }
 
+const Image& Level::imageOf(Side side, int position) const {
+  const std::vector<Image>& more = moreOf(stage_.inputs, side).images;
+  if (position > 0 && position <= std::ssize(more)) return more[position - 1];
+  return side == Side::Fixed ? stage_.inputs.fixed : stage_.inputs.moving;
+}
+
 Volume Level::pyramidImage(Side side, int position) const {
   const std::string& type =
       side == Side::Fixed ? stage_.plan.fixedInternalType : stage_.plan.movingInternalType;
-  return stage_.images.level(stage_.backend, side, pyramidOf(side, position), number_, fractionsOf(type));
+  return stage_.images.level(stage_.backend, imageOf(side, position), pyramidOf(side, position), number_,
+                             fractionsOf(type));
 }
 
-Level::View& Level::viewOf(Side side, int position) {
-  if (const auto known = views_.find({side, position}); known != views_.end()) return known->second;
-  View view{pyramidImage(side, position),
-            StoredMask(stage_.backend, maskOf(side, pyramidOf(side, position).levels[number_].factors))};
-  return views_.emplace(std::pair(side, position), std::move(view)).first->second;
+Level::View& Level::viewOf(Side side, const TermPlan& term) {
+  const int position = side == Side::Fixed ? term.fixedPyramid : term.movingPyramid;
+  const std::optional<int> maskNumber = maskNumberOf(side, term);
+  const std::tuple key(side, position, maskNumber);
+  if (const auto known = views_.find(key); known != views_.end()) return known->second;
+  std::optional<Mask> mask;
+  if (maskNumber) mask = maskOf(side, *maskNumber, pyramidOf(side, position).levels[number_].factors);
+  return views_.emplace(key, View{pyramidImage(side, position), StoredMask(stage_.backend, mask)})
+      .first->second;
+}
+
+// The one mask of one image serves all metrics. Otherwise each has the mask of its number, or none.
+std::optional<int> Level::maskNumberOf(Side side, const TermPlan& term) const {
+  if (!(side == Side::Fixed ? stage_.inputs.fixedMask : stage_.inputs.movingMask)) return std::nullopt;
+  const MoreInputs& more = moreOf(stage_.inputs, side);
+  if (more.images.empty() && more.masks.empty()) return 0;
+  return term.number <= std::ssize(more.masks) ? std::optional(term.number) : std::nullopt;
 }
 
 // Erosion keeps what the pyramid has blurred in from outside the mask away from the samples.
-std::optional<Mask> Level::maskOf(Side side, const Index& factors) const {
+Mask Level::maskOf(Side side, int number, const Index& factors) const {
   const bool isFixed = side == Side::Fixed;
-  const std::optional<Mask>& mask = isFixed ? stage_.inputs.fixedMask : stage_.inputs.movingMask;
-  if (!mask || !(isFixed ? plan().erodesFixedMask : plan().erodesMovingMask)) return mask;
+  const Mask& mask = number > 0 ? moreOf(stage_.inputs, side).masks[number - 1]
+                                : *(isFixed ? stage_.inputs.fixedMask : stage_.inputs.movingMask);
+  if (!(isFixed ? plan().erodesFixedMask : plan().erodesMovingMask)[number]) return mask;
   Index halfWidths{};
-  for (int axis = 0; axis < mask->geometry().dimension; ++axis)
+  for (int axis = 0; axis < mask.geometry().dimension; ++axis)
     halfWidths[axis] = (isFixed ? 1 : 2) * factors[axis] + 1;
-  Mask eroded = mask->eroded(halfWidths);
+  Mask eroded = mask.eroded(halfWidths);
   if (eroded.boundingBox()) return eroded;
   throw Error(
       R"({}: erosion by {} voxels leaves nothing of the {} mask at resolution {}. Set (ErodeMask "false"), or use fewer resolutions or a larger mask.)",
       stage_.plan.keys.source(), halfWidths[0], lowerCaseNameOf(side), number_);
 }
 
-ValueRange Level::rangeOf(Side side, int position) {
-  View& view = viewOf(side, position);
+ValueRange Level::rangeOf(Side side, const TermPlan& term) {
+  View& view = viewOf(side, term);
   if (!view.range) view.range = valueRangeOf(stage_.backend, view.image, view.mask);
   // A small mask may fall between the voxel centres of a coarse level.
   if (view.range->isEmpty) view.range = valueRangeOf(stage_.backend, view.image, {});
@@ -107,12 +129,19 @@ Buffer Level::coefficientsOf(View& view, int order) {
   return coefficients;
 }
 
+std::shared_ptr<const Sampler> Level::samplerOf(const TermPlan& term) {
+  std::shared_ptr<const Sampler>& sampler = samplers_[{term.sampler, &viewOf(Side::Fixed, term)}];
+  if (!sampler) sampler = makeSamplerFor(term, plan().samplers[term.sampler]);
+  return sampler;
+}
+
 std::shared_ptr<const Sampler> Level::makeSamplerFor(const TermPlan& term, const SamplerSettings& settings) {
-  const View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
+  const View& fixed = viewOf(Side::Fixed, term);
   const Geometry& grid = fixed.image.geometry;
   const std::optional<Mask>& mask = fixed.mask.onHost();
   std::optional<Region> region = mask ? mask->boundingBoxOn(grid) : grid.whole();
-  if (region) region = overlapOf(*region, regionWithin(grid, stage_.inputs.fixed.geometry()));
+  if (region)
+    region = overlapOf(*region, regionWithin(grid, imageOf(Side::Fixed, term.fixedPyramid).geometry()));
   if (!region) {
     throw Error(
         "The fixed mask does not overlap the fixed image at resolution {}. Check that their headers give "
@@ -123,8 +152,8 @@ std::shared_ptr<const Sampler> Level::makeSamplerFor(const TermPlan& term, const
 }
 
 math::Scene Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
-  const View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
-  const View& moving = viewOf(Side::Moving, term.movingPyramid);
+  const View& fixed = viewOf(Side::Fixed, term);
+  const View& moving = viewOf(Side::Moving, term);
   const Geometry& movingGrid = moving.image.geometry;
   const AffineMap fixedToWorld = indexToWorld(fixed.image.geometry);
   const AffineMap started = AffineMap::shift(basis_.startTranslation).after(placed.unshifted);
@@ -151,8 +180,8 @@ math::Scene Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
 }
 
 LevelScene Level::sceneOf(const TermPlan& term, const Sampler& sampler) {
-  View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
-  View& moving = viewOf(Side::Moving, term.movingPyramid);
+  View& fixed = viewOf(Side::Fixed, term);
+  View& moving = viewOf(Side::Moving, term);
   const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
   LevelScene scene;
   scene.geometry = geometryOf(term, placed);
@@ -174,7 +203,7 @@ LevelScene Level::sceneOf(const TermPlan& term, const Sampler& sampler) {
 
 std::vector<math::float4> Level::spreadPoints(int64_t wanted) {
   const TermPlan& term = plan().terms.front();
-  const View& fixed = viewOf(Side::Fixed, term.fixedPyramid);
+  const View& fixed = viewOf(Side::Fixed, term);
   const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
   const math::Scene scene = geometryOf(term, placed);
   const uint8_t* mask = fixed.mask.onHost() ? fixed.mask.onHost()->image().values<uint8_t>().data() : nullptr;

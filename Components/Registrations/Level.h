@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "Components/Registrations/ImageStores.h"
 #include "Components/Registrations/StagePlan.h"
@@ -40,10 +41,13 @@ class Level {
 
   const LevelPlan& plan() const { return stage_.plan.levels[number_]; }
   const Pyramid& pyramidOf(Side side, int position) const;
-  View& viewOf(Side side, int position);
-  std::optional<Mask> maskOf(Side side, const Index& factors) const;
-  ValueRange rangeOf(Side side, int position);
+  const Image& imageOf(Side side, int position) const;
+  View& viewOf(Side side, const TermPlan& term);
+  std::optional<int> maskNumberOf(Side side, const TermPlan& term) const;
+  Mask maskOf(Side side, int number, const Index& factors) const;
+  ValueRange rangeOf(Side side, const TermPlan& term);
   Buffer coefficientsOf(View& view, int order);
+  std::shared_ptr<const Sampler> samplerOf(const TermPlan& term);
   std::shared_ptr<const Sampler> makeSamplerFor(const TermPlan& term, const SamplerSettings& settings);
   math::Scene geometryOf(const TermPlan& term, const PlacedChain& placed);
   LevelScene sceneOf(const TermPlan& term, const Sampler& sampler);
@@ -53,7 +57,8 @@ class Level {
   int number_;
   Basis basis_;
   uint64_t randomStream_;
-  std::map<std::pair<Side, int>, View> views_;
+  std::map<std::tuple<Side, int, std::optional<int>>, View> views_;  // by pyramid and mask
+  std::map<std::pair<int, const View*>, std::shared_ptr<const Sampler>> samplers_;
   std::optional<CostFunction> cost_;
 };
 

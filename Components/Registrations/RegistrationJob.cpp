@@ -39,7 +39,7 @@ std::vector<StagePlan> planStages(const RegistrationJob& job, const JobHeaders& 
                     "=============== end of ParameterFile: {0} ===============\n",
                     keys.source(), keys.text()));
     warnOfUnknownKeys(keys, log);
-    const StagePlan& plan = plans.emplace_back(keys, headers.fixed, headers.moving, log);
+    const StagePlan& plan = plans.emplace_back(keys, headers.fixed, headers.moving, log, headers.more);
     const auto writesImages = [](const LevelPlan& level) {
       return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
     };
@@ -113,7 +113,7 @@ RegistrationOutcome runStages(const RegistrationJob& job, Log& log) {
   devices.preferred();
   log.detail(fmt::format("The images and the device were ready after {:.0f} ms.", 1000 * reading.seconds()));
 
-  ImageStores images(inputs.fixed, inputs.moving, devices.native());
+  ImageStores images(devices.native());
   std::string initialFileName = job.initialTransform.value_or("").string();
   RegistrationOutcome outcome;
   for (int number = 0; number < std::ssize(plans); ++number) {

@@ -10,9 +10,16 @@
 
 namespace warpix {
 
+// The fixed or the moving inputs. Image and mask i serve metric i, and there is at least one image.
+struct SideFiles {
+  std::vector<std::filesystem::path> images, masks;
+  std::optional<std::filesystem::path> points;
+};
+
 struct RegistrationJob {
-  std::filesystem::path fixed, moving, outputFolder;
-  std::optional<std::filesystem::path> fixedMask, movingMask, initialTransform;
+  SideFiles fixed, moving;
+  std::filesystem::path outputFolder;
+  std::optional<std::filesystem::path> initialTransform;
   std::vector<ParameterMap> stages;
   std::optional<std::string> device;
   int threads = 0;  // 0: all

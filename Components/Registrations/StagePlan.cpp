@@ -56,12 +56,13 @@ void readExactMetric(const ComponentKeys& keys, TermPlan& term) {
   }
 }
 
-TermPlan planTerm(ComponentKeys keys, int position) {
+TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position) {
   TermPlan term{};
+  term.number = position;
   term.metric = makeMetric(keys, position);
   term.interpolator = makeInterpolator(keys, positionFor(keys.map, "Interpolator", position));
-  term.fixedPyramid = positionFor(keys.map, "FixedImagePyramid", position);
-  term.movingPyramid = positionFor(keys.map, "MovingImagePyramid", position);
+  term.fixedPyramid = position < std::ssize(plan.fixedPyramids) ? position : 0;
+  term.movingPyramid = position < std::ssize(plan.movingPyramids) ? position : 0;
   term.sampler = positionFor(keys.map, "ImageSampler", position);
   keys.label = fmt::format("Metric{}", position);
   const double share = keys.within("RequiredRatioOfValidSamples", 0.25, 0.0, 1.0);
@@ -83,31 +84,65 @@ TermWeights readWeights(const ComponentKeys& keys, RegistrationKind kind, int me
   return weights;
 }
 
-bool readErosion(const ComponentKeys& keys, const std::string& side) {
-  return keys.get("Erode" + side + "Mask0", keys.get("Erode" + side + "Mask", keys.get("ErodeMask", true)));
+std::vector<bool> readErosion(const ComponentKeys& keys, std::string_view side, int masks) {
+  const std::string key = fmt::format("Erode{}Mask", side);
+  const bool byDefault = keys.get(key, keys.get("ErodeMask", true));
+  std::vector<bool> erodes(masks);
+  for (int i = 0; i < masks; ++i) erodes[i] = keys.get(fmt::format("{}{}", key, i), byDefault);
+  return erodes;
 }
 
-LevelPlan planLevel(const ComponentKeys& keys, RegistrationKind kind) {
+LevelPlan planLevel(const StagePlan& plan, const ComponentKeys& keys) {
   const int metrics = countOf(keys.map, "Metric");
   LevelPlan level{};
-  for (int i = 0; i < metrics; ++i) level.terms.push_back(planTerm(keys, i));
+  for (int i = 0; i < metrics; ++i) level.terms.push_back(planTerm(plan, keys, i));
   for (int i = 0; i < countOf(keys.map, "ImageSampler"); ++i) level.samplers.push_back(makeSampler(keys, i));
-  level.weights = readWeights(keys, kind, metrics);
+  level.weights = readWeights(keys, plan.kind, metrics);
   level.optimizer = makeOptimizer(keys);
-  level.erodesFixedMask = readErosion(keys, "Fixed");
-  level.erodesMovingMask = readErosion(keys, "Moving");
+  level.erodesFixedMask = readErosion(keys, "Fixed", metrics);
+  level.erodesMovingMask = readErosion(keys, "Moving", metrics);
   level.writesPyramids = keys.get("WritePyramidImagesAfterEachResolution", false);
   level.writesResult = keys.get("WriteResultImageAfterEachResolution", false);
   level.writesResultEachIteration = keys.get("WriteResultImageAfterEachIteration", false);
   return level;
 }
 
-std::vector<Pyramid> planPyramids(const ComponentKeys& keys, Side side, Log& log) {
+std::vector<Pyramid> planPyramids(const ComponentKeys& keys, Side side, const std::vector<Geometry>& more,
+                                  Log& log) {
+  const std::string key = fmt::format("{}ImagePyramid", nameOf(side));
+  const int named = countOf(keys.map, key);
+  const int images = std::min(static_cast<int>(more.size()) + 1, countOf(keys.map, "Metric"));
+  if (named < images) {
+    log.warning(
+        fmt::format("{}: {} names fewer pyramids than there are images, so the first serves for the rest.",
+                    keys.map.source(), key));
+  }
   std::vector<Pyramid> pyramids;
-  for (int i = 0; i < countOf(keys.map, fmt::format("{}ImagePyramid", nameOf(side))); ++i) {
-    pyramids.push_back(makePyramid(keys, side, i, log));
+  pyramids.reserve(std::max(named, images));
+  for (int i = 0; i < std::max(named, images); ++i) {
+    const Geometry& first = side == Side::Fixed ? keys.fixed : keys.moving;
+    const Geometry& grid = i > 0 && i <= std::ssize(more) ? more[i - 1] : first;
+    pyramids.push_back(makePyramid({keys.map, grid, grid, "", 0, keys.levelCount}, side,
+                                   positionFor(keys.map, key, i), log));
   }
   return pyramids;
+}
+
+// Several images must reach to the last metric that reads any.
+void checkImageCount(const StagePlan& plan, Side side, int64_t images, Log& log) {
+  const std::vector<TermPlan>& terms = plan.levels.front().terms;
+  const char* lowerCaseName = side == Side::Fixed ? "fixed" : "moving";
+  if (images > std::ssize(terms)) {
+    log.warning(fmt::format("{} has metrics for only {} of the {} {} images, and does not use the rest.",
+                            plan.keys.source(), terms.size(), images, lowerCaseName));
+  }
+  for (int64_t i = images; images > 1 && i < std::ssize(terms); ++i) {
+    if (terms[i].metric.isPenalty) continue;
+    plan.keys.reject(
+        "Metric",
+        fmt::format("names {} metrics, but {} {} images are given. Give one for all, or one for each.",
+                    terms.size(), images, lowerCaseName));
+  }
 }
 
 std::string readItkTransformEnding(const ParameterMap& keys) {
@@ -121,7 +156,8 @@ std::string readItkTransformEnding(const ParameterMap& keys) {
 
 }  // namespace
 
-StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const Geometry& moving, Log& log)
+StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const Geometry& moving, Log& log,
+                     const MoreGrids& more)
     : keys(stageKeys),
       kind(registrationKindOf(keys)),
       combination(combinationOf(keys)),
@@ -147,9 +183,11 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   ComponentKeys own{keys, fixed, moving, ""};
   own.levelCount = own.within("NumberOfResolutions", 3, 1, mostLevels);
   model = makeTransformModel(own);
-  fixedPyramids = planPyramids(own, Side::Fixed, log);
-  movingPyramids = planPyramids(own, Side::Moving, log);
-  for (own.level = 0; own.level < own.levelCount; ++own.level) levels.push_back(planLevel(own, kind));
+  fixedPyramids = planPyramids(own, Side::Fixed, more.fixed, log);
+  movingPyramids = planPyramids(own, Side::Moving, more.moving, log);
+  for (own.level = 0; own.level < own.levelCount; ++own.level) levels.push_back(planLevel(*this, own));
+  checkImageCount(*this, Side::Fixed, std::ssize(more.fixed) + 1, log);
+  checkImageCount(*this, Side::Moving, std::ssize(more.moving) + 1, log);
 
   if (!keys.has("ImageSampler"))
     log.warning(fmt::format(R"({} names no ImageSampler, so "Random" is used.)", keys.source()));

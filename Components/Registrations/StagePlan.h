@@ -12,6 +12,7 @@ namespace warpix {
 
 // One metric at one level, with the components that serve it.
 struct TermPlan {
+  int number;
   Metric metric;
   Interpolator interpolator;
   int fixedPyramid, movingPyramid, sampler;  // positions in the plan's lists
@@ -27,13 +28,19 @@ struct LevelPlan {
   TermWeights weights;
   std::vector<SamplerSettings> samplers;
   Optimizer optimizer;
-  bool erodesFixedMask, erodesMovingMask;
+  std::vector<bool> erodesFixedMask, erodesMovingMask;  // by the mask's number
   bool writesPyramids, writesResult, writesResultEachIteration;
+};
+
+// The grids of the images from number 1 on.
+struct MoreGrids {
+  std::vector<Geometry> fixed{}, moving{};
 };
 
 // A parameter file, read and checked before any pixel is. It refers to the keys, which must outlive it.
 struct StagePlan {
-  StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const Geometry& moving, Log& log);
+  StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const Geometry& moving, Log& log,
+            const MoreGrids& more = {});
 
   // The samples and pyramid voxels that the stage works through, as a measure of its size.
   double workload(const Geometry& fixed, const Geometry& moving) const;
@@ -44,7 +51,8 @@ struct StagePlan {
   std::string fixedInternalType, movingInternalType;
   uint64_t seed;
   std::unique_ptr<TransformModel> model;
-  std::vector<Pyramid> fixedPyramids, movingPyramids;
+  std::vector<Pyramid> fixedPyramids,
+      movingPyramids;  // each of the image of its number, or else of the first
   std::vector<LevelPlan> levels;
   ResultImage result;
   bool writesResult, writesTransform, writesIterationInfo, writesTransformEachLevel,

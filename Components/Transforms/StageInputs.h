@@ -6,6 +6,12 @@
 
 namespace warpix {
 
+// The images and masks of one side from number 1 on. Each serves the metric of its number.
+struct MoreInputs {
+  std::vector<Image> images{};
+  std::vector<Mask> masks{};
+};
+
 // What a stage of a registration starts from, at full resolution.
 struct StageInputs {
   Image fixed{};  // one channel, any pixel type
@@ -14,6 +20,8 @@ struct StageInputs {
   std::optional<Mask> movingMask{};
   TransformChain initial{};
   Combination combination = Combination::Compose;
+  MoreInputs moreFixed{}, moreMoving{};
+  std::vector<Vector> fixedPoints{}, movingPoints{};  // in the world; if there are both, they pair up
 
   // Where the stage's own transform is evaluated for a point of the fixed image.
   Vector argumentAt(const Vector& fixedPoint) const {

@@ -121,12 +121,13 @@ TEST_F(CompatibleCommand, RefusesBadValues) {
   EXPECT_THAT(outcome.console, HasSubstr("off, error, warning or info"));
 }
 
-TEST_F(CompatibleCommand, RefusesUnsupportedFlagsByName) {
-  const Arguments valid = job();
-  for (const std::string flag : {"-f1", "-m12", "-fMask1", "-mMask1", "-fp", "-mp"}) {
-    expectRefused(elastix(valid + Arguments{flag, path("fixed.mha")}),
-                  '"' + flag + "\" is not yet supported");
-  }
+TEST_F(CompatibleCommand, SaysWhichNumberedFlagsItLeavesOut) {
+  const Outcome outcome =
+      elastix(job() + Arguments{"-f1", path("fixed.mha"), "-m12", "absent.mha", "-fMask1", "absent.mha"});
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.console, HasSubstr("only 1 of the 2 fixed images"));
+  EXPECT_THAT(outcome.console, HasSubstr(R"("-m12" is ignored, as there is no "-m1")"));
+  EXPECT_THAT(outcome.console, HasSubstr(R"("-fMask1" is ignored, as there is no "-fMask0")"));
 }
 
 TEST_F(CompatibleCommand, TakesNumberZeroAsAnAlias) {

@@ -94,7 +94,7 @@ TestStage::TestStage(Backend& backend, const std::string& entries, StageInputs s
     : keys(stageKeys(entries)),
       inputs(std::move(stageInputs)),
       plan(keys, inputs.fixed.geometry(), inputs.moving.geometry(), log),
-      images(inputs.fixed, inputs.moving, nativeBackend()),
+      images(nativeBackend()),
       context{backend, plan, inputs, images, DeviceChain(inputs.initial), {}} {
   inputs.combination = plan.combination;
   if (!context.initial.nodes().empty()) context.initialNodes = backend.upload(context.initial.nodes());
