@@ -104,11 +104,10 @@ void requireNiftiCapacity(const ImageInfo& info) {
 }
 
 void requireDicomCapacity(const ImageInfo& info) {
-  if (info.geometry.dimension == 3 && info.pixelType != PixelType::UInt8 &&
-      info.pixelType != PixelType::UInt16) {
-    throw Error(
-        "a 3-D DICOM file cannot hold {} pixels. Use .mha or .nrrd, or the pixel type unsigned short.",
-        nameOf(info.pixelType));
+  using enum PixelType;
+  if (info.geometry.dimension == 3 && !allows({UInt8, Int16, UInt16}, info.pixelType)) {
+    throw Error("a 3-D DICOM file cannot hold {} pixels. Use .mha or .nrrd, or the pixel type short.",
+                nameOf(info.pixelType));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "Common/IO/ItkFile.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/Writers.h"
+#include "Common/Space.h"
 
 namespace warpix {
 namespace {
@@ -61,8 +62,25 @@ bool readsBack(const fs::path& path, const Image& image, bool exactly) {
   }
 }
 
+// DICOM stacks slices along the cross product of their axes. A volume that runs against it is stored from its
+// far end, which keeps each voxel in its place.
+Image inDicomOrder(const Image& image) {
+  Geometry geometry = image.geometry();
+  if (geometry.dimension < 3 || determinantOf(directionOf(geometry)) > 0) return image;
+  const int64_t last = geometry.size[2] - 1;
+  geometry.origin = geometry.cropped({.start = {0, 0, last}}).origin;
+  for (PerAxis& row : geometry.direction) row[2] = -row[2];
+  const Image reversed(image.withGeometry(geometry).info());
+  const size_t sliceBytes = image.bytes().size() / geometry.size[2];
+  for (int64_t slice = 0; slice <= last; ++slice)
+    std::memcpy(&reversed.bytes()[slice * sliceBytes], &image.bytes()[(last - slice) * sliceBytes],
+                sliceBytes);
+  return reversed;
+}
+
 // On a full disk some of ITK's writers keep silent, and those of JPEG, DICOM and HDF5 end the process.
-void writeThroughItk(const Image& image, const Draft& draft, const FileKind& kind, bool compress) {
+void writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress) {
+  const Image image = kind.format->name == "DICOM" ? inDicomOrder(given) : given;
   constexpr size_t headerRoom = 256 << 10;
   draft.requireRoom(image.bytes().size() + image.bytes().size() / 8 + headerRoom);
   writeWithItk(image, draft.file(kind.ending), compress);

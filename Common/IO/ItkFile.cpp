@@ -2,6 +2,7 @@
 
 #include "Common/IO/Itk.h"
 
+#include <itkMetaDataObject.h>
 #include <itkMetaImageIO.h>
 #include <itkNiftiImageIO.h>
 #include <itkNrrdImageIO.h>
@@ -156,6 +157,22 @@ void describe(const ImageInfo& info, itk::ImageIOBase& io) {
   selectAllPixels(io);
 }
 
+// A DICOM volume that claims no modality holds unsigned values, and an intercept that readers add. ITK takes
+// that off only from floats.
+Image storedWithIntercept(const Image& image, itk::ImageIOBase& io) {
+  for (const auto& [tag, value] : {std::pair{"0028|0100", "16"},  // bits allocated
+                                   {"0028|0101", "16"},           // bits stored
+                                   {"0028|0102", "15"},           // high bit
+                                   {"0028|0103", "0"},            // unsigned
+                                   {"0028|1052", "-32768"},       // intercept
+                                   {"0028|1053", "1"}}) {         // slope
+    itk::EncapsulateMetaData<std::string>(io.GetMetaDataDictionary(), tag, value);
+  }
+  Image floats({image.geometry(), PixelType::Float32});
+  std::ranges::copy(image.values<int16_t>(), floats.values<float>().begin());
+  return floats;
+}
+
 // Kinds of MetaImage's ElementDataFile.
 bool isLocal(std::string_view name) { return name == "LOCAL" || name == "Local" || name == "local"; }
 bool isFilePerSlice(std::string_view name) {
@@ -307,9 +324,12 @@ void readPixelsWithItk(const fs::path& path, const Image& target) try {
   throw unreadable(exception);
 }
 
-void writeWithItk(const Image& image, const fs::path& path, bool compress) try {
+void writeWithItk(const Image& given, const fs::path& path, bool compress) try {
   const ItkTurn turn;
   const auto io = writerFor(path);
+  const bool isSignedVolume =
+      isA(*io, "GDCMImageIO") && given.geometry().dimension == 3 && given.pixelType() == PixelType::Int16;
+  const Image image = isSignedVolume ? storedWithIntercept(given, *io) : given;
   describe(image.info(), *io);
   io->SetFileName(path);
   io->SetUseCompression(compress);
