@@ -51,6 +51,19 @@ std::optional<Region> overlapOf(const Region& a, const Region& b) {
   return both;
 }
 
+void forEachBlock(const Region& region, int64_t mostVoxels, const std::function<void(const Region&)>& visit) {
+  if (region.voxelCount() <= mostVoxels) return visit(region);
+  int axis = maxAxes - 1;
+  while (region.size[axis] == 1) --axis;
+  const int64_t step = std::max<int64_t>(1, mostVoxels / (region.voxelCount() / region.size[axis]));
+  for (int64_t done = 0; done < region.size[axis]; done += step) {
+    Region block = region;
+    block.start[axis] += done;
+    block.size[axis] = std::min(step, region.size[axis] - done);
+    forEachBlock(block, mostVoxels, visit);
+  }
+}
+
 std::span<std::byte> contiguousBytes(const Image& image, const Region& region) {
   const size_t rowBytes = region.size[0] * voxelBytes(image), bytes = region.voxelCount() * voxelBytes(image);
   std::byte* first = rowOf(image, region, 0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -11,6 +12,9 @@ namespace warpix {
 Geometry leadingAxesOf(const Geometry& series, int dimension);
 
 std::optional<Region> overlapOf(const Region& a, const Region& b);
+
+// Cuts along the last axis that can be cut, so that each block is one piece of a file.
+void forEachBlock(const Region& region, int64_t mostVoxels, const std::function<void(const Region&)>& visit);
 
 // The region's pixels if they lie in one piece, and otherwise nothing.
 std::span<std::byte> contiguousBytes(const Image& image, const Region& region);

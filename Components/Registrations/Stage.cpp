@@ -9,6 +9,7 @@
 #include "Components/Registrations/IterationTable.h"
 #include "Components/Registrations/Level.h"
 #include "Components/Registrations/MetricAdvice.h"
+#include "Components/Transforms/SampledChain.h"
 
 namespace warpix {
 namespace {
@@ -36,12 +37,10 @@ std::string describeRules(std::span<const math::StepRule> rules) {
 class StageRun {
  public:
   StageRun(Backend& backend, const StageFiles& files, ImageStores& images)
-      : files_(files), plan_(files.plan), log_(files.log), context_{backend,
-                                                                    plan_,
-                                                                    files.inputs,
-                                                                    images,
-                                                                    DeviceChain(files.inputs.initial),
-                                                                    {}} {
+      : files_(files),
+        plan_(files.plan),
+        log_(files.log),
+        context_{backend, plan_, files.inputs, images, DeviceChain(initialForBackends(files.inputs)), {}} {
     if (!context_.initial.nodes().empty()) context_.initialNodes = backend.upload(context_.initial.nodes());
     for (const LevelPlan& level : plan_.levels) plannedIterations_ += level.optimizer.iterations;
     plan_.model->beginStage(files.inputs, log_);

@@ -4,6 +4,7 @@
 
 #include "Common/PixelConversion.h"
 #include "Common/Regions.h"
+#include "Components/Resamplers/HostPlacement.h"
 #include "Components/Transforms/LinearTransforms.h"
 
 namespace warpix {
@@ -29,6 +30,7 @@ std::optional<InverseChain> searchedInverseOf(const Warp& warp) {
 }
 
 TransformChain chainOf(const Warp& warp) {
+  if (isPlacedByHost(warp)) return {};
   if (!warp.settings.inverts || !warp.chain.affine()) return warp.chain;
   const AffineMap back = InverseChain(warp.chain, warp.grid.dimension).affine().value_or(AffineMap{});
   return TransformChain().then(
@@ -50,16 +52,17 @@ Resampler::Resampler(Backend& backend, const Warp& warp, size_t hostBudget)
     : backend_(backend),
       warp_(warp),
       info_(resultInfoOf(warp)),
-      inverse_(searchedInverseOf(warp)),
       chain_(chainOf(warp)),
       hostBudget_(std::max(hostBudget, leastHostBudget)) {
+  (isPlacedByHost(warp) ? hostInverse_ : inverse_) = searchedInverseOf(warp);
   const std::vector<float4>& nodes = chain_.nodes();
   const size_t nodeBytes = nodes.size() * sizeof(float4);
   if (!onDevice()) {
     allNodes_ = {
         {std::shared_ptr<std::byte>(), reinterpret_cast<std::byte*>(const_cast<float4*>(nodes.data()))},
         nodeBytes};
-  } else if (nodeBytes <= std::min(backend.availableMemory() / 4, backend.largestBuffer())) {
+  } else if (!isPlacedByHost(warp) &&
+             nodeBytes <= std::min(backend.availableMemory() / 4, backend.largestBuffer())) {
     allNodes_ = backend.upload(nodes);
   }
   if (inverse_) {
@@ -101,11 +104,23 @@ void Resampler::forEachFrame(const std::function<void(const Index&)>& visit) {
 
 Image Resampler::compute(const Region& region) {
   const Image result({grid().cropped(region), workingType(), info_.channels, info_.isColour});
-  fill(region, result, region.start);
+  isPlacedByHost(warp_) ? fillAsHostPlaces(region, result) : fill(region, result, region.start);
   int64_t clipped = 0;
   Image converted = convertPixels(result, info_.pixelType, clipped);
   report_.addClipped(clipped);
   return converted;
+}
+
+void Resampler::fillAsHostPlaces(const Region& region, const Image& result) {
+  if (!source_ && warp_.settings.product != Product::Displacements)
+    return writeJacobiansOnHost(warp_, region, result);
+  constexpr size_t bytesPerSample = 160;  // with the last block's, in double and in float
+  forEachBlock(region, static_cast<int64_t>(std::min<size_t>(hostBudget_ / bytesPerSample, 1 << 19)),
+               [&](const Region& block) {
+                 chain_ =
+                     DeviceChain(placementOf(warp_, hostInverse_ ? &*hostInverse_ : nullptr, block, report_));
+                 fill(block, result, region.start);
+               });
 }
 
 Image Resampler::computeAll() {

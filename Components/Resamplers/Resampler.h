@@ -43,12 +43,14 @@ class Resampler {
   Region partHolding(const math::Box& positions) const;
   math::ResampleTile planOf(const Placement& placement, const AffineMap& worldToSource) const;
   void fill(const Region& region, const Image& result, const Index& resultStart);
+  void fillAsHostPlaces(const Region& region, const Image& result);
   void fillTile(Placement placement, const Image& result, const Index& resultStart);
 
   Backend& backend_;
   const Warp& warp_;
   ImageInfo info_;
-  std::optional<InverseChain> inverse_;  // unless it has a closed form
+  std::optional<InverseChain> inverse_;      // unless it has a closed form
+  std::optional<InverseChain> hostInverse_;  // in its place, if the host places the voxels
   DeviceChain chain_;
   std::optional<SourceParts> source_;
   StoredMask folds_;

@@ -28,20 +28,6 @@ Geometry withFramesOf(Geometry grid, const Geometry& series) {
   return grid;
 }
 
-// Cuts along the last axis that can be cut, so that each block is one piece of the file.
-void forEachBlock(const Region& region, int64_t mostVoxels, const std::function<void(const Region&)>& visit) {
-  if (region.voxelCount() <= mostVoxels) return visit(region);
-  int axis = maxAxes - 1;
-  while (region.size[axis] == 1) --axis;
-  const int64_t step = std::max<int64_t>(1, mostVoxels / (region.voxelCount() / region.size[axis]));
-  for (int64_t done = 0; done < region.size[axis]; done += step) {
-    Region block = region;
-    block.start[axis] += done;
-    block.size[axis] = std::min(step, region.size[axis] - done);
-    forEachBlock(block, mostVoxels, visit);
-  }
-}
-
 void stream(Resampler& resampler, const ImageInfo& info, const std::filesystem::path& path,
             size_t hostBudget) {
   // A source that is read in parts is read again for each block, with a halo, so those should be thick.

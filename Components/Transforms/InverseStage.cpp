@@ -39,7 +39,7 @@ InverseStage::InverseStage(const TransformChain& chain, int dimension)
       finestSpacing_(finestSpacingOf(smooth_)) {}
 
 Bounds InverseStage::imageOf(const Bounds& box) const {
-  if (smooth_.grids().empty()) return box.mapped(smooth_.linearPart());
+  if (chain_.affine()) return box.mapped(smooth_.linearPart());
   const Vector size = box.high - box.low;
   const auto steps =
       static_cast<int64_t>(std::clamp(std::ceil(2 * size.maxCoeff() / finestSpacing_), 1.0, 16.0));
@@ -143,7 +143,7 @@ bool InverseStage::isInsideOutAt(const Vector& point) const {
 }
 
 Preimages InverseStage::preimagesOf(const Vector& target, const std::optional<Vector>& guess) const {
-  if (smooth_.grids().empty()) return {{linearInverse_(target)}, false, linearInverse_(target)};
+  if (chain_.affine()) return {{linearInverse_(target)}, false, linearInverse_(target)};
   const Vector start = guess && guess->allFinite() ? *guess : linearInverse_(target);
   Preimages found{.estimate = start};
   if (const std::optional<Vector> point = persistentNewton(target, start, 0)) {
@@ -162,8 +162,10 @@ Preimages InverseStage::preimagesOf(const Vector& target, const std::optional<Ve
       return std::pair(isInsideOutAt(point), (point - start).norm());
     });
   }
-  found.folds = found.points.size() > 1 ||
-                (!centres.empty() && !found.points.empty() && isInsideOutAt(found.points.front()));
+  // Only the folds of grids are known beforehand.
+  const bool mayFold = !centres.empty() || smooth_.grids().empty();
+  found.folds =
+      found.points.size() > 1 || (mayFold && !found.points.empty() && isInsideOutAt(found.points.front()));
   return found;
 }
 

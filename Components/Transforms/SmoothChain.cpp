@@ -61,7 +61,7 @@ SmoothChain::SmoothChain(TransformChain chain) : chain_(std::move(chain)) {
     if (link.transform->grid() != nullptr) {
       grids_.push_back(
           smoothed(link.transform, link.combination == Combination::Add ? AffineMap{} : linearPart_));
-    } else {
+    } else if (link.transform->affine()) {
       linear.links.push_back(link);
       linearPart_ = linear.affine().value_or(AffineMap{});
     }

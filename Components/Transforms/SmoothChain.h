@@ -23,7 +23,7 @@ class SmoothChain {
   explicit SmoothChain(TransformChain chain);
 
   const std::vector<Grid>& grids() const { return grids_; }
-  const AffineMap& linearPart() const { return linearPart_; }  // the chain without any grid
+  const AffineMap& linearPart() const { return linearPart_; }  // the chain of its linear links
 
   Vector map(const Vector& point, LeftOut leftOut = 0, Matrix* jacobian = nullptr) const;
   // The grids that the point misses, on its way through the chain.

@@ -1,0 +1,78 @@
+#include "Components/Transforms/SampledChain.h"
+
+#include <cmath>
+
+#include "Common/Bounds.h"
+#include "Common/Parallel.h"
+#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/SplineKernelTransform.h"
+
+namespace warpix {
+namespace {
+
+Index voxelNumbered(int64_t number, const Index& size) {
+  Index voxel{};
+  for (int axis = 0; number > 0; number /= size[axis++]) voxel[axis] = number % size[axis];
+  return voxel;
+}
+
+// The first fixed image's voxels, or every few of them, as far as any fixed image reaches.
+Geometry gridOverFixedImages(const StageInputs& inputs) {
+  constexpr double mostNodes = 1 << 22;
+  Geometry grid = inputs.fixed.geometry();
+  const auto boundsOf = [](const Geometry& image) {
+    return Bounds{Vector::Zero(), toVector(image.size).array() - 1};
+  };
+  Bounds bounds = boundsOf(grid);
+  for (const Image& image : inputs.moreFixed.images) {
+    const Bounds own =
+        boundsOf(image.geometry()).mapped(worldToIndex(grid).after(indexToWorld(image.geometry())));
+    bounds.include(own.low);
+    bounds.include(own.high);
+  }
+  const Vector first = bounds.low.array().floor(), span = bounds.high - first,
+               origin = indexToWorld(grid)(first);
+  const double step = std::ceil(std::pow((span.array() + 1).prod() / mostNodes, 1.0 / grid.dimension));
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    grid.origin[axis] = origin[axis];
+    grid.spacing[axis] *= step;
+    grid.size[axis] = static_cast<int64_t>(std::ceil(span[axis] / step)) + 1;
+  }
+  return grid;
+}
+
+}  // namespace
+
+TransformChain sampledOn(const Geometry& grid, int order, const std::function<Vector(const Index&)>& map) {
+  const AffineMap toWorld = indexToWorld(grid);
+  const Image field({grid, PixelType::Float64, grid.dimension});
+  const std::span<double> values = field.values<double>();
+  parallelFor(grid.voxelCount(), 256, [&](int64_t begin, int64_t end) {
+    for (int64_t number = begin; number < end; ++number) {
+      const Index voxel = voxelNumbered(number, grid.size);
+      const Vector shift = map(voxel) - toWorld(toVector(voxel));
+      std::copy_n(shift.data(), grid.dimension, &values[number * grid.dimension]);
+    }
+  });
+  // What the shifts have in common may be too large for float.
+  Vector common = Vector::Zero();
+  std::copy_n(&values[grid.voxelCount() / 2 * grid.dimension], grid.dimension, common.data());
+  for (size_t at = 0; at < values.size(); ++at) values[at] -= common[static_cast<int>(at % grid.dimension)];
+  return {{{std::make_shared<DeformationFieldTransform>("", field, order)},
+           {std::make_shared<TranslationTransform>(grid.dimension, common)}}};
+}
+
+TransformChain initialForBackends(const StageInputs& inputs) {
+  const TransformChain& chain = inputs.initial;
+  const TransformChain head = chain.first(lengthThroughLastKernel(chain));
+  if (head.links.empty()) return chain;
+  const Geometry grid = gridOverFixedImages(inputs);
+  const AffineMap toWorld = indexToWorld(grid);
+  TransformChain sampled =
+      sampledOn(grid, 1, [&](const Index& voxel) { return head.map(toWorld(toVector(voxel))); });
+  sampled.links.insert(sampled.links.end(), chain.links.begin() + std::ssize(head.links), chain.links.end());
+  return sampled;
+}
+
+}  // namespace warpix
