@@ -87,7 +87,7 @@ Pose joinOrigins(const Geometry& fixed, const Geometry& moving) {
 Pose joinCentres(const Vector& fixed, const Vector& moving) { return {fixed, moving - fixed}; }
 
 Pose automaticPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log) {
-  const bool usesMasks = kind != LinearKind::Euler;
+  const bool usesMasks = kind != LinearKind::Euler && kind != LinearKind::Similarity;
   const Side fixed{"fixed", inputs.fixed, usesMasks ? inputs.fixedMask : std::nullopt};
   const Side moving{"moving", inputs.moving, usesMasks ? inputs.movingMask : std::nullopt};
   const auto method = keys.get<std::string>(methodKey, "GeometricalCenter");

@@ -37,7 +37,8 @@ ItkTransformRecord recordOf(const Transform& transform, int dimension) {
   ParameterMap keys;
   transform.writeKeys(keys);
   auto name = keys.require<std::string>("Transform");
-  if (name == "EulerTransform") name = fmt::format("Euler{}DTransform", dimension);
+  if (name == "EulerTransform" || name == "SimilarityTransform")
+    name.insert(name.find("Transform"), fmt::format("{}D", dimension));
   ItkTransformRecord record{typeName(name, dimension), transform.parameters(),
                             keys.list<double>("CenterOfRotationPoint")};
   if (const auto computeZYX = keys.find<bool>("ComputeZYX"))

@@ -68,16 +68,10 @@ struct Source {
   }
 };
 
-// A versor is the vector part of a unit quaternion.
-Matrix versorRotation(const Vector& versor) {
+Vector takeVersor(Source& source) {
+  Vector versor = source.parameters.vector(3);
   if (versor.norm() > 1 + 1e-6) throw Error("has a versor longer than 1. Export the transform again.");
-  Matrix cross = Matrix::Zero();
-  for (int axis = 0; axis < 3; ++axis) {
-    cross((axis + 2) % 3, (axis + 1) % 3) = versor[axis];
-    cross((axis + 1) % 3, (axis + 2) % 3) = -versor[axis];
-  }
-  return Matrix::Identity() + 2 * std::sqrt(std::max(1 - versor.squaredNorm(), 0.0)) * cross +
-         2 * cross * cross;
+  return versor;
 }
 
 Matrix scaling(const Vector& scales, int dimension) {
@@ -113,19 +107,24 @@ TransformPointer readEuler(Source& source) {
 
 TransformPointer readSimilarity2D(Source& source) {
   const double scale = source.parameters.number();
-  const EulerTransform turn(2, source.parameters.vector(1), Vector::Zero(), Vector::Zero());
-  return source.affine(turn.spatialJacobian(Vector::Zero()) * scaling(Vector::Constant(scale), 2),
-                       source.parameters.vector(2));
+  const Vector angle = source.parameters.vector(1);
+  return std::make_shared<SimilarityTransform>(2, scale, angle, source.parameters.vector(2), source.centre());
 }
 
-// The parameters are a versor, a translation, scales and skews. ITK multiplies by a single scale, but adds
-// three scales and the skews to the rotation's entries.
-template <int Translations, int Scales = 0, bool Skews = false>
+TransformPointer readSimilarity3D(Source& source) {
+  const Vector versor = takeVersor(source);
+  const Vector translation = source.parameters.vector(3);
+  return std::make_shared<SimilarityTransform>(3, source.parameters.number(), versor, translation,
+                                               source.centre());
+}
+
+// The parameters are a versor, a translation, scales and skews. ITK adds the last two to the rotation's
+// entries.
+template <int Translations, bool Scales = false, bool Skews = false>
 TransformPointer readVersor(Source& source) {
-  Matrix matrix = versorRotation(source.parameters.vector(3));
+  Matrix matrix = versorRotation(takeVersor(source));
   const Vector translation = source.parameters.vector(Translations);
-  if (Scales == 1) matrix *= scaling(Vector::Constant(source.parameters.number()), 3);
-  if (Scales == 3) matrix += scaling(source.parameters.vector(3), 3) - Matrix::Identity();
+  if (Scales) matrix += scaling(source.parameters.vector(3), 3) - Matrix::Identity();
   for (int entry = 0; Skews && entry < 9; ++entry) {
     if (entry / 3 != entry % 3) matrix(entry / 3, entry % 3) += source.parameters.number();
   }
@@ -200,9 +199,9 @@ constexpr std::array readers{
     Reader{"Similarity2DTransform", readSimilarity2D, 2},
     Reader{"VersorTransform", readVersor<0>, 3},
     Reader{"VersorRigid3DTransform", readVersor<3>, 3},
-    Reader{"Similarity3DTransform", readVersor<3, 1>, 3},
-    Reader{"ScaleVersor3DTransform", readVersor<3, 3>, 3},
-    Reader{"ScaleSkewVersor3DTransform", readVersor<3, 3, true>, 3},
+    Reader{"Similarity3DTransform", readSimilarity3D, 3},
+    Reader{"ScaleVersor3DTransform", readVersor<3, true>, 3},
+    Reader{"ScaleSkewVersor3DTransform", readVersor<3, true, true>, 3},
     Reader{"BSplineTransform", readBSpline},
     Reader{"BSplineDeformableTransform", readBSpline},
     Reader{"DisplacementFieldTransform", readField},

@@ -10,8 +10,15 @@ WX_BEGIN_MATH
 
 enum { LinearNodeCount = 4, TranslationNode = 3 };
 
-// How the parameters give the nodes. Under Euler, the first float4 holds the angles about x, y and z.
-enum { ParametersAreNodes = 0, ParametersAreEuler = 1 };
+// How the parameters give the nodes. For a rotation, the first float4 holds the angles about x, y and z, or
+// a versor. If it is scaled, the second starts with the scale less one.
+enum {
+  ParametersAreNodes = 0,
+  ParametersAreEuler = 1,
+  ParametersAreScaledEuler = 2,
+  ParametersAreScaledVersor = 3
+};
+enum { RotationNode = 0, ScaleNode = 1 };
 
 typedef struct {
   float4 nodes[LinearNodeCount];
@@ -30,13 +37,36 @@ WX_INLINE Matrix3 eulerRotation(float4 angles, Matrix3* axes) {
   return rotation;
 }
 
+// A versor is the vector part of a unit quaternion; one that is too long is shortened. Column a of `axes`
+// is the angular velocity per unit of its component a.
+WX_INLINE Matrix3 versorRotation(float4 versor, Matrix3* axes) {
+  const float squaredLength = sumOfLanes(versor * versor, 3);
+  versor *= 1.0f / sqrt(greater(squaredLength, 1.0f));
+  const float w = sqrt(greater(1.0f - squaredLength, 2e-10f));
+  Matrix3 rotation;
+  WX_UNROLL
+  for (int a = 0; a < 3; ++a) {
+    const float4 across = crossProduct(versor, unitVector(a));
+    rotation.columns[a] = unitVector(a) + (across * w + crossProduct(versor, across)) * 2.0f;
+    axes->columns[a] = (unitVector(a) * w + versor * (lane(versor, a) / w) + across) * 2.0f;
+  }
+  return rotation;
+}
+
+WX_INLINE Matrix3 rotationOf(int parametrisation, float4 turn, Matrix3* axes) {
+  return parametrisation == ParametersAreScaledVersor ? versorRotation(turn, axes)
+                                                      : eulerRotation(turn, axes);
+}
+
 WX_INLINE LinearNodes linearNodes(int parametrisation, WX_GLOBAL const float4* parameters) {
   LinearNodes linear = {{parameters[0], parameters[1], parameters[2], parameters[TranslationNode]}};
-  if (parametrisation == ParametersAreEuler) {
+  if (parametrisation != ParametersAreNodes) {
     Matrix3 axes;
-    const Matrix3 rotation = eulerRotation(parameters[0], &axes);
+    const Matrix3 rotation = rotationOf(parametrisation, parameters[RotationNode], &axes);
+    const float growth = lane(parameters[ScaleNode], 0);
     WX_UNROLL
-    for (int a = 0; a < 3; ++a) linear.nodes[a] = rotation.columns[a] - unitVector(a);
+    for (int a = 0; a < 3; ++a)
+      linear.nodes[a] = rotation.columns[a] - unitVector(a) + rotation.columns[a] * growth;
   }
   return linear;
 }
@@ -44,17 +74,22 @@ WX_INLINE LinearNodes linearNodes(int parametrisation, WX_GLOBAL const float4* p
 // Turns a gradient with respect to the nodes into one with respect to the parameters.
 WX_INLINE void toParameterGradient(int parametrisation, WX_GLOBAL const float4* parameters,
                                    LinearNodes* gradient) {
-  if (parametrisation != ParametersAreEuler) return;
+  if (parametrisation == ParametersAreNodes) return;
   Matrix3 axes;
-  const Matrix3 rotation = eulerRotation(parameters[0], &axes);
-  float4 torque = splat(0.0f);
+  const Matrix3 rotation = rotationOf(parametrisation, parameters[RotationNode], &axes);
+  float4 torque = splat(0.0f), outward = splat(0.0f);
   WX_UNROLL
   for (int a = 0; a < 3; ++a) {
     torque += crossProduct(rotation.columns[a], gradient->nodes[a]);
+    outward += rotation.columns[a] * gradient->nodes[a];
     gradient->nodes[a] = splat(0.0f);
   }
+  torque *= 1.0f + lane(parameters[ScaleNode], 0);
   WX_UNROLL
-  for (int a = 0; a < 3; ++a) gradient->nodes[0] += unitVector(a) * sumOfLanes(torque * axes.columns[a], 3);
+  for (int a = 0; a < 3; ++a)
+    gradient->nodes[RotationNode] += unitVector(a) * sumOfLanes(torque * axes.columns[a], 3);
+  if (parametrisation != ParametersAreEuler)
+    gradient->nodes[ScaleNode] = unitVector(0) * sumOfLanes(outward, 3);
 }
 
 WX_INLINE Jet linearJet(const LinearNodes* linear, int dim, float4 at) {

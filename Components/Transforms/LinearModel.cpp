@@ -20,11 +20,20 @@ std::vector<Slot> slotsOf(LinearKind kind, int dimension) {
     for (int row = 0; row < dimension; ++row) {
       for (int column = 0; column < dimension; ++column) slots.push_back({column, row});
     }
-  } else if (kind == LinearKind::Euler) {
-    for (int axis = 3 - EulerTransform::angleCount(dimension); axis < 3; ++axis) slots.push_back({0, axis});
+  } else if (kind != LinearKind::Translation) {
+    for (int axis = 3 - EulerTransform::angleCount(dimension); axis < 3; ++axis)
+      slots.push_back({math::RotationNode, axis});
   }
   for (int axis = 0; axis < dimension; ++axis) slots.push_back({math::TranslationNode, axis});
+  if (kind == LinearKind::Similarity)
+    slots.insert(dimension == 2 ? slots.begin() : slots.end(), {math::ScaleNode, 0});
   return slots;
+}
+
+int parametrisationOf(LinearKind kind, int dimension) {
+  if (kind == LinearKind::Similarity)
+    return dimension == 2 ? math::ParametersAreScaledEuler : math::ParametersAreScaledVersor;
+  return kind == LinearKind::Euler ? math::ParametersAreEuler : math::ParametersAreNodes;
 }
 
 class LinearModel final : public TransformModel {
@@ -36,13 +45,12 @@ class LinearModel final : public TransformModel {
     pose_ = initialPose(kind_, keys_, inputs, log);
     const std::vector<double> scales = parameterScales(kind_, keys_, inputs, pose_);
     const std::vector<Slot> slots = slotsOf(kind_, dimension_);
-    basis_ = {
-        .parametrisation = kind_ == LinearKind::Euler ? math::ParametersAreEuler : math::ParametersAreNodes,
-        .worldToBasis = AffineMap::shift(-pose_.centre),
-        .startTranslation = pose_.translation,
-        .start = Parameters(math::LinearNodeCount),
-        .stepScales = Parameters(math::LinearNodeCount),
-        .parameterCount = std::ssize(slots)};
+    basis_ = {.parametrisation = parametrisationOf(kind_, dimension_),
+              .worldToBasis = AffineMap::shift(-pose_.centre),
+              .startTranslation = pose_.translation,
+              .start = Parameters(math::LinearNodeCount),
+              .stepScales = Parameters(math::LinearNodeCount),
+              .parameterCount = std::ssize(slots)};
     for (size_t i = 0; i < slots.size(); ++i) {
       basis_.stepScales[slots[i].node][slots[i].lane] = static_cast<float>(1 / std::sqrt(scales[i]));
     }
@@ -59,9 +67,13 @@ class LinearModel final : public TransformModel {
     const Vector translation = pose_.translation + toVector(nodes[math::TranslationNode]);
     if (kind_ == LinearKind::Translation)
       return std::make_shared<TranslationTransform>(dimension_, translation);
-    if (kind_ == LinearKind::Euler) {
-      const Vector angles = dimension_ == 2 ? Vector(nodes[0][2], 0, 0, 0) : toVector(nodes[0]);
-      return std::make_shared<EulerTransform>(dimension_, angles, translation, pose_.centre);
+    if (kind_ != LinearKind::Affine) {
+      const math::float4 rotation = nodes[math::RotationNode];
+      const Vector turn = dimension_ == 2 ? Vector(rotation[2], 0, 0, 0) : toVector(rotation);
+      if (kind_ == LinearKind::Euler)
+        return std::make_shared<EulerTransform>(dimension_, turn, translation, pose_.centre);
+      return std::make_shared<SimilarityTransform>(dimension_, 1.0 + nodes[math::ScaleNode][0], turn,
+                                                   translation, pose_.centre);
     }
     Matrix matrix = Matrix::Identity();
     for (int column = 0; column < dimension_; ++column) matrix.col(column) += toVector(nodes[column]);

@@ -26,7 +26,28 @@ Matrix rotation(int dimension, const Vector& angles, bool computeZYX) {
   return turn(0, 1, angles[2]) * (computeZYX ? Matrix(y * x) : Matrix(x * y));
 }
 
+Vector shortened(const Vector& versor) {
+  constexpr double margin = 1e-10;
+  return versor.norm() >= 1 - margin ? Vector(versor / (versor.norm() * (1 + margin))) : versor;
+}
+
+Matrix scaledRotation(int dimension, double scale, const Vector& angleOrVersor) {
+  Matrix matrix = dimension == 2 ? turn(0, 1, angleOrVersor[0]) : versorRotation(angleOrVersor);
+  matrix.topLeftCorner(dimension, dimension) *= scale;
+  return matrix;
+}
+
 }  // namespace
+
+Matrix versorRotation(const Vector& versor) {
+  const Vector within = shortened(versor);
+  Matrix cross = Matrix::Zero();
+  for (int axis = 0; axis < 3; ++axis) {
+    cross((axis + 2) % 3, (axis + 1) % 3) = within[axis];
+    cross((axis + 1) % 3, (axis + 2) % 3) = -within[axis];
+  }
+  return Matrix::Identity() + 2 * std::sqrt(1 - within.squaredNorm()) * cross + 2 * cross * cross;
+}
 
 LinearTransform::LinearTransform(int dimension, const Matrix& matrix, const Vector& translation,
                                  const Vector& centre)
@@ -67,6 +88,24 @@ void EulerTransform::writeKeys(ParameterMap& keys) const {
   writeNameAndParameters(keys, "EulerTransform");
   writeCentre(keys);
   if (dimension() == 3) keys.set("ComputeZYX", computeZYX_);
+}
+
+SimilarityTransform::SimilarityTransform(int dimension, double scale, const Vector& turn,
+                                         const Vector& translation, const Vector& centre)
+    : LinearTransform(dimension, scaledRotation(dimension, scale, turn), translation, centre),
+      scale_(scale),
+      turn_(dimension == 2 ? turn : shortened(turn)) {}
+
+std::vector<double> SimilarityTransform::parameters() const {
+  if (dimension() == 2) return followedByTranslation({scale_, turn_[0]});
+  std::vector<double> values = followedByTranslation({turn_[0], turn_[1], turn_[2]});
+  values.push_back(scale_);
+  return values;
+}
+
+void SimilarityTransform::writeKeys(ParameterMap& keys) const {
+  writeNameAndParameters(keys, "SimilarityTransform");
+  writeCentre(keys);
 }
 
 AffineTransform::AffineTransform(int dimension, const Matrix& matrix, const Vector& translation,

@@ -4,7 +4,7 @@
 
 namespace warpix {
 
-enum class LinearKind { Translation, Euler, Affine };
+enum class LinearKind { Translation, Euler, Similarity, Affine };
 
 // T(x) = A (x - centre) + centre + translation
 class LinearTransform : public Transform {
@@ -51,6 +51,20 @@ class EulerTransform : public LinearTransform {
   bool computeZYX_;
 };
 
+// A rotation times a scale. `turn` is an angle in 2-D, and in 3-D a versor.
+class SimilarityTransform : public LinearTransform {
+ public:
+  SimilarityTransform(int dimension, double scale, const Vector& turn, const Vector& translation,
+                      const Vector& centre);
+
+  std::vector<double> parameters() const override;
+  void writeKeys(ParameterMap& keys) const override;
+
+ private:
+  double scale_;
+  Vector turn_;
+};
+
 class AffineTransform : public LinearTransform {
  public:
   AffineTransform(int dimension, const Matrix& matrix, const Vector& translation, const Vector& centre);
@@ -58,6 +72,9 @@ class AffineTransform : public LinearTransform {
   std::vector<double> parameters() const override;
   void writeKeys(ParameterMap& keys) const override;
 };
+
+// A versor is the vector part of a unit quaternion. As in ITK, one that reaches length 1 is shortened.
+Matrix versorRotation(const Vector& versor);
 
 // The only link of a chain, or the product of a linear chain; null for all others.
 std::shared_ptr<const Transform> singleTransformOf(const TransformChain& chain, int dimension);

@@ -13,6 +13,14 @@ namespace {
 
 constexpr double defaultScale = 100000;
 
+std::vector<double> givenScales(const ParameterMap& keys) {
+  if (!keys.has("Scales")) return {};
+  std::vector<double> scales = finiteValues(keys, "Scales");
+  if (std::ranges::min(scales) <= 0)
+    keys.reject("Scales", "must be positive; a huge scale holds a parameter still.");
+  return scales;
+}
+
 // The mean of (x - centre)^2 per axis over the fixed image.
 Vector meanSquaredLever(const StageInputs& inputs, const Vector& centre) {
   const Geometry& fixed = inputs.fixed.geometry();
@@ -42,10 +50,30 @@ std::vector<double> estimatedScales(LinearKind kind, int dimension, const Vector
   return scales;
 }
 
+// Here each value of Scales replaces one default, however few are given.
+std::vector<double> similarityScales(const ParameterMap& keys, const StageInputs& inputs, const Pose& pose) {
+  const int dimension = inputs.fixed.geometry().dimension;
+  const auto inOrder = [&](double scale, const std::vector<double>& turn) {
+    return dimension == 2 ? std::vector{scale, turn[0], 1.0, 1.0}
+                          : std::vector{turn[0], turn[1], turn[2], 1.0, 1.0, 1.0, scale};
+  };
+  if (keys.get<bool>("AutomaticScalesEstimation", false)) {
+    const Vector lever = meanSquaredLever(inputs, pose.centre);
+    std::vector<double> turn = estimatedScales(LinearKind::Euler, dimension, lever);
+    for (double& scale : turn) scale *= dimension == 2 ? 1 : 4;  // a versor is half its angle
+    return inOrder(lever.sum() > 0 ? lever.sum() : defaultScale, turn);
+  }
+  std::vector<double> scales = inOrder(defaultScale / 10, std::vector(3, defaultScale));
+  const std::vector<double> given = givenScales(keys);
+  std::copy_n(given.begin(), std::min(given.size(), scales.size()), scales.begin());
+  return scales;
+}
+
 }  // namespace
 
 std::vector<double> parameterScales(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs,
                                     const Pose& pose) {
+  if (kind == LinearKind::Similarity) return similarityScales(keys, inputs, pose);
   const int dimension = inputs.fixed.geometry().dimension;
   std::vector<double> scales;
   if (kind != LinearKind::Translation) {
@@ -54,9 +82,8 @@ std::vector<double> parameterScales(LinearKind kind, const ParameterMap& keys, c
     if (keys.get<bool>("AutomaticScalesEstimation", false)) {
       scales = estimatedScales(kind, dimension, meanSquaredLever(inputs, pose.centre));
     } else {
-      scales = keys.has("Scales") ? finiteValues(keys, "Scales") : std::vector{defaultScale};
-      if (std::ranges::min(scales) <= 0)
-        keys.reject("Scales", "must be positive; a huge scale holds a parameter still.");
+      scales = givenScales(keys);
+      if (scales.empty()) scales = {defaultScale};
       if (scales.size() == leading + dimension) return scales;
       if (scales.size() != 1) {
         keys.reject("Scales",

@@ -92,6 +92,17 @@ TransformPointer readEuler(const TransformSource& source) {
                                           source.keys.get<bool>("ComputeZYX", false));
 }
 
+TransformPointer readSimilarity(const TransformSource& source) {
+  if (source.dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions; use AffineTransform.");
+  const std::vector<double> values = readLinearParameters(source, source.dimension == 2 ? 2 : 4);
+  const Vector centre = readCentre(source);
+  if (source.dimension == 2)
+    return std::make_shared<SimilarityTransform>(2, values[0], vectorAt(values, 1, 1), vectorAt(values, 2, 2),
+                                                 centre);
+  return std::make_shared<SimilarityTransform>(3, values[6], vectorAt(values, 0, 3), vectorAt(values, 3, 3),
+                                               centre);
+}
+
 TransformPointer readAffine(const TransformSource& source) {
   const int dimension = source.dimension;
   const int entries = dimension * dimension;
@@ -148,6 +159,7 @@ struct Reader {
 constexpr std::array readers{
     Reader{"TranslationTransform", readTranslation},
     Reader{"EulerTransform", readEuler},
+    Reader{"SimilarityTransform", readSimilarity},
     Reader{"AffineTransform", readAffine},
     Reader{"BSplineTransform", readBSpline},
     Reader{"RecursiveBSplineTransform", readBSpline},
