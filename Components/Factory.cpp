@@ -127,6 +127,13 @@ const auto& metrics() {
           {"AdvancedNormalizedCorrelation", correlationMetric},
           {"AdvancedMeanSquares", meanSquaresMetric, "UseNormalization=false"},
           {"TransformBendingEnergyPenalty", bendingEnergyPenalty},
+          {"TransformRigidityPenalty", rigidityPenalty,
+           "FixedRigidityImageName MovingRigidityImageName DilateRigidityImages=true "
+           "DilationRadiusMultiplier=1 "
+           "LinearityConditionWeight=1 OrthonormalityConditionWeight=1 PropernessConditionWeight=1 "
+           "UseLinearityCondition=true UseOrthonormalityCondition=true UsePropernessCondition=true "
+           "CalculateLinearityCondition=true CalculateOrthonormalityCondition=true "
+           "CalculatePropernessCondition=true"},
       }};
   return kind;
 }
@@ -182,6 +189,7 @@ const auto& transforms() {
       {
           {"TranslationTransform", linearModel<LinearKind::Translation>, placed},
           {"EulerTransform", linearModel<LinearKind::Euler>, placed + " " + centred},
+          {"SimilarityTransform", linearModel<LinearKind::Similarity>, placed + " " + centred},
           {"AffineTransform", linearModel<LinearKind::Affine>,
            placed + " " + centred +
                " CenterOfGravityUsesLowerThreshold=false LowerThresholdForCenterGravity=500 "

@@ -5,6 +5,7 @@
 #include "Components/ComponentKeys.h"
 #include "Components/Filters/Statistics.h"
 #include "Components/Metrics/Term.h"
+#include "Components/Transforms/TransformModel.h"
 
 namespace warpix {
 
@@ -13,17 +14,27 @@ struct TermInputs {
   const LevelScene& scene;
   const TermBuffers& buffers;
   ValueRange fixed, moving;  // of the level's images within their masks; empty for a penalty
+  const Basis& basis;
+  const StageInputs& stage;
+};
+
+// An image file that a key names.
+struct NamedImage {
+  std::string key, path;
 };
 
 // A metric with the keys of one level read.
 struct Metric {
   std::function<std::unique_ptr<Term>(const TermInputs&)> makeTerm;
-  bool isPenalty = false;  // reads no image
+  bool isPenalty = false;                 // reads neither the fixed nor the moving image
+  std::vector<NamedImage> namedImages{};  // for StageInputs
+  std::string warning{};
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);
 Metric correlationMetric(const ComponentKeys& keys);
 Metric mutualInformationMetric(const ComponentKeys& keys);
 Metric bendingEnergyPenalty(const ComponentKeys& keys);
+Metric rigidityPenalty(const ComponentKeys& keys);
 
 }  // namespace warpix

@@ -135,4 +135,23 @@ StageInputs readJobInputs(const RegistrationJob& job, int dimension, bool usesDi
   return inputs;
 }
 
+void readNamedImages(const StagePlan& plan, bool usesDirectionCosines, StageInputs& inputs) {
+  const int dimension = inputs.fixed.geometry().dimension;
+  for (const TermPlan& term : plan.levels.front().terms) {
+    for (const auto& [key, path] : term.metric.namedImages) {
+      if (inputs.namedImages.contains(path)) continue;
+      try {
+        const Image image = scalarImageOf(readPlaced(path, usesDirectionCosines), path);
+        if (image.geometry().dimension != dimension) {
+          throw Error("it is {}-D ({}). Give a {}-D image, like the fixed one.", image.geometry().dimension,
+                      image.geometry().sizeText(), dimension);
+        }
+        inputs.namedImages.emplace(path, image);
+      } catch (const Error& problem) {
+        plan.keys.reject(key, fmt::format("names an image that cannot be used: {}", problem.what()));
+      }
+    }
+  }
+}
+
 }  // namespace warpix

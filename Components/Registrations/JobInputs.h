@@ -16,4 +16,7 @@ JobHeaders readJobHeaders(const RegistrationJob& job);
 // Reads the images, masks, points and initial transform.
 StageInputs readJobInputs(const RegistrationJob& job, int dimension, bool usesDirectionCosines, Log& log);
 
+// Adds the images that the plan's metrics name.
+void readNamedImages(const StagePlan& plan, bool usesDirectionCosines, StageInputs& inputs);
+
 }  // namespace warpix

@@ -40,9 +40,9 @@ Level::Level(const StageContext& stage, int number, Basis basis)
     const TermPlan& term = plan().terms[i];
     const LevelScene scene = sceneOf(term, *terms[i].sampler);
     const bool readsImages = !term.metric.isPenalty;
-    terms[i].term = term.metric.makeTerm({stage.backend, scene, stepper.buffersOf(i),
-                                          readsImages ? rangeOf(Side::Fixed, term) : ValueRange{},
-                                          readsImages ? rangeOf(Side::Moving, term) : ValueRange{}});
+    terms[i].term = term.metric.makeTerm(
+        {stage.backend, scene, stepper.buffersOf(i), readsImages ? rangeOf(Side::Fixed, term) : ValueRange{},
+         readsImages ? rangeOf(Side::Moving, term) : ValueRange{}, basis_, stage.inputs});
   }
   cost_.emplace(std::move(stepper), std::move(terms));
 }

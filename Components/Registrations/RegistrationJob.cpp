@@ -109,6 +109,7 @@ RegistrationOutcome runStages(const RegistrationJob& job, Log& log) {
 
   const Stopwatch reading;
   StageInputs inputs = readJobInputs(job, headers.fixed.dimension, usesDirectionCosines, log);
+  for (const StagePlan& plan : plans) readNamedImages(plan, usesDirectionCosines, inputs);
   log.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * reading.seconds()));
   devices.preferred();
   log.detail(fmt::format("The images and the device were ready after {:.0f} ms.", 1000 * reading.seconds()));

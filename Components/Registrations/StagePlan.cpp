@@ -189,6 +189,9 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   checkImageCount(*this, Side::Fixed, std::ssize(more.fixed) + 1, log);
   checkImageCount(*this, Side::Moving, std::ssize(more.moving) + 1, log);
 
+  for (const TermPlan& term : levels.front().terms) {
+    if (!term.metric.warning.empty()) log.warning(fmt::format("{}: {}", keys.source(), term.metric.warning));
+  }
   if (!keys.has("ImageSampler"))
     log.warning(fmt::format(R"({} names no ImageSampler, so "Random" is used.)", keys.source()));
   if (model->order() == 1 &&

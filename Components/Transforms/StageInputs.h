@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "Common/Image.h"
 #include "Common/Mask.h"
 #include "Components/Transforms/TransformChain.h"
@@ -22,6 +24,7 @@ struct StageInputs {
   Combination combination = Combination::Compose;
   MoreInputs moreFixed{}, moreMoving{};
   std::vector<Vector> fixedPoints{}, movingPoints{};  // in the world; if there are both, they pair up
+  std::map<std::string, Image> namedImages{};         // those that parameter files name, by that name
 
   // Where the stage's own transform is evaluated for a point of the fixed image.
   Vector argumentAt(const Vector& fixedPoint) const {

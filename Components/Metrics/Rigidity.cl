@@ -1,0 +1,73 @@
+// One evaluation of the rigidity penalty: measure, gather, finish. Defines: DIM.
+// The first two run in equally many groups, which leave a sum each.
+
+#include "Common/Sums.cl"
+#include "Components/Metrics/RigidityMath.h"
+
+#define MAX_GROUP 128
+
+DEFINE_GROUP_REDUCTION(groupRigiditySums, RigiditySums, addRigiditySums)
+
+WX_INLINE RigiditySums totalOfGroups(__global const RigiditySums* sums, int groups,
+                                     __local RigiditySums* scratch) {
+  RigiditySums own = {splat(0.0f), splat(0.0f)};
+  for (int i = get_local_id(0); i < groups; i += get_local_size(0)) own = addRigiditySums(own, sums[i]);
+  return groupRigiditySums(own, scratch);
+}
+
+// Keeps a node's gradient below 2^61. A corner of the grid counts a pull up to eight times.
+WX_INLINE float gradientUnit(const RigiditySettings* settings, const RigiditySums* total) {
+  const float largest =
+      8.0f * largestLane(magnitudes(gradientFactors(settings, total))) * largestLane(total->pullSizes);
+  return ldexp(1.0f, ilogb(clamped(largest, 1e-18f, 1e38f)) - 60);
+}
+
+// A grid has under 2^31 nodes, and a GPU divides ints much faster than longs.
+WX_INLINE int4 nodeAt(int4 size, int node) {
+  const int row = node / size.x;
+  return (int4)(node - row * size.x, row % size.y, row / size.y, 0);
+}
+
+__kernel void measureRigidity(RigiditySettings settings, int nodeCount, __global const float4* restrict nodes,
+                              __global const float* restrict fixedRigidity,
+                              __global const float* restrict movingRigidity, __global float4* restrict pulls,
+                              __global RigiditySums* sums) {
+  __local RigiditySums scratch[MAX_GROUP];
+  const RigidityData data = {nodes, fixedRigidity, movingRigidity, pulls};
+  RigiditySums own = {splat(0.0f), splat(0.0f)};
+  for (int node = get_global_id(0); node < nodeCount; node += get_global_size(0))
+    own = addRigiditySums(own, measureRun(&settings, &data, DIM, nodeAt(settings.grid.layout.size, node), 1));
+  own = groupRigiditySums(own, scratch);
+  if (get_local_id(0) == 0) sums[get_group_id(0)] = own;
+}
+
+__kernel void gatherRigidity(RigiditySettings settings, int nodeCount, __global const float4* restrict pulls,
+                             __global const RigiditySums* sums, __global GradientSum* restrict gradient,
+                             long firstNode, __global float4* squares) {
+  __local RigiditySums scratch[MAX_GROUP];
+  __local float4 squareScratch[MAX_GROUP];
+  const RigiditySums total = totalOfGroups(sums, get_num_groups(0), scratch);
+  const float4 factors = gradientFactors(&settings, &total);
+  const float unit = gradientUnit(&settings, &total);
+  float4 own = splat(0.0f);
+  for (int node = get_global_id(0); node < nodeCount; node += get_global_size(0)) {
+    own += gatherRun(&settings, pulls, DIM, nodeAt(settings.grid.layout.size, node), 1, factors, unit,
+                     gradient + firstNode);
+  }
+  own = groupSum(own, squareScratch);
+  if (get_local_id(0) == 0) squares[get_group_id(0)] = own;
+}
+
+// Runs as one group of the same size, and so finds the same unit.
+__kernel void finishRigidity(int resultIndex, RigiditySettings settings, int groups,
+                             __global const RigiditySums* sums, __global const float4* squares,
+                             __global TermResult* results) {
+  __local RigiditySums scratch[MAX_GROUP];
+  __local float4 squareScratch[MAX_GROUP];
+  const RigiditySums total = totalOfGroups(sums, groups, scratch);
+  float4 own = splat(0.0f);
+  for (int i = get_local_id(0); i < groups; i += get_local_size(0)) own += squares[i];
+  own = groupSum(own, squareScratch);
+  if (get_local_id(0) == 0)
+    results[resultIndex] = rigidityResult(&settings, &total, own, gradientUnit(&settings, &total));
+}

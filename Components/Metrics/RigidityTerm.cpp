@@ -1,0 +1,156 @@
+// The loops around RigidityMath.h. Neither takes samples.
+
+#include "Components/Metrics/RigidityTerm.h"
+
+#include <numeric>
+
+#include "Common/Launch.h"
+#include "Common/Parallel.h"
+#include "Common/Specialise.h"
+
+namespace warpix {
+namespace {
+
+using math::float4;
+
+size_t pullBytes(const TermBuffers& buffers) {
+  return buffers.nodeCount * math::PullsPerNode * sizeof(float4);
+}
+
+// Threads take whole rows of nodes, whose sums are merged in order.
+class NativeRigidityTerm final : public Term {
+ public:
+  NativeRigidityTerm(Backend& backend, RigidityScene scene, TermBuffers buffers)
+      : scene_(std::move(scene)),
+        buffers_(std::move(buffers)),
+        size_(scene_.settings.grid.layout.size),
+        pulls_(backend.zeros(pullBytes(buffers_))),
+        sums_(buffers_.nodeCount / size_[0]),
+        squares_(sums_.size()) {}
+
+  void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
+    forEachRow([&](auto dim, int64_t row) {
+      if (mayBeRigid(row)) sums_[row] = measure<dim>(row);
+    });
+    math::RigiditySums total{};
+    for (const math::RigiditySums& own : sums_) total = math::addRigiditySums(total, own);
+    if (wanted == Wanted::ValueAndGradient) {
+      const float4 factors = math::gradientFactors(&scene_.settings, &total);
+      forEachRow([&](auto dim, int64_t row) {
+        squares_[row] = isPulled(row) ? gather<dim>(row, factors) : float4{};
+      });
+    }
+    const float4 squares = std::accumulate(squares_.begin(), squares_.end(), float4{});
+    buffers_.results.host<math::TermResult>()[resultIndex] =
+        math::rigidityResult(&scene_.settings, &total, squares, 1);
+  }
+
+ private:
+  template <class Body>
+  void forEachRow(const Body& body) const {
+    parallelFor(std::ssize(sums_), ceilDiv(256, size_[0]), [&](int64_t begin, int64_t end) {
+      withConstant<2, 3>(scene_.dimension, [&](auto dim) {
+        for (int64_t row = begin; row < end; ++row) body(dim, row);
+      });
+    });
+  }
+
+  math::int4 firstNodeOf(int64_t row) const { return math::voxelAt(size_, row * size_[0]); }
+
+  // Rigid tissue is often a small part of the image, so these two spare most rows.
+  bool mayBeRigid(int64_t row) const {
+    const float* rigidity = scene_.fixedRigidity.host<float>() + row * size_[0];
+    return scene_.movingRigidity ||
+           std::any_of(rigidity, rigidity + size_[0], [](float value) { return value != 0; });
+  }
+
+  bool isPulled(int64_t row) const {
+    std::array<int64_t, 9> starts{};
+    math::rowsAround(&scene_.settings.grid.layout, scene_.dimension, firstNodeOf(row), starts.data());
+    return std::ranges::any_of(
+        starts, [&](int64_t start) { return math::sumOfLanes(sums_[start / size_[0]].pullSizes, 3) != 0; });
+  }
+
+  template <int dim>
+  math::RigiditySums measure(int64_t row) const {
+    math::RigiditySums sums;
+    withFastInstructions([&] {
+      const math::RigiditySettings settings = scene_.settings;
+      const math::RigidityData data{buffers_.parameters.host<float4>(), scene_.fixedRigidity.host<float>(),
+                                    scene_.movingRigidity.host<float>(), pulls_.host<float4>()};
+      sums = math::measureRun(&settings, &data, dim, firstNodeOf(row), size_[0]);
+    });
+    return sums;
+  }
+
+  template <int dim>
+  float4 gather(int64_t row, float4 factors) const {
+    float4 squares;
+    withFastInstructions([&] {
+      const math::RigiditySettings settings = scene_.settings;
+      squares = math::gatherRun(&settings, pulls_.host<float4>(), dim, firstNodeOf(row), size_[0], factors, 1,
+                                buffers_.gradientSums.host<float4>() + buffers_.firstNode);
+    });
+    return squares;
+  }
+
+  RigidityScene scene_;
+  TermBuffers buffers_;
+  math::int4 size_;
+  Buffer pulls_;
+  std::vector<math::RigiditySums> sums_;  // per row
+  std::vector<float4> squares_;
+};
+
+class DeviceRigidityTerm final : public Term {
+ public:
+  DeviceRigidityTerm(Backend& backend, RigidityScene scene, TermBuffers buffers)
+      : queue_(*backend.queue()),
+        scene_(std::move(scene)),
+        buffers_(std::move(buffers)),
+        measure_(kernel("measureRigidity")),
+        gather_(kernel("gatherRigidity")),
+        finish_(kernel("finishRigidity")),
+        groupSize_(groupSizeFor(measure_, groupSizeFor(gather_, groupSizeFor(finish_, 128)))),
+        groups_(std::min<int64_t>(ceilDiv(buffers_.nodeCount, static_cast<int64_t>(groupSize_)), 1024)),
+        pulls_(backend.allocate(pullBytes(buffers_))),
+        sums_(backend.allocate(groups_ * sizeof(math::RigiditySums))),
+        squares_(backend.zeros(groups_ * sizeof(float4))) {
+    const auto nodes = static_cast<int>(buffers_.nodeCount);
+    measure_.bind(scene_.settings, nodes, buffers_.parameters, scene_.fixedRigidity, scene_.movingRigidity,
+                  pulls_, sums_);
+    gather_.bind(scene_.settings, nodes, pulls_, sums_, buffers_.gradientSums, buffers_.firstNode, squares_);
+    finish_.bind(0, scene_.settings, static_cast<int>(groups_), sums_, squares_, buffers_.results);
+  }
+
+  void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
+    queue_.launch(measure_, {groups_ * groupSize_}, {groupSize_});
+    if (wanted == Wanted::ValueAndGradient) queue_.launch(gather_, {groups_ * groupSize_}, {groupSize_});
+    queue_.launch(finish_.set(0, resultIndex), {groupSize_}, {groupSize_});
+  }
+
+ private:
+  opencl::Kernel kernel(const char* name) const {
+    opencl::ProgramSource source;
+    source.files = {"Components/Metrics/Rigidity.cl"};
+    source.defines = {{"DIM", std::to_string(scene_.dimension)}};
+    return queue_.kernel(source, name);
+  }
+
+  opencl::Queue& queue_;
+  RigidityScene scene_;
+  TermBuffers buffers_;
+  opencl::Kernel measure_, gather_, finish_;
+  size_t groupSize_, groups_;
+  Buffer pulls_, sums_, squares_;
+};
+
+}  // namespace
+
+std::unique_ptr<Term> makeRigidityTerm(Backend& backend, const RigidityScene& scene,
+                                       const TermBuffers& buffers) {
+  if (backend.queue() != nullptr) return std::make_unique<DeviceRigidityTerm>(backend, scene, buffers);
+  return std::make_unique<NativeRigidityTerm>(backend, scene, buffers);
+}
+
+}  // namespace warpix

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "Components/Metrics/RigidityMath.h"
+#include "Components/Metrics/Term.h"
+
+namespace warpix {
+
+// The rigidity penalty of one level, with its rigidities on the back end.
+struct RigidityScene {
+  math::RigiditySettings settings{};
+  int dimension = 0;
+  Buffer fixedRigidity{}, movingRigidity{};  // as in math::RigidityData
+};
+
+std::unique_ptr<Term> makeRigidityTerm(Backend& backend, const RigidityScene& scene,
+                                       const TermBuffers& buffers);
+
+}  // namespace warpix
