@@ -4,6 +4,7 @@
 
 #include "Common/ParameterMap.h"
 #include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/SplineKernelTransform.h"
 
 namespace warpix {
 namespace {
@@ -49,6 +50,8 @@ ItkTransformRecord recordOf(const Transform& transform, int dimension) {
 }  // namespace
 
 std::optional<std::string> obstacleToItk(const TransformChain& chain) {
+  if (lengthThroughLastKernel(chain) > 0)
+    return "it has a SplineKernelTransform, which ITK's files do not hold";
   const size_t head = chain.inseparableLength();
   if (head > 1 && !chain.first(head).affine()) {
     return R"(it joins a B-spline or a field by (HowToCombineTransforms "Add"), and ITK can only compose them)";

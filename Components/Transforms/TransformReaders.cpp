@@ -10,10 +10,12 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/NearestNames.h"
+#include "Components/Transforms/AffineForms.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/ItkImport.h"
 #include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/SplineKernelTransform.h"
 
 namespace warpix {
 namespace {
@@ -103,14 +105,64 @@ TransformPointer readSimilarity(const TransformSource& source) {
                                                centre);
 }
 
+// The matrix comes from the parameters before the translation.
+TransformPointer readMatrixTransform(const TransformSource& source, int count,
+                                     Matrix (*matrixOf)(std::span<const double>, int dimension)) {
+  const std::vector<double> values = readLinearParameters(source, count);
+  const Matrix matrix = matrixOf(values, source.dimension);
+  if (!matrix.allFinite())
+    source.keys.reject("TransformParameters", "gives a matrix that overflows. Check the values.");
+  return std::make_shared<AffineTransform>(source.dimension, matrix,
+                                           vectorAt(values, count, source.dimension), readCentre(source));
+}
+
 TransformPointer readAffine(const TransformSource& source) {
+  return readMatrixTransform(source, source.dimension * source.dimension, matrixByRows);
+}
+
+TransformPointer readAffineLog(const TransformSource& source) {
+  return readMatrixTransform(source, source.dimension * source.dimension, matrixOfLogarithm);
+}
+
+TransformPointer readAffineDTI(const TransformSource& source) {
+  if (source.dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions; use AffineTransform.");
+  return readMatrixTransform(source, source.dimension == 2 ? 5 : 9, matrixOfFactors);
+}
+
+std::vector<Vector> pointsIn(const std::vector<double>& values, int dimension) {
+  std::vector<Vector> points(values.size() / dimension);
+  for (int i = 0; i < std::ssize(points); ++i) points[i] = vectorAt(values, i * dimension, dimension);
+  return points;
+}
+
+SplineKernel readKernel(const ParameterMap& keys, int dimension) {
+  const auto name = std::ranges::find(SplineKernel::names, keys.require<std::string>("SplineKernelType"));
+  if (dimension > 2 && name == SplineKernel::names.end())
+    keys.reject("SplineKernelType",
+                fmt::format("is not a kernel. Use {}.", fmt::join(SplineKernel::names, ", ")));
+  const auto number = [&](const char* key, double fallback) {
+    return keys.count(key) > 0 ? finiteValues(keys, key).front() : fallback;
+  };
+  return {dimension == 2 ? SplineKernel::ThinPlateR2LogR
+                         : static_cast<SplineKernel::Type>(name - SplineKernel::names.begin()),
+          number("SplinePoissonRatio", 0.3), number("SplineRelaxationFactor", 0)};
+}
+
+TransformPointer readSplineKernel(const TransformSource& source) {
+  constexpr auto key = "FixedImageLandmarks";
   const int dimension = source.dimension;
-  const int entries = dimension * dimension;
-  const std::vector<double> values = readLinearParameters(source, entries);
-  Matrix matrix = Matrix::Identity();
-  for (int at = 0; at < entries; ++at) matrix(at / dimension, at % dimension) = values[at];
-  return std::make_shared<AffineTransform>(dimension, matrix, vectorAt(values, entries, dimension),
-                                           readCentre(source));
+  if (dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions.");
+  const std::vector<double> landmarks = finiteValues(source.keys, key);
+  if (landmarks.empty() || landmarks.size() % dimension != 0) {
+    source.keys.reject(key, fmt::format("has {} values. Give {} coordinates for each landmark.",
+                                        landmarks.size(), dimension));
+  }
+  const std::vector<double> targets =
+      readParameters(source, std::ssize(landmarks),
+                     fmt::format("a spline through {} landmarks", landmarks.size() / dimension));
+  return std::make_shared<SplineKernelTransform>(dimension, readKernel(source.keys, dimension),
+                                                 pointsIn(landmarks, dimension),
+                                                 pointsIn(targets, dimension));
 }
 
 TransformPointer readBSpline(const TransformSource& source) {
@@ -161,6 +213,9 @@ constexpr std::array readers{
     Reader{"EulerTransform", readEuler},
     Reader{"SimilarityTransform", readSimilarity},
     Reader{"AffineTransform", readAffine},
+    Reader{"AffineLogTransform", readAffineLog},
+    Reader{"AffineDTITransform", readAffineDTI},
+    Reader{"SplineKernelTransform", readSplineKernel},
     Reader{"BSplineTransform", readBSpline},
     Reader{"RecursiveBSplineTransform", readBSpline},
     Reader{"DeformationFieldTransform", readDeformationField},
