@@ -3,9 +3,12 @@
 // What Factory.cpp's list says about the components, for messages, "warpix check" and the manual.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace warpix {
+
+class ParameterMap;
 
 // What a component needs besides a pair of images.
 enum class Needs { Nothing, PointSets, Series };
@@ -29,5 +32,17 @@ struct KindInfo {
 };
 
 const std::vector<KindInfo>& catalogue();
+
+struct ListedKey {
+  std::string name, fallback;  // which may be empty
+};
+
+std::vector<ListedKey> keysIn(std::string_view list);
+
+// Those of a kind that a file names or gets by default, without any that warpix lacks.
+std::vector<ComponentInfo> chosenComponents(const ParameterMap& keys, const KindInfo& kind);
+
+// The first component of a file with this need; empty if there is none.
+std::string componentThatNeeds(const ParameterMap& keys, Needs need);
 
 }  // namespace warpix

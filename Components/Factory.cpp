@@ -42,7 +42,8 @@ const auto& registrations() {
                      "OpenCLDeviceID ErodeMask=true ErodeFixedMask ErodeMovingMask "
                      "WriteFinalTransformParameters=true WriteTransformParametersEachResolution=false "
                      "WriteTransformParametersEachIteration=false WriteIterationInfo=true "
-                     "ITKTransformOutputFileNameExtension WriteITKCompositeTransform=false",
+                     "OutputTransformParameterFileFormat ITKTransformOutputFileNameExtension "
+                     "WriteITKCompositeTransform=false",
        .missing = "MultiResolutionRegistrationWithFeatures"},
       {
           {"MultiResolutionRegistration", RegistrationKind::SingleMetric},
@@ -124,7 +125,7 @@ const auto& metrics() {
       {
           {"AdvancedMattesMutualInformation", mutualInformationMetric,
            histogram + " UseJacobianPreconditioning=false FiniteDifferenceDerivative=false"},
-          {"AdvancedNormalizedCorrelation", correlationMetric},
+          {"AdvancedNormalizedCorrelation", correlationMetric, "SubtractMean"},
           {"AdvancedMeanSquares", meanSquaresMetric, "UseNormalization=false"},
           {"TransformBendingEnergyPenalty", bendingEnergyPenalty},
           {"TransformRigidityPenalty", rigidityPenalty,

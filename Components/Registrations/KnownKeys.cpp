@@ -1,62 +1,71 @@
 #include "Components/Registrations/KnownKeys.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <algorithm>
-#include <vector>
+#include <map>
 
 #include "Common/NearestNames.h"
-#include "Common/Words.h"
 #include "Components/Catalogue.h"
 
 namespace warpix {
 namespace {
 
-// These change no result in elastix either.
-constexpr std::string_view inertKeys =
-    "UseFastAndLowMemoryVersion UseMultiThreadingForMetrics ComputePyramidImagesPerResolution MaxBandCovSize "
-    "NumberOfBandStructureSamples MaximumDisplacementEstimationMethod SubtractMean ShowProgressPercentage "
-    "DefaultOutputPrecision UseBinaryFormatForTransformationParameters ";
-
-const std::vector<std::string>& knownKeys() {
-  static const std::vector<std::string> keys = [] {
-    std::vector<std::string> all;
-    const auto add = [&](std::string_view list) {
-      Words words(list);
-      for (auto word = words.next(); !word.empty(); word = words.next())
-        all.emplace_back(word.substr(0, word.find('=')));
+const std::map<std::string, KeyKind>& listedKeys() {
+  static const std::map<std::string, KeyKind> keys = [] {
+    std::map<std::string, KeyKind> all;
+    const auto add = [&](std::string_view list, KeyKind kind) {
+      for (const ListedKey& key : keysIn(list)) all.emplace(key.name, kind);
     };
-    add(inertKeys);
     for (const KindInfo& kind : catalogue()) {
-      add(kind.key);
-      add(kind.sharedKeys);
-      for (const ComponentInfo& component : kind.components) add(component.keys);
+      add(kind.key, KeyKind::OfAComponent);
+      add(kind.sharedKeys, KeyKind::OfAComponent);
+      for (const ComponentInfo& component : kind.components) add(component.keys, KeyKind::OfAComponent);
     }
+    add(tuningKeys, KeyKind::Tuning);
+    add(ignoredKeys, KeyKind::Ignored);
     return all;
   }();
   return keys;
 }
 
-bool isListed(const std::string& key) { return std::ranges::count(knownKeys(), key) > 0; }
-
 }  // namespace
 
-bool isKnownKey(const std::string& key) {
-  if (isListed(key)) return true;
-  const size_t number = key.find_first_of("0123456789"), rest = key.find_first_not_of("0123456789", number);
+std::string listedFormOf(const std::string& key) {
+  constexpr const char* digits = "0123456789";
+  const size_t number = key.find_first_of(digits);
+  if (number == std::string::npos || listedKeys().contains(key)) return key;
   const std::string stem = key.substr(0, number);
-  if (rest == std::string::npos) return stem == "ErodeFixedMask" || stem == "ErodeMovingMask";
-  // A component's label, such as "Metric1", may stand before a key.
-  return isListed(stem + "0" + key.substr(rest)) || (isListed(stem) && isListed(key.substr(rest)));
+  const std::string rest = key.substr(std::min(key.find_first_not_of(digits, number), key.size()));
+  if (rest.empty() && (stem == "ErodeFixedMask" || stem == "ErodeMovingMask")) return stem;
+  return listedKeys().contains(stem) && listedKeys().contains(rest) ? rest : fmt::format("{}0{}", stem, rest);
+}
+
+KeyKind kindOfKey(const std::string& key) {
+  const auto listed = listedKeys().find(listedFormOf(key));
+  return listed != listedKeys().end() ? listed->second : KeyKind::Unknown;
+}
+
+std::string nearestKnownKey(const std::string& key) {
+  std::vector<std::string> known;
+  for (const auto& [name, kind] : listedKeys()) {
+    if (kind != KeyKind::Ignored) known.push_back(name);
+  }
+  const std::vector<std::string> nearest = nearestNames(key, known, 1);
+  return nearest.empty() ? "" : nearest[0];
 }
 
 void warnOfUnknownKeys(const ParameterMap& keys, Log& log) {
+  std::vector<std::string> ignored;
   for (const std::string& key : keys.unreadKeys()) {
+    if (kindOfKey(key) == KeyKind::Ignored) ignored.push_back(key);
     if (isKnownKey(key)) continue;
-    const std::vector<std::string> nearest = nearestNames(key, knownKeys(), 1);
+    const std::string nearest = nearestKnownKey(key);
     log.warning(fmt::format("{}: warpix does not know the key {}, so it has no effect.{}", keys.source(), key,
-                            nearest.empty() ? "" : fmt::format(" The nearest known key is {}.", nearest[0])));
+                            nearest.empty() ? "" : fmt::format(" The nearest known key is {}.", nearest)));
   }
+  if (ignored.empty()) return;
+  log.warning(fmt::format("{}: as in today's elastix, these keys have no effect: {}.", keys.source(),
+                          fmt::join(ignored, ", ")));
 }
 
 }  // namespace warpix

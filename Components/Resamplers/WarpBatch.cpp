@@ -4,6 +4,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Components/DeviceKeys.h"
 #include "Components/Resamplers/ResultImage.h"
+#include "Components/RetiredNames.h"
 
 namespace warpix {
 namespace {
@@ -61,6 +62,7 @@ void WarpBatch::write(DeviceRequest request, Log& log) {
 StoredTransform loadTransform(const std::filesystem::path& path, Log& log) {
   StoredTransform stored = readTransformFile(path);
   for (const std::string& warning : stored.warnings) log.warning(warning);
+  replaceRetiredNames(stored.keys, log);
   return stored;
 }
 

@@ -1,0 +1,73 @@
+#include "Apps/ComponentTable.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "Components/Catalogue.h"
+#include "Components/Registrations/KnownKeys.h"
+#include "Components/RetiredNames.h"
+
+namespace warpix {
+namespace {
+
+constexpr std::string_view introduction = R"(# Components and keys
+
+`warpix components` prints this page from the program's own list. The default component is bold. A value after a key
+is its default; the other defaults depend on the images or on other keys. A key with a 0 in it takes other numbers
+too. [Registration](registration.md) says how keys are looked up, and where warpix differs from elastix.
+Files of some transforms that cannot be optimised are [still applied](transforms.md).
+
+| Kind | Component | Keys |
+|---|---|---|
+)";
+
+std::string listed(std::string_view keys, std::string_view quote = "`") {
+  std::vector<std::string> items;
+  for (const ListedKey& key : keysIn(keys))
+    items.push_back(
+        fmt::format("{0}{1}{0}{2}{3}", quote, key.name, key.fallback.empty() ? "" : " ", key.fallback));
+  return fmt::format("{}", fmt::join(items, ", "));
+}
+
+std::string titleOf(const ComponentInfo& component, const KindInfo& kind) {
+  const char* needs = component.needs == Needs::PointSets ? " (on point sets)"
+                      : component.needs == Needs::Series  ? " (on a series)"
+                                                          : "";
+  return fmt::format("{0}{1}{0}{2}", component.name == kind.fallback ? "**" : "", component.name, needs);
+}
+
+// Neighbours with the same keys share a row.
+std::string rowsOf(const KindInfo& kind) {
+  std::string rows, title = fmt::format("`{}` ", kind.key);
+  const auto add = [&](std::string_view components, std::string_view keys) {
+    rows += fmt::format("| {}| {} | {}{}|\n", std::exchange(title, ""), components, keys,
+                        keys.empty() ? "" : " ");
+  };
+  if (!kind.sharedKeys.empty()) add("*All*", listed(kind.sharedKeys));
+  for (auto next = kind.components.begin(); next != kind.components.end();) {
+    const KeyList& keys = next->keys;
+    std::vector<std::string> titles;
+    for (; next != kind.components.end() && next->keys == keys; ++next)
+      titles.push_back(titleOf(*next, kind));
+    add(fmt::format("{}", fmt::join(titles, ", ")), listed(keys));
+  }
+  if (!kind.missing.empty()) add("*Not supported*", listed(kind.missing, ""));
+  return rows;
+}
+
+}  // namespace
+
+std::string componentPage() {
+  std::string page(introduction);
+  for (const KindInfo& kind : catalogue()) page += rowsOf(kind);
+  std::string_view title = "Retired names ";
+  for (const auto& [name, replacement] : retiredNames())
+    page += fmt::format("| {}| {} | Runs as {} |\n", std::exchange(title, ""), name, replacement);
+  page += fmt::format("| Without effect | *Only tune elastix's speed, memory or printing* | {} |\n",
+                      listed(tuningKeys));
+  page += fmt::format("| | *Ignored by elastix too* | {} |\n", listed(ignoredKeys));
+  return page;
+}
+
+}  // namespace warpix

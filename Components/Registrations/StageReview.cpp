@@ -1,0 +1,80 @@
+#include "Components/Registrations/StageReview.h"
+
+#include <algorithm>
+
+#include "Components/Catalogue.h"
+
+namespace warpix {
+namespace {
+
+using Notes = std::vector<std::string>;
+
+bool names(const ParameterMap& keys, const char* key, const char* name) {
+  return std::ranges::count(keys.list<std::string>(key), name) > 0;
+}
+
+void noteOversizedRegion(const StagePlan& plan, const Geometry& fixed, Notes& notes) {
+  if (!plan.keys.has("SampleRegionSize")) return;
+  const Vector extent = (toVector(fixed.size) - Vector::Ones()).cwiseProduct(Vector(fixed.spacing.data()));
+  for (const LevelPlan& level : plan.levels) {
+    for (const SamplerSettings& sampler : level.samplers) {
+      if (!sampler.regionSize || (sampler.regionSize->array() <= extent.array()).all()) continue;
+      notes.emplace_back(
+          "SampleRegionSize is larger than the fixed image, so the region is cut to the image.");
+      return;
+    }
+  }
+}
+
+void noteInternalTypes(const StagePlan& plan, int dimension, Notes& notes) {
+  const std::string& type = plan.fixedInternalType;
+  if (type == plan.movingInternalType && (type == "float" || (type == "short" && dimension > 2))) return;
+  notes.push_back(
+      fmt::format(R"(a usual build of elastix lacks the internal pixel types "{}" and "{}" in {}-D. )"
+                  "warpix drops the voxels' fractions for an integer type, and computes in float.",
+                  type, plan.movingInternalType, dimension));
+}
+
+void notePassedValues(const ParameterMap& keys, Notes& notes) {
+  for (const char* key : {"Registration", "Optimizer", "Transform", "ResampleInterpolator", "Resampler"}) {
+    const std::vector<std::string> values = keys.list<std::string>(key);
+    if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) continue;
+    notes.push_back(
+        fmt::format("{} has several values. As in elastix, {} serves at all resolutions.", key, values[0]));
+  }
+  if (names(keys, "Metric", "AdvancedNormalizedCorrelation") && names(keys, "SubtractMean", "false")) {
+    notes.emplace_back(
+        "as in elastix 5.3, AdvancedNormalizedCorrelation subtracts the means whatever SubtractMean says.");
+  }
+  if (keys.get<std::string>("OutputTransformParameterFileFormat", "txt") != "txt")
+    notes.emplace_back(
+        "warpix writes transform files as .txt only, whatever OutputTransformParameterFileFormat says.");
+}
+
+}  // namespace
+
+void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs& given, Log& log) {
+  const ParameterMap& keys = plan.keys;
+  if (const std::string name = componentThatNeeds(keys, Needs::PointSets);
+      !name.empty() && !given.hasPointSets) {
+    keys.reject("Metric",
+                fmt::format("needs points in both images for {}. Give them with -fp and -mp, or with "
+                            "--fixed-points and --moving-points.",
+                            name));
+  }
+  const auto writesImages = [](const LevelPlan& level) {
+    return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
+  };
+  if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
+    plan.result.checkWritable(fixed, given.outputFolder);
+
+  Notes notes;
+  if (!given.hasFixedMask && names(keys, "ImageSampler", "RandomSparseMask"))
+    notes.emplace_back("RandomSparseMask has no fixed mask, so it draws from all voxels.");
+  noteOversizedRegion(plan, fixed, notes);
+  noteInternalTypes(plan, fixed.dimension, notes);
+  notePassedValues(keys, notes);
+  for (const std::string& note : notes) log.warning(fmt::format("{}: {}", keys.source(), note));
+}
+
+}  // namespace warpix
