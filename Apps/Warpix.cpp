@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <ctime>
 
 #include "Apps/JobLog.h"
 #include "Apps/Presets.h"
@@ -8,6 +9,7 @@
 #include "Common/Error.h"
 #include "Common/Log.h"
 #include "Common/ParameterFile.h"
+#include "Common/Phases.h"
 #include "Common/Stopwatch.h"
 #include "Components/Registrations/RegistrationJob.h"
 #include "Components/Resamplers/OutputPlaces.h"
@@ -23,6 +25,7 @@ struct RegisterOptions {
   std::filesystem::path fixed, moving;
   std::vector<std::string> parameterFiles;
   std::string preset;
+  bool showsProfile = false;
 };
 
 // CLI11's own conversion to a path stops at the first space.
@@ -86,6 +89,7 @@ CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
   addInput(command, "--initial", job.initialTransform, "Transform file to start from");
   addThreads(command, job.threads);
   addDevice(command, job.device);
+  command.add_flag("--profile", options.showsProfile, "Show where the run's time went");
   command.callback([&options] {
     if (options.parameterFiles.empty() && options.preset.empty()) {
       throw CLI::RequiredError("Either -p FILE or --preset rigid|affine|bspline");
@@ -175,8 +179,13 @@ CLI::App* addExport(CLI::App& app, ExportJob& job) {
   return &command;
 }
 
+// Until a job begins the process has one thread, which links libraries and parses the arguments.
+double processorSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
 void registerImages(const RegisterOptions& options, Log& log) {
   const Stopwatch stopwatch;
+  PhaseTimes times;
+  times.add(Phase::StartUp, processorSeconds());
   RegistrationJob job = options.job;
   job.fixed.images.insert(job.fixed.images.begin(), options.fixed);
   job.moving.images.insert(job.moving.images.begin(), options.moving);
@@ -192,6 +201,7 @@ void registerImages(const RegisterOptions& options, Log& log) {
   if (outcome.resultImage) log.info("Result image: " + outcome.resultImage->string());
   if (!outcome.transformFile.empty()) log.info("Transform:    " + outcome.transformFile.string());
   log.info("Log:          " + (job.outputFolder / "elastix.log").string());
+  if (options.showsProfile) log.info("\n" + times.table());
 }
 
 int run(int argc, char** argv) {

@@ -5,6 +5,7 @@
 // Such a header keeps to what the two share: structs of fixed-size members, pointers for results,
 // makeFloat4() and lane() for vectors. Arguments named `dim` and `order` must be constants at the
 // call: a define on a device, withConstant() natively. Inlining then unrolls the loops over them.
+// A WX_LANEWISE function treats all lanes alike, so natively it also serves packs of points (Pack.h).
 
 #ifdef __OPENCL_VERSION__
 
@@ -15,7 +16,11 @@
 #define WX_INLINE static inline __attribute__((always_inline))
 #define WX_GLOBAL __global
 #define WX_UNROLL _Pragma("unroll")
-#define WX_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
+#define WX_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define WX_LANEWISE(Type) WX_INLINE
+
+typedef float4 Floats;
+typedef uint4 Bits;
 
 WX_INLINE float4 makeFloat4(float x, float y, float z, float w) { return (float4)(x, y, z, w); }
 WX_INLINE int4 makeInt4(int x, int y, int z, int w) { return (int4)(x, y, z, w); }
@@ -25,6 +30,7 @@ WX_INLINE int intLane(int4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i ==
 WX_INLINE float4 toFloat4(int4 v) { return convert_float4(v); }
 WX_INLINE int4 truncated(float4 v) { return convert_int4(v); }
 WX_INLINE int4 floored(float4 v) { return convert_int4_rtn(v); }
+WX_INLINE Floats wholeParts(Floats v) { return trunc(v); }
 WX_INLINE int4 bitsOf(uint4 v) { return as_int4(v); }
 WX_INLINE float4 loadFour(__global const float* from) { return vload4(0, from); }
 WX_INLINE float4 loadTwo(__global const float* from) { return (float4)(from[0], from[1], 0.0f, 0.0f); }
@@ -51,6 +57,10 @@ WX_INLINE bool allLanes(int4 holds, int dim) { return (holds.x & holds.y & (dim 
 #define WX_GLOBAL
 #define WX_UNROLL _Pragma("GCC unroll 16")
 #define WX_BARRIER()
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define WX_LANEWISE(Type) \
+  template <class Type>   \
+  WX_INLINE
 
 namespace warpix::math {
 
@@ -75,6 +85,10 @@ WX_INLINE float4 toFloat4(int4 v) { return __builtin_convertvector(v, float4); }
 WX_INLINE int4 truncated(float4 v) { return __builtin_convertvector(v, int4); }
 WX_INLINE int4 floored(float4 v) { return truncated(v) + (toFloat4(truncated(v)) > v); }
 WX_INLINE int4 bitsOf(uint4 v) { return (int4)v; }
+
+WX_LANEWISE(Floats) Floats wholeParts(Floats v) {
+  return __builtin_convertvector(__builtin_convertvector(v, decltype(v < 0)), Floats);
+}
 
 WX_INLINE float4 loadFour(const float* from) {
   float4 four;

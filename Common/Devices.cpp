@@ -4,6 +4,7 @@
 
 #include "Common/Error.h"
 #include "Common/Log.h"
+#include "Common/Phases.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/DeviceSelection.h"
 #include "OpenCL/Logger.h"
@@ -76,6 +77,7 @@ void Devices::runNatively(std::string_view part, const std::function<void(Backen
 }
 
 Backend& Devices::awaitDevice() {
+  const InPhase phase(Phase::StartUp);
   if (!opening_) {
     const char* reason =
         controls_.choice == Choice::Native ? "" : ": the job is too small to repay starting a GPU";

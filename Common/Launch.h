@@ -4,9 +4,16 @@
 #include <bit>
 #include <cstdint>
 
+#include "Common/Phases.h"
 #include "OpenCL/Queue.h"
 
 namespace warpix {
+
+// The first kernel of a program waits for it to be compiled or loaded.
+inline opencl::Kernel kernelOf(opencl::Queue& queue, const opencl::ProgramSource& program, const char* name) {
+  const InPhase phase(Phase::StartUp);
+  return queue.kernel(program, name);
+}
 
 // The largest power of two, up to `wanted`, that the kernel can run as one group.
 inline size_t groupSizeFor(const opencl::Kernel& kernel, size_t wanted) {

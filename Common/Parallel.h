@@ -9,6 +9,9 @@ namespace warpix {
 void withThreadLimit(int threads, const std::function<void()>& job);
 int threadCount();
 
+// Runs work that is made of many short parallel loops. The job's threads wait for those without sleeping.
+void withThreadsAwake(const std::function<void()>& work);
+
 // Calls body(begin, end) on pieces of [0, count) of at least about `grain` items. The cuts vary
 // from run to run, so results must not depend on them.
 void parallelFor(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& body);

@@ -64,6 +64,15 @@ void withFastInstructions(const Body& body) {
   detail::runBaseline(ignoringWidth);
 }
 
+// For loops over packs of points: calls body(Constant<points per pack>{}).
+template <class Body>
+void withPacks(const Body& body) {
+#ifdef __x86_64__
+  if (instructionSet() >= InstructionSet::Avx2) return detail::runAvx2(body);
+#endif
+  detail::runBaseline(body);
+}
+
 // Calls body(Constant<floats per vector>{}).
 template <class Body>
 void withWidestVectors(const Body& body) {

@@ -1,5 +1,7 @@
 // Sums across work-items whose result does not depend on scheduling.
 
+#pragma once
+
 #include "Common/CompatMath.h"
 
 #if WX_INT64_ATOMICS
@@ -18,19 +20,23 @@ WX_INLINE void addFixedPoint(__global long* sum, long term) {
 #endif
 
 // Defines `Type name(Type own, __local Type* scratch)`, which gives every work-item the merged values
-// of its group. The group's size is a power of two, and `scratch` has an entry per work-item.
-#define DEFINE_GROUP_REDUCTION(name, Type, merge)                                    \
-  WX_INLINE Type name(Type own, __local Type* scratch) {                             \
-    const int item = get_local_id(0);                                                \
-    scratch[item] = own;                                                             \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                    \
-    for (int reach = get_local_size(0) / 2; reach > 0; reach /= 2) {                 \
-      if (item < reach) scratch[item] = merge(scratch[item], scratch[item + reach]); \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                  \
-    }                                                                                \
-    const Type total = scratch[0];                                                   \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                    \
-    return total;                                                                    \
+// of its group, and nameOfFirst(count, ...) for those of its first work-items. `scratch` has an entry for
+// each.
+#define DEFINE_GROUP_REDUCTION(name, Type, merge)                                                            \
+  WX_INLINE Type name##OfFirst(int count, Type own, __local Type* scratch) {                                 \
+    const int item = get_local_id(0);                                                                        \
+    if (item < count) scratch[item] = own;                                                                   \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                            \
+    for (int reach = (1 << (32 - clz(count - 1))) / 2; reach > 0; reach /= 2) {                              \
+      if (item < reach && item + reach < count) scratch[item] = merge(scratch[item], scratch[item + reach]); \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                                          \
+    }                                                                                                        \
+    const Type total = scratch[0];                                                                           \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                            \
+    return total;                                                                                            \
+  }                                                                                                          \
+  WX_INLINE Type name(Type own, __local Type* scratch) {                                                     \
+    return name##OfFirst(get_local_size(0), own, scratch);                                                   \
   }
 
 #define PLUS(a, b) ((a) + (b))

@@ -3,8 +3,9 @@ include(GoogleTest)
 
 add_executable(warpix_kernel_times Benchmarks/KernelTimes.cpp)
 target_link_libraries(warpix_kernel_times PRIVATE warpix_core)
+add_executable(warpix_warm_jobs Benchmarks/WarmJobs.cpp)
+target_link_libraries(warpix_warm_jobs PRIVATE warpix_core)
 
-# Tests spend their time in the library, so they are compiled for build speed.
 # Tests spend their time in the library, so they are compiled for build speed, but for the references.
 add_compile_options(-O0)
 set_source_files_properties(Support/ReferenceImage.cpp Support/ReferenceMetric.cpp

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "OpenCL/Queue.h"
+#include "Common/Launch.h"
 
 namespace warpix {
 
 // The filters share one program, because every build has a fixed cost.
 inline opencl::Kernel filterKernel(opencl::Queue& queue, const char* name) {
-  return queue.kernel({.files = {"Components/Filters/Conversion.cl", "Components/Filters/Convolution.cl",
-                                 "Components/Filters/Downsampling.cl", "Components/Filters/Statistics.cl"}},
-                      name);
+  return kernelOf(queue,
+                  {.files = {"Components/Filters/Conversion.cl", "Components/Filters/Convolution.cl",
+                             "Components/Filters/Downsampling.cl", "Components/Filters/Statistics.cl"}},
+                  name);
 }
 
 }  // namespace warpix

@@ -10,9 +10,14 @@ enum { MaxSplineTaps = 6 };
 
 WX_INLINE int slicesInReach(int dim, int order) { return dim > 2 ? order + 1 : 1; }
 
+// The whole part of this is the first node that reaches `at`.
+WX_LANEWISE(Floats) Floats splineStart(int order, Floats at) {
+  return order == 1 ? at : at - 0.5f * (float)(order - 1);
+}
+
 // The first of the order + 1 nodes that reach `at`, and how far `at` is into its cell, from 0 to 1.
 WX_INLINE int4 splineSupport(int order, float4 at, float4* fraction) {
-  const float4 start = order == 1 ? at : at - 0.5f * (float)(order - 1);
+  const float4 start = splineStart(order, at);
   const int4 first = floored(start);
   *fraction = start - toFloat4(first);
   return first;
@@ -20,25 +25,26 @@ WX_INLINE int4 splineSupport(int order, float4 at, float4* fraction) {
 
 // The weights of those nodes, or a derivative of them, by de Boor's recurrence: each round passes a
 // weight on to itself and its successor, and the last `derivative` rounds take differences instead.
-WX_INLINE void splineWeights(int order, int derivative, float4 fraction, float4* weights) {
+WX_LANEWISE(Floats) void splineWeights(int order, int derivative, Floats fraction, Floats* weights) {
   if (order == 3 && derivative == 0) {  // the usual case, in half the operations
-    const float4 t = fraction, s = 1.0f - fraction, tt = t * t, ss = s * s;
+    const Floats t = fraction, s = 1.0f - fraction, tt = t * t, ss = s * s;
     weights[0] = ss * (s * (1.0f / 6.0f));
     weights[1] = tt * (t * 0.5f - 1.0f) + 2.0f / 3.0f;
     weights[2] = ss * (s * 0.5f - 1.0f) + 2.0f / 3.0f;
     weights[3] = tt * (t * (1.0f / 6.0f));
     return;
   }
-  weights[0] = splat(derivative > order ? 0.0f : 1.0f);
+  const Floats zero = {0.0f, 0.0f, 0.0f, 0.0f};
+  weights[0] = zero + (derivative > order ? 0.0f : 1.0f);
   WX_UNROLL
   for (int k = 1; k <= order; ++k) {
     const bool differentiates = k > order - derivative;
-    float4 passed = splat(0.0f);
+    Floats passed = zero;
     WX_UNROLL
     for (int j = 0; j < k; ++j) {
-      const float4 share = weights[j] * (1.0f / (float)k);
-      const float4 kept = differentiates ? -weights[j] : share * ((float)(j + 1) - fraction);
-      const float4 handedOn = differentiates ? weights[j]
+      const Floats share = weights[j] * (1.0f / (float)k);
+      const Floats kept = differentiates ? -weights[j] : share * ((float)(j + 1) - fraction);
+      const Floats handedOn = differentiates ? weights[j]
                               : j == k - 1   ? share * fraction
                                              : share * (fraction + (float)(k - 1 - j));
       weights[j] = j == 0 ? kept : kept + passed;

@@ -63,7 +63,7 @@ WX_INLINE Finished finish(WX_UNUSED const MetricSettings* settings, const Finish
   return finishMeanOfSquares(work, 1.0f);
 }
 
-WX_INLINE float sampleWeight(WX_UNUSED const MetricSettings* settings, WX_GLOBAL const float* table,
+WX_INLINE float sampleWeight(WX_UNUSED const MetricSettings* settings, WX_TABLE const float* table,
                              WX_UNUSED const Sample* sample) {
   return table[0];
 }

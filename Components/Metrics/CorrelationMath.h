@@ -32,7 +32,7 @@ WX_INLINE Finished finish(WX_UNUSED const MetricSettings* settings, const Finish
   return finished;
 }
 
-WX_INLINE float sampleWeight(const MetricSettings* settings, WX_GLOBAL const float* table,
+WX_INLINE float sampleWeight(const MetricSettings* settings, WX_TABLE const float* table,
                              const Sample* sample) {
   const float f = sample->fixed - settings->fixedMean - table[0];
   const float m = sample->moving - settings->movingMean - table[1];

@@ -2,17 +2,19 @@
 
 #include "Common/Launch.h"
 #include "Common/Parallel.h"
+#include "Components/Metrics/LaunchMath.h"
 #include "Components/Metrics/SampledTerm.h"
 
 namespace warpix {
 namespace {
 
-enum TallyMode : int { StartsTally, AddsToTally, KeepsTally };
-
 constexpr int64_t largestBatch = int64_t{1} << 19;
-constexpr int64_t smallestGroup = 32;
+// Fewer samples than this leave most of a GPU idle, so each launch is tuned for its latency.
+constexpr int64_t fewSamples = 8192;
+// Covers the local variables of the kernels that spread.
+constexpr size_t scratchBytes = 18 << 10, gridScratchBytes = 9 << 10;
 
-opencl::ProgramSource programOf(const SampledMetric& metric, const LevelScene& scene) {
+opencl::ProgramSource programOf(const SampledMetric& metric, const LevelScene& scene, bool hasLocalTable) {
   const auto text = [](int value) { return std::to_string(value); };
   opencl::ProgramSource source;
   source.files = {metric.header, "Components/Metrics/SampledTerm.cl"};
@@ -21,7 +23,8 @@ opencl::ProgramSource programOf(const SampledMetric& metric, const LevelScene& s
                     {"FIXED_ORDER", text(metric.bends ? 0 : scene.fixedOrder)},
                     {"MOVING_ORDER", text(metric.bends ? 0 : scene.movingOrder)},
                     {"BENDS", text(metric.bends ? 1 : 0)},
-                    {"HAS_LINKS", text(scene.geometry.linkCount > 0 ? 1 : 0)}};
+                    {"HAS_LINKS", text(scene.geometry.linkCount > 0 ? 1 : 0)},
+                    {"LOCAL_TABLE", text(hasLocalTable ? 1 : 0)}};
   return source;
 }
 
@@ -34,40 +37,47 @@ class DeviceTerm final : public Term {
         buffers_(std::move(buffers)),
         bends_(metric.bends),
         cells_(metric.settings.histogram.cells),
+        tableBytes_(metric.tableLength() * sizeof(float)),
         geometry_(backend.upload(std::vector{scene_.geometry})),
         settings_(backend.upload(std::vector{metric.settings})),
-        counts_(backend.zeros(std::max(cells_, 1) * sizeof(int64_t))),
-        table_(backend.zeros(metric.tableLength() * sizeof(float))),
-        measure_(queue_.kernel(programOf(metric, scene_), "measureSamples")),
-        finish_(queue_.kernel(programOf(metric, scene_), "finishTerm")),
-        spread_(queue_.kernel(programOf(metric, scene_), "spreadSamples")) {}
+        counts_(backend.zeros(std::max(cells_, 1) * sizeof(int64_t) * 2)),
+        tallies_(backend.allocate(math::MaxTallies * sizeof(math::Tally))) {
+    if (tableBytes_ + scratchBytes > std::min<size_t>(queue_.device().localMemory, 48 << 10))
+      globalTable_ = backend.zeros(tableBytes_);
+    const opencl::ProgramSource program = programOf(metric, scene_, !globalTable_);
+    measure_ = kernelOf(queue_, program, "measureSamples");
+    finish_ = kernelOf(queue_, program, "finishTerm");
+    spread_ = kernelOf(queue_, program, "spreadSamples");
+  }
 
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
     reserve(set.count);
     const int64_t batch = std::min(set.count, capacity_);
     if (batch != tunedBatch_) tuneFor(batch);
-    measure_.set(0, set);
+    turn_ = 1 - turn_;
+    measure_.set(0, set).set(4, turn_);
     for (int64_t first = 0; first < set.count; first += batch) {
-      measure(first, std::min(batch, set.count - first), first == 0 ? StartsTally : AddsToTally);
+      measure(first, std::min(batch, set.count - first), first == 0 ? math::StartsTally : math::AddsToTally);
     }
-    queue_.launch(finish_.set(0, resultIndex), {finishGroup()}, {finishGroup()});
+    if (wanted == Wanted::Value || globalTable_) {
+      const size_t group = groupSizeFor(finish_, math::MaxSpreadGroup);
+      queue_.launch(finish_.set(0, resultIndex).set(1, turn_), {group}, {group});
+    }
     if (wanted == Wanted::Value) return;
 
-    const int64_t itemsPerSample = scene_.basisOrder == math::LinearBasis ? 1 : 16;
+    spread_.set(0, resultIndex).set(1, turn_);
     for (int64_t first = 0; first < set.count; first += batch) {
       const int64_t count = std::min(batch, set.count - first);
-      if (set.count > batch) measure(first, count, KeepsTally);
-      launchItems(queue_, spread_.set(0, resultIndex).set(1, static_cast<int>(count)),
-                  count * itemsPerSample);
+      if (set.count > batch) measure(first, count, math::KeepsTally);
+      queue_.launch(spread_.set(9, static_cast<int>(count)),
+                    {(ceilDiv(count, groupSamples_) + 1) * spreadGroup_}, {spreadGroup_});
     }
   }
 
  private:
-  size_t finishGroup() const { return groupSizeFor(finish_, 256); }
-
-  void measure(int64_t first, int64_t count, TallyMode mode) {
-    measure_.set(1, first).set(2, static_cast<int>(count)).set(3, static_cast<int>(mode));
-    queue_.launch(measure_, {static_cast<size_t>(count)}, {measureGroup_});
+  void measure(int64_t first, int64_t count, int tallyMode) {
+    measure_.set(1, first).set(2, static_cast<int>(count)).set(3, tallyMode);
+    queue_.launch(measure_, {tallyCount_ * measureGroup_}, {measureGroup_});
   }
 
   void reserve(int64_t sampleCount) {
@@ -78,28 +88,54 @@ class DeviceTerm final : public Term {
     capacity_ = std::min(sampleCount, affordable_);
     samples_ = backend_.allocate(capacity_ * sizeof(math::Sample));
     if (bends_) pulls_ = backend_.allocate(capacity_ * sizeof(math::Jet));
-    const auto group = static_cast<int64_t>(groupSizeFor(measure_, smallestGroup));
-    tallies_ = backend_.allocate(ceilDiv(capacity_, group) * sizeof(math::Tally));
     tunedBatch_ = 0;
+  }
+
+  void tuneFor(int64_t batch) {
+    const bool isSparse = queue_.device().isGpu && batch <= fewSamples;
+    tuneMeasuring(batch, isSparse);
+    tuneSpreading(isSparse);
+    tunedBatch_ = batch;
   }
 
   // Few samples run in small groups, to reach many compute units, and add straight to the global
   // histogram. Many samples would collide there, so each group fills its own first.
-  void tuneFor(int64_t batch) {
-    const bool isSparse = queue_.device().isGpu && batch <= 8192;
-    measureGroup_ = groupSizeFor(measure_, isSparse ? smallestGroup : 128);
+  void tuneMeasuring(int64_t batch, bool isSparse) {
+    measureGroup_ = groupSizeFor(measure_, isSparse ? tune("MG", 32) : size_t{math::MaxMeasureGroup});
+    tallyCount_ = static_cast<int>(
+        std::min<int64_t>(ceilDiv(batch, static_cast<int64_t>(measureGroup_)), math::MaxTallies));
     const bool fitsLocally = cells_ * sizeof(uint32_t) <= queue_.device().localMemory / 2;
-    const int groupCells = !isSparse && fitsLocally ? cells_ : 0;
-    const auto groups = static_cast<int>(ceilDiv(batch, static_cast<int64_t>(measureGroup_)));
-    measure_.bind(math::SampleSet{}, int64_t{0}, 0, 0, groupCells,
-                  opencl::LocalMemory{std::max(groupCells, 1) * sizeof(uint32_t)}, geometry_, settings_,
-                  scene_.fixed, scene_.moving, scene_.fixedMask, scene_.movingMask, scene_.links,
-                  scene_.linkNodes, buffers_.parameters, scene_.listedVoxels, samples_, pulls_, counts_,
-                  tallies_);
-    finish_.bind(0, groups, geometry_, settings_, tallies_, counts_, table_, buffers_.results);
-    spread_.bind(0, 0, geometry_, settings_, buffers_.parameters, samples_, pulls_, table_, buffers_.results,
-                 buffers_.gradientSums, buffers_.firstNode, buffers_.nodeCount, buffers_.copies);
-    tunedBatch_ = batch;
+    const int groupCells = (!isSparse || tune("LH", 0)) && fitsLocally ? cells_ : 0;
+    measure_.bind(math::SampleSet{}, int64_t{0}, 0, 0, 0, groupCells,
+                  opencl::LocalMemory{groupCells * sizeof(uint32_t)}, geometry_, settings_, scene_.fixed,
+                  scene_.moving, scene_.fixedMask, scene_.movingMask, scene_.links, scene_.linkNodes,
+                  buffers_.parameters, scene_.listedVoxels, samples_, pulls_, counts_, tallies_);
+  }
+
+  // Few samples share no nodes, so a window would not repay its cost.
+  void tuneSpreading(bool isSparse) {
+    const bool isLinear = scene_.basisOrder == math::LinearBasis;
+    spreadGroup_ = groupSizeFor(spread_, math::MaxSpreadGroup);
+    const size_t wanted = isLinear   ? size_t{math::MaxMeasureGroup}
+                          : isSparse ? tune("GS", 1) * spreadGroup_ / math::ItemsPerSample
+                                     : spreadGroup_;
+    groupSamples_ = static_cast<int>(std::clamp<size_t>(wanted, 1, spreadGroup_));
+    const size_t spare = queue_.device().localMemory - gridScratchBytes - (globalTable_ ? 0 : tableBytes_);
+    const size_t windowBytes = isLinear || isSparse ? 0 : std::min<size_t>(spare, tune("WB", 24) << 10);
+
+    const auto bindBoth = [&](const auto& table) {
+      finish_.bind(0, 0, tallyCount_, geometry_, settings_, tallies_, counts_, table, buffers_.results);
+      spread_.bind(0, 0, tallyCount_, geometry_, settings_, tallies_, counts_, table, buffers_.results, 0,
+                   groupSamples_, buffers_.parameters, samples_, pulls_, buffers_.gradientSums,
+                   buffers_.firstNode, buffers_.nodeCount, buffers_.copies,
+                   static_cast<int>(windowBytes / sizeof(int32_t)), opencl::LocalMemory{windowBytes});
+    };
+    globalTable_ ? bindBoth(globalTable_) : bindBoth(opencl::LocalMemory{tableBytes_});
+  }
+
+  static size_t tune(const char* name, size_t usual) {
+    const char* v = std::getenv(name);
+    return v ? std::atoi(v) : usual;
   }
 
   Backend& backend_;
@@ -108,10 +144,14 @@ class DeviceTerm final : public Term {
   TermBuffers buffers_;
   bool bends_;
   int cells_;
-  Buffer geometry_, settings_, counts_, table_, samples_, pulls_, tallies_;
+  size_t tableBytes_;
+  Buffer geometry_, settings_, counts_, tallies_, samples_, pulls_;
+  Buffer globalTable_;  // if it is too large for local memory
   opencl::Kernel measure_, finish_, spread_;
   int64_t capacity_ = 0, affordable_ = largestBatch, tunedBatch_ = 0;
-  size_t measureGroup_ = 1;
+  size_t measureGroup_ = 1, spreadGroup_ = 1;
+  int tallyCount_ = 1, groupSamples_ = 1;
+  int turn_ = 0;  // which of the two histograms is in use
 };
 
 }  // namespace

@@ -4,6 +4,13 @@
 
 #include "Common/CompatMath.h"
 
+// The address space of a metric's table: see Finish.cl.
+#if defined(__OPENCL_VERSION__) && LOCAL_TABLE
+#define WX_TABLE __local
+#else
+#define WX_TABLE WX_GLOBAL
+#endif
+
 WX_BEGIN_MATH
 
 // What one sample adds to the histogram in all. 4,095 samples fit into 32 bits.
@@ -82,7 +89,7 @@ WX_INLINE int4 entryCounts(const HistogramEntry* entry, int row) {
 }
 
 // The derivative, with respect to the moving value, of a sample's windowed sum over a table of cells.
-WX_INLINE float tableSlope(const JointHistogram* histogram, WX_GLOBAL const float* table, float fixedValue,
+WX_INLINE float tableSlope(const JointHistogram* histogram, WX_TABLE const float* table, float fixedValue,
                            float movingValue) {
   float limiterSlope;
   const Window fixed = valueWindow(&histogram->fixed, fixedValue);
@@ -90,7 +97,8 @@ WX_INLINE float tableSlope(const JointHistogram* histogram, WX_GLOBAL const floa
   float4 sum = splat(0.0f);
   for (int row = 0; row < histogram->fixed.taps; ++row) {
     const int cell = (fixed.first + row) * histogram->rowLength + moving.first;
-    sum += loadFour(table + cell) * lane(fixed.weights, row);
+    sum +=
+        makeFloat4(table[cell], table[cell + 1], table[cell + 2], table[cell + 3]) * lane(fixed.weights, row);
   }
   return sumOfLanes(sum * moving.weights, 4) * limiterSlope * histogram->moving.binsPerValue;
 }

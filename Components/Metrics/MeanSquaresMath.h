@@ -16,7 +16,7 @@ WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work)
   return finished;
 }
 
-WX_INLINE float sampleWeight(WX_UNUSED const MetricSettings* settings, WX_GLOBAL const float* table,
+WX_INLINE float sampleWeight(WX_UNUSED const MetricSettings* settings, WX_TABLE const float* table,
                              const Sample* sample) {
   return table[0] * (sample->moving - sample->fixed);
 }

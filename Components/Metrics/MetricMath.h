@@ -21,11 +21,12 @@ typedef struct {
 // Every table has room for this many floats, beyond the histogram's cells and its moving marginal.
 enum { TableScalars = 4 };
 
-// All workers of a group call finish() together. Natively there is one.
+// All workers of a group call finish() together, and several groups may, each with a table of its own.
+// Natively there is one worker.
 typedef struct {
   Tally total;
-  WX_GLOBAL long* counts;  // the histogram, to be cleared
-  WX_GLOBAL float* table;
+  WX_GLOBAL const long* counts;  // the histogram
+  WX_TABLE float* table;
   int worker, workers;
 } Finishing;
 

@@ -18,13 +18,12 @@ WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work)
   const JointHistogram* histogram = &settings->histogram;
   const int rows = histogram->fixed.bins, columns = histogram->moving.bins, rowLength = histogram->rowLength;
   const float perSample = perValidSample(&work->total);
-  WX_GLOBAL float* table = work->table;
-  WX_GLOBAL float* movingMarginal = table + histogram->cells;
+  WX_TABLE float* table = work->table;
+  WX_TABLE float* movingMarginal = table + histogram->cells;
   Finished finished = {lane(work->total.sums[0], 0), 128.0f * perSample * histogram->moving.binsPerValue};
 
   for (int cell = work->worker; cell < histogram->cells; cell += work->workers) {
     table[cell] = (float)work->counts[cell] * (perSample / (float)HistogramUnit);
-    work->counts[cell] = 0;
   }
   WX_BARRIER();
   for (int line = work->worker; line < columns + rows; line += work->workers) {
@@ -46,7 +45,7 @@ WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work)
   return finished;
 }
 
-WX_INLINE float sampleWeight(const MetricSettings* settings, WX_GLOBAL const float* table,
+WX_INLINE float sampleWeight(const MetricSettings* settings, WX_TABLE const float* table,
                              const Sample* sample) {
   return tableSlope(&settings->histogram, table, sample->fixed, sample->moving);
 }

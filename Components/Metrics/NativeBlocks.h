@@ -19,6 +19,7 @@ struct BlockContext {
 };
 
 // These fill `samples` with those from number `first` on, and return how many the sampler could draw.
+// There must be room for a whole block.
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
                       std::span<math::Sample> samples);
 int measureBendingBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,

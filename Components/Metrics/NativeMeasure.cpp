@@ -1,111 +1,177 @@
 #include <array>
+#include <bit>
 
 #include "Common/Specialise.h"
 #include "Components/Metrics/BendingMath.h"
 #include "Components/Metrics/NativeBlocks.h"
+#include "Components/Transforms/PackGrid.h"
 
 namespace warpix {
 namespace {
 
 using math::float4;
 using math::Sample;
-using Points = std::array<float4, samplesPerBlock>;
 
-// Asks for the rows that a linear interpolation reads, which are also the middle of a wider one.
-// GCC drops a call to a function that only prefetches, unless it is inlined first.
-template <int dim>
-[[gnu::always_inline]] inline void prefetchAround(const float* pixels, const math::Layout& layout,
-                                                  float4 at) {
-  const float* corner = pixels + math::offsetOf(&layout, dim, math::truncated(at));
-  for (int k = 0; k < dim - 1; ++k) {
-    __builtin_prefetch(corner + int64_t{k} * layout.sliceStride);
-    __builtin_prefetch(corner + int64_t{k} * layout.sliceStride + layout.rowStride);
+// A block's samples between the stages, each of which is a short loop over packs.
+template <int width>
+struct Pack {
+  pack::Points<width> index, shift, at, inMoving;
+  pack::Support<width> fixed, moving;
+  pack::Stencils<width> stencils;
+  pack::Floats<width> fixedValue;
+  pack::Ints<width> isValid;
+};
+
+using Packs = pack::Block<Pack, samplesPerBlock>;
+
+// drawSample() for random samples without a mask.
+template <int dim, int width>
+pack::Points<width> drawPack(const math::SampleSet& set, int64_t first) {
+  using Floats = pack::Floats<width>;
+  const pack::Ints<width> numbers = pack::laneNumbers<width>() + static_cast<int>(first);
+  pack::Points<width> index = pack::zeros<width>();
+  WX_UNROLL
+  for (int axis = 0; axis < dim; ++axis) {
+    const auto bits = math::bitsAt(&set, (pack::Bits<width>)numbers * 4 + axis, 0);
+    index[axis] = pack::convert<Floats>((pack::Ints<width>)(bits >> 8)) * 0x1p-24F;
   }
+  math::followPath(&set, dim, pack::convert<Floats>(numbers), &index[1], &index[2]);
+  WX_UNROLL
+  for (int axis = 0; axis < dim; ++axis) {
+    const Floats offset = index[axis] * set.extent[axis];
+    index[axis] = (set.kind == math::DrawsVoxels ? math::wholeParts(offset) : offset) + set.low[axis];
+  }
+  return index;
 }
 
-int drawBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
-              std::span<Sample> samples, Points& indices) {
+int drawBlock(const BlockContext& context, const math::SampleSet& set, int64_t first, Packs& packs) {
+  const math::SceneData& data = context.data;
+  const bool followsPath =
+      data.fixedMask == nullptr && (set.kind == math::DrawsCoordinates || set.kind == math::DrawsVoxels);
   int drawn = 0;
   withDimension(context.scene.dimension, [&](auto dim) {
-    withFastInstructions([&] {
-      const math::SampleSet ownSet = set;
-      const math::SceneData data = context.data;
-      int count = 0;
-      for (size_t i = 0; i < samples.size(); ++i) {
-        const bool isDrawn =
-            math::drawSample(&ownSet, data.listedVoxels, data.fixedMask, &context.scene.geometry.fixedMask,
-                             dim, first + static_cast<int64_t>(i), &indices[i]);
-        samples[i].isValid = isDrawn ? 1 : 0;
-        count += samples[i].isValid;
+    packs.forEach([&](auto width, auto& own, int number) {
+      own.isValid = pack::laneNumbers<width>() + number < packs.count();
+      if (followsPath) {
+        own.index = drawPack<dim, width>(set, first + number);
+      } else {
+        std::array<float4, width> indices{};
+        pack::forEachLane<width>(own.isValid, [&](int i) {
+          if (!math::drawSample(&set, data.listedVoxels, data.fixedMask, &context.scene.geometry.fixedMask,
+                                dim, first + number + i, &indices[i]))
+            own.isValid[i] = 0;
+        });
+        own.index = pack::gather<width>([&](int i) { return indices[i]; });
       }
-      drawn = count;
+      own.shift = pack::zeros<width>();
+      drawn += std::popcount(pack::bitsOf<width>(own.isValid));
     });
   });
   return drawn;
 }
 
-void shiftBlock(const BlockContext& context, std::span<const Sample> samples, const Points& indices,
-                Points& shifts) {
-  if (context.scene.geometry.linkCount == 0) {
-    shifts.fill(float4{});
-    return;
-  }
+void shiftBlock(const BlockContext& context, Packs& packs) {
+  const int links = context.scene.geometry.linkCount;
+  if (links == 0) return;
   withDimension(context.scene.dimension, [&](auto dim) {
-    withFastInstructions([&] {
-      for (size_t i = 0; i < samples.size(); ++i) {
-        if (samples[i].isValid != 0)
-          shifts[i] = math::initialShift(&context.scene.geometry, &context.data, dim, indices[i]);
-      }
+    packs.forEach([&](auto width, auto& own, int /*number*/) {
+      pack::Ints<width> nearJump{};
+      own.shift =
+          pack::chainShift<dim>(context.data.links, links, context.data.linkNodes, own.index, 0, nearJump);
     });
   });
 }
 
-// `points` holds the initial shifts on entry, and the moving indices on return.
-void mapBlock(const BlockContext& context, std::span<Sample> samples, const Points& indices, Points& points) {
-  withDimension(context.scene.dimension, [&](auto dim) {
-    withConstant<0, 3>(context.scene.basisOrder, [&](auto order) {
-      withFastInstructions([&] {
-        const math::Scene& scene = context.scene.geometry;
-        const math::SceneData data = context.data;
-        for (size_t i = 0; i < samples.size(); ++i) {
-          if (samples[i].isValid == 0) continue;
-          prefetchAround<dim>(data.fixed, scene.fixedLayout, indices[i]);
-          if (math::mapSample(&scene, &data, &context.linear, dim, order, indices[i], points[i],
-                              &samples[i].at, &points[i])) {
-            prefetchAround<dim>(data.moving, scene.movingLayout, points[i]);
-          } else {
-            samples[i].isValid = 0;
-          }
+// As mapSample(). Meanwhile it asks for the fixed image's pixels, and the moving ones of the pack before.
+void mapBlock(const BlockContext& context, Packs& packs) {
+  const LevelScene& level = context.scene;
+  const math::Scene& scene = level.geometry;
+  const math::SceneData& data = context.data;
+  const float4* linear = context.linear.nodes;
+  withDimension(level.dimension, [&](auto dim) {
+    withConstant<0, 3>(level.basisOrder, [&](auto order) {
+      constexpr bool isLinear = decltype(order)::value == math::LinearBasis;
+      packs.forEach([&](auto /*width*/, auto& own, int /*number*/) {
+        own.fixed = pack::pixelSupportOf<dim>(scene.fixedLayout, level.fixedOrder, own.index, own.isValid);
+        own.at = pack::locate<dim>(scene.toBasis, own.index, own.shift);
+        if constexpr (!isLinear) own.stencils = pack::stencilsAt<dim, order>(scene.grid, own.at);
+      });
+      packs.forEach([&](auto width, auto& own, int number) {
+        const auto& before = number > 0 ? (&own)[-1].moving : own.fixed;
+        const auto prefetch = [&](int i) __attribute__((always_inline)) {
+          pack::prefetchRows<dim>(data.fixed + own.fixed.offset[i], scene.fixedLayout);
+          if (number > 0) pack::prefetchRows<dim>(data.moving + before.offset[i], scene.movingLayout);
+        };
+        pack::Points<width> moved;
+        if constexpr (isLinear) {
+          for (int i = 0; i < width; ++i) prefetch(i);
+          moved =
+              pack::multiply<dim>({{linear[0], linear[1], linear[2]}}, own.at, linear[math::TranslationNode]);
+        } else {
+          moved = pack::gridShift<dim, order>(data.parameters, scene.grid.layout, own.stencils, prefetch);
         }
+        own.shift = pack::add<dim>(own.shift, moved);
+        own.inMoving = pack::locate<dim>(scene.toMoving, own.index, own.shift);
+        own.isValid &= pack::isInside<dim>(scene.movingBuffer, own.inMoving);
+        own.moving =
+            pack::pixelSupportOf<dim>(scene.movingLayout, level.movingOrder, own.inMoving, own.isValid);
+      });
+    });
+    if (data.movingMask == nullptr) return;
+    packs.forEach([&](auto width, auto& own, int /*number*/) {
+      pack::forEachLane<width>(own.isValid, [&](int i) {
+        if (!math::isInMask(data.movingMask, &scene.movingMask, dim, own.index.point(i), own.shift.point(i)))
+          own.isValid[i] = 0;
       });
     });
   });
 }
 
-void readFixedBlock(const BlockContext& context, std::span<Sample> samples, const Points& indices) {
+// Points near a border, and all at a high order, are read one by one.
+template <int order, int width>
+pack::Ints<width> leftOver(const pack::Support<width>& support, pack::Ints<width> isValid) {
+  return order <= pack::highestOrder ? isValid & ~support.isWhole : isValid;
+}
+
+void readFixedBlock(const BlockContext& context, Packs& packs) {
+  const math::Layout layout = context.scene.geometry.fixedLayout;
+  const float* pixels = context.data.fixed;
   withDimension(context.scene.dimension, [&](auto dim) {
     withConstant<0, 5>(context.scene.fixedOrder, [&](auto order) {
-      withFastInstructions([&] {
-        const math::Layout layout = context.scene.geometry.fixedLayout;
-        const float* pixels = context.data.fixed;
-        for (size_t i = 0; i < samples.size(); ++i) {
-          if (samples[i].isValid != 0)
-            samples[i].fixed = math::interpolate(pixels, &layout, dim, order, indices[i]).value;
-        }
+      packs.forEach([&](auto width, auto& own, int /*number*/) {
+        if constexpr (decltype(order)::value <= pack::highestOrder)
+          own.fixedValue = pack::interpolateWhole<dim, order>(pixels, layout, own.fixed).value;
+        pack::forEachLane<width>(leftOver<order>(own.fixed, own.isValid), [&](int i) {
+          own.fixedValue[i] = math::interpolate(pixels, &layout, dim, order, own.index.point(i)).value;
+        });
       });
     });
   });
 }
 
-void readMovingBlock(const BlockContext& context, std::span<Sample> samples, const Points& inMoving) {
+// As readMoving(). Writes whole packs of samples.
+void readMovingBlock(const BlockContext& context, Packs& packs, Sample* samples) {
+  const math::Scene& scene = context.scene.geometry;
+  const math::Layout layout = scene.movingLayout;
   withDimension(context.scene.dimension, [&](auto dim) {
     withConstant<1, 5>(context.scene.movingOrder, [&](auto order) {
-      withFastInstructions([&] {
-        const math::SceneData data = context.data;
-        for (size_t i = 0; i < samples.size(); ++i) {
-          if (samples[i].isValid != 0)
-            math::readMoving(&context.scene.geometry, &data, dim, order, inMoving[i], &samples[i]);
-        }
+      packs.forEach([&](auto width, auto& own, int number) {
+        pack::Interpolated<width> moving{pack::Floats<width>{}, pack::zeros<width>()};
+        if constexpr (decltype(order)::value <= pack::highestOrder)
+          moving = pack::interpolateWhole<dim, order>(context.data.moving, layout, own.moving);
+        Sample* targets = samples + number;
+        pack::scatter(own.at, [&](int i, float4 at) { targets[i].at = at; });
+        pack::scatter(pack::multiply<dim>(scene.slopeToWorld, moving.slope),
+                      [&](int i, float4 slope) { targets[i].slope = slope; });
+        static_assert(offsetof(Sample, isValid) == offsetof(Sample, fixed) + 2 * sizeof(float));
+        pack::scatter<width>(
+            {{own.fixedValue, moving.value, (pack::Floats<width>)(own.isValid & 1), pack::Floats<width>{}}},
+            [&](int i, float4 rest) {
+              pack::store(reinterpret_cast<std::byte*>(targets + i) + offsetof(Sample, fixed), rest);
+            });
+        pack::forEachLane<width>(leftOver<order>(own.moving, own.isValid), [&](int i) {
+          math::readMoving(&scene, &context.data, dim, order, own.inMoving.point(i), targets + i);
+        });
       });
     });
   });
@@ -115,19 +181,26 @@ void readMovingBlock(const BlockContext& context, std::span<Sample> samples, con
 
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
                       std::span<Sample> samples) {
-  Points indices, points;
-  const int drawn = drawBlock(context, set, first, samples, indices);
-  shiftBlock(context, samples, indices, points);
-  mapBlock(context, samples, indices, points);
-  readFixedBlock(context, samples, indices);
-  readMovingBlock(context, samples, points);
+  Packs packs(static_cast<int>(samples.size()));
+  const int drawn = drawBlock(context, set, first, packs);
+  shiftBlock(context, packs);
+  mapBlock(context, packs);
+  readFixedBlock(context, packs);
+  readMovingBlock(context, packs, samples.data());
   return drawn;
 }
 
 int measureBendingBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
                         std::span<Sample> samples, math::Jet* pulls) {
-  Points indices;
-  const int drawn = drawBlock(context, set, first, samples, indices);
+  Packs packs(static_cast<int>(samples.size()));
+  const int drawn = drawBlock(context, set, first, packs);
+  std::array<float4, samplesPerBlock> indices;
+  packs.forEach([&](auto /*width*/, const auto& own, int number) {
+    pack::scatter(own.index, [&](int i, float4 index) {
+      indices[number + i] = index;
+      samples.data()[number + i].isValid = own.isValid[i] & 1;
+    });
+  });
   const math::Scene& scene = context.scene.geometry;
   withDimension(context.scene.dimension, [&](auto dim) {
     // `pulls` holds the initial chain's jets in between. This loop is rare, and not worth more versions.

@@ -3,6 +3,7 @@
 
 #include "Common/Specialise.h"
 #include "Components/Metrics/NativeBlocks.h"
+#include "Components/Transforms/PackGrid.h"
 
 namespace warpix {
 namespace {
@@ -36,8 +37,27 @@ void spreadOverLinear(const BlockContext& context, const WeightedSamples& block,
   for (int node = 0; node < math::LinearNodeCount; ++node) gradient[node] += sum.nodes[node];
 }
 
-template <int dim, int order, bool bends>
-void spreadOverGrid(math::Layout layout, const WeightedSamples& block, Slab slab, float4* gradient) {
+template <int dim, int order, int width>
+void spreadOverGrid(const math::NodeGrid grid, const WeightedSamples block, Slab slab, float4* gradient) {
+  const auto count = static_cast<int>(block.samples.size());
+  std::array<pack::Stencils<width>, samplesPerBlock / width> stencils;
+  std::array<int, samplesPerBlock> planes;
+  for (int first = 0; first < count; first += width) {
+    const auto at =
+        pack::gather<width>([&](int i) { return block.samples[std::min(first + i, count - 1)]->at; });
+    stencils[first / width] = pack::stencilsAt<dim, order>(grid, at);
+    pack::store(&planes[first], pack::convert<pack::Ints<width>>(math::splineStart(order, at[dim - 1])));
+  }
+  for (unsigned n = 0; n < block.samples.size(); ++n) {
+    pack::addToNodes<dim, order>(gradient, grid.layout, stencils[n / width], static_cast<int>(n % width),
+                                 block.samples[n]->slope * block.weights[n], slab.first - planes[n],
+                                 slab.end - planes[n]);
+  }
+}
+
+template <int dim, int order>
+void bendGrid(math::Layout layout, const WeightedSamples& block, Slab slab, float4* gradient) {
+  constexpr bool bends = true;
   const int slices = math::slicesInReach(dim, order);
   for (size_t n = 0; n < block.samples.size(); ++n) {
     const Jet pull = weightedPull<bends>(block, n);
@@ -99,11 +119,13 @@ void spreadBlock(const BlockContext& context, const WeightedSamples& block, Slab
   withDimension(context.scene.dimension, [&](auto dim) {
     withConstant<0, 3>(context.scene.basisOrder, [&](auto order) {
       withConstant<0, 1>(block.pulls != nullptr ? 1 : 0, [&](auto bends) {
-        withFastInstructions([&] {
+        withPacks([&]([[maybe_unused]] auto width) {
           if constexpr (decltype(order)::value == math::LinearBasis) {
             spreadOverLinear<dim, bends != 0>(context, block, gradient);
+          } else if constexpr (decltype(bends)::value != 0) {
+            bendGrid<dim, order>(context.scene.geometry.grid.layout, block, slab, gradient);
           } else {
-            spreadOverGrid<dim, order, bends != 0>(context.scene.geometry.grid.layout, block, slab, gradient);
+            spreadOverGrid<dim, order, width>(context.scene.geometry.grid, block, slab, gradient);
           }
         });
       });

@@ -13,7 +13,8 @@
 namespace warpix {
 namespace {
 
-constexpr int64_t largestBatch = int64_t{512} * samplesPerBlock;
+constexpr int64_t largestBatch = int64_t{1024} * samplesPerBlock;
+constexpr int64_t cellsPerLine = 16;  // of the cache, which fetches them in pairs
 
 class NativeTerm final : public Term {
  public:
@@ -25,8 +26,7 @@ class NativeTerm final : public Term {
 
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
     const int64_t batch = std::min(set.count, largestBatch);
-    // A thread needs two blocks of work to repay waking it.
-    parts_ = static_cast<int>(std::clamp<int64_t>(batch / (int64_t{2} * samplesPerBlock), 1, threadCount()));
+    parts_ = static_cast<int>(std::clamp<int64_t>(batch / samplesPerBlock, 1, threadCount()));
     reserve(batch);
     const BlockContext context = blockContext();
 
@@ -47,11 +47,11 @@ class NativeTerm final : public Term {
   }
 
  private:
-  size_t countsStride() const { return roundUp(metric_.settings.histogram.cells, 16); }
+  int64_t countsStride() const { return roundUp(metric_.settings.histogram.cells, cellsPerLine); }
 
   void reserve(int64_t batch) {
     const auto grow = [](auto& vector, size_t length) { vector.resize(std::max(vector.size(), length)); };
-    grow(samples_, batch);
+    grow(samples_, roundUp(batch, samplesPerBlock));
     grow(pulls_, metric_.bends ? batch : 0);
     grow(tallies_, ceilDiv(batch, samplesPerBlock));
     grow(reached_, tallies_.size());
@@ -105,15 +105,26 @@ class NativeTerm final : public Term {
   }
 
   float finish(const math::Tally& total) {
-    const size_t stride = countsStride();
+    const int64_t stride = countsStride();
     int64_t* merged = counts_.data();
-    withFastInstructions([&] {
-      for (int part = 1; part < parts_; ++part) {
-        int64_t* __restrict own = merged + part * stride;
-        for (size_t cell = 0; cell < stride; ++cell) merged[cell] += std::exchange(own[cell], 0);
-      }
+    // Fetching other cores' histograms is slow enough to share out.
+    const auto mergers =
+        static_cast<int>(std::clamp<int64_t>(stride / cellsPerLine, 1, parts_ > 3 ? parts_ : 1));
+    parallelParts(mergers, [&](int merger) {
+      const int64_t first = cellsPerLine * partStart(stride / cellsPerLine, mergers, merger),
+                    end = cellsPerLine * partStart(stride / cellsPerLine, mergers, merger + 1);
+      withFastInstructions([&] {
+        for (int part = 1; part < parts_; ++part) {
+          int64_t* __restrict own = merged + part * stride;
+          for (int64_t cell = first; cell < end; ++cell) merged[cell] += own[cell];
+          std::fill(own + first, own + end, 0);
+        }
+      });
     });
-    return metric_.native.finish(metric_.settings, {total, merged, table_.data(), 0, 1}).valueShare;
+    const float value =
+        metric_.native.finish(metric_.settings, {total, merged, table_.data(), 0, 1}).valueShare;
+    std::fill_n(merged, stride, 0);
+    return value;
   }
 
   void spread(const BlockContext& context, int64_t count) {

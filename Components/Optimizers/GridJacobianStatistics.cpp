@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "Common/HostMemory.h"
+#include "Common/Pack.h"
 #include "Common/Parallel.h"
 #include "Common/Specialise.h"
 #include "Components/Optimizers/JacobianStatistics.h"
@@ -51,38 +53,37 @@ PairProducts pairProductsAt(const Basis& basis, float4 at) {
 template <int dim, int order>
 class BandedMatrix {
  public:
+  // A row may be read one entry beyond its taps, which gets the weight zero.
   explicit BandedMatrix(math::int4 size)
-      : size_(size), entries_(int64_t{size[0]} * size[1] * size[2] * 4 * zDistances) {}
+      : size_(size + math::int4{order == 2 ? 1 : 0}),
+        planeLength_(int64_t{size_[0]} * 4 * (dim > 2 ? size[1] * zDistances : 1)),
+        memory_(allocateHost(planes() * planeLength_ * sizeof(float4))),
+        entries_(reinterpret_cast<float4*>(memory_.get())) {}
 
   int planes() const { return size_[dim - 1]; }
 
-  // Touches only the planes [first, end) of the last axis.
-  void add(const PairProducts& pairs, int first, int end) {
-    forEachRow(pairs, [&](int64_t row, int plane, float product, float /*times*/) {
-      if (plane < first || plane >= end) return;
-      WX_UNROLL
-      for (int i = 0; i <= order; ++i) entries_[row + i] += pairs.products[0][i] * product;
-    });
+  // These three touch only the planes [first, end) of the last axis.
+  void clear(int first, int end) {
+    std::fill(entries_ + first * planeLength_, entries_ + end * planeLength_, float4{});
   }
 
-  float quadraticForm(const PairProducts& pairs) const {
-    std::array<float4, order + 1> sums{};
-    forEachRow(pairs, [&](int64_t row, int /*plane*/, float product, float times) {
+  void add(const PairProducts& pairs, int first, int end) {
+    const Row alongX = rowAt(pairs.products[0].data());
+    forEachRow(pairs, [&](float4* row, int plane, float product, float /*times*/) {
+      if (plane < first || plane >= end) return;
       WX_UNROLL
-      for (int i = 0; i <= order; ++i) sums[i] += entries_[row + i] * (product * times);
+      for (int i = 0; i < rowVectors; ++i)
+        pack::store(row + 2 * i, pack::load<Pair>(row + 2 * i) + alongX.pairs[i] * product);
     });
-    float4 total{};
-    for (int i = 0; i <= order; ++i) total += sums[i] * pairs.products[0][i];
-    return math::sumOfLanes(total * timesCounted, 4);
   }
 
   // The trace, and the sum of all squared entries.
-  std::pair<double, double> totals() const {
+  std::pair<double, double> totals(int first, int end) const {
     double trace = 0, squares = 0;
-    for (int64_t row = 0; row < std::ssize(entries_) / size_[0]; ++row) {
+    for (int64_t row = first * planeLength_ / size_[0]; row < end * planeLength_ / size_[0]; ++row) {
       const int64_t dy = row % 4, dz = row / 4 / size_[1] % zDistances;
       float4 sum{}, rowSquares{};
-      for (const float4 entry : std::span(entries_).subspan(row * size_[0], size_[0])) {
+      for (const float4 entry : std::span(entries_ + row * size_[0], size_[0])) {
         sum += entry;
         rowSquares += entry * entry;
       }
@@ -92,8 +93,31 @@ class BandedMatrix {
     return {trace, squares};
   }
 
+  float quadraticForm(const PairProducts& pairs) const {
+    std::array<Row, 2> sums{};  // two chains of additions
+    int turn = 0;
+    forEachRow(pairs, [&](const float4* row, int /*plane*/, float product, float times) {
+      WX_UNROLL
+      for (int i = 0; i < rowVectors; ++i)
+        sums[turn].pairs[i] += pack::load<Pair>(row + 2 * i) * (product * times);
+      turn = 1 - turn;
+    });
+    const Row alongX = rowAt(pairs.products[0].data());
+    Pair total{};
+    for (int i = 0; i < rowVectors; ++i) total += (sums[0].pairs[i] + sums[1].pairs[i]) * alongX.pairs[i];
+    return math::sumOfLanes((pack::quadOf<8>(total, 0) + pack::quadOf<8>(total, 1)) * timesCounted, 4);
+  }
+
  private:
-  static constexpr int zDistances = dim > 2 ? 4 : 1;
+  static constexpr int zDistances = dim > 2 ? 4 : 1, rowVectors = order / 2 + 1;
+
+  using Pair = pack::Floats<8>;  // of entries
+  struct Row {
+    Pair pairs[rowVectors];  // NOLINT(modernize-avoid-c-arrays): a template argument would drop Pair's
+                             // attributes.
+  };
+
+  static Row rowAt(const float4* entries) { return pack::load<Row>(entries); }
 
   // Entries are laid out as [z][distance][y][distance][x], and a lane per distance along x.
   template <class Visit>
@@ -107,8 +131,9 @@ class BandedMatrix {
         for (int j = 0; j <= order; ++j) {
           WX_UNROLL
           for (int dy = 0; dy <= order - j; ++dy) {
-            visit(((slice + first[1] + j) * 4 + dy) * size_[0] + first[0], first[dim - 1] + (dim > 2 ? k : j),
-                  pairs.products[2][k][dz] * pairs.products[1][j][dy], timesCounted[dz] * timesCounted[dy]);
+            visit(entries_ + ((slice + first[1] + j) * 4 + dy) * size_[0] + first[0],
+                  first[dim - 1] + (dim > 2 ? k : j), pairs.products[2][k][dz] * pairs.products[1][j][dy],
+                  timesCounted[dz] * timesCounted[dy]);
           }
         }
       }
@@ -116,7 +141,9 @@ class BandedMatrix {
   }
 
   math::int4 size_;
-  std::vector<float4> entries_;
+  int64_t planeLength_;
+  std::shared_ptr<std::byte> memory_;
+  float4* entries_;
 };
 
 template <int dim>
@@ -132,21 +159,25 @@ float squaredWeights(const PairProducts& pairs) {
 template <int dim, int order>
 JacobianStatistics statisticsOf(const Basis& basis, std::span<const float4> allPoints) {
   std::vector<float4> points;
+  points.reserve(allPoints.size());
   std::ranges::copy_if(allPoints, std::back_inserter(points),
                        [&](float4 at) { return math::isInside(&basis.grid.valid, dim, at); });
 
   BandedMatrix<dim, order> matrix(basis.grid.layout.size);
+  std::vector<std::pair<double, double>> totals(matrix.planes());
   const auto parts = static_cast<int>(
-      std::clamp<int64_t>(std::ssize(points) / 1024, 1, std::min(threadCount(), matrix.planes())));
+      std::clamp<int64_t>(std::ssize(points) / 128, 1, std::min(threadCount(), matrix.planes())));
   parallelParts(parts, [&](int part) {
     const auto first = static_cast<int>(partStart(matrix.planes(), parts, part));
     const auto end = static_cast<int>(partStart(matrix.planes(), parts, part + 1));
     withFastInstructions([&] {
+      matrix.clear(first, end);
       for (const float4 at : points) {
-        const int plane = math::stencilAt(order, at).first[dim - 1];
+        const auto plane = static_cast<int>(math::splineStart(order, at)[dim - 1]);
         if (plane < end && plane + order >= first)
           matrix.add(pairProductsAt<dim, order>(basis, at), first, end);
       }
+      for (int plane = first; plane < end; ++plane) totals[plane] = matrix.totals(plane, plane + 1);
     });
   });
 
@@ -164,7 +195,11 @@ JacobianStatistics statisticsOf(const Basis& basis, std::span<const float4> allP
   });
   for (const float4 own : largest) largest[0] = math::greater4(own, largest[0]);
 
-  const auto [trace, squares] = matrix.totals();
+  double trace = 0, squares = 0;
+  for (const auto& [ownTrace, ownSquares] : totals) {
+    trace += ownTrace;
+    squares += ownSquares;
+  }
   const auto count = static_cast<double>(allPoints.size());
   const double phiOfIdentity = dim + 2 * std::sqrt(2.0 * dim);
   return {dim * trace / count, dim * squares / (count * count), phiOfIdentity * largest[0][0],

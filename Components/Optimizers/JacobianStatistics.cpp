@@ -29,20 +29,42 @@ LinearJacobian scaledLinearJacobian(const Basis& basis, int dimension, float4 at
 
 double phi(const Eigen::Matrix3d& matrix) { return matrix.trace() + 2 * std::numbers::sqrt2 * matrix.norm(); }
 
+// The Jacobian is linear in p = (x, y, z, 1), so products of it are quadratic forms in p.
 JacobianStatistics linearJacobianStatistics(const Basis& basis, int dimension,
                                             std::span<const float4> points) {
-  std::vector<LinearJacobian> jacobians;
-  Eigen::Matrix<double, linearLanes, linearLanes> covariance = decltype(covariance)::Zero();
-  for (const float4 point : points) {
-    const LinearJacobian& jacobian = jacobians.emplace_back(scaledLinearJacobian(basis, dimension, point));
-    covariance += jacobian.transpose().lazyProduct(jacobian);
+  Eigen::Matrix<double, 12, linearLanes> factors;  // three rows for each entry of p
+  const LinearJacobian atCentre = scaledLinearJacobian(basis, dimension, float4{});
+  for (Eigen::Index a = 0; a < 3; ++a)
+    factors.middleRows<3>(3 * a) =
+        scaledLinearJacobian(basis, dimension, math::unitVector(static_cast<int>(a))) - atCentre;
+  factors.bottomRows<3>() = atCentre;
+  const auto extended = [&](float4 point) {
+    return Eigen::Vector4d(point[0], point[1], dimension > 2 ? point[2] : 0, 1);
+  };
+
+  Eigen::Matrix4d moments = Eigen::Matrix4d::Zero();
+  for (const float4 point : points) moments += extended(point) * extended(point).transpose();
+  using Form = Eigen::Matrix<double, 12, 12>;
+  const Form plain = factors.lazyProduct(factors.transpose());
+  Form spread = Form::Zero();  // C = factors' spread factors
+  for (int i = 0; i < 12; ++i) {
+    for (int j = i % 3; j < 12; j += 3)
+      spread(i, j) = moments(i / 3, j / 3) / static_cast<double>(points.size());
   }
-  covariance /= static_cast<double>(points.size());
-  JacobianStatistics statistics{covariance.trace(), covariance.squaredNorm()};
-  for (const LinearJacobian& jacobian : jacobians) {
-    const LinearJacobian weighted = jacobian.lazyProduct(covariance);
-    statistics.maxJJ = std::max(statistics.maxJJ, phi(jacobian.lazyProduct(jacobian.transpose())));
-    statistics.maxJCJ = std::max(statistics.maxJCJ, phi(weighted.lazyProduct(jacobian.transpose())));
+  const Form mixed = plain.lazyProduct(spread), weighted = mixed.lazyProduct(plain);
+
+  JacobianStatistics statistics{mixed.trace(), mixed.cwiseProduct(mixed.transpose()).sum()};
+  for (const float4 point : points) {
+    const Eigen::Vector4d p = extended(point);
+    const auto phiOf = [&](const Form& form) {
+      Eigen::Matrix<double, 12, 3> half = form.rightCols<3>();
+      for (Eigen::Index a = 0; a < 3; ++a) half += form.middleCols<3>(3 * a) * p[a];
+      Eigen::Matrix3d whole = half.bottomRows<3>();
+      for (Eigen::Index a = 0; a < 3; ++a) whole += half.middleRows<3>(3 * a) * p[a];
+      return phi(whole);
+    };
+    statistics.maxJJ = std::max(statistics.maxJJ, phiOf(plain));
+    statistics.maxJCJ = std::max(statistics.maxJCJ, phiOf(weighted));
   }
   return statistics;
 }

@@ -22,7 +22,7 @@ int gradientCopies(const Basis& basis, int64_t samples, bool onDevice) {
   // Threads also share a copy out by planes of nodes, of which a fine grid has enough.
   const math::int4 size = basis.grid.layout.size;
   const int64_t planes = basis.order == 0 ? 1 : size[2] > 1 ? size[2] : size[1];
-  const int64_t wanted = std::min({4 * samples / std::ssize(basis.start), samples / 256, 96 / planes});
+  const int64_t wanted = std::min({4 * samples / std::ssize(basis.start), samples / 256, 192 / planes});
   return static_cast<int>(std::bit_floor<uint64_t>(std::clamp<int64_t>(wanted, 1, 32)));
 }
 
@@ -38,9 +38,9 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
     : backend_(backend), hostWeights_(std::move(weights.values)) {
   opencl::Queue* queue = backend.queue();
   const int64_t nodes = std::ssize(basis.start);
-  int64_t parts = std::min<int64_t>(ceilDiv(nodes, 512), 256);
+  int64_t parts = std::min<int64_t>(ceilDiv(nodes, 128), 64);
   if (queue != nullptr) {
-    kernel_ = queue->kernel({.files = {"Components/Optimizers/Step.cl"}}, "stepParameters");
+    kernel_ = kernelOf(*queue, {.files = {"Components/Optimizers/Step.cl"}}, "stepParameters");
     groupSize_ = groupSizeFor(kernel_, nodes <= 32 ? 32 : 128);
     parts = std::min<int64_t>(ceilDiv(nodes, static_cast<int64_t>(groupSize_)), 256);
   }
@@ -94,7 +94,7 @@ void Stepper::stepNatively(const math::StepRule& rule, int slot, int lastSlot) {
   states[slot] = state;
 
   const auto run = [&](int work) {
-    const int threads = static_cast<int>(std::clamp<int64_t>(shape_.nodeCount * shape_.copies / 2048, 1,
+    const int threads = static_cast<int>(std::clamp<int64_t>(shape_.nodeCount * shape_.copies / 512, 1,
                                                              std::min(threadCount(), shape_.parts)));
     parallelParts(threads, [&](int thread) {
       withFastInstructions([&] {

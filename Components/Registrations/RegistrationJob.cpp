@@ -6,11 +6,14 @@
 #include <cmath>
 
 #include "Common/Error.h"
+#include "Common/Luminance.h"
 #include "Common/Parallel.h"
+#include "Common/Phases.h"
 #include "Common/Stopwatch.h"
 #include "Components/DeviceKeys.h"
 #include "Components/Registrations/JobInputs.h"
 #include "Components/Registrations/KnownKeys.h"
+#include "Components/Registrations/PairJob.h"
 #include "Components/Registrations/Stage.h"
 
 namespace warpix {
@@ -21,6 +24,7 @@ constexpr double smallWorkload = 3e6;
 
 // As in elastix, the images are read once, so the first file decides for all.
 bool readDirectionCosines(const std::vector<ParameterMap>& stages, Log& log) {
+  if (stages.empty()) throw Error("A registration needs at least one parameter file.");
   const bool uses = stages.front().get("UseDirectionCosines", true);
   for (const ParameterMap& keys : stages) {
     if (keys.get("UseDirectionCosines", uses) == uses) continue;
@@ -39,14 +43,23 @@ std::vector<StagePlan> planStages(const RegistrationJob& job, const JobHeaders& 
                     "=============== end of ParameterFile: {0} ===============\n",
                     keys.source(), keys.text()));
     warnOfUnknownKeys(keys, log);
-    const StagePlan& plan = plans.emplace_back(keys, headers.fixed, headers.moving, log, headers.more);
-    const auto writesImages = [](const LevelPlan& level) {
-      return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
-    };
-    if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
-      plan.result.checkWritable(headers.fixed, job.outputFolder);
+    plans.emplace_back(keys, headers.fixed, headers.moving, log, headers.more);
   }
   return plans;
+}
+
+void checkWritable(const StagePlan& plan, const Geometry& fixed, const std::filesystem::path& folder) {
+  const auto writesImages = [](const LevelPlan& level) {
+    return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
+  };
+  if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
+    plan.result.checkWritable(fixed, folder);
+}
+
+void dropIntermediateFiles(StagePlan& plan) {
+  plan.writesIterationInfo = plan.writesTransformEachLevel = plan.writesTransformEachIteration = false;
+  for (LevelPlan& level : plan.levels)
+    level.writesPyramids = level.writesResult = level.writesResultEachIteration = false;
 }
 
 // A job has one device, which the first file with device keys chooses.
@@ -65,7 +78,7 @@ DeviceRequest deviceRequestOf(const RegistrationJob& job, const std::vector<Stag
   }
   request.device = job.device;
   request.isSmallJob = workload < smallWorkload;
-  request.logPrefix = "elastix";
+  if (!job.outputFolder.empty()) request.logPrefix = "elastix";
   request.logFolder = job.outputFolder;
   return request;
 }
@@ -100,44 +113,70 @@ std::shared_ptr<const Transform> optimise(const StageFiles& files, ImageStores& 
   return transform;
 }
 
-RegistrationOutcome runStages(const RegistrationJob& job, Log& log) {
-  if (job.stages.empty()) throw Error("A registration needs at least one parameter file.");
-  const JobHeaders headers = readJobHeaders(job);
-  const bool usesDirectionCosines = readDirectionCosines(job.stages, log);
-  const std::vector<StagePlan> plans = planStages(job, headers, log);
-  Devices devices(log, deviceRequestOf(job, plans, headers, log));
+// A job from the moment that its headers are known. The device opens while the caller fetches the pixels.
+class JobRun {
+ public:
+  using StageEnd = std::function<void(const StageFiles&, const std::shared_ptr<const Transform>&)>;
 
-  const Stopwatch reading;
-  StageInputs inputs = readJobInputs(job, headers.fixed.dimension, usesDirectionCosines, log);
-  for (const StagePlan& plan : plans) readNamedImages(plan, usesDirectionCosines, inputs);
-  log.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * reading.seconds()));
-  devices.preferred();
-  log.detail(fmt::format("The images and the device were ready after {:.0f} ms.", 1000 * reading.seconds()));
-
-  ImageStores images(devices.native());
-  std::string initialFileName = job.initialTransform.value_or("").string();
-  RegistrationOutcome outcome;
-  for (int number = 0; number < std::ssize(plans); ++number) {
-    const StagePlan& plan = plans[number];
-    const bool isLast = number + 1 == std::ssize(plans);
-    log.info(fmt::format("Running elastix with parameter file {}: \"{}\".", number, plan.keys.source()));
-    inputs.combination = plan.combination;
-    const StageFiles files{
-        plan,    inputs, number, job.outputFolder, initialFileName, headers.fixed, usesDirectionCosines,
-        devices, log};
-    const std::shared_ptr<const Transform> transform = optimise(files, images, isLast);
-    if (isLast) images.clear();
-
-    outcome = {};
-    if (plan.writesTransform) {
-      files.writeTransform(*transform);
-      files.writeItkTransforms(transform);
-      outcome.transformFile = files.transformPath();
-    }
-    if (plan.writesResult) outcome.resultImage = files.writeResult(transform);
-    inputs.initial = inputs.initial.then(transform, plan.combination);
-    initialFileName = files.transformPath().string();
+  JobRun(const RegistrationJob& job, const JobHeaders& headers, Log& log,
+         const std::function<void(StagePlan&)>& adjust)
+      : job_(job),
+        log_(log),
+        headerGrid_(headers.fixed),
+        usesDirectionCosines_(readDirectionCosines(job.stages, log)),
+        plans_(planStages(job, headers, log)) {
+    std::ranges::for_each(plans_, adjust);
+    devices_.emplace(log, deviceRequestOf(job, plans_, headers, log));
   }
+
+  bool usesDirectionCosines() const { return usesDirectionCosines_; }
+
+  // Returns the whole chain.
+  TransformChain run(StageInputs inputs, const StageEnd& atStageEnd) {
+    for (const StagePlan& plan : plans_)
+      inPhase(Phase::Reading, [&] { readNamedImages(plan, usesDirectionCosines_, inputs); });
+    log_.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * stopwatch_.seconds()));
+    devices_->preferred();
+    log_.detail(
+        fmt::format("The images and the device were ready after {:.0f} ms.", 1000 * stopwatch_.seconds()));
+
+    ImageStores images(devices_->native());
+    std::string initialFileName = job_.initialTransform.value_or("").string();
+    for (int number = 0; number < std::ssize(plans_); ++number) {
+      const StagePlan& plan = plans_[number];
+      const bool isLast = number + 1 == std::ssize(plans_);
+      log_.info(fmt::format("Running elastix with parameter file {}: \"{}\".", number, plan.keys.source()));
+      inputs.combination = plan.combination;
+      const StageFiles files{
+          plan,      inputs, number, job_.outputFolder, initialFileName, headerGrid_, usesDirectionCosines_,
+          *devices_, log_};
+      const std::shared_ptr<const Transform> transform = optimise(files, images, isLast);
+      if (isLast) images.clear();
+      atStageEnd(files, transform);
+      inputs.initial = inputs.initial.then(transform, plan.combination);
+      initialFileName = files.transformPath().string();
+    }
+    return inputs.initial;
+  }
+
+ private:
+  const RegistrationJob& job_;
+  Log& log_;
+  Geometry headerGrid_;
+  bool usesDirectionCosines_;
+  std::vector<StagePlan> plans_;
+  std::optional<Devices> devices_;
+  Stopwatch stopwatch_;
+};
+
+RegistrationOutcome writeStage(const StageFiles& files, const std::shared_ptr<const Transform>& transform) {
+  RegistrationOutcome outcome;
+  if (files.plan.writesTransform) {
+    files.writeTransform(*transform);
+    files.writeItkTransforms(transform);
+    outcome.transformFile = files.transformPath();
+  }
+  if (files.plan.writesResult) outcome.resultImage = files.writeResult(transform);
   return outcome;
 }
 
@@ -145,7 +184,36 @@ RegistrationOutcome runStages(const RegistrationJob& job, Log& log) {
 
 RegistrationOutcome runRegistration(const RegistrationJob& job, Log& log) {
   RegistrationOutcome outcome;
-  withThreadLimit(job.threads, [&] { outcome = runStages(job, log); });
+  withThreadLimit(job.threads, [&] {
+    const JobHeaders headers = inPhase(Phase::Reading, [&] { return readJobHeaders(job); });
+    JobRun run(job, headers, log,
+               [&](StagePlan& plan) { checkWritable(plan, headers.fixed, job.outputFolder); });
+    StageInputs inputs = inPhase(Phase::Reading, [&] {
+      return readJobInputs(job, headers.fixed.dimension, run.usesDirectionCosines(), log);
+    });
+    run.run(std::move(inputs),
+            [&](const StageFiles& files, const auto& transform) { outcome = writeStage(files, transform); });
+  });
+  return outcome;
+}
+
+PairOutcome registerPair(const PairJob& pair, Log& log) {
+  RegistrationJob job;
+  job.stages = pair.stages;
+  job.device = pair.device;
+  PairOutcome outcome;
+  withThreadLimit(pair.threads, [&] {
+    JobRun run(job, {pair.fixed.geometry(), pair.moving.geometry()}, log, dropIntermediateFiles);
+    const auto placed = [&](const Image& image, const char* name) {
+      return scalarImageOf(
+          run.usesDirectionCosines() ? image : image.withGeometry(image.geometry().withoutDirection()), name);
+    };
+    outcome.chain = run.run({placed(pair.fixed, "The fixed image"), placed(pair.moving, "The moving image")},
+                            [&](const StageFiles& files, const auto& transform) {
+                              if (files.number + 1 == std::ssize(job.stages) && files.plan.writesResult)
+                                outcome.image = files.computeResult(transform);
+                            });
+  });
   return outcome;
 }
 

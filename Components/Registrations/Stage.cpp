@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "Common/Error.h"
+#include "Common/Parallel.h"
+#include "Common/Phases.h"
 #include "Common/Stopwatch.h"
 #include "Components/Registrations/IterationTable.h"
 #include "Components/Registrations/Level.h"
@@ -50,21 +52,28 @@ class StageRun {
     const LevelPlan& plan = plan_.levels[number];
     const Stopwatch stopwatch;
     log_.detail(fmt::format("\nResolution: {}", number));
-    Level level(context_, number, plan_.model->beginLevel(number));
+    Basis basis = plan_.model->beginLevel(number);
+    const InPhase preparing(Phase::Pyramids);
+    Level level(context_, number, std::move(basis));
     if (plan.writesPyramids) writePyramids(level, number);
     const double prepared = stopwatch.seconds();
     double estimated = 0;
     IterationTable table(plan, plan_.kind);
     try {
-      rules_.push_back(plan.optimizer.iterations > 0 ? plan.optimizer.chooseRule(level.problem())
-                                                     : math::StepRule{});
-      estimated = stopwatch.seconds();
-      iterate(level.cost(), number, table);
+      withThreadsAwake([&] {
+        const InPhase estimating(Phase::StepEstimation);
+        rules_.push_back(plan.optimizer.iterations > 0 ? plan.optimizer.chooseRule(level.problem())
+                                                       : math::StepRule{});
+        estimated = stopwatch.seconds();
+        const InPhase iterating(Phase::Iterations);
+        iterate(level.cost(), number, table);
+      });
     } catch (const UnusableMetric& problem) {
       log_.detail(table.text());
       throw Error("{}, resolution {}: {}", plan_.keys.source(), number,
                   adviceOn(problem.result(), files_.inputs, doneIterations_ > 0));
     }
+    const InPhase writing(Phase::Writing);
     takeParameters(level.cost(), number);
 
     log_.detail(table.text());

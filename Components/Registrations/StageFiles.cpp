@@ -3,6 +3,7 @@
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/OutputFile.h"
 #include "Common/ParameterFile.h"
+#include "Common/Phases.h"
 #include "Components/Transforms/ItkExport.h"
 #include "Components/Transforms/TransformFile.h"
 
@@ -13,6 +14,7 @@ std::filesystem::path StageFiles::transformPath(std::string_view tag) const {
 }
 
 void StageFiles::writeTransform(const Transform& transform, std::string_view tag) const {
+  const InPhase phase(Phase::Writing);
   const TransformFileHeader header{headerGrid,
                                    initialFileName,
                                    plan.combination,
@@ -26,6 +28,7 @@ void StageFiles::writeTransform(const Transform& transform, std::string_view tag
 
 void StageFiles::writeItkTransforms(const std::shared_ptr<const Transform>& transform) const {
   if (plan.itkTransformEnding.empty()) return;
+  const InPhase phase(Phase::Writing);
   const auto path = [&](std::string_view tag) {
     return transformPath(tag).replace_extension(plan.itkTransformEnding);
   };
@@ -40,17 +43,31 @@ void StageFiles::writeItkTransforms(const std::shared_ptr<const Transform>& tran
   }
 }
 
-std::filesystem::path StageFiles::writeResult(std::shared_ptr<const Transform> transform,
-                                              std::string_view tag) const {
-  auto path = folder / plan.result.fileName(fmt::format(".{}{}", number, tag));
+template <class Make>
+auto StageFiles::makeResult(std::shared_ptr<const Transform> transform, std::string_view tag,
+                            Make make) const {
   const TransformChain chain = inputs.initial.then(std::move(transform), plan.combination);
   const ImageSource moving(inputs.moving);
-  writeWarp({chain, inputs.fixed.geometry(), plan.result.settings(), &moving},
-            plan.result.outputTo(path, headerGrid), devices, log);
-  return path;
+  return make({chain, inputs.fixed.geometry(), plan.result.settings(), &moving},
+              plan.result.outputTo(resultPath(tag), headerGrid), devices, log);
+}
+
+std::filesystem::path StageFiles::resultPath(std::string_view tag) const {
+  return folder / plan.result.fileName(fmt::format(".{}{}", number, tag));
+}
+
+std::filesystem::path StageFiles::writeResult(std::shared_ptr<const Transform> transform,
+                                              std::string_view tag) const {
+  makeResult(std::move(transform), tag, writeWarp);
+  return resultPath(tag);
+}
+
+Image StageFiles::computeResult(std::shared_ptr<const Transform> transform) const {
+  return makeResult(std::move(transform), "", computeWarp);
 }
 
 void StageFiles::writePyramidImage(const Image& image, Side side, int position, int level) const {
+  const InPhase phase(Phase::Writing);
   const std::string stem = fmt::format("{}ImagePyramid{}", nameOf(side), position);
   plan.result.store(image, folder / plan.result.named(stem, fmt::format(".{}.R{}", number, level)));
 }

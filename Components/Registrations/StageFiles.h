@@ -26,6 +26,13 @@ struct StageFiles {
                                     std::string_view tag = "") const;
   void writePyramidImage(const Image& image, Side side, int position, int level) const;
   void writeIterationInfo(std::string_view table, int level) const;
+  // The image that writeResult() would write.
+  Image computeResult(std::shared_ptr<const Transform> transform) const;
+
+ private:
+  std::filesystem::path resultPath(std::string_view tag) const;
+  template <class Make>
+  auto makeResult(std::shared_ptr<const Transform> transform, std::string_view tag, Make make) const;
 };
 
 }  // namespace warpix

@@ -44,7 +44,7 @@ class DeviceTile {
                     {"MOST_CHANNELS", tile_.plan.channels == 1 ? "1" : "0"}}};
     // A long column repays summing the planes of an aligned grid.
     const int depth = mapping == AlignedGrid ? 64 : mapping == ObliqueGrid ? 32 : 8;
-    opencl::Kernel kernel = queue_.kernel(program, "resampleTile");
+    opencl::Kernel kernel = kernelOf(queue_, program, "resampleTile");
     kernel.bind(tile_.plan, mapping == Linear ? math::ChainLink{} : tile_.placed.links[0], depth, links_,
                 tile_.nodes, tile_.folds, tile_.source, target_, doubtful_, counters_);
     launch(kernel, depth);
@@ -53,7 +53,7 @@ class DeviceTile {
       std::vector<math::SettledVoxel> settled(numbers.size());
       inParallel(numbers, [&](int64_t i, math::int4 voxel) { settled[i] = tile_.settle(voxel); });
       const Buffer voxels = backend_.upload(settled);
-      opencl::Kernel writer = queue_.kernel(program, "writeSettled");
+      opencl::Kernel writer = kernelOf(queue_, program, "writeSettled");
       writer.bind(tile_.plan, voxels, static_cast<int>(settled.size()), tile_.source, target_, counters_);
       launchItems(queue_, writer, std::ssize(settled));
     });
@@ -62,9 +62,10 @@ class DeviceTile {
   }
 
   void differentiate(const Image& result, const Region& place) {
-    opencl::Kernel kernel = queue_.kernel({.files = {"Components/Resamplers/Jacobian.cl"},
-                                           .defines = {{"DIM", std::to_string(tile_.dimension)}}},
-                                          "jacobianTile");
+    opencl::Kernel kernel = kernelOf(queue_,
+                                     {.files = {"Components/Resamplers/Jacobian.cl"},
+                                      .defines = {{"DIM", std::to_string(tile_.dimension)}}},
+                                     "jacobianTile");
     launch(kernel.bind(tile_.plan, links_, tile_.nodes, target_, doubtful_, counters_), 1);
     download(result, place);
     const math::Layout layout = layoutOf(result.geometry().size, place);

@@ -6,6 +6,7 @@
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
+#include "Common/Phases.h"
 #include "Common/Regions.h"
 #include "Common/Stopwatch.h"
 #include "Components/Resamplers/Resampler.h"
@@ -37,13 +38,16 @@ void stream(Resampler& resampler, const ImageInfo& info, const std::filesystem::
   std::future<void> writing;
   const auto mostVoxels =
       static_cast<int64_t>(std::max(blockBytes, leastBlockBytes) / resampler.bytesPerVoxel());
-  resampler.forEachFrame([&](const Index& frame) {
-    forEachBlock(resampler.grid().whole(), mostVoxels, [&](const Region& region) {
-      Index start = frame;
-      std::copy_n(region.start.begin(), resampler.grid().dimension, start.begin());
-      const Image block = resampler.compute(region);
-      if (writing.valid()) writing.get();
-      writing = std::async(std::launch::async, [&file, block, start] { file.write(block, start); });
+  inPhase(Phase::Resampling, [&] {
+    resampler.forEachFrame([&](const Index& frame) {
+      forEachBlock(resampler.grid().whole(), mostVoxels, [&](const Region& region) {
+        Index start = frame;
+        std::copy_n(region.start.begin(), resampler.grid().dimension, start.begin());
+        const Image block = resampler.compute(region);
+        const InPhase waiting(Phase::Writing);
+        if (writing.valid()) writing.get();
+        writing = std::async(std::launch::async, [&file, block, start] { file.write(block, start); });
+      });
     });
   });
   writing.get();
@@ -71,6 +75,31 @@ void reportClipping(const Warp& warp, const Output& output, int64_t count, Log& 
   losesNothing ? log.detail(text) : log.warning(text);
 }
 
+size_t hostBudgetFor(const Warp& warp, Devices& devices) {
+  const size_t available = devices.native().availableMemory();
+  const bool holdsSource = warp.source != nullptr && warp.source->isInMemory();
+  return available - std::min(available, holdsSource ? warp.source->info().byteCount() : 0);
+}
+
+// Calls `use` on the job's device, or again on the CPU, and warns of what the resampler met.
+void withResampler(const Warp& warp, const Output& output, size_t hostBudget, Devices& devices, Log& log,
+                   const std::function<void(Resampler&)>& use) {
+  std::vector<std::string> warnings;
+  int64_t clipped = 0;
+  const auto work = [&](Backend& backend) {
+    Resampler resampler = inPhase(Phase::Resampling, [&] { return Resampler(backend, warp, hostBudget); });
+    use(resampler);
+    warnings = resampler.report().inverseWarnings(output.path.filename().string(), warp.grid.dimension);
+    clipped = resampler.report().clippedValues();
+  };
+  const char* part = warp.source != nullptr                            ? "The result image"
+                     : warp.settings.product == Product::Displacements ? "The deformation field"
+                                                                       : "The Jacobian";
+  output.mayUseDevice ? devices.run(part, work) : devices.runNatively(part, work);
+  for (const std::string& warning : warnings) log.warning(warning);
+  if (clipped > 0) reportClipping(warp, output, clipped, log);
+}
+
 }  // namespace
 
 ImageInfo resultInfoOf(const Warp& warp) {
@@ -94,35 +123,30 @@ ImageInfo resultInfoOf(const Warp& warp) {
 
 void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log) {
   const Stopwatch stopwatch;
+  const InPhase writing(Phase::Writing);
   ImageInfo info = resultInfoOf(warp);
   info.geometry = withFramesOf(output.headerGrid, info.geometry);
-  size_t hostBudget = devices.native().availableMemory();
-  if (warp.source != nullptr && warp.source->isInMemory())
-    hostBudget -= std::min(hostBudget, warp.source->info().byteCount());
+  const size_t hostBudget = hostBudgetFor(warp, devices);
   const bool streams = ImageStream::supports(output.path, output.compresses);
   if (!streams) checkFitsMemory(info, output, devices.native().availableMemory());
   const size_t resultBytes = streams ? hostBudget / 2 : std::min(hostBudget, info.byteCount());
 
-  std::vector<std::string> warnings;
-  int64_t clipped = 0;
-  const auto work = [&](Backend& backend) {
-    Resampler resampler(backend, warp, hostBudget - resultBytes);
-    if (streams) {
-      stream(resampler, info, output.path, hostBudget);
-    } else {
-      writeImage(resampler.computeAll().withGeometry(info.geometry), output.path, output.compresses);
-    }
-    warnings = resampler.report().inverseWarnings(output.path.filename().string(), warp.grid.dimension);
-    clipped = resampler.report().clippedValues();
-  };
-  const char* part = warp.source != nullptr                            ? "The result image"
-                     : warp.settings.product == Product::Displacements ? "The deformation field"
-                                                                       : "The Jacobian";
-  output.mayUseDevice ? devices.run(part, work) : devices.runNatively(part, work);
+  withResampler(warp, output, hostBudget - resultBytes, devices, log, [&](Resampler& resampler) {
+    if (streams) return stream(resampler, info, output.path, hostBudget);
+    const Image whole = inPhase(Phase::Resampling, [&] { return resampler.computeAll(); });
+    writeImage(whole.withGeometry(info.geometry), output.path, output.compresses);
+  });
   log.detail(fmt::format("Computing and writing {} took {:.3f} s.", output.path.filename().string(),
                          stopwatch.seconds()));
-  for (const std::string& warning : warnings) log.warning(warning);
-  if (clipped > 0) reportClipping(warp, output, clipped, log);
+}
+
+Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log) {
+  const InPhase resampling(Phase::Resampling);
+  const size_t hostBudget = hostBudgetFor(warp, devices);
+  Image whole;
+  withResampler(warp, output, hostBudget - std::min(hostBudget, resultInfoOf(warp).byteCount()), devices, log,
+                [&](Resampler& resampler) { whole = resampler.computeAll(); });
+  return whole.withGeometry(withFramesOf(output.headerGrid, whole.geometry()));
 }
 
 }  // namespace warpix

@@ -46,5 +46,7 @@ ImageInfo resultInfoOf(const Warp& warp);
 
 // Streams the result to its file where the format allows, and warns of clipped or uninvertible voxels.
 void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log);
+// The same into memory. The output's path only names the result in warnings.
+Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log);
 
 }  // namespace warpix

@@ -24,26 +24,44 @@ typedef struct {
 } SampleSet;
 
 // Wellons's "lowbias32" integer hash, in each lane.
-WX_INLINE uint4 scrambled(uint4 bits) {
+WX_LANEWISE(Bits) Bits scrambled(Bits bits) {
   bits = (bits ^ (bits >> 16)) * 0x7feb352du;
   bits = (bits ^ (bits >> 15)) * 0x846ca68bu;
   return bits ^ (bits >> 16);
 }
 
-WX_INLINE uint4 randomBits(const SampleSet* set, uint sample, uint draw) {
-  const uint4 counter = makeUint4(0u, 1u, 2u, 3u) + sample * 4u;
+// The counter is four times the sample's number, plus the axis.
+WX_LANEWISE(Bits) Bits bitsAt(const SampleSet* set, Bits counter, uint draw) {
   return scrambled(scrambled(counter ^ set->keys[0]) + (set->keys[1] + draw * 0x9e3779b9u));
 }
 
-// In [0, 1).
-WX_INLINE float4 uniformFrom(uint4 bits) { return toFloat4(bitsOf(bits >> 8)) * (1.0f / 16777216.0f); }
+WX_INLINE uint4 randomBits(const SampleSet* set, uint sample, uint draw) {
+  return bitsAt(set, makeUint4(0u, 1u, 2u, 3u) + sample * 4u, draw);
+}
 
-// Without a mask to miss, sample n is drawn from the n-th of `count` equal layers along the last axis.
-// Every point is as likely as before, but successive samples, and so each thread, stay in one part of
-// the images and of a B-spline grid.
-WX_INLINE float4 withinLayer(const SampleSet* set, int dim, long sample, float4 shares) {
-  const float share = lesser(((float)(int)sample + lane(shares, dim - 1)) * set->layerShare, 0.99999994f);
-  return makeFloat4(lane(shares, 0), dim == 2 ? share : lane(shares, 1), share, 0.0f);
+// In [0, 1).
+WX_INLINE float4 uniformFrom(uint4 bits) { return toFloat4(bitsOf(bits >> 8)) * 0x1p-24f; }
+
+WX_LANEWISE(Floats) Floats belowOne(Floats share) {
+  const Floats zero = {0.0f, 0.0f, 0.0f, 0.0f};
+  return share < 1.0f ? share : zero + 0.99999994f;
+}
+
+// Without a mask to miss, sample n is drawn from the n-th of `count` equal pieces of a path. In 2-D it runs
+// along y; in 3-D it winds to and fro along y, through layers of z. Every point is as likely as before, but
+// successive samples, and so each thread, stay in one part of the images and of a B-spline grid.
+// `y` and `z` are shares of their axes.
+WX_LANEWISE(Floats) void followPath(const SampleSet* set, int dim, Floats sample, Floats* y, Floats* z) {
+  const float layers = dim > 2 ? 32.0f : 1.0f;
+  const Floats travelled = belowOne((sample + *y) * set->layerShare) * layers, layer = wholeParts(travelled);
+  *y = belowOne(wholeParts(layer * 0.5f) * 2.0f == layer ? travelled - layer : layer + 1.0f - travelled);
+  *z = belowOne((layer + *z) * (1.0f / layers));
+}
+
+WX_INLINE float4 onPath(const SampleSet* set, int dim, long sample, float4 shares) {
+  float4 y = splat(lane(shares, 1)), z = splat(lane(shares, 2));
+  followPath(set, dim, splat((float)(int)sample), &y, &z);
+  return makeFloat4(lane(shares, 0), lane(y, 0), lane(z, 0), 0.0f);
 }
 
 WX_INLINE bool drawSample(const SampleSet* set, WX_GLOBAL const uint* listedVoxels,
@@ -60,7 +78,7 @@ WX_INLINE bool drawSample(const SampleSet* set, WX_GLOBAL const uint* listedVoxe
   }
   for (uint draw = 0; draw < MaxDrawsPerSample; ++draw) {
     const float4 shares = uniformFrom(randomBits(set, (uint)sample, draw));
-    const float4 offset = (mask ? shares : withinLayer(set, dim, sample, shares)) * set->extent;
+    const float4 offset = (mask ? shares : onPath(set, dim, sample, shares)) * set->extent;
     *index = set->low + (set->kind == DrawsVoxels ? toFloat4(truncated(offset)) : offset);
     if (isInMask(mask, placement, dim, *index, splat(0.0f))) return true;
   }

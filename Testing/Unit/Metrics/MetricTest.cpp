@@ -271,7 +271,7 @@ TEST_P(Metrics, TakeSetsOfSeveralBatches) {
                          : makeOpenCLBackend(opencl::Context::shared(openclDevice()),
                                              std::make_shared<opencl::Logger>(), size_t{1} << 20);
   const std::string many =
-      fmt::format("(NumberOfSpatialSamples {})", small->queue() != nullptr ? 12001 : 66001);
+      fmt::format("(NumberOfSpatialSamples {})", small->queue() != nullptr ? 12001 : 132001);
   expectReferenceResults(*small, correlation + euler + many, sceneOf(6, 2, Masks));
   expectReferenceResults(*small, bending + spline(2) + coordinates + many, sceneOf(6, 2, SplineChain));
   expectReferenceResults(*small,

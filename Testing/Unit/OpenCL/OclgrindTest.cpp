@@ -90,7 +90,7 @@ class Oclgrind : public ::testing::Test {
 
   const Words everyKind_{
       "(Metric AdvancedMattesMutualInformation) (Transform EulerTransform) (ImageSampler RandomSparseMask) "
-      "(FixedImagePyramid FixedGenericImagePyramid) (ImagePyramidSchedule 2 1 1)",
+      "(FixedImagePyramid FixedGenericImagePyramid) (ImagePyramidSchedule 2 1 1) (NumberOfHistogramBins 90)",
       "(Metric AdvancedMattesMutualInformation TransformBendingEnergyPenalty) (UseRelativeWeights true) "
       "(Transform BSplineTransform) (ImageSampler RandomCoordinate) (FixedKernelBSplineOrder 3)",
       "(Metric AdvancedNormalizedCorrelation AdvancedMeanSquares TransformBendingEnergyPenalty) "

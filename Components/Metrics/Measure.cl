@@ -1,0 +1,95 @@
+#include "Components/Metrics/Finish.cl"
+
+WX_INLINE void addToHistogram(const JointHistogram* histogram, const Sample* sample, __global long* counts,
+                              __local uint* groupCounts, bool usesGroupCounts) {
+  const HistogramEntry entry = histogramEntry(histogram, sample->fixed, sample->moving);
+  for (int row = 0; row < histogram->fixed.taps; ++row) {
+    const int4 four = entryCounts(&entry, row);
+    WX_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const int cell = entry.cell + row * histogram->rowLength + i, count = intLane(four, i);
+      if (count <= 0) continue;
+      if (usesGroupCounts) {
+        atomic_add(groupCounts + cell, (uint)count);
+      } else {
+        addFixedPoint(counts + cell, count);
+      }
+    }
+  }
+}
+
+WX_INLINE bool measureOne(const Scene* scene, const SceneData* data, float4 index, Sample* sample,
+                          __global Jet* pullOut) {
+  LinearNodes linear;
+  if (BASIS_ORDER == LinearBasis) linear = linearNodes(scene->parametrisation, data->parameters);
+#if BENDS
+  Jet pull;
+  const Jet shift = HAS_LINKS ? initialJet(scene, data, DIM, index) : zeroJet();
+  const bool counts = measureBending(scene, data, &linear, DIM, BASIS_ORDER, index, shift, sample, &pull);
+  *pullOut = pull;
+  return counts;
+#else
+  sample->fixed = interpolate(data->fixed, &scene->fixedLayout, DIM, FIXED_ORDER, index).value;
+  const float4 shift = HAS_LINKS ? initialShift(scene, data, DIM, index) : splat(0.0f);
+  float4 inMoving;
+  if (!mapSample(scene, data, &linear, DIM, BASIS_ORDER, index, shift, &sample->at, &inMoving)) return false;
+  readMoving(scene, data, DIM, MOVING_ORDER, inMoving, sample);
+  return true;
+#endif
+}
+
+// `groupCells` is the histogram's size if each group first fills one of its own, and otherwise 0.
+// `bothCounts` holds two histograms. Evaluations take turns, and each clears the next one's.
+__kernel void measureSamples(SampleSet set, long first, int count, int tallyMode, int turn, int groupCells,
+                             __local uint* groupCounts, __global const Scene* restrict scenes,
+                             __global const MetricSettings* restrict allSettings,
+                             __global const float* restrict fixed, __global const float* restrict moving,
+                             __global const uchar* fixedMask, __global const uchar* movingMask,
+                             __global const ChainLink* links, __global const float4* linkNodes,
+                             __global const float4* restrict parameters, __global const uint* listedVoxels,
+                             __global Sample* samples, __global Jet* pulls, __global long* bothCounts,
+                             __global Tally* tallies) {
+  __local Tally scratch[MaxMeasureGroup];
+  __local Scene groupScene;
+  __local MetricSettings groupSettings;
+  const int worker = get_local_id(0), workers = get_local_size(0);
+  COPY_TO_GROUP(&groupScene, scenes);
+  COPY_TO_GROUP(&groupSettings, allSettings);
+  for (int cell = worker; cell < groupCells; cell += workers) groupCounts[cell] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  const int cells = groupSettings.histogram.cells;
+  __global long* counts = bothCounts + turn * cells;
+  for (int cell = get_global_id(0); tallyMode == StartsTally && cell < cells; cell += get_global_size(0))
+    bothCounts[(1 - turn) * cells + cell] = 0;
+
+  Tally tally = emptyTally();
+  for (int item = get_global_id(0); item < count; item += get_global_size(0)) {
+    const Scene scene = groupScene;
+    const SceneData data = {fixed, moving, fixedMask, movingMask, links, linkNodes, parameters, listedVoxels};
+    Sample sample = {splat(0.0f), splat(0.0f), 0.0f, 0.0f, 0, 0};
+    float4 index;
+    const bool isDrawn =
+        drawSample(&set, listedVoxels, fixedMask, &scene.fixedMask, DIM, first + item, &index);
+    sample.isValid = isDrawn && measureOne(&scene, &data, index, &sample, BENDS ? pulls + item : pulls);
+    samples[item] = sample;
+    tally.drawn += isDrawn;
+    if (sample.isValid && tallyMode != KeepsTally) {
+      const MetricSettings settings = groupSettings;
+      tally.valid += 1;
+      tally.largestPull =
+          greater(tally.largestPull, pullBound(BASIS_ORDER, sample.at, magnitudes(sample.slope)));
+      addSample(&settings, &sample, tally.sums);
+      if (cells > 0) addToHistogram(&settings.histogram, &sample, counts, groupCounts, groupCells > 0);
+    }
+  }
+
+  tally = groupTally(tally, scratch);
+  for (int cell = worker; cell < groupCells; cell += workers) {
+    if (groupCounts[cell] != 0) addFixedPoint(counts + cell, groupCounts[cell]);
+  }
+  if (worker == 0 && tallyMode != KeepsTally) {
+    __global Tally* slot = tallies + get_group_id(0);
+    *slot = tallyMode == AddsToTally ? mergeTallies(*slot, tally) : tally;
+  }
+}

@@ -1,0 +1,128 @@
+// Atomic additions to global memory bound the speed here. Where a group's samples lie close together,
+// it first sums them over a window of nodes in local memory.
+
+typedef struct {
+  float4 at, slope;
+  float scale;  // 0 for a sample that pulls at no node
+} Pull;
+
+// One of a sample's ItemsPerSample work-items, which each take an x tap and a component, so that
+// their additions fall on neighbouring addresses.
+WX_INLINE void addToGradient(const Layout* layout, Pull own, __global const Jet* pulls, int item, int part,
+                             __global long* gradient) {
+  const int tap = part / 4, component = part % 4;
+  if (own.scale == 0.0f || tap > BASIS_ORDER || component >= DIM) return;
+  const Jet pull = pullOf(own.slope, pulls, item, component, own.scale);
+  const Stencil stencil = stencilAt(BASIS_ORDER, own.at);
+  float alongX[3];
+  WX_UNROLL
+  for (int d = 0; d < 3; ++d) alongX[d] = lane(weightsAlong(stencil.weights[d], 0, BASIS_ORDER + 1), tap);
+
+  gradient += 4 * (offsetOf(layout, DIM, stencil.first) + tap) + component;
+  WX_UNROLL
+  for (int k = 0; k < slicesInReach(DIM, BASIS_ORDER); ++k) {
+    WX_UNROLL
+    for (int j = 0; j <= BASIS_ORDER; ++j) {
+      float4 along[3];
+      rowPull(&stencil, DIM, BENDS, &pull, j, k, along);
+      addFixedPoint(gradient + 4 * ((long)k * layout->sliceStride + (long)j * layout->rowStride),
+                    (long)nodePull(along, BENDS, alongX[0], alongX[1], alongX[2]).x);
+    }
+  }
+}
+
+// The window holds DIM sums for each of `size` nodes from `corner` on.
+WX_INLINE void addToWindow(const Jet* pull, float4 at, int4 corner, int4 size, __local int* window) {
+  const Stencil stencil = stencilAt(BASIS_ORDER, at);
+  const int4 first = stencil.first - corner;
+  window += DIM * (first.x + size.x * (first.y + (DIM > 2 ? size.y * first.z : 0)));
+  WX_UNROLL
+  for (int k = 0; k < slicesInReach(DIM, BASIS_ORDER); ++k) {
+    WX_UNROLL
+    for (int j = 0; j <= BASIS_ORDER; ++j) {
+      float4 along[3];
+      rowPull(&stencil, DIM, BENDS, pull, j, k, along);
+      __local int* row = window + DIM * size.x * (j + size.y * k);
+      WX_UNROLL
+      for (int i = 0; i <= BASIS_ORDER; ++i) {
+        const float4 share =
+            nodePull(along, BENDS, stencil.weights[0][i].x, stencil.weights[1][i].x, stencil.weights[2][i].x);
+        WX_UNROLL
+        for (int component = 0; component < DIM; ++component)
+          atomic_add(row + DIM * i + component, convert_int_rte(lane(share, component)));
+      }
+    }
+  }
+}
+
+// The first nodes that a group's samples reach, and a bound on what they add to any node together.
+typedef struct {
+  float4 low, high;  // the bound is in the last lane of `high`
+} Reach;
+
+WX_INLINE Reach mergeReaches(Reach a, Reach b) {
+  const Reach both = {lesser4(a.low, b.low), (float4)(greater4(a.high, b.high).xyz, a.high.w + b.high.w)};
+  return both;
+}
+
+DEFINE_GROUP_REDUCTION(groupReach, Reach, mergeReaches)
+
+WX_INLINE Reach reachOf(Pull own) {
+  Reach reach = {splat(INFINITY), (float4)(-INFINITY, -INFINITY, -INFINITY, 0.0f)};
+  if (own.scale == 0.0f) return reach;
+  reach.low = reach.high = toFloat4(stencilAt(BASIS_ORDER, own.at).first);
+  const float4 largest = magnitudes(own.slope * own.scale);
+  reach.high.w = BENDS ? pullBound(BASIS_ORDER, own.at, largest) : largestLane(largest);
+  return reach;
+}
+
+__kernel void spreadSamples(SPREAD_ARGUMENTS) {
+  __local MetricSettings groupSettings;
+  __local float4 scratch[ScratchLength];
+  __local float* scales = (__local float*)scratch;
+  const int worker = get_local_id(0), workers = get_local_size(0), group = get_group_id(0);
+  const int firstItem = group * groupSamples;
+  const NodeGrid grid = scenes->grid;
+  const Sample sample = ownSample(samples, count, groupSamples);
+  const float scale = SCALE_IN_GROUP(&sample, &groupSettings, scratch);
+  const Pull own = {sample.at, sample.slope, isInside(&grid.valid, DIM, sample.at) ? scale : 0.0f};
+  gradient += 4 * firstNode;
+
+  const Reach reach =
+      groupReachOfFirst(windowLength > 0 ? workers : 1, reachOf(own), (__local Reach*)scratch);
+  float4 extent = reach.high - reach.low + (float)(BASIS_ORDER + 1);
+  if (DIM == 2) extent.z = 1.0f;
+  const bool hasWindow = extent.x > 0.0f && DIM * extent.x * extent.y * extent.z <= (float)windowLength;
+  const int4 corner = truncated(hasWindow ? reach.low : splat(0.0f)),
+             size = truncated(hasWindow ? extent : splat(0.0f));
+  const float unit = ldexp(1.0f, ilogb(clamped(reach.high.w, 0x1p29f, 0x1p62f)) - 29);
+  const int windowNodes = size.x * size.y * size.z;
+  for (int i = worker; i < DIM * windowNodes; i += workers) window[i] = 0;
+  scales[worker] = own.scale;
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  if (hasWindow && own.scale != 0.0f) {
+    const Jet pull = pullOf(own.slope, pulls, firstItem + worker, -1, own.scale / unit);
+    addToWindow(&pull, own.at, corner, size, window);
+  }
+  // Samples, or windows, take turns among copies of the gradient to collide less.
+  const int tasks = hasWindow ? 0 : clamp(count - firstItem, 0, groupSamples) * ItemsPerSample;
+  for (int task = worker; task < tasks; task += workers) {
+    const int item = firstItem + task / ItemsPerSample;
+    const Pull shared = {samples[item].at, samples[item].slope, scales[task / ItemsPerSample]};
+    addToGradient(&grid.layout, shared, pulls, item, task % ItemsPerSample,
+                  gradient + 4 * (item % copies * nodeCount));
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  gradient += 4 * (group % copies * nodeCount + offsetOf(&grid.layout, DIM, corner));
+  for (int task = worker; task < 4 * windowNodes; task += workers) {
+    const int node = task / 4, component = task % 4,
+              sum = component < DIM ? window[DIM * node + component] : 0;
+    if (sum == 0) continue;
+    const int row = node / size.x, slice = row / size.y;
+    const long offset = node - row * size.x + (long)(row - slice * size.y) * grid.layout.rowStride +
+                        (long)slice * grid.layout.sliceStride;
+    addFixedPoint(gradient + 4 * offset + component, sum * (long)unit);
+  }
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "Common/Image.h"
+#include "Common/Log.h"
+#include "Common/ParameterMap.h"
+#include "Components/Transforms/TransformChain.h"
+
+namespace warpix {
+
+// A registration from memory to memory, of two images with the same number of axes.
+struct PairJob {
+  Image fixed, moving;
+  std::vector<ParameterMap> stages;
+  std::optional<std::string> device{};
+  int threads = 0;  // 0: all
+};
+
+struct PairOutcome {
+  TransformChain chain;
+  std::optional<Image> image;  // unless the last stage has (WriteResultImage "false")
+};
+
+// Writes no files. Throws Error.
+PairOutcome registerPair(const PairJob& pair, Log& log);
+
+}  // namespace warpix
