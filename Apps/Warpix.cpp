@@ -2,15 +2,18 @@
 #include <cstdio>
 #include <ctime>
 
+#include "Apps/ComponentTable.h"
 #include "Apps/JobLog.h"
 #include "Apps/Presets.h"
 #include "Apps/Process.h"
 #include "Common/Devices.h"
 #include "Common/Error.h"
+#include "Common/IO/ImageFile.h"
 #include "Common/Log.h"
 #include "Common/ParameterFile.h"
 #include "Common/Phases.h"
 #include "Common/Stopwatch.h"
+#include "Components/Registrations/ParameterCheck.h"
 #include "Components/Registrations/RegistrationJob.h"
 #include "Components/Resamplers/OutputPlaces.h"
 #include "Components/Resamplers/TransformJob.h"
@@ -26,6 +29,11 @@ struct RegisterOptions {
   std::vector<std::string> parameterFiles;
   std::string preset;
   bool showsProfile = false;
+};
+
+struct CheckOptions {
+  std::vector<std::string> files;
+  std::optional<std::filesystem::path> fixed;
 };
 
 // CLI11's own conversion to a path stops at the first space.
@@ -182,6 +190,30 @@ CLI::App* addExport(CLI::App& app, ExportJob& job) {
 // Until a job begins the process has one thread, which links libraries and parses the arguments.
 double processorSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
+CLI::App* addCheck(CLI::App& app, CheckOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("check", "Say whether parameter files will run, and what they get and need");
+  command.add_option("FILE", options.files, "Parameter files or transform files")->type_name("")->required();
+  addInput(command, "--fixed", options.fixed, "A fixed image to check them against");
+  return &command;
+}
+
+void checkFiles(const CheckOptions& options) {
+  std::optional<Geometry> fixed;
+  if (options.fixed) fixed = readImageInfo(*options.fixed).geometry;
+  if (fixed && (fixed->dimension < 2 || fixed->dimension > 4))
+    throw Error("{} is a {}-D image. Give one of 2 to 4 dimensions.", options.fixed->string(),
+                fixed->dimension);
+  int refused = 0;
+  for (const std::string& file : options.files) {
+    const ParameterCheck check = checkParameterFile(file, fixed);
+    std::fputs(reportOf(file, check).c_str(), stdout);
+    refused += check.problems.empty() ? 0 : 1;
+  }
+  std::fflush(stdout);
+  if (refused > 0) throw Error("{} of {} will not run.", refused, options.files.size());
+}
+
 void registerImages(const RegisterOptions& options, Log& log) {
   const Stopwatch stopwatch;
   PhaseTimes times;
@@ -214,6 +246,9 @@ int run(int argc, char** argv) {
   const CLI::App* transformCommand = addTransform(app, transformJob);
   ExportJob exportJob;
   const CLI::App* exportCommand = addExport(app, exportJob);
+  CheckOptions checkOptions;
+  const CLI::App* checkCommand = addCheck(app, checkOptions);
+  const CLI::App* componentsCommand = app.add_subcommand("components", "List the components and their keys");
   std::optional<std::string> device;
   CLI::App* devicesCommand =
       app.add_subcommand("devices", "List the devices, and the one that a job would use");
@@ -228,6 +263,9 @@ int run(int argc, char** argv) {
   if (registerCommand->parsed()) return exitCodeOf(log, [&] { registerImages(registerOptions, log); });
   if (transformCommand->parsed()) return exitCodeOf(log, [&] { runTransform(transformJob, log); });
   if (exportCommand->parsed()) return exitCodeOf(log, [&] { runExport(exportJob, log); });
+  if (checkCommand->parsed()) return exitCodeOf(log, [&] { checkFiles(checkOptions); });
+  if (componentsCommand->parsed())
+    return exitCodeOf(log, [] { std::fputs(componentPage().c_str(), stdout); });
   if (devicesCommand->parsed())
     return exitCodeOf(log, [&] { std::fputs(describeDevices(device).c_str(), stdout); });
   std::fputs(app.help().c_str(), stderr);

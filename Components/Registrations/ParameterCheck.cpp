@@ -125,6 +125,7 @@ ParameterCheck checkOn(ParameterMap keys, const Geometry& grid, const fs::path& 
   try {
     replaceRetiredNames(keys, log);
     const StagePlan plan(keys, grid, grid, log);
+    checkWritable(plan, grid, {});
     tryStart(plan, grid.dimension);
     reviewStage(plan, grid, {.hasFixedMask = true, .hasPointSets = true}, log);
     check.extraInputs = extraInputsOf(plan);

@@ -62,12 +62,6 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
                             "--fixed-points and --moving-points.",
                             name));
   }
-  const auto writesImages = [](const LevelPlan& level) {
-    return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
-  };
-  if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
-    plan.result.checkWritable(fixed, given.outputFolder);
-
   Notes notes;
   if (!given.hasFixedMask && names(keys, "ImageSampler", "RandomSparseMask"))
     notes.emplace_back("RandomSparseMask has no fixed mask, so it draws from all voxels.");
@@ -75,6 +69,14 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
   noteInternalTypes(plan, fixed.dimension, notes);
   notePassedValues(keys, notes);
   for (const std::string& note : notes) log.warning(fmt::format("{}: {}", keys.source(), note));
+}
+
+void checkWritable(const StagePlan& plan, const Geometry& fixed, const std::filesystem::path& folder) {
+  const auto writesImages = [](const LevelPlan& level) {
+    return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
+  };
+  if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
+    plan.result.checkWritable(fixed, folder);
 }
 
 }  // namespace warpix

@@ -5,13 +5,15 @@
 namespace warpix {
 
 struct GivenInputs {
-  std::filesystem::path outputFolder{};
   bool hasFixedMask = false;
   bool hasPointSets = false;  // both of them
 };
 
-// Throws if the stage needs an input that is not given, or cannot write its results. Logs where it goes on
-// although elastix would stop, and which values it passes over.
+// Throws if the stage needs an input that is not given. Logs where it goes on although elastix would stop,
+// and which values it passes over.
 void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs& given, Log& log);
+
+// Throws if the stage writes images in a format that cannot hold them.
+void checkWritable(const StagePlan& plan, const Geometry& fixed, const std::filesystem::path& folder);
 
 }  // namespace warpix
