@@ -14,6 +14,21 @@ class Images(ProgramTest):
     def transform(self, *arguments: str, status: int = 0) -> str:
         return self.call("warpix", "transform", "t.tfm", *arguments, status=status)
 
+    def test_signed_volumes_keep_their_values_and_places(self) -> None:
+        right_handed = sitk.Cast(scene(3) * 320 - 32000, sitk.sitkInt16)
+        self.save("t.tfm", sitk.AffineTransform(3))
+        for image in (right_handed, right_handed[::-1, 1:, :]):
+            self.save("short.mha", image)
+            for ending in ("dcm", "hdr", "gipl"):
+                self.transform(
+                    "--image", "short.mha", "--like", "short.mha", "--order", "0", "-o", f"out.{ending}"
+                )
+                back = self.read(f"out.{ending}")
+                if ending == "gipl":  # which has no direction
+                    back.SetDirection(image.GetDirection())
+                placed = sitk.Resample(back, image, interpolator=sitk.sitkNearestNeighbor)
+                self.assert_same_image(placed, image, 0)
+
     def test_several_images_keep_their_names_and_types(self) -> None:
         like = scene(3)[2:, 3:, ::2]
         names = ["float.mha", self.save("a byte.nrrd", scene(3, sitk.sitkUInt8))]
