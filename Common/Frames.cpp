@@ -67,12 +67,14 @@ StoredMask::StoredMask(Backend& backend, std::optional<Mask> mask) : mask_(std::
 }
 
 math::MaskPlacement StoredMask::placement(const AffineMap& indexToWorld) const {
-  if (!mask_) return math::MaskPlacement{};
-  const Geometry& grid = mask_->geometry();
+  return mask_ ? maskPlacementOf(mask_->geometry(), indexToWorld) : math::MaskPlacement{};
+}
+
+math::MaskPlacement maskPlacementOf(const Geometry& mask, const AffineMap& indexToWorld) {
   // isInMask() adds the half voxel before it tests the box.
-  return {frameOf(worldToIndex(grid), indexToWorld),
-          {math::float4{}, toFloat4(toVector(grid.size))},
-          layoutOf(grid.size)};
+  return {frameOf(worldToIndex(mask), indexToWorld),
+          {math::float4{}, toFloat4(toVector(mask.size))},
+          layoutOf(mask.size)};
 }
 
 }  // namespace warpix

@@ -25,6 +25,8 @@ math::Layout layoutOf(const Index& size, const Region& part);
 // The continuous indices that count as inside an image: half a voxel beyond its outer centres.
 math::Box bufferBoxOf(const Region& region);
 
+math::MaskPlacement maskPlacementOf(const Geometry& mask, const AffineMap& indexToWorld);
+
 // A mask on a back end. Without one the buffer is empty, which kernels take as "everywhere".
 class StoredMask {
  public:

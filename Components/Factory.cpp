@@ -95,14 +95,16 @@ const auto& samplers() {
 
 const auto& interpolators() {
   static const KeyList order = "BSplineInterpolationOrder=1";
-  static const KindOf<Interpolator> kind{{.key = "Interpolator",
-                                          .fallback = "BSplineInterpolator",
-                                          .sharedKeys = "",
-                                          .missing = "RayCastInterpolator"},
-                                         {
-                                             {"LinearInterpolator", linearInterpolator},
-                                             {"BSplineInterpolator", bsplineInterpolator, order},
-                                         }};
+  static const KindOf<Interpolator> kind{
+      {.key = "Interpolator",
+       .fallback = "BSplineInterpolator",
+       .sharedKeys = "",
+       .missing = "RayCastInterpolator"},
+      {
+          {"LinearInterpolator", linearInterpolator},
+          {"BSplineInterpolator", bsplineInterpolator, order},
+          {"ReducedDimensionBSplineInterpolator", reducedDimensionInterpolator, order},
+      }};
   return kind;
 }
 
@@ -111,6 +113,7 @@ const auto& metrics() {
       "NumberOfHistogramBins=32 NumberOfFixedHistogramBins NumberOfMovingHistogramBins "
       "FixedKernelBSplineOrder=0 MovingKernelBSplineOrder=3 FixedLimitRangeRatio=0.01 "
       "MovingLimitRangeRatio=0.01";
+  static const KeyList groupwise = "UseZeroAverageDisplacementConstraint SubtractMean=true";
   static const KindOf<Metric> kind{
       {.key = "Metric",
        .fallback = "",
@@ -127,6 +130,12 @@ const auto& metrics() {
            histogram + " UseJacobianPreconditioning=false FiniteDifferenceDerivative=false"},
           {"AdvancedNormalizedCorrelation", correlationMetric, "SubtractMean"},
           {"AdvancedMeanSquares", meanSquaresMetric, "UseNormalization=false"},
+          {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric,
+           groupwise +
+               " SampleLastDimensionRandomly=false NumSamplesLastDimension=10 NumAdditionalSamplesFixed=0 "
+               "ReducedDimensionIndex=0",
+           Needs::Series},
+          {"PCAMetric2", pcaMetric2, groupwise, Needs::Series},
           {"TransformBendingEnergyPenalty", bendingEnergyPenalty},
           {"TransformRigidityPenalty", rigidityPenalty,
            "FixedRigidityImageName MovingRigidityImageName DilateRigidityImages=true "
@@ -167,8 +176,14 @@ std::unique_ptr<TransformModel> linearModel(const ComponentKeys& keys) {
   return makeLinearModel(keys, kind);
 }
 
+template <LinearKind kind>
+std::unique_ptr<TransformModel> linearStackModel(const ComponentKeys& keys) {
+  return makeLinearStackModel(keys, kind);
+}
+
 std::unique_ptr<TransformModel> bsplineModel(const ComponentKeys& keys) {
-  return makeBSplineModel(keys, keys.map.require<std::string>("Transform"));
+  return makeBSplineModel(keys, keys.map.require<std::string>("Transform"),
+                          keys.get("UseCyclicTransform", false));
 }
 
 const auto& transforms() {
@@ -179,6 +194,7 @@ const auto& transforms() {
   static const KeyList grid =
       "BSplineTransformSplineOrder=3 FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels "
       "GridSpacingSchedule";
+  static const KeyList stacked = centred + " AutomaticScalesEstimationStackTransform=false";
   static const KeyList bspline = grid + " PassiveEdgeWidth=0 UseCyclicTransform=false";
   static const KindOf<std::unique_ptr<TransformModel>> kind{
       {.key = "Transform",
@@ -197,6 +213,10 @@ const auto& transforms() {
                "NumberOfSamplesForCenteredTransformInitialization=10000"},
           {"BSplineTransform", bsplineModel, bspline},
           {"RecursiveBSplineTransform", bsplineModel, bspline},
+          {"TranslationStackTransform", linearStackModel<LinearKind::Translation>, "", Needs::Series},
+          {"EulerStackTransform", linearStackModel<LinearKind::Euler>, stacked, Needs::Series},
+          {"AffineLogStackTransform", linearStackModel<LinearKind::Affine>, stacked, Needs::Series},
+          {"BSplineStackTransform", makeBSplineStackModel, grid + " PassiveEdgeWidth=0", Needs::Series},
       }};
   return kind;
 }
@@ -211,6 +231,8 @@ const auto& finalInterpolators() {
        .missing = "FinalRayCastInterpolator"},
       {
           {"FinalBSplineInterpolator", [](int given) { return Interpolator{given}; }, order},
+          {"FinalReducedDimensionBSplineInterpolator",
+           [](int given) { return Interpolator{.order = given, .staysInFrame = true}; }, order},
           {"FinalLinearInterpolator",
            [](int /*given*/) {
              return Interpolator{1, true};

@@ -155,9 +155,9 @@ void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Borde
   }
 }
 
-void prefilter(Backend& backend, Volume& volume, int order) {
+void prefilter(Backend& backend, Volume& volume, int order, int axes) {
   SeparableTaps taps;
-  taps.fill(splinePrefilterTaps(order));
+  std::fill_n(taps.begin(), axes, splinePrefilterTaps(order));
   convolve(backend, volume, taps, Border::Mirror);
 }
 

@@ -14,7 +14,7 @@ using SeparableTaps = std::array<Taps, maxAxes>;
 // Filters a float volume along each axis. Its pixels are overwritten, so nothing else may share them.
 void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Border border);
 
-// Readies a volume, in the same way, for interpolation with a B-spline of this order.
-void prefilter(Backend& backend, Volume& volume, int order);
+// Readies a volume, in the same way, for interpolation with a B-spline of this order along its first axes.
+void prefilter(Backend& backend, Volume& volume, int order, int axes = maxAxes);
 
 }  // namespace warpix

@@ -45,7 +45,7 @@ Volume downsample(Backend& backend, const Volume& volume, const Index& factors, 
     withFastInstructions([&] {
       for (int64_t row = begin; row < end; ++row) {
         float* output = result.pixels.host<float>() + row * width;
-        for (math::int4 voxel = math::voxelAt(plan.outputSize, row * width); voxel[0] < width;
+        for (math::int4 voxel = math::voxelOfVolumesAt(plan.outputSize, row * width); voxel[0] < width;
              voxel += math::int4{1}) {
           output[voxel[0]] = math::downsampledValue(volume.pixels.host<float>(), &plan, voxel);
         }

@@ -10,6 +10,7 @@ struct Interpolator {
   // elastix's two linear interpolators differ from order 1 at the border: a registration's takes the
   // slope on the last voxel from inside, and the final one repeats the edge.
   bool isPlainLinear = false;
+  bool staysInFrame = false;  // takes the nearest index along the last axis
 };
 
 inline Interpolator linearInterpolator(const ComponentKeys& /*keys*/) { return {1, true}; }
@@ -18,6 +19,10 @@ inline Interpolator bsplineInterpolator(const ComponentKeys& keys) {
   const int order = keys.within("BSplineInterpolationOrder", 1, 0, 5);
   if (order == 0) keys.reject("BSplineInterpolationOrder", "gives the optimizer no gradient. Use 1 or more.");
   return {order};
+}
+
+inline Interpolator reducedDimensionInterpolator(const ComponentKeys& keys) {
+  return {.order = bsplineInterpolator(keys).order, .staysInFrame = true};
 }
 
 }  // namespace warpix

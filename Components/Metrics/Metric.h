@@ -23,12 +23,16 @@ struct NamedImage {
   std::string key, path;
 };
 
+// Whether a metric can be evaluated frame by frame.
+enum class OnSeries { Never, Also, Only };
+
 // A metric with the keys of one level read.
 struct Metric {
   std::function<std::unique_ptr<Term>(const TermInputs&)> makeTerm;
   bool isPenalty = false;                 // reads neither the fixed nor the moving image
   std::vector<NamedImage> namedImages{};  // for StageInputs
   std::string warning{};
+  OnSeries onSeries = isPenalty ? OnSeries::Never : OnSeries::Also;
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);
@@ -36,5 +40,10 @@ Metric correlationMetric(const ComponentKeys& keys);
 Metric mutualInformationMetric(const ComponentKeys& keys);
 Metric bendingEnergyPenalty(const ComponentKeys& keys);
 Metric rigidityPenalty(const ComponentKeys& keys);
+Metric varianceOverLastDimensionMetric(const ComponentKeys& keys);
+Metric pcaMetric2(const ComponentKeys& keys);
+
+// DisplacementMagnitudePenalty's term, where the scene is a series.
+std::unique_ptr<Term> makeDisplacementTermOnSeries(const TermInputs& inputs);
 
 }  // namespace warpix

@@ -59,9 +59,12 @@ std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelSce
                                      const TermBuffers& buffers);
 std::unique_ptr<Term> makeDeviceTerm(Backend& backend, const SampledMetric& metric, const LevelScene& scene,
                                      const TermBuffers& buffers);
+std::unique_ptr<Term> makeTermOnSeries(Backend& backend, const SampledMetric& metric, const LevelScene& scene,
+                                       const TermBuffers& buffers);
 
 inline std::unique_ptr<Term> makeSampledTerm(Backend& backend, const SampledMetric& metric,
                                              const LevelScene& scene, const TermBuffers& buffers) {
+  if (scene.series) return makeTermOnSeries(backend, metric, scene, buffers);
   return backend.queue() != nullptr ? makeDeviceTerm(backend, metric, scene, buffers)
                                     : makeNativeTerm(metric, scene, buffers);
 }

@@ -7,11 +7,14 @@
 
 namespace warpix {
 
+struct SeriesLevel;
+
 // A level's images, masks and transforms on a back end, as one metric sees them.
 struct LevelScene {
   math::Scene geometry{};
   int dimension = 0, basisOrder = 0, fixedOrder = 0, movingOrder = 0;
   Buffer fixed, moving, fixedMask, movingMask, links, linkNodes, listedVoxels;
+  std::shared_ptr<const SeriesLevel> series;  // for a series, in place of the geometry and the links
 };
 
 // Where a metric reads the parameters and leaves its results.

@@ -69,8 +69,11 @@ JacobianStatistics linearJacobianStatistics(const Basis& basis, int dimension,
   return statistics;
 }
 
+}  // namespace
+
 std::vector<double> displacementLengths(const Basis& basis, int dimension, std::span<const float4> points,
                                         Parameters direction) {
+  if (!basis.frames.empty()) return seriesDisplacementLengths(basis, dimension, points, direction);
   std::vector<double> lengths;
   if (basis.order == 0) {
     Eigen::Matrix<double, linearLanes, 1> flat;
@@ -91,9 +94,8 @@ std::vector<double> displacementLengths(const Basis& basis, int dimension, std::
   return lengths;
 }
 
-}  // namespace
-
 JacobianStatistics jacobianStatistics(const Basis& basis, int dimension, std::span<const float4> points) {
+  if (!basis.frames.empty()) return seriesJacobianStatistics(basis, dimension, points);
   return basis.order == 0 ? linearJacobianStatistics(basis, dimension, points)
                           : gridJacobianStatistics(basis, dimension, points);
 }

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
 
+#include "Common/Error.h"
 #include "Common/Parallel.h"
 #include "Components/Points/PointFile.h"
+#include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/Inverse.h"
 
 namespace warpix {
@@ -67,10 +70,25 @@ std::vector<Vector> mapPoints(const TransformChain& chain, int dimension, std::v
 
 std::vector<Vector> invertPoints(const TransformChain& chain, int dimension, std::vector<Vector> points,
                                  Log& log) {
-  const InverseChain inverse(chain, dimension);
+  // A stack or a cyclic B-spline is inverted frame by frame, and any other chain as a whole.
+  const bool byFrames = hasSeriesTransform(chain);
+  if (byFrames && !keepsFrames(chain, dimension)) {
+    throw Error(
+        "warpix cannot invert a stack or a cyclic B-spline together with a transform that moves points in "
+        "time. Invert the files of the chain one by one.");
+  }
+  const int axes = byFrames ? dimension - 1 : dimension;
+  std::map<double, InverseChain> inverses;
+  if (!byFrames) inverses.try_emplace(0, chain, dimension);
+  for (const Vector& point : points) {
+    if (byFrames && std::isfinite(point[axes]) && !inverses.contains(point[axes]))
+      inverses.try_emplace(point[axes], chainAt(chain, dimension, point[axes]), axes);
+  }
   std::vector<Status> statuses(points.size(), Status::Solved);
-  mapEach(points, dimension, [&](const Vector& target, int64_t number) {
-    const auto [point, status] = inverse.map(target);
+  mapEach(points, axes, [&](const Vector& target, int64_t number) {
+    const double time = byFrames ? points[number][axes] : 0;
+    const auto [point, status] =
+        std::isfinite(time) ? inverses.at(time).map(target) : InverseChain::Result{target, Status::Unsolved};
     statuses[number] = status;
     return status == Status::Unsolved ? Vector::Constant(std::nan("")) : point;
   });

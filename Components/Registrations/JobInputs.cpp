@@ -87,9 +87,9 @@ void readPointSets(const RegistrationJob& job, StageInputs& inputs, Log& log) {
 JobHeaders readJobHeaders(const RegistrationJob& job) {
   const fs::path& first = job.fixed.images.front();
   const Geometry fixed = readImageInfo(first).geometry;
-  if (fixed.dimension < 2 || fixed.dimension > 3) {
+  if (fixed.dimension < 2 || fixed.dimension > spaceAxes) {
     throw Error(
-        "{} is a {}-D image ({}), and warpix registers 2-D and 3-D images. Extract one volume from it.",
+        "{} is a {}-D image ({}), and warpix registers images of 2 to 4 axes. Extract one volume from it.",
         first.string(), fixed.dimension, fixed.sizeText());
   }
   const auto matchingHeader = [&](const fs::path& path) {

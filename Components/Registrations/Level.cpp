@@ -4,6 +4,7 @@
 #include "Common/Regions.h"
 #include "Common/Specialise.h"
 #include "Common/WorldRounding.h"
+#include "Components/Registrations/SeriesScene.h"
 
 namespace warpix {
 namespace {
@@ -27,6 +28,8 @@ Level::Level(const StageContext& stage, int number, Basis basis)
       number_(number),
       basis_(std::move(basis)),
       randomStream_(subStream(stage.plan.seed, number)) {
+  if (stage.plan.isSeries)
+    basis_.frames = layersOfFrames(basis_.layers, viewOf(Side::Fixed, plan().terms.front()).image.geometry);
   std::vector<CostTerm> terms;
   int64_t mostSamples = 0;
   for (const TermPlan& term : plan().terms) {
@@ -48,7 +51,7 @@ Level::Level(const StageContext& stage, int number, Basis basis)
 }
 
 LevelProblem Level::problem() {
-  return {*cost_, basis_, stage_.inputs.fixed.geometry().dimension,
+  return {*cost_, basis_, stage_.inputs.fixed.geometry().dimension - (stage_.plan.isSeries ? 1 : 0),
           [this](int64_t wanted) { return spreadPoints(wanted); }, ~randomStream_};
 }
 
@@ -106,7 +109,11 @@ Mask Level::maskOf(Side side, int number, const Index& factors) const {
 
 ValueRange Level::rangeOf(Side side, const TermPlan& term) {
   View& view = viewOf(side, term);
-  if (!view.range) view.range = valueRangeOf(stage_.backend, view.image, view.mask);
+  if (!view.range) {
+    view.range = view.image.geometry.dimension > 3
+                     ? valueRangeOfSeries(stage_.backend, {view.image, view.mask})
+                     : valueRangeOf(stage_.backend, view.image, view.mask);
+  }
   // A small mask may fall between the voxel centres of a coarse level.
   if (view.range->isEmpty) view.range = valueRangeOf(stage_.backend, view.image, {});
   if (!std::isfinite(view.range->mean)) {
@@ -123,7 +130,7 @@ Buffer Level::coefficientsOf(View& view, int order) {
   Buffer& coefficients = view.coefficients[order];
   if (!coefficients) {
     Volume copy = toFloatVolume(stage_.backend, view.image);
-    prefilter(stage_.backend, copy, order);
+    prefilter(stage_.backend, copy, order, copy.geometry.dimension - (stage_.plan.isSeries ? 1 : 0));
     coefficients = copy.pixels;
   }
   return coefficients;
@@ -179,13 +186,29 @@ math::Scene Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
   return scene;
 }
 
+SeriesLevel Level::seriesOf(const TermPlan& term) {
+  const View& fixed = viewOf(Side::Fixed, term);
+  const View& moving = viewOf(Side::Moving, term);
+  SeriesLevel series = placeSeries(stage_.inputs, basis_, term, slopeToWorldOf(term, moving.image.geometry),
+                                   {fixed.image, fixed.mask}, {moving.image, moving.mask});
+  series.randomStream = subStream(~randomStream_, UINT32_MAX - term.number);
+  return series;
+}
+
 LevelScene Level::sceneOf(const TermPlan& term, const Sampler& sampler) {
   View& fixed = viewOf(Side::Fixed, term);
   View& moving = viewOf(Side::Moving, term);
-  const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
   LevelScene scene;
-  scene.geometry = geometryOf(term, placed);
   scene.dimension = fixed.image.geometry.dimension;
+  if (stage_.plan.isSeries && term.metric.onSeries != OnSeries::Never) {
+    scene.series = std::make_shared<SeriesLevel>(seriesOf(term));
+    --scene.dimension;
+  } else {
+    const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
+    scene.geometry = geometryOf(term, placed);
+    if (!placed.links.empty()) scene.links = stage_.backend.upload(placed.links);
+    scene.linkNodes = stage_.initialNodes;
+  }
   scene.basisOrder = basis_.order;
   scene.fixedOrder = sampler.settings().fixedOrder;
   scene.movingOrder = term.interpolator.order;
@@ -195,15 +218,15 @@ LevelScene Level::sceneOf(const TermPlan& term, const Sampler& sampler) {
   }
   scene.fixedMask = fixed.mask.pixels();
   scene.movingMask = moving.mask.pixels();
-  if (!placed.links.empty()) scene.links = stage_.backend.upload(placed.links);
-  scene.linkNodes = stage_.initialNodes;
   if (!sampler.listedVoxels().empty()) scene.listedVoxels = stage_.backend.upload(sampler.listedVoxels());
   return scene;
 }
 
-std::vector<math::float4> Level::spreadPoints(int64_t wanted) {
+std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
   const TermPlan& term = plan().terms.front();
   const View& fixed = viewOf(Side::Fixed, term);
+  if (stage_.plan.isSeries)
+    return pointsOfSeries(seriesOf(term), fixed.image.geometry.dimension - 1, set, fixed.mask.onHost());
   const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
   const math::Scene scene = geometryOf(term, placed);
   const uint8_t* mask = fixed.mask.onHost() ? fixed.mask.onHost()->image().values<uint8_t>().data() : nullptr;
@@ -212,20 +235,24 @@ std::vector<math::float4> Level::spreadPoints(int64_t wanted) {
   data.linkNodes = stage_.initial.nodes().data();
 
   std::vector<math::float4> points;
-  wanted = std::min(wanted, fixed.image.geometry.voxelCount());
+  withDimension(fixed.image.geometry.dimension, [&](auto dim) {
+    for (int64_t i = 0; i < set.count; ++i) {
+      math::float4 index;
+      if (!math::drawSample(&set, nullptr, mask, &scene.fixedMask, dim, i, &index)) continue;
+      points.push_back(
+          math::locate(&scene.toBasis, dim, index, math::initialShift(&scene, &data, dim, index)));
+    }
+  });
+  return points;
+}
+
+std::vector<math::float4> Level::spreadPoints(int64_t wanted) {
+  const int64_t voxels = viewOf(Side::Fixed, plan().terms.front()).image.geometry.voxelCount();
+  std::vector<math::float4> points;
   // A sparse mask can slip through a coarse grid.
-  for (; points.empty() && wanted < 64 * std::max<int64_t>(fixed.image.geometry.voxelCount(), 1 << 20);
-       wanted *= 8) {
-    const math::SampleSet set = cost_->terms().front().sampler->countedGridSet(wanted);
-    withDimension(fixed.image.geometry.dimension, [&](auto dim) {
-      for (int64_t i = 0; i < set.count; ++i) {
-        math::float4 index;
-        if (!math::drawSample(&set, nullptr, mask, &scene.fixedMask, dim, i, &index)) continue;
-        points.push_back(
-            math::locate(&scene.toBasis, dim, index, math::initialShift(&scene, &data, dim, index)));
-      }
-    });
-  }
+  for (wanted = std::min(wanted, voxels); points.empty() && wanted < 64 * std::max<int64_t>(voxels, 1 << 20);
+       wanted *= 8)
+    points = pointsOf(cost_->terms().front().sampler->countedGridSet(wanted));
   if (points.empty()) throw UnusableMetric(IterationRow{});
   return points;
 }

@@ -50,7 +50,9 @@ class Level {
   std::shared_ptr<const Sampler> samplerOf(const TermPlan& term);
   std::shared_ptr<const Sampler> makeSamplerFor(const TermPlan& term, const SamplerSettings& settings);
   math::Scene geometryOf(const TermPlan& term, const PlacedChain& placed);
+  SeriesLevel seriesOf(const TermPlan& term);
   LevelScene sceneOf(const TermPlan& term, const Sampler& sampler);
+  std::vector<math::float4> pointsOf(const math::SampleSet& set);
   std::vector<math::float4> spreadPoints(int64_t wanted);
 
   const StageContext& stage_;

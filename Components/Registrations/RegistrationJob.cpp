@@ -14,6 +14,7 @@
 #include "Components/Registrations/JobInputs.h"
 #include "Components/Registrations/KnownKeys.h"
 #include "Components/Registrations/PairJob.h"
+#include "Components/Registrations/SeriesRules.h"
 #include "Components/Registrations/Stage.h"
 
 namespace warpix {
@@ -133,6 +134,7 @@ class JobRun {
 
   // Returns the whole chain.
   TransformChain run(StageInputs inputs, const StageEnd& atStageEnd) {
+    planSeriesChain(plans_, inputs, log_);
     for (const StagePlan& plan : plans_)
       inPhase(Phase::Reading, [&] { readNamedImages(plan, usesDirectionCosines_, inputs); });
     log_.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * stopwatch_.seconds()));

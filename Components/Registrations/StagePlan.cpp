@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "Components/Registrations/SeriesRules.h"
+
 namespace warpix {
 namespace {
 
@@ -32,15 +34,19 @@ void checkDimension(const ParameterMap& keys, const char* key, int dimension) {
           dimension, dimension));
 }
 
-void readSlopeScales(const ComponentKeys& keys, TermPlan& term) {
+void readSlopeScales(const ComponentKeys& keys, TermPlan& term, Log& log) {
   term.slopeScales = Vector::Ones();
   term.scalesAlongImageAxes = keys.get("ScaleGradientWithRespectToMovingImageOrientation", false);
   constexpr const char* key = "MovingImageDerivativeScales";
   std::vector<double> scales = keys.map.list<double>(keys.label + key);
   if (scales.empty()) scales = keys.map.list<double>(key);
   if (scales.empty()) return;
-  if (std::ssize(scales) < keys.dimension())
-    keys.reject(key, fmt::format("needs {} values, one per axis.", keys.dimension()));
+  if (std::ssize(scales) < keys.dimension()) {
+    if (keys.level > 0) return;
+    log.warning(fmt::format("{}: {} has {} values for {} axes. As in elastix, it has no effect.",
+                            keys.map.source(), key, scales.size(), keys.dimension()));
+    return;
+  }
   std::copy_n(scales.begin(), keys.dimension(), term.slopeScales.data());
   if (!term.slopeScales.allFinite()) keys.reject(key, "must hold finite numbers.");
 }
@@ -56,7 +62,7 @@ void readExactMetric(const ComponentKeys& keys, TermPlan& term) {
   }
 }
 
-TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position) {
+TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& log) {
   TermPlan term{};
   term.number = position;
   term.metric = makeMetric(keys, position);
@@ -67,7 +73,7 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position) {
   keys.label = fmt::format("Metric{}", position);
   const double share = keys.within("RequiredRatioOfValidSamples", 0.25, 0.0, 1.0);
   term.requiredShare = keys.get("CheckNumberOfSamples", true) ? static_cast<float>(share) : 0;
-  readSlopeScales(keys, term);
+  readSlopeScales(keys, term, log);
   readExactMetric(keys, term);
   return term;
 }
@@ -92,10 +98,10 @@ std::vector<bool> readErosion(const ComponentKeys& keys, std::string_view side, 
   return erodes;
 }
 
-LevelPlan planLevel(const StagePlan& plan, const ComponentKeys& keys) {
+LevelPlan planLevel(const StagePlan& plan, const ComponentKeys& keys, Log& log) {
   const int metrics = countOf(keys.map, "Metric");
   LevelPlan level{};
-  for (int i = 0; i < metrics; ++i) level.terms.push_back(planTerm(plan, keys, i));
+  for (int i = 0; i < metrics; ++i) level.terms.push_back(planTerm(plan, keys, i, log));
   for (int i = 0; i < countOf(keys.map, "ImageSampler"); ++i) level.samplers.push_back(makeSampler(keys, i));
   level.weights = readWeights(keys, plan.kind, metrics);
   level.optimizer = makeOptimizer(keys);
@@ -185,9 +191,10 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   model = makeTransformModel(own);
   fixedPyramids = planPyramids(own, Side::Fixed, more.fixed, log);
   movingPyramids = planPyramids(own, Side::Moving, more.moving, log);
-  for (own.level = 0; own.level < own.levelCount; ++own.level) levels.push_back(planLevel(*this, own));
+  for (own.level = 0; own.level < own.levelCount; ++own.level) levels.push_back(planLevel(*this, own, log));
   checkImageCount(*this, Side::Fixed, std::ssize(more.fixed) + 1, log);
   checkImageCount(*this, Side::Moving, std::ssize(more.moving) + 1, log);
+  planSeries(*this, fixed, moving, log);
 
   for (const TermPlan& term : levels.front().terms) {
     if (!term.metric.warning.empty()) log.warning(fmt::format("{}: {}", keys.source(), term.metric.warning));
@@ -212,7 +219,8 @@ double StagePlan::workload(const Geometry& fixed, const Geometry& moving) const 
       const SamplerSettings& sampler = level.samplers[term.sampler];
       const int64_t samples =
           sampler.isRandom() ? sampler.count : fixed.voxelCount() / product(sampler.gridStep);
-      work += static_cast<double>(samples) * level.optimizer.iterations;
+      const int64_t frames = term.metric.onSeries == OnSeries::Only ? fixed.size[fixed.dimension - 1] : 1;
+      work += static_cast<double>(samples) * static_cast<double>(frames) * level.optimizer.iterations;
     }
   }
   return work;

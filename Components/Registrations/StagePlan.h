@@ -59,6 +59,7 @@ struct StagePlan {
       writesTransformEachIteration;
   std::string itkTransformEnding;  // with its dot; empty: no ITK files
   bool writesItkComposite;
+  bool isSeries = false;  // see SeriesRules.h
 };
 
 inline Fractions fractionsOf(const std::string& internalType) {

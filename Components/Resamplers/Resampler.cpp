@@ -30,7 +30,7 @@ std::optional<InverseChain> searchedInverseOf(const Warp& warp) {
 }
 
 TransformChain chainOf(const Warp& warp) {
-  if (isPlacedByHost(warp)) return {};
+  if (isSeriesWarp(warp) || isPlacedByHost(warp)) return {};
   if (!warp.settings.inverts || !warp.chain.affine()) return warp.chain;
   const AffineMap back = InverseChain(warp.chain, warp.grid.dimension).affine().value_or(AffineMap{});
   return TransformChain().then(
@@ -54,6 +54,10 @@ Resampler::Resampler(Backend& backend, const Warp& warp, size_t hostBudget)
       info_(resultInfoOf(warp)),
       chain_(chainOf(warp)),
       hostBudget_(std::max(hostBudget, leastHostBudget)) {
+  if (isSeriesWarp(warp)) {
+    series_.emplace(backend, warp, hostBudget_);
+    return;
+  }
   (isPlacedByHost(warp) ? hostInverse_ : inverse_) = searchedInverseOf(warp);
   const std::vector<float4>& nodes = chain_.nodes();
   const size_t nodeBytes = nodes.size() * sizeof(float4);
@@ -103,6 +107,7 @@ void Resampler::forEachFrame(const std::function<void(const Index&)>& visit) {
 }
 
 Image Resampler::compute(const Region& region) {
+  if (series_) return series_->compute(region, report_);
   const Image result({grid().cropped(region), workingType(), info_.channels, info_.isColour});
   isPlacedByHost(warp_) ? fillAsHostPlaces(region, result) : fill(region, result, region.start);
   int64_t clipped = 0;

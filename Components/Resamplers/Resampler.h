@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "Common/Frames.h"
+#include "Components/Resamplers/SeriesResampler.h"
 #include "Components/Resamplers/SourceParts.h"
 #include "Components/Resamplers/Tile.h"
 
@@ -16,7 +17,7 @@ class Resampler {
   Resampler(Backend& backend, const Warp& warp, size_t hostBudget = SIZE_MAX);
 
   const Geometry& grid() const { return warp_.grid; }
-  const WarpReport& report() const { return report_; }
+  WarpReport& report() { return report_; }
   bool holdsWholeSource() const { return holdsWholeSource_; }
   size_t bytesPerVoxel() const;  // that compute() takes
 
@@ -51,6 +52,7 @@ class Resampler {
   ImageInfo info_;
   std::optional<InverseChain> inverse_;      // unless it has a closed form
   std::optional<InverseChain> hostInverse_;  // in its place, if the host places the voxels
+  std::optional<SeriesResampler> series_;    // which then does all the work
   DeviceChain chain_;
   std::optional<SourceParts> source_;
   StoredMask folds_;

@@ -53,7 +53,7 @@ void ResultImage::store(const Image& image, const std::filesystem::path& path) c
 std::string ResultImage::transformFileBlocks() const {
   ParameterMap interpolator;
   interpolator.set("ResampleInterpolator", interpolatorName_);
-  if (interpolatorName_.starts_with("FinalBSpline"))
+  if (interpolatorName_.find("BSpline") != std::string::npos)
     interpolator.set("FinalBSplineInterpolationOrder", settings_.interpolator.order);
   // Builds of elastix without OpenCL refuse the name OpenCLResampler, but ignore its switch.
   ParameterMap resampler;

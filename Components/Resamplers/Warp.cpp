@@ -95,7 +95,7 @@ void withResampler(const Warp& warp, const Output& output, size_t hostBudget, De
   const char* part = warp.source != nullptr                            ? "The result image"
                      : warp.settings.product == Product::Displacements ? "The deformation field"
                                                                        : "The Jacobian";
-  output.mayUseDevice ? devices.run(part, work) : devices.runNatively(part, work);
+  output.mayUseDevice && !isPointwise(warp) ? devices.run(part, work) : devices.runNatively(part, work);
   for (const std::string& warning : warnings) log.warning(warning);
   if (clipped > 0) reportClipping(warp, output, clipped, log);
 }

@@ -26,7 +26,7 @@ struct WarpSettings {
   bool inverts = false;                      // not for Jacobians
 };
 
-// A product of a chain at each voxel x of a 2-D or 3-D grid.
+// A product of a chain at each voxel x of a grid of 2 to 4 axes.
 struct Warp {
   const TransformChain& chain;
   Geometry grid;

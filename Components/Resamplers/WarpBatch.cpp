@@ -1,9 +1,9 @@
 #include "Components/Resamplers/WarpBatch.h"
 
-#include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Components/DeviceKeys.h"
 #include "Components/Resamplers/ResultImage.h"
+#include "Components/Resamplers/SeriesResampler.h"
 #include "Components/RetiredNames.h"
 
 namespace warpix {
@@ -24,13 +24,8 @@ Warp WarpBatch::warpOf(const Item& item) const {
 }
 
 void WarpBatch::add(Item item) {
-  if (stored_.dimension > 3) {
-    throw Error(
-        "{} holds a {}-D transform, and warpix makes images of 2-D and 3-D ones only. Map points with it, or "
-        "use elastix's own transformix.",
-        stored_.keys.source(), stored_.dimension);
-  }
   if (item.source) item.source = item.source->withGeometry(stored_.placed(item.source->info().geometry));
+  checkSeriesWarp(warpOf(item), item.path);
   const ImageInfo result = resultInfoOf(warpOf(item));
   checkWritable(result, item.path);
   resultVoxels_ += result.geometry.voxelCount();

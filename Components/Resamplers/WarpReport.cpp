@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace warpix {
 
@@ -20,6 +21,19 @@ void WarpReport::add(Trouble trouble, const Index& voxel) {
   for (int axis = 0; axis < maxAxes; ++axis) {
     voxels.low[axis] = std::min(voxels.low[axis], voxel[axis]);
     voxels.high[axis] = std::max(voxels.high[axis], voxel[axis]);
+  }
+}
+
+void WarpReport::takeFrom(WarpReport& frame, int timeAxis, int64_t number) {
+  addClipped(std::exchange(frame.clipped_, 0));
+  for (const Trouble trouble : {Unsolved, Folded}) {
+    Voxels own = std::exchange(frame.troubles_[trouble], {});
+    if (own.count == 0) continue;
+    own.low[timeAxis] = own.high[timeAxis] = number;
+    add(trouble, own.low);
+    add(trouble, own.high);
+    const std::scoped_lock lock(mutex_);
+    troubles_[trouble].count += own.count - 2;
   }
 }
 

@@ -16,6 +16,8 @@ class WarpReport {
 
   void addClipped(int64_t values);
   void add(Trouble trouble, const Index& voxel);
+  // Empties the report on one frame of the result into this one. No thread may be adding to it.
+  void takeFrom(WarpReport& frame, int timeAxis, int64_t number);
 
   int64_t clippedValues() const { return clipped_; }
   int64_t count(Trouble trouble) const { return troubles_[trouble].count; }

@@ -59,8 +59,10 @@ void Sampler::listVoxels() {
          row < partStart(rows, std::ssize(parts), part + 1); ++row) {
       Index voxel = region_.start;
       voxel[1] += row % region_.size[1];
-      voxel[2] += row / region_.size[1];
-      const int64_t rowStart = (voxel[2] * grid_.size[1] + voxel[1]) * grid_.size[0];
+      voxel[2] += row / region_.size[1] % region_.size[2];
+      voxel[3] += row / region_.size[1] / region_.size[2];
+      const int64_t rowStart =
+          ((voxel[3] * grid_.size[2] + voxel[2]) * grid_.size[1] + voxel[1]) * grid_.size[0];
       for (; voxel[0] < region_.start[0] + region_.size[0]; ++voxel[0]) {
         if (isInMask(toVector(voxel))) parts[part].push_back(static_cast<uint32_t>(rowStart + voxel[0]));
       }

@@ -60,14 +60,7 @@ Index nodeCounts(const ParameterMap& keys, const Geometry& fixed, const Vector& 
     counts[axis] =
         std::ceil(static_cast<double>(fixed.size[axis]) * fixed.spacing[axis] / spacing[axis]) + order;
   }
-  if (const double parameters = counts.prod() * fixed.dimension; !(parameters <= maxParameters)) {
-    keys.reject(
-        spacingKey(keys),
-        fmt::format("{}gives a B-spline of {:.3g} parameters on this {} image, and the limit is {:.3g}. "
-                    "Choose a wider spacing.",
-                    keys.has(scheduleKey) ? fmt::format("with {} ", scheduleKey) : "", parameters,
-                    fixed.sizeText(), maxParameters));
-  }
+  checkParameterCount(keys, counts.prod() * fixed.dimension, fixed);
   Index size{1, 1, 1, 1, 1};
   for (int axis = 0; axis < fixed.dimension; ++axis) size[axis] = static_cast<int64_t>(counts[axis]);
   return size;
@@ -146,6 +139,35 @@ std::vector<Geometry> bsplineGridsPerLevel(const ParameterMap& keys, const Stage
     std::copy_n(origin.data(), fixed.dimension, grid.origin.begin());
   }
   return grids;
+}
+
+void makeCyclic(std::vector<Geometry>& grids, const ParameterMap& keys, const Geometry& fixed, int order,
+                Log& log) {
+  const int axis = fixed.dimension - 1;
+  const double period = static_cast<double>(fixed.size[axis]) * fixed.spacing[axis];
+  bool isTooCoarse = false;
+  for (Geometry& grid : grids) {
+    const auto fitting = static_cast<int64_t>(period / grid.spacing[axis] + 1e-9);
+    isTooCoarse = isTooCoarse || fitting <= order;
+    grid.size[axis] = std::max<int64_t>(fitting, order + 1);
+    grid.spacing[axis] = period / static_cast<double>(grid.size[axis]);
+    grid.origin[axis] = fixed.origin[axis] + (grid.spacing[axis] - fixed.spacing[axis]) / 2;
+  }
+  if (!isTooCoarse) return;
+  log.warning(
+      fmt::format("{}: a cyclic B-spline of order {} needs {} nodes in time. It gets them, although the "
+                  "grid spacing gives fewer in a period of {}.",
+                  keys.source(), order, order + 1, period));
+}
+
+void checkParameterCount(const ParameterMap& keys, double parameters, const Geometry& fixed) {
+  if (parameters <= maxParameters) return;
+  keys.reject(
+      spacingKey(keys),
+      fmt::format("{}gives a B-spline of {:.3g} parameters on this {} image, and the limit is {:.3g}. "
+                  "Choose a wider spacing.",
+                  keys.has(scheduleKey) ? fmt::format("with {} ", scheduleKey) : "", parameters,
+                  fixed.sizeText(), maxParameters));
 }
 
 }  // namespace warpix

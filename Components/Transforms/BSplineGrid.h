@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Common/Log.h"
 #include "Components/Transforms/StageInputs.h"
 
 namespace warpix {
@@ -8,6 +9,13 @@ namespace warpix {
 // if that is composed.
 std::vector<Geometry> bsplineGridsPerLevel(const ParameterMap& keys, const StageInputs& inputs, int levels,
                                            int order);
+
+// Lays the grids' last axis out over one period of the series, without border nodes.
+void makeCyclic(std::vector<Geometry>& grids, const ParameterMap& keys, const Geometry& fixed, int order,
+                Log& log);
+
+// Throws if a B-spline is too large to hold.
+void checkParameterCount(const ParameterMap& keys, double parameters, const Geometry& fixed);
 
 // The spline on the next level's grid that interpolates this one. The grids must share their direction.
 DisplacementGrid refineGrid(const DisplacementGrid& coarse, const Geometry& next);

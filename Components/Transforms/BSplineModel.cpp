@@ -1,7 +1,9 @@
 #include "Common/Frames.h"
+#include "Components/Samplers/SampleGrid.h"
 #include "Components/Transforms/BSplineGrid.h"
 #include "Components/Transforms/DeviceChain.h"
 #include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/SeriesTransforms.h"
 #include "Components/Transforms/TransformModel.h"
 
 namespace warpix {
@@ -9,22 +11,21 @@ namespace {
 
 class BSplineModel final : public TransformModel {
  public:
-  BSplineModel(ComponentKeys keys, std::string name)
-      : keys_(keys.map), name_(std::move(name)), order_(keys.within("BSplineTransformSplineOrder", 3, 1, 3)) {
-    if (keys.get("UseCyclicTransform", false)) {
-      keys.reject(
-          "UseCyclicTransform",
-          "asks for a cyclic B-spline, which warpix does not have. Set it to \"false\", or use elastix.");
-    }
+  BSplineModel(ComponentKeys keys, std::string name, bool isCyclic)
+      : keys_(keys.map),
+        name_(std::move(name)),
+        order_(keys.within("BSplineTransformSplineOrder", 3, 1, 3)),
+        isCyclic_(isCyclic) {
     for (keys.level = 0; keys.level < keys.levelCount; ++keys.level) {
       passiveEdgeWidths_.push_back(keys.within("PassiveEdgeWidth", 0, 0));
     }
     // A wrong schedule should stop the run before its first stage, not at this one.
-    layOutGrids({.fixed = Image({keys.fixed}, nullptr)});
+    Log silent;
+    layOutGrids({.fixed = Image({keys.fixed}, nullptr)}, silent);
   }
 
-  void beginStage(const StageInputs& inputs, Log& /*log*/) override {
-    layOutGrids(inputs);
+  void beginStage(const StageInputs& inputs, Log& log) override {
+    layOutGrids(inputs, log);
     spline_ = {grids_[0], order_};
     spline_.values.resize(grids_[0].voxelCount() * grids_[0].dimension);
   }
@@ -38,7 +39,8 @@ class BSplineModel final : public TransformModel {
             .start = packNodes(spline_),
             .stepScales = passiveEdgeScales(grid, passiveEdgeWidths_[level]),
             .passiveEdgeWidth = passiveEdgeWidths_[level],
-            .parameterCount = std::ssize(spline_.values)};
+            .parameterCount = std::ssize(spline_.values),
+            .layers = Layers::of(grid, order_, isCyclic_)};
   }
 
   void setParameters(const Parameters& parameters) override {
@@ -50,35 +52,44 @@ class BSplineModel final : public TransformModel {
   }
 
   std::shared_ptr<const Transform> transform() const override {
+    if (isCyclic_) return std::make_shared<CyclicBSplineTransform>(name_, spline_);
     return std::make_shared<BSplineTransform>(name_, spline_);
   }
   int order() const override { return order_; }
+  std::optional<Layers::Kind> layering() const override {
+    return isCyclic_ ? Layers::Kind::Cyclic : Layers::Kind::Spline;
+  }
 
  private:
-  void layOutGrids(const StageInputs& inputs) {
+  void layOutGrids(const StageInputs& inputs, Log& log) {
     grids_ = bsplineGridsPerLevel(keys_, inputs, static_cast<int>(passiveEdgeWidths_.size()), order_);
+    if (isCyclic_) makeCyclic(grids_, keys_, inputs.fixed.geometry(), order_, log);
   }
 
   Parameters passiveEdgeScales(const Geometry& grid, int width) const {
     if (width == 0) return {};
-    const math::int4 size = toInt4(grid.size);
-    if (!math::allLanes((size + 1) / 2 > width, grid.dimension)) {
+    const auto isActive = [&](const Index& at) {
+      for (int axis = 0; axis < grid.dimension; ++axis) {
+        if (at[axis] < width || at[axis] >= grid.size[axis] - width) return false;
+      }
+      return true;
+    };
+    if (!isActive({width, width, width, width})) {
       keys_.reject("PassiveEdgeWidth",
                    fmt::format("leaves no active node in a grid of {}. Lower it, or use a finer grid.",
                                grid.sizeText()));
     }
     Parameters scales(grid.voxelCount());
-    for (int64_t node = 0; node < grid.voxelCount(); ++node) {
-      const math::int4 at = math::voxelAt(size, node);
-      scales[node] = math::splat(
-          math::allLanes((at >= width) & (at < size - width), grid.dimension) ? 1 : passiveStepScale);
-    }
+    const SampleGrid nodes{.count = grid.size};
+    for (int64_t node = 0; node < grid.voxelCount(); ++node)
+      scales[node] = math::splat(isActive(nodes.indexOf(node)) ? 1 : passiveStepScale);
     return scales;
   }
 
   const ParameterMap& keys_;
   std::string name_;
   int order_;
+  bool isCyclic_;
   std::vector<int> passiveEdgeWidths_;
   std::vector<Geometry> grids_;
   DisplacementGrid spline_;
@@ -86,8 +97,8 @@ class BSplineModel final : public TransformModel {
 
 }  // namespace
 
-std::unique_ptr<TransformModel> makeBSplineModel(const ComponentKeys& keys, std::string name) {
-  return std::make_unique<BSplineModel>(keys, std::move(name));
+std::unique_ptr<TransformModel> makeBSplineModel(const ComponentKeys& keys, std::string name, bool isCyclic) {
+  return std::make_unique<BSplineModel>(keys, std::move(name), isCyclic);
 }
 
 }  // namespace warpix

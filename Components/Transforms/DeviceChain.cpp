@@ -65,7 +65,13 @@ math::NodeGrid nodeGridOf(const Geometry& geometry, int order) {
 
 std::vector<float4> packNodes(const DisplacementGrid& grid) {
   std::vector<float4> nodes(grid.geometry.voxelCount());
-  copyNodes(grid, 0, grid.geometry.size, nodes.data());
+  const int dimension = grid.geometry.dimension;
+  parallelFor(std::ssize(nodes), 32768, [&](int64_t begin, int64_t end) {
+    for (int64_t node = begin; node < end; ++node) {
+      for (int axis = 0; axis < dimension; ++axis)
+        nodes[node][axis] = static_cast<float>(grid.values[node * dimension + axis]);
+    }
+  });
   return nodes;
 }
 

@@ -117,6 +117,8 @@ std::optional<Vector> completeVector(const ParameterMap& keys, const std::string
   return findVector(keys, key, dimension);
 }
 
+}  // namespace
+
 std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixed, Log& log) {
   std::optional<Vector> centre = completeVector(keys, "CenterOfRotationPoint", fixed.dimension, log);
   if (const auto index = completeVector(keys, "CenterOfRotation", fixed.dimension, log)) {
@@ -129,8 +131,6 @@ std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixe
   }
   return centre;
 }
-
-}  // namespace
 
 Pose initialPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log) {
   const bool translates =

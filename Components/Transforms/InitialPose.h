@@ -11,6 +11,9 @@ struct Pose {
   Vector translation = Vector::Zero();
 };
 
+// From CenterOfRotation or CenterOfRotationPoint.
+std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixed, Log& log);
+
 // Where a linear transform starts. Its matrix starts as the identity.
 Pose initialPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "Common/ParameterMap.h"
+#include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
 
@@ -52,6 +53,7 @@ ItkTransformRecord recordOf(const Transform& transform, int dimension) {
 std::optional<std::string> obstacleToItk(const TransformChain& chain) {
   if (lengthThroughLastKernel(chain) > 0)
     return "it has a SplineKernelTransform, which ITK's files do not hold";
+  if (hasSeriesTransform(chain)) return "it has a stack transform or a cyclic B-spline, which ITK lacks";
   const size_t head = chain.inseparableLength();
   if (head > 1 && !chain.first(head).affine()) {
     return R"(it joins a B-spline or a field by (HowToCombineTransforms "Add"), and ITK can only compose them)";

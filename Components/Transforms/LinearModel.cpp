@@ -7,13 +7,7 @@
 #include "Components/Transforms/TransformModel.h"
 
 namespace warpix {
-namespace {
 
-struct Slot {
-  int node, lane;
-};
-
-// Where each of elastix's parameters lies among the nodes of LinearMath.h.
 std::vector<Slot> slotsOf(LinearKind kind, int dimension) {
   std::vector<Slot> slots;
   if (kind == LinearKind::Affine) {
@@ -29,6 +23,8 @@ std::vector<Slot> slotsOf(LinearKind kind, int dimension) {
     slots.insert(dimension == 2 ? slots.begin() : slots.end(), {math::ScaleNode, 0});
   return slots;
 }
+
+namespace {
 
 int parametrisationOf(LinearKind kind, int dimension) {
   if (kind == LinearKind::Similarity)

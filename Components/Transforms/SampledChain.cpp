@@ -4,6 +4,7 @@
 
 #include "Common/Bounds.h"
 #include "Common/Parallel.h"
+#include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
@@ -65,6 +66,8 @@ TransformChain sampledOn(const Geometry& grid, int order, const std::function<Ve
 
 TransformChain initialForBackends(const StageInputs& inputs) {
   const TransformChain& chain = inputs.initial;
+  // The terms on a series take these frame by frame.
+  if (inputs.fixed.geometry().dimension > 3 || hasSeriesTransform(chain)) return {};
   const TransformChain head = chain.first(lengthThroughLastKernel(chain));
   if (head.links.empty()) return chain;
   const Geometry grid = gridOverFixedImages(inputs);

@@ -7,6 +7,7 @@
 #include "Common/ParameterMap.h"
 #include "Components/Samplers/SampleGrid.h"
 #include "Components/Transforms/GridKeys.h"
+#include "Components/Transforms/SeriesTransforms.h"
 
 namespace warpix {
 namespace {
@@ -95,6 +96,33 @@ std::vector<double> parameterScales(LinearKind kind, const ParameterMap& keys, c
   }
   scales.insert(scales.end(), dimension, 1.0);
   return scales;
+}
+
+std::vector<double> stackScales(LinearKind kind, const ParameterMap& keys, const StageInputs& frame,
+                                const Vector& centre, int64_t frames) {
+  const int dimension = frame.fixed.geometry().dimension;
+  const int leading = parameterCountOf(kind, dimension) - dimension;
+  std::vector<double> own(leading + dimension, 1.0);
+  if (leading > 0) {
+    const bool byOldName = keys.get("AutomaticScalesEstimationStackTransform", false);
+    const std::vector<double> given = givenScales(keys);
+    if (keys.get("AutomaticScalesEstimation", false) || byOldName) {
+      std::ranges::copy(estimatedScales(kind, dimension, meanSquaredLever(frame, centre)), own.begin());
+    } else if (given.size() <= 1) {
+      const double scale = given.empty() ? defaultScale / 10 : given.front();
+      std::fill_n(own.begin(), leading, scale);
+      if (kind == LinearKind::Affine && dimension == 3) own.back() = scale;  // as in elastix
+    } else if (given.size() == own.size() || given.size() == own.size() * frames) {
+      own = given;
+    } else {
+      keys.reject("Scales",
+                  fmt::format("has {} values; this stack needs 1, {} for those of a frame, or {} for all.",
+                              given.size(), own.size(), own.size() * frames));
+    }
+  }
+  std::vector<double> all((leading + dimension) * frames);
+  for (size_t i = 0; i < all.size(); ++i) all[i] = own[i % own.size()];
+  return all;
 }
 
 }  // namespace warpix

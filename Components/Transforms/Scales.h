@@ -8,4 +8,8 @@ namespace warpix {
 std::vector<double> parameterScales(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs,
                                     const Pose& pose);
 
+// The same for all frames of a stack in turn. `frame` holds one of them.
+std::vector<double> stackScales(LinearKind kind, const ParameterMap& keys, const StageInputs& frame,
+                                const Vector& centre, int64_t frames);
+
 }  // namespace warpix

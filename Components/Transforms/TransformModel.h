@@ -5,7 +5,8 @@
 
 #include "Common/Log.h"
 #include "Components/ComponentKeys.h"
-#include "Components/Transforms/LinearMath.h"
+#include "Components/Transforms/LayerMath.h"
+#include "Components/Transforms/Layers.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/StageInputs.h"
 
@@ -28,6 +29,9 @@ struct Basis {
   Parameters stepScales{};
   int passiveEdgeWidth = 0;
   int64_t parameterCount = 0;  // as elastix counts them
+  Layers layers{};             // along the last axis
+  // If the stage registers a series: the layers of each of its frames. Positions then leave time out.
+  std::vector<math::LayerTaps> frames{};
 };
 
 // The step scale of a B-spline's passive edge.
@@ -46,9 +50,21 @@ class TransformModel {
   virtual std::shared_ptr<const Transform> transform() const = 0;
   // The order of its B-spline; 0 if it is linear.
   virtual int order() const = 0;
+  // Only a transform with layers can register a series.
+  virtual std::optional<Layers::Kind> layering() const { return std::nullopt; }
 };
 
+struct Slot {
+  int node, lane;
+};
+
+// Where each of elastix's parameters lies among the nodes of LinearMath.h.
+std::vector<Slot> slotsOf(LinearKind kind, int dimension);
+
 std::unique_ptr<TransformModel> makeLinearModel(const ComponentKeys& keys, LinearKind kind);
-std::unique_ptr<TransformModel> makeBSplineModel(const ComponentKeys& keys, std::string name);
+std::unique_ptr<TransformModel> makeBSplineModel(const ComponentKeys& keys, std::string name, bool isCyclic);
+// Affine stands for AffineLogStackTransform.
+std::unique_ptr<TransformModel> makeLinearStackModel(const ComponentKeys& keys, LinearKind kind);
+std::unique_ptr<TransformModel> makeBSplineStackModel(const ComponentKeys& keys);
 
 }  // namespace warpix

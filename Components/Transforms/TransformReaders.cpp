@@ -11,10 +11,12 @@
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/NearestNames.h"
 #include "Components/Transforms/AffineForms.h"
+#include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/ItkImport.h"
 #include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/SeriesTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
 
 namespace warpix {
@@ -165,21 +167,76 @@ TransformPointer readSplineKernel(const TransformSource& source) {
                                                  pointsIn(targets, dimension));
 }
 
-TransformPointer readBSpline(const TransformSource& source) {
-  const ParameterMap& keys = source.keys;
-  if (keys.get<bool>("UseCyclicTransform", false)) {
-    keys.reject("UseCyclicTransform",
-                "asks for a cyclic B-spline, which warpix does not have; apply it with elastix.");
-  }
-  const int dimension = source.dimension;
+// A grid without values.
+DisplacementGrid readSplineGrid(const ParameterMap& keys, int dimension) {
   DisplacementGrid grid{readGridKeys(keys, "Grid", dimension),
                         keys.get<int>("BSplineTransformSplineOrder", 3)};
   if (grid.order < 1 || grid.order > 3) keys.reject("BSplineTransformSplineOrder", "must be 1, 2 or 3.");
+  return grid;
+}
+
+TransformPointer readBSpline(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  const int dimension = source.dimension;
+  DisplacementGrid grid = readSplineGrid(keys, dimension);
   const int64_t nodes = grid.geometry.voxelCount();
   const std::vector<double> planar = readParameters(
       source, nodes * dimension, fmt::format("a B-spline with GridSize {}", grid.geometry.sizeText()));
   grid.values = interleaved(planar, dimension);
-  return std::make_shared<BSplineTransform>(keys.require<std::string>("Transform"), std::move(grid));
+  auto name = keys.require<std::string>("Transform");
+  if (!keys.get("UseCyclicTransform", false))
+    return std::make_shared<BSplineTransform>(std::move(name), std::move(grid));
+  if (dimension < 3) keys.reject("UseCyclicTransform", "needs a series of 3 or 4 dimensions.");
+  if (!hasTimeAxis(grid.geometry))
+    keys.reject("GridDirection", "must have 0, ..., 0, 1 as its last row and column for a cyclic B-spline.");
+  return std::make_shared<CyclicBSplineTransform>(std::move(name), std::move(grid));
+}
+
+// The keys of a stack describe its frames, which have one dimension less.
+TransformSource frameSourceOf(TransformSource source) {
+  if (source.dimension-- < 3) source.keys.reject("Transform", "needs a series of 3 or 4 dimensions.");
+  return source;
+}
+
+TransformPointer readStack(const TransformSource& frame, int64_t countPerFrame,
+                           const std::function<TransformPointer(std::span<const double>)>& frameOf) {
+  const ParameterMap& keys = frame.keys;
+  const auto count = keys.require<int64_t>("NumberOfSubTransforms");
+  if (count < 1 || count > INT64_MAX / 8 / countPerFrame)
+    keys.reject("NumberOfSubTransforms", "must be the number of frames.");
+  const double origin = keys.get("StackOrigin", 0.0), spacing = keys.get("StackSpacing", 1.0);
+  if (!std::isfinite(origin)) keys.reject("StackOrigin", "must be finite.");
+  if (!(spacing > 0 && std::isfinite(spacing))) keys.reject("StackSpacing", "must be positive and finite.");
+  auto name = keys.require<std::string>("Transform");
+  const std::vector<double> values =
+      readParameters(frame, count * countPerFrame, fmt::format("this {} of {} frames", name, count));
+  StackTransform::Frames frames(count);
+  for (int64_t i = 0; i < count; ++i)
+    frames[i] = frameOf(std::span(values).subspan(i * countPerFrame, countPerFrame));
+  return std::make_shared<StackTransform>(std::move(name), frame.dimension + 1, std::move(frames), origin,
+                                          spacing);
+}
+
+template <LinearKind kind>
+TransformPointer readLinearStack(const TransformSource& source) {
+  const TransformSource frame = frameSourceOf(source);
+  const Vector centre = kind == LinearKind::Translation ? Vector::Zero() : readCentre(frame);
+  const bool computeZYX = source.keys.get("ComputeZYX", false);
+  return readStack(frame, parameterCountOf(kind, frame.dimension), [&](std::span<const double> values) {
+    TransformPointer own = linearFrameOf(kind, frame.dimension, values, centre, computeZYX);
+    if (!own->spatialJacobian(centre).allFinite())
+      source.keys.reject("TransformParameters", "gives a matrix that overflows. Check the values.");
+    return own;
+  });
+}
+
+TransformPointer readBSplineStack(const TransformSource& source) {
+  const TransformSource frame = frameSourceOf(source);
+  DisplacementGrid grid = readSplineGrid(source.keys, frame.dimension);
+  return readStack(frame, grid.geometry.voxelCount() * frame.dimension, [&](std::span<const double> values) {
+    grid.values = interleaved(values, frame.dimension);
+    return std::make_shared<BSplineTransform>("BSplineTransform", grid);
+  });
 }
 
 TransformPointer readDeformationField(const TransformSource& source) {
@@ -218,6 +275,10 @@ constexpr std::array readers{
     Reader{"SplineKernelTransform", readSplineKernel},
     Reader{"BSplineTransform", readBSpline},
     Reader{"RecursiveBSplineTransform", readBSpline},
+    Reader{"TranslationStackTransform", readLinearStack<LinearKind::Translation>},
+    Reader{"EulerStackTransform", readLinearStack<LinearKind::Euler>},
+    Reader{"AffineLogStackTransform", readLinearStack<LinearKind::Affine>},
+    Reader{"BSplineStackTransform", readBSplineStack},
     Reader{"DeformationFieldTransform", readDeformationField},
 };
 

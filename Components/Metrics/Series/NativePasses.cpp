@@ -1,0 +1,207 @@
+// Shares the pairs out among threads, such that their number changes no bit: tallies are merged in block
+// order, histograms are integers, and each layer of the gradient has one owner.
+
+#include <algorithm>
+#include <array>
+
+#include "Common/Parallel.h"
+#include "Components/Metrics/NativeBlocks.h"
+#include "Components/Metrics/Series/NativePairs.h"
+
+namespace warpix {
+namespace {
+
+using math::float4;
+
+class NativePasses final : public SeriesPasses {
+ public:
+  NativePasses(SeriesMetric metric, LevelScene scene, TermBuffers buffers)
+      : metric_(std::move(metric)),
+        formulas_(metric_.formulas),
+        scene_(std::move(scene)),
+        shape_(scene_.series->geometry),
+        buffers_(std::move(buffers)),
+        table_(formulas_.tableLength()),
+        counts_(threadCount(), std::vector<int64_t>(roundUp(formulas_.settings.histogram.cells, 16))) {}
+
+  void measure(const math::SampleSet& set, const math::PairBatch& batch, Tallying tallying) override {
+    if (tallying == Tallying::Starts) start(batch);
+    const PairContext context = contextOf(batch);
+    std::vector<math::Tally> tallies(ceilDiv(batch.width, columnsPerBlock), math::emptyTally());
+    forEachBlock(batch, [&](int part, int first, int end) {
+      measureColumns(context, set, first, end);
+      math::Tally& tally = tallies[first / columnsPerBlock];
+      withFastInstructions([&] {
+        for (int column = first; column < end; ++column)
+          samples_[column] =
+              math::summariseSample(context.kind, scene_.basisOrder, &context.pairs, column, &tally);
+      });
+      if (tallying == Tallying::Keeps) return;
+      const auto samples = std::span(samples_).subspan(first, end - first);
+      formulas_.native.addSamples(formulas_.settings, samples, tally);
+      if (!counts_[part].empty()) addToHistogram(formulas_.settings.histogram, samples, counts_[part].data());
+    });
+    if (tallying == Tallying::Keeps) return;
+    for (const math::Tally& tally : tallies) total_ = math::mergeTallies(total_, tally);
+  }
+
+  std::vector<float> moments(const math::PairBatch& batch) override {
+    const math::Pairs pairs = contextOf(batch).pairs;
+    const int frames = pairs.slots, parts = partsFor(batch, frames);
+    std::vector<float> moments(frames * (frames + 1) + 1);
+    float* means = &moments[frames * frames];
+    const auto rowSum = [&](int slot) {
+      return math::sumOfLanes(math::validValuesSum(&pairs, slot, 0, 4), 4);
+    };
+    moments.back() = rowSum(-1);
+    for (int a = 0; a < frames; ++a) means[a] = rowSum(a) / std::max(moments.back(), 1.0F);
+    parallelParts(parts, [&](int part) {
+      withFastInstructions([&] {
+        for (int a = 0; a < frames; ++a) {
+          for (int b = a + (part + a) % parts; b < frames; b += parts)
+            moments[a * frames + b] =
+                math::sumOfLanes(math::centredProducts(&pairs, a, b, means[a], means[b], 0, 4), 4);
+        }
+      });
+    });
+    return moments;
+  }
+
+  void setMixing(const std::vector<float>& mixing) override { mixing_ = mixing; }
+
+  void finish(int resultIndex, float hostValue, float /*largestMixed*/) override {
+    std::vector<int64_t> counts(counts_.front().size());
+    for (std::vector<int64_t>& own : counts_) {
+      for (size_t cell = 0; cell < counts.size(); ++cell) counts[cell] += std::exchange(own[cell], 0);
+    }
+    const float value =
+        formulas_.native.finish(formulas_.settings, {total_, counts.data(), table_.data(), 0, 1}).valueShare;
+    buffers_.results.host<math::TermResult>()[resultIndex] =
+        math::termResult(&total_, shape_.requiredShare, hostValue + value, 1);
+  }
+
+  void spread(const math::PairBatch& batch, int resultIndex) override {
+    if (buffers_.results.host<math::TermResult>()[resultIndex].isUsable == 0) return;
+    const PairContext context = contextOf(batch);
+    forEachBlock(batch, [&](int /*part*/, int first, int end) { weigh(context.pairs, first, end); });
+    const int parts = partsFor(batch, shape_.layers);
+    parallelParts(parts, [&](int part) {
+      spreadOverLayers(context, static_cast<int>(partStart(shape_.layers, parts, part)),
+                       static_cast<int>(partStart(shape_.layers, parts, part + 1)), gradient());
+    });
+  }
+
+  void conclude() override {
+    for (int layer = 0; !linear_.empty() && layer < shape_.layers; ++layer) {
+      float4* own = gradient() + layer * math::LinearNodeCount;
+      math::LinearNodes sums{{own[0], own[1], own[2], own[3]}};
+      math::toLayerGradient(shape_.parametrisation, parametersOf(layer), &sums);
+      std::ranges::copy(sums.nodes, own);
+    }
+    if (!metric_.keepsAverageAtZero) return;
+    parallelFor(shape_.nodesPerLayer, 1 + 8192 / shape_.layers,
+                [&](int64_t begin, int64_t end) { subtractAverage(begin, end); });
+  }
+
+ private:
+  float4* gradient() const { return buffers_.gradientSums.host<float4>() + buffers_.firstNode; }
+  const float4* parametersOf(int layer) const {
+    return buffers_.parameters.host<float4>() + layer * shape_.nodesPerLayer;
+  }
+
+  void start(const math::PairBatch& batch) {
+    total_ = math::emptyTally();
+    memory_.resize(std::max(memory_.size(), bytesOf(batch) / sizeof(float4)));
+    samples_.resize(std::max<size_t>(samples_.size(), batch.width));
+    if (shape_.parametrisation == math::ParametersAreNodes) return;
+    linear_.resize(shape_.layers);
+    for (int layer = 0; layer < shape_.layers; ++layer)
+      linear_[layer] = math::layerNodes(shape_.parametrisation, parametersOf(layer));
+  }
+
+  PairContext contextOf(const math::PairBatch& batch) {
+    const SeriesLevel& series = *scene_.series;
+    return {scene_,
+            metric_.kind,
+            {series.frames.data(), scene_.fixed.host<float>(), scene_.moving.host<float>(),
+             scene_.fixedMask.host<uint8_t>(), scene_.movingMask.host<uint8_t>(), series.links.data(),
+             series.linkNodes.data(), linear_.empty() ? parametersOf(0) : linear_.front().nodes,
+             scene_.listedVoxels.host<uint32_t>()},
+            batch,
+            math::pairsIn(memory_.data(), &batch)};
+  }
+
+  // A thread needs a few hundred pairs to repay waking it.
+  int partsFor(const math::PairBatch& batch, int64_t tasks) const {
+    const int64_t pairs = int64_t{batch.count} * math::slotsOf(batch.choice);
+    return static_cast<int>(std::clamp<int64_t>(pairs / 256, 1, std::min(tasks, std::ssize(counts_))));
+  }
+
+  template <class Visit>
+  void forEachBlock(const math::PairBatch& batch, const Visit& visit) const {
+    const int64_t blocks = ceilDiv(batch.width, columnsPerBlock);
+    const int parts = partsFor(batch, blocks);
+    parallelParts(parts, [&](int part) {
+      for (int64_t block = partStart(blocks, parts, part); block < partStart(blocks, parts, part + 1);
+           ++block) {
+        const int first = static_cast<int>(block) * columnsPerBlock;
+        visit(part, first, std::min(first + columnsPerBlock, batch.width));
+      }
+    });
+  }
+
+  void weigh(const math::Pairs& pairs, int first, int end) const {
+    std::array<const math::Sample*, columnsPerBlock> valid;
+    std::array<float, columnsPerBlock> weights;
+    size_t count = 0;
+    for (int column = first; column < end; ++column) {
+      if (samples_[column].isValid != 0) valid[count++] = &samples_[column];
+    }
+    formulas_.native.weigh(formulas_.settings, table_.data(), std::span(valid).first(count), weights.data());
+    withFastInstructions([&] {
+      for (int slot = 0; slot < pairs.slots; ++slot) {
+        for (int column = first; !mixing_.empty() && column < end; column += 4)
+          math::mixWeights(&pairs, mixing_.data(), slot, column);
+        float* row = pairs.weights + slot * pairs.width;
+        for (size_t i = 0; i < count; ++i) row[valid[i] - samples_.data()] *= weights[i];
+      }
+    });
+  }
+
+  void subtractAverage(int64_t firstNode, int64_t endNode) const {
+    constexpr int64_t run = 64;
+    const float share = 1 / static_cast<float>(shape_.layers);
+    for (int64_t first = firstNode; first < endNode; first += run) {
+      const int64_t count = std::min(run, endNode - first), stride = shape_.nodesPerLayer;
+      float4* const begin = gradient() + first;
+      std::array<float4, run> sums{};
+      for (int64_t layer = 0; layer < shape_.layers; ++layer) {
+        for (int64_t i = 0; i < count; ++i) sums[i] += begin[layer * stride + i];
+      }
+      for (int64_t layer = 0; layer < shape_.layers; ++layer) {
+        for (int64_t i = 0; i < count; ++i) begin[layer * stride + i] -= sums[i] * share;
+      }
+    }
+  }
+
+  SeriesMetric metric_;
+  const SampledMetric& formulas_;
+  LevelScene scene_;
+  const math::SeriesScene& shape_;
+  TermBuffers buffers_;
+  std::vector<float> table_, mixing_;
+  std::vector<std::vector<int64_t>> counts_;  // a histogram per thread
+  std::vector<float4> memory_;                // of the pairs
+  std::vector<math::Sample> samples_;
+  std::vector<math::LinearNodes> linear_;  // unless the parameters are the nodes
+  math::Tally total_{};
+};
+
+}  // namespace
+
+std::unique_ptr<SeriesPasses> makeNativePasses(const SeriesMetric& metric, const LevelScene& scene,
+                                               const TermBuffers& buffers) {
+  return std::make_unique<NativePasses>(metric, scene, buffers);
+}
+
+}  // namespace warpix

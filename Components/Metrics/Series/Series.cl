@@ -1,0 +1,216 @@
+// One evaluation of a metric on a series, for all frames together. The header of its formulas comes first.
+// Defines: DIM, BASIS_ORDER, FIXED_ORDER, MOVING_ORDER, HAS_LINKS, KIND.
+
+#include "Common/Sums.cl"
+#include "Components/Metrics/Series/SummaryMath.h"
+
+#define MAX_GROUP 128
+
+DEFINE_GROUP_REDUCTION(groupTally, Tally, mergeTallies)
+
+enum { Starts = 0, Adds = 1, Keeps = 2 };  // as SeriesPasses::Tallying
+
+#define SERIES_ARGUMENTS                                                                                  \
+  __global const SeriesScene *restrict scenes, __global const FrameScene *restrict frames,                \
+      __global const float *restrict fixed, __global const float *restrict moving,                        \
+      __global const uchar *fixedMask, __global const uchar *movingMask, __global const ChainLink *links, \
+      __global const float4 *linkNodes, __global const float4 *restrict nodes,                            \
+      __global const uint *listedVoxels
+#define SERIES_DATA \
+  { frames, fixed, moving, fixedMask, movingMask, links, linkNodes, nodes, listedVoxels }
+
+// A work-item per layer of a linear stack.
+__kernel void expandLayers(int layers, int parametrisation, __global const float4* parameters,
+                           __global LinearNodes* nodes) {
+  const int layer = get_global_id(0);
+  if (layer < layers) nodes[layer] = layerNodes(parametrisation, parameters + layer * LinearNodeCount);
+}
+
+// A work-item per column.
+__kernel void drawSamples(PairBatch batch, __global float4* memory, SampleSet set, SERIES_ARGUMENTS) {
+  if (get_global_id(0) >= batch.width) return;
+  const SeriesScene scene = *scenes;
+  const SeriesData data = SERIES_DATA;
+  const Pairs pairs = pairsIn(memory, &batch);
+  drawPairs(&set, &batch, &scene, &data, DIM, &pairs, get_global_id(0));
+}
+
+WX_INLINE bool measurePair(const SeriesScene* scene, const SeriesData* data, const Pairs* pairs, int pair) {
+  const int number = pairs->frames[pair];
+  const float4 index = pairs->at[pair];
+  if (KIND == ComparesValues) {
+    __global const float* fixed = data->fixed + number * scene->fixedFrameVoxels;
+    pairs->extra[pair] = interpolate(fixed, &scene->fixedLayout, DIM, FIXED_ORDER, index).value;
+  }
+  const float4 shift = HAS_LINKS ? frameShift(scene, data, DIM, number, index) : splat(0.0f);
+  const FrameScene frame = data->frames[number];
+  if (!mapPair(scene, data, &frame, DIM, BASIS_ORDER, shift, pairs, pair)) return false;
+  if (KIND == MeasuresDisplacement) return true;
+  const long start = movingStartOf(scene, data, DIM, pairs, pair);
+  if (start < 0) return false;
+  keepReading(scene, DIM,
+              interpolate(data->moving + start, &scene->movingLayout, DIM, MOVING_ORDER, pairs->slopes[pair]),
+              pairs, pair);
+  return true;
+}
+
+// A work-item per pair.
+__kernel void measurePairs(PairBatch batch, __global float4* memory, SERIES_ARGUMENTS) {
+  const Pairs pairs = pairsIn(memory, &batch);
+  const int pair = get_global_id(0);
+  if (pair >= pairs.slots * pairs.width || pairs.frames[pair] < 0) return;
+  const SeriesScene scene = *scenes;
+  const SeriesData data = SERIES_DATA;
+  if (!measurePair(&scene, &data, &pairs, pair)) pairs.frames[pair] = PairIsInvalid;
+}
+
+WX_INLINE void countSample(const JointHistogram* histogram, const Sample* sample, __global long* counts) {
+  const HistogramEntry entry = histogramEntry(histogram, sample->fixed, sample->moving);
+  for (int row = 0; row < histogram->fixed.taps; ++row) {
+    const int4 four = entryCounts(&entry, row);
+    for (int i = 0; i < 4; ++i) {
+      if (intLane(four, i) > 0)
+        addFixedPoint(counts + entry.cell + row * histogram->rowLength + i, intLane(four, i));
+    }
+  }
+}
+
+// A work-item per column.
+__kernel void summariseSamples(PairBatch batch, __global float4* memory, int tallying,
+                               __global const MetricSettings* allSettings, __global long* counts,
+                               __global Tally* tallies) {
+  __local Tally scratch[MAX_GROUP];
+  const Pairs pairs = pairsIn(memory, &batch);
+  Tally tally = emptyTally();
+  if (get_global_id(0) < batch.width) {
+    const Sample sample = summariseSample(KIND, BASIS_ORDER, &pairs, get_global_id(0), &tally);
+    const MetricSettings settings = *allSettings;
+    if (sample.isValid && tallying != Keeps) {
+      addSample(&settings, &sample, tally.sums);
+      if (KIND == ComparesValues && settings.histogram.cells > 0)
+        countSample(&settings.histogram, &sample, counts);
+    }
+  }
+  tally = groupTally(tally, scratch);
+  if (get_local_id(0) != 0 || tallying == Keeps) return;
+  __global Tally* slot = tallies + get_group_id(0);
+  *slot = tallying == Adds ? mergeTallies(*slot, tally) : tally;
+}
+
+// A group for each two frames.
+__kernel void sumMoments(PairBatch batch, __global float4* memory, __global float* moments) {
+  __local float4 scratch[MAX_GROUP];
+  const Pairs pairs = pairsIn(memory, &batch);
+  const int a = get_group_id(0) / pairs.slots, b = get_group_id(0) % pairs.slots;
+  // The groups below the diagonal have no columns.
+  const int first = a <= b ? 4 * get_local_id(0) : pairs.width, step = 4 * get_local_size(0);
+  const float4 sums = groupSum(makeFloat4(sumOfLanes(validValuesSum(&pairs, a, first, step), 4),
+                                          sumOfLanes(validValuesSum(&pairs, b, first, step), 4),
+                                          sumOfLanes(validValuesSum(&pairs, -1, first, step), 4), 0.0f),
+                               scratch);
+  const float4 means = sums / greater(sums.z, 1.0f);
+  const float4 products = groupSum(centredProducts(&pairs, a, b, means.x, means.y, first, step), scratch);
+  if (get_local_id(0) != 0) return;
+  moments[get_group_id(0)] = sumOfLanes(products, 4);
+  if (a == b) moments[pairs.slots * pairs.slots + a] = means.x;
+  if (get_group_id(0) == 0) moments[pairs.slots * (pairs.slots + 1)] = sums.z;
+}
+
+// A work-item per four pairs.
+__kernel void mixPairs(PairBatch batch, __global float4* memory, __global const float* mixing) {
+  const Pairs pairs = pairsIn(memory, &batch);
+  const int pair = 4 * get_global_id(0);
+  if (pair < pairs.slots * pairs.width) mixWeights(&pairs, mixing, pair / pairs.width, pair % pairs.width);
+}
+
+// Runs as one group. `mostMixed` bounds the sum of a sample's weights, where the tally has not seen them.
+__kernel void finishSeries(int resultIndex, int tallyCount, float hostValue, float mostMixed,
+                           float requiredShare, __global const MetricSettings* allSettings,
+                           __global const Tally* tallies, __global long* counts, __global float* table,
+                           __global TermResult* results) {
+  __local Tally scratch[MAX_GROUP];
+  __local float4 valueScratch[MAX_GROUP];
+  const int worker = get_local_id(0), workers = get_local_size(0);
+  Tally total = emptyTally();
+  for (int i = worker; i < tallyCount; i += workers) total = mergeTallies(total, tallies[i]);
+  total = groupTally(total, scratch);
+
+  const MetricSettings settings = *allSettings;
+  const Finishing work = {total, counts, table, worker, workers};
+  const Finished finished = finish(&settings, &work);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  for (int cell = worker; cell < settings.histogram.cells; cell += workers) counts[cell] = 0;
+  const float value = hostValue + groupSum(splat(finished.valueShare), valueScratch).x;
+  if (worker != 0) return;
+  const float largestSum = finished.largestWeight * mostMixed * total.largestPull * (float)total.valid;
+  const float unit = ldexp(1.0f, ilogb(clamped(largestSum, 1e-18f, 1e38f)) - 60);
+  results[resultIndex] = termResult(&total, requiredShare, isfinite(largestSum) ? value : NAN, unit);
+}
+
+// Sixteen work-items per pair, one for each x tap or linear node and each component, so that their atomic
+// additions fall on neighbouring addresses.
+__kernel void spreadPairs(PairBatch batch, __global float4* memory, int resultIndex,
+                          __global const SeriesScene* restrict scenes,
+                          __global const FrameScene* restrict frames,
+                          __global const MetricSettings* restrict allSettings, __global const float* table,
+                          __global const TermResult* results, __global long* gradient, long firstNode) {
+  const Pairs pairs = pairsIn(memory, &batch);
+  const int pair = get_global_id(0) / 16, tap = get_global_id(0) / 4 % 4, component = get_global_id(0) % 4;
+  if (pair >= pairs.slots * pairs.width || component >= DIM || pairs.frames[pair] < 0) return;
+  const MetricSettings settings = *allSettings;
+  const Sample sample = {splat(0.0f),        splat(0.0f), KIND == ComparesValues ? pairs.extra[pair] : 0.0f,
+                         pairs.values[pair], 1,           0};
+  const float pull = sampleWeight(&settings, table, &sample) * pairs.weights[pair] *
+                     lane(pairs.slopes[pair], component) / results[resultIndex].gradientUnit;
+  const LayerTaps taps = frames[pairs.frames[pair]].taps;
+  const float4 at = pairs.at[pair];
+  gradient += 4 * (firstNode + tap) + component;
+#if BASIS_ORDER == 0
+  if (tap >= DIM && tap != TranslationNode) return;
+  addFixedPoint(gradient + 4 * LinearNodeCount * taps.layers.x,
+                convert_long_rte(tap == TranslationNode ? pull : pull * lane(at, tap)));
+#else
+  const NodeGrid grid = scenes->grid;
+  if (tap > BASIS_ORDER || !isInside(&grid.valid, DIM, at)) return;
+  const Stencil stencil = stencilAt(BASIS_ORDER, at);
+  const float alongX = pull * lane(weightsAlong(stencil.weights[0], 0, BASIS_ORDER + 1), tap);
+  for (int layer = 0; layer < taps.count; ++layer) {
+    const long corner =
+        intLane(taps.layers, layer) * scenes->nodesPerLayer + offsetOf(&grid.layout, DIM, stencil.first);
+    WX_UNROLL
+    for (int k = 0; k < slicesInReach(DIM, BASIS_ORDER); ++k) {
+      WX_UNROLL
+      for (int j = 0; j <= BASIS_ORDER; ++j) {
+        const float weight = lane(taps.weights, layer) * stencilWeight(&stencil, DIM, 2, 0, k) *
+                             stencilWeight(&stencil, DIM, 1, 0, j);
+        addFixedPoint(
+            gradient + 4 * (corner + (long)k * grid.layout.sliceStride + (long)j * grid.layout.rowStride),
+            (long)(alongX * weight));
+      }
+    }
+  }
+#endif
+}
+
+// A work-item per layer of a linear stack.
+__kernel void contractLayers(int layers, int parametrisation, __global const float4* parameters,
+                             __global long4* gradient, long firstNode) {
+  const int layer = get_global_id(0);
+  if (layer >= layers) return;
+  gradient += firstNode + layer * LinearNodeCount;
+  LinearNodes sums;
+  for (int node = 0; node < LinearNodeCount; ++node) sums.nodes[node] = convert_float4(gradient[node]);
+  toLayerGradient(parametrisation, parameters + layer * LinearNodeCount, &sums);
+  for (int node = 0; node < LinearNodeCount; ++node) gradient[node] = convert_long4_sat_rte(sums.nodes[node]);
+}
+
+// A work-item per component of a layer's nodes.
+__kernel void subtractAverage(int layers, long nodesPerLayer, __global long* gradient, long firstNode) {
+  const long stride = 4 * nodesPerLayer;
+  if (get_global_id(0) >= stride) return;
+  gradient += 4 * firstNode + get_global_id(0);
+  long sum = 0;
+  for (int layer = 0; layer < layers; ++layer) sum += gradient[layer * stride];
+  const long mean = sum / layers;
+  for (int layer = 0; mean != 0 && layer < layers; ++layer) gradient[layer * stride] -= mean;
+}

@@ -1,0 +1,85 @@
+#include "Components/Metrics/Series/SeriesTerm.h"
+
+#include <algorithm>
+
+#include "Common/Parallel.h"
+#include "Components/Metrics/Series/Eigenvalues.h"
+#include "Components/Samplers/Sampler.h"
+
+namespace warpix {
+namespace {
+
+using Tallying = SeriesPasses::Tallying;
+
+int64_t samplesPerBatch(const Backend& backend, int slots) {
+  const auto fitting =
+      static_cast<int64_t>(backend.availableMemory() / 4 / (math::FloatsPerPair * sizeof(float)));
+  return std::max<int64_t>(std::min<int64_t>(fitting, 1 << 20) / slots, 64);
+}
+
+class SeriesTerm final : public Term {
+ public:
+  SeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelScene& scene,
+             const TermBuffers& buffers)
+      : passes_(backend.queue() != nullptr ? makeDevicePasses(backend, metric, scene, buffers)
+                                           : makeNativePasses(metric, scene, buffers)),
+        choice_(metric.choice),
+        randomStream_(scene.series->randomStream),
+        batchSamples_(samplesPerBatch(backend, math::slotsOf(choice_))),
+        timeLane_(scene.dimension),
+        needsEigenvalues_(metric.kind == math::MeasuresEigenvalues),
+        ignoresOwnTime_(choice_.drawn == scene.series->geometry.frames && !scene.fixedMask) {}
+
+  void evaluate(const math::SampleSet& samples, int resultIndex, Wanted wanted) override {
+    math::SampleSet set = samples;
+    // Each time of such a grid gives the same pairs again, which changes neither value nor gradient.
+    if (ignoresOwnTime_ && set.kind == math::DrawsGrid) set.count /= set.gridSize[timeLane_];
+    choice_.key = static_cast<uint32_t>(subStream(randomStream_, evaluations_++));
+
+    FrameCovariance covariance(needsEigenvalues_ ? choice_.drawn : 0);
+    for (int64_t first = 0; first < set.count; first += batchSamples_) {
+      passes_->measure(set, batchAt(set, first), first == 0 ? Tallying::Starts : Tallying::Adds);
+      if (needsEigenvalues_) covariance.add(passes_->moments(batchAt(set, first)));
+    }
+    const RankedEigenvalues eigenvalues =
+        needsEigenvalues_ ? covariance.rankEigenvalues() : RankedEigenvalues{};
+    if (needsEigenvalues_ && wanted != Wanted::Value) passes_->setMixing(eigenvalues.mixing);
+    passes_->finish(resultIndex, eigenvalues.value, eigenvalues.largestMixed);
+    if (wanted == Wanted::Value) return;
+
+    for (int64_t first = 0; first < set.count; first += batchSamples_) {
+      if (set.count > batchSamples_) passes_->measure(set, batchAt(set, first), Tallying::Keeps);
+      passes_->spread(batchAt(set, first), resultIndex);
+    }
+    passes_->conclude();
+  }
+
+ private:
+  math::PairBatch batchAt(const math::SampleSet& set, int64_t first) const {
+    const int64_t count = std::min(batchSamples_, set.count - first);
+    // An odd number of cache lines keeps a sample's pairs from evicting each other.
+    const int64_t width = (ceilDiv(count, 16) | 1) * 16;
+    return {first, static_cast<int>(count), static_cast<int>(width), choice_};
+  }
+
+  std::unique_ptr<SeriesPasses> passes_;
+  math::FrameChoice choice_;
+  uint64_t randomStream_, evaluations_ = 0;
+  int64_t batchSamples_;
+  int timeLane_;
+  bool needsEigenvalues_, ignoresOwnTime_;
+};
+
+}  // namespace
+
+std::unique_ptr<Term> makeSeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelScene& scene,
+                                     const TermBuffers& buffers) {
+  return std::make_unique<SeriesTerm>(backend, metric, scene, buffers);
+}
+
+std::unique_ptr<Term> makeTermOnSeries(Backend& backend, const SampledMetric& metric, const LevelScene& scene,
+                                       const TermBuffers& buffers) {
+  return makeSeriesTerm(backend, {metric}, scene, buffers);
+}
+
+}  // namespace warpix

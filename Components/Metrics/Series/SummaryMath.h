@@ -1,0 +1,82 @@
+#pragma once
+
+// Sums a sample's pairs up as one Sample, which the formulas of a sampled metric then take. The gradient is
+// the sum over the pairs of sampleWeight() times the pair's own weight and slope.
+
+#include "Components/Metrics/MetricMath.h"
+#include "Components/Metrics/Series/PairMath.h"
+
+WX_BEGIN_MATH
+
+enum { ComparesValues = 0, MeasuresDisplacement = 1, MeasuresVariance = 2, MeasuresEigenvalues = 3 };
+
+WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, int column, Tally* tally) {
+  const int end = pairs->slots * pairs->width;
+  int valid = 0;
+  float sum = 0.0f;
+  for (int pair = column; pair < end; pair += pairs->width) {
+    if (pairs->frames[pair] < 0) continue;
+    ++valid;
+    sum += pairs->values[pair];
+  }
+  Sample sample = {splat(0.0f), splat(0.0f), 0.0f, 0.0f, 0, 0};
+  sample.isValid = kind == MeasuresEigenvalues ? valid == pairs->slots : valid > 0;
+  tally->drawn += pairs->frames[column] != PairIsNotDrawn;
+  tally->valid += sample.isValid;
+  if (kind == MeasuresEigenvalues) pairs->extra[column] = (float)sample.isValid;
+
+  const float share = 1.0f / greater((float)valid, 1.0f), mean = sum * share;
+  for (int pair = column; pair < end; pair += pairs->width) {
+    if (!sample.isValid || pairs->frames[pair] < 0) {
+      pairs->frames[pair] = PairIsInvalid;
+      pairs->values[pair] = pairs->weights[pair] = 0.0f;
+      continue;
+    }
+    const float4 slope = pairs->slopes[pair];
+    const float deviation = pairs->values[pair] - mean;
+    const float weight = kind == MeasuresVariance ? deviation * share : 1.0f;
+    pairs->weights[pair] = weight;
+    tally->largestPull =
+        greater(tally->largestPull, pullBound(basisOrder, pairs->at[pair], magnitudes(slope * weight)));
+    if (kind == MeasuresVariance) sample.moving += deviation * weight;
+    if (kind == MeasuresDisplacement) sample.moving = sumOfLanes(slope * slope, 3);
+  }
+  if (kind == ComparesValues && sample.isValid) {
+    sample.fixed = pairs->extra[column];
+    sample.moving = mean;
+  }
+  return sample;
+}
+
+// For eigenvalues. These work on four columns at a time, from `first` on in steps of `step`.
+
+WX_INLINE float4 validValuesSum(const Pairs* pairs, int slot, int first, int step) {
+  float4 sum = splat(0.0f);
+  for (int column = first; column < pairs->width; column += step)
+    sum += loadFour(slot < 0 ? pairs->extra + column : pairs->values + slot * pairs->width + column);
+  return sum;
+}
+
+WX_INLINE float4 centredProducts(const Pairs* pairs, int a, int b, float meanA, float meanB, int first,
+                                 int step) {
+  WX_GLOBAL const float* rowA = pairs->values + a * pairs->width;
+  WX_GLOBAL const float* rowB = pairs->values + b * pairs->width;
+  float4 sum = splat(0.0f);
+  for (int column = first; column < pairs->width; column += step)
+    sum += (loadFour(rowA + column) - meanA) * (loadFour(rowB + column) - meanB) *
+           loadFour(pairs->extra + column);
+  return sum;
+}
+
+// `mixing` has a row per frame, of the weights on all frames' deviations, and then a row of their means.
+WX_INLINE void mixWeights(const Pairs* pairs, WX_GLOBAL const float* mixing, int slot, int column) {
+  WX_GLOBAL const float* means = mixing + pairs->slots * pairs->slots;
+  float4 sum = splat(0.0f);
+  for (int other = 0; other < pairs->slots; ++other) {
+    sum += (loadFour(pairs->values + other * pairs->width + column) - means[other]) *
+           mixing[slot * pairs->slots + other];
+  }
+  *(WX_GLOBAL float4*)(pairs->weights + slot * pairs->width + column) = sum;
+}
+
+WX_END_MATH
