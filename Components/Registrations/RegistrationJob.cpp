@@ -16,6 +16,8 @@
 #include "Components/Registrations/PairJob.h"
 #include "Components/Registrations/SeriesRules.h"
 #include "Components/Registrations/Stage.h"
+#include "Components/Registrations/StageReview.h"
+#include "Components/RetiredNames.h"
 
 namespace warpix {
 namespace {
@@ -36,31 +38,26 @@ bool readDirectionCosines(const std::vector<ParameterMap>& stages, Log& log) {
   return uses;
 }
 
-std::vector<StagePlan> planStages(const RegistrationJob& job, const JobHeaders& headers, Log& log) {
+std::vector<ParameterMap> currentFormOf(std::vector<ParameterMap> stages, Log& log) {
+  for (ParameterMap& keys : stages) replaceRetiredNames(keys, log);
+  return stages;
+}
+
+std::vector<StagePlan> planStages(const std::vector<ParameterMap>& stages, const RegistrationJob& job,
+                                  const JobHeaders& headers, Log& log) {
+  const GivenInputs given{.hasFixedMask = !job.fixed.masks.empty(),
+                          .hasPointSets = job.fixed.points && job.moving.points};
   std::vector<StagePlan> plans;
-  for (const ParameterMap& keys : job.stages) {
+  for (const ParameterMap& keys : stages) {
     log.detail(
         fmt::format("=============== start of ParameterFile: {0} ===============\n{1}\n"
                     "=============== end of ParameterFile: {0} ===============\n",
                     keys.source(), keys.text()));
     warnOfUnknownKeys(keys, log);
-    plans.emplace_back(keys, headers.fixed, headers.moving, log, headers.more);
+    reviewStage(plans.emplace_back(keys, headers.fixed, headers.moving, log, headers.more), headers.fixed,
+                given, log);
   }
   return plans;
-}
-
-void checkWritable(const StagePlan& plan, const Geometry& fixed, const std::filesystem::path& folder) {
-  const auto writesImages = [](const LevelPlan& level) {
-    return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
-  };
-  if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
-    plan.result.checkWritable(fixed, folder);
-}
-
-void dropIntermediateFiles(StagePlan& plan) {
-  plan.writesIterationInfo = plan.writesTransformEachLevel = plan.writesTransformEachIteration = false;
-  for (LevelPlan& level : plan.levels)
-    level.writesPyramids = level.writesResult = level.writesResultEachIteration = false;
 }
 
 // A job has one device, which the first file with device keys chooses.
@@ -124,8 +121,9 @@ class JobRun {
       : job_(job),
         log_(log),
         headerGrid_(headers.fixed),
-        usesDirectionCosines_(readDirectionCosines(job.stages, log)),
-        plans_(planStages(job, headers, log)) {
+        stages_(currentFormOf(job.stages, log)),
+        usesDirectionCosines_(readDirectionCosines(stages_, log)),
+        plans_(planStages(stages_, job, headers, log)) {
     std::ranges::for_each(plans_, adjust);
     devices_.emplace(log, deviceRequestOf(job, plans_, headers, log));
   }
@@ -165,6 +163,7 @@ class JobRun {
   const RegistrationJob& job_;
   Log& log_;
   Geometry headerGrid_;
+  std::vector<ParameterMap> stages_;
   bool usesDirectionCosines_;
   std::vector<StagePlan> plans_;
   std::optional<Devices> devices_;

@@ -1,0 +1,277 @@
+// Published parameter files, and sets that combine components as those do, on small inputs for two
+// iterations.
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+#include <sstream>
+
+#include "Common/IO/ImageFile.h"
+#include "Common/ParameterFile.h"
+#include "Components/Catalogue.h"
+#include "Components/Transforms/TransformFile.h"
+#include "Testing/Regression/WarpTest.h"
+#include "Testing/Support/ScratchFolder.h"
+
+namespace warpix::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int frameCount = 5;
+
+// Gives a file the inputs that it asks for, and changes nothing in it but the iterations and an image's name.
+class PublishedTest : public RegressionTest, public ::testing::WithParamInterface<BackendKind> {
+ protected:
+  void expectRuns(ParameterMap keys) {
+    SCOPED_TRACE(keys.source());
+    const Outcome check =
+        execute({ourProgram("warpix"), "check", write("given.txt", formatParameters(keys))}, "check");
+    EXPECT_EQ(check.status, 0) << check.console;
+
+    const Arguments inputs = inputsFor(keys);
+    keys.set("MaximumNumberOfIterations", 2);
+    fs::remove_all(path("ours"));
+    const Outcome outcome =
+        ours("elastix", inputs + Arguments{"-p", write("stage.txt", formatParameters(keys))}, on(GetParam()));
+    ASSERT_TRUE(succeeded(outcome));
+    EXPECT_THAT(outcome.devices(), ::testing::Contains(deviceName(GetParam())));
+
+    // The reader refuses parameters that are not finite.
+    const StoredTransform stored = readTransformFile(outcome.transform());
+    EXPECT_TRUE(stored.chain.map(Vector::Zero()).allFinite());
+    if (!keys.get("WriteResultImage", true)) return;
+    const fs::path result =
+        outcome.folder / ("result.0." + keys.get<std::string>("ResultImageFormat", "mhd"));
+    EXPECT_EQ(readImageInfo(result).geometry.size, stored.grid().value().header.size);
+  }
+
+ private:
+  // A file's gains suit images that are several cells of its B-spline wide.
+  static Geometry gridOf(const ParameterMap& keys) {
+    Geometry grid{.dimension = keys.get("FixedImageDimension", 3)};
+    const bool isSeries = grid.dimension == 4 || !componentThatNeeds(keys, Needs::Series).empty();
+    const double cell = keys.get("FinalGridSpacingInPhysicalUnits", 8.0);
+    const bool isSpline = keys.require<std::string>("Transform").starts_with("BSpline");
+    for (int axis = 0; axis < grid.dimension - (isSeries ? 1 : 0); ++axis) {
+      grid.size[axis] = (grid.dimension == 4 ? 18 : 34) - axis;
+      grid.spacing[axis] = isSpline ? std::min(cell / 3, 5.0) : 5;
+      grid.origin[axis] = -grid.spacing[axis] * static_cast<double>(grid.size[axis]) / 2;
+    }
+    if (isSeries) grid.size[grid.dimension - 1] = frameCount;
+    return grid;
+  }
+
+  static bool holdsFrames(const Geometry& grid) { return grid.size[grid.dimension - 1] == frameCount; }
+
+  // `valueAt` takes voxels from the middle of a frame.
+  std::string image(const std::string& name, const Geometry& grid,
+                    const std::function<double(const Vector&)>& valueAt) const {
+    std::string file = path(fmt::format("{}-{}-{:.3}.mha", name, grid.sizeText(), grid.spacing[0]));
+    if (fs::exists(file)) return file;
+    const AffineMap toWorld = indexToWorld(grid);
+    std::vector<double> values(grid.voxelCount());
+    for (int64_t voxel = 0; voxel < grid.voxelCount(); ++voxel)
+      values[voxel] = valueAt(toWorld(indexOf(voxel, grid)).cwiseQuotient(Vector(grid.spacing.data())));
+    writeImage(imageOf({grid}, values), file);
+    return file;
+  }
+
+  // A rippled blob, which drifts from frame to frame.
+  std::string blob(const std::string& name, const Geometry& grid, double shift) const {
+    return image(name, grid, [&](Vector at) {
+      if (holdsFrames(grid)) at[0] -= 0.3 * std::exchange(at[grid.dimension - 1], 0);
+      at[1] -= shift;
+      return 400 * std::exp(-at.squaredNorm() / 160) *
+             (1 + 0.3 * std::sin(at[0] / 3 + at[2] / 4) * std::cos(at[1] / 4));
+    });
+  }
+
+  std::string points(const std::string& name, int dimension, double shift) const {
+    std::string text = "point\n3\n";
+    for (int i = 0; i < 3 * dimension; ++i)
+      text += fmt::format("{}\n", 8 * std::sin(i * i) + (i % dimension == 1 ? shift : 0));
+    return write(name, text);
+  }
+
+  std::string shiftToInvert(int dimension) const {
+    const std::vector<double> shift{1, -0.5, 0.25, 0};
+    return write("initial.txt",
+                 fmt::format("(Transform \"TranslationTransform\")\n(TransformParameters {})\n",
+                             fmt::join(shift.begin(), shift.begin() + dimension, " ")));
+  }
+
+  Arguments inputsFor(ParameterMap& keys) const {
+    const Geometry grid = gridOf(keys);
+    const int dimension = grid.dimension;
+    const std::string fixed = blob("fixed", grid, 0),
+                      moving = holdsFrames(grid) ? fixed : blob("moving", grid, 1.5);
+    Arguments flags{"-f", fixed, "-m", moving};
+    for (size_t i = 1; i < keys.count("FixedImagePyramid"); ++i)
+      flags =
+          flags + Arguments{fmt::format("-f{}", i), blob("other", grid, -1), fmt::format("-m{}", i), fixed};
+
+    const auto inside = [&] {
+      return image("mask", grid, [&](const Vector& at) { return at[0] > -16 ? 1 : 0; });
+    };
+    if (keys.get<std::string>("ImageSampler", "") == "RandomSparseMask")
+      flags = flags + Arguments{"-fMask", inside()};
+    if (keys.has("FixedRigidityImageName") && keys.get("UseFixedRigidityImage", true))
+      keys.set("FixedRigidityImageName", inside());
+    if (!componentThatNeeds(keys, Needs::PointSets).empty())
+      flags = flags + Arguments{"-fp", points("fixed.txt", dimension, 0), "-mp",
+                                points("moving.txt", dimension, 1.5)};
+    if (keys.require<std::string>("Metric") == "DisplacementMagnitudePenalty")
+      flags = flags + Arguments{"-t0", shiftToInvert(dimension)};
+    return flags;
+  }
+};
+
+// Each kind of kernel takes seconds to build on a device. So it gets few files, which between them have every
+// value of these keys.
+std::vector<ParameterMap> coverOf(std::vector<ParameterMap> files, const std::vector<std::string>& keys) {
+  std::set<std::string> covered;
+  const auto newIn = [&](const ParameterMap& file) {
+    std::set<std::string> names;
+    for (const std::string& key : keys) {
+      for (const std::string& name : file.list<std::string>(key)) {
+        if (!covered.contains(name)) names.insert(name);
+      }
+    }
+    return names;
+  };
+  std::vector<ParameterMap> cover;
+  for (;;) {
+    const auto best =
+        std::ranges::max_element(files, {}, [&](const ParameterMap& file) { return newIn(file).size(); });
+    if (newIn(*best).empty()) return cover;
+    covered.merge(newIn(*best));
+    cover.push_back(*best);
+  }
+}
+
+// Those of subtier 1 and 2a.
+std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
+  std::vector<ParameterMap> files;
+  std::istringstream index(readText(zoo / "index.tsv"));
+  for (std::string row; std::getline(index, row);) {
+    std::istringstream cells(row);
+    std::vector<std::string> columns;
+    for (std::string cell; std::getline(cells, cell, '\t');) columns.push_back(cell);
+    constexpr size_t subtier = 13;
+    if (columns.at(subtier) == "1" || columns.at(subtier) == "2a")
+      files.push_back(readParameterFile(zoo / columns[0]));
+  }
+  return files;
+}
+
+using Zoo = PublishedTest;
+
+TEST_P(Zoo, FilesRun) {
+  const fs::path zoo = (ourProgram("elastix").parent_path() / "../../../shared/data/zoo").lexically_normal();
+  if (!fs::exists(zoo)) GTEST_SKIP() << zoo << " is absent.";
+  std::vector<ParameterMap> files = supportedFiles(zoo);
+  ASSERT_GE(files.size(), 137U);
+  if (GetParam() == BackendKind::OpenCL)
+    files = coverOf(files, {"Metric", "Transform", "Optimizer", "ImageSampler"});
+  RecordProperty("files", static_cast<int>(files.size()));
+  for (const ParameterMap& keys : files) expectRuns(keys);
+}
+
+WARPIX_ON_BOTH_BACKENDS(Zoo);
+
+Settings several(const std::string& metrics) {
+  return {{"Registration", "MultiMetricMultiResolutionRegistration"}, {"Metric", metrics}};
+}
+
+Settings groupwise(const std::string& transform, const std::string& metric, int dimension) {
+  return stage(transform, correlation) +
+         Settings{{"Metric", metric},
+                  {"FixedImageDimension", std::to_string(dimension)},
+                  {"Interpolator", "ReducedDimensionBSplineInterpolator"},
+                  {"ResampleInterpolator", "FinalReducedDimensionBSplineInterpolator"},
+                  {"SubtractMean", "true"},
+                  {"MovingImageDerivativeScales", dimension == 3 ? "1 1 0" : "1 1 1 0"},
+                  {"ImagePyramidSchedule", dimension == 3 ? "2 2 0 1 1 0" : "2 2 2 0 1 1 1 0"}};
+}
+
+std::vector<std::pair<std::string, Settings>> combinations() {
+  const Settings spline = stage("BSpline", mutualInformation), flat{{"FixedImageDimension", "2"}};
+  const Settings plainDescent{{"Optimizer", "StandardGradientDescent"}, {"SP_a", "100"}};
+  const Settings shortVoxels{{"FixedInternalImagePixelType", "short"},
+                             {"MovingInternalImagePixelType", "short"}};
+  return {
+      {"local information", spline + plainDescent +
+                                Settings{{"UseRandomSampleRegion", "true"},
+                                         {"SampleRegionSize", "60"},
+                                         {"FixedKernelBSplineOrder", "3"},
+                                         {"FixedLimitRangeRatio", "0"}}},
+      {"sparse mask", stage("Affine", mutualInformation) + shortVoxels + pyramids("Recursive") +
+                          Settings{{"ImageSampler", "RandomSparseMask"}, {"ResultImageFormat", "hdr"}}},
+      {"similarity", stage("Similarity", correlation) + pyramids("Shrinking") +
+                         Settings{{"Optimizer", "RegularStepGradientDescent"},
+                                  {"MaximumStepLength", "1"},
+                                  {"ResultImageFormat", "dcm"},
+                                  {"ResultImagePixelType", "short"}}},
+      {"quasi-Newton", spline + Settings{{"Metric", "NormalizedMutualInformation"},
+                                         {"Optimizer", "QuasiNewtonLBFGS"},
+                                         {"Interpolator", "BSplineInterpolatorFloat"},
+                                         {"ResampleInterpolator", "FinalBSplineInterpolatorFloat"},
+                                         {"BSplineTransformSplineOrder", "2"},
+                                         {"ResultImageFormat", "gipl"}}},
+      {"overlap", stage("Euler", meanSquares) + flat +
+                      Settings{{"Metric", "AdvancedKappaStatistic"},
+                               {"UseForegroundValue", "false"},
+                               {"ImageSampler", "Full"},
+                               {"ResampleInterpolator", "FinalNearestNeighborInterpolator"}}},
+      {"points and bending",
+       spline +
+           several("AdvancedNormalizedCorrelation TransformBendingEnergyPenalty "
+                   "CorrespondingPointsEuclideanDistanceMetric") +
+           Settings{{"UseRelativeWeights", "true"}, {"ImageSampler", "MultiInputRandomCoordinate"}}},
+      {"two pairs",
+       stage("Translation", meanSquares) + several("AdvancedMeanSquares AdvancedMattesMutualInformation") +
+           Settings{{"FixedImagePyramid", "FixedSmoothingImagePyramid FixedSmoothingImagePyramid"},
+                    {"MovingImagePyramid", "MovingSmoothingImagePyramid MovingSmoothingImagePyramid"},
+                    {"ImageSampler", "Grid RandomCoordinate"},
+                    {"ShowExactMetricValue", "true"}}},
+      {"inversion", spline + Settings{{"Metric", "DisplacementMagnitudePenalty"},
+                                      {"ResampleInterpolator", "FinalLinearInterpolator"}}},
+      {"4-D inversion", groupwise("BSplineStack", "DisplacementMagnitudePenalty", 4) +
+                            Settings{{"FinalGridSpacingInPhysicalUnits", "12"}}},
+      {"retired rigidity", spline + plainDescent +
+                               Settings{{"Metric", "MattesMutualInformationWithRigidityPenalty"},
+                                        {"RigidityPenaltyWeight", "0.1 2"},
+                                        {"UseFixedRigidityImage", "false"},
+                                        {"FixedRigidityImageName", "placeholder.mhd"},
+                                        {"UseMovingRigidityImage", "true"},
+                                        {"Resampler", "CUDAResampler"}}},
+      {"stack of splines", groupwise("BSplineStack", "PCAMetric2", 4) + shortVoxels +
+                               Settings{{"FinalGridSpacingInPhysicalUnits", "12"}}},
+      {"stack of matrices", groupwise("AffineLogStack", "PCAMetric2", 3) +
+                                Settings{{"AutomaticScalesEstimationStackTransform", "true"}}},
+      {"cyclic spline", groupwise("BSpline", "VarianceOverLastDimensionMetric", 4) +
+                            Settings{{"UseCyclicTransform", "true"},
+                                     {"FinalGridSpacingInPhysicalUnits", "12 12 12 1"},
+                                     {"GridSpacingSchedule", "2 2 2 1 1 1 1 1"},
+                                     {"SampleLastDimensionRandomly", "true"},
+                                     {"NumSamplesLastDimension", "3"},
+                                     {"ResampleInterpolator", "FinalLinearInterpolator"}}},
+      {"spline over time",
+       groupwise("BSpline", "VarianceOverLastDimensionMetric", 3) +
+           Settings{{"BSplineTransformSplineOrder", "2"}, {"FinalGridSpacingInPhysicalUnits", "12 12 1"}}},
+  };
+}
+
+using ZooLike = PublishedTest;
+
+TEST_P(ZooLike, CombinationsRun) {
+  for (const auto& [name, settings] : combinations())
+    expectRuns(parseParameters(parameterText(settings), name));
+}
+
+INSTANTIATE_TEST_SUITE_P(, ZooLike, ::testing::Values(BackendKind::Native), OnBothBackends::nameOf);
+
+}  // namespace
+}  // namespace warpix::testing
