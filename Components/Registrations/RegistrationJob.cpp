@@ -60,6 +60,12 @@ std::vector<StagePlan> planStages(const std::vector<ParameterMap>& stages, const
   return plans;
 }
 
+void dropIntermediateFiles(StagePlan& plan) {
+  plan.writesIterationInfo = plan.writesTransformEachLevel = plan.writesTransformEachIteration = false;
+  for (LevelPlan& level : plan.levels)
+    level.writesPyramids = level.writesResult = level.writesResultEachIteration = false;
+}
+
 // A job has one device, which the first file with device keys chooses.
 DeviceRequest deviceRequestOf(const RegistrationJob& job, const std::vector<StagePlan>& plans,
                               const JobHeaders& headers, Log& log) {
