@@ -7,21 +7,28 @@
 
 namespace warpix::opencl {
 
+class Workbench;
+
 // Memory on a device, from Queue::allocate. Kernels see a buffer of no bytes as a null pointer.
 class Buffer {
  public:
-  Buffer() = default;
+  Buffer() : handle_(nullptr, GiveBack{}) {}
 
-  size_t size() const { return handle_ ? size_ : 0; }
+  size_t size() const { return handle_ ? handle_.get_deleter().bytes : 0; }
   cl_mem handle() const { return handle_.get(); }
 
  private:
   friend class Queue;
-  Buffer(Handle<cl_mem> handle, size_t size, MemoryBudget::Claim claim)
-      : handle_(std::move(handle)), size_(size), claim_(std::move(claim)) {}
+  struct GiveBack {
+    std::shared_ptr<Workbench> workbench;
+    size_t bytes;
+    void operator()(cl_mem memory) const;
+  };
 
-  Handle<cl_mem> handle_;
-  size_t size_ = 0;
+  Buffer(Handle<cl_mem> handle, GiveBack giveBack, MemoryBudget::Claim claim)
+      : handle_(handle.release(), std::move(giveBack)), claim_(std::move(claim)) {}
+
+  std::unique_ptr<std::remove_pointer_t<cl_mem>, GiveBack> handle_;
   MemoryBudget::Claim claim_;
 };
 

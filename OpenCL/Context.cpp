@@ -50,6 +50,12 @@ void Context::attach(const std::shared_ptr<Logger>& logger) {
       fmt::format("Using this device of the platform {}:\n{}", device_.platform, describe(device_)));
 }
 
+std::shared_ptr<Workbench> Context::exchangeWorkbench(std::shared_ptr<Workbench> left) {
+  const std::scoped_lock lock(mutex_);
+  workbench_.swap(left);
+  return left;
+}
+
 void Context::relayDriverMessage(const char* message, const void*, size_t, void* context) {
   if (context == nullptr) return;  // Oclgrind 21.10 does not hand the pointer back
   auto& self = *static_cast<Context*>(context);

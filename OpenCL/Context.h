@@ -12,6 +12,8 @@
 
 namespace warpix::opencl {
 
+class Workbench;
+
 // What the jobs on one device share. Thread-safe.
 class Context {
  public:
@@ -29,6 +31,9 @@ class Context {
   // The log gets a description of the device, and the driver's messages for as long as it lives.
   void attach(const std::shared_ptr<Logger>& logger);
 
+  // The one that the last job left, if any. The queue of one that is left must have finished.
+  std::shared_ptr<Workbench> exchangeWorkbench(std::shared_ptr<Workbench> left);
+
  private:
   struct Program {
     std::mutex mutex;
@@ -43,6 +48,7 @@ class Context {
   std::vector<std::weak_ptr<Logger>> loggers_;
   Handle<cl_context> handle_;
   std::map<ProgramSource, Program> programs_;
+  std::shared_ptr<Workbench> workbench_;
 };
 
 }  // namespace warpix::opencl

@@ -9,6 +9,7 @@
 #include "OpenCL/Context.h"
 #include "OpenCL/Logger.h"
 #include "OpenCL/Profile.h"
+#include "OpenCL/Workbench.h"
 
 namespace warpix::opencl {
 namespace {
@@ -49,17 +50,26 @@ Queue::Queue(std::shared_ptr<Context> context, std::shared_ptr<Logger> logger, s
     : context_(std::move(context)),
       logger_(std::move(logger)),
       budget_(std::min(memoryCap, usableMemory(device()))),
-      profile_(wantsKernelTimes() ? std::make_unique<Profile>() : nullptr) {
+      profile_(wantsKernelTimes() ? std::make_unique<Profile>() : nullptr),
+      sharesWorkbench_(!profile_ && memoryCap == SIZE_MAX) {
   context_->attach(logger_);
+  if (sharesWorkbench_) workbench_ = context_->exchangeWorkbench(nullptr);
+  if (workbench_) return;
+  // Spares count against no budget, so there are none under a cap. A CPU's memory is the host's to keep.
+  const size_t spareBytes =
+      memoryCap == SIZE_MAX ? std::min<size_t>(device().globalMemory / 64, device().isGpu ? 1 << 30 : 1 << 24)
+                            : 0;
   const cl_command_queue_properties properties = profile_ ? CL_QUEUE_PROFILING_ENABLE : 0;
-  handle_ =
-      create("clCreateCommandQueue", clCreateCommandQueue, context_->handle(), device().handle, properties);
+  workbench_ = std::make_shared<Workbench>(
+      create("clCreateCommandQueue", clCreateCommandQueue, context_->handle(), device().handle, properties),
+      spareBytes);
 }
 
 Queue::~Queue() {
   try {
     finish();  // a driver that is still at work when the process ends can crash
     if (profile_) logger_->write(profile_->report());
+    if (sharesWorkbench_) context_->exchangeWorkbench(workbench_);
   } catch (const std::exception& error) {
     logger_->write(error.what());
   }
@@ -92,17 +102,18 @@ Buffer Queue::allocate(size_t bytes) {
                 fmt::format("A buffer of {} exceeds the {} of memory that the device allows for one.",
                             sizeText(bytes), sizeText(device().maxAllocation)));
   }
-  auto memory =
-      create("clCreateBuffer", clCreateBuffer, context_->handle(), CL_MEM_READ_WRITE, bytes, nullptr);
-  return {std::move(memory), bytes, budget_.claim(bytes)};
+  Handle<cl_mem> memory = workbench_->takeSpare(bytes);
+  if (!memory)
+    memory = create("clCreateBuffer", clCreateBuffer, context_->handle(), CL_MEM_READ_WRITE, bytes, nullptr);
+  return {std::move(memory), {workbench_, bytes}, budget_.claim(bytes)};
 }
 
 void Queue::write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset) {
   requireInside(buffer, offset, bytes.size());
   if (bytes.empty()) return;
   enqueue("clEnqueueWriteBuffer", "(upload)", [&](cl_event* event) {
-    return clEnqueueWriteBuffer(handle_.get(), buffer.handle(), CL_TRUE, offset, bytes.size(), bytes.data(),
-                                0, nullptr, event);
+    return clEnqueueWriteBuffer(workbench_->queue(), buffer.handle(), CL_TRUE, offset, bytes.size(),
+                                bytes.data(), 0, nullptr, event);
   });
 }
 
@@ -110,8 +121,8 @@ void Queue::read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset
   requireInside(buffer, offset, bytes.size());
   if (bytes.empty()) return;
   enqueue("clEnqueueReadBuffer", "(download)", [&](cl_event* event) {
-    return clEnqueueReadBuffer(handle_.get(), buffer.handle(), CL_TRUE, offset, bytes.size(), bytes.data(), 0,
-                               nullptr, event);
+    return clEnqueueReadBuffer(workbench_->queue(), buffer.handle(), CL_TRUE, offset, bytes.size(),
+                               bytes.data(), 0, nullptr, event);
   });
 }
 
@@ -120,13 +131,19 @@ void Queue::zero(const Buffer& buffer) {
   const cl_uint pattern = 0;
   const size_t patternSize = buffer.size() % sizeof(pattern) == 0 ? sizeof(pattern) : 1;
   enqueue("clEnqueueFillBuffer", "(zero)", [&](cl_event* event) {
-    return clEnqueueFillBuffer(handle_.get(), buffer.handle(), &pattern, patternSize, 0, buffer.size(), 0,
-                               nullptr, event);
+    return clEnqueueFillBuffer(workbench_->queue(), buffer.handle(), &pattern, patternSize, 0, buffer.size(),
+                               0, nullptr, event);
   });
 }
 
 Kernel Queue::kernel(const ProgramSource& source, const char* name) {
   return {context_->program(source, *logger_), device().handle, name};
+}
+
+void Queue::prepare(ProgramSource source) {
+  // Deferred, and so never run, only if the system has no thread to spare.
+  preparing_.push_back(std::async(std::launch::async | std::launch::deferred,
+                                  [this, own = std::move(source)] { context_->program(own, *logger_); }));
 }
 
 void Queue::launch(const Kernel& kernel, Range global, Range local) {
@@ -138,7 +155,7 @@ void Queue::launch(const Kernel& kernel, Range global, Range local) {
     global[axis] = (global[axis] + local[axis] - 1) / local[axis] * local[axis];
   }
   enqueue("clEnqueueNDRangeKernel", kernel.name_, [&](cl_event* event) {
-    return clEnqueueNDRangeKernel(handle_.get(), kernel.handle_.get(), axes, nullptr, global.data(),
+    return clEnqueueNDRangeKernel(workbench_->queue(), kernel.handle_.get(), axes, nullptr, global.data(),
                                   hasGroups ? local.data() : nullptr, 0, nullptr, event);
   });
 }
@@ -147,8 +164,8 @@ std::map<std::string, double> Queue::takeMilliseconds() {
   return profile_ ? profile_->takeMilliseconds() : std::map<std::string, double>{};
 }
 
-void Queue::flush() { check(clFlush(handle_.get()), "clFlush"); }
+void Queue::flush() { check(clFlush(workbench_->queue()), "clFlush"); }
 
-void Queue::finish() { check(clFinish(handle_.get()), "clFinish"); }
+void Queue::finish() { check(clFinish(workbench_->queue()), "clFinish"); }
 
 }  // namespace warpix::opencl

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "OpenCL/Buffer.h"
 #include "OpenCL/DeviceInfo.h"
@@ -41,6 +43,8 @@ class Queue {
   void zero(const Buffer& buffer);
 
   Kernel kernel(const ProgramSource& source, const char* name);
+  // Starts to build a program on another thread. A problem with it shows when a kernel is asked for.
+  void prepare(ProgramSource source);
 
   // Rounds `global` up to whole groups, so the kernel must guard its edges. A `local` of {} leaves
   // the groups to the driver. Work is empty, and nothing happens, if `global` is 0 on the first
@@ -60,8 +64,10 @@ class Queue {
   std::shared_ptr<Context> context_;
   std::shared_ptr<Logger> logger_;
   MemoryBudget budget_;
-  Handle<cl_command_queue> handle_;
   std::unique_ptr<Profile> profile_;
+  bool sharesWorkbench_;
+  std::shared_ptr<Workbench> workbench_;
+  std::vector<std::future<void>> preparing_;
 };
 
 }  // namespace warpix::opencl

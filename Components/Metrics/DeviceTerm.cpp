@@ -44,10 +44,9 @@ class DeviceTerm final : public Term {
         tallies_(backend.allocate(math::MaxTallies * sizeof(math::Tally))) {
     if (tableBytes_ + scratchBytes > std::min<size_t>(queue_.device().localMemory, 48 << 10))
       globalTable_ = backend.zeros(tableBytes_);
-    const opencl::ProgramSource program = programOf(metric, scene_, !globalTable_);
-    measure_ = kernelOf(queue_, program, "measureSamples");
-    finish_ = kernelOf(queue_, program, "finishTerm");
-    spread_ = kernelOf(queue_, program, "spreadSamples");
+    program_ = programOf(metric, scene_, !globalTable_);
+    measure_ = kernelOf(queue_, program_, "measureSamples");
+    finish_ = kernelOf(queue_, program_, "finishTerm");
   }
 
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
@@ -101,36 +100,38 @@ class DeviceTerm final : public Term {
   // Few samples run in small groups, to reach many compute units, and add straight to the global
   // histogram. Many samples would collide there, so each group fills its own first.
   void tuneMeasuring(int64_t batch, bool isSparse) {
-    measureGroup_ = groupSizeFor(measure_, isSparse ? tune("MG", 32) : size_t{math::MaxMeasureGroup});
+    measureGroup_ = groupSizeFor(measure_, isSparse ? tune("MG", 64) : size_t{math::MaxMeasureGroup});
     tallyCount_ = static_cast<int>(
         std::min<int64_t>(ceilDiv(batch, static_cast<int64_t>(measureGroup_)), math::MaxTallies));
     const bool fitsLocally = cells_ * sizeof(uint32_t) <= queue_.device().localMemory / 2;
-    const int groupCells = (!isSparse || tune("LH", 0)) && fitsLocally ? cells_ : 0;
+    const int groupCells = !isSparse && fitsLocally ? cells_ : 0;
     measure_.bind(math::SampleSet{}, int64_t{0}, 0, 0, 0, groupCells,
                   opencl::LocalMemory{groupCells * sizeof(uint32_t)}, geometry_, settings_, scene_.fixed,
                   scene_.moving, scene_.fixedMask, scene_.movingMask, scene_.links, scene_.linkNodes,
                   buffers_.parameters, scene_.listedVoxels, samples_, pulls_, counts_, tallies_);
   }
 
-  // Few samples share no nodes, so a window would not repay its cost.
   void tuneSpreading(bool isSparse) {
-    const bool isLinear = scene_.basisOrder == math::LinearBasis;
-    spreadGroup_ = groupSizeFor(spread_, math::MaxSpreadGroup);
-    const size_t wanted = isLinear   ? size_t{math::MaxMeasureGroup}
-                          : isSparse ? tune("GS", 1) * spreadGroup_ / math::ItemsPerSample
-                                     : spreadGroup_;
+    const bool isLinear = scene_.basisOrder == math::LinearBasis, hasWindow = !isLinear && !isSparse;
+    spread_ = kernelOf(queue_, program_, hasWindow ? "spreadManySamples" : "spreadSamples");
+    spreadGroup_ = groupSizeFor(spread_, hasWindow ? size_t{math::MaxSpreadGroup} : tune("SG", 256));
+    const size_t wanted = isLinear    ? size_t{math::MaxMeasureGroup}
+                          : hasWindow ? spreadGroup_
+                                      : spreadGroup_ / math::ItemsPerSample;
     groupSamples_ = static_cast<int>(std::clamp<size_t>(wanted, 1, spreadGroup_));
-    const size_t spare = queue_.device().localMemory - gridScratchBytes - (globalTable_ ? 0 : tableBytes_);
-    const size_t windowBytes = isLinear || isSparse ? 0 : std::min<size_t>(spare, tune("WB", 24) << 10);
 
     const auto bindBoth = [&](const auto& table) {
       finish_.bind(0, 0, tallyCount_, geometry_, settings_, tallies_, counts_, table, buffers_.results);
       spread_.bind(0, 0, tallyCount_, geometry_, settings_, tallies_, counts_, table, buffers_.results, 0,
                    groupSamples_, buffers_.parameters, samples_, pulls_, buffers_.gradientSums,
-                   buffers_.firstNode, buffers_.nodeCount, buffers_.copies,
-                   static_cast<int>(windowBytes / sizeof(int32_t)), opencl::LocalMemory{windowBytes});
+                   buffers_.firstNode, buffers_.nodeCount, buffers_.copies);
     };
     globalTable_ ? bindBoth(globalTable_) : bindBoth(opencl::LocalMemory{tableBytes_});
+    if (!hasWindow) return;
+    const size_t spare = queue_.device().localMemory - gridScratchBytes - (globalTable_ ? 0 : tableBytes_);
+    const size_t windowBytes = std::min<size_t>(spare, 24 << 10);
+    spread_.set(18, static_cast<int>(windowBytes / sizeof(int32_t)))
+        .set(19, opencl::LocalMemory{windowBytes});
   }
 
   static size_t tune(const char* name, size_t usual) {
@@ -147,6 +148,7 @@ class DeviceTerm final : public Term {
   size_t tableBytes_;
   Buffer geometry_, settings_, counts_, tallies_, samples_, pulls_;
   Buffer globalTable_;  // if it is too large for local memory
+  opencl::ProgramSource program_;
   opencl::Kernel measure_, finish_, spread_;
   int64_t capacity_ = 0, affordable_ = largestBatch, tunedBatch_ = 0;
   size_t measureGroup_ = 1, spreadGroup_ = 1;

@@ -6,6 +6,9 @@
 #include "Components/Metrics/MetricMath.h"
 
 WX_BEGIN_MATH
+// A work-item fetches this many cells together, so that it waits for the memory once.
+enum { CellsAtOnce = 5 };
+
 WX_BEGIN_FORMULAS(MutualInformation)
 
 // The histogram holds all that this metric needs, but it takes a NaN for a low value. This sum is zero
@@ -22,15 +25,32 @@ WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work)
   WX_TABLE float* movingMarginal = table + histogram->cells;
   Finished finished = {lane(work->total.sums[0], 0), 128.0f * perSample * histogram->moving.binsPerValue};
 
-  for (int cell = work->worker; cell < histogram->cells; cell += work->workers) {
-    table[cell] = (float)work->counts[cell] * (perSample / (float)HistogramUnit);
+  for (int first = work->worker; first < histogram->cells; first += CellsAtOnce * work->workers) {
+    long counts[CellsAtOnce];
+    WX_UNROLL
+    for (int i = 0; i < CellsAtOnce; ++i) {
+      const int cell = first + i * work->workers;
+      counts[i] = work->counts[cell < histogram->cells ? cell : first];
+    }
+    WX_UNROLL
+    for (int i = 0; i < CellsAtOnce; ++i) {
+      const int cell = first + i * work->workers;
+      if (cell < histogram->cells) table[cell] = (float)counts[i] * (perSample / (float)HistogramUnit);
+    }
   }
   WX_BARRIER();
   for (int line = work->worker; line < columns + rows; line += work->workers) {
     const bool isRow = line >= columns;
     const int first = isRow ? (line - columns) * rowLength : line, step = isRow ? 1 : rowLength;
-    float sum = 0.0f;
-    for (int i = 0; i < (isRow ? columns : rows); ++i) sum += table[first + i * step];
+    const int length = isRow ? columns : rows;
+    float4 sums = splat(0.0f);
+    int i = 0;
+    for (; i + 4 <= length; i += 4) {
+      WX_TABLE const float* four = table + first + i * step;
+      sums += makeFloat4(four[0], four[step], four[2 * step], four[3 * step]);
+    }
+    float sum = sumOfLanes(sums, 4);
+    for (; i < length; ++i) sum += table[first + i * step];
     if (!isRow) movingMarginal[line] = sum;
     if (isRow && sum > 0.0f) finished.valueShare += sum * log(sum);
   }

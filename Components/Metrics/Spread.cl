@@ -7,7 +7,7 @@
 #define SPREAD_ARGUMENTS                                                                           \
   FINISH_ARGUMENTS, int count, int groupSamples, __global const float4 *parameters,                \
       __global const Sample *restrict samples, __global const Jet *pulls, __global long *gradient, \
-      long firstNode, long nodeCount, int copies, int windowLength, __local int *window
+      long firstNode, long nodeCount, int copies
 
 // The sample of this work-item, which is not valid if it has none.
 WX_INLINE Sample ownSample(__global const Sample* samples, int count, int groupSamples) {

@@ -76,28 +76,67 @@ WX_INLINE Reach reachOf(Pull own) {
   return reach;
 }
 
+// The whole group calls this, with the scales of its samples.
+WX_INLINE void addAllToGradient(const Layout* layout, int sampleCount, int firstItem,
+                                __local const float* scales, __global const Sample* samples,
+                                __global const Jet* pulls, __global long* gradient, long nodeCount,
+                                int copies) {
+  for (int task = get_local_id(0); task < sampleCount * ItemsPerSample; task += get_local_size(0)) {
+    const int item = firstItem + task / ItemsPerSample;
+    const Pull shared = {samples[item].at, samples[item].slope, scales[task / ItemsPerSample]};
+    // Samples take turns among copies of the gradient to collide less.
+    addToGradient(layout, shared, pulls, item, task % ItemsPerSample,
+                  gradient + 4 * (item % copies * nodeCount));
+  }
+}
+
+WX_INLINE void addWindowToGradient(const Layout* layout, int4 size, long unit, __local const int* window,
+                                   __global long* corner) {
+  for (int task = get_local_id(0); task < 4 * size.x * size.y * size.z; task += get_local_size(0)) {
+    const int node = task / 4, component = task % 4;
+    const int sum = component < DIM ? window[DIM * node + component] : 0;
+    if (sum == 0) continue;
+    const int row = node / size.x, slice = row / size.y;
+    const long offset = node - row * size.x + (long)(row - slice * size.y) * layout->rowStride +
+                        (long)slice * layout->sliceStride;
+    addFixedPoint(corner + 4 * offset + component, sum * unit);
+  }
+}
+
+// For a few samples, which share no nodes.
 __kernel void spreadSamples(SPREAD_ARGUMENTS) {
   __local MetricSettings groupSettings;
   __local float4 scratch[ScratchLength];
   __local float* scales = (__local float*)scratch;
-  const int worker = get_local_id(0), workers = get_local_size(0), group = get_group_id(0);
-  const int firstItem = group * groupSamples;
+  const int firstItem = get_group_id(0) * groupSamples;
+  const NodeGrid grid = scenes->grid;
+  const Sample sample = ownSample(samples, count, groupSamples);
+  const float scale = SCALE_IN_GROUP(&sample, &groupSettings, scratch);
+  scales[get_local_id(0)] = isInside(&grid.valid, DIM, sample.at) ? scale : 0.0f;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  addAllToGradient(&grid.layout, min(count - firstItem, groupSamples), firstItem, scales, samples, pulls,
+                   gradient + 4 * firstNode, nodeCount, copies);
+}
+
+__kernel void spreadManySamples(SPREAD_ARGUMENTS, int windowLength, __local int* window) {
+  __local MetricSettings groupSettings;
+  __local float4 scratch[ScratchLength];
+  __local float* scales = (__local float*)scratch;
+  const int worker = get_local_id(0), group = get_group_id(0), firstItem = group * groupSamples;
   const NodeGrid grid = scenes->grid;
   const Sample sample = ownSample(samples, count, groupSamples);
   const float scale = SCALE_IN_GROUP(&sample, &groupSettings, scratch);
   const Pull own = {sample.at, sample.slope, isInside(&grid.valid, DIM, sample.at) ? scale : 0.0f};
   gradient += 4 * firstNode;
 
-  const Reach reach =
-      groupReachOfFirst(windowLength > 0 ? workers : 1, reachOf(own), (__local Reach*)scratch);
+  const Reach reach = groupReach(reachOf(own), (__local Reach*)scratch);
   float4 extent = reach.high - reach.low + (float)(BASIS_ORDER + 1);
   if (DIM == 2) extent.z = 1.0f;
   const bool hasWindow = extent.x > 0.0f && DIM * extent.x * extent.y * extent.z <= (float)windowLength;
-  const int4 corner = truncated(hasWindow ? reach.low : splat(0.0f)),
-             size = truncated(hasWindow ? extent : splat(0.0f));
+  const int4 corner = truncated(hasWindow ? reach.low : splat(0.0f));
+  const int4 size = truncated(hasWindow ? extent : splat(0.0f));
   const float unit = ldexp(1.0f, ilogb(clamped(reach.high.w, 0x1p29f, 0x1p62f)) - 29);
-  const int windowNodes = size.x * size.y * size.z;
-  for (int i = worker; i < DIM * windowNodes; i += workers) window[i] = 0;
+  for (int i = worker; i < DIM * size.x * size.y * size.z; i += get_local_size(0)) window[i] = 0;
   scales[worker] = own.scale;
   barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -105,24 +144,9 @@ __kernel void spreadSamples(SPREAD_ARGUMENTS) {
     const Jet pull = pullOf(own.slope, pulls, firstItem + worker, -1, own.scale / unit);
     addToWindow(&pull, own.at, corner, size, window);
   }
-  // Samples, or windows, take turns among copies of the gradient to collide less.
-  const int tasks = hasWindow ? 0 : clamp(count - firstItem, 0, groupSamples) * ItemsPerSample;
-  for (int task = worker; task < tasks; task += workers) {
-    const int item = firstItem + task / ItemsPerSample;
-    const Pull shared = {samples[item].at, samples[item].slope, scales[task / ItemsPerSample]};
-    addToGradient(&grid.layout, shared, pulls, item, task % ItemsPerSample,
-                  gradient + 4 * (item % copies * nodeCount));
-  }
+  addAllToGradient(&grid.layout, hasWindow ? 0 : min(count - firstItem, groupSamples), firstItem, scales,
+                   samples, pulls, gradient, nodeCount, copies);
   barrier(CLK_LOCAL_MEM_FENCE);
-
-  gradient += 4 * (group % copies * nodeCount + offsetOf(&grid.layout, DIM, corner));
-  for (int task = worker; task < 4 * windowNodes; task += workers) {
-    const int node = task / 4, component = task % 4,
-              sum = component < DIM ? window[DIM * node + component] : 0;
-    if (sum == 0) continue;
-    const int row = node / size.x, slice = row / size.y;
-    const long offset = node - row * size.x + (long)(row - slice * size.y) * grid.layout.rowStride +
-                        (long)slice * grid.layout.sliceStride;
-    addFixedPoint(gradient + 4 * offset + component, sum * (long)unit);
-  }
+  addWindowToGradient(&grid.layout, size, (long)unit, window,
+                      gradient + 4 * (group % copies * nodeCount + offsetOf(&grid.layout, DIM, corner)));
 }

@@ -13,6 +13,8 @@ using math::float4;
 
 enum Work : int { Collects = 1, Steps = 2 };  // as in Step.cl
 
+opencl::ProgramSource stepProgram() { return {.files = {"Components/Optimizers/Step.cl"}}; }
+
 // More copies of the gradient let more threads add to it at once, but each must be totalled. The
 // number must not depend on the threads, because natively it sets the order of the sums.
 int gradientCopies(const Basis& basis, int64_t samples, bool onDevice) {
@@ -40,7 +42,7 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
   const int64_t nodes = std::ssize(basis.start);
   int64_t parts = std::min<int64_t>(ceilDiv(nodes, 128), 64);
   if (queue != nullptr) {
-    kernel_ = kernelOf(*queue, {.files = {"Components/Optimizers/Step.cl"}}, "stepParameters");
+    kernel_ = kernelOf(*queue, stepProgram(), "stepParameters");
     groupSize_ = groupSizeFor(kernel_, nodes <= 32 ? 32 : 128);
     parts = std::min<int64_t>(ceilDiv(nodes, static_cast<int64_t>(groupSize_)), 256);
   }
@@ -63,6 +65,10 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
     kernel_.bind(0, 0, 0, math::StepRule{}, shape_, weights_, scales_, results_, gradientSums_, gradients_,
                  direction_, parameters_, states_, sums_);
   }
+}
+
+void Stepper::prepare(Backend& backend) {
+  if (opencl::Queue* queue = backend.queue()) queue->prepare(stepProgram());
 }
 
 TermBuffers Stepper::buffersOf(int term) const {

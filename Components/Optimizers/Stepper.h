@@ -36,6 +36,9 @@ class Stepper {
 
   Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration);
 
+  // Has the kernel built in the background.
+  static void prepare(Backend& backend);
+
   TermBuffers buffersOf(int term) const;
   int resultIndex(int slot, int term) const { return slot * 2 * shape_.terms + term; }
   int exactResultIndex(int slot, int term) const { return resultIndex(slot, term) + shape_.terms; }

@@ -160,6 +160,7 @@ class StageRun {
 
 std::shared_ptr<const Transform> optimiseStage(Backend& backend, const StageFiles& files, ImageStores& images,
                                                bool isLastStage) {
+  Stepper::prepare(backend);
   StageRun run(backend, files, images);
   for (int level = 0; level < std::ssize(files.plan.levels); ++level) {
     run.runLevel(level);

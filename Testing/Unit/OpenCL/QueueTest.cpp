@@ -162,5 +162,20 @@ TEST(OpenCLError, SummaryAvoidsTheWordsThatCallersSearchFor) {
   }
 }
 
+TEST_F(OpenCLQueue, ReusesAGivenUpBufferButNoneThatIsHeld) {
+  const Buffer held = queue.allocate(1236);
+  cl_mem givenUp = queue.allocate(1236).handle();
+  EXPECT_NE(givenUp, held.handle());
+  const Buffer larger = queue.allocate(1240), same = queue.allocate(1236);
+  EXPECT_NE(larger.handle(), givenUp);
+  EXPECT_EQ(same.handle(), givenUp);
+}
+
+TEST_F(OpenCLQueue, KeepsTheProblemOfAPreparedProgramForItsUser) {
+  const ProgramSource broken{.text = "__kernel void broken(void) { unheardOf = 1; }"};
+  queue.prepare(broken);
+  EXPECT_THAT([&] { queue.kernel(broken, "broken"); }, ThrowsMessage<Error>(HasSubstr("unheardOf")));
+}
+
 }  // namespace
 }  // namespace warpix::opencl
