@@ -2,7 +2,7 @@
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS ?= $(shell nproc)
 
-.PHONY: programs demo test bench lint configure
+.PHONY: programs demo test bench bench-programs lint configure
 
 programs: configure
 	cmake --build build -j $(JOBS) --target warpix_programs
@@ -15,11 +15,14 @@ test: configure build/simpleitk/requirements.txt
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
 # The kernels' peers, CuPy and PyTorch, are not Debian's, so that script takes the Python on PATH.
-bench: programs
-	cmake --build build -j $(JOBS) --target warpix_kernel_times
-	$(if $(ARGS),,python3 Testing/Benchmarks/kernels.py)
-	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/memory.py)
+bench: bench-programs
 	$(PYTHON) Testing/Benchmarks/bench.py $(ARGS)
+	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/scaling.py)
+	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/memory.py)
+	$(if $(ARGS),,python3 Testing/Benchmarks/kernels.py)
+
+bench-programs: programs build/itk-elastix/requirements.txt
+	cmake --build build -j $(JOBS) --target warpix_kernel_times warpix_warm_jobs
 
 lint: configure
 	@.ci/install-packages lint
@@ -32,3 +35,7 @@ configure:
 # Debian 12 has no SimpleITK. Without it, the tests that it judges are skipped.
 build/simpleitk/requirements.txt: Testing/Interop/requirements.txt | configure
 	-$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --requirement $< && cp $< $@
+
+# The stronger peer of the benchmark, which leaves it out if this does not succeed.
+build/itk-elastix/requirements.txt: Testing/Benchmarks/requirements.txt | configure
+	-$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --upgrade --requirement $< && cp $< $@

@@ -1,61 +1,56 @@
-"""Times warpix beside the original elastix on a lung CT pair, and measures the landmark error of both."""
+"""Times warpix beside elastix on a lung CT pair, and measures the landmark error of both."""
 
 import argparse
 import os
 import re
-import shutil
 import statistics
-import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from metaimage import Difference, difference
-from points import map_points, mean_distance, read_points
-from programs import ROOT, Cost, ProgramError, ours, peer, run
-
-SHARED = ROOT.parent / "shared"
-LUNG = SHARED / "data" / "lung"
-
-SECOND_STAGES = {
-    "everyday": "bspline.txt",
-    "dense": "bspline-dense.txt",
-    "bending": "bspline-bending.txt",
-    "large": "bspline.txt",
-}
-WORKLOADS = [*SECOND_STAGES, "apply"]
-BACK_ENDS = ["native", "gpu", "opencl-cpu"]
-ELASTIX = "elastix"  # the original, which takes the place of a back end in the table
-FINAL_TRANSFORM = "TransformParameters.1.txt"
-
-TINY_TRANSFORM = """\
-(Transform "TranslationTransform")
-(NumberOfParameters 3)
-(TransformParameters 0 0 0)
-(FixedImageDimension 3)
-(MovingImageDimension 3)
-(Size 8 8 8)
-(FinalBSplineInterpolationOrder 1)
-"""
-
-COLUMNS = "{:<9} {:<10} {:>9} {:>15} {:>7} {:>8} {:>8} {:>14}  {}"
-HEADINGS = (
-    "workload",
-    "run by",
-    "median s",
-    "least-most s",
-    "ratio",
-    "peak MB",
-    "error mm",
-    "difference",
-    "device",
+from programs import ROOT, Cost, ours, run
+from workloads import (
+    BACK_ENDS,
+    ELASTIX,
+    FINAL_TRANSFORM,
+    LUNG,
+    WORKLOADS,
+    default_back_ends,
+    elastix_arguments,
+    environment_of,
+    landmark_error,
+    large_pair,
+    launch,
+    median_and_range,
+    pair_in,
+    positive,
+    run_benchmark,
+    stage_files,
 )
+
+ITK_ELASTIX = "itk-elastix"
+ITK_PYTHON = ROOT / "build" / ITK_ELASTIX / "bin" / "python"
+PHASES = (
+    "start-up",
+    "reading",
+    "pyramids",
+    "step estimation",
+    "iterations",
+    "resampling",
+    "writing",
+    "other",
+)
+
+COLUMNS = "{:<9} {:<11} {:>24} {:>6} {:>22} {:>8} {:>8} {:>11}  {}"
+HEADINGS = ("workload", "run by", "whole s", "ratio", "warm s", "peak MB", "error mm", "difference", "device")
+PHASE_COLUMNS = "{:<9} {:<11}" + "".join(f" {{:>{max(len(phase), 7)}}}" for phase in PHASES)
 LEGEND = """\
-Times are of whole processes; the ratio is elastix's median over that row's. The error is the mean landmark
-distance. The difference is the largest between our result image and the one that the original transformix
-makes from the same transform, with the count of voxels that differ by more than 1 in brackets.
+Times are medians, with their range. "Whole" is a process with its files, though for itk-elastix without
+Python's imports. "Warm" is a further job in one process, from memory to memory. The ratio is elastix's whole
+time over that row's. The error is the mean landmark distance. The difference is the largest between our
+result and the original transformix's from the same transform, with the count of voxels above 1 in brackets.
 """
 
 
@@ -64,6 +59,7 @@ class Row:
     workload: str
     runner: str
     costs: list[Cost] = field(default_factory=list)
+    warm_seconds: list[float] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)
     difference: Difference | None = None
     device: str = ""
@@ -73,13 +69,12 @@ class Row:
         return statistics.median(cost.seconds for cost in self.costs)
 
     def text(self, baseline: float | None) -> str:
-        times = [cost.seconds for cost in self.costs]
         return COLUMNS.format(
             self.workload,
             self.runner,
-            f"{self.median:.3f}",
-            f"{min(times):.3f}-{max(times):.3f}" if len(times) > 1 else "one run",
+            median_and_range([cost.seconds for cost in self.costs]),
             f"{baseline / self.median:.1f}" if baseline else "-",
+            median_and_range(self.warm_seconds) if self.warm_seconds else "-",
             f"{max(cost.peak_bytes for cost in self.costs) / 1e6:.0f}",
             f"{statistics.fmean(self.errors):.3f}" if self.errors else "-",
             f"{self.difference.largest} ({self.difference.voxels_above_one})" if self.difference else "-",
@@ -87,37 +82,13 @@ class Row:
         )
 
 
-def launch(runner: str, program: str, arguments: Sequence[str | Path], folder: Path) -> Cost:
-    """Runs elastix or transformix into an empty folder."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    if runner == ELASTIX:
-        return run([peer(program), *arguments, "-out", folder])
-    environment = {"WARPIX_DEVICE": runner, "WARPIX_REQUIRE_DEVICE": "0" if runner == "native" else "1"}
-    return run([ours(program), *arguments, "-out", folder], environment)
-
-
 def devices_named(log: Path) -> str:
     names = re.findall(r" was computed by (.*)\.$", log.read_text(), re.MULTILINE)
     return " + ".join(dict.fromkeys(names))
 
 
-def landmark_error(transform: Path) -> float:
-    mapped = map_points(transform, read_points(LUNG / "fixed-landmarks.txt"))
-    return mean_distance(mapped, read_points(LUNG / "moving-landmarks.txt"))
-
-
-def default_back_ends(scratch: Path) -> list[str]:
-    """Native, and the GPU if a tiny job runs on it."""
-    transform = scratch / "tiny.txt"
-    transform.write_text(TINY_TRANSFORM)
-    try:
-        launch("gpu", "transformix", ["-in", LUNG / "moving.mha", "-tp", transform], scratch / "tiny")
-    except ProgramError as error:
-        cause = re.search(r"^ERROR: (.*)", str(error), re.MULTILINE)
-        print(f"The GPU is left out. A trial said: {cause[1] if cause else error}\n")
-        return ["native"]
-    return ["native", "gpu"]
+def figures_after(label: str, output: str) -> list[float]:
+    return [float(figure) for figure in re.findall(rf"^{label} +([\d.]+)", output, re.MULTILINE)]
 
 
 class Benchmark:
@@ -125,37 +96,18 @@ class Benchmark:
         self.options = options
         self.scratch = scratch
         self.back_ends: list[str] = options.back_ends or default_back_ends(scratch)
-
-    @cached_property
-    def large_pair(self) -> Path:
-        folder = self.scratch / "large-pair"
-        run(["bash", SHARED / "tools" / "make-large-pair", folder, peer("transformix")])
-        return folder
+        self.profiles: list[str] = []
 
     @cached_property
     def large_transform(self) -> Path:
         """The one transform that every row of the apply workload uses."""
         folder = self.scratch / "large-transform"
-        launch(self.back_ends[-1], "elastix", self.registration_arguments("large", None), folder)
+        arguments = elastix_arguments(self.pair("large"), stage_files("large", None, self.scratch))
+        launch(self.back_ends[-1], "elastix", arguments, folder)
         return folder / FINAL_TRANSFORM
 
-    def images(self, workload: str) -> Path:
-        return self.large_pair if workload in ("large", "apply") else LUNG
-
-    def parameter_file(self, name: str, seed: int | None) -> Path:
-        original = SHARED / "workloads" / name
-        if seed is None:
-            return original
-        seeded = self.scratch / f"seed-{seed}-{name}"
-        seeded.write_text(f"{original.read_text()}\n(RandomSeed {seed})\n")
-        return seeded
-
-    def registration_arguments(self, workload: str, seed: int | None) -> list[str | Path]:
-        images = self.images(workload)
-        arguments: list[str | Path] = ["-f", images / "fixed.mha", "-m", images / "moving.mha"]
-        for name in ("affine.txt", SECOND_STAGES[workload]):
-            arguments += ["-p", self.parameter_file(name, seed)]
-        return arguments
+    def pair(self, workload: str) -> list[Path]:
+        return pair_in(large_pair(self.scratch) if workload in ("large", "apply") else LUNG)
 
     def time(self, row: Row, program: str, arguments: Sequence[str | Path]) -> Path:
         """Adds timed runs to the row, and returns the folder of the last."""
@@ -172,24 +124,62 @@ class Benchmark:
             return
         folder = self.scratch / f"{ELASTIX}-transformix"
         if row.workload != "apply" or self.options.skip_elastix:  # else the timed run has left it there
-            moving = self.images(row.workload) / "moving.mha"
+            moving = self.pair(row.workload)[1]
             launch(ELASTIX, "transformix", ["-in", moving, "-tp", transform], folder)
         row.difference = difference(result, folder / "result.mha")
 
     def measure_registration(self, row: Row) -> None:
+        pair = self.pair(row.workload)
         for seed in self.options.seeds or [None]:
-            folder = self.time(row, "elastix", self.registration_arguments(row.workload, seed))
+            stages = stage_files(row.workload, seed, self.scratch)
+            if row.runner == ITK_ELASTIX:
+                folder = self.time_itk_elastix(row, [*pair, *stages])
+            else:
+                folder = self.time(row, "elastix", elastix_arguments(pair, stages))
             row.errors.append(landmark_error(folder / FINAL_TRANSFORM))
-        self.judge_image(row, folder / "result.1.mha", folder / FINAL_TRANSFORM)
+        if row.runner in BACK_ENDS:
+            self.judge_image(row, folder / "result.1.mha", folder / FINAL_TRANSFORM)
+            self.look_inside(row, pair, stages)
+
+    def time_itk_elastix(self, row: Row, files: Sequence[Path]) -> Path:
+        folder = self.scratch / ITK_ELASTIX
+        folder.mkdir(exist_ok=True)
+        for _ in range(self.options.elastix_repeats):
+            cost = run([ITK_PYTHON, Path(__file__).with_name("itk_peer.py"), folder, *files])
+            row.costs.append(Cost(figures_after("seconds", cost.output)[0], cost.peak_bytes))
+        row.device = cost.output.splitlines()[-1]
+        return folder
+
+    def look_inside(self, row: Row, pair: Sequence[Path], stages: Sequence[Path]) -> None:
+        """Times warm jobs, and the phases of a whole one."""
+        environment = environment_of(row.runner)
+        warm = run([ours("warpix_warm_jobs"), str(self.options.repeats), *pair, *stages], environment)
+        row.warm_seconds = figures_after("seconds", warm.output)
+        folder = self.scratch / "profile"
+        whole = run(
+            [ours("warpix"), "register", *pair, "-p", *stages, "-o", folder, "--profile"], environment
+        )
+        phases = [f"{figures_after(phase, whole.output)[0]:.0f}" for phase in PHASES]
+        self.profiles.append(PHASE_COLUMNS.format(row.workload, row.runner, *phases))
 
     def measure_apply(self, row: Row) -> None:
-        arguments: list[str | Path] = ["-in", self.large_pair / "moving.mha", "-tp", self.large_transform]
+        arguments: list[str | Path] = ["-in", self.pair("apply")[1], "-tp", self.large_transform]
         folder = self.time(row, "transformix", arguments)
         self.judge_image(row, folder / "result.mha", self.large_transform)
 
+    def peers_of(self, workload: str) -> list[str]:
+        if self.options.skip_elastix:
+            return []
+        if workload != "everyday":
+            return [ELASTIX]
+        if not (ITK_PYTHON.parents[1] / "requirements.txt").is_file():
+            print(f"{ITK_ELASTIX} is left out: make bench has not installed it.")
+            return [ELASTIX]
+        return [ELASTIX, ITK_ELASTIX]
+
     def print_rows(self, workload: str) -> None:
         baseline = None
-        for runner in self.back_ends if self.options.skip_elastix else [ELASTIX, *self.back_ends]:
+        for runner in [*self.peers_of(workload), *self.back_ends]:
             row = Row(workload, runner)
             if workload == "apply":
                 self.measure_apply(row)
@@ -198,12 +188,6 @@ class Benchmark:
             if runner == ELASTIX:
                 baseline = row.median
             print(row.text(baseline).rstrip(), flush=True)
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
 
 
 def parse_options() -> argparse.Namespace:
@@ -219,21 +203,17 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def main() -> None:
-    options = parse_options()
-    if not (LUNG.is_dir() and (SHARED / "workloads").is_dir()):
-        sys.exit(f"The benchmark needs data/lung and workloads in {SHARED}, which are absent. Try make demo.")
-    ours("elastix")
-    with tempfile.TemporaryDirectory(prefix="warpix-bench-") as scratch:
-        benchmark = Benchmark(options, Path(scratch))
-        print(f"{LEGEND}CPU cores: {len(os.sched_getaffinity(0))}\n")
-        print(COLUMNS.format(*HEADINGS), flush=True)
-        for workload in options.workloads:
-            benchmark.print_rows(workload)
+def print_tables(options: argparse.Namespace, scratch: Path) -> None:
+    benchmark = Benchmark(options, scratch)
+    print(f"{LEGEND}CPU cores: {len(os.sched_getaffinity(0))}\n")
+    print(COLUMNS.format(*HEADINGS), flush=True)
+    for workload in options.workloads:
+        benchmark.print_rows(workload)
+    if benchmark.profiles:
+        print("\nWhere the time of one whole run went, in ms, from warpix register --profile.\n")
+        print(PHASE_COLUMNS.format("workload", "run by", *PHASES), *benchmark.profiles, "", sep="\n")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except ProgramError as error:
-        sys.exit(str(error))
+    chosen = parse_options()
+    run_benchmark(lambda scratch: print_tables(chosen, scratch))

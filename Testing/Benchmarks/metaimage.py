@@ -1,8 +1,10 @@
 """Compares uncompressed 16-bit .mha files, piece by piece so that memory stays small."""
 
 import operator
+import statistics
 from array import array
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -29,8 +31,7 @@ def _read_size(file: BinaryIO) -> list[str]:
     return header["DimSize"].split()
 
 
-def difference(first: Path, second: Path) -> Difference:
-    counts: Counter[int] = Counter()
+def _pieces(first: Path, second: Path) -> Iterator[tuple[Sequence[int], Sequence[int]]]:
     with first.open("rb") as a, second.open("rb") as b:
         if _read_size(a) != _read_size(b):
             raise ValueError(f"{first} and {second} differ in size.")
@@ -39,6 +40,23 @@ def difference(first: Path, second: Path) -> Difference:
             if len(ours) != len(theirs):
                 raise ValueError(f"{first} or {second} is cut short.")
             if not ours:
-                break
-            counts.update(map(operator.sub, ours, theirs))
+                return
+            yield ours, theirs
+
+
+def difference(first: Path, second: Path) -> Difference:
+    counts: Counter[int] = Counter()
+    for ours, theirs in _pieces(first, second):
+        counts.update(map(operator.sub, ours, theirs))
     return Difference(max(map(abs, counts)), sum(n for step, n in counts.items() if abs(step) > 1))
+
+
+def mean_dice(first: Path, second: Path, labels: Sequence[int]) -> float:
+    pairs: Counter[tuple[int, int]] = Counter()
+    for ours, theirs in _pieces(first, second):
+        pairs.update(zip(ours, theirs, strict=True))
+    sizes: Counter[int] = Counter()
+    for pair, count in pairs.items():
+        for label in pair:
+            sizes[label] += count
+    return statistics.fmean(2 * pairs[label, label] / sizes[label] for label in labels)

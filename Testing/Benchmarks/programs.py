@@ -20,6 +20,7 @@ class ProgramError(Exception):
 class Cost:
     seconds: float
     peak_bytes: int
+    output: str = ""
 
 
 def ours(name: str) -> Path:
@@ -51,8 +52,9 @@ def run(command: Sequence[str | Path], environment: Mapping[str, str] | None = N
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        text = output.read().decode(errors="replace")
         if process.returncode != 0:
-            output.seek(0)
-            ending = "\n".join(output.read().decode(errors="replace").splitlines()[-12:])
+            ending = "\n".join(text.splitlines()[-12:])
             raise ProgramError(f"{command[0]} ended with status {process.returncode}:\n{ending}")
-    return Cost(seconds, usage.ru_maxrss * 1024)
+    return Cost(seconds, usage.ru_maxrss * 1024, text)
