@@ -63,15 +63,16 @@ std::vector<std::string> missingComponents(const ParameterMap& keys) {
   return problems;
 }
 
-// Of a size that suits the file's B-spline and sample region, so that no limit of real images is met.
+// Of a size that suits the file's B-spline, so that no limit of real images is met.
 Geometry madeUpGrid(const ParameterMap& keys, int dimension) {
-  constexpr double cells = 64;
   Geometry grid{.dimension = dimension};
   for (int axis = 0; axis < dimension; ++axis) {
     const auto positive = [&](const char* key, double fallback) {
       const double value = keys.perLevel("", key, axis, fallback);
       return value > 0 && value < 1e6 ? value : fallback;
     };
+    const double cells =
+        axis + 1 == dimension ? 64 : 16;  // a cyclic axis needs some at the coarsest level too
     const double voxels = std::min(positive("FinalGridSpacingInVoxels", 8), 64.0);
     grid.size[axis] = static_cast<int64_t>(std::ceil(cells * voxels));
     grid.spacing[axis] = positive("FinalGridSpacingInPhysicalUnits", 8) / voxels;
@@ -81,7 +82,7 @@ Geometry madeUpGrid(const ParameterMap& keys, int dimension) {
 
 // A linear transform reads the keys of its start and its scales only once it has images.
 void tryStart(const StagePlan& plan, int dimension) {
-  if (plan.model->order() > 0 || !componentThatNeeds(plan.keys, Needs::Series).empty()) return;
+  if (plan.model->order() > 0 || plan.isSeries) return;
   Geometry grid{.dimension = dimension};
   std::fill_n(grid.size.begin(), dimension, 4);
   const Image bright({grid});
@@ -118,7 +119,7 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
 }
 
 // Takes a copy of the keys, which records what is asked of it.
-ParameterCheck checkOn(ParameterMap keys, const Geometry& grid, const fs::path& path) {
+ParameterCheck checkOn(ParameterMap keys, const Geometry& grid, bool isMadeUp, const fs::path& path) {
   ParameterCheck check;
   Warnings warnings;
   Log& log = warnings.log();
@@ -127,7 +128,9 @@ ParameterCheck checkOn(ParameterMap keys, const Geometry& grid, const fs::path& 
     const StagePlan plan(keys, grid, grid, log);
     checkWritable(plan, grid, {});
     tryStart(plan, grid.dimension);
-    reviewStage(plan, grid, {.hasFixedMask = true, .hasPointSets = true}, log);
+    Geometry reviewed = grid;
+    if (isMadeUp) reviewed.spacing.fill(1e30);  // no sample region is too large for it
+    reviewStage(plan, reviewed, {.hasFixedMask = true, .hasPointSets = true}, log);
     check.extraInputs = extraInputsOf(plan);
     check.unusedKeys = unusedKeysOf(keys);
     check.defaults = defaultsOf(keys);
@@ -146,8 +149,7 @@ std::vector<int> dimensionsOf(const ParameterMap& keys) {
     if (*declared < 2 || *declared > spaceAxes) keys.reject(key, "must be 2, 3 or 4.");
     return {*declared};
   }
-  if (!componentThatNeeds(keys, Needs::Series).empty()) return {3, 4};
-  return {3, 2};
+  return {3, 2, 4};
 }
 
 ParameterCheck checkStage(const ParameterMap& keys, const std::optional<Geometry>& fixed,
@@ -164,7 +166,7 @@ ParameterCheck checkStage(const ParameterMap& keys, const std::optional<Geometry
   std::optional<ParameterCheck> best;
   std::set<std::string> working;
   for (const int dimension : fixed ? std::vector{fixed->dimension} : dimensionsOf(keys)) {
-    ParameterCheck check = checkOn(keys, fixed ? *fixed : madeUpGrid(keys, dimension), path);
+    ParameterCheck check = checkOn(keys, fixed ? *fixed : madeUpGrid(keys, dimension), !fixed, path);
     if (check.problems.empty()) working.insert(fmt::format("{}-D", dimension));
     if (!best || rank(check) < rank(*best)) best = std::move(check);
   }

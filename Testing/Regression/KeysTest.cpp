@@ -160,7 +160,7 @@ TEST_F(Keys, ListedDefaultsAreThoseThatApply) {
   const Arguments inputs = images({.motion = Motion::Smooth, .masked = true});
   for (const KindInfo& kind : catalogue()) {
     for (const ComponentInfo& component : kind.components) {
-      if (component.needs != Needs::Nothing || component.name.ends_with("StackTransform")) continue;
+      if (component.needs != Needs::Nothing || component.name.starts_with("ReducedDimension")) continue;
       SCOPED_TRACE(component.name);
       Settings bare = base + Settings{{kind.key, component.name}}, defaults;
       if (component.name.starts_with("Transform"))
