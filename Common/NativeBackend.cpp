@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <stdexcept>
 
 #include "Common/Backend.h"
@@ -38,9 +40,43 @@ std::byte* bytesAt(const Buffer& buffer, size_t offset, size_t bytes) {
   return buffer.host<std::byte>() + offset;
 }
 
+// Touching fresh pages takes as long as filtering them, and each level of a pyramid wants blocks of the sizes
+// that the last one gave up. A request for another large size frees the spares first.
+class SpareBlocks : public std::enable_shared_from_this<SpareBlocks> {
+ public:
+  std::shared_ptr<std::byte> allocate(size_t bytes) {
+    if (bytes < leastBytes) return allocateHost(bytes);
+    std::shared_ptr<std::byte> block = take(bytes);
+    if (!block) block = allocateHost(bytes);
+    return {block.get(), [home = weak_from_this(), block, bytes](std::byte* /*start*/) {
+              if (const auto spares = home.lock()) spares->keep(block, bytes);
+            }};
+  }
+
+ private:
+  static constexpr size_t leastBytes = size_t{4} << 20;
+
+  std::shared_ptr<std::byte> take(size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    if (auto spare = blocks_.extract(bytes)) return std::move(spare.mapped());
+    blocks_.clear();
+    return nullptr;
+  }
+
+  void keep(const std::shared_ptr<std::byte>& block, size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    if (blocks_.size() < 2) blocks_.emplace(bytes, block);
+  }
+
+  std::mutex mutex_;
+  std::multimap<size_t, std::shared_ptr<std::byte>> blocks_;
+};
+
 class NativeBackend final : public Backend {
  public:
-  explicit NativeBackend(size_t memoryCap) : budget_(std::min(memoryCap, availableHostMemory())) {}
+  NativeBackend(size_t memoryCap, bool keepsSpares)
+      : budget_(std::min(memoryCap, availableHostMemory())),
+        spares_(keepsSpares ? std::make_shared<SpareBlocks>() : nullptr) {}
 
   std::string name() const override {
     const int threads = threadCount();
@@ -49,7 +85,9 @@ class NativeBackend final : public Backend {
 
   opencl::Queue* queue() override { return nullptr; }
 
-  Buffer allocate(size_t bytes) override { return share(allocateHost(bytes), bytes); }
+  Buffer allocate(size_t bytes) override {
+    return share(spares_ ? spares_->allocate(bytes) : allocateHost(bytes), bytes);
+  }
 
   Buffer share(std::shared_ptr<std::byte> memory, size_t bytes) override {
     std::byte* start = memory.get();
@@ -76,16 +114,17 @@ class NativeBackend final : public Backend {
 
  private:
   opencl::MemoryBudget budget_;
+  std::shared_ptr<SpareBlocks> spares_;
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> makeNativeBackend(size_t memoryCap) {
-  return std::make_unique<NativeBackend>(memoryCap);
+  return std::make_unique<NativeBackend>(memoryCap, memoryCap == SIZE_MAX);
 }
 
 Backend& nativeBackend() {
-  static NativeBackend backend(SIZE_MAX);
+  static NativeBackend backend(SIZE_MAX, false);
   return backend;
 }
 

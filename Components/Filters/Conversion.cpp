@@ -1,23 +1,39 @@
 #include "Components/Filters/Conversion.h"
 
+#include <array>
 #include <cmath>
+#include <cstring>
 
 #include "Common/Launch.h"
 #include "Common/Parallel.h"
 #include "Common/PixelConversion.h"
+#include "Common/Specialise.h"
 #include "Components/Filters/FilterProgram.h"
 
 namespace warpix {
 namespace {
 
+template <class T>
+void convertRun(const T* input, float* output, int64_t count, bool dropsFractions) {
+  // The compiler vectorises a loop only if it knows its length, and that the two do not overlap.
+  std::array<T, 32> piece;
+  int64_t done = 0;
+  for (; done + std::ssize(piece) <= count; done += std::ssize(piece)) {
+    std::memcpy(piece.data(), input + done, sizeof piece);
+    for (size_t i = 0; i < piece.size(); ++i) output[done + i] = static_cast<float>(piece[i]);
+  }
+  for (; done < count; ++done) output[done] = static_cast<float>(input[done]);
+  for (int64_t i = 0; dropsFractions && i < count; ++i) output[i] = std::trunc(output[i]);
+}
+
 void convertOnHost(const std::byte* input, PixelType type, float* output, int64_t count,
                    Fractions fractions) {
   visitPixelType(type, [&]<class T>(T) {
     parallelFor(count, 1 << 16, [=](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i)
-        output[i] = static_cast<float>(reinterpret_cast<const T*>(input)[i]);
-      if (fractions == Fractions::Keep) return;
-      for (int64_t i = begin; i < end; ++i) output[i] = std::trunc(output[i]);
+      withFastInstructions([=] {
+        convertRun(reinterpret_cast<const T*>(input) + begin, output + begin, end - begin,
+                   fractions == Fractions::Drop && std::is_floating_point_v<T>);
+      });
     });
   });
 }

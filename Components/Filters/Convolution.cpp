@@ -13,6 +13,8 @@
 namespace warpix {
 namespace {
 
+constexpr int stripWidth = 64;
+
 // The volume as [layers][length][stride], with the filtered axis in the middle.
 struct Pass {
   const Taps& taps;
@@ -22,9 +24,16 @@ struct Pass {
   int64_t stride;
 
   int radius() const { return static_cast<int>(taps.size()) - 1; }
+  int64_t tasksPerLayer() const { return ceilDiv(stride, stripWidth); }
 };
 
-constexpr int stripWidth = 64;
+// A strip's lines are too far apart for the processor to foresee.
+constexpr int linesAhead = 4;
+
+[[gnu::always_inline]] inline void prefetchStrip(const float* line) {
+  WX_UNROLL
+  for (int i = 0; i < stripWidth; i += 16) __builtin_prefetch(line + i);
+}
 
 // out[i] = sum over the taps of in[i - tap * step] and in[i + tap * step], for a strip's width.
 template <int width>
@@ -49,54 +58,76 @@ void filterStrip(const float* in, int64_t step, const Taps& taps, float* out, in
   if (count < stripWidth) std::memcpy(out, partial.data(), count * sizeof(float));
 }
 
-void convolveRows(float* pixels, const Pass& pass) {
+void convolveRows(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
   const int radius = pass.radius(), length = pass.length;
-  parallelFor(pass.layers, 1 + 16384 / length, [&](int64_t begin, int64_t end) {
-    std::vector<float> extended(length + 2 * radius + stripWidth);
-    withWidestVectors([&](auto width) {
-      float* line = extended.data() + radius;
-      for (float* row = pixels + begin * length; row < pixels + end * length; row += length) {
-        std::memcpy(line, row, length * sizeof(float));
-        for (int i = 1; i <= radius; ++i) {
-          line[-i] = row[math::extendedIndex(-i, length, pass.mirrors)];
-          line[length - 1 + i] = row[math::extendedIndex(length - 1 + i, length, pass.mirrors)];
-        }
-        for (int x = 0; x < length; x += stripWidth)
-          filterStrip<width>(line + x, 1, pass.taps, row + x, length - x);
+  std::vector<float> extended(length + 2 * radius + stripWidth);
+  withWidestVectors([&](auto width) {
+    float* line = extended.data() + radius;
+    for (float* row = pixels + begin * length; row < pixels + end * length; row += length) {
+      std::memcpy(line, row, length * sizeof(float));
+      for (int i = 1; i <= radius; ++i) {
+        line[-i] = row[math::extendedIndex(-i, length, pass.mirrors)];
+        line[length - 1 + i] = row[math::extendedIndex(length - 1 + i, length, pass.mirrors)];
       }
-    });
+      for (int x = 0; x < length; x += stripWidth)
+        filterStrip<width>(line + x, 1, pass.taps, row + x, length - x);
+    }
   });
 }
 
 // Strips of neighbouring lines are copied out, which keeps the filter's reach in the cache and lets
 // it write in place.
-void convolveStrips(float* pixels, const Pass& pass) {
+void convolveStrips(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
   const int radius = pass.radius(), length = pass.length;
-  const int64_t stripsPerLayer = ceilDiv(pass.stride, stripWidth);
-  parallelFor(pass.layers * stripsPerLayer, 4, [&](int64_t begin, int64_t end) {
-    const size_t bytes = sizeof(float) * stripWidth * (length + 2 * radius);
-    const auto memory = allocateHost(bytes);
-    std::memset(memory.get(), 0, bytes);
-    withWidestVectors([&](auto width) {
-      float* strip = reinterpret_cast<float*>(memory.get()) + int64_t{radius} * stripWidth;
-      for (int64_t task = begin; task < end; ++task) {
-        const int64_t inLayer = task % stripsPerLayer * stripWidth, count = pass.stride - inLayer;
-        float* lines = pixels + task / stripsPerLayer * length * pass.stride + inLayer;
-        for (int64_t i = -radius; i < length + radius; ++i) {
-          const float* from =
-              lines + math::extendedIndex(static_cast<int>(i), length, pass.mirrors) * pass.stride;
-          if (count >= stripWidth) {
-            std::memcpy(strip + i * stripWidth, from, stripWidth * sizeof(float));
-          } else {
-            std::memcpy(strip + i * stripWidth, from, count * sizeof(float));
-          }
-        }
-        for (int64_t i = 0; i < length; ++i) {
-          filterStrip<width>(strip + i * stripWidth, stripWidth, pass.taps, lines + i * pass.stride, count);
+  const int64_t stripsPerLayer = pass.tasksPerLayer();
+  const size_t bytes = sizeof(float) * stripWidth * (length + 2 * radius);
+  const auto memory = allocateHost(bytes);
+  std::memset(memory.get(), 0, bytes);
+  withWidestVectors([&](auto width) {
+    float* strip = reinterpret_cast<float*>(memory.get()) + int64_t{radius} * stripWidth;
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t inLayer = task % stripsPerLayer * stripWidth, count = pass.stride - inLayer;
+      float* lines = pixels + task / stripsPerLayer * length * pass.stride + inLayer;
+      for (int64_t i = -radius; i < length + radius; ++i) {
+        const float* from =
+            lines + math::extendedIndex(static_cast<int>(i), length, pass.mirrors) * pass.stride;
+        if (i + linesAhead < length) prefetchStrip(from + linesAhead * pass.stride);
+        if (count >= stripWidth) {
+          std::memcpy(strip + i * stripWidth, from, stripWidth * sizeof(float));
+        } else {
+          std::memcpy(strip + i * stripWidth, from, count * sizeof(float));
         }
       }
-    });
+      for (int64_t i = 0; i < length; ++i) {
+        if (i + linesAhead < length) prefetchStrip(lines + (i + linesAhead) * pass.stride);
+        filterStrip<width>(strip + i * stripWidth, stripWidth, pass.taps, lines + i * pass.stride, count);
+      }
+    }
   });
+}
+
+void convolveTasks(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
+  (pass.stride == 1 ? convolveRows : convolveStrips)(pixels, pass, begin, end);
+}
+
+// Where there are slices enough, each goes through its two passes while it is in the cache.
+void convolveNatively(float* pixels, std::span<const Pass> passes) {
+  if (passes.size() >= 2 && passes[1].layers >= int64_t{4} * threadCount()) {
+    const Pass &first = passes[0], &second = passes[1];
+    const int64_t firstTasks = first.layers / second.layers * first.tasksPerLayer(),
+                  secondTasks = second.tasksPerLayer();
+    parallelFor(second.layers, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t slice = begin; slice < end; ++slice) {
+        convolveTasks(pixels, first, slice * firstTasks, (slice + 1) * firstTasks);
+        convolveTasks(pixels, second, slice * secondTasks, (slice + 1) * secondTasks);
+      }
+    });
+    passes = passes.subspan(2);
+  }
+  for (const Pass& pass : passes) {
+    parallelFor(pass.layers * pass.tasksPerLayer(), pass.stride == 1 ? 1 + 16384 / pass.length : 4,
+                [&](int64_t begin, int64_t end) { convolveTasks(pixels, pass, begin, end); });
+  }
 }
 
 void convolveOnDevice(Backend& backend, const Buffer& input, const Buffer& output, const Pass& pass) {
@@ -137,21 +168,19 @@ void convolveOnDevice(Backend& backend, const Buffer& input, const Buffer& outpu
 
 void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Border border) {
   const Index& size = volume.geometry.size;
-  Buffer spare;
+  std::vector<Pass> passes;
   int64_t stride = 1;
   for (int axis = 0; axis < volume.geometry.dimension; stride *= size[axis++]) {
     if (taps[axis].empty() || size[axis] == 1) continue;
-    const Pass pass{taps[axis], border == Border::Mirror, product(size) / size[axis] / stride,
-                    static_cast<int>(size[axis]), stride};
-    if (backend.queue() != nullptr) {
-      if (!spare) spare = backend.allocate(volume.pixels.size());
-      convolveOnDevice(backend, volume.pixels, spare, pass);
-      std::swap(volume.pixels, spare);
-    } else if (stride == 1) {
-      convolveRows(volume.pixels.host<float>(), pass);
-    } else {
-      convolveStrips(volume.pixels.host<float>(), pass);
-    }
+    passes.push_back({taps[axis], border == Border::Mirror, product(size) / size[axis] / stride,
+                      static_cast<int>(size[axis]), stride});
+  }
+  if (backend.queue() == nullptr) return convolveNatively(volume.pixels.host<float>(), passes);
+  Buffer spare;
+  for (const Pass& pass : passes) {
+    if (!spare) spare = backend.allocate(volume.pixels.size());
+    convolveOnDevice(backend, volume.pixels, spare, pass);
+    std::swap(volume.pixels, spare);
   }
 }
 

@@ -10,7 +10,7 @@ namespace warpix {
 namespace {
 
 // Two cores resample this many voxels in the time that a GPU takes to start.
-constexpr int64_t smallResultVoxels = 8'000'000;
+constexpr int64_t smallResultVoxels = 16'000'000;
 
 // Leaves room for the spline's coefficients in float and for the result.
 bool isSmall(const ImageInfo& info, size_t hostMemory) {
