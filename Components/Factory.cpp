@@ -101,8 +101,10 @@ const auto& interpolators() {
        .sharedKeys = "",
        .missing = "RayCastInterpolator"},
       {
+          {"NearestNeighborInterpolator", nearestInterpolator},
           {"LinearInterpolator", linearInterpolator},
           {"BSplineInterpolator", bsplineInterpolator, order},
+          {"BSplineInterpolatorFloat", bsplineInterpolator, order},
           {"ReducedDimensionBSplineInterpolator", reducedDimensionInterpolator, order},
       }};
   return kind;
@@ -128,14 +130,19 @@ const auto& metrics() {
       {
           {"AdvancedMattesMutualInformation", mutualInformationMetric,
            histogram + " UseJacobianPreconditioning=false FiniteDifferenceDerivative=false"},
+          {"NormalizedMutualInformation", normalizedInformationMetric, histogram},
           {"AdvancedNormalizedCorrelation", correlationMetric, "SubtractMean"},
           {"AdvancedMeanSquares", meanSquaresMetric, "UseNormalization=false"},
+          {"AdvancedKappaStatistic", kappaMetric,
+           "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
+          {"CorrespondingPointsEuclideanDistanceMetric", correspondingPointsMetric, "", Needs::PointSets},
           {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric,
            groupwise +
                " SampleLastDimensionRandomly=false NumSamplesLastDimension=10 NumAdditionalSamplesFixed=0 "
                "ReducedDimensionIndex=0",
            Needs::Series},
           {"PCAMetric2", pcaMetric2, groupwise, Needs::Series},
+          {"DisplacementMagnitudePenalty", displacementMagnitudePenalty},
           {"TransformBendingEnergyPenalty", bendingEnergyPenalty},
           {"TransformRigidityPenalty", rigidityPenalty,
            "FixedRigidityImageName MovingRigidityImageName DilateRigidityImages=true "
@@ -167,6 +174,14 @@ const auto& optimizers() {
            "NoiseCompensation=true"},
           {"StandardGradientDescent", standardGradientDescent,
            "MaximumNumberOfIterations=500 SP_a=400 SP_A=50 SP_alpha=0.602"},
+          {"RegularStepGradientDescent", regularStepGradientDescent,
+           "MaximumNumberOfIterations=500 MaximumStepLength MinimumStepLength RelaxationFactor=0.5 "
+           "MinimumGradientMagnitude=1e-8"},
+          {"QuasiNewtonLBFGS", quasiNewtonLBFGS,
+           "MaximumNumberOfIterations=100 LBFGSUpdateAccuracy=5 GradientMagnitudeTolerance=1e-6 StepLength=1 "
+           "MaximumNumberOfLineSearchIterations=20 LineSearchValueTolerance=1e-4 "
+           "LineSearchGradientTolerance=0.9 "
+           "StopIfWolfeNotSatisfied=true GenerateLineSearchIterations=false"},
       }};
   return kind;
 }
@@ -231,6 +246,7 @@ const auto& finalInterpolators() {
        .missing = "FinalRayCastInterpolator"},
       {
           {"FinalBSplineInterpolator", [](int given) { return Interpolator{given}; }, order},
+          {"FinalBSplineInterpolatorFloat", [](int given) { return Interpolator{given}; }, order},
           {"FinalReducedDimensionBSplineInterpolator",
            [](int given) { return Interpolator{.order = given, .staysInFrame = true}; }, order},
           {"FinalLinearInterpolator",

@@ -10,15 +10,18 @@ struct Interpolator {
   // elastix's two linear interpolators differ from order 1 at the border: a registration's takes the
   // slope on the last voxel from inside, and the final one repeats the edge.
   bool isPlainLinear = false;
-  bool staysInFrame = false;  // takes the nearest index along the last axis
+  bool staysInFrame = false;      // takes the nearest index along the last axis
+  bool takesDifferences = false;  // between the nearest voxel's neighbours, for its slope
 };
+
+inline Interpolator nearestInterpolator(const ComponentKeys& /*keys*/) {
+  return {.order = 0, .takesDifferences = true};
+}
 
 inline Interpolator linearInterpolator(const ComponentKeys& /*keys*/) { return {1, true}; }
 
 inline Interpolator bsplineInterpolator(const ComponentKeys& keys) {
-  const int order = keys.within("BSplineInterpolationOrder", 1, 0, 5);
-  if (order == 0) keys.reject("BSplineInterpolationOrder", "gives the optimizer no gradient. Use 1 or more.");
-  return {order};
+  return {keys.within("BSplineInterpolationOrder", 1, 0, 5)};
 }
 
 inline Interpolator reducedDimensionInterpolator(const ComponentKeys& keys) {

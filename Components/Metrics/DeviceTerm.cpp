@@ -22,7 +22,9 @@ opencl::ProgramSource programOf(const SampledMetric& metric, const LevelScene& s
                     {"BASIS_ORDER", text(scene.basisOrder)},
                     {"FIXED_ORDER", text(metric.bends ? 0 : scene.fixedOrder)},
                     {"MOVING_ORDER", text(metric.bends ? 0 : scene.movingOrder)},
+                    {"SLOPES", text(scene.slopes)},
                     {"BENDS", text(metric.bends ? 1 : 0)},
+                    {"DISTANCES", text(scene.measuresDistances ? 1 : 0)},
                     {"HAS_LINKS", text(scene.geometry.linkCount > 0 ? 1 : 0)},
                     {"LOCAL_TABLE", text(hasLocalTable ? 1 : 0)}};
   return source;
@@ -108,7 +110,8 @@ class DeviceTerm final : public Term {
     measure_.bind(math::SampleSet{}, int64_t{0}, 0, 0, 0, groupCells,
                   opencl::LocalMemory{groupCells * sizeof(uint32_t)}, geometry_, settings_, scene_.fixed,
                   scene_.moving, scene_.fixedMask, scene_.movingMask, scene_.links, scene_.linkNodes,
-                  buffers_.parameters, scene_.listedVoxels, samples_, pulls_, counts_, tallies_);
+                  buffers_.parameters, scene_.listedVoxels, scene_.movingVoxels, scene_.pointPairs, samples_,
+                  pulls_, counts_, tallies_);
   }
 
   void tuneSpreading(bool isSparse) {

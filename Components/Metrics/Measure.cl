@@ -18,8 +18,8 @@ WX_INLINE void addToHistogram(const JointHistogram* histogram, const Sample* sam
   }
 }
 
-WX_INLINE bool measureOne(const Scene* scene, const SceneData* data, float4 index, Sample* sample,
-                          __global Jet* pullOut) {
+WX_INLINE bool measureOne(const Scene* scene, const SceneData* data, __global const float* movingVoxels,
+                          float4 index, float4 wantedDisplacement, Sample* sample, __global Jet* pullOut) {
   LinearNodes linear;
   if (BASIS_ORDER == LinearBasis) linear = linearNodes(scene->parametrisation, data->parameters);
 #if BENDS
@@ -29,11 +29,17 @@ WX_INLINE bool measureOne(const Scene* scene, const SceneData* data, float4 inde
   *pullOut = pull;
   return counts;
 #else
-  sample->fixed = interpolate(data->fixed, &scene->fixedLayout, DIM, FIXED_ORDER, index).value;
+  if (!DISTANCES)
+    sample->fixed = interpolate(data->fixed, &scene->fixedLayout, DIM, FIXED_ORDER, index).value;
   const float4 shift = HAS_LINKS ? initialShift(scene, data, DIM, index) : splat(0.0f);
   float4 inMoving;
   if (!mapSample(scene, data, &linear, DIM, BASIS_ORDER, index, shift, &sample->at, &inMoving)) return false;
+  if (DISTANCES) {
+    readDistance(inMoving - wantedDisplacement, sample);
+    return true;
+  }
   readMoving(scene, data, DIM, MOVING_ORDER, inMoving, sample);
+  if (SLOPES != SplineSlopes) readVoxelSlope(scene, movingVoxels, DIM, SLOPES, inMoving, sample);
   return true;
 #endif
 }
@@ -47,6 +53,7 @@ __kernel void measureSamples(SampleSet set, long first, int count, int tallyMode
                              __global const uchar* fixedMask, __global const uchar* movingMask,
                              __global const ChainLink* links, __global const float4* linkNodes,
                              __global const float4* restrict parameters, __global const uint* listedVoxels,
+                             __global const float* movingVoxels, __global const PointPair* pointPairs,
                              __global Sample* samples, __global Jet* pulls, __global long* bothCounts,
                              __global Tally* tallies) {
   __local Tally scratch[MaxMeasureGroup];
@@ -68,10 +75,13 @@ __kernel void measureSamples(SampleSet set, long first, int count, int tallyMode
     const Scene scene = groupScene;
     const SceneData data = {fixed, moving, fixedMask, movingMask, links, linkNodes, parameters, listedVoxels};
     Sample sample = {splat(0.0f), splat(0.0f), 0.0f, 0.0f, 0, 0};
-    float4 index;
-    const bool isDrawn =
-        drawSample(&set, listedVoxels, fixedMask, &scene.fixedMask, DIM, first + item, &index);
-    sample.isValid = isDrawn && measureOne(&scene, &data, index, &sample, BENDS ? pulls + item : pulls);
+    PointPair pair = {splat(0.0f), splat(0.0f)};
+    const bool isPaired = DISTANCES && pointPairs;
+    if (isPaired) pair = pointPairs[first + item];
+    const bool isDrawn = isPaired || drawSample(&set, listedVoxels, fixedMask, &scene.fixedMask, DIM,
+                                                first + item, &pair.index);
+    sample.isValid = isDrawn && measureOne(&scene, &data, movingVoxels, pair.index, pair.displacement,
+                                           &sample, BENDS ? pulls + item : pulls);
     samples[item] = sample;
     tally.drawn += isDrawn;
     if (sample.isValid && tallyMode != KeepsTally) {

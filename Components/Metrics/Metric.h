@@ -33,11 +33,17 @@ struct Metric {
   std::vector<NamedImage> namedImages{};  // for StageInputs
   std::string warning{};
   OnSeries onSeries = isPenalty ? OnSeries::Never : OnSeries::Also;
+  bool followsEdges = false;                 // of a label, in place of the interpolator's slope
+  std::vector<std::string> detailColumns{};  // the names of its result's details in the log
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);
 Metric correlationMetric(const ComponentKeys& keys);
 Metric mutualInformationMetric(const ComponentKeys& keys);
+Metric normalizedInformationMetric(const ComponentKeys& keys);
+Metric kappaMetric(const ComponentKeys& keys);
+Metric correspondingPointsMetric(const ComponentKeys& keys);
+Metric displacementMagnitudePenalty(const ComponentKeys& keys);
 Metric bendingEnergyPenalty(const ComponentKeys& keys);
 Metric rigidityPenalty(const ComponentKeys& keys);
 Metric varianceOverLastDimensionMetric(const ComponentKeys& keys);

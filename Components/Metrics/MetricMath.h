@@ -15,10 +15,13 @@ typedef struct {
   JointHistogram histogram;
   float fixedMean, movingMean;
   float factor;
-  float padding;
+  float label;
+  int needsLabel;  // a value is in the foreground only if it is the label
+  int padding[3];
 } MetricSettings;
 
-// Every table has room for this many floats, beyond the histogram's cells and its moving marginal.
+// Every table has room for this many floats, beyond the histogram's cells and three for each of its rows and
+// columns.
 enum { TableScalars = 4 };
 
 // All workers of a group call finish() together, and several groups may, each with a table of its own.
@@ -36,6 +39,34 @@ typedef struct {
 } Finished;
 
 WX_INLINE float perValidSample(const Tally* total) { return 1.0f / greater((float)total->valid, 1.0f); }
+
+// A work-item fetches this many cells together, so that it waits for the memory once.
+enum { CellsAtOnce = 5 };
+
+// Starts the table with the histogram's cells as probabilities. All workers call this together.
+WX_INLINE void fillProbabilities(const JointHistogram* histogram, const Finishing* work) {
+  const float perCount = perValidSample(&work->total) / (float)HistogramUnit;
+  for (int first = work->worker; first < histogram->cells; first += CellsAtOnce * work->workers) {
+    long counts[CellsAtOnce];
+    WX_UNROLL
+    for (int i = 0; i < CellsAtOnce; ++i) {
+      const int cell = first + i * work->workers;
+      counts[i] = work->counts[cell < histogram->cells ? cell : first];
+    }
+    WX_UNROLL
+    for (int i = 0; i < CellsAtOnce; ++i) {
+      const int cell = first + i * work->workers;
+      if (cell < histogram->cells) work->table[cell] = (float)counts[i] * perCount;
+    }
+  }
+  WX_BARRIER();
+}
+
+// A histogram takes a NaN for a low value. A sum of these is zero unless there was one, and then spoils the
+// metric's value.
+WX_INLINE float4 watchForNan(const Sample* sample) {
+  return makeFloat4(0.0f * (sample->fixed + sample->moving), 0.0f, 0.0f, 0.0f);
+}
 
 // For a metric that is `factor` times the mean of the first sum, a sum of squares.
 WX_INLINE Finished finishMeanOfSquares(const Finishing* work, float factor) {

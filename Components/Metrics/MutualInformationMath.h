@@ -6,15 +6,10 @@
 #include "Components/Metrics/MetricMath.h"
 
 WX_BEGIN_MATH
-// A work-item fetches this many cells together, so that it waits for the memory once.
-enum { CellsAtOnce = 5 };
-
 WX_BEGIN_FORMULAS(MutualInformation)
 
-// The histogram holds all that this metric needs, but it takes a NaN for a low value. This sum is zero
-// unless there was one, and then spoils the metric's value.
 WX_INLINE void addSample(WX_UNUSED const MetricSettings* settings, const Sample* sample, float4* sums) {
-  sums[0] += makeFloat4(0.0f * (sample->fixed + sample->moving), 0.0f, 0.0f, 0.0f);
+  sums[0] += watchForNan(sample);
 }
 
 WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work) {
@@ -25,20 +20,7 @@ WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work)
   WX_TABLE float* movingMarginal = table + histogram->cells;
   Finished finished = {lane(work->total.sums[0], 0), 128.0f * perSample * histogram->moving.binsPerValue};
 
-  for (int first = work->worker; first < histogram->cells; first += CellsAtOnce * work->workers) {
-    long counts[CellsAtOnce];
-    WX_UNROLL
-    for (int i = 0; i < CellsAtOnce; ++i) {
-      const int cell = first + i * work->workers;
-      counts[i] = work->counts[cell < histogram->cells ? cell : first];
-    }
-    WX_UNROLL
-    for (int i = 0; i < CellsAtOnce; ++i) {
-      const int cell = first + i * work->workers;
-      if (cell < histogram->cells) table[cell] = (float)counts[i] * (perSample / (float)HistogramUnit);
-    }
-  }
-  WX_BARRIER();
+  fillProbabilities(histogram, work);
   for (int line = work->worker; line < columns + rows; line += work->workers) {
     const bool isRow = line >= columns;
     const int first = isRow ? (line - columns) * rowLength : line, step = isRow ? 1 : rowLength;

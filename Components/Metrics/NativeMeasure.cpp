@@ -46,6 +46,7 @@ pack::Points<width> drawPack(const math::SampleSet& set, int64_t first) {
 
 int drawBlock(const BlockContext& context, const math::SampleSet& set, int64_t first, Packs& packs) {
   const math::SceneData& data = context.data;
+  const auto* pairs = context.scene.pointPairs.host<math::PointPair>();
   const bool followsPath =
       data.fixedMask == nullptr && (set.kind == math::DrawsCoordinates || set.kind == math::DrawsVoxels);
   int drawn = 0;
@@ -57,9 +58,13 @@ int drawBlock(const BlockContext& context, const math::SampleSet& set, int64_t f
       } else {
         std::array<float4, width> indices{};
         pack::forEachLane<width>(own.isValid, [&](int i) {
-          if (!math::drawSample(&set, data.listedVoxels, data.fixedMask, &context.scene.geometry.fixedMask,
-                                dim, first + number + i, &indices[i]))
+          if (pairs != nullptr) {
+            indices[i] = pairs[first + number + i].index;
+          } else if (!math::drawSample(&set, data.listedVoxels, data.fixedMask,
+                                       &context.scene.geometry.fixedMask, dim, first + number + i,
+                                       &indices[i])) {
             own.isValid[i] = 0;
+          }
         });
         own.index = pack::gather<width>([&](int i) { return indices[i]; });
       }
@@ -154,7 +159,7 @@ void readMovingBlock(const BlockContext& context, Packs& packs, Sample* samples)
   const math::Scene& scene = context.scene.geometry;
   const math::Layout layout = scene.movingLayout;
   withDimension(context.scene.dimension, [&](auto dim) {
-    withConstant<1, 5>(context.scene.movingOrder, [&](auto order) {
+    withConstant<0, 5>(context.scene.movingOrder, [&](auto order) {
       packs.forEach([&](auto width, auto& own, int number) {
         pack::Interpolated<width> moving{pack::Floats<width>{}, pack::zeros<width>()};
         if constexpr (decltype(order)::value <= pack::highestOrder)
@@ -177,6 +182,29 @@ void readMovingBlock(const BlockContext& context, Packs& packs, Sample* samples)
   });
 }
 
+void readVoxelSlopeBlock(const LevelScene& scene, Packs& packs, Sample* samples) {
+  withDimension(scene.dimension, [&](auto dim) {
+    packs.forEach([&](auto width, const auto& own, int number) {
+      pack::forEachLane<width>(own.isValid, [&](int i) {
+        math::readVoxelSlope(&scene.geometry, scene.movingVoxels.host<float>(), dim, scene.slopes,
+                             own.inMoving.point(i), samples + number + i);
+      });
+    });
+  });
+}
+
+void readDistanceBlock(const LevelScene& scene, int64_t first, Packs& packs, Sample* samples) {
+  const auto* pairs = scene.pointPairs.host<math::PointPair>();
+  packs.forEach([&](auto width, const auto& own, int number) {
+    pack::scatter(
+        own.at, [&](int i, float4 at) { samples[number + i] = {at, float4{}, 0, 0, own.isValid[i] & 1, 0}; });
+    pack::forEachLane<width>(own.isValid, [&](int i) {
+      const float4 wanted = pairs != nullptr ? pairs[first + number + i].displacement : float4{};
+      math::readDistance(own.inMoving.point(i) - wanted, samples + number + i);
+    });
+  });
+}
+
 }  // namespace
 
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
@@ -185,8 +213,13 @@ int measureImageBlock(const BlockContext& context, const math::SampleSet& set, i
   const int drawn = drawBlock(context, set, first, packs);
   shiftBlock(context, packs);
   mapBlock(context, packs);
+  if (context.scene.measuresDistances) {
+    readDistanceBlock(context.scene, first, packs, samples.data());
+    return drawn;
+  }
   readFixedBlock(context, packs);
   readMovingBlock(context, packs, samples.data());
+  if (context.scene.slopes != math::SplineSlopes) readVoxelSlopeBlock(context.scene, packs, samples.data());
   return drawn;
 }
 

@@ -109,6 +109,8 @@ Metric rigidityPenalty(const ComponentKeys& keys) {
   requireCubicSpline(keys);
   const RigidityKeys own = readKeys(keys);
   Metric metric{[own](const TermInputs& inputs) { return makeTerm(own, inputs); }, true};
+  metric.detailColumns = {"Metric-LC",       "Metric-OC",       "Metric-PC",
+                          "||Gradient-LC||", "||Gradient-OC||", "||Gradient-PC||"};
   if (own.fixedImage) metric.namedImages.push_back({fixedImageKey, *own.fixedImage});
   if (own.movingImage) metric.namedImages.push_back({movingImageKey, *own.movingImage});
   if (metric.namedImages.empty()) {

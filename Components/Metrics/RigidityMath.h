@@ -305,7 +305,11 @@ WX_INLINE TermResult rigidityResult(const RigiditySettings* settings, const Rigi
   whole.drawn = whole.valid = 1;
   TermResult result =
       termResult(&whole, 0.0f, sumOfLanes(means * settings->weights * settings->isUsed, 3), unit);
-  (void)squares;
+  WX_UNROLL
+  for (int condition = 0; condition < 3; ++condition) {
+    result.details[condition] = lane(means, condition);
+    result.details[3 + condition] = sqrt(lane(squares, condition));
+  }
   return result;
 }
 

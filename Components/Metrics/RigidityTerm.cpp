@@ -134,7 +134,7 @@ class DeviceRigidityTerm final : public Term {
     opencl::ProgramSource source;
     source.files = {"Components/Metrics/Rigidity.cl"};
     source.defines = {{"DIM", std::to_string(scene_.dimension)}};
-    return queue_.kernel(source, name);
+    return kernelOf(queue_, source, name);
   }
 
   opencl::Queue& queue_;

@@ -50,8 +50,8 @@ struct SampledMetric {
   bool bends = false;  // reads the transform's second derivatives, not the images
 
   size_t tableLength() const {
-    return static_cast<size_t>(settings.histogram.cells) + settings.histogram.moving.bins +
-           math::TableScalars;
+    const math::JointHistogram& histogram = settings.histogram;
+    return histogram.cells + 3 * (histogram.fixed.bins + histogram.moving.bins) + math::TableScalars;
   }
 };
 

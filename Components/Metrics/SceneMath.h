@@ -4,6 +4,7 @@
 // `basisOrder` is the order of the B-spline being optimised, or LinearBasis.
 
 #include "Components/Interpolators/InterpolationMath.h"
+#include "Components/Interpolators/VoxelSlopeMath.h"
 #include "Components/Samplers/SamplerMath.h"
 #include "Components/Transforms/ChainMath.h"
 #include "Components/Transforms/LinearMath.h"
@@ -11,6 +12,9 @@
 WX_BEGIN_MATH
 
 enum { LinearBasis = 0 };
+
+// As a required share: the metric has a value even without a valid sample.
+enum { NeedsNoSample = -1 };
 
 // The geometry of one level. Frames start from indices of the level's fixed image.
 typedef struct {
@@ -24,6 +28,8 @@ typedef struct {
   int linkCount, parametrisation;
   float requiredShare;  // of the samples that must be valid
   int composes;         // the transform follows the initial chain, and is not added to it
+  float edgeLabel;      // for EdgeSlopes
+  float padding[3];
 } Scene;
 
 typedef struct {
@@ -44,6 +50,11 @@ typedef struct {
   float fixed, moving;
   int isValid, padding;
 } Sample;
+
+// A point of the fixed image, and the displacement that takes it to its partner.
+typedef struct {
+  float4 index, displacement;
+} PointPair;
 
 // Sums over samples, merged in a fixed order.
 typedef struct {
@@ -73,12 +84,14 @@ typedef struct {
   float value;
   float gradientUnit;  // what one unit of its gradient sums is worth
   int isUsable, padding;
+  float details[6];  // for the metric's own columns
 } TermResult;
 
 WX_INLINE TermResult termResult(const Tally* total, float requiredShare, float value, float gradientUnit) {
-  const bool hasEnough = total->valid > 0 && (float)total->valid >= requiredShare * (float)total->drawn;
-  const TermResult result = {
-      total->drawn, total->valid, value, gradientUnit, hasEnough && isfinite(value), 0};
+  const bool hasEnough = (total->valid > 0 || requiredShare == (float)NeedsNoSample) &&
+                         (float)total->valid >= requiredShare * (float)total->drawn;
+  const TermResult result = {total->drawn, total->valid, value, gradientUnit, hasEnough && isfinite(value), 0,
+                             {0.0f}};
   return result;
 }
 
@@ -112,6 +125,21 @@ WX_INLINE void readMoving(const Scene* scene, const SceneData* data, int dim, in
                                                             : moving.slope;
   sample->moving = moving.value;
   sample->slope = multiply(&scene->slopeToWorld, dim, slope);
+}
+
+// Replaces the spline's slope by another kind.
+WX_INLINE void readVoxelSlope(const Scene* scene, WX_GLOBAL const float* movingVoxels, int dim, int kind,
+                              float4 inMoving, Sample* sample) {
+  const float4 slope = voxelSlope(movingVoxels, &scene->movingLayout, dim, kind, scene->edgeLabel, inMoving);
+  sample->slope = multiply(&scene->slopeToWorld, dim, slope);
+}
+
+// In place of the images, a sample can see how far it ends from where it should.
+WX_INLINE void readDistance(float4 miss, Sample* sample) {
+  const float distance = sqrt(sumOfLanes(miss * miss, 3));
+  sample->fixed = 0.0f;
+  sample->moving = distance;
+  sample->slope = distance > 2e-16f ? miss * (1.0f / distance) : splat(0.0f);
 }
 
 // A bound on what a pull whose components are at most `largest` adds to any parameter's gradient.

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "Common/Backend.h"
+#include "Common/Space.h"
 #include "Components/Metrics/SceneMath.h"
 
 namespace warpix {
@@ -14,6 +15,13 @@ struct LevelScene {
   math::Scene geometry{};
   int dimension = 0, basisOrder = 0, fixedOrder = 0, movingOrder = 0;
   Buffer fixed, moving, fixedMask, movingMask, links, linkNodes, listedVoxels;
+  int slopes = math::SplineSlopes;
+  Buffer movingVoxels;  // for the other kinds of slope
+  AffineMap fixedToWorld,
+      unshifted;  // from a sample's index to its point, and to where that goes without a shift
+  // `toMoving` gives a sample's displacement, and no image is read. Any pairs replace the sampler's points.
+  bool measuresDistances = false;
+  Buffer pointPairs;
   std::shared_ptr<const SeriesLevel> series;  // for a series, in place of the geometry and the links
 };
 

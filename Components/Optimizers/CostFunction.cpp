@@ -31,12 +31,26 @@ void CostFunction::enqueueIteration(const Schedule& schedule, int iteration, int
                              Term::Wanted::ValueAndGradient);
   }
   stepper_.step(schedule.rule, slot, lastSlot);
+  if (schedule.afterStep) schedule.afterStep(iteration, slot, lastSlot);
+  enqueueExactValues(iteration, slot);
+}
+
+bool CostFunction::enqueueExactValues(int iteration, int slot) {
+  bool isAnyDue = false;
   for (int i = 0; i < std::ssize(terms_); ++i) {
     const CostTerm& own = terms_[i];
     if (own.exactSamples && iteration % own.exactInterval == 0) {
       own.term->evaluate(*own.exactSamples, stepper_.exactResultIndex(slot, i), Term::Wanted::Value);
+      isAnyDue = true;
     }
   }
+  return isAnyDue;
+}
+
+void CostFunction::measureExactly(IterationRow& row) {
+  if (!enqueueExactValues(row.state.iteration, 0)) return;
+  const IterationRow measured = stepper_.readRows(0, 1).front();
+  for (size_t i = 0; i < terms_.size(); ++i) row.terms[i].exact = measured.terms[i].exact;
 }
 
 std::vector<IterationRow> CostFunction::iterate(const Schedule& schedule, int count) {

@@ -48,10 +48,14 @@ class CostFunction {
   // Throws UnusableMetric.
   Evaluation evaluate(const std::function<math::SampleSet(const Sampler&)>& samplesOf);
 
+  // Adds the exact values that are due at the row's iteration, for the stepper's parameters.
+  void measureExactly(IterationRow& row);
+
   struct Schedule {
     math::StepRule rule;
     bool drawsNewSamples;
     int samplingAttempts;  // after too few valid samples
+    std::function<void(int iteration, int slot, int lastSlot)> afterStep{};
   };
 
   // Does the next iterations, at least one and at most `count`, and waits for the device only at the
@@ -60,6 +64,7 @@ class CostFunction {
 
  private:
   void enqueueIteration(const Schedule& schedule, int iteration, int slot, int lastSlot);
+  bool enqueueExactValues(int iteration, int slot);  // false if none is due
 
   Stepper stepper_;
   std::vector<CostTerm> terms_;

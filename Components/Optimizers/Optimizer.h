@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "Components/ComponentKeys.h"
-#include "Components/Optimizers/CostFunction.h"
+#include "Components/Optimizers/Descent.h"
 
 namespace warpix {
 
@@ -23,17 +23,23 @@ struct Optimizer {
   bool drawsNewSamples = false;
   int samplingAttempts = 0;
   bool hasAdaptiveTime = false;  // which its log shows
-  // Leaves the cost function at the basis's start.
+  // An optimizer has one of these two. This is for steps by a gain, and leaves the cost function at the
+  // basis's start.
   std::function<math::StepRule(const LevelProblem&)> chooseRule{};
+  std::function<std::unique_ptr<Descent>(const LevelProblem&)> start{};
+  // The names of its rows' cells, if those replace the step size and the gradient's norm in the log.
+  std::vector<std::string> columns{};
 
   Optimizer() = default;
-  explicit Optimizer(const ComponentKeys& keys)
-      : iterations(keys.within("MaximumNumberOfIterations", 500, 0)),
+  explicit Optimizer(const ComponentKeys& keys, int usualIterations = 500)
+      : iterations(keys.within("MaximumNumberOfIterations", usualIterations, 0)),
         drawsNewSamples(keys.get("NewSamplesEveryIteration", false)),
         samplingAttempts(keys.within("MaximumNumberOfSamplingAttempts", 0, 0)) {}
 };
 
 Optimizer standardGradientDescent(const ComponentKeys& keys);
 Optimizer adaptiveStochasticGradientDescent(const ComponentKeys& keys);
+Optimizer regularStepGradientDescent(const ComponentKeys& keys);
+Optimizer quasiNewtonLBFGS(const ComponentKeys& keys);
 
 }  // namespace warpix

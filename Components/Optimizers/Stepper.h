@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "Components/Metrics/Term.h"
@@ -25,6 +26,7 @@ struct IterationRow {
   math::StepState state;
   double gradientNorm;  // of the weighted sum, scaled
   std::vector<Term> terms;
+  std::vector<std::string> cells{};  // for an optimizer's own columns
 
   double value() const;
 };
@@ -39,6 +41,13 @@ class Stepper {
   // Has the kernel built in the background.
   static void prepare(Backend& backend);
 
+  // For an optimizer that takes its own steps, after one without gain has totalled the gradient.
+  struct Buffers {
+    Buffer parameters, scaledGradient, scales, states;
+  };
+
+  Backend& backend() const { return backend_; }
+  Buffers buffers() const { return {parameters_, direction_, scales_, states_}; }
   TermBuffers buffersOf(int term) const;
   int resultIndex(int slot, int term) const { return slot * 2 * shape_.terms + term; }
   int exactResultIndex(int slot, int term) const { return resultIndex(slot, term) + shape_.terms; }

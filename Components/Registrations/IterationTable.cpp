@@ -18,18 +18,25 @@ void appendFixed(std::string& text, double value, int decimals) {
 }  // namespace
 
 IterationTable::IterationTable(const LevelPlan& level, RegistrationKind kind) {
-  const bool showsTime = level.optimizer.hasAdaptiveTime;
-  columns_ = {{"2:Metric", [](const Row& row) { return row.value(); }},
-              {showsTime ? "3b:StepSize" : "3:StepSize", [](const Row& row) { return row.state.gain; }},
-              {"4:||Gradient||", [](const Row& row) { return row.gradientNorm; }},
-              {"Time[ms]", {}}};
-  if (showsTime) columns_.push_back({"3a:Time", [](const Row& row) { return row.state.time; }});
+  columns_ = {{"2:Metric", [](const Row& row) { return row.value(); }}, {"Time[ms]", {}}};
+  addOptimizerColumns(level.optimizer);
   addTermColumns(level, kind);
   std::ranges::sort(columns_, {}, &Column::name);
 
   text_ = "1:ItNr";
   for (const Column& column : columns_) text_ += "\t" + column.name;
   text_ += '\n';
+}
+
+void IterationTable::addOptimizerColumns(const Optimizer& optimizer) {
+  for (size_t i = 0; i < optimizer.columns.size(); ++i)
+    columns_.push_back({.name = optimizer.columns[i], .valueOf = {}, .cell = i});
+  if (!optimizer.columns.empty()) return;
+  const bool showsTime = optimizer.hasAdaptiveTime;
+  columns_.push_back(
+      {showsTime ? "3b:StepSize" : "3:StepSize", [](const Row& row) { return row.state.gain; }});
+  columns_.push_back({"4:||Gradient||", [](const Row& row) { return row.gradientNorm; }});
+  if (showsTime) columns_.push_back({"3a:Time", [](const Row& row) { return row.state.time; }});
 }
 
 void IterationTable::addTermColumns(const LevelPlan& level, RegistrationKind kind) {
@@ -41,6 +48,9 @@ void IterationTable::addTermColumns(const LevelPlan& level, RegistrationKind kin
           {fmt::format("4:||Gradient{}||", i), [i](const Row& row) { return row.terms[i].gradientNorm; }});
       columns_.push_back({fmt::format("Time{}[ms]", i), [](const Row& /*row*/) { return std::nullopt; }});
     }
+    const std::vector<std::string>& details = level.terms[i].metric.detailColumns;
+    for (size_t n = 0; n < details.size(); ++n)
+      columns_.push_back({details[n], [i, n](const Row& row) { return row.terms[i].result.details[n]; }, 10});
     if (!level.terms[i].exactSampler) continue;
     columns_.push_back(
         {fmt::format("ExactMetric{}", i), [i, interval = level.terms[i].exactInterval](const Row& row) {
@@ -65,10 +75,12 @@ void IterationTable::add(std::span<const IterationRow> rows, double seconds) {
     text_ += std::to_string(row.state.iteration);
     for (const Column& column : columns_) {
       text_ += '\t';
-      if (!column.valueOf) {
+      if (column.cell) {
+        text_ += row.cells[*column.cell];
+      } else if (!column.valueOf) {
         appendFixed(text_, 1000 * seconds / static_cast<double>(rows.size()), 3);
       } else if (const std::optional<double> value = column.valueOf(row)) {
-        appendFixed(text_, *value, 6);
+        appendFixed(text_, *value, column.decimals);
       } else {
         text_ += "NaN";  // not measured
       }

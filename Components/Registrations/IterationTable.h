@@ -20,9 +20,12 @@ class IterationTable {
  private:
   struct Column {
     std::string name;
-    std::function<std::optional<double>(const IterationRow&)> valueOf;  // empty for a time
+    std::function<std::optional<double>(const IterationRow&)> valueOf;  // empty for a time or a cell
+    int decimals = 6;
+    std::optional<size_t> cell{};
   };
 
+  void addOptimizerColumns(const Optimizer& optimizer);
   void addTermColumns(const LevelPlan& level, RegistrationKind kind);
 
   std::vector<Column> columns_;

@@ -16,6 +16,11 @@ const MoreInputs& moreOf(const StageInputs& inputs, Side side) {
 }
 
 Matrix slopeToWorldOf(const TermPlan& term, const Geometry& moving) {
+  if (term.metric.followsEdges) {
+    // elastix takes the slope of an edge as it is, with neither spacing nor direction.
+    const Matrix axes = term.scalesAlongImageAxes ? directionOf(moving) : Matrix::Identity();
+    return axes * term.slopeScales.asDiagonal() * axes.transpose();
+  }
   const Matrix toWorld = worldToIndex(moving).linear.transpose();
   return term.scalesAlongImageAxes ? Matrix(toWorld * term.slopeScales.asDiagonal())
                                    : Matrix(term.slopeScales.asDiagonal() * toWorld);
@@ -204,7 +209,9 @@ LevelScene Level::sceneOf(const TermPlan& term, const Sampler& sampler) {
     scene.series = std::make_shared<SeriesLevel>(seriesOf(term));
     --scene.dimension;
   } else {
-    const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
+    scene.fixedToWorld = indexToWorld(fixed.image.geometry);
+    const PlacedChain placed = stage_.initial.place(scene.fixedToWorld);
+    scene.unshifted = AffineMap::shift(basis_.startTranslation).after(placed.unshifted);
     scene.geometry = geometryOf(term, placed);
     if (!placed.links.empty()) scene.links = stage_.backend.upload(placed.links);
     scene.linkNodes = stage_.initialNodes;
@@ -215,6 +222,8 @@ LevelScene Level::sceneOf(const TermPlan& term, const Sampler& sampler) {
   if (!term.metric.isPenalty) {
     scene.fixed = coefficientsOf(fixed, scene.fixedOrder);
     scene.moving = coefficientsOf(moving, scene.movingOrder);
+    scene.slopes = slopesOf(term);
+    scene.movingVoxels = moving.image.pixels;
   }
   scene.fixedMask = fixed.mask.pixels();
   scene.movingMask = moving.mask.pixels();

@@ -58,15 +58,15 @@ class StageRun {
     if (plan.writesPyramids) writePyramids(level, number);
     const double prepared = stopwatch.seconds();
     double estimated = 0;
+    std::string stop;
     IterationTable table(plan, plan_.kind);
     try {
       withThreadsAwake([&] {
         const InPhase estimating(Phase::StepEstimation);
-        rules_.push_back(plan.optimizer.iterations > 0 ? plan.optimizer.chooseRule(level.problem())
-                                                       : math::StepRule{});
+        const std::unique_ptr<Descent> descent = start(plan.optimizer, level);
         estimated = stopwatch.seconds();
         const InPhase iterating(Phase::Iterations);
-        iterate(level.cost(), number, table);
+        stop = iterate(*descent, level.cost(), number, table);
       });
     } catch (const UnusableMetric& problem) {
       log_.detail(table.text());
@@ -82,7 +82,7 @@ class StageRun {
                     prepared, estimated - prepared, stopwatch.seconds() - estimated));
     log_.detail(fmt::format("Time spent in resolution {} (ITK initialization and iterating): {:.3f}", number,
                             stopwatch.seconds()));
-    log_.detail("Stopping condition: Maximum number of iterations has been reached.");
+    log_.detail("Stopping condition: " + stop);
     if (plan.optimizer.hasAdaptiveTime) {
       log_.detail(fmt::format("Settings of AdaptiveStochasticGradientDescent in resolution {}:{}", number,
                               describeRules({&rules_.back(), 1})));
@@ -100,7 +100,17 @@ class StageRun {
   }
 
  private:
-  void iterate(CostFunction& cost, int number, IterationTable& table) {
+  std::unique_ptr<Descent> start(const Optimizer& optimizer, Level& level) {
+    const bool hasRule = optimizer.chooseRule && optimizer.iterations > 0;
+    rules_.push_back(hasRule ? optimizer.chooseRule(level.problem()) : math::StepRule{});
+    if (optimizer.start) return optimizer.start(level.problem());
+    return std::make_unique<GainDescent>(
+        level.cost(),
+        CostFunction::Schedule{rules_.back(), optimizer.drawsNewSamples, optimizer.samplingAttempts});
+  }
+
+  // Returns why it stopped.
+  std::string iterate(Descent& descent, CostFunction& cost, int number, IterationTable& table) {
     const LevelPlan& plan = plan_.levels[number];
     const Optimizer& optimizer = plan.optimizer;
     const bool writesEach = plan_.writesTransformEachIteration || plan.writesResultEachIteration;
@@ -108,19 +118,23 @@ class StageRun {
     const std::string label = fmt::format("Resolution {} of {}", number + 1, plan_.levels.size());
     for (int done = 0; done < optimizer.iterations;) {
       const Stopwatch stopwatch;
-      const std::vector<IterationRow> rows =
-          cost.iterate({rules_.back(), optimizer.drawsNewSamples, optimizer.samplingAttempts},
-                       static_cast<int>(std::min<int64_t>(batch, optimizer.iterations - done)));
-      table.add(rows, stopwatch.seconds());
-      done += static_cast<int>(rows.size());
-      doneIterations_ += std::ssize(rows);
-      finalValue_ = rows.back().value();
+      const Descent::Progress progress =
+          descent.advance(static_cast<int>(std::min<int64_t>(batch, optimizer.iterations - done)));
+      table.add(progress.rows, stopwatch.seconds());
+      doneIterations_ += progress.stop.empty() ? progress.iterations : optimizer.iterations - done;
+      done += progress.iterations;
+      finalValue_ = progress.value;
       log_.progress(label, static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_));
-      if (!writesEach) continue;
-      takeParameters(cost, number);
-      writeState(fmt::format(".R{}.It{:07}", number, done - 1), plan_.writesTransformEachIteration,
-                 plan.writesResultEachIteration);
+      if (writesEach && progress.iterations > 0) {
+        takeParameters(cost, number);
+        writeState(fmt::format(".R{}.It{:07}", number, progress.rows.back().state.iteration),
+                   plan_.writesTransformEachIteration, plan.writesResultEachIteration);
+      }
+      if (progress.isPremature)
+        log_.warning(fmt::format("{}, resolution {}: {}", plan_.keys.source(), number, progress.stop));
+      if (!progress.stop.empty()) return progress.stop;
     }
+    return "Maximum number of iterations has been reached.";
   }
 
   void takeParameters(CostFunction& cost, int number) {

@@ -66,7 +66,14 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& 
   TermPlan term{};
   term.number = position;
   term.metric = makeMetric(keys, position);
-  term.interpolator = makeInterpolator(keys, positionFor(keys.map, "Interpolator", position));
+  const int interpolator = positionFor(keys.map, "Interpolator", position);
+  term.interpolator = makeInterpolator(keys, interpolator);
+  if (term.interpolator.order == 0 && slopesOf(term) == math::SplineSlopes && !term.metric.isPenalty) {
+    keys.label = fmt::format("Interpolator{}", interpolator);
+    keys.reject(
+        "BSplineInterpolationOrder",
+        R"(gives the optimizer no gradient. Use 1 or more, or (Interpolator "NearestNeighborInterpolator").)");
+  }
   term.fixedPyramid = position < std::ssize(plan.fixedPyramids) ? position : 0;
   term.movingPyramid = position < std::ssize(plan.movingPyramids) ? position : 0;
   term.sampler = positionFor(keys.map, "ImageSampler", position);

@@ -23,6 +23,12 @@ struct TermPlan {
   int exactInterval;
 };
 
+// Which kind of slope the metric reads from the moving image.
+inline int slopesOf(const TermPlan& term) {
+  if (term.metric.followsEdges) return math::EdgeSlopes;
+  return term.interpolator.takesDifferences ? math::CentralSlopes : math::SplineSlopes;
+}
+
 struct LevelPlan {
   std::vector<TermPlan> terms;
   TermWeights weights;

@@ -14,9 +14,10 @@ enum { LinearNodeCount = 4, TranslationNode = 3 };
 // a versor. If it is scaled, the second starts with the scale less one.
 enum {
   ParametersAreNodes = 0,
-  ParametersAreEuler = 1,
-  ParametersAreScaledEuler = 2,
-  ParametersAreScaledVersor = 3
+  ParametersAreTranslation = 1,
+  ParametersAreEuler = 2,  // rotations from here on
+  ParametersAreScaledEuler = 3,
+  ParametersAreScaledVersor = 4
 };
 enum { RotationNode = 0, ScaleNode = 1 };
 
@@ -60,7 +61,7 @@ WX_INLINE Matrix3 rotationOf(int parametrisation, float4 turn, Matrix3* axes) {
 
 WX_INLINE LinearNodes linearNodes(int parametrisation, WX_GLOBAL const float4* parameters) {
   LinearNodes linear = {{parameters[0], parameters[1], parameters[2], parameters[TranslationNode]}};
-  if (parametrisation != ParametersAreNodes) {
+  if (parametrisation >= ParametersAreEuler) {
     Matrix3 axes;
     const Matrix3 rotation = rotationOf(parametrisation, parameters[RotationNode], &axes);
     const float growth = lane(parameters[ScaleNode], 0);
@@ -74,7 +75,9 @@ WX_INLINE LinearNodes linearNodes(int parametrisation, WX_GLOBAL const float4* p
 // Turns a gradient with respect to the nodes into one with respect to the parameters.
 WX_INLINE void toParameterGradient(int parametrisation, WX_GLOBAL const float4* parameters,
                                    LinearNodes* gradient) {
-  if (parametrisation == ParametersAreNodes) return;
+  if (parametrisation == ParametersAreTranslation)
+    gradient->nodes[0] = gradient->nodes[1] = gradient->nodes[2] = splat(0.0f);
+  if (parametrisation < ParametersAreEuler) return;
   Matrix3 axes;
   const Matrix3 rotation = rotationOf(parametrisation, parameters[RotationNode], &axes);
   float4 torque = splat(0.0f), outward = splat(0.0f);

@@ -29,6 +29,7 @@ namespace {
 int parametrisationOf(LinearKind kind, int dimension) {
   if (kind == LinearKind::Similarity)
     return dimension == 2 ? math::ParametersAreScaledEuler : math::ParametersAreScaledVersor;
+  if (kind == LinearKind::Translation) return math::ParametersAreTranslation;
   return kind == LinearKind::Euler ? math::ParametersAreEuler : math::ParametersAreNodes;
 }
 
@@ -45,12 +46,15 @@ class LinearModel final : public TransformModel {
               .worldToBasis = AffineMap::shift(-pose_.centre),
               .startTranslation = pose_.translation,
               .start = Parameters(math::LinearNodeCount),
+              .offsets = Parameters(math::LinearNodeCount),
               .stepScales = Parameters(math::LinearNodeCount),
               .parameterCount = std::ssize(slots)};
+    const std::vector<double> first = transform()->parameters();
     for (size_t i = 0; i < slots.size(); ++i) {
+      basis_.offsets[slots[i].node][slots[i].lane] = static_cast<float>(first[i]);
       basis_.stepScales[slots[i].node][slots[i].lane] = static_cast<float>(1 / std::sqrt(scales[i]));
     }
-    log.detail(fmt::format("Transform parameters are initialized as: {}", transform()->parameters()));
+    log.detail(fmt::format("Transform parameters are initialized as: {}", first));
     log.detail(fmt::format("Scales for transform parameters are: {}", scales));
   }
 

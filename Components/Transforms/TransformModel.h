@@ -24,6 +24,8 @@ struct Basis {
   // A translation that the parameters leave out, as it may be too large for float.
   Vector startTranslation = Vector::Zero();
   Parameters start{};
+  // elastix's parameters less these ones: the identity's, and the start translation. Empty means zeros.
+  Parameters offsets{};
   // The optimizer works on parameters divided by these: one over the root of elastix's scales, and 0
   // to freeze a lane. Empty means all ones.
   Parameters stepScales{};

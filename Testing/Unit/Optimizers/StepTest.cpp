@@ -32,7 +32,7 @@ class ScriptedTerm final : public Term {
     Call& call =
         calls_.emplace_back(Call{set, backend_.download<float4>(buffers_.parameters, buffers_.nodeCount)});
     script_(call);
-    const math::TermResult result{1, 1, number, isOnDevice() ? unit : 1, call.isUsable ? 1 : 0, 0};
+    const math::TermResult result{1, 1, number, isOnDevice() ? unit : 1, call.isUsable ? 1 : 0, 0, {}};
     backend_.write(buffers_.results, std::as_bytes(std::span(&result, 1)), resultIndex * sizeof result);
     if (wanted == Wanted::Value) return;
     if (isOnDevice()) {

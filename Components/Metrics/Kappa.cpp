@@ -1,0 +1,25 @@
+#include "Components/Metrics/KappaMath.h"
+#include "Components/Metrics/Metric.h"
+#include "Components/Metrics/SampledTerm.h"
+
+namespace warpix {
+
+Metric kappaMetric(const ComponentKeys& keys) {
+  math::MetricSettings settings{};
+  settings.factor = keys.get("UseComplement", true) ? -1 : 1;
+  settings.needsLabel = keys.get("UseForegroundValue", true) ? 1 : 0;
+  settings.label = static_cast<float>(keys.get("ForegroundValue", 1.0));
+  if (!std::isfinite(settings.label)) keys.reject("ForegroundValue", "must be a finite number.");
+  Metric metric{[settings](const TermInputs& inputs) {
+    LevelScene scene = inputs.scene;
+    scene.geometry.edgeLabel = settings.label;
+    return makeSampledTerm(inputs.backend,
+                           {"Components/Metrics/KappaMath.h", nativeFormulasOf<math::Kappa>(), settings},
+                           scene, inputs.buffers);
+  }};
+  metric.onSeries = OnSeries::Never;
+  metric.followsEdges = true;
+  return metric;
+}
+
+}  // namespace warpix

@@ -1,0 +1,124 @@
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "Common/Launch.h"
+#include "Common/Parallel.h"
+#include "Components/Optimizers/Optimizer.h"
+#include "Components/Optimizers/RegularStepMath.h"
+
+namespace warpix {
+namespace {
+
+using math::float4;
+
+// A device decides to stop by itself, and idles through the rest of a batch.
+constexpr int iterationsPerWait = 16;
+
+class RegularDescent final : public Descent {
+ public:
+  RegularDescent(CostFunction& cost, const math::RegularRule& rule, int samplingAttempts)
+      : cost_(cost),
+        backend_(cost.stepper().backend()),
+        shared_(cost.stepper().buffers()),
+        rule_(rule),
+        samplingAttempts_(samplingAttempts),
+        nodeCount_(cost.stepper().buffersOf(0).nodeCount),
+        parts_(std::min<int64_t>(ceilDiv(nodeCount_, backend_.queue() != nullptr ? 128 : 4096), 256)),
+        direction_(backend_.zeros(nodeCount_ * sizeof(float4))),
+        sums_(backend_.allocate(parts_ * sizeof(float4))),
+        states_(backend_.zeros(Stepper::slotCount * sizeof(math::RegularState))) {
+    opencl::Queue* queue = backend_.queue();
+    if (queue == nullptr) return;
+    const opencl::ProgramSource source{.files = {"Components/Optimizers/RegularStep.cl"}};
+    turn_ = kernelOf(*queue, source, "turnRegularStep");
+    take_ = kernelOf(*queue, source, "takeRegularStep");
+    turn_.bind(0, nodeCount_, shared_.states, shared_.scaledGradient, shared_.scales, direction_, sums_);
+    take_.bind(0, 0, nodeCount_, rule_, shared_.states, direction_, sums_, states_, shared_.parameters);
+  }
+
+  Progress advance(int count) override {
+    const bool isOnDevice = backend_.queue() != nullptr;
+    std::map<int, int> slots;  // by iteration
+    const auto step = [&](int iteration, int slot, int lastSlot) {
+      slots[iteration] = slot;
+      isOnDevice ? enqueueStep(slot, lastSlot) : stepNatively(slot, lastSlot);
+    };
+    const std::vector<IterationRow> rows = cost_.iterate({math::StepRule{}, false, samplingAttempts_, step},
+                                                         isOnDevice ? std::min(count, iterationsPerWait) : 1);
+    const auto states = backend_.download<math::RegularState>(states_, Stepper::slotCount);
+    Progress progress;
+    for (IterationRow row : rows) {
+      const math::RegularState& state = states[slots.at(row.state.iteration)];
+      progress.value = row.value();
+      if (state.verdict != math::KeepsStepping) {
+        progress.stop = state.verdict == math::StepIsTooShort
+                            ? "Minimum step size has been reached."
+                            : "Minimum gradient magnitude has been reached.";
+        break;
+      }
+      row.state.gain = state.length;
+      row.gradientNorm = state.gradientNorm;
+      progress.rows.push_back(std::move(row));
+      ++progress.iterations;
+    }
+    return progress;
+  }
+
+ private:
+  void enqueueStep(int slot, int lastSlot) {
+    const size_t group = groupSizeFor(turn_, groupSizeFor(take_, 128));
+    backend_.queue()->launch(turn_.set(0, slot), {parts_ * group}, {group});
+    backend_.queue()->launch(take_.set(0, slot).set(1, lastSlot), {parts_ * group}, {group});
+  }
+
+  void stepNatively(int slot, int lastSlot) {
+    if (shared_.states.host<math::StepState>()[slot].isStopped != 0) return;
+    const auto forEachShare = [&](const auto& body) {
+      parallelFor(parts_, 1, [&](int64_t begin, int64_t end) {
+        for (int64_t part = begin; part < end; ++part)
+          body(part, {partStart(nodeCount_, parts_, part), partStart(nodeCount_, parts_, part + 1), 1});
+      });
+    };
+    auto* sums = sums_.host<float4>();
+    auto* states = states_.host<math::RegularState>();
+    forEachShare([&](int64_t part, math::NodeShare share) {
+      sums[part] = math::turnDirection(share, shared_.scaledGradient.host<float4>(),
+                                       shared_.scales.host<float4>(), direction_.host<float4>());
+    });
+    states[slot] = math::nextRegularState(&rule_, lastSlot >= 0 ? states + lastSlot : nullptr,
+                                          std::accumulate(sums, sums + parts_, float4{}));
+    forEachShare([&](int64_t /*part*/, math::NodeShare share) {
+      math::moveAgainst(share, direction_.host<float4>(), states[slot].gain,
+                        shared_.parameters.host<float4>());
+    });
+  }
+
+  CostFunction& cost_;
+  Backend& backend_;
+  Stepper::Buffers shared_;
+  math::RegularRule rule_;
+  int samplingAttempts_;
+  int64_t nodeCount_, parts_;
+  Buffer direction_, sums_, states_;
+  opencl::Kernel turn_, take_;
+};
+
+}  // namespace
+
+Optimizer regularStepGradientDescent(const ComponentKeys& keys) {
+  const auto number = [&](const char* key, double fallback) {
+    return static_cast<float>(keys.within(key, fallback, 0.0));
+  };
+  const math::RegularRule rule{number("MaximumStepLength", std::ldexp(16.0, -keys.level)),
+                               number("MinimumStepLength", std::ldexp(0.5, -keys.level)),
+                               number("RelaxationFactor", 0.5), number("MinimumGradientMagnitude", 1e-8)};
+  if (rule.relaxation >= 1) keys.reject("RelaxationFactor", "must be below 1, or the steps never shrink.");
+  Optimizer optimizer(keys);
+  optimizer.start = [rule, attempts = optimizer.samplingAttempts](const LevelProblem& problem) {
+    return std::make_unique<RegularDescent>(problem.cost, rule, attempts);
+  };
+  return optimizer;
+}
+
+}  // namespace warpix
