@@ -34,7 +34,8 @@ Level::Level(const StageContext& stage, int number, Basis basis)
       basis_(std::move(basis)),
       randomStream_(subStream(stage.plan.seed, number)) {
   if (stage.plan.isSeries)
-    basis_.frames = layersOfFrames(basis_.layers, viewOf(Side::Fixed, plan().terms.front()).image.geometry);
+    basis_.frames =
+        layersOfFrames(basis_.layers, viewOf(Side::Fixed, plan().terms.front()).image.geometry, stage.inputs);
   std::vector<CostTerm> terms;
   int64_t mostSamples = 0;
   for (const TermPlan& term : plan().terms) {

@@ -52,8 +52,9 @@ void checkTerm(const StagePlan& plan, const TermPlan& term, int dimension, bool 
   }
   if (term.metric.isPenalty) return;
   if (term.interpolator.order == 0) {
-    plan.keys.reject("Interpolator", fmt::format(R"(has no gradient within a frame, but {} Use "{}".)",
-                                                 because, "ReducedDimensionBSplineInterpolator"));
+    plan.keys.reject("Interpolator",
+                     fmt::format(R"(takes the nearest voxel, but {} Use "{}" of order 1 or more.)", because,
+                                 "ReducedDimensionBSplineInterpolator"));
   }
   if (term.interpolator.staysInFrame || term.slopeScales[dimension - 1] == 0 || isOfSeriesAlone(*plan.model))
     return;
@@ -131,11 +132,16 @@ void planSeriesChain(std::vector<StagePlan>& plans, const StageInputs& inputs, L
       continue;
     }
     checkMoreInputs(plan, inputs);
-    if (pairwise == nullptr && keepsFrames(inputs.initial, fixed.dimension)) continue;
+    // An inversion reads no image, so it need not find a frame at the time that its points reach.
+    const bool onlyInverts = &plan == &plans.back() &&
+                             std::ranges::all_of(plan.levels.front().terms,
+                                                 [](const TermPlan& term) { return term.metric.isPenalty; });
+    if (pairwise == nullptr &&
+        (onlyInverts ? keepsFramesWhole : keepsFrames)(inputs.initial, fixed.dimension))
+      continue;
     throw Error(
         "{} registers a series, but {} points from frame to frame. Start it from a transform that leaves the "
-        "last "
-        "axis alone, such as a stack transform.",
+        "last axis alone, such as a stack transform.",
         plan.keys.source(),
         pairwise != nullptr ? fmt::format("the stage before it, {}, may move", pairwise->keys.source())
                             : "its initial transform moves");

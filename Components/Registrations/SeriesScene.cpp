@@ -70,11 +70,14 @@ Image imageOfFrame(const Image& series, int64_t frame) {
 
 }  // namespace
 
-std::vector<math::LayerTaps> layersOfFrames(const Layers& layers, const Geometry& series) {
+std::vector<math::LayerTaps> layersOfFrames(const Layers& layers, const Geometry& series,
+                                            const StageInputs& inputs) {
   std::vector<math::LayerTaps> frames(frameCountOf(series));
   for (int64_t frame = 0; frame < std::ssize(frames); ++frame) {
     math::LayerTaps& taps = frames[frame];
-    for (const auto& [layer, weight] : layers.tapsAt(timeOfFrame(series, frame))) {
+    const int timeAxis = series.dimension - 1;
+    const double time = inputs.argumentAt(Vector::Unit(timeAxis) * timeOfFrame(series, frame))[timeAxis];
+    for (const auto& [layer, weight] : layers.tapsAt(time)) {
       taps.layers[taps.count] = static_cast<int>(layer);
       taps.weights[taps.count++] = static_cast<float>(weight);
     }
@@ -105,6 +108,11 @@ SeriesLevel placeSeries(const StageInputs& inputs, const Basis& basis, const Ter
         term.metric.isPenalty
             ? frameOf({}, {unshifted.linear - fixedToWorld.linear, unshifted.offset - fixedToWorld.offset})
             : frameOf(worldToMoving, unshifted);
+    // Only a plain B-spline can undo a shift in time.
+    if (term.metric.isPenalty && basis.layers.kind == Layers::Kind::Spline) {
+      frame.toMoving.offset[fixedGrid.dimension - 1] =
+          static_cast<float>(timeAfter(inputs.initial, fixedGrid.dimension, time) - time);
+    }
     frame.movingMask = placementOf(moving.mask, unshifted, startOfFrame(moving.mask, time));
     frame.taps = basis.frames[number];
     frame.movingStart = startOfFrame(movingGrid, time);

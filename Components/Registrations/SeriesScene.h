@@ -14,7 +14,8 @@ struct MaskedVolume {
 };
 
 // The layers that each frame of a series takes.
-std::vector<math::LayerTaps> layersOfFrames(const Layers& layers, const Geometry& series);
+std::vector<math::LayerTaps> layersOfFrames(const Layers& layers, const Geometry& series,
+                                            const StageInputs& inputs);
 
 // `slopeToWorld` is that of the moving series. The basis must have its frames.
 SeriesLevel placeSeries(const StageInputs& inputs, const Basis& basis, const TermPlan& term,

@@ -22,18 +22,22 @@ double placeOfTime(const Geometry& series, double time) {
   return (time - series.origin[timeAxis]) / series.spacing[timeAxis];
 }
 
-bool keepsFrames(const TransformChain::Link& link, int timeAxis) {
+bool keepsFramesWhole(const TransformChain::Link& link, int timeAxis) {
   if (asSeries(link) != nullptr) return true;
-  if (const std::optional<AffineMap> affine = link.transform->affine()) {
-    return (affine->linear.row(timeAxis).transpose() - Vector::Unit(timeAxis)).norm() < 1e-12 &&
-           std::abs(affine->offset[timeAxis]) < 1e-9;
-  }
+  if (const std::optional<AffineMap> affine = link.transform->affine())
+    return affine->linear.row(timeAxis).head(timeAxis).norm() < 1e-12;
   const DisplacementGrid* grid = link.transform->grid();
   if (grid == nullptr || !hasTimeAxis(grid->geometry)) return false;
   for (size_t at = timeAxis; at < grid->values.size(); at += timeAxis + 1) {
     if (std::abs(grid->values[at]) > negligible * grid->geometry.spacing[timeAxis]) return false;
   }
   return true;
+}
+
+bool keepsTime(const TransformChain::Link& link, int timeAxis) {
+  const std::optional<AffineMap> affine = link.transform->affine();
+  return !affine || (std::abs(affine->linear(timeAxis, timeAxis) - 1) < 1e-12 &&
+                     std::abs(affine->offset[timeAxis]) < 1e-9);
 }
 
 std::shared_ptr<const Transform> frameOf(const TransformChain::Link& link, int timeAxis, double time) {
@@ -95,12 +99,26 @@ bool hasSeriesTransform(const TransformChain& chain) {
 }
 
 bool keepsFrames(const TransformChain& chain, int dimension) {
-  return std::ranges::all_of(chain.links, [&](const auto& link) { return keepsFrames(link, dimension - 1); });
+  return keepsFramesWhole(chain, dimension) &&
+         std::ranges::all_of(chain.links, [&](const auto& link) { return keepsTime(link, dimension - 1); });
+}
+
+bool keepsFramesWhole(const TransformChain& chain, int dimension) {
+  return std::ranges::all_of(chain.links,
+                             [&](const auto& link) { return keepsFramesWhole(link, dimension - 1); });
+}
+
+double timeAfter(const TransformChain& chain, int dimension, double time) {
+  return chain.map(Vector::Unit(dimension - 1) * time)[dimension - 1];
 }
 
 TransformChain chainAt(const TransformChain& chain, int dimension, double time) {
   TransformChain own = chain;
-  for (TransformChain::Link& link : own.links) link.transform = frameOf(link, dimension - 1, time);
+  for (size_t i = 0; i < own.links.size(); ++i) {
+    const bool composes = own.links[i].combination == Combination::Compose;
+    own.links[i].transform =
+        frameOf(chain.links[i], dimension - 1, composes ? timeAfter(chain.first(i), dimension, time) : time);
+  }
   return own;
 }
 

@@ -24,7 +24,13 @@ bool hasSeriesTransform(const TransformChain& chain);
 // Whether no point leaves its frame.
 bool keepsFrames(const TransformChain& chain, int dimension);
 
-// What a chain that keeps frames does to the one at this time. It has the same kinds of link at all times.
+// Whether all points of a frame end at one time, which need not be their own.
+bool keepsFramesWhole(const TransformChain& chain, int dimension);
+// That time.
+double timeAfter(const TransformChain& chain, int dimension, double time);
+
+// What a chain that keeps frames whole does to the one at this time. It has the same kinds of link at all
+// times.
 TransformChain chainAt(const TransformChain& chain, int dimension, double time);
 
 }  // namespace warpix

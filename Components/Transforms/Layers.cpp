@@ -17,8 +17,8 @@ Layers Layers::of(const Geometry& grid, int order, bool isCyclic) {
 
 std::vector<Layers::Tap> Layers::tapsAt(double time) const {
   const double index = (time - origin) / spacing, last = static_cast<double>(count - 1);
-  if (kind == Kind::Stack)
-    return {{static_cast<int64_t>(std::fmin(std::fmax(std::floor(index + 0.5), 0.0), last)), 1}};
+  if (kind == Kind::Stack)  // as in elastix, a time midway goes to the even layer
+    return {{static_cast<int64_t>(std::fmin(std::fmax(std::rint(index), 0.0), last)), 1}};
   const double margin = kind == Kind::Field ? -0.5 : 0.5 * (order - 1);
   if (kind != Kind::Cyclic && !(index >= margin && index < last - margin)) return {};
 

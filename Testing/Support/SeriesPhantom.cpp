@@ -87,6 +87,7 @@ Image SeriesPhantom::mask(double shareOfWidth) const {
   Geometry coarse = grid();
   coarse.spacing[0] *= 1.37;
   coarse.spacing[1] *= 1.13;
+  coarse.size[0] = width * 4 / 5;
   const Places places(*this);
   return imageOf<uint8_t>(coarse, PixelType::UInt8, [&](const Vector& point) {
     return (places.fromCentre(point) - Vector::UnitX() * std::cos(places.angleOf(point))).norm() <

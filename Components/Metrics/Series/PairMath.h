@@ -12,7 +12,7 @@ WX_BEGIN_MATH
 // What differs from frame to frame of the level's fixed series. Frames start from indices within it.
 typedef struct {
   Frame toBasis;
-  Frame toMoving;  // for a penalty, to the displacement
+  Frame toMoving;  // for a penalty, to the displacement, with that in time in lane `dim`
   MaskPlacement movingMask;
   LayerTaps taps;
   // Where the frame of the same time starts in these. Negative if there is none.
@@ -177,7 +177,8 @@ WX_INLINE bool mapPair(const SeriesScene* scene, const SeriesData* data, const F
   const float4 index = pairs->at[pair], at = locate(&frame->toBasis, dim, index, shift);
   shift += layersDisplacement(scene, data, &frame->taps, dim, basisOrder, at);
   pairs->at[pair] = at;
-  pairs->slopes[pair] = locate(&frame->toMoving, dim, index, shift);
+  pairs->slopes[pair] =
+      locate(&frame->toMoving, dim, index, shift) + (makeInt4(0, 1, 2, 3) == dim ? shift : splat(0.0f));
   return isInMask(data->movingMask, &frame->movingMask, dim, index, shift);
 }
 

@@ -19,13 +19,6 @@ enum { Starts = 0, Adds = 1, Keeps = 2 };  // as SeriesPasses::Tallying
 #define SERIES_DATA \
   { frames, fixed, moving, fixedMask, movingMask, links, linkNodes, nodes, listedVoxels }
 
-// A work-item per layer of a linear stack.
-__kernel void expandLayers(int layers, int parametrisation, __global const float4* parameters,
-                           __global LinearNodes* nodes) {
-  const int layer = get_global_id(0);
-  if (layer < layers) nodes[layer] = layerNodes(parametrisation, parameters + layer * LinearNodeCount);
-}
-
 // A work-item per column.
 __kernel void drawSamples(PairBatch batch, __global float4* memory, SampleSet set, SERIES_ARGUMENTS) {
   if (get_global_id(0) >= batch.width) return;
@@ -156,7 +149,8 @@ __kernel void spreadPairs(PairBatch batch, __global float4* memory, int resultIn
                           __global const TermResult* results, __global long* gradient, long firstNode) {
   const Pairs pairs = pairsIn(memory, &batch);
   const int pair = get_global_id(0) / 16, tap = get_global_id(0) / 4 % 4, component = get_global_id(0) % 4;
-  if (pair >= pairs.slots * pairs.width || component >= DIM || pairs.frames[pair] < 0) return;
+  const int components = KIND == MeasuresDisplacement ? DIM + 1 : DIM;
+  if (pair >= pairs.slots * pairs.width || component >= components || pairs.frames[pair] < 0) return;
   const MetricSettings settings = *allSettings;
   const Sample sample = {splat(0.0f),        splat(0.0f), KIND == ComparesValues ? pairs.extra[pair] : 0.0f,
                          pairs.values[pair], 1,           0};
@@ -192,7 +186,16 @@ __kernel void spreadPairs(PairBatch batch, __global float4* memory, int resultIn
 #endif
 }
 
+#if BASIS_ORDER == 0
+
 // A work-item per layer of a linear stack.
+__kernel void expandLayers(int layers, int parametrisation, __global const float4* parameters,
+                           __global LinearNodes* nodes) {
+  const int layer = get_global_id(0);
+  if (layer < layers) nodes[layer] = layerNodes(parametrisation, parameters + layer * LinearNodeCount);
+}
+
+// The same.
 __kernel void contractLayers(int layers, int parametrisation, __global const float4* parameters,
                              __global long4* gradient, long firstNode) {
   const int layer = get_global_id(0);
@@ -203,6 +206,8 @@ __kernel void contractLayers(int layers, int parametrisation, __global const flo
   toLayerGradient(parametrisation, parameters + layer * LinearNodeCount, &sums);
   for (int node = 0; node < LinearNodeCount; ++node) gradient[node] = convert_long4_sat_rte(sums.nodes[node]);
 }
+
+#endif
 
 // A work-item per component of a layer's nodes.
 __kernel void subtractAverage(int layers, long nodesPerLayer, __global long* gradient, long firstNode) {

@@ -36,10 +36,11 @@ WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, i
     const float deviation = pairs->values[pair] - mean;
     const float weight = kind == MeasuresVariance ? deviation * share : 1.0f;
     pairs->weights[pair] = weight;
+    const float4 pull = magnitudes(slope * weight);
     tally->largestPull =
-        greater(tally->largestPull, pullBound(basisOrder, pairs->at[pair], magnitudes(slope * weight)));
+        greater(tally->largestPull, pullBound(basisOrder, pairs->at[pair], pull + lane(pull, 3)));
     if (kind == MeasuresVariance) sample.moving += deviation * weight;
-    if (kind == MeasuresDisplacement) sample.moving = sumOfLanes(slope * slope, 3);
+    if (kind == MeasuresDisplacement) sample.moving = sumOfLanes(slope * slope, 4);
   }
   if (kind == ComparesValues && sample.isValid) {
     sample.fixed = pairs->extra[column];

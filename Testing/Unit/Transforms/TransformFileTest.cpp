@@ -189,7 +189,12 @@ TEST_F(TransformFile, BadFilesAreRefusedByKey) {
       {spline + "(GridSize 1 1) (GridDirection 1 0 0)", "a 2-D grid needs 4"},
       {spline + "(GridSize 1 1) (GridDirection 1 0 1 0)", "is singular"},
       {spline + "(GridSize 1 1) (BSplineTransformSplineOrder 4)", "must be 1, 2 or 3"},
-      {spline + R"((UseCyclicTransform "true"))", "cyclic"},
+      {spline + R"((GridSize 1 1) (UseCyclicTransform "true"))", "needs a series"},
+      {R"((Transform "EulerStackTransform") (Size 4 4))", "needs a series"},
+      {R"((Transform "TranslationStackTransform") (Size 4 4 4) (NumberOfSubTransforms 0))",
+       "number of frames"},
+      {R"((Transform "TranslationStackTransform") (Size 4 4 4) (NumberOfSubTransforms 2) (TransformParameters 1))",
+       "of 2 frames needs 4"},
       {R"((Transform "DeformationFieldTransform") (Size 4 4) (DeformationFieldInterpolationOrder 3))",
        "0 (nearest)"},
   };
