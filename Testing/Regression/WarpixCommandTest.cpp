@@ -48,6 +48,24 @@ TEST_F(WarpixCommand, BSplinePresetInThreeDimensions) {
   expectPresetRecovers("bspline", {.dimension = 3, .motion = Motion::Smooth, .mirrored = true}, 0.3);
 }
 
+TEST_F(WarpixCommand, ProfileGivesEveryPhaseATimeAndAddsThemUp) {
+  images({.dimension = 3});
+  const Outcome outcome = registerPair({"--preset", "rigid", "--profile"});
+  ASSERT_TRUE(succeeded(outcome));
+  const auto timeOf = [&](const std::string& phase) {
+    const size_t line = outcome.console.find("\n" + phase + "  ");
+    return line == std::string::npos ? NAN : std::stod(outcome.console.substr(line + phase.size() + 1));
+  };
+  double sum = timeOf("other");
+  for (const char* phase :
+       {"start-up", "reading", "pyramids", "step estimation", "iterations", "resampling", "writing"}) {
+    EXPECT_GT(timeOf(phase), 0) << phase;
+    sum += timeOf(phase);
+  }
+  EXPECT_NEAR(sum, timeOf("total"), 0.5);
+  EXPECT_THAT(registerPair({"--preset", "rigid"}).console, Not(HasSubstr("step estimation")));
+}
+
 TEST_F(WarpixCommand, PresetsTakeTheMovingTypeAndTheFixedFormat) {
   const Phantom phantom;
   writeImage(phantom.moving(), path("short.nii.gz"));
