@@ -4,15 +4,14 @@ import argparse
 import os
 import statistics
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from bench import BACK_ENDS, ELASTIX, SHARED, default_back_ends, launch, positive
 from points import Point, map_points, mean_distance, read_points
-from programs import ProgramError, ours
+from programs import ProgramError
+from workloads import BACK_ENDS, ELASTIX, SHARED, default_back_ends, launch, positive, run_benchmark
 
 DATA = SHARED / "data"
 TRANSFORM = "TransformParameters.0.txt"
@@ -166,6 +165,12 @@ class Benchmark:
             print(COLUMNS.format(case.name, case.pair.name, runner, *figures), flush=True)
         return succeeded
 
+    def print_table(self, cases: Sequence[Case]) -> None:
+        print(f"{LEGEND}CPU cores: {len(os.sched_getaffinity(0))}\n")
+        print(COLUMNS.format(*HEADINGS), flush=True)
+        if unfinished := [case.name for case in cases if not self.print_rows(case)]:
+            sys.exit(f"These did not run everywhere: {', '.join(unfinished)}")
+
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -189,18 +194,8 @@ def main() -> None:
         return
     if absent := [str(path) for path in inputs if not path.is_file()]:
         sys.exit("The benchmark needs these files, which are absent:\n" + "\n".join(absent))
-    ours("elastix")
-    with tempfile.TemporaryDirectory(prefix="warpix-zoo-") as scratch:
-        benchmark = Benchmark(options, Path(scratch))
-        print(f"{LEGEND}CPU cores: {len(os.sched_getaffinity(0))}\n")
-        print(COLUMNS.format(*HEADINGS), flush=True)
-        unfinished = [case.name for case in cases if not benchmark.print_rows(case)]
-    if unfinished:
-        sys.exit(f"These did not run everywhere: {', '.join(unfinished)}")
+    run_benchmark(lambda scratch: Benchmark(options, scratch).print_table(cases))
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except ProgramError as error:
-        sys.exit(str(error))
+    main()
