@@ -14,7 +14,8 @@ constexpr int64_t fewSamples = 8192;
 // Covers the local variables of the kernels that spread.
 constexpr size_t scratchBytes = 18 << 10, gridScratchBytes = 9 << 10;
 
-opencl::ProgramSource programOf(const SampledMetric& metric, const LevelScene& scene, bool hasLocalTable) {
+opencl::ProgramSource programOf(const SampledMetric& metric, const LevelScene& scene, bool hasLocalTable,
+                                bool hasWindow) {
   const auto text = [](int value) { return std::to_string(value); };
   opencl::ProgramSource source;
   source.files = {metric.header, "Components/Metrics/SampledTerm.cl"};
@@ -26,7 +27,8 @@ opencl::ProgramSource programOf(const SampledMetric& metric, const LevelScene& s
                     {"BENDS", text(metric.bends ? 1 : 0)},
                     {"DISTANCES", text(scene.measuresDistances ? 1 : 0)},
                     {"HAS_LINKS", text(scene.geometry.linkCount > 0 ? 1 : 0)},
-                    {"LOCAL_TABLE", text(hasLocalTable ? 1 : 0)}};
+                    {"LOCAL_TABLE", text(hasLocalTable ? 1 : 0)},
+                    {"WINDOW", text(hasWindow ? 1 : 0)}};
   return source;
 }
 
@@ -46,9 +48,12 @@ class DeviceTerm final : public Term {
         tallies_(backend.allocate(math::MaxTallies * sizeof(math::Tally))) {
     if (tableBytes_ + scratchBytes > std::min<size_t>(queue_.device().localMemory, 48 << 10))
       globalTable_ = backend.zeros(tableBytes_);
-    program_ = programOf(metric, scene_, !globalTable_);
-    measure_ = kernelOf(queue_, program_, "measureSamples");
-    finish_ = kernelOf(queue_, program_, "finishTerm");
+    hasWindow_ = scene_.basisOrder != math::LinearBasis &&
+                 buffers_.samplesPerIteration > (queue_.device().isGpu ? fewSamples : 512);
+    const opencl::ProgramSource program = programOf(metric, scene_, !globalTable_, hasWindow_);
+    spread_ = kernelOf(queue_, program, "spreadSamples");
+    measure_ = kernelOf(queue_, program, "measureSamples");
+    finish_ = kernelOf(queue_, program, "finishTerm");
   }
 
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
@@ -102,7 +107,7 @@ class DeviceTerm final : public Term {
   // Few samples run in small groups, to reach many compute units, and add straight to the global
   // histogram. Many samples would collide there, so each group fills its own first.
   void tuneMeasuring(int64_t batch, bool isSparse) {
-    measureGroup_ = groupSizeFor(measure_, isSparse ? tune("MG", 64) : size_t{math::MaxMeasureGroup});
+    measureGroup_ = groupSizeFor(measure_, isSparse ? 32 : size_t{math::MaxMeasureGroup});
     tallyCount_ = static_cast<int>(
         std::min<int64_t>(ceilDiv(batch, static_cast<int64_t>(measureGroup_)), math::MaxTallies));
     const bool fitsLocally = cells_ * sizeof(uint32_t) <= queue_.device().localMemory / 2;
@@ -115,12 +120,11 @@ class DeviceTerm final : public Term {
   }
 
   void tuneSpreading(bool isSparse) {
-    const bool isLinear = scene_.basisOrder == math::LinearBasis, hasWindow = !isLinear && !isSparse;
-    spread_ = kernelOf(queue_, program_, hasWindow ? "spreadManySamples" : "spreadSamples");
-    spreadGroup_ = groupSizeFor(spread_, hasWindow ? size_t{math::MaxSpreadGroup} : tune("SG", 256));
-    const size_t wanted = isLinear    ? size_t{math::MaxMeasureGroup}
-                          : hasWindow ? spreadGroup_
-                                      : spreadGroup_ / math::ItemsPerSample;
+    // Without a window the scratch holds one vector per work-item, and more of those finish sooner.
+    spreadGroup_ = groupSizeFor(spread_, size_t{math::MaxSpreadGroup} * (isSparse && !hasWindow_ ? 2 : 1));
+    const size_t wanted = scene_.basisOrder == math::LinearBasis ? size_t{math::MaxMeasureGroup}
+                          : isSparse                             ? spreadGroup_ / math::ItemsPerSample
+                                                                 : spreadGroup_;
     groupSamples_ = static_cast<int>(std::clamp<size_t>(wanted, 1, spreadGroup_));
 
     const auto bindBoth = [&](const auto& table) {
@@ -130,16 +134,11 @@ class DeviceTerm final : public Term {
                    buffers_.firstNode, buffers_.nodeCount, buffers_.copies);
     };
     globalTable_ ? bindBoth(globalTable_) : bindBoth(opencl::LocalMemory{tableBytes_});
-    if (!hasWindow) return;
+    if (!hasWindow_) return;
     const size_t spare = queue_.device().localMemory - gridScratchBytes - (globalTable_ ? 0 : tableBytes_);
     const size_t windowBytes = std::min<size_t>(spare, 24 << 10);
     spread_.set(18, static_cast<int>(windowBytes / sizeof(int32_t)))
         .set(19, opencl::LocalMemory{windowBytes});
-  }
-
-  static size_t tune(const char* name, size_t usual) {
-    const char* v = std::getenv(name);
-    return v ? std::atoi(v) : usual;
   }
 
   Backend& backend_;
@@ -150,8 +149,8 @@ class DeviceTerm final : public Term {
   int cells_;
   size_t tableBytes_;
   Buffer geometry_, settings_, counts_, tallies_, samples_, pulls_;
-  Buffer globalTable_;  // if it is too large for local memory
-  opencl::ProgramSource program_;
+  Buffer globalTable_;      // if it is too large for local memory
+  bool hasWindow_ = false;  // see SpreadGrid.cl
   opencl::Kernel measure_, finish_, spread_;
   int64_t capacity_ = 0, affordable_ = largestBatch, tunedBatch_ = 0;
   size_t measureGroup_ = 1, spreadGroup_ = 1;

@@ -31,6 +31,39 @@ WX_INLINE void addToGradient(const Layout* layout, Pull own, __global const Jet*
   }
 }
 
+// The whole group calls this, with the scales of its samples.
+WX_INLINE void addAllToGradient(const Layout* layout, int sampleCount, int firstItem,
+                                __local const float* scales, __global const Sample* samples,
+                                __global const Jet* pulls, __global long* gradient, long nodeCount,
+                                int copies) {
+  for (int task = get_local_id(0); task < sampleCount * ItemsPerSample; task += get_local_size(0)) {
+    const int item = firstItem + task / ItemsPerSample;
+    const Pull shared = {samples[item].at, samples[item].slope, scales[task / ItemsPerSample]};
+    // Samples take turns among copies of the gradient to collide less.
+    addToGradient(layout, shared, pulls, item, task % ItemsPerSample,
+                  gradient + 4 * (item % copies * nodeCount));
+  }
+}
+
+#if !WINDOW
+
+// For a few samples, which share no nodes.
+__kernel void spreadSamples(SPREAD_ARGUMENTS) {
+  __local MetricSettings groupSettings;
+  __local float4 scratch[ScratchLength];
+  __local float* scales = (__local float*)scratch;
+  const int firstItem = get_group_id(0) * groupSamples;
+  const NodeGrid grid = scenes->grid;
+  const Sample sample = ownSample(samples, count, groupSamples);
+  const float scale = SCALE_IN_GROUP(&sample, &groupSettings, scratch);
+  scales[get_local_id(0)] = isInside(&grid.valid, DIM, sample.at) ? scale : 0.0f;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  addAllToGradient(&grid.layout, min(count - firstItem, groupSamples), firstItem, scales, samples, pulls,
+                   gradient + 4 * firstNode, nodeCount, copies);
+}
+
+#else
+
 // The window holds DIM sums for each of `size` nodes from `corner` on.
 WX_INLINE void addToWindow(const Jet* pull, float4 at, int4 corner, int4 size, __local int* window) {
   const Stencil stencil = stencilAt(BASIS_ORDER, at);
@@ -76,20 +109,6 @@ WX_INLINE Reach reachOf(Pull own) {
   return reach;
 }
 
-// The whole group calls this, with the scales of its samples.
-WX_INLINE void addAllToGradient(const Layout* layout, int sampleCount, int firstItem,
-                                __local const float* scales, __global const Sample* samples,
-                                __global const Jet* pulls, __global long* gradient, long nodeCount,
-                                int copies) {
-  for (int task = get_local_id(0); task < sampleCount * ItemsPerSample; task += get_local_size(0)) {
-    const int item = firstItem + task / ItemsPerSample;
-    const Pull shared = {samples[item].at, samples[item].slope, scales[task / ItemsPerSample]};
-    // Samples take turns among copies of the gradient to collide less.
-    addToGradient(layout, shared, pulls, item, task % ItemsPerSample,
-                  gradient + 4 * (item % copies * nodeCount));
-  }
-}
-
 WX_INLINE void addWindowToGradient(const Layout* layout, int4 size, long unit, __local const int* window,
                                    __global long* corner) {
   for (int task = get_local_id(0); task < 4 * size.x * size.y * size.z; task += get_local_size(0)) {
@@ -103,22 +122,7 @@ WX_INLINE void addWindowToGradient(const Layout* layout, int4 size, long unit, _
   }
 }
 
-// For a few samples, which share no nodes.
-__kernel void spreadSamples(SPREAD_ARGUMENTS) {
-  __local MetricSettings groupSettings;
-  __local float4 scratch[ScratchLength];
-  __local float* scales = (__local float*)scratch;
-  const int firstItem = get_group_id(0) * groupSamples;
-  const NodeGrid grid = scenes->grid;
-  const Sample sample = ownSample(samples, count, groupSamples);
-  const float scale = SCALE_IN_GROUP(&sample, &groupSettings, scratch);
-  scales[get_local_id(0)] = isInside(&grid.valid, DIM, sample.at) ? scale : 0.0f;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  addAllToGradient(&grid.layout, min(count - firstItem, groupSamples), firstItem, scales, samples, pulls,
-                   gradient + 4 * firstNode, nodeCount, copies);
-}
-
-__kernel void spreadManySamples(SPREAD_ARGUMENTS, int windowLength, __local int* window) {
+__kernel void spreadSamples(SPREAD_ARGUMENTS, int windowLength, __local int* window) {
   __local MetricSettings groupSettings;
   __local float4 scratch[ScratchLength];
   __local float* scales = (__local float*)scratch;
@@ -150,3 +154,5 @@ __kernel void spreadManySamples(SPREAD_ARGUMENTS, int windowLength, __local int*
   addWindowToGradient(&grid.layout, size, (long)unit, window,
                       gradient + 4 * (group % copies * nodeCount + offsetOf(&grid.layout, DIM, corner)));
 }
+
+#endif

@@ -34,6 +34,7 @@ struct TermBuffers {
   Buffer gradientSums;
   int64_t firstNode = 0, nodeCount = 0;
   int copies = 1;
+  int64_t samplesPerIteration = 0;  // of the term that takes most
 };
 
 // One metric at one level on one back end.

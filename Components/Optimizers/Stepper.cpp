@@ -18,9 +18,14 @@ opencl::ProgramSource stepProgram() { return {.files = {"Components/Optimizers/S
 // More copies of the gradient let more threads add to it at once, but each must be totalled. The
 // number must not depend on the threads, because natively it sets the order of the sums.
 int gradientCopies(const Basis& basis, int64_t samples, bool onDevice) {
-  const int64_t samplesPerNode = samples / std::ssize(basis.start);
+  const auto tune = [](const char* name, int usual) {
+    const char* v = std::getenv(name);
+    return v ? std::atoi(v) : usual;
+  };
+  if (onDevice && basis.order == 0) return 1;
   if (onDevice)
-    return basis.order == 0 ? 1 : static_cast<int>(std::clamp<int64_t>(samplesPerNode / 4, 1, 16));
+    return static_cast<int>(
+        std::clamp<int64_t>(tune("CF", 4) * samples / 4 / std::ssize(basis.start), 1, tune("CM", 4)));
   // Threads also share a copy out by planes of nodes, of which a fine grid has enough.
   const math::int4 size = basis.grid.layout.size;
   const int64_t planes = basis.order == 0 ? 1 : size[2] > 1 ? size[2] : size[1];
@@ -37,7 +42,7 @@ double IterationRow::value() const {
 }
 
 Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration)
-    : backend_(backend), hostWeights_(std::move(weights.values)) {
+    : backend_(backend), hostWeights_(std::move(weights.values)), samplesPerIteration_(samplesPerIteration) {
   opencl::Queue* queue = backend.queue();
   const int64_t nodes = std::ssize(basis.start);
   int64_t parts = std::min<int64_t>(ceilDiv(nodes, 128), 64);
@@ -72,8 +77,8 @@ void Stepper::prepare(Backend& backend) {
 }
 
 TermBuffers Stepper::buffersOf(int term) const {
-  return {parameters_,      results_,     gradientSums_, term * shape_.nodeCount * shape_.copies,
-          shape_.nodeCount, shape_.copies};
+  return {parameters_,      results_,      gradientSums_,       term * shape_.nodeCount * shape_.copies,
+          shape_.nodeCount, shape_.copies, samplesPerIteration_};
 }
 
 void Stepper::step(const math::StepRule& rule, int slot, int lastSlot) {

@@ -69,6 +69,7 @@ class Stepper {
 
   Backend& backend_;
   std::vector<float> hostWeights_;
+  int64_t samplesPerIteration_;
   math::StepShape shape_{};
   opencl::Kernel kernel_;
   size_t groupSize_ = 1;

@@ -1,6 +1,7 @@
 #include "Components/Registrations/Level.h"
 
 #include "Common/Error.h"
+#include "Common/Parallel.h"
 #include "Common/Regions.h"
 #include "Common/Specialise.h"
 #include "Common/WorldRounding.h"
@@ -244,15 +245,17 @@ std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
   data.links = placed.links.data();
   data.linkNodes = stage_.initial.nodes().data();
 
-  std::vector<math::float4> points;
-  withDimension(fixed.image.geometry.dimension, [&](auto dim) {
-    for (int64_t i = 0; i < set.count; ++i) {
-      math::float4 index;
-      if (!math::drawSample(&set, nullptr, mask, &scene.fixedMask, dim, i, &index)) continue;
-      points.push_back(
-          math::locate(&scene.toBasis, dim, index, math::initialShift(&scene, &data, dim, index)));
-    }
+  std::vector<math::float4> points(set.count, math::splat(NAN));
+  parallelFor(set.count, 1024, [&](int64_t begin, int64_t end) {
+    withDimension(fixed.image.geometry.dimension, [&](auto dim) {
+      for (int64_t i = begin; i < end; ++i) {
+        math::float4 index;
+        if (!math::drawSample(&set, nullptr, mask, &scene.fixedMask, dim, i, &index)) continue;
+        points[i] = math::locate(&scene.toBasis, dim, index, math::initialShift(&scene, &data, dim, index));
+      }
+    });
   });
+  std::erase_if(points, [](math::float4 point) { return std::isnan(point[0]); });
   return points;
 }
 

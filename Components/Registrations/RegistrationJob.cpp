@@ -23,7 +23,7 @@ namespace warpix {
 namespace {
 
 // Two cores get through this many samples in less time than a GPU takes to start.
-constexpr double smallWorkload = 3e6;
+constexpr double smallWorkload = 5e6;
 
 // As in elastix, the images are read once, so the first file decides for all.
 bool readDirectionCosines(const std::vector<ParameterMap>& stages, Log& log) {

@@ -217,11 +217,11 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
 }
 
 double StagePlan::workload(const Geometry& fixed, const Geometry& moving) const {
-  // Smoothing a voxel costs about a twentieth of a sample, and resampling one about half.
+  // Smoothing a voxel costs about a sixteenth of a sample, and resampling one about half.
   const auto fixedVoxels = static_cast<double>(fixed.voxelCount());
   double work = writesResult ? fixedVoxels / 2 : 0;
   for (const LevelPlan& level : levels) {
-    work += (fixedVoxels + static_cast<double>(moving.voxelCount())) / 20;
+    work += (fixedVoxels + static_cast<double>(moving.voxelCount())) / 16;
     for (const TermPlan& term : level.terms) {
       const SamplerSettings& sampler = level.samplers[term.sampler];
       const int64_t samples =
