@@ -18,14 +18,11 @@ opencl::ProgramSource stepProgram() { return {.files = {"Components/Optimizers/S
 // More copies of the gradient let more threads add to it at once, but each must be totalled. The
 // number must not depend on the threads, because natively it sets the order of the sums.
 int gradientCopies(const Basis& basis, int64_t samples, bool onDevice) {
-  const auto tune = [](const char* name, int usual) {
-    const char* v = std::getenv(name);
-    return v ? std::atoi(v) : usual;
-  };
   if (onDevice && basis.order == 0) return 1;
+  // Many samples are summed within their groups first, and so collide less.
   if (onDevice)
     return static_cast<int>(
-        std::clamp<int64_t>(tune("CF", 4) * samples / 4 / std::ssize(basis.start), 1, tune("CM", 4)));
+        std::clamp<int64_t>(2 * samples / std::ssize(basis.start), 1, samples > 8192 ? 4 : 8));
   // Threads also share a copy out by planes of nodes, of which a fine grid has enough.
   const math::int4 size = basis.grid.layout.size;
   const int64_t planes = basis.order == 0 ? 1 : size[2] > 1 ? size[2] : size[1];

@@ -148,6 +148,9 @@ class Benchmark:
             cost = run([ITK_PYTHON, Path(__file__).with_name("itk_peer.py"), folder, *files])
             row.costs.append(Cost(figures_after("seconds", cost.output)[0], cost.peak_bytes))
         row.device = cost.output.splitlines()[-1]
+        # Debian's transformix, which maps the landmarks, knows only the old spelling.
+        transform = folder / FINAL_TRANSFORM
+        transform.write_text(transform.read_text().replace("ParameterFileName", "ParametersFileName"))
         return folder
 
     def look_inside(self, row: Row, pair: Sequence[Path], stages: Sequence[Path]) -> None:

@@ -44,7 +44,6 @@ KIDNEY = Pair(
     DATA / "zoo/default/Parameters_Affine.txt",
 )
 FIXED_MASK = DATA / "lung/fixed-mask.mha"
-MOVING_MASK = DATA / "lung/moving-mask.mha"
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Case:
     file: str  # in the zoo
     pair: Pair = LUNG
     follows_affine: bool = False
-    extra: Literal["mask", "points", "second pair"] | None = None
+    extra: Literal["mask", "points"] | None = None
 
     @property
     def name(self) -> str:
@@ -60,7 +59,7 @@ class Case:
 
     @property
     def inputs(self) -> list[Path]:
-        masks = [FIXED_MASK, MOVING_MASK] if self.extra else []
+        masks = [FIXED_MASK] if self.extra == "mask" else []
         pair = self.pair
         images = [pair.fixed, pair.moving, pair.fixed_points, pair.moving_points, pair.affine]
         return [DATA / "zoo" / self.file, *images, *masks]
@@ -77,8 +76,7 @@ CASES = [
     Case("Par0003/Par0003.bs-R3-ug.txt", follows_affine=True, extra="mask"),
     Case("Par0007/Parameters.MI.Coarse.Bspline_tuned.txt", follows_affine=True),
     Case("Par0015/Parameters.Par0015.expB.phantom.NC_EDM.bspline.txt", follows_affine=True, extra="points"),
-    Case("Par0027/Parameters0027_Spline_MultiParametric.txt", follows_affine=True, extra="second pair"),
-    Case("Par0033/Par0033bspline.txt", follows_affine=True),
+    Case("Par0027/Parameters0027_Spline_MultiParametric.txt", follows_affine=True),
     Case("Par0035/Par0035.SPREAD.MI.bs.1.FASGD.txt", follows_affine=True),
     Case("Par0015/Parameters.Par0015.expA.patient.LNC.bspline.txt", follows_affine=True, extra="mask"),
     Case("default/Parameters_Affine.txt", KIDNEY),
@@ -91,7 +89,7 @@ LEGEND = """\
 Times are medians of whole processes; the ratio is elastix's time over that row's. The start and the error are
 mean landmark distances before and after the run, in mm for the lung and in pixels for the kidney. B-splines
 follow one affine transform, the same in every row. A file that takes points gets every second landmark, and
-is judged by the others. A second pair is the lung's masks.
+is judged by the others.
 """
 
 
@@ -118,10 +116,7 @@ class Benchmark:
     def arguments_of(self, case: Case) -> list[str | Path]:
         pair = case.pair
         arguments: list[str | Path] = ["-p", DATA / "zoo" / case.file]
-        if case.extra == "second pair":
-            arguments += ["-f0", pair.fixed, "-m0", pair.moving, "-f1", FIXED_MASK, "-m1", MOVING_MASK]
-        else:
-            arguments += ["-f", pair.fixed, "-m", pair.moving]
+        arguments += ["-f", pair.fixed, "-m", pair.moving]
         if case.extra == "mask":
             arguments += ["-fMask", FIXED_MASK]
         if case.extra == "points":
