@@ -90,7 +90,7 @@ void makeSeries(StagePlan& plan, const Geometry& fixed, const Geometry& moving, 
                      R"(would blend frames, as the two series have theirs at different times. Use )"
                      R"("ReducedDimensionBSplineInterpolator", which takes the nearest.)");
   }
-  if (!plan.itkTransformEnding.empty() && (isOfSeriesAlone(*plan.model))) {
+  if (!plan.itkTransformEnding.empty() && isOfSeriesAlone(*plan.model)) {
     plan.keys.reject(
         "ITKTransformOutputFileNameExtension",
         "cannot be met: ITK has neither stack transforms nor a cyclic B-spline. Remove the key.");

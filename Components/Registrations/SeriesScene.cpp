@@ -57,7 +57,7 @@ math::SeriesScene sharedGeometryOf(const Basis& basis, const TermPlan& term, con
   scene.grid = basis.grid;
   scene.nodesPerLayer = std::ssize(basis.start) / basis.layers.count;
   scene.fixedFrameVoxels = fixedFrame.voxelCount();
-  scene.frames = static_cast<int>(basis.frames.size());
+  scene.frames = static_cast<int>(frameCountOf(fixed.image.geometry));
   scene.layers = static_cast<int>(basis.layers.count);
   scene.parametrisation = basis.parametrisation;
   scene.requiredShare = term.requiredShare;
@@ -96,7 +96,8 @@ SeriesLevel placeSeries(const StageInputs& inputs, const Basis& basis, const Ter
   SeriesLevel series;
   series.geometry = sharedGeometryOf(basis, term, slopeToWorld, fixed, movingGrid);
   series.moving = moving.image;
-  series.frames.resize(basis.frames.size());
+  const std::vector<math::LayerTaps> taps = layersOfFrames(basis.layers, fixedGrid, inputs);
+  series.frames.resize(taps.size());
   for (int64_t number = 0; number < std::ssize(series.frames); ++number) {
     const double time = timeOfFrame(fixedGrid, number);
     const AffineMap unshifted =
@@ -114,7 +115,7 @@ SeriesLevel placeSeries(const StageInputs& inputs, const Basis& basis, const Ter
           static_cast<float>(timeAfter(inputs.initial, fixedGrid.dimension, time) - time);
     }
     frame.movingMask = placementOf(moving.mask, unshifted, startOfFrame(moving.mask, time));
-    frame.taps = basis.frames[number];
+    frame.taps = taps[number];
     frame.movingStart = startOfFrame(movingGrid, time);
     frame.fixedMaskStart = startOfFrame(fixed.mask, time);
   }

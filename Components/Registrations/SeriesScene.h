@@ -17,7 +17,7 @@ struct MaskedVolume {
 std::vector<math::LayerTaps> layersOfFrames(const Layers& layers, const Geometry& series,
                                             const StageInputs& inputs);
 
-// `slopeToWorld` is that of the moving series. The basis must have its frames.
+// `slopeToWorld` is that of the moving series.
 SeriesLevel placeSeries(const StageInputs& inputs, const Basis& basis, const TermPlan& term,
                         const Matrix& slopeToWorld, MaskedVolume fixed, MaskedVolume moving);
 

@@ -71,8 +71,7 @@ void checkSeriesWarp(const Warp& warp, const std::filesystem::path& output) {
   if (warp.source != nullptr && warp.source->info().geometry.dimension > warp.grid.dimension) {
     throw Error(
         "{} cannot be made: the transform is one of a {}-D series, and the image has {} axes. Split the "
-        "image "
-        "along its further axes.",
+        "image along its further axes.",
         output.string(), warp.grid.dimension, warp.source->info().geometry.dimension);
   }
   if (goesFrameByFrame(warp) || !(warp.settings.inverts || warp.settings.product == Product::Labels)) return;
