@@ -39,4 +39,6 @@ endforeach()
 warpix_add_tests(warpix_unit_tests Unit)
 warpix_add_tests(warpix_regression_tests Regression)
 add_dependencies(warpix_unit_tests warpix_programs)
+set_source_files_properties(Regression/TermAgreementTest.cpp PROPERTIES COMPILE_DEFINITIONS
+                            WARPIX_TESTING_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(warpix_regression_tests warpix_programs)

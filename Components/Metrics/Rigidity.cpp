@@ -67,10 +67,13 @@ std::vector<float> valuesAtNodes(const Image& image, const AffineMap& nodeToWorl
                                  int64_t nodeCount) {
   const AffineMap toImage = worldToIndex(image.geometry()).after(nodeToWorld);
   const Index& size = image.geometry().size;
+  // The grid is centred, so its nodes often lie midway between voxels. They go up, whatever the rounding
+  // noise.
+  constexpr double half = 0.5 + 1e-9;
   std::vector<float> values(nodeCount);
   for (int64_t node = 0; node < nodeCount; ++node) {
     const Eigen::Array4d voxel =
-        (toImage(toVector(math::toFloat4(math::voxelAt(gridSize, node)))).array() + 0.5).floor();
+        (toImage(toVector(math::toFloat4(math::voxelAt(gridSize, node)))).array() + half).floor();
     if ((voxel < 0).any() || (voxel >= toVector(size).array()).any()) continue;
     values[node] =
         image.values<float>()[static_cast<int64_t>(voxel[0] + size[0] * (voxel[1] + size[1] * voxel[2]))];

@@ -10,8 +10,7 @@
 #include <cmath>
 #include <set>
 
-#include "Common/ParameterFile.h"
-#include "Testing/Regression/RegressionTest.h"
+#include "Testing/Regression/Steps.h"
 
 namespace warpix::testing {
 namespace {
@@ -23,21 +22,6 @@ struct Case {
   bool onDevice = false;
   bool startsBent = false;  // by -t0
 };
-
-// One step of about a millimetre.
-Settings oneStep(const std::string& transform, const std::string& metric) {
-  const double gain = metric == meanSquares ? 5e-4 : metric == correlation ? 10 : 5;
-  return stage(transform, metric) +
-         Settings{{"ImageSampler", "Full"},
-                  {"NewSamplesEveryIteration", "false"},
-                  {"NumberOfResolutions", "1"},
-                  {"MaximumNumberOfIterations", "1"},
-                  {"Optimizer", "StandardGradientDescent"},
-                  {"SP_a", std::to_string(transform.ends_with("BSpline") ? 20 * gain : gain)},
-                  {"SP_A", "0"},
-                  {"WriteResultImage", "false"},
-                  {"DefaultOutputPrecision", "12"}};
-}
 
 Settings coarse(const std::string& kind, int dimension) {
   return pyramids(kind) + Settings{{"ImagePyramidSchedule", dimension == 2 ? "2 2" : "2 2 2"}};
@@ -131,48 +115,6 @@ std::vector<Case> gainCases() {
   };
 }
 
-// A B-spline with irregular coefficients of up to 4 mm, on a grid that covers the phantom.
-std::string bentTransform(const Phantom& phantom) {
-  const int dimension = phantom.dimension;
-  const int count = dimension == 2 ? 2 * 12 * 12 : 3 * 12 * 12 * 12;
-  Settings file{{"Transform", "BSplineTransform"},
-                {"NumberOfParameters", std::to_string(count)},
-                {"FixedImageDimension", std::to_string(dimension)},
-                {"MovingImageDimension", std::to_string(dimension)},
-                {"GridDirection", dimension == 2 ? "1 0 0 1" : "1 0 0 0 1 0 0 0 1"}};
-  for (int i = 0; i < count; ++i)
-    file["TransformParameters"] += fmt::format("{:.3f} ", 4 * std::sin(1.0 * i * i));
-  for (int axis = 0; axis < dimension; ++axis) {
-    file["GridSize"] += "12 ";
-    file["GridIndex"] += "0 ";
-    file["GridSpacing"] += "13 ";
-    file["GridOrigin"] += fmt::format("{} ", phantom.centre()[axis] - 71.5);
-  }
-  return parameterText(file);
-}
-
-// How far the parameters have moved from the identity.
-std::vector<double> stepOf(const Outcome& outcome) {
-  const ParameterMap file = readParameterFile(outcome.transform());
-  std::vector<double> step = file.list<double>("TransformParameters");
-  if (file.require<std::string>("Transform") == "AffineTransform") {
-    const int dimension = file.require<int>("FixedImageDimension");
-    for (int axis = 0; axis < dimension; ++axis) step.at(axis * (dimension + 1)) -= 1;
-  }
-  return step;
-}
-
-double relativeDifference(const std::vector<double>& ours, const std::vector<double>& theirs, size_t begin,
-                          size_t end) {
-  double difference = 0;
-  double length = 0;
-  for (size_t i = begin; i < end; ++i) {
-    difference += std::pow(ours[i] - theirs[i], 2);
-    length += std::pow(theirs[i], 2);
-  }
-  return std::sqrt(difference / length);
-}
-
 class Comparison : public JudgedTest, public ::testing::WithParamInterface<OnBackend<Case>> {
  protected:
   Arguments job() const {
@@ -195,17 +137,7 @@ TEST_P(Agreement, MetricValueAndStep) {
   const double value = their.iterationColumn("2:Metric").back();
   EXPECT_NEAR(our.iterationColumn("2:Metric").back(), value, 0.002 * std::abs(value));
 
-  const std::vector<double> ourStep = stepOf(our);
-  const std::vector<double> theirStep = stepOf(their);
-  ASSERT_EQ(ourStep.size(), theirStep.size());
-  // Angles and matrix entries are judged apart from the translation, which would drown them.
-  const std::string& transform = test.settings.at("Transform");
-  const bool hasMatrix = transform == "EulerTransform" || transform == "AffineTransform";
-  const size_t firstLength = hasMatrix ? ourStep.size() - test.phantom.dimension : 0;
-  EXPECT_LT(relativeDifference(ourStep, theirStep, firstLength, ourStep.size()), 0.01);
-  if (hasMatrix) {
-    EXPECT_LT(relativeDifference(ourStep, theirStep, 0, firstLength), 0.01);
-  }
+  expectSameStep(stepOf(our), stepOf(their), test.settings, test.phantom.dimension);
 }
 
 class Gain : public Comparison {

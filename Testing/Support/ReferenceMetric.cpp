@@ -9,6 +9,9 @@ namespace {
 
 constexpr const char* mutualInformation = "AdvancedMattesMutualInformation";
 constexpr const char* bending = "TransformBendingEnergyPenalty";
+constexpr const char* normalizedInformation = "NormalizedMutualInformation";
+constexpr const char* magnitude = "DisplacementMagnitudePenalty";
+constexpr const char* pointPairs = "CorrespondingPointsEuclideanDistanceMetric";
 
 bool isInBuffer(const Geometry& grid, const Vector& point) {
   const Vector index = worldToIndex(grid)(point);
@@ -42,6 +45,14 @@ double informationOf(const Eigen::MatrixXd& p) {
   return sum;
 }
 
+double entropyOf(const Eigen::MatrixXd& p) {
+  return -(p.array() > 0).select(p.array() * p.array().log(), 0).sum();
+}
+
+double normalizedInformationOf(const Eigen::MatrixXd& p) {
+  return (entropyOf(p.rowwise().sum()) + entropyOf(p.colwise().sum())) / entropyOf(p);
+}
+
 }  // namespace
 
 ReferenceMetric::ReferenceMetric(const ParameterMap& keys, const StageInputs& inputs,
@@ -57,13 +68,18 @@ ReferenceMetric::ReferenceMetric(const ParameterMap& keys, const StageInputs& in
       chain_(inputs.initial.then(transform, inputs.combination)) {
   const int fixedOrder = fixedOrderOf(keys);
   const ReferenceImage fixedSpline = ReferenceImage(inputs.fixed).prefiltered(fixedOrder);
-  for (const Vector& index : samples) {
-    const Vector point = indexToWorld(inputs.fixed.geometry())(index), mapped = chain_.map(point);
+  const bool isPaired = name_ == pointPairs,
+             readsImages = !isPaired && name_ != bending && name_ != magnitude;
+  drawnCount_ = std::ssize(isPaired ? inputs.fixedPoints : samples);
+  for (int64_t i = 0; i < drawnCount_; ++i) {
+    const Vector point = isPaired ? inputs.fixedPoints[i] : indexToWorld(inputs.fixed.geometry())(samples[i]);
+    const Vector mapped = chain_.map(point);
     if (inputs.movingMask && !inputs.movingMask->contains(mapped)) continue;
-    if (name_ != bending && !isInBuffer(inputs.moving.geometry(), mapped)) continue;
+    if (readsImages && !isInBuffer(inputs.moving.geometry(), mapped)) continue;
     points_.push_back(point);
     mapped_.push_back(mapped);
-    fixed_.push_back(fixedSpline.splineAt(fixedOrder, index));
+    targets_.push_back(isPaired ? inputs.movingPoints[i] : point);
+    if (readsImages) fixed_.push_back(fixedSpline.splineAt(fixedOrder, samples[i]));
   }
   value_ = valueOf(chain_);
 }
@@ -81,13 +97,18 @@ ReferenceMetric::Range ReferenceMetric::rangeOf(const Image& image, const std::o
 
 double ReferenceMetric::valueNear(const std::shared_ptr<const Transform>& transform) const {
   const TransformChain chain = inputs_.initial.then(transform, inputs_.combination);
-  if (name_ != mutualInformation || keys_.get("MovingKernelBSplineOrder", 3) > 0) return valueOf(chain);
+  const bool hasHistogram = name_ == mutualInformation || name_ == normalizedInformation;
+  if (!hasHistogram || keys_.get("MovingKernelBSplineOrder", 3) > 0) return valueOf(chain);
   // Here whole samples weigh the logarithms of nearly empty cells, so the back ends' fixed point shows.
   const double units = 0x1p20 * static_cast<double>(validCount());
   const Table boxes = (histogram(movingValues(chain_)) * units).array().round();
   const Table tents = histogram(movingValues(chain), 1);
   const Table givenMoving = boxes.array().rowwise() / boxes.colwise().sum().array();
-  return -(boxes.array() > 0).select(tents.array() * givenMoving.array().log(), 0).sum();
+  if (name_ == mutualInformation)
+    return -(boxes.array() > 0).select(tents.array() * givenMoving.array().log(), 0).sum();
+  const Table p = boxes / units, independent = p.rowwise().sum() * p.colwise().sum();
+  const Table slopes = independent.array().log() - normalizedInformationOf(p) * p.array().log();
+  return (boxes.array() > 0).select(tents.array() * slopes.array(), 0).sum() / entropyOf(p);
 }
 
 std::vector<double> ReferenceMetric::movingValues(const TransformChain& chain) const {
@@ -103,8 +124,10 @@ std::vector<double> ReferenceMetric::movingValues(const TransformChain& chain) c
 
 double ReferenceMetric::valueOf(const TransformChain& chain) const {
   if (name_ == bending) return bendingEnergy(chain);
+  if (name_ == magnitude || name_ == pointPairs) return meanDistance(chain, name_ == magnitude ? 2 : 1);
   const std::vector<double> moving = movingValues(chain);
   if (name_ == "AdvancedMeanSquares") return meanSquares(moving);
+  if (name_ == normalizedInformation) return -normalizedInformationOf(histogram(moving));
   if (name_ != mutualInformation) return correlation(moving);
   return -informationOf(histogram(moving));
 }
@@ -142,6 +165,13 @@ double ReferenceMetric::bendingEnergy(const TransformChain& whole) const {
       sum += (change / (2 * step)).squaredNorm();
     }
   }
+  return sum / static_cast<double>(points_.size());
+}
+
+double ReferenceMetric::meanDistance(const TransformChain& chain, int power) const {
+  double sum = 0;
+  for (size_t i = 0; i < points_.size(); ++i)
+    sum += std::pow((chain.map(points_[i]) - targets_[i]).norm(), power);
   return sum / static_cast<double>(points_.size());
 }
 

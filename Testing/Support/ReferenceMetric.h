@@ -16,6 +16,7 @@ class ReferenceMetric {
   ReferenceMetric(const ParameterMap& keys, const StageInputs& inputs, const std::vector<Vector>& samples,
                   const std::shared_ptr<const Transform>& transform);
 
+  int64_t drawnCount() const { return drawnCount_; }
   int64_t validCount() const { return std::ssize(points_); }
   double value() const { return value_; }
 
@@ -36,6 +37,7 @@ class ReferenceMetric {
   double meanSquares(const std::vector<double>& moving) const;
   double correlation(const std::vector<double>& moving) const;
   double bendingEnergy(const TransformChain& whole) const;
+  double meanDistance(const TransformChain& chain, int power) const;
   int binsOf(const std::string& side) const;
   Table windows(const std::string& side, const std::vector<double>& values, int leastOrder) const;
   Table histogram(const std::vector<double>& moving, int leastMovingOrder = 0) const;
@@ -47,7 +49,8 @@ class ReferenceMetric {
   ReferenceImage movingSpline_;
   Range fixedRange_, movingRange_;
   TransformChain chain_;
-  std::vector<Vector> points_, mapped_;
+  std::vector<Vector> points_, mapped_, targets_;  // a target is where a point should go
+  int64_t drawnCount_ = 0;
   std::vector<double> fixed_;
   double value_;
 };

@@ -22,8 +22,12 @@ const std::string information = "(Metric AdvancedMattesMutualInformation) ";
 const std::string meanSquares = "(Metric AdvancedMeanSquares) ";
 const std::string correlation = "(Metric AdvancedNormalizedCorrelation) ";
 const std::string bending = "(Metric TransformBendingEnergyPenalty) ";
+const std::string normalized = "(Metric NormalizedMutualInformation) ";
+const std::string magnitude = "(Metric DisplacementMagnitudePenalty) ";
+const std::string pointPairs = "(Metric CorrespondingPointsEuclideanDistanceMetric) ";
 const std::string translation = "(Transform TranslationTransform) ";
 const std::string euler = "(Transform EulerTransform) ";
+const std::string similarity = "(Transform SimilarityTransform) ";
 const std::string affine = "(Transform AffineTransform) ";
 const std::string coordinates = "(ImageSampler RandomCoordinate) ";
 const std::string added = "(HowToCombineTransforms Add) ";
@@ -57,6 +61,10 @@ StageInputs sceneOf(uint32_t seed, int dimension, int extras) {
         {random.bspline(fixed, 2), seed % 2 == 0 ? Combination::Add : Combination::Compose}};
   }
   if ((extras & LinearChain) != 0) inputs.initial.links.push_back({random.affine(fixed)});
+  for (int i = 0; i < 150; ++i) {
+    inputs.fixedPoints.push_back(random.pointIn(fixed, 0.2));
+    inputs.movingPoints.push_back(random.pointIn(fixed));
+  }
   return inputs;
 }
 
@@ -70,10 +78,11 @@ std::shared_ptr<const Transform> transformAt(const TestStage& stage, const Nodes
     return std::make_shared<BSplineTransform>("BSplineTransform", grid);
   }
   const Vector centre = -stage.basis.worldToBasis.offset, shift = stage.basis.startTranslation + nodes[3];
-  if (stage.keys.require<std::string>("Transform") == "EulerTransform") {
-    const Vector angles = dimension == 2 ? Vector(nodes[0][2], 0, 0, 0) : nodes[0];
-    return std::make_shared<EulerTransform>(dimension, angles, shift, centre);
-  }
+  const Vector turn = dimension == 2 ? Vector(nodes[0][2], 0, 0, 0) : nodes[0];
+  const auto name = stage.keys.require<std::string>("Transform");
+  if (name == "EulerTransform") return std::make_shared<EulerTransform>(dimension, turn, shift, centre);
+  if (name == "SimilarityTransform")
+    return std::make_shared<SimilarityTransform>(dimension, 1 + nodes[1][0], turn, shift, centre);
   Matrix matrix = Matrix::Identity();
   for (int column = 0; column < dimension; ++column) matrix.col(column) += nodes[column];
   return std::make_shared<AffineTransform>(dimension, matrix, shift, centre);
@@ -88,7 +97,8 @@ double normOf(const Parameters& gradient) {
 // Along a random direction, the slopes differ by about the norm of the gradient's error.
 void expectSlope(const TestStage& stage, const ReferenceMetric& reference, const Parameters& parameters,
                  const Parameters& scaledGradient, RandomTransforms& random) {
-  const double step = stage.plan.levels[0].terms[0].metric.isPenalty ? 1e-2 : 1e-6;
+  const double step =
+      stage.keys.require<std::string>("Metric") == "TransformBendingEnergyPenalty" ? 1e-2 : 1e-6;
   const int lanes = stage.basis.order == 0 ? 3 : stage.inputs.fixed.geometry().dimension;
   Nodes ahead, behind;
   double slope = 0;
@@ -119,7 +129,7 @@ void expectReferenceResults(Backend& backend, const std::string& entries, const 
   const auto samples = drawAll(sampler, sampler.set(0), level.fixed.geometry(), level.fixedMask);
   const ReferenceMetric reference(stage.keys, level, samples, stage.plan.model->transform());
 
-  EXPECT_EQ(row.terms[0].result.drawn, std::ssize(samples));
+  EXPECT_EQ(row.terms[0].result.drawn, reference.drawnCount());
   EXPECT_EQ(row.terms[0].result.valid, reference.validCount());
   // Mutual information is a difference of entropies, so a small value is less precise.
   const double noise = entries.starts_with(information) ? 2e-6 : 1e-12;
@@ -153,7 +163,8 @@ std::string randomSettings(RandomTransforms& random, int dimension, bool avoidsV
 
 void expectReferenceResultsForEveryTransform(const std::string& metric, int dimension) {
   RandomTransforms random(metric.size() + dimension);
-  for (const std::string& transform : {translation, euler, affine, spline(1), spline(2), spline(3)}) {
+  for (const std::string& transform :
+       {translation, euler, similarity, affine, spline(1), spline(2), spline(3)}) {
     if (metric == bending && transform == spline(1)) continue;
     for (const std::string& combination : {std::string(), added}) {
       for (const int chain : {0, LinearChain | SplineChain}) {
@@ -177,6 +188,13 @@ TEST_P(NativeMetrics, MutualInformation) { expectReferenceResultsForEveryTransfo
 TEST_P(NativeMetrics, MeanSquares) { expectReferenceResultsForEveryTransform(meanSquares, GetParam()); }
 TEST_P(NativeMetrics, Correlation) { expectReferenceResultsForEveryTransform(correlation, GetParam()); }
 TEST_P(NativeMetrics, BendingEnergy) { expectReferenceResultsForEveryTransform(bending, GetParam()); }
+TEST_P(NativeMetrics, NormalizedInformation) {
+  expectReferenceResultsForEveryTransform(normalized, GetParam());
+}
+TEST_P(NativeMetrics, DisplacementMagnitude) {
+  expectReferenceResultsForEveryTransform(magnitude, GetParam());
+}
+TEST_P(NativeMetrics, PointPairs) { expectReferenceResultsForEveryTransform(pointPairs, GetParam()); }
 
 TEST_P(NativeMetrics, NeedNoAvx2) {
   if (!isInFreshProcess({{"WARPIX_HIDE_FEATURES", "avx2"}})) return;
@@ -186,7 +204,7 @@ TEST_P(NativeMetrics, NeedNoAvx2) {
 }
 
 // A device compiles a program for each metric, dimension, set of orders and kind of chain. These tests
-// keep to a dozen programs.
+// keep to few programs.
 class Metrics : public OnBothBackends {
  protected:
   static void check(const std::string& entries, int dimension, int extras = Plain) {
@@ -230,6 +248,24 @@ TEST_P(Metrics, BendingEnergy) {
   check(bending + spline(2) + coordinates, 2, SplineChain | LinearChain);
   check(bending + euler, 3, SplineChain);
   check(bending + affine, 3, SplineChain);
+}
+
+TEST_P(Metrics, NormalizedInformation) {
+  for (const char* bins : {"(NumberOfHistogramBins 12)", "(NumberOfFixedHistogramBins 700)"})
+    check(normalized + similarity + parzenOrders(1, 3) + bins, 3, Masks);
+}
+
+TEST_P(Metrics, Distances) {
+  check(magnitude + similarity + "(AutomaticTransformInitialization true)", 2);
+  check(pointPairs + spline(3), 3, Masks | SplineChain | LinearChain);
+}
+
+TEST_P(Metrics, PointPairsOutsideTheMovingMaskCountForNothing) {
+  StageInputs inputs = sceneOf(1, 3, Masks | SplineChain);
+  for (Vector& point : inputs.fixedPoints) point.x() += 1000;
+  const IterationRow row = TestStage(backend(), pointPairs + spline(3), inputs).evaluate().row;
+  EXPECT_EQ(row.value(), 0);
+  EXPECT_EQ(row.gradientNorm, 0);
 }
 
 TEST_P(Metrics, CorrelationIgnoresALargeOffset) {

@@ -12,6 +12,7 @@
 #include "OpenCL/Queue.h"
 #include "Testing/Support/RunProgram.h"
 #include "Testing/Support/ScratchFolder.h"
+#include "Testing/Support/SeriesPhantom.h"
 #include "Testing/Support/TestBackends.h"
 #include "Testing/Unit/Registrations/TestStage.h"
 
@@ -57,18 +58,35 @@ class Oclgrind : public ::testing::Test {
     RandomTransforms random(dimension);
     const Geometry grid = random.geometry(dimension, dimension == 2 ? 17 : 7, dimension == 2 ? 20 : 9);
     const StageInputs inputs = imagePair(random, grid);
+    return findingsOfJob({{"f", inputs.fixed},
+                          {"m", inputs.moving},
+                          {"fMask", ballMask(random, grid).image()},
+                          {"mMask", ballMask(random, grid).image()}},
+                         stages, std::move(words));
+  }
+
+  std::string findingsOfSeries() {
+    const Image series = SeriesPhantom{.frames = 3, .width = 16}.image();
+    const std::string interpolator = " (Interpolator ReducedDimensionBSplineInterpolator)";
+    return findingsOfJob(
+        {{"f", series}, {"m", series}},
+        {"(Metric PCAMetric2) (Transform EulerStackTransform)" + interpolator,
+         "(Metric VarianceOverLastDimensionMetric) (Transform BSplineStackTransform)" + interpolator},
+        {});
+  }
+
+  // `images` are named by their flags.
+  std::string findingsOfJob(const std::map<std::string, Image>& images, const Words& stages, Words words) {
     words.insert(words.end(), {ourProgram("elastix"), "-out", folder_.path()});
-    for (const auto& [flag, image] : {std::pair<std::string, Image>{"f", inputs.fixed},
-                                      {"m", inputs.moving},
-                                      {"fMask", ballMask(random, grid).image()},
-                                      {"mMask", ballMask(random, grid).image()}}) {
+    for (const auto& [flag, image] : images) {
       words.insert(words.end(), {"-" + flag, folder_ / (flag + ".mha")});
       writeImage(image, words.back());
     }
     for (const std::string& entries : stages) {
       ParameterMap keys = stageKeys(entries + " (AutomaticParameterEstimation false) (SP_a 0.001)");
       keys.set("MaximumNumberOfIterations", 2);
-      keys.set("NumberOfSpatialSamples", 150);
+      // On a CPU, that many are enough to be spread through a window in local memory.
+      keys.set("NumberOfSpatialSamples", environment_["WARPIX_DEVICE"] == "gpu" ? 150 : 600);
       keys.set("WriteResultImage", &entries == &stages.back());
       words.insert(words.end(), {"-p", folder_ / fmt::format("stage{}.txt", words.size())});
       writeTextFile(words.back(), formatParameters(keys));
@@ -88,14 +106,19 @@ class Oclgrind : public ::testing::Test {
                        "all", "-tp", writeChain(chain, grid, folder_.path())});
   }
 
+  ScratchFolder folder_;
   const Words everyKind_{
       "(Metric AdvancedMattesMutualInformation) (Transform EulerTransform) (ImageSampler RandomSparseMask) "
       "(FixedImagePyramid FixedGenericImagePyramid) (ImagePyramidSchedule 2 1 1) (NumberOfHistogramBins 90)",
       "(Metric AdvancedMattesMutualInformation TransformBendingEnergyPenalty) (UseRelativeWeights true) "
       "(Transform BSplineTransform) (ImageSampler RandomCoordinate) (FixedKernelBSplineOrder 3)",
       "(Metric AdvancedNormalizedCorrelation AdvancedMeanSquares TransformBendingEnergyPenalty) "
-      "(Transform AffineTransform) (ImageSampler Grid) (BSplineInterpolationOrder 3)"};
-  ScratchFolder folder_;
+      "(Transform AffineTransform) (ImageSampler Grid) (BSplineInterpolationOrder 3)",
+      "(Metric NormalizedMutualInformation AdvancedKappaStatistic DisplacementMagnitudePenalty "
+      "TransformRigidityPenalty) "
+      "(Interpolator NearestNeighborInterpolator) (NumberOfHistogramBins 6) (Transform BSplineTransform) "
+      "(Optimizer RegularStepGradientDescent) (MaximumStepLength 0.6) (MovingRigidityImageName " +
+          (folder_ / "mMask.mha").string() + ")"};
   // The simulator answers as a GPU and as a CPU, and kernels are launched differently on the two.
   std::map<std::string, std::string> environment_{{"WARPIX_DEVICE", "gpu"},
                                                   {"WARPIX_REQUIRE_DEVICE", "1"},
@@ -106,8 +129,10 @@ class Oclgrind : public ::testing::Test {
 TEST_F(Oclgrind, FindsNothingInAnyKernel) {
   EXPECT_EQ(findingsOfStages(3, everyKind_), "");
   EXPECT_EQ(findingsOfBorderlineResampling(), "");
-  const std::string launched =
+  std::string launched =
       readText(folder_ / "elastix_opencl.log") + readText(folder_ / "transformix_opencl.log");
+  EXPECT_EQ(findingsOfSeries(), "");
+  launched += readText(folder_ / "elastix_opencl.log");
   const Words names = kernelNames();
   EXPECT_GT(names.size(), 10U);
   for (const std::string& name : names) EXPECT_THAT(launched, HasSubstr("\n" + name + " "));

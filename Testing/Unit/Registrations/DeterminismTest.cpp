@@ -20,6 +20,9 @@ const std::string everyday =
 const std::string penalised =
     "(Metric AdvancedMattesMutualInformation TransformBendingEnergyPenalty) (UseRelativeWeights true) "
     "(Transform BSplineTransform) (ImageSampler RandomCoordinate) (FinalGridSpacingInVoxels 1.5) ";
+const std::string stiffened =
+    "(Metric NormalizedMutualInformation TransformRigidityPenalty DisplacementMagnitudePenalty) "
+    "(Transform BSplineTransform) (FinalGridSpacingInVoxels 1.5) ";
 const std::string rigid =
     "(Metric AdvancedNormalizedCorrelation) (Transform EulerTransform) (ImageSampler RandomSparseMask) ";
 
@@ -38,11 +41,18 @@ std::vector<uint64_t> bitsOfLevel(Backend& backend, int dimension, const std::st
                               entries, samples),
                   scenes[dimension]);
   CostFunction& cost = stage.level->cost();
-  const math::StepRule rule = stage.plan.levels[0].optimizer.chooseRule(stage.level->problem());
-  EXPECT_GT(rule.a, 0);
+  const Optimizer& optimizer = stage.plan.levels[0].optimizer;
   std::vector<uint64_t> bits;
-  for (const IterationRow& row : cost.iterate({rule, true, 0}, 4))
-    bits.push_back(std::bit_cast<uint64_t>(row.value()));
+  if (optimizer.start) {
+    const std::unique_ptr<Descent> descent = optimizer.start(stage.level->problem());
+    for (int i = 0; i < 3; ++i) bits.push_back(std::bit_cast<uint64_t>(descent->advance(1).value));
+    EXPECT_NE(bits.front(), bits.back());
+  } else {
+    const math::StepRule rule = optimizer.chooseRule(stage.level->problem());
+    EXPECT_GT(rule.a, 0);
+    for (const IterationRow& row : cost.iterate({rule, true, 0}, 4))
+      bits.push_back(std::bit_cast<uint64_t>(row.value()));
+  }
   for (const math::float4 node : cost.stepper().parameters()) {
     for (int lane = 0; lane < 3; ++lane) bits.push_back(std::bit_cast<uint32_t>(node[lane]));
   }
@@ -70,6 +80,13 @@ TEST(Determinism, ThreadsChangeNoBit) {
   }
   expectTheSameBitsAtAnyThreadCount(
       3, everyday + "(BSplineTransformSplineOrder 2) (BSplineInterpolationOrder 3) ", 70001);
+}
+
+TEST(Determinism, ThreadsChangeNoBitOfThePenalties) { expectTheSameBitsAtAnyThreadCount(3, stiffened, 700); }
+
+TEST(Determinism, ThreadsChangeNoBitOfTheOtherOptimizers) {
+  for (const char* optimizer : {"RegularStepGradientDescent", "QuasiNewtonLBFGS"})
+    expectTheSameBitsAtAnyThreadCount(3, fmt::format("{}(Optimizer {}) ", penalised, optimizer), 700);
 }
 
 TEST(Determinism, ADeviceRepeatsItself) {
