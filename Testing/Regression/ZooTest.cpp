@@ -174,7 +174,7 @@ TEST_P(Zoo, FilesRun) {
   std::vector<ParameterMap> files = supportedFiles(zoo);
   ASSERT_GE(files.size(), 137U);
   if (GetParam() == BackendKind::OpenCL)
-    files = coverOf(files, {"Metric", "Transform", "Optimizer", "ImageSampler"});
+    files = coverOf(files, {"Registration", "Optimizer", "ImageSampler", "FixedImageDimension"});
   RecordProperty("files", static_cast<int>(files.size()));
   for (const ParameterMap& keys : files) expectRuns(keys);
 }
