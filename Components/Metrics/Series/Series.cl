@@ -141,7 +141,8 @@ __kernel void finishSeries(int resultIndex, int tallyCount, float hostValue, flo
 }
 
 // Sixteen work-items per pair, one for each x tap or linear node and each component, so that their atomic
-// additions fall on neighbouring addresses.
+// additions fall on neighbouring addresses. It does without lane() at a varying index, which oclgrind gets
+// wrong.
 __kernel void spreadPairs(PairBatch batch, __global float4* memory, int resultIndex,
                           __global const SeriesScene* restrict scenes,
                           __global const FrameScene* restrict frames,
@@ -154,29 +155,34 @@ __kernel void spreadPairs(PairBatch batch, __global float4* memory, int resultIn
   const MetricSettings settings = *allSettings;
   const Sample sample = {splat(0.0f),        splat(0.0f), KIND == ComparesValues ? pairs.extra[pair] : 0.0f,
                          pairs.values[pair], 1,           0};
-  const float pull = sampleWeight(&settings, table, &sample) * pairs.weights[pair] *
-                     lane(pairs.slopes[pair], component) / results[resultIndex].gradientUnit;
-  const LayerTaps taps = frames[pairs.frames[pair]].taps;
-  const float4 at = pairs.at[pair];
+  const float slope = ((__global const float*)(pairs.slopes + pair))[component];
+  const float pull = sampleWeight(&settings, table, &sample) * pairs.weights[pair] * slope /
+                     results[resultIndex].gradientUnit;
+  __global const LayerTaps* taps = &frames[pairs.frames[pair]].taps;
   gradient += 4 * (firstNode + tap) + component;
 #if BASIS_ORDER == 0
   if (tap >= DIM && tap != TranslationNode) return;
-  addFixedPoint(gradient + 4 * LinearNodeCount * taps.layers.x,
-                convert_long_rte(tap == TranslationNode ? pull : pull * lane(at, tap)));
+  addFixedPoint(gradient + 4 * LinearNodeCount * taps->layers.x,
+                convert_long_rte(
+                    tap == TranslationNode ? pull : pull * ((__global const float*)(pairs.at + pair))[tap]));
 #else
   const NodeGrid grid = scenes->grid;
+  const float4 at = pairs.at[pair];
   if (tap > BASIS_ORDER || !isInside(&grid.valid, DIM, at)) return;
   const Stencil stencil = stencilAt(BASIS_ORDER, at);
-  const float alongX = pull * lane(weightsAlong(stencil.weights[0], 0, BASIS_ORDER + 1), tap);
-  for (int layer = 0; layer < taps.count; ++layer) {
-    const long corner =
-        intLane(taps.layers, layer) * scenes->nodesPerLayer + offsetOf(&grid.layout, DIM, stencil.first);
+  const float alongX =
+      pull * sumOfLanes(makeInt4(0, 1, 2, 3) == tap ? weightsAlong(stencil.weights[0], 0, BASIS_ORDER + 1)
+                                                    : splat(0.0f),
+                        4);
+  for (int layer = 0; layer < taps->count; ++layer) {
+    const long corner = ((__global const int*)&taps->layers)[layer] * scenes->nodesPerLayer +
+                        offsetOf(&grid.layout, DIM, stencil.first);
     WX_UNROLL
     for (int k = 0; k < slicesInReach(DIM, BASIS_ORDER); ++k) {
       WX_UNROLL
       for (int j = 0; j <= BASIS_ORDER; ++j) {
-        const float weight = lane(taps.weights, layer) * stencilWeight(&stencil, DIM, 2, 0, k) *
-                             stencilWeight(&stencil, DIM, 1, 0, j);
+        const float weight = ((__global const float*)&taps->weights)[layer] *
+                             stencilWeight(&stencil, DIM, 2, 0, k) * stencilWeight(&stencil, DIM, 1, 0, j);
         addFixedPoint(
             gradient + 4 * (corner + (long)k * grid.layout.sliceStride + (long)j * grid.layout.rowStride),
             (long)(alongX * weight));
