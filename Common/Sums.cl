@@ -19,24 +19,40 @@ WX_INLINE void addFixedPoint(__global long* sum, long term) {
 }
 #endif
 
+// Leaves the merge of `count` entries in the first.
+#if WX_GPU
+#define MERGE_ENTRIES(entries, count, item, merge)                                                         \
+  for (int reach = (1 << (32 - clz(count - 1))) / 2; reach > 0; reach /= 2) {                              \
+    if (item < reach && item + reach < count) entries[item] = merge(entries[item], entries[item + reach]); \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                          \
+  }
+#else
+// PoCL copies all that follows a barrier in a loop, and takes minutes to compile the copies.
+#define MERGE_ENTRIES(entries, count, item, merge)                              \
+  if (item == 0) {                                                              \
+    for (int reach = (1 << (32 - clz(count - 1))) / 2; reach > 0; reach /= 2) { \
+      for (int i = 0; i < reach && i + reach < count; ++i)                      \
+        entries[i] = merge(entries[i], entries[i + reach]);                     \
+    }                                                                           \
+  }                                                                             \
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+
 // Defines `Type name(Type own, __local Type* scratch)`, which gives every work-item the merged values
 // of its group, and nameOfFirst(count, ...) for those of its first work-items. `scratch` has an entry for
 // each.
-#define DEFINE_GROUP_REDUCTION(name, Type, merge)                                                            \
-  WX_INLINE Type name##OfFirst(int count, Type own, __local Type* scratch) {                                 \
-    const int item = get_local_id(0);                                                                        \
-    if (item < count) scratch[item] = own;                                                                   \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                                            \
-    for (int reach = (1 << (32 - clz(count - 1))) / 2; reach > 0; reach /= 2) {                              \
-      if (item < reach && item + reach < count) scratch[item] = merge(scratch[item], scratch[item + reach]); \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                                          \
-    }                                                                                                        \
-    const Type total = scratch[0];                                                                           \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                                            \
-    return total;                                                                                            \
-  }                                                                                                          \
-  WX_INLINE Type name(Type own, __local Type* scratch) {                                                     \
-    return name##OfFirst(get_local_size(0), own, scratch);                                                   \
+#define DEFINE_GROUP_REDUCTION(name, Type, merge)                            \
+  WX_INLINE Type name##OfFirst(int count, Type own, __local Type* scratch) { \
+    const int item = get_local_id(0);                                        \
+    if (item < count) scratch[item] = own;                                   \
+    barrier(CLK_LOCAL_MEM_FENCE);                                            \
+    MERGE_ENTRIES(scratch, count, item, merge)                               \
+    const Type total = scratch[0];                                           \
+    barrier(CLK_LOCAL_MEM_FENCE);                                            \
+    return total;                                                            \
+  }                                                                          \
+  WX_INLINE Type name(Type own, __local Type* scratch) {                     \
+    return name##OfFirst(get_local_size(0), own, scratch);                   \
   }
 
 #define PLUS(a, b) ((a) + (b))

@@ -46,10 +46,11 @@ class DeviceTerm final : public Term {
         settings_(backend.upload(std::vector{metric.settings})),
         counts_(backend.zeros(std::max(cells_, 1) * sizeof(int64_t) * 2)),
         tallies_(backend.allocate(math::MaxTallies * sizeof(math::Tally))) {
-    if (tableBytes_ + scratchBytes > std::min<size_t>(queue_.device().localMemory, 48 << 10))
+    // On a CPU local memory is no faster, and each barrier adds seconds to the compilation.
+    const bool isGpu = queue_.device().isGpu;
+    if (!isGpu || tableBytes_ + scratchBytes > std::min<size_t>(queue_.device().localMemory, 48 << 10))
       globalTable_ = backend.zeros(tableBytes_);
-    hasWindow_ = scene_.basisOrder != math::LinearBasis &&
-                 buffers_.samplesPerIteration > (queue_.device().isGpu ? fewSamples : 512);
+    hasWindow_ = scene_.basisOrder != math::LinearBasis && isGpu && buffers_.samplesPerIteration > fewSamples;
     const opencl::ProgramSource program = programOf(metric, scene_, !globalTable_, hasWindow_);
     spread_ = kernelOf(queue_, program, "spreadSamples");
     measure_ = kernelOf(queue_, program, "measureSamples");
