@@ -13,11 +13,9 @@ namespace warpix::pack {
 
 template <int width>
 struct Lanes {
-  // NOLINTBEGIN(modernize-use-using): an alias would drop the attributes.
   typedef float Floats __attribute__((vector_size(4 * width)));
   typedef int Ints __attribute__((vector_size(4 * width)));
   typedef unsigned Bits __attribute__((vector_size(4 * width)));
-  // NOLINTEND(modernize-use-using)
 };
 
 template <int width>
@@ -103,7 +101,7 @@ WX_INLINE Floats<width> fillQuads(Floats<width> v, int i) {
 // Four vectors: the axes of a pack's points or, transposed, a quad for each point.
 template <int width>
 struct Points {
-  Floats<width> rows[4];  // NOLINT(modernize-avoid-c-arrays): as for Lanes.
+  Floats<width> rows[4];
 
   Floats<width>& operator[](int row) { return rows[row]; }
   const Floats<width>& operator[](int row) const { return rows[row]; }

@@ -113,8 +113,8 @@ class BandedMatrix {
 
   using Pair = pack::Floats<8>;  // of entries
   struct Row {
-    Pair pairs[rowVectors];  // NOLINT(modernize-avoid-c-arrays): a template argument would drop Pair's
-                             // attributes.
+    Pair pairs[rowVectors];
+    // attributes.
   };
 
   static Row rowAt(const float4* entries) { return pack::load<Row>(entries); }

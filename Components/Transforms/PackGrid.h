@@ -88,7 +88,7 @@ WX_INLINE void addToNodes(math::float4* nodes, const math::Layout& layout, const
   math::float4* corner = nodes + layout.start + stencils.offset[i];
   const auto addToColumn = [&]<class Nodes>(int tap, Nodes share) {
     const Points<width>& outer = dim > 2 ? stencils.alongZ : stencils.alongY;
-    Nodes rows[order + 1];  // NOLINT(modernize-avoid-c-arrays): as for Lanes.
+    Nodes rows[order + 1];
     constexpr int rowCount = dim > 2 ? order + 1 : 1;
     WX_UNROLL
     for (int j = 0; j < rowCount; ++j) rows[j] = dim > 2 ? share * stencils.alongY[j][i] : share;

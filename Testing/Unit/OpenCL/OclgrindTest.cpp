@@ -84,9 +84,8 @@ class Oclgrind : public ::testing::Test {
     }
     for (const std::string& entries : stages) {
       ParameterMap keys = stageKeys(entries + " (AutomaticParameterEstimation false) (SP_a 0.001)");
-      keys.set("MaximumNumberOfIterations", 2);
-      // On a CPU, that many are enough to be spread through a window in local memory.
-      keys.set("NumberOfSpatialSamples", environment_["WARPIX_DEVICE"] == "gpu" ? 150 : 600);
+      keys.set("MaximumNumberOfIterations", iterations_);
+      keys.set("NumberOfSpatialSamples", samples_);
       keys.set("WriteResultImage", &entries == &stages.back());
       words.insert(words.end(), {"-p", folder_ / fmt::format("stage{}.txt", words.size())});
       writeTextFile(words.back(), formatParameters(keys));
@@ -106,6 +105,7 @@ class Oclgrind : public ::testing::Test {
                        "all", "-tp", writeChain(chain, grid, folder_.path())});
   }
 
+  int samples_ = 150, iterations_ = 2;
   ScratchFolder folder_;
   const Words everyKind_{
       "(Metric AdvancedMattesMutualInformation) (Transform EulerTransform) (ImageSampler RandomSparseMask) "
@@ -146,6 +146,30 @@ TEST_F(Oclgrind, FindsNothingOnACpuWithout64BitAtomics) {
 
 TEST_F(Oclgrind, FindsNothingWithSmallGroups) {
   EXPECT_EQ(findingsOfStages(2, everyKind_, {"--max-wgsize", "6"}), "");
+}
+
+// Only a GPU finishes a metric in local memory, and sums many samples over a window there.
+TEST_F(Oclgrind, TakesTheNativeStepOnTheWaysOfAGpu) {
+  const auto stepOn = [&](const char* device, int dimension) {
+    environment_["WARPIX_DEVICE"] = device;
+    RandomTransforms random(dimension);
+    const StageInputs inputs = imagePair(random, random.geometry(dimension, 7, 9));
+    EXPECT_EQ(findingsOfJob({{"f", inputs.fixed}, {"m", inputs.moving}},
+                            {"(Metric AdvancedMattesMutualInformation) (NumberOfHistogramBins 8) (Transform "
+                             "BSplineTransform) (ImageSampler RandomCoordinate)"},
+                            {}),
+              "");
+    return readParameterFile(folder_ / "TransformParameters.0.txt").list<double>("TransformParameters");
+  };
+  iterations_ = 1;
+  for (const auto& [dimension, samples] : {std::pair{3, 150}, {2, 8200}}) {
+    samples_ = samples;
+    const std::vector<double> native = stepOn("native", dimension);
+    const double largest = std::max(std::ranges::max(native), -std::ranges::min(native));
+    EXPECT_GT(largest, 0);
+    EXPECT_THAT(stepOn("gpu", dimension),
+                ::testing::Pointwise(::testing::DoubleNear(1e-3 * largest), native));
+  }
 }
 
 // Only for the next test.
