@@ -64,8 +64,13 @@ class TermComparison : public JudgedTest, public ::testing::WithParamInterface<O
       writeImage(thresholded(image, label), path(name));
       return path(name);
     };
-    if (settings.contains("FixedRigidityImageName"))
-      settings["FixedRigidityImageName"] = labels(test.phantom.fixed(), 0.5, "fixed-rigidity.mha");
+    if (settings.contains("FixedRigidityImageName")) {
+      // On the fixed grid, nodes lie midway between voxels, where rounding noise decides in the original.
+      const Image fixed = test.phantom.fixed();
+      Geometry shifted = fixed.geometry();
+      for (int axis = 0; axis < shifted.dimension; ++axis) shifted.origin[axis] += 0.3;
+      settings["FixedRigidityImageName"] = labels(fixed.withGeometry(shifted), 0.5, "fixed-rigidity.mha");
+    }
     if (settings.contains("MovingRigidityImageName"))
       settings["MovingRigidityImageName"] = labels(test.phantom.moving(), 1, "moving-rigidity.mha");
     if ((test.extras & Labels) != 0) {
