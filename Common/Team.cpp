@@ -1,8 +1,9 @@
 #include "Common/Team.h"
 
-#include <algorithm>
 #include <thread>
 #include <utility>
+
+#include "Common/Stopwatch.h"
 
 namespace warpix {
 namespace {
@@ -55,29 +56,12 @@ void Team::tryShare(int member, uint64_t round) {
   own.progress.store(2 * round + 1, std::memory_order_release);
 }
 
-// Where other programs want the cores, members are stopped in mid-share, and one thread is the quicker.
-void Team::noteWait(double working, double waiting) {
-  constexpr double longWait = 1e-3, period = 20e-3, timeAlone = 0.25;
-  if (waiting > longWait && waiting > 4 * working) lostInPeriod_ += waiting;
-  const double now = age_.seconds();
-  if (now - periodStart_ < period) return;
-  if (lostInPeriod_ > (now - periodStart_) / 2) aloneUntil_ = now + timeAlone;
-  periodStart_ = std::max(now, aloneUntil_);
-  lostInPeriod_ = 0;
-}
-
 void Team::run(int count, const std::function<void(int)>& body) {
-  const double start = age_.seconds();
-  if (start < aloneUntil_) {
-    for (int member = 0; member < count; ++member) body(member);
-    return;
-  }
   const uint64_t round = (call_.load(std::memory_order_relaxed) >> countBits) + 1;
   body_ = &body;
   call_ = round << countBits | count;
   call_.notify_all();
   for (int member = 0; member < count; ++member) tryShare(member, round);
-  const double worked = age_.seconds();
 
   std::exception_ptr problem;
   for (int member = 0; member < count; ++member) {
@@ -86,7 +70,6 @@ void Team::run(int count, const std::function<void(int)>& body) {
     }
     if (own.problem) problem = std::exchange(own.problem, nullptr);
   }
-  noteWait(worked - start, age_.seconds() - worked);
   if (problem) std::rethrow_exception(problem);
 }
 

@@ -6,8 +6,6 @@
 #include <functional>
 #include <vector>
 
-#include "Common/Stopwatch.h"
-
 namespace warpix {
 
 // Threads that stay awake between one owner's parallel loops. An iteration has several loops of a few
@@ -35,14 +33,10 @@ class Team {
   static constexpr int countBits = 16;
 
   void tryShare(int member, uint64_t round);
-  void noteWait(double working, double waiting);
 
   std::vector<Member> members_;
   alignas(128) std::atomic<uint64_t> call_ = 0;  // the round, above its count of members
   const std::function<void(int)>* body_ = nullptr;
-  // The owner's record of the time that it loses to members which the system has stopped.
-  alignas(128) Stopwatch age_;
-  double periodStart_ = 0, lostInPeriod_ = 0, aloneUntil_ = 0;
 };
 
 }  // namespace warpix
