@@ -57,9 +57,9 @@ WX_INLINE bool allLanes(int4 holds, int dim) { return (holds.x & holds.y & (dim 
 #define WX_GLOBAL
 #define WX_UNROLL _Pragma("GCC unroll 16")
 #define WX_BARRIER()
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define WX_LANEWISE(Type) \
-  template <class Type>   \
+// The argument names the type of vector.
+#define WX_LANEWISE(...)       \
+  template <class __VA_ARGS__> \
   WX_INLINE
 
 namespace warpix::math {

@@ -70,7 +70,7 @@ Image inDicomOrder(const Image& image) {
   const int64_t last = geometry.size[2] - 1;
   geometry.origin = geometry.cropped({.start = {0, 0, last}}).origin;
   for (PerAxis& row : geometry.direction) row[2] = -row[2];
-  const Image reversed(image.withGeometry(geometry).info());
+  Image reversed(image.withGeometry(geometry).info());
   const size_t sliceBytes = image.bytes().size() / geometry.size[2];
   for (int64_t slice = 0; slice <= last; ++slice)
     std::memcpy(&reversed.bytes()[slice * sliceBytes], &image.bytes()[(last - slice) * sliceBytes],
