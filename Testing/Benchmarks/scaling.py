@@ -87,8 +87,8 @@ class Scaling:
                 # The drivers keep caches of their own.
                 empty = {
                     "WARPIX_CACHE_DIR": f"{self.scratch}/{device}-{repeat}",
-                    "CUDA_CACHE_DISABLE": "1",
-                    "POCL_KERNEL_CACHE": "0",
+                    "CUDA_CACHE_PATH": f"{self.scratch}/driver-{repeat}",
+                    "POCL_CACHE_DIR": f"{self.scratch}/pocl-{repeat}",
                 }
                 seconds.append(launch(device, "elastix", arguments, self.scratch / "first", empty).seconds)
             print(f"A first everyday run on {device}, with empty caches, s: {median_and_range(seconds)}")

@@ -125,8 +125,8 @@ class ElastixParity : public ::testing::Test {
 
   void expectSamePlacement(LinearKind kind, const std::string& entries, StageInputs inputs) const {
     ParameterMap keys = keysOf(entries);
-    keys.set("Transform",
-             std::array{"TranslationTransform", "EulerTransform", "AffineTransform"}[static_cast<int>(kind)]);
+    keys.set("Transform", std::array{"TranslationTransform", "EulerTransform", "SimilarityTransform",
+                                     "AffineTransform"}[static_cast<int>(kind)]);
     keys.set("AutomaticScalesEstimation", true);
     SCOPED_TRACE(formatParameters(keys) + (inputs.fixedMask ? "with masks" : ""));
     inputs.combination = combinationOf(keys);
