@@ -141,7 +141,8 @@ Kernel Queue::kernel(const ProgramSource& source, const char* name) {
 }
 
 void Queue::prepare(ProgramSource source) {
-  if (device().platform == "Oclgrind") return;  // 21.10 crashes when it builds two programs at once
+  // Oclgrind 21.10 crashes when it builds two programs at once.
+  if (device().platform.starts_with("Oclgrind")) return;
   // Deferred, and so never run, only if the system has no thread to spare.
   preparing_.push_back(std::async(std::launch::async | std::launch::deferred,
                                   [this, own = std::move(source)] { context_->program(own, *logger_); }));

@@ -1,6 +1,7 @@
 #include "Components/Resamplers/PointwiseWarp.h"
 
 #include <algorithm>
+#include <cmath>
 #include <array>
 
 #include "Common/Frames.h"
@@ -28,7 +29,7 @@ double interpolateSeries(const float* pixels, const Geometry& series, Vector ind
                              toFloat4(index))
         .value;
   };
-  if (staysInFrame) return inFrame(static_cast<int>(time + 0.5));
+  if (staysInFrame) return inFrame(static_cast<int>(std::floor(time + 0.5)));
   math::float4 fraction;
   std::array<math::float4, math::MaxSplineTaps> weights;
   const int first = math::splineSupport(order, math::splat(static_cast<float>(time)), &fraction)[0];

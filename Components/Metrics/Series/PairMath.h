@@ -87,7 +87,7 @@ WX_INLINE Pairs pairsIn(WX_GLOBAL float4* memory, const PairBatch* batch) {
   return pairs;
 }
 
-WX_INLINE int frameOfIndex(int dim, float4 index) { return (int)(lane(index, dim) + 0.5f); }
+WX_INLINE int frameOfIndex(int dim, float4 index) { return (int)floor(lane(index, dim) + 0.5f); }
 
 WX_INLINE bool isInFixedMask(const SeriesScene* scene, const SeriesData* data, int dim, float4 index) {
   if (!data->fixedMask) return true;

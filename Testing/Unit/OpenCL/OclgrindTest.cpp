@@ -149,7 +149,7 @@ TEST_F(Oclgrind, FindsNothingWithSmallGroups) {
 }
 
 // Only a GPU finishes a metric in local memory, and sums many samples over a window there.
-TEST_F(Oclgrind, TakesTheNativeStepOnTheWaysOfAGpu) {
+TEST_F(Oclgrind, TakesACpuDevicesStepOnTheWaysOfAGpu) {
   const auto stepOn = [&](const char* device, int dimension) {
     environment_["WARPIX_DEVICE"] = device;
     RandomTransforms random(dimension);
@@ -164,11 +164,10 @@ TEST_F(Oclgrind, TakesTheNativeStepOnTheWaysOfAGpu) {
   iterations_ = 1;
   for (const auto& [dimension, samples] : {std::pair{3, 150}, {2, 8200}}) {
     samples_ = samples;
-    const std::vector<double> native = stepOn("native", dimension);
-    const double largest = std::max(std::ranges::max(native), -std::ranges::min(native));
+    const std::vector<double> plain = stepOn("opencl-cpu", dimension);
+    const double largest = std::max(std::ranges::max(plain), -std::ranges::min(plain));
     EXPECT_GT(largest, 0);
-    EXPECT_THAT(stepOn("gpu", dimension),
-                ::testing::Pointwise(::testing::DoubleNear(1e-3 * largest), native));
+    EXPECT_THAT(stepOn("gpu", dimension), ::testing::Pointwise(::testing::DoubleNear(1e-3 * largest), plain));
   }
 }
 
