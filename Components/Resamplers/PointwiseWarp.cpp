@@ -1,8 +1,8 @@
 #include "Components/Resamplers/PointwiseWarp.h"
 
 #include <algorithm>
-#include <cmath>
 #include <array>
+#include <cmath>
 
 #include "Common/Frames.h"
 #include "Common/Parallel.h"

@@ -149,6 +149,7 @@ TEST_F(Oclgrind, FindsNothingWithSmallGroups) {
 }
 
 // Only a GPU finishes a metric in local memory, and sums many samples over a window there.
+// The simulator gets some values wrong that PoCL and real GPUs get right, so it is compared with itself.
 TEST_F(Oclgrind, TakesACpuDevicesStepOnTheWaysOfAGpu) {
   const auto stepOn = [&](const char* device, int dimension) {
     environment_["WARPIX_DEVICE"] = device;
