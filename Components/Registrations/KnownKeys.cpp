@@ -34,7 +34,7 @@ std::string listedFormOf(const std::string& key) {
   constexpr const char* digits = "0123456789";
   const size_t number = key.find_first_of(digits);
   if (number == std::string::npos || listedKeys().contains(key)) return key;
-  const std::string stem = key.substr(0, number);
+  std::string stem = key.substr(0, number);
   const std::string rest = key.substr(std::min(key.find_first_not_of(digits, number), key.size()));
   if (rest.empty() && (stem == "ErodeFixedMask" || stem == "ErodeMovingMask")) return stem;
   return listedKeys().contains(stem) && listedKeys().contains(rest) ? rest : fmt::format("{}0{}", stem, rest);
