@@ -132,6 +132,7 @@ std::vector<math::float4> pointsOfSeries(const SeriesLevel& series, int dimensio
   std::vector<math::float4> points;
   withDimension(dimension, [&](auto dim) {
     for (int64_t i = 0; i < set.count; ++i) {
+      if (set.kind != math::DrawsGrid) throw std::logic_error("The points of an estimate lie on a grid.");
       math::float4 index;
       if (!math::drawInSeries(&set, &series.geometry, &data, dim, i, &index)) continue;
       const int frame = math::frameOfIndex(dim, index);
