@@ -249,6 +249,7 @@ std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
   parallelFor(set.count, 1024, [&](int64_t begin, int64_t end) {
     withDimension(fixed.image.geometry.dimension, [&](auto dim) {
       for (int64_t i = begin; i < end; ++i) {
+        if (set.kind != math::DrawsGrid) throw std::logic_error("The points of an estimate lie on a grid.");
         math::float4 index;
         if (!math::drawSample(&set, nullptr, mask, &scene.fixedMask, dim, i, &index)) continue;
         points[i] = math::locate(&scene.toBasis, dim, index, math::initialShift(&scene, &data, dim, index));
