@@ -7,15 +7,6 @@
 namespace warpix {
 namespace {
 
-// The sine is positive at (first, second).
-Matrix rotation(int first, int second, double angle) {
-  Matrix matrix = Matrix::Identity();
-  matrix(first, first) = matrix(second, second) = std::cos(angle);
-  matrix(first, second) = std::sin(angle);
-  matrix(second, first) = -std::sin(angle);
-  return matrix;
-}
-
 Matrix shear(int row, int column, double amount) {
   Matrix matrix = Matrix::Identity();
   matrix(row, column) = amount;
@@ -23,6 +14,14 @@ Matrix shear(int row, int column, double amount) {
 }
 
 }  // namespace
+
+Matrix turn(int from, int to, double angle) {
+  Matrix matrix = Matrix::Identity();
+  matrix(from, from) = matrix(to, to) = std::cos(angle);
+  matrix(to, from) = std::sin(angle);
+  matrix(from, to) = -std::sin(angle);
+  return matrix;
+}
 
 Matrix matrixByRows(std::span<const double> parameters, int dimension) {
   Matrix matrix = Matrix::Identity();
@@ -39,10 +38,9 @@ Matrix matrixOfLogarithm(std::span<const double> parameters, int dimension) {
 Matrix matrixOfFactors(std::span<const double> parameters, int dimension) {
   const std::span<const double> p = parameters;
   if (dimension == 2)
-    return rotation(0, 1, p[0]) * shear(0, 1, p[1]) * shear(1, 0, p[2]) *
-           Vector(p[3], p[4], 1, 1).asDiagonal();
-  return rotation(1, 2, p[0]) * rotation(2, 0, p[1]) * rotation(0, 1, p[2]) * shear(0, 2, p[3]) *
-         shear(1, 0, p[4]) * shear(2, 1, p[5]) * Vector(p[6], p[7], p[8], 1).asDiagonal();
+    return turn(1, 0, p[0]) * shear(0, 1, p[1]) * shear(1, 0, p[2]) * Vector(p[3], p[4], 1, 1).asDiagonal();
+  return turn(2, 1, p[0]) * turn(0, 2, p[1]) * turn(1, 0, p[2]) * shear(0, 2, p[3]) * shear(1, 0, p[4]) *
+         shear(2, 1, p[5]) * Vector(p[6], p[7], p[8], 1).asDiagonal();
 }
 
 }  // namespace warpix

@@ -8,6 +8,9 @@
 
 namespace warpix {
 
+// Turns axis `from` towards axis `to`.
+Matrix turn(int from, int to, double angle);
+
 Matrix matrixByRows(std::span<const double> parameters, int dimension);
 // AffineLogTransform: the rows are those of the matrix's logarithm.
 Matrix matrixOfLogarithm(std::span<const double> parameters, int dimension);

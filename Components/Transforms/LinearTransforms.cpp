@@ -4,18 +4,10 @@
 
 #include "Common/Error.h"
 #include "Common/ParameterMap.h"
+#include "Components/Transforms/AffineForms.h"
 
 namespace warpix {
 namespace {
-
-// Turns axis `from` towards axis `to`.
-Matrix turn(int from, int to, double angle) {
-  Matrix matrix = Matrix::Identity();
-  matrix(from, from) = matrix(to, to) = std::cos(angle);
-  matrix(to, from) = std::sin(angle);
-  matrix(from, to) = -std::sin(angle);
-  return matrix;
-}
 
 Matrix rotation(int dimension, const Vector& angles, bool computeZYX) {
   if (dimension == 2) return turn(0, 1, angles[0]);
