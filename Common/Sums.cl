@@ -19,6 +19,11 @@ WX_INLINE void addFixedPoint(__global long* sum, long term) {
 }
 #endif
 
+// A power of two that, as the unit of fixed-point sums, keeps any up to `largestSum` below 2^61.
+WX_INLINE float fixedPointUnit(float largestSum) {
+  return ldexp(1.0f, ilogb(clamped(largestSum, 1e-18f, 1e38f)) - 60);
+}
+
 // Leaves the merge of `count` entries in the first.
 #if WX_GPU
 #define MERGE_ENTRIES(entries, count, item, merge)                                                         \

@@ -150,7 +150,7 @@ class DeviceTerm final : public Term {
   int cells_;
   size_t tableBytes_;
   Buffer geometry_, settings_, counts_, tallies_, samples_, pulls_;
-  Buffer globalTable_;      // if it is too large for local memory
+  Buffer globalTable_;      // unless each group makes its own in local memory
   bool hasWindow_ = false;  // see SpreadGrid.cl
   opencl::Kernel measure_, finish_, spread_;
   int64_t capacity_ = 0, affordable_ = largestBatch, tunedBatch_ = 0;

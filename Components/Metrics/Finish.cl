@@ -35,9 +35,8 @@ WX_INLINE float finishInGroup(FINISH_ARGUMENTS, __local MetricSettings* groupSet
   const MetricSettings settings = *groupSettings;
   const Finishing work = {total, bothCounts + turn * settings.histogram.cells, table, worker, workers};
   const Finished finished = finish(&settings, &work);
-  // The gradient is summed in fixed point, with a unit that keeps any sum below 2^61.
   const float largestSum = finished.largestWeight * total.largestPull * (float)total.valid;
-  const float unit = ldexp(1.0f, ilogb(clamped(largestSum, 1e-18f, 1e38f)) - 60);
+  const float unit = fixedPointUnit(largestSum);
   const bool isLast = get_group_id(0) + 1 == get_num_groups(0);
   const float value = groupSumOfFirst(isLast ? workers : 1, splat(finished.valueShare), scratch).x;
   if (isLast && worker == 0)

@@ -19,7 +19,7 @@ WX_INLINE RigiditySums totalOfGroups(__global const RigiditySums* sums, int grou
 WX_INLINE float gradientUnit(const RigiditySettings* settings, const RigiditySums* total) {
   const float largest =
       8.0f * largestLane(magnitudes(gradientFactors(settings, total))) * largestLane(total->pullSizes);
-  return ldexp(1.0f, ilogb(clamped(largest, 1e-18f, 1e38f)) - 60);
+  return fixedPointUnit(largest);
 }
 
 // A grid has under 2^31 nodes, and a GPU divides ints much faster than longs.

@@ -136,7 +136,7 @@ __kernel void finishSeries(int resultIndex, int tallyCount, float hostValue, flo
   const float value = hostValue + groupSum(splat(finished.valueShare), valueScratch).x;
   if (worker != 0) return;
   const float largestSum = finished.largestWeight * mostMixed * total.largestPull * (float)total.valid;
-  const float unit = ldexp(1.0f, ilogb(clamped(largestSum, 1e-18f, 1e38f)) - 60);
+  const float unit = fixedPointUnit(largestSum);
   results[resultIndex] = termResult(&total, requiredShare, isfinite(largestSum) ? value : NAN, unit);
 }
 
