@@ -26,13 +26,14 @@ find_package(Threads REQUIRED)
 
 # Each layer adds its sources to the one library.
 add_library(warpix_core STATIC)
-target_include_directories(warpix_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(warpix_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(warpix_core PUBLIC WARPIX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpix_core PUBLIC Eigen3::Eigen fmt::fmt Threads::Threads)
 
 add_subdirectory(OpenCL)
 add_subdirectory(Common)
 add_subdirectory(Components)
+add_subdirectory(Toolkit)
 add_subdirectory(Apps)
 
 include(cmake/EmbedKernels.cmake)

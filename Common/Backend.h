@@ -61,6 +61,8 @@ class Backend {
   virtual void write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset = 0) = 0;
   virtual void read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset = 0) = 0;
   virtual void zero(const Buffer& buffer) = 0;
+  // All of `from`, to the start of another buffer.
+  virtual void copy(const Buffer& from, const Buffer& to) = 0;
 
   // What the live buffers leave. Natively this is advice, and allocate() does not hold to it.
   virtual size_t availableMemory() const = 0;

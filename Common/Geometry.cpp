@@ -1,4 +1,4 @@
-#include "Common/Geometry.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 

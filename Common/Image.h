@@ -4,22 +4,10 @@
 #include <memory>
 #include <span>
 
-#include "Common/Geometry.h"
 #include "Common/HostMemory.h"
 #include "Common/PixelType.h"
 
 namespace warpix {
-
-// What a file's header says.
-struct ImageInfo {
-  Geometry geometry;
-  PixelType pixelType = PixelType::Float32;
-  int channels = 1;
-  bool isColour = false;  // the channels are RGB or RGBA, not a vector's components
-
-  size_t valueCount() const { return static_cast<size_t>(geometry.voxelCount()) * channels; }
-  size_t byteCount() const { return valueCount() * bytesOf(pixelType); }
-};
 
 // Pixels on the host: channels run fastest, then the first axis. Copies share the pixels.
 class Image {

@@ -109,6 +109,10 @@ class NativeBackend final : public Backend {
     forPieces(buffer.size(), [&](size_t first, size_t count) { std::memset(start + first, 0, count); });
   }
 
+  void copy(const Buffer& from, const Buffer& to) override {
+    copyBytes(bytesAt(to, 0, from.size()), bytesAt(from, 0, from.size()), from.size());
+  }
+
   size_t availableMemory() const override { return budget_.available(); }
   size_t largestBuffer() const override { return PTRDIFF_MAX; }
 

@@ -41,6 +41,7 @@ class OpenCLBackend final : public Backend {
   }
 
   void zero(const Buffer& buffer) override { queue_.zero(onDevice(buffer)); }
+  void copy(const Buffer& from, const Buffer& to) override { queue_.copy(onDevice(from), onDevice(to)); }
 
   size_t availableMemory() const override { return queue_.availableMemory(); }
   size_t largestBuffer() const override { return queue_.largestBuffer(); }

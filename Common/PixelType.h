@@ -5,9 +5,9 @@
 #include <optional>
 #include <string_view>
 
-namespace warpix {
+#include "warpix/ImageInfo.h"
 
-enum class PixelType { Int8, UInt8, Int16, UInt16, Int32, UInt32, Int64, UInt64, Float32, Float64 };
+namespace warpix {
 
 // Calls visitor(T{}) with the C++ type of the pixels.
 template <class Visitor>
@@ -27,7 +27,6 @@ decltype(auto) visitPixelType(PixelType type, Visitor&& visitor) {
   return visitor(double{});
 }
 
-size_t bytesOf(PixelType type);
 constexpr bool isInteger(PixelType type) { return type < PixelType::Float32; }
 
 // Names as in parameter files: "unsigned short", "unsigned_short", "ushort" or "uint16".

@@ -5,7 +5,7 @@
 
 #include <Eigen/Core>
 
-#include "Common/Geometry.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "Common/Backend.h"
-#include "Common/Geometry.h"
 #include "Common/PixelType.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 

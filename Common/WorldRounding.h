@@ -4,7 +4,7 @@
 // bit of an origin decides a row of voxels. These repeat its arithmetic to reach the same decision. They
 // can for grids along the world's axes; on oblique ones they give the exact answer.
 
-#include "Common/Geometry.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 

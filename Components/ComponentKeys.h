@@ -5,8 +5,8 @@
 #include <limits>
 #include <string>
 
-#include "Common/Geometry.h"
 #include "Common/ParameterMap.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 

@@ -58,6 +58,7 @@ DeviceInfo inspect(cl_platform_id platform, cl_device_id handle, DeviceType type
   device.maxAllocation = ask<cl_ulong>(handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   device.localMemory = ask<cl_ulong>(handle, CL_DEVICE_LOCAL_MEM_SIZE);
   device.maxGroupSize = ask<size_t>(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  device.alignment = std::max<size_t>(ask<cl_uint>(handle, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);  // in bits
   return device;
 }
 

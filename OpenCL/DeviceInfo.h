@@ -25,6 +25,7 @@ struct DeviceInfo {
   size_t maxAllocation = 0;
   size_t localMemory = 0;
   size_t maxGroupSize = 0;
+  size_t alignment = 1;  // of buffers, in bytes
 
   const char* typeName() const { return isGpu ? "GPU" : "CPU"; }
   // Such as "NVIDIA H100 from NVIDIA Corporation (OpenCL GPU)".

@@ -17,6 +17,7 @@ struct LocalMemory {
 class Kernel {
  public:
   Kernel() = default;
+  Kernel(cl_program program, cl_device_id device, const char* name);
 
   // Sets the arguments from the first on.
   template <class... Args>
@@ -48,15 +49,15 @@ class Kernel {
     return *this;
   }
 
+  void setBytes(unsigned index, size_t size, const void* value);
+
+  cl_kernel handle() const { return handle_.get(); }
   // Can be less than the device's limit.
   size_t maxGroupSize() const { return maxGroupSize_; }
 
  private:
   friend class Queue;
-  Kernel(cl_program program, cl_device_id device, const char* name);
-
   void setBuffer(unsigned index, const Buffer* buffer);
-  void setBytes(unsigned index, size_t size, const void* value);
 
   Handle<cl_kernel> handle_;
   std::string name_;

@@ -34,6 +34,27 @@ void requireInside(const Buffer& buffer, size_t offset, size_t bytes) {
   throw std::out_of_range(fmt::format("{} bytes at {} exceed a buffer of {}.", bytes, offset, buffer.size()));
 }
 
+void count(Traffic& traffic, size_t bytes) {
+  ++traffic.copies;
+  traffic.bytes += static_cast<int64_t>(bytes);
+}
+
+size_t bytesIn(const Rectangle& box) { return box.size[0] * box.size[1] * box.size[2]; }
+
+// Some drivers hold each part of an origin to its pitch, so a plain offset will not do.
+Range originOf(const Rectangle::Side& side) {
+  const size_t inSlice = side.offset % side.slicePitch;
+  return {inSlice % side.rowPitch, inSlice / side.rowPitch, side.offset / side.slicePitch};
+}
+
+template <class Call, class Byte>
+cl_int copyRectangle(Call call, cl_command_queue queue, const Buffer& buffer, Byte* host,
+                     const Rectangle& box, cl_event* event) {
+  return call(queue, buffer.handle(), CL_TRUE, originOf(box.inBuffer).data(), originOf(box.onHost).data(),
+              box.size.data(), box.inBuffer.rowPitch, box.inBuffer.slicePitch, box.onHost.rowPitch,
+              box.onHost.slicePitch, host, 0, nullptr, event);
+}
+
 // 0 for empty work.
 cl_uint countAxes(const Range& global, const Range& local) {
   cl_uint axes = 0;
@@ -111,6 +132,7 @@ Buffer Queue::allocate(size_t bytes) {
 void Queue::write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset) {
   requireInside(buffer, offset, bytes.size());
   if (bytes.empty()) return;
+  count(uploads_, bytes.size());
   enqueue("clEnqueueWriteBuffer", "(upload)", [&](cl_event* event) {
     return clEnqueueWriteBuffer(workbench_->queue(), buffer.handle(), CL_TRUE, offset, bytes.size(),
                                 bytes.data(), 0, nullptr, event);
@@ -120,9 +142,35 @@ void Queue::write(const Buffer& buffer, std::span<const std::byte> bytes, size_t
 void Queue::read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset) {
   requireInside(buffer, offset, bytes.size());
   if (bytes.empty()) return;
+  count(downloads_, bytes.size());
   enqueue("clEnqueueReadBuffer", "(download)", [&](cl_event* event) {
     return clEnqueueReadBuffer(workbench_->queue(), buffer.handle(), CL_TRUE, offset, bytes.size(),
                                bytes.data(), 0, nullptr, event);
+  });
+}
+
+void Queue::write(const Buffer& buffer, const std::byte* host, const Rectangle& rectangle) {
+  if (bytesIn(rectangle) == 0) return;
+  count(uploads_, bytesIn(rectangle));
+  enqueue("clEnqueueWriteBufferRect", "(upload)", [&](cl_event* event) {
+    return copyRectangle(clEnqueueWriteBufferRect, workbench_->queue(), buffer, host, rectangle, event);
+  });
+}
+
+void Queue::read(const Buffer& buffer, std::byte* host, const Rectangle& rectangle) {
+  if (bytesIn(rectangle) == 0) return;
+  count(downloads_, bytesIn(rectangle));
+  enqueue("clEnqueueReadBufferRect", "(download)", [&](cl_event* event) {
+    return copyRectangle(clEnqueueReadBufferRect, workbench_->queue(), buffer, host, rectangle, event);
+  });
+}
+
+void Queue::copy(const Buffer& from, const Buffer& to) {
+  requireInside(to, 0, from.size());
+  if (from.size() == 0) return;
+  enqueue("clEnqueueCopyBuffer", "(copy)", [&](cl_event* event) {
+    return clEnqueueCopyBuffer(workbench_->queue(), from.handle(), to.handle(), 0, 0, from.size(), 0, nullptr,
+                               event);
   });
 }
 

@@ -21,6 +21,20 @@ class Profile;
 // Work-items along each axis. Trailing zeros are unused axes, so {n} is a line.
 using Range = std::array<size_t, 3>;
 
+// A box of bytes in a buffer and on the host. Sizes are bytes, rows and slices; all else is in bytes.
+struct Rectangle {
+  struct Side {
+    size_t offset, rowPitch, slicePitch;
+  };
+  Range size;
+  Side inBuffer, onHost;
+};
+
+// The copies in one direction between the host and the device.
+struct Traffic {
+  int64_t copies = 0, bytes = 0;
+};
+
 // One job's commands on a device, which run in order. Any function may throw Error, also for an
 // earlier command. For one thread at a time, except that any thread may call kernel().
 // With WARPIX_KERNEL_TIMES=1 the log ends with the device time of each kernel.
@@ -32,15 +46,22 @@ class Queue {
   Queue& operator=(const Queue&) = delete;
 
   const DeviceInfo& device() const;
+  const Context& context() const { return *context_; }
 
   Buffer allocate(size_t bytes);
   size_t availableMemory() const { return budget_.available(); }
   size_t largestBuffer() const;
 
-  // These two wait, so the host memory is free for other use on return.
+  // These four wait, so the host memory is free for other use on return.
   void write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset = 0);
   void read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset = 0);
+  void write(const Buffer& buffer, const std::byte* host, const Rectangle& rectangle);
+  void read(const Buffer& buffer, std::byte* host, const Rectangle& rectangle);
   void zero(const Buffer& buffer);
+  void copy(const Buffer& from, const Buffer& to);
+
+  const Traffic& uploads() const { return uploads_; }
+  const Traffic& downloads() const { return downloads_; }
 
   Kernel kernel(const ProgramSource& source, const char* name);
   // Starts to build a program on another thread. A problem with it shows when a kernel is asked for.
@@ -68,6 +89,7 @@ class Queue {
   bool sharesWorkbench_;
   std::shared_ptr<Workbench> workbench_;
   std::vector<std::future<void>> preparing_;
+  Traffic uploads_, downloads_;
 };
 
 }  // namespace warpix::opencl

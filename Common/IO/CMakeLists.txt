@@ -11,7 +11,7 @@ find_package(HDF5 REQUIRED COMPONENTS C CXX)
 add_library(warpix_formats MODULE Module/Hdf5Transforms.cpp Module/MoreFormats.cpp)
 set_target_properties(warpix_formats PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-target_include_directories(warpix_formats PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(warpix_formats PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(warpix_formats SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_compile_options(warpix_formats PRIVATE -O0)
 target_link_libraries(warpix_formats PRIVATE
@@ -20,7 +20,7 @@ target_link_libraries(warpix_formats PRIVATE
 
 # A target of its own keeps ITK's include folders away from all other sources.
 add_library(warpix_itk OBJECT ItkFile.cpp)
-target_include_directories(warpix_itk PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(warpix_itk PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(warpix_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(warpix_itk PRIVATE fmt::fmt)
 

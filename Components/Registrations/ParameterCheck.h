@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "Common/Geometry.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 

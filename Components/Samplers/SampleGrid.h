@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Geometry.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 

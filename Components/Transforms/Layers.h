@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "Common/Geometry.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 
