@@ -1,9 +1,9 @@
-#include <CLI/CLI.hpp>
 #include <cstdio>
 #include <ctime>
 
 #include "Apps/ComponentTable.h"
 #include "Apps/JobLog.h"
+#include "Apps/Options.h"
 #include "Apps/Presets.h"
 #include "Apps/Process.h"
 #include "Common/Devices.h"
@@ -36,18 +36,6 @@ struct CheckOptions {
   std::optional<std::filesystem::path> fixed;
 };
 
-// CLI11's own conversion to a path stops at the first space.
-template <class Path>
-CLI::Option* addPath(CLI::App& command, const std::string& name, Path& path, const std::string& help) {
-  return command.add_option_function<std::string>(
-      name, [&path](const std::string& text) { path = text; }, help);
-}
-
-template <class Path>
-CLI::Option* addInput(CLI::App& command, const std::string& name, Path& path, const std::string& help) {
-  return addPath(command, name, path, help)->check(CLI::ExistingPath.description(""))->type_name("FILE");
-}
-
 // Each use of the option adds one file, so that it cannot swallow FIXED and MOVING.
 void addInputs(CLI::App& command, const std::string& name, std::vector<std::filesystem::path>& paths,
                const std::string& help) {
@@ -58,16 +46,6 @@ void addInputs(CLI::App& command, const std::string& name, std::vector<std::file
       ->allow_extra_args(false)
       ->check(CLI::ExistingPath.description(""))
       ->type_name("FILE");
-}
-
-void addThreads(CLI::App& command, int& threads) {
-  command.add_option("--threads", threads, "Most CPU threads to use; all by default")
-      ->check(CLI::Range(0, 1 << 16).description(""))
-      ->type_name("N");
-}
-
-void addDevice(CLI::App& command, std::optional<std::string>& device) {
-  command.add_option("--device", device, "auto, native, gpu[:ID] or opencl-cpu[:ID]")->type_name("DEVICE");
 }
 
 CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {

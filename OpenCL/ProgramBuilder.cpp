@@ -29,8 +29,8 @@ std::string labelOf(const ProgramSource& source) {
   return label;
 }
 
-void build(cl_program program, const DeviceInfo& device) {
-  check(clBuildProgram(program, 1, &device.handle, buildOptions, nullptr, nullptr), "clBuildProgram");
+void build(cl_program program, const DeviceInfo& device, const std::string& options = buildOptions) {
+  check(clBuildProgram(program, 1, &device.handle, options.c_str(), nullptr, nullptr), "clBuildProgram");
 }
 
 std::string buildLog(cl_program program, const DeviceInfo& device) {
@@ -39,11 +39,11 @@ std::string buildLog(cl_program program, const DeviceInfo& device) {
 }
 
 Handle<cl_program> compile(cl_context context, const DeviceInfo& device, const std::string& text,
-                           const std::string& label) {
+                           const std::string& label, const std::string& options = buildOptions) {
   const char* start = text.c_str();
   auto program = create("clCreateProgramWithSource", clCreateProgramWithSource, context, 1, &start, nullptr);
   try {
-    build(program.get(), device);
+    build(program.get(), device, options);
   } catch (const Error& error) {
     const std::string_view status = error.what() + error.summary().size() + 1;
     throw Error(error.cause(), std::string(error.summary()),
@@ -109,6 +109,11 @@ Handle<cl_program> buildProgram(cl_context context, const DeviceInfo& device, Pr
   logger.write(fmt::format("Compiled {} in {} ms.", label, milliseconds()));
   if (!messages.empty()) logger.write("Build log:\n" + messages);
   return program;
+}
+
+Handle<cl_program> buildUsersProgram(cl_context context, const DeviceInfo& device, const std::string& text,
+                                     const std::string& options, const std::string& name) {
+  return compile(context, device, text, name, fmt::format("{} -cl-kernel-arg-info{}", buildOptions, options));
 }
 
 }  // namespace warpix::opencl

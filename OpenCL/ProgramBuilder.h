@@ -11,4 +11,8 @@ namespace warpix::opencl {
 Handle<cl_program> buildProgram(cl_context context, const DeviceInfo& device, ProgramSource source,
                                 const ProgramCache& cache, Logger& logger);
 
+// Never cached: it may include files, and a binary forgets what its kernels' parameters are.
+Handle<cl_program> buildUsersProgram(cl_context context, const DeviceInfo& device, const std::string& text,
+                                     const std::string& options, const std::string& name);
+
 }  // namespace warpix::opencl

@@ -18,10 +18,13 @@ struct ImageState;
 // other side asks. Copies of a DeviceImage share the pixels.
 class DeviceImage {
  public:
-  // These two are all zero. `size` has 1 to 5 lengths, x first.
+  // These three are all zero. `size` has 1 to 5 lengths, x first.
   DeviceImage(const Device& device, const ImageInfo& info);
   DeviceImage(const Device& device, const std::vector<int64_t>& size, PixelType type = PixelType::Float32,
               int channels = 1);
+  DeviceImage(const Device& device, std::initializer_list<int64_t> size, PixelType type = PixelType::Float32,
+              int channels = 1)
+      : DeviceImage(device, std::vector(size), type, channels) {}
   // Takes `pixels`, of info.byteCount() bytes, as its memory on the host.
   DeviceImage(const Device& device, const ImageInfo& info, const std::shared_ptr<void>& pixels);
 

@@ -1,0 +1,34 @@
+#pragma once
+
+// Options that several of warpix's commands share.
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace warpix {
+
+// CLI11's own conversion to a path stops at the first space.
+template <class Path>
+CLI::Option* addPath(CLI::App& command, const std::string& name, Path& path, const std::string& help) {
+  return command.add_option_function<std::string>(
+      name, [&path](const std::string& text) { path = text; }, help);
+}
+
+template <class Path>
+CLI::Option* addInput(CLI::App& command, const std::string& name, Path& path, const std::string& help) {
+  return addPath(command, name, path, help)->check(CLI::ExistingPath.description(""))->type_name("FILE");
+}
+
+inline void addThreads(CLI::App& command, int& threads) {
+  command.add_option("--threads", threads, "Most CPU threads to use; all by default")
+      ->check(CLI::Range(0, 1 << 16).description(""))
+      ->type_name("N");
+}
+
+inline void addDevice(CLI::App& command, std::optional<std::string>& device) {
+  command.add_option("--device", device, "auto, native, gpu[:ID] or opencl-cpu[:ID]")->type_name("DEVICE");
+}
+
+}  // namespace warpix

@@ -1,0 +1,9 @@
+# Each example is a program that checks its own result, and so a test.
+file(GLOB examples CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_compile_options(example_${name} PRIVATE -O0)
+  target_link_libraries(example_${name} PRIVATE warpix::warpix)
+  add_test(NAME Example.${name} COMMAND example_${name})
+endforeach()
