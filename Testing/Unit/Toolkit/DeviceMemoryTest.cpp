@@ -23,7 +23,7 @@ std::vector<T> copyOf(const DeviceImage& image) {
   return {image.values<T>().begin(), image.values<T>().end()};
 }
 
-TEST(DeviceChoice, IsMetOrRefused) {
+TEST(DeviceNames, AreMetOrRefused) {
   EXPECT_TRUE(Device("native").isNative());
   EXPECT_FALSE(Device(Device::choices().front()).isNative());
   EXPECT_EQ(Device::choices().back(), "native");
@@ -35,7 +35,7 @@ TEST(DeviceChoice, IsMetOrRefused) {
   EXPECT_TRUE(Device("native").isNative());
 }
 
-TEST(DeviceChoice, IsNativeWithoutADriver) {
+TEST(DeviceNames, LeadToTheCpuWithoutADriver) {
   if (!isInFreshProcess(
           {{"OCL_ICD_VENDORS", "/nonexistent"}, {"WARPIX_DEVICE", ""}, {"WARPIX_REQUIRE_DEVICE", ""}}))
     return;
