@@ -23,6 +23,11 @@ find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
+# UseITK.cmake is left out: it changes global flags and registers every format at start-up.
+block(SCOPE_FOR VARIABLES PROPAGATE ITK_INCLUDE_DIRS)
+  set(CMAKE_MESSAGE_LOG_LEVEL WARNING)  # GDCM lists each of its programs that is not installed
+  find_package(ITK 5.2 REQUIRED)
+endblock()
 
 # Each layer adds its sources to the one library.
 add_library(warpix_core STATIC)
@@ -36,6 +41,7 @@ add_subdirectory(OpenCL)
 add_subdirectory(Common)
 add_subdirectory(Components)
 add_subdirectory(Toolkit)
+add_subdirectory(Bindings)
 add_subdirectory(Apps)
 
 include(cmake/EmbedKernels.cmake)

@@ -174,6 +174,16 @@ void Queue::copy(const Buffer& from, const Buffer& to) {
   });
 }
 
+void Queue::copy(const Buffer& from, const Buffer& to, const Rectangle& rectangle) {
+  if (bytesIn(rectangle) == 0) return;
+  const Rectangle::Side &source = rectangle.onHost, &target = rectangle.inBuffer;
+  enqueue("clEnqueueCopyBufferRect", "(copy)", [&](cl_event* event) {
+    return clEnqueueCopyBufferRect(workbench_->queue(), from.handle(), to.handle(), originOf(source).data(),
+                                   originOf(target).data(), rectangle.size.data(), source.rowPitch,
+                                   source.slicePitch, target.rowPitch, target.slicePitch, 0, nullptr, event);
+  });
+}
+
 void Queue::zero(const Buffer& buffer) {
   if (buffer.size() == 0) return;
   const cl_uint pattern = 0;

@@ -59,6 +59,8 @@ class Queue {
   void read(const Buffer& buffer, std::byte* host, const Rectangle& rectangle);
   void zero(const Buffer& buffer);
   void copy(const Buffer& from, const Buffer& to);
+  // As write(), with `from` in the host's place.
+  void copy(const Buffer& from, const Buffer& to, const Rectangle& rectangle);
 
   const Traffic& uploads() const { return uploads_; }
   const Traffic& downloads() const { return downloads_; }

@@ -1,8 +1,3 @@
-# UseITK.cmake is left out: it changes global flags and registers every format at start-up.
-block(SCOPE_FOR VARIABLES PROPAGATE ITK_INCLUDE_DIRS)
-  set(CMAKE_MESSAGE_LOG_LEVEL WARNING)  # GDCM lists each of its programs that is not installed
-  find_package(ITK 5.2 REQUIRED)
-endblock()
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C CXX)

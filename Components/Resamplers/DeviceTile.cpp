@@ -57,7 +57,7 @@ class DeviceTile {
       writer.bind(tile_.plan, voxels, static_cast<int>(settled.size()), tile_.source, target_, counters_);
       launchItems(queue_, writer, std::ssize(settled));
     });
-    download(result, place);
+    tile_.keptResult ? keep(result.info(), place) : download(result, place);
     tile_.report->addClipped(count(Clipped));
   }
 
@@ -103,6 +103,18 @@ class DeviceTile {
     parallelFor(std::ssize(numbers), 256, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) visit(i, math::voxelAt(tile_.plan.target.size, numbers[i]));
     });
+  }
+
+  void keep(const ImageInfo& result, const Region& place) {
+    const size_t voxel = result.channels * bytesOf(result.pixelType);
+    const auto sideOf = [&](const Index& size, const Index& start) {
+      const size_t row = size[0] * voxel, slice = size[1] * row;
+      return opencl::Rectangle::Side{start[0] * voxel + start[1] * row + start[2] * slice, row, slice};
+    };
+    const opencl::Range size{place.size[0] * voxel, static_cast<size_t>(place.size[1]),
+                             static_cast<size_t>(place.size[2])};
+    queue_.copy(*deviceBufferOf(target_), *deviceBufferOf(tile_.keptResult),
+                {size, sideOf(result.geometry.size, place.start), sideOf(place.size, {})});
   }
 
   void download(const Image& result, const Region& place) {

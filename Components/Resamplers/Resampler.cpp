@@ -139,6 +139,19 @@ Image Resampler::computeAll() {
   return all;
 }
 
+bool Resampler::canStayOnDevice() const {
+  return onDevice() && source_ && source_->takesDevicePixels() && holdsWholeSource_ &&
+         !isPlacedByHost(warp_) && workingType() == info_.pixelType &&
+         info_.byteCount() <= std::min(budget_ / 4, backend_.largestBuffer());
+}
+
+Buffer Resampler::computeOnDevice(const Buffer& source) {
+  wholeSource_ = source_->prepare(source);
+  keptResult_ = backend_.allocate(info_.byteCount());
+  fill(grid().whole(), Image(info_, nullptr), {});
+  return std::exchange(keptResult_, {});
+}
+
 // For an inverse, see InverseMath.h: the chain is placed on the linear part's inverse image of the tile.
 Resampler::Placement Resampler::place(const Region& region) const {
   Placement placement{.region = region, .indexToWorld = indexToWorld(grid().cropped(region))};
@@ -270,6 +283,7 @@ void Resampler::fillTile(Placement placement, const Image& result, const Index& 
   chain_.localise(placement.reach, placement.placed);
   tile.placed = std::move(placement.placed);
   tile.folds = folds_.pixels();
+  tile.keptResult = keptResult_;
   tile.chain = &chain_.exact();
   tile.inverse = inverse_ ? &*inverse_ : nullptr;
   tile.indexToWorld = placement.indexToWorld;

@@ -27,6 +27,10 @@ class Resampler {
   Image compute(const Region& region);
   Image computeAll();
 
+  // From a source that is on the device, to a result that stays there. The warp's source only describes it.
+  bool canStayOnDevice() const;
+  Buffer computeOnDevice(const Buffer& source);
+
  private:
   struct Placement {
     Region region{}, part{};  // of the result, and of the source
@@ -57,7 +61,8 @@ class Resampler {
   std::optional<SourceParts> source_;
   StoredMask folds_;
   Buffer allNodes_, wholeSource_;  // if they fit
-  math::Box anyShift_{};           // bounds, for an inverse
+  Buffer keptResult_;
+  math::Box anyShift_{};  // bounds, for an inverse
   size_t budget_ = 0, hostBudget_;
   bool holdsWholeSource_ = true;
   Index frame_{};

@@ -82,10 +82,26 @@ Buffer SourceParts::load(const Region& part, const Index& frame) const {
   const bool isReady = volume.pixelType == PixelType::Float32 && (backend_.queue() != nullptr || halo_ == 0);
   if (!isReady) volume = toFloatVolume(backend_, volume);
   planes = {};
+  return coefficientsOf(std::move(volume));
+}
+
+bool SourceParts::takesDevicePixels() const {
+  const ImageInfo& info = source_.info();
+  return info.channels == 1 && info.geometry.dimension == frameGeometry_.dimension &&
+         (copies() ? info.pixelType == workingType_ : info.pixelType != PixelType::Float64);
+}
+
+Buffer SourceParts::prepare(const Buffer& pixels) const {
+  const PixelType type = source_.info().pixelType;
+  if (copies() || (type == PixelType::Float32 && halo_ == 0)) return pixels;
+  return coefficientsOf(toFloatVolume(backend_, {frameGeometry_, pixels, type}));
+}
+
+Buffer SourceParts::coefficientsOf(Volume floats) const {
   SeparableTaps taps;
   std::fill_n(taps.begin(), frameGeometry_.dimension, splinePrefilterTaps(reading_));
-  convolve(backend_, volume, taps, Border::Mirror);
-  return volume.pixels;
+  convolve(backend_, floats, taps, Border::Mirror);
+  return floats.pixels;
 }
 
 }  // namespace warpix

@@ -32,9 +32,14 @@ class SourceParts {
 
   // `frame` holds the indices on the source's trailing axes.
   Buffer load(const Region& part, const Index& frame) const;
+  // The whole source, from pixels that are on the device and stay as they are.
+  bool takesDevicePixels() const;
+  Buffer prepare(const Buffer& pixels) const;
 
  private:
   bool copies() const { return reading_ == math::CopiesNearest || reading_ == math::VotesOnLabel; }
+
+  Buffer coefficientsOf(Volume floats) const;
 
   Backend& backend_;
   const ImageSource& source_;

@@ -17,6 +17,7 @@ struct Tile {
   Region region;               // of the whole result
   PlacedChain placed;
   Buffer nodes, source, folds;
+  Buffer keptResult;  // if set, the result's pixels are here, on the device
 
   // For doubtful voxels. With an `inverse`, the tile's voxels are the chain's targets.
   const TransformChain* chain;
