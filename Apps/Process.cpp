@@ -10,6 +10,7 @@
 #include <exception>
 #include <new>
 
+#include "Apps/Interrupts.h"
 #include "Common/Log.h"
 
 namespace warpix {
@@ -31,6 +32,7 @@ void runProcess(const std::function<int()>& body) {
   // A closed pipe and a limit on file sizes become ordinary write errors.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  cleanUpOnInterrupts();
 
   int status = 0;
   Log console({stdout, stderr});

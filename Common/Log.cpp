@@ -55,7 +55,13 @@ void Log::write(LogLevel level, std::FILE* console, std::string_view prefix, std
   if (level > level_) return;
   const std::string line = fmt::format("{}{}\n", prefix, text);
   const std::scoped_lock lock(mutex_);
-  if (file_.is_open()) file_ << line << std::flush;
+  if (file_.is_open() && !(file_ << line << std::flush)) {
+    const std::string cause = std::generic_category().message(errno);
+    file_.close();
+    if (console_.messages != nullptr && level_ >= LogLevel::Warning)
+      print(console_.messages,
+            fmt::format("WARNING: The log file ends here: {}. Make room on its disk.\n", cause));
+  }
   if (console == nullptr) return;
   if (showsProgress_) print(console_.messages, clearLine);
   showsProgress_ = false;

@@ -34,7 +34,8 @@ class [[nodiscard]] MembershipScope {
 template <class Body>
 void shareOut(int64_t mostShares, const Body& body) {
   Team& team = *membership.team;
-  const int shares = membership.isInShare ? 1 : static_cast<int>(std::min<int64_t>(mostShares, team.size()));
+  const int shares =
+      membership.isInShare ? 1 : static_cast<int>(std::min<int64_t>(mostShares, team.usefulSize()));
   if (shares == 1) return body(0, 1);
   const MembershipScope scope({&team, true});
   team.run(shares, [&](int share) { body(share, shares); });

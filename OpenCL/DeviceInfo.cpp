@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "OpenCL/DriverGuards.h"
 #include "OpenCL/Handle.h"
 #include "OpenCL/Logger.h"
 
@@ -38,7 +39,21 @@ unsigned lanesPerComputeUnit(const DeviceInfo& device) {
   return 8;
 }
 
+// An older driver lacks functions, and the loader would call a null pointer.
+void requireUsable(cl_device_id device) {
+  const auto version = ask<std::string>(device, CL_DEVICE_VERSION);
+  const bool isOld = version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1");
+  const char* flaw = isOld                                                            ? "lacks OpenCL 1.2"
+                     : ask<cl_bool>(device, CL_DEVICE_AVAILABLE) == CL_FALSE          ? "is not available"
+                     : ask<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE ? "has no compiler"
+                                                                                      : nullptr;
+  if (flaw == nullptr) return;
+  throw Error(Error::Cause::NoDevice,
+              fmt::format("{} {}, and is passed over.", ask<std::string>(device, CL_DEVICE_NAME), flaw));
+}
+
 DeviceInfo inspect(cl_platform_id platform, cl_device_id handle, DeviceType type) {
+  requireUsable(handle);
   DeviceInfo device;
   device.platformHandle = platform;
   device.handle = handle;
@@ -49,13 +64,16 @@ DeviceInfo inspect(cl_platform_id platform, cl_device_id handle, DeviceType type
   device.driver = ask<std::string>(handle, CL_DRIVER_VERSION);
   device.isGpu = type == DeviceType::Gpu;
   const auto extensions = ask<std::string>(handle, CL_DEVICE_EXTENSIONS);
-  device.hasDouble = contains(extensions, "cl_khr_fp64") && !isHidden("fp64");
+  device.hasDouble = ask<cl_device_fp_config>(handle, CL_DEVICE_DOUBLE_FP_CONFIG) != 0 && !isHidden("fp64");
   device.hasInt64Atomics = contains(extensions, "cl_khr_int64_base_atomics") && !isHidden("int64-atomics");
   device.computeUnits = static_cast<int>(ask<cl_uint>(handle, CL_DEVICE_MAX_COMPUTE_UNITS));
   const double hertz = 1e6 * ask<cl_uint>(handle, CL_DEVICE_MAX_CLOCK_FREQUENCY);
   device.flops = 2 * hertz * device.computeUnits * lanesPerComputeUnit(device);
   device.globalMemory = ask<cl_ulong>(handle, CL_DEVICE_GLOBAL_MEM_SIZE);
   device.maxAllocation = ask<cl_ulong>(handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  // Larger buffers would need a flag of Intel's own, and every program a build option.
+  if (device.isGpu && contains(device.vendor, "Intel"))
+    device.maxAllocation = std::min<size_t>(device.maxAllocation, (size_t{4} << 30) - 8192);
   device.localMemory = ask<cl_ulong>(handle, CL_DEVICE_LOCAL_MEM_SIZE);
   device.maxGroupSize = ask<size_t>(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   device.alignment = std::max<size_t>(ask<cl_uint>(handle, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);  // in bits
@@ -99,17 +117,21 @@ std::string DeviceInfo::title() const {
 }
 
 DeviceList listDevices(DeviceType type, Logger& logger) {
+  requireDriversAlive();
   // Drivers start up in these calls, and not all of them expect two threads to do that at once.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
+  const DriverStart start;
   DeviceList list;
   tolerate(logger, [&] {
     for (cl_platform_id platform : platforms()) {
       list.hasPlatform = true;
       tolerate(logger, [&] {
         for (cl_device_id handle : devicesOf(platform, type)) {
-          list.devices.push_back(inspect(platform, handle, type));
-          list.devices.back().id = static_cast<int>(list.devices.size()) - 1;
+          tolerate(logger, [&] {
+            list.devices.push_back(inspect(platform, handle, type));
+            list.devices.back().id = static_cast<int>(list.devices.size()) - 1;
+          });
         }
       });
     }

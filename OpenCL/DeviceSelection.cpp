@@ -62,9 +62,9 @@ std::string describe(const DeviceInfo& device) {
 std::string driverHints() {
   return "Install the OpenCL driver for your hardware (package names are Debian's):\n"
          "  NVIDIA GPU: the NVIDIA driver with nvidia-opencl-icd\n"
-         "  AMD GPU: the OpenCL runtime of ROCm, or mesa-opencl-icd\n"
+         "  AMD GPU: the OpenCL runtime of ROCm, or mesa-opencl-icd with RUSTICL_ENABLE=radeonsi\n"
          "  Intel GPU: intel-opencl-icd\n"
-         "  Any CPU: PoCL, pocl-opencl-icd\n"
+         "  Any CPU: PoCL, pocl-opencl-icd, which needs /sys and a POCL_CACHE_DIR or home to write to\n"
          "Drivers register in /etc/OpenCL/vendors, and `warpix devices` lists what they offer.";
 }
 

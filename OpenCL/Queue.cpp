@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "OpenCL/Context.h"
+#include "OpenCL/DriverGuards.h"
 #include "OpenCL/Logger.h"
 #include "OpenCL/Profile.h"
 #include "OpenCL/Workbench.h"
@@ -73,6 +74,7 @@ Queue::Queue(std::shared_ptr<Context> context, std::shared_ptr<Logger> logger, s
       budget_(std::min(memoryCap, usableMemory(device()))),
       profile_(wantsKernelTimes() ? std::make_unique<Profile>() : nullptr),
       sharesWorkbench_(!profile_ && memoryCap == SIZE_MAX) {
+  requireDriversAlive();
   context_->attach(logger_);
   if (sharesWorkbench_) workbench_ = context_->exchangeWorkbench(nullptr);
   if (workbench_) return;
@@ -98,9 +100,12 @@ Queue::~Queue() {
 
 template <class Command>
 void Queue::enqueue(const char* call, std::string_view name, Command command) {
+  requireDriversAlive();
   cl_event event = nullptr;
   const cl_int status = command(profile_ ? &event : nullptr);
   Handle<cl_event> owner(event);
+  // The next job should find neither a spoilt queue nor spares that fill the device.
+  if (status != CL_SUCCESS) sharesWorkbench_ = false;
   check(status, call, name);
   if (profile_) profile_->add(name, std::move(owner));
 }
@@ -226,6 +231,9 @@ std::map<std::string, double> Queue::takeMilliseconds() {
 
 void Queue::flush() { check(clFlush(workbench_->queue()), "clFlush"); }
 
-void Queue::finish() { check(clFinish(workbench_->queue()), "clFinish"); }
+void Queue::finish() {
+  requireDriversAlive();
+  check(clFinish(workbench_->queue()), "clFinish");
+}
 
 }  // namespace warpix::opencl

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "Common/IO/Drafts.h"
 #include "Common/Parallel.h"
 
 namespace warpix {
@@ -22,12 +23,22 @@ Error readProblem(int code) {
   return Error("{}. Check the file's name and permissions.", std::generic_category().message(code));
 }
 
+std::string linkTo(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+// Negative if the system has no such files, or no way to name them later.
+int openNameless(const std::filesystem::path& folder) {
+  const int descriptor = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  if (descriptor < 0 || access(linkTo(descriptor).c_str(), F_OK) == 0) return descriptor;
+  close(descriptor);
+  return -1;
+}
+
+}  // namespace
+
 Error writeProblem(int code) {
   return Error("{}. Check that the folder exists, may be written to and has room.",
                std::generic_category().message(code));
 }
-
-}  // namespace
 
 Error damagedFile(std::string_view symptom) {
   return Error("the file is cut short or damaged ({}). Copy or export it again.", symptom);
@@ -37,8 +48,14 @@ NewFile::NewFile(int descriptor) : descriptor_(descriptor) {
   if (descriptor_ < 0) throw writeProblem(errno);
 }
 
-NewFile::NewFile(const std::filesystem::path& path)
-    : NewFile(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {}
+NewFile::NewFile(const std::filesystem::path& path) : descriptor_(openNameless(path.parent_path())) {
+  if (descriptor_ >= 0) {
+    nameToCome_ = path;
+    return;
+  }
+  descriptor_ = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) throw writeProblem(errno);
+}
 
 NewFile NewFile::temporaryIn(const std::filesystem::path& folder) {
   std::string name = folder / ".warpix-XXXXXX";
@@ -66,6 +83,9 @@ void NewFile::write(size_t offset, Bytes bytes) const {
 }
 
 void NewFile::close() {
+  if (!nameToCome_.empty() &&
+      linkat(AT_FDCWD, linkTo(descriptor_).c_str(), AT_FDCWD, nameToCome_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    throw writeProblem(errno);
   if (::close(std::exchange(descriptor_, -1)) != 0) throw writeProblem(errno);
 }
 
@@ -126,38 +146,27 @@ void writeFile(const std::filesystem::path& path, const std::vector<Bytes>& part
 }
 
 Draft::Draft(const std::filesystem::path& output, std::string_view ending)
-    : stem_(output.native().substr(0, output.native().size() - ending.size())) {
-  std::string folder = stem_.parent_path() / ".warpix-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw writeProblem(errno);
-  folder_ = folder;
-}
-
-Draft::~Draft() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
+    : stem_(output.native().substr(0, output.native().size() - ending.size())),
+      folder_(std::make_shared<DraftFolder>(stem_.parent_path())) {}
 
 std::filesystem::path Draft::file(std::string_view ending) const {
-  return folder_ / std::string(draftStem).append(ending);
+  return folder_->path() / std::string(draftStem).append(ending);
 }
 
 std::string Draft::finalName(std::string_view ending) const {
   return stem_.filename().string().append(ending);
 }
 
-void Draft::requireRoom(size_t bytes) const { NewFile::temporaryIn(folder_).reserve(bytes); }
+void Draft::requireRoom(size_t bytes) const { NewFile::temporaryIn(folder_->path()).reserve(bytes); }
 
 void Draft::publish(std::string_view ending, const std::filesystem::path& path) const {
-  std::vector<std::filesystem::path> companions(std::filesystem::directory_iterator(folder_), {});
-  std::erase(companions, file(ending));
-  // An older header must never describe newer pixels.
-  if (!companions.empty() && unlink(path.c_str()) != 0 && errno != ENOENT) throw writeProblem(errno);
-  for (const auto& companion : companions) {
-    const auto target =
-        stem_.parent_path() / finalName(companion.filename().string().substr(draftStem.size()));
-    if (rename(companion.c_str(), target.c_str()) != 0) throw writeProblem(errno);
+  FinishedDraft finished{folder_, {file(ending), path}};
+  for (const std::filesystem::path& companion : std::filesystem::directory_iterator(folder_->path())) {
+    if (companion == finished.main.from) continue;
+    finished.companions.push_back(
+        {companion, stem_.parent_path() / finalName(companion.filename().string().substr(draftStem.size()))});
   }
-  if (rename(file(ending).c_str(), path.c_str()) != 0) throw writeProblem(errno);
+  moveIntoPlace(std::move(finished));
 }
 
 }  // namespace warpix

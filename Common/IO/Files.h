@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <new>
 #include <span>
 #include <string>
@@ -19,6 +20,7 @@ using Bytes = std::span<const std::byte>;
 inline Bytes asBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 Error damagedFile(std::string_view symptom);
+Error writeProblem(int code);
 
 // Gives whatever goes wrong the form "Cannot <verb> <path>: <cause and remedy>".
 auto naming(std::string_view verb, const std::filesystem::path& path, auto work) {
@@ -31,6 +33,7 @@ auto naming(std::string_view verb, const std::filesystem::path& path, auto work)
   }
 }
 
+// Where the file system allows, it gets its name only at close(), so that not even SIGKILL leaves a part.
 class NewFile {
  public:
   explicit NewFile(const std::filesystem::path& path);
@@ -51,6 +54,7 @@ class NewFile {
   explicit NewFile(int descriptor);
 
   int descriptor_;
+  std::filesystem::path nameToCome_;
 };
 
 class InputFile {
@@ -73,13 +77,12 @@ class InputFile {
 
 void writeFile(const std::filesystem::path& path, const std::vector<Bytes>& parts);
 
-// A hidden folder beside an output, in which the output's files take shape. It is removed with the object.
+class DraftFolder;
+
+// The files of one output while they take shape, in a hidden folder beside it.
 class Draft {
  public:
   Draft(const std::filesystem::path& output, std::string_view ending);
-  ~Draft();
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
 
   std::filesystem::path file(std::string_view ending) const;
   std::string finalName(std::string_view ending) const;
@@ -92,7 +95,7 @@ class Draft {
 
  private:
   std::filesystem::path stem_;
-  std::filesystem::path folder_;
+  std::shared_ptr<const DraftFolder> folder_;
 };
 
 }  // namespace warpix

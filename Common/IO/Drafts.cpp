@@ -1,0 +1,88 @@
+#include "Common/IO/Drafts.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "Common/IO/Files.h"
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Register {
+  std::mutex mutex;  // also held while files move
+  std::set<fs::path> folders;
+};
+
+Register& drafts() {
+  static auto& instance = *new Register;  // never destroyed: a signal may come during the exit
+  return instance;
+}
+
+thread_local OutputsOfOneRun* currentRun = nullptr;
+
+void renameFile(const FinishedDraft::Move& move) {
+  if (std::rename(move.from.c_str(), move.to.c_str()) != 0) throw writeProblem(errno);
+}
+
+void renameFiles(const FinishedDraft& draft) {
+  // An older header must never describe newer pixels.
+  if (!draft.companions.empty() && unlink(draft.main.to.c_str()) != 0 && errno != ENOENT)
+    throw writeProblem(errno);
+  for (const FinishedDraft::Move& companion : draft.companions) renameFile(companion);
+  renameFile(draft.main);
+}
+
+}  // namespace
+
+DraftFolder::DraftFolder(const fs::path& parent) {
+  std::string name = parent / ".warpix-XXXXXX";
+  const std::scoped_lock lock(drafts().mutex);
+  if (mkdtemp(name.data()) == nullptr) throw writeProblem(errno);
+  path_ = name;
+  drafts().folders.insert(path_);
+}
+
+DraftFolder::~DraftFolder() {
+  const std::scoped_lock lock(drafts().mutex);
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+  drafts().folders.erase(path_);
+}
+
+void moveIntoPlace(FinishedDraft draft) {
+  std::error_code absent;
+  if (currentRun != nullptr && (!currentRun->waiting_.empty() || fs::exists(draft.main.to, absent)))
+    return currentRun->waiting_.push_back(std::move(draft));
+  const std::scoped_lock lock(drafts().mutex);
+  renameFiles(draft);
+}
+
+OutputsOfOneRun::OutputsOfOneRun() : outer_(std::exchange(currentRun, this)) {}
+
+OutputsOfOneRun::~OutputsOfOneRun() { currentRun = outer_; }
+
+void OutputsOfOneRun::commit() {
+  const std::vector<FinishedDraft> finished = std::exchange(waiting_, {});
+  const std::scoped_lock lock(drafts().mutex);
+  for (const FinishedDraft& draft : finished) naming("write", draft.main.to, [&] { renameFiles(draft); });
+}
+
+void abandonDrafts() {
+  drafts().mutex.lock();
+  for (const fs::path& folder : drafts().folders) {
+    // A writer may add a file while the folder is being emptied.
+    std::error_code problem;
+    for (int attempt = 0; attempt < 8 && fs::exists(folder, problem); ++attempt)
+      fs::remove_all(folder, problem);
+  }
+}
+
+}  // namespace warpix
