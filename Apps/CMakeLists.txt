@@ -18,7 +18,7 @@ endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/PresetTexts.h CONTENT "#pragma once\n\n@presets@" @ONLY)
 
 find_package(CLI11 REQUIRED)
-add_executable(warpix ComponentTable.cpp Presets.cpp Warpix.cpp)
+add_executable(warpix ComponentTable.cpp FeaturesJob.cpp Presets.cpp Warpix.cpp)
 target_include_directories(warpix PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(warpix PRIVATE warpix_app_support CLI11::CLI11)
 # CLI11 is slow to optimise and runs once.

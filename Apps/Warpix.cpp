@@ -2,6 +2,7 @@
 #include <ctime>
 
 #include "Apps/ComponentTable.h"
+#include "Apps/FeaturesCommand.h"
 #include "Apps/JobLog.h"
 #include "Apps/Options.h"
 #include "Apps/Presets.h"
@@ -224,6 +225,8 @@ int run(int argc, char** argv) {
   const CLI::App* transformCommand = addTransform(app, transformJob);
   ExportJob exportJob;
   const CLI::App* exportCommand = addExport(app, exportJob);
+  FeaturesJob featuresJob;
+  const CLI::App* featuresCommand = addFeatures(app, featuresJob);
   CheckOptions checkOptions;
   const CLI::App* checkCommand = addCheck(app, checkOptions);
   const CLI::App* componentsCommand = app.add_subcommand("components", "List the components and their keys");
@@ -241,6 +244,7 @@ int run(int argc, char** argv) {
   if (registerCommand->parsed()) return exitCodeOf(log, [&] { registerImages(registerOptions, log); });
   if (transformCommand->parsed()) return exitCodeOf(log, [&] { runTransform(transformJob, log); });
   if (exportCommand->parsed()) return exitCodeOf(log, [&] { runExport(exportJob, log); });
+  if (featuresCommand->parsed()) return exitCodeOf(log, [&] { runFeatures(featuresJob, log); });
   if (checkCommand->parsed()) return exitCodeOf(log, [&] { checkFiles(checkOptions); });
   if (componentsCommand->parsed())
     return exitCodeOf(log, [] { std::fputs(componentPage().c_str(), stdout); });

@@ -1,0 +1,116 @@
+#include "Components/Features/Distances.h"
+
+#include "Common/Parallel.h"
+#include "Components/Features/FeatureProgram.h"
+#include "Components/Features/NativeDistances.h"
+
+namespace warpix {
+namespace {
+
+static_assert(static_cast<int>(Distance::Intersection) == math::intersection);
+
+// As in DistanceTiles.cl.
+constexpr int64_t tileSide = 128;
+constexpr size_t tileItems = 256, tileBytes = 17 << 10;
+
+// Compares the rows of two matrices in the way that suits the back end.
+class RowComparison {
+ public:
+  RowComparison(Backend& backend, const Rows& first, const Rows& second, Distance distance, bool searches)
+      : queue_(backend.queue()), first_(first), second_(second), kind_(static_cast<int>(distance)) {
+    if (queue_ != nullptr) chooseKernel(searches);
+    const int64_t step = queue_ == nullptr ? 2 * tileSide : tileSide;
+    partLength_ = searches ? roundUp(ceilDiv(second.count, partsToFillDevice()), step) : step;
+    partLength_ = std::max(partLength_, step);
+  }
+
+  int64_t parts() const { return std::max<int64_t>(ceilDiv(second_.count, partLength_), 1); }
+
+  void run(const BestOfRows& result, int64_t resultPitch = 0, int64_t firstRow = 0) {
+    const math::RowPairs pairs{firstRow,      first_.count, first_.pitch, second_.count, second_.pitch,
+                               first_.length, partLength_,  parts(),      resultPitch};
+    if (queue_ == nullptr) return compareNatively(first_, second_, pairs, kind_, result);
+    kernel_.bind(first_.values, second_.values, pairs, result.values, result.indices);
+    if (usesTiles_)
+      return queue_->launch(kernel_, {ceilDiv(first_.count, tileSide) * parts() * tileItems}, {tileItems});
+    launchItems(*queue_, kernel_.set(5, kind_), first_.count * parts());
+  }
+
+ private:
+  void chooseKernel(bool searches) {
+    const opencl::DeviceInfo& device = queue_->device();
+    if (device.isGpu && device.maxGroupSize >= tileItems && device.localMemory >= tileBytes) {
+      opencl::ProgramSource program{
+          .files = {"Components/Features/DistanceTiles.cl"},
+          .defines = {{"KIND", std::to_string(kind_)}, {"SEARCHES", searches ? "1" : "0"}}};
+      kernel_ = kernelOf(*queue_, program, "compareTiles");
+      usesTiles_ = kernel_.maxGroupSize() >= tileItems;
+    }
+    if (!usesTiles_) kernel_ = featureKernel(*queue_, "compareRows");
+  }
+
+  // Few queries would leave most of a device idle, so their candidates are shared out.
+  int64_t partsToFillDevice() const {
+    constexpr int64_t tasksPerWorker = 16;
+    const int64_t workers = queue_ == nullptr ? threadCount() : queue_->device().computeUnits;
+    return ceilDiv(tasksPerWorker * std::max<int64_t>(workers, 1),
+                   ceilDiv(first_.count, queue_ == nullptr ? nativeRowsPerTask : tileSide));
+  }
+
+  opencl::Queue* queue_;
+  const Rows &first_, &second_;
+  int kind_;
+  opencl::Kernel kernel_;
+  bool usesTiles_ = false;
+  int64_t partLength_ = 0;
+};
+
+void searchParts(Backend& backend, const Rows& matrix, const Buffer& origins, int64_t parts, float sign,
+                 const BestOfRows& result) {
+  const int64_t partLength = ceilDiv(matrix.length, parts);
+  opencl::Queue* queue = backend.queue();
+  if (queue == nullptr) return searchNatively(matrix, origins, partLength, parts, sign, result);
+  opencl::Kernel kernel = featureKernel(*queue, "searchRows");
+  const Teams teams(*queue, kernel, std::min<int64_t>(partLength, 32));
+  kernel.bind(matrix.values, origins, matrix.count, matrix.length, matrix.pitch, partLength, parts, sign,
+              teams.lanes, result.values, result.indices);
+  teams.launch(*queue, kernel, matrix.count * parts);
+}
+
+// Calls search(bestOfParts), and finds the best of each row among those.
+template <class Search>
+void searchInParts(Backend& backend, int64_t rows, int64_t parts, float sign, const BestOfRows& result,
+                   const Search& search) {
+  if (parts == 1) return search(result);
+  const BestOfRows ofParts{backend.allocate(rows * parts * sizeof(float)),
+                           backend.allocate(rows * parts * sizeof(int))};
+  search(ofParts);
+  searchParts(backend, {ofParts.values, rows, parts}, ofParts.indices, 1, sign, result);
+}
+
+}  // namespace
+
+void computeDistances(Backend& backend, const Rows& first, int64_t firstRow, const Rows& second,
+                      Distance distance, const Rows& result) {
+  if (result.count == 0 || result.length == 0) return;
+  const Rows taken{first.values, result.count, first.length, first.pitch};
+  RowComparison(backend, taken, second, distance, false).run({result.values, {}}, result.pitch, firstRow);
+}
+
+void findExtremes(Backend& backend, const Rows& matrix, float sign, const BestOfRows& result) {
+  constexpr int64_t longestPart = 4096;
+  if (matrix.count == 0) return;
+  const int64_t parts = std::max<int64_t>(ceilDiv(matrix.length, longestPart), 1);
+  searchInParts(backend, matrix.count, parts, sign, result,
+                [&](const BestOfRows& best) { searchParts(backend, matrix, {}, parts, sign, best); });
+}
+
+void findNearest(Backend& backend, const Rows& queries, const Rows& candidates, Distance distance,
+                 const BestOfRows& result) {
+  if (queries.count == 0) return;
+  RowComparison comparison(backend, queries, candidates, distance, true);
+  searchInParts(backend, queries.count, comparison.parts(), math::searchSign(static_cast<int>(distance)),
+                result, [&](const BestOfRows& best) { comparison.run(best); });
+}
+
+}  // namespace warpix

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace warpix {
+
+// The finite numbers of a text file, in which # begins a comment. Throws Error.
+std::vector<float> readWeightFile(const std::filesystem::path& path);
+
+}  // namespace warpix
