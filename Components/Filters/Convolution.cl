@@ -5,11 +5,13 @@
 
 #define TAP_STEP 8
 
-// Applies TAP_STEP taps to a window of run + TAP_STEP inputs, then slides the window on.
-WX_INLINE void applyTaps(__global const float4* restrict taps, int run, float* window, float* sums) {
+// Applies TAP_STEP taps to a window of run + TAP_STEP inputs, then slides the window on. The padding, after the
+// taps that are `left`, is passed over, as it would spread NaN beyond the filter's reach.
+WX_INLINE void applyTaps(__global const float4* restrict taps, int left, int run, float* window, float* sums) {
   const float4 low = taps[0], high = taps[1];
   WX_UNROLL
   for (int tap = 0; tap < TAP_STEP; ++tap) {
+    if (tap >= left) continue;
     const float weight = lane(tap < 4 ? low : high, tap % 4);
     WX_UNROLL
     for (int i = 0; i < run; ++i) sums[i] += weight * window[i + tap];
@@ -50,7 +52,7 @@ __kernel void convolveAcross(__global const float* restrict input, __global floa
   for (int tap = 0; tap <= 2 * radius; tap += TAP_STEP) {
     loadInputs(input + start, stride, first - radius + tap + ACROSS_RUN, TAP_STEP, length, mirrors,
                window + ACROSS_RUN);
-    applyTaps(taps + tap / 4, ACROSS_RUN, window, sums);
+    applyTaps(taps + tap / 4, 2 * radius + 1 - tap, ACROSS_RUN, window, sums);
   }
   WX_UNROLL
   for (int i = 0; i < ACROSS_RUN; ++i) {
@@ -97,7 +99,7 @@ __kernel void convolveAlong(__global const float* restrict input, __global float
     for (int tap = 0; tap <= 2 * radius; tap += TAP_STEP) {
       WX_UNROLL
       for (int i = 0; i < TAP_STEP; ++i) window[ALONG_RUN + i] = own[skewed(ALONG_RUN + tap) + i];
-      applyTaps(taps + tap / 4, ALONG_RUN, window, sums);
+      applyTaps(taps + tap / 4, 2 * radius + 1 - tap, ALONG_RUN, window, sums);
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);

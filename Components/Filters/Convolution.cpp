@@ -9,6 +9,7 @@
 #include "Common/Specialise.h"
 #include "Components/Filters/ConvolutionMath.h"
 #include "Components/Filters/FilterProgram.h"
+#include "Components/Filters/PlaneConvolution.h"
 
 namespace warpix {
 namespace {
@@ -22,6 +23,7 @@ struct Pass {
   int64_t layers;
   int length;
   int64_t stride;
+  const float* source = nullptr;  // natively, what the pass reads
 
   int radius() const { return static_cast<int>(taps.size()) - 1; }
   int64_t tasksPerLayer() const { return ceilDiv(stride, stripWidth); }
@@ -64,10 +66,10 @@ void convolveRows(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
   withWidestVectors([&](auto width) {
     float* line = extended.data() + radius;
     for (float* row = pixels + begin * length; row < pixels + end * length; row += length) {
-      std::memcpy(line, row, length * sizeof(float));
+      std::memcpy(line, pass.source + (row - pixels), length * sizeof(float));
       for (int i = 1; i <= radius; ++i) {
-        line[-i] = row[math::extendedIndex(-i, length, pass.mirrors)];
-        line[length - 1 + i] = row[math::extendedIndex(length - 1 + i, length, pass.mirrors)];
+        line[-i] = line[math::extendedIndex(-i, length, pass.mirrors)];
+        line[length - 1 + i] = line[math::extendedIndex(length - 1 + i, length, pass.mirrors)];
       }
       for (int x = 0; x < length; x += stripWidth)
         filterStrip<width>(line + x, 1, pass.taps, row + x, length - x);
@@ -90,7 +92,7 @@ void convolveStrips(float* pixels, const Pass& pass, int64_t begin, int64_t end)
       float* lines = pixels + task / stripsPerLayer * length * pass.stride + inLayer;
       for (int64_t i = -radius; i < length + radius; ++i) {
         const float* from =
-            lines + math::extendedIndex(static_cast<int>(i), length, pass.mirrors) * pass.stride;
+            pass.source + (lines - pixels) + math::extendedIndex(static_cast<int>(i), length, pass.mirrors) * pass.stride;
         if (i + linesAhead < length) prefetchStrip(from + linesAhead * pass.stride);
         if (count >= stripWidth) {
           std::memcpy(strip + i * stripWidth, from, stripWidth * sizeof(float));
@@ -166,22 +168,34 @@ void convolveOnDevice(Backend& backend, const Buffer& input, const Buffer& outpu
 
 }  // namespace
 
-void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Border border) {
-  const Index& size = volume.geometry.size;
+void convolve(Backend& backend, Planes& planes, const SeparableTaps& taps, Border border) {
+  const Index size = planes.size;
   std::vector<Pass> passes;
   int64_t stride = 1;
-  for (int axis = 0; axis < volume.geometry.dimension; stride *= size[axis++]) {
+  for (int axis = 0; axis < maxAxes; stride *= size[axis++]) {
     if (taps[axis].empty() || size[axis] == 1) continue;
-    passes.push_back({taps[axis], border == Border::Mirror, product(size) / size[axis] / stride,
+    passes.push_back({taps[axis], border == Border::Mirror, planes.valueCount() / size[axis] / stride,
                       static_cast<int>(size[axis]), stride});
   }
-  if (backend.queue() == nullptr) return convolveNatively(volume.pixels.host<float>(), passes);
-  Buffer spare;
-  for (const Pass& pass : passes) {
-    if (!spare) spare = backend.allocate(volume.pixels.size());
-    convolveOnDevice(backend, volume.pixels, spare, pass);
-    std::swap(volume.pixels, spare);
+  if (passes.empty()) return;
+  if (backend.queue() == nullptr) {
+    const Planes input = planes;
+    if (!input.mayBeOverwritten) planes = input.another(backend);
+    for (Pass& pass : passes) pass.source = (&pass == passes.data() ? input : planes).values.host<float>();
+    return convolveNatively(planes.values.host<float>(), passes);
   }
+  Planes spare{};
+  for (const Pass& pass : passes) {
+    if (!spare.mayBeOverwritten) spare = planes.another(backend);
+    convolveOnDevice(backend, planes.values, spare.values, pass);
+    std::swap(planes, spare);
+  }
+}
+
+void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Border border) {
+  Planes planes{volume.geometry.size, 1, PixelType::Float32, volume.pixels, true};
+  convolve(backend, planes, taps, border);
+  volume.pixels = planes.values;
 }
 
 void prefilter(Backend& backend, Volume& volume, int order, int axes) {

@@ -1,4 +1,4 @@
-// Times the resampling and smoothing kernels on a cube of random floats, for kernels.py.
+// Times kernels on random floats, for kernels.py.
 // Usage: warpix_kernel_times DEVICE SIDE REPEATS. Prints "name median least most", in milliseconds.
 
 #include <fmt/core.h>
@@ -11,6 +11,7 @@
 
 #include "Components/Filters/Conversion.h"
 #include "Components/Filters/Convolution.h"
+#include "Components/Filters/Filter.h"
 #include "Components/Resamplers/Resampler.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
@@ -50,26 +51,35 @@ TransformChain thenBSpline(const TransformChain& chain, int64_t side) {
   return chain.then(std::make_shared<BSplineTransform>("BSplineTransform", grid), Combination::Compose);
 }
 
-void timeKernels(Backend& backend, int64_t side, int repeats) {
-  const std::set<std::string> resampling{"resampleTile", "writeSettled"},
-      filtering{"convolveAlong", "convolveAcross"};
-  std::set<std::string> both = resampling;
-  both.insert(filtering.begin(), filtering.end());
-  const auto report = [&](const char* name, const std::set<std::string>& kernels,
-                          const std::function<void()>& work) {
+// Prints a row for each piece of work.
+struct Timer {
+  Backend& backend;
+  int repeats;
+
+  // Counts these kernels, or without any all commands but the transfers.
+  void report(const std::string& name, const std::function<void()>& work,
+              const std::set<std::string>& kernels = {}) const {
     std::vector<double> times;
     for (int run = 0; run <= repeats; ++run) {
       work();
       double total = 0;
-      for (const auto& [kernel, time] : backend.queue()->takeMilliseconds())
-        total += kernels.contains(kernel) ? time : 0;
+      for (const auto& [kernel, time] : backend.queue()->takeMilliseconds()) {
+        const bool isTransfer = kernel == "(upload)" || kernel == "(download)";
+        total += (kernels.empty() ? !isTransfer : kernels.contains(kernel)) ? time : 0;
+      }
       if (run > 0) times.push_back(total);
     }
     std::ranges::sort(times);
     fmt::print("{} {:.3f} {:.3f} {:.3f}\n", name, times[times.size() / 2], times.front(), times.back());
-  };
+  }
+};
 
-  const Image image = randomCube(side);
+void timeResampling(const Timer& timer, const Image& image) {
+  Backend& backend = timer.backend;
+  const int64_t side = image.geometry().size[0];
+  const std::set<std::string> resampling{"resampleTile", "writeSettled"};
+  std::set<std::string> both = resampling;
+  both.insert({"convolveAlong", "convolveAcross"});
   const ImageSource source(image);
   const auto warping = [&](TransformChain chain, int order) {
     return [&, chain = std::move(chain), order] {
@@ -78,16 +88,30 @@ void timeKernels(Backend& backend, int64_t side, int repeats) {
     };
   };
   const TransformChain affine = affineOn(image.geometry());
-  report("affine-linear", both, warping(affine, 1));
-  report("affine-cubic", both, warping(affine, 3));
-  report("bspline-linear", both, warping(thenBSpline({}, side), 1));
-  report("affine-bspline-cubic", resampling, warping(thenBSpline(affine, side), 3));
+  timer.report("affine-linear", warping(affine, 1), both);
+  timer.report("affine-cubic", warping(affine, 3), both);
+  timer.report("bspline-linear", warping(thenBSpline({}, side), 1), both);
+  timer.report("affine-bspline-cubic", warping(thenBSpline(affine, side), 3), resampling);
 
   Volume volume = shareImage(backend, image);
   SeparableTaps gaussian;
   gaussian.fill(recursiveGaussianTaps(4));
-  report("gaussian", both, [&] { convolve(backend, volume, gaussian, Border::Repeat); });
-  report("prefilter", both, [&] { prefilter(backend, volume, 3); });
+  timer.report("smoothing", [&] { convolve(backend, volume, gaussian, Border::Repeat); });
+  timer.report("prefilter", [&] { prefilter(backend, volume, 3); });
+}
+
+void timeFilters(const Timer& timer, const Image& image) {
+  const Geometry& grid = image.geometry();
+  const ImageBuffer input{image.info(), timer.backend.share(image.storage(), image.bytes().size())};
+  const auto report = [&](const std::string& name, const Filter& filter) {
+    timer.report(name, [&] { filter.apply(timer.backend, input, PixelType::Float32); });
+  };
+  report("copy", Filter::copy());
+  for (const int radius : {1, 2, 4, 8, 32, 128, 1000})
+    report(fmt::format("mean-{}", radius), Filter::mean(grid, {radius}));
+  report("gaussian", Filter::gaussian(grid, {4}));
+  for (const int side : {3, 5, 11})
+    report(fmt::format("convolve-{}", side), Filter::convolution(grid, randomCube(side)));
 }
 
 }  // namespace
@@ -105,7 +129,10 @@ int main(int count, char** arguments) {
     warpix::Backend& backend = devices.preferred();
     if (backend.queue() == nullptr) throw std::invalid_argument("Kernel times need an OpenCL device.");
     fmt::print("{}\n", backend.name());
-    warpix::timeKernels(backend, std::max(std::stoi(arguments[2]), 1), std::max(std::stoi(arguments[3]), 1));
+    const warpix::Timer timer{backend, std::max(std::stoi(arguments[3]), 1)};
+    const warpix::Image cube = warpix::randomCube(std::max(std::stoi(arguments[2]), 1));
+    warpix::timeResampling(timer, cube);
+    warpix::timeFilters(timer, cube);
     return 0;
   } catch (const std::exception& problem) {
     (void)std::fputs(fmt::format("{}\n", problem.what()).c_str(), stderr);

@@ -1,4 +1,4 @@
-"""Times warpix's resampling and smoothing kernels on a GPU, beside CuPy's and PyTorch's where installed."""
+"""Times warpix's kernels on a GPU, beside CuPy's and PyTorch's where installed."""
 
 import argparse
 import importlib
@@ -7,19 +7,27 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 PROGRAM = Path(__file__).resolve().parents[2] / "build" / "bin" / "warpix_kernel_times"
 
+MEAN_RADII = (1, 2, 4, 8, 32, 128, 1000)
+KERNEL_SIDES = (3, 5, 11)
+
+# The rows, by the names that KernelTimes.cpp and the peers give their times.
 TITLES = {
     "copy": "Plain copy",
     "affine-linear": "Affine, linear",
     "affine-cubic": "Affine, cubic with prefilter",
     "bspline-linear": "B-spline alone, linear",
     "affine-bspline-cubic": "Affine then B-spline, cubic, prefilter apart",
-    "gaussian": "Gaussian smoothing, sigma 4 voxels",
+    "smoothing": "A pyramid's smoothing, sigma 4 voxels",
     "prefilter": "Cubic prefilter",
+    **{f"mean-{radius}": f"Mean, radius {radius}" for radius in MEAN_RADII},
+    "gaussian": "Gaussian, sigma 4 voxels",
+    **{f"convolve-{side}": f"Convolution, {side}x{side}x{side}" for side in KERNEL_SIDES},
 }
 
 Operations = dict[str, Callable[[], object]]
@@ -75,6 +83,13 @@ def cupy_times(side: int, repeats: int) -> dict[str, float]:
         "gaussian": lambda: ndimage.gaussian_filter(image, 4, output=result, mode="nearest"),
         "prefilter": lambda: ndimage.spline_filter(image, 3, output=result),
     }
+    for radius in MEAN_RADII[:-1]:  # CuPy's cost grows with the radius
+        operations[f"mean-{radius}"] = partial(
+            ndimage.uniform_filter, image, 2 * radius + 1, output=result, mode="nearest"
+        )
+    for length in KERNEL_SIDES:
+        kernel = cupy.random.random((length,) * 3, dtype=cupy.float32)
+        operations[f"convolve-{length}"] = partial(ndimage.convolve, image, kernel, output=result, mode="nearest")
     return {
         name: median_time(cupy.cuda.Event, cupy.cuda.get_elapsed_time, work, repeats)
         for name, work in operations.items()

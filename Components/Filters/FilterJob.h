@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "warpix/ImageInfo.h"
+
+namespace warpix {
+
+class Log;
+
+// From one image file to another. At most one of `radius`, `sigma` and `kernel` is set; with none, it copies.
+struct FilterJob {
+  std::filesystem::path input, output;
+  std::vector<int64_t> radius;
+  std::vector<double> sigma;
+  std::optional<std::string> kernel;   // a window's name, or else a file
+  std::optional<PixelType> pixelType;  // by default the input's
+  std::optional<std::string> device;
+  int threads = 0;
+  bool showsTimes = false;
+};
+
+void runFilter(const FilterJob& job, Log& log);
+
+}  // namespace warpix

@@ -1,0 +1,207 @@
+#include "Components/Filters/Mean.h"
+
+#include <cmath>
+
+#include "Common/HostMemory.h"
+#include "Common/Parallel.h"
+#include "Common/Specialise.h"
+#include "Components/Filters/MeanMath.h"
+#include "Components/Filters/PlaneLoops.h"
+#include "Components/Filters/Stencil.h"
+
+namespace warpix {
+namespace {
+
+// With fewer lines than this, none are taken side by side.
+constexpr int64_t fewLines = 64;
+
+float shrinkFor(PixelType type, uint64_t terms) {
+  return isInteger(type) ? 1 : 1 / static_cast<float>(std::bit_ceil(terms));
+}
+
+// The planes as [layers][length][stride], with the window's axis in the middle.
+struct Pass {
+  int64_t layers, length, stride, radius;
+  float shrink;
+
+  int64_t terms() const { return 2 * radius + 1; }
+  int64_t lines() const { return layers * stride; }
+  int64_t blocksPerLine() const { return ceilDiv(length, terms()); }
+  int64_t startOf(int64_t line) const { return line / stride * length * stride + line % stride; }
+};
+
+// Neighbouring lines, copied out into columns of vectors. That keeps the sweeps in the cache, and lets a pass
+// write in place. A column's results take the place of the column before it.
+template <class Scalar, int floats>
+class Strip {
+ public:
+  using Vector = typename VectorOf<Scalar, floats>::Type;
+  static constexpr int lanes = sizeof(Vector) / sizeof(Scalar);
+
+  Strip(const Pass& pass, std::byte* memory) : pass_(pass), vectors_(reinterpret_cast<Vector*>(memory)) {}
+
+  // Lines that are neighbours in memory.
+  void filterAdjacent(const Scalar* from, Scalar* to, int64_t lines) {
+    const int64_t length = pass_.length, stride = pass_.stride, whole = lines / lanes;
+    const size_t rest = lines % lanes * sizeof(Scalar);
+    for (int64_t i = 0; i < length; ++i, from += stride) {
+      if (i + linesAhead < length) prefetch(from + linesAhead * stride, lines);
+      for (int64_t c = 0; c < whole; ++c) std::memcpy(column(c + 1) + i, from + c * lanes, sizeof(Vector));
+      if (rest > 0) std::memcpy(column(whole + 1) + i, from + whole * lanes, rest);
+    }
+    for (int64_t c = 0; c * lanes < lines; ++c) filterColumn(c);
+    for (int64_t i = 0; i < length; ++i, to += stride) {
+      if (i + linesAhead < length) prefetch(to + linesAhead * stride, lines);
+      for (int64_t c = 0; c < whole; ++c) std::memcpy(to + c * lanes, column(c) + i, sizeof(Vector));
+      if (rest > 0) std::memcpy(to + whole * lanes, column(whole) + i, rest);
+    }
+  }
+
+  // Any lines, a vector of them at a time. The last may be taken more than once.
+  void filterScattered(const Scalar* from, Scalar* to, int64_t firstLine, int64_t endLine) {
+    const int64_t length = pass_.length, stride = pass_.stride;
+    std::array<int64_t, lanes> starts;
+    for (int lane = 0; lane < lanes; ++lane) starts[lane] = pass_.startOf(std::min(firstLine + lane, endLine - 1));
+    Scalar *inputs = reinterpret_cast<Scalar*>(column(1)), *results = reinterpret_cast<Scalar*>(column(0));
+    for (int64_t i = 0; i < length; ++i, from += stride) {
+      WX_UNROLL
+      for (int lane = 0; lane < lanes; ++lane) inputs[i * lanes + lane] = from[starts[lane]];
+    }
+    filterColumn(0);
+    for (int lane = 0; lane < lanes; ++lane) {
+      for (int64_t i = 0; i < length; ++i) to[starts[lane] + i * stride] = results[i * lanes + lane];
+    }
+  }
+
+  static int64_t pitchFor(int64_t length) { return length | 7; }
+
+ private:
+  static constexpr int linesAhead = 8;
+
+  static void prefetch(const Scalar* values, int64_t count) {
+    for (int64_t i = 0; i < count; i += 64 / sizeof(Scalar)) __builtin_prefetch(values + i);
+  }
+
+  Vector* column(int64_t c) const { return vectors_ + c * pitchFor(pass_.length); }
+
+  void filterColumn(int64_t c) {
+    for (int64_t first = 0; first < pass_.length; first += pass_.terms()) {
+      math::sumWindowsOfBlock(column(c + 1), column(c), 1, pass_.length, pass_.radius,
+                              static_cast<Scalar>(pass_.shrink), first);
+    }
+  }
+
+  const Pass pass_;
+  Vector* vectors_;
+};
+
+template <class Scalar>
+void sweepInStrips(const Scalar* from, Scalar* to, const Pass& pass) {
+  constexpr int64_t stripBytes = 256, width = stripBytes / sizeof(Scalar), widestVector = 32;
+  const bool areAdjacent = pass.stride >= 8;
+  const int64_t stripsPerLayer = ceilDiv(pass.stride, width);
+  const int64_t tasks = areAdjacent ? pass.layers * stripsPerLayer : ceilDiv(pass.lines(), width);
+  const size_t bytes =
+      ((areAdjacent ? stripBytes : widestVector) + widestVector) * Strip<Scalar, 4>::pitchFor(pass.length);
+  parallelFor(tasks, 1 + 2048 / pass.length, [&](int64_t begin, int64_t end) {
+    const auto memory = allocateHost(bytes);
+    std::memset(memory.get(), 0, bytes);
+    withPacks([&](auto floats) {
+      Strip<Scalar, floats> strip(pass, memory.get());
+      if (!areAdjacent) {
+        const int64_t endLine = std::min(end * width, pass.lines());
+        for (int64_t line = begin * width; line < endLine; line += strip.lanes)
+          strip.filterScattered(from, to, line, endLine);
+        return;
+      }
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t inLayer = task % stripsPerLayer * width;
+        const int64_t start = task / stripsPerLayer * pass.length * pass.stride + inLayer;
+        strip.filterAdjacent(from + start, to + start, std::min(width, pass.stride - inLayer));
+      }
+    });
+  });
+}
+
+template <class Scalar>
+void sweepSingly(const Scalar* from, Scalar* to, const Pass& pass) {
+  parallelFor(pass.blocksPerLine(), 1 + 16384 / pass.terms() / pass.lines(), [&](int64_t begin, int64_t end) {
+    for (int64_t line = 0; line < pass.lines(); ++line) {
+      const int64_t start = pass.startOf(line);
+      for (int64_t block = begin; block < end; ++block) {
+        math::sumWindowsOfBlock(from + start, to + start, pass.stride, pass.length, pass.radius,
+                                static_cast<Scalar>(pass.shrink), block * pass.terms());
+      }
+    }
+  });
+}
+
+Planes sweepNatively(Backend& backend, const Planes& planes, const Pass& pass) {
+  const bool usesStrips = pass.lines() >= fewLines;
+  Planes result = usesStrips && planes.mayBeOverwritten ? planes : planes.another(backend);
+  visitOneOf<uint32_t, uint64_t, float, double>(planes.type, [&]<class Scalar>(Scalar) {
+    (usesStrips ? sweepInStrips<Scalar> : sweepSingly<Scalar>)(planes.values.host<Scalar>(),
+                                                               result.values.host<Scalar>(), pass);
+  });
+  return result;
+}
+
+Planes transposed(Backend& backend, const Planes& planes, int64_t rows, int64_t columns) {
+  constexpr int64_t tile = 32;  // as in Mean.cl
+  Planes result = planes.another(backend);
+  opencl::Kernel kernel = planeKernel(*backend.queue(), planes.type, "transposePlanes");
+  const size_t group = groupSizeFor(kernel, 128);
+  kernel.bind(planes.values, result.values, rows, columns, static_cast<uint32_t>(ceilDiv(columns, tile)));
+  backend.queue()->launch(kernel, {ceilDiv(rows, tile) * ceilDiv(columns, tile) * group}, {group});
+  return result;
+}
+
+Planes sweepOnDevice(Backend& backend, Planes planes, const Pass& pass) {
+  opencl::Queue& queue = *backend.queue();
+  // A GPU reads quickly only where neighbouring work-items read neighbouring values.
+  if (queue.device().isGpu && pass.stride == 1 && pass.layers >= fewLines) {
+    planes = transposed(backend, planes, pass.layers, pass.length);
+    planes = sweepOnDevice(backend, std::move(planes), {1, pass.length, pass.layers, pass.radius, pass.shrink});
+    return transposed(backend, planes, pass.length, pass.layers);
+  }
+  Planes result = planes.another(backend);
+  const int64_t items = pass.lines() * pass.blocksPerLine();
+  opencl::Kernel kernel = planeKernel(queue, planes.type, "sumWindows");
+  kernel.bind(planes.values, result.values, pass.stride, pass.length, pass.radius, pass.shrink,
+              pass.blocksPerLine(), items);
+  launchItems(queue, kernel, items);
+  return result;
+}
+
+// Gives a GPU as many of the first three axes in one launch as it takes, and clears their radii.
+Planes meansOfSmallWindow(Backend& backend, Planes planes, Index& radius) {
+  Index size{1, 1, 1, 1, 1};
+  for (int axis = 0; axis < 3; ++axis) {
+    Index wider = size;
+    wider[axis] = 2 * radius[axis] + 1;
+    if (!isSmallStencil(backend, planes, wider)) continue;
+    size = wider;
+    radius[axis] = 0;
+  }
+  if (product(size) == 1) return planes;
+  return smallMean(backend, planes, size, shrinkFor(planes.type, product(size)));
+}
+
+}  // namespace
+
+Planes windowMeans(Backend& backend, Planes planes, const Index& radius) {
+  Index left = radius;
+  planes = meansOfSmallWindow(backend, std::move(planes), left);
+  int64_t stride = 1;
+  for (int axis = 0; axis < maxAxes; stride *= planes.size[axis++]) {
+    if (left[axis] == 0) continue;
+    const int64_t length = planes.size[axis];
+    const Pass pass{planes.valueCount() / length / stride, length, stride, left[axis],
+                    shrinkFor(planes.type, 2 * left[axis] + 1)};
+    planes = backend.queue() != nullptr ? sweepOnDevice(backend, std::move(planes), pass)
+                                        : sweepNatively(backend, planes, pass);
+  }
+  return planes;
+}
+
+}  // namespace warpix
