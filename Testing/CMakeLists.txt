@@ -42,3 +42,6 @@ add_dependencies(warpix_unit_tests warpix_programs)
 set_source_files_properties(Regression/TermAgreementTest.cpp PROPERTIES COMPILE_DEFINITIONS
                             WARPIX_TESTING_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(warpix_regression_tests warpix_programs)
+
+warpix_add_tests(warpix_itk_tests Itk)
+target_link_libraries(warpix_itk_tests PRIVATE warpix::itk)
