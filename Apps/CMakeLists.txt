@@ -1,4 +1,5 @@
-add_library(warpix_app_support OBJECT CompatibleProgram.cpp Flags.cpp Interrupts.cpp JobLog.cpp Process.cpp)
+add_library(warpix_app_support OBJECT CompatibleProgram.cpp Flags.cpp Interrupts.cpp JobLog.cpp Process.cpp
+            ReaderCrashes.cpp)
 target_link_libraries(warpix_app_support PUBLIC warpix_core ${CMAKE_DL_LIBS})
 
 add_executable(elastix Elastix.cpp)

@@ -11,6 +11,7 @@
 #include <new>
 
 #include "Apps/Interrupts.h"
+#include "Apps/ReaderCrashes.h"
 #include "Common/Log.h"
 
 namespace warpix {
@@ -33,6 +34,7 @@ void runProcess(const std::function<int()>& body) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   cleanUpOnInterrupts();
+  if (!isUnderSanitizer()) explainReaderCrashes();
 
   int status = 0;
   Log console({stdout, stderr});

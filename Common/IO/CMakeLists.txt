@@ -1,9 +1,10 @@
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C CXX)
 
 # These formats would add tens of milliseconds to every start, so they are loaded when a file needs them.
-add_library(warpix_formats MODULE Module/Hdf5Transforms.cpp Module/MoreFormats.cpp)
+add_library(warpix_formats MODULE Module/Hdf5Transforms.cpp Module/JpegCheck.cpp Module/MoreFormats.cpp)
 set_target_properties(warpix_formats PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 target_include_directories(warpix_formats PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -11,7 +12,7 @@ target_include_directories(warpix_formats SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_compile_options(warpix_formats PRIVATE -O0)
 target_link_libraries(warpix_formats PRIVATE
   ITKIOBioRad ITKIOBMP ITKIOBruker ITKIOGDCM ITKIOGE ITKIOGIPL ITKIOHDF5 ITKIOJPEG ITKIOJPEG2000 ITKIOLSM
-  ITKIOMINC ITKIOMRC ITKIOPNG ITKIOStimulate ITKIOTIFF ITKIOVTK gdcmCommon hdf5::hdf5_cpp hdf5::hdf5)
+  ITKIOMINC ITKIOMRC ITKIOPNG ITKIOStimulate ITKIOTIFF ITKIOVTK gdcmCommon hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG)
 
 # A target of its own keeps ITK's include folders away from all other sources.
 add_library(warpix_itk OBJECT ItkFile.cpp)
@@ -23,5 +24,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE
-  ITKIOMeta ITKIONIFTI ITKIONRRD ITKniftiio ${DEFLATE_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  ITKIOMeta ITKIONIFTI ITKIONRRD ${DEFLATE_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
 add_dependencies(warpix_core warpix_formats)

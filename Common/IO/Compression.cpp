@@ -130,8 +130,7 @@ auto namingTemporaryFolder(auto work) try { return work(); } catch (const Error&
 
 std::shared_ptr<std::byte> inflated(Bytes stream, size_t skip, size_t size) {
   constexpr size_t alignment = 64;
-  constexpr size_t bestRatio = 1032;  // of the deflate format
-  const size_t most = stream.size() * bestRatio;
+  const size_t most = stream.size() * bestDeflateRatio;
   const size_t padding = (alignment - skip % alignment) % alignment;
   const size_t needed = skip + size;
   // A stream may hold more than its header describes, and can only be inflated whole.

@@ -7,6 +7,8 @@
 
 namespace warpix {
 
+constexpr size_t bestDeflateRatio = 1032;
+
 // Bytes [skip, skip + size) of what a gzip or zlib stream holds, aligned for any vector. Throws Error if the
 // stream is short or damaged.
 std::shared_ptr<std::byte> inflated(Bytes stream, size_t skip, size_t size);

@@ -25,17 +25,6 @@ Geometry fieldGridOf(const Geometry& whole, int dimension) {
   return geometry;
 }
 
-void turnToLps(const Image& field) {
-  if (isInteger(field.pixelType())) throw Error("its displacements are integers. Export them as floats.");
-  visitPixelType(field.pixelType(), [&]<class T>(T) {
-    const std::span<T> values = field.values<T>();
-    for (size_t at = 0; at < values.size(); at += field.info().channels) {
-      values[at] = -values[at];
-      values[at + 1] = -values[at + 1];
-    }
-  });
-}
-
 }  // namespace
 
 Image readDisplacementField(const std::filesystem::path& path) {
@@ -51,9 +40,7 @@ Image readDisplacementField(const std::filesystem::path& path) {
   for (int channel = 0; channel < info.channels; ++channel) stored.planes.push_back(channel);
   return namingPixelFile(path, stored, [&] {
     requireSoundHeader(info);
-    Image field = readStoredPixels(stored, info);
-    if (stored.holdsRasVectors) turnToLps(field);
-    return field;
+    return readStoredPixels(stored, info);
   });
 }
 

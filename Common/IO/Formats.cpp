@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 
 #include "Common/IO/Files.h"
+#include "Common/IO/NiftiPlace.h"
+#include "Common/IO/Placement.h"
 
 namespace warpix {
 namespace {
@@ -81,25 +82,12 @@ void requireCapacity(const Format& format, const ImageInfo& info) {
   }
 }
 
-bool isSheared(const Geometry& geometry) {
-  constexpr double tolerance = 2e-3;  // passes directions that were rounded to three decimals
-  for (int axis = 0; axis < geometry.dimension; ++axis) {
-    for (int other = 0; other < axis; ++other) {
-      double cosine = 0;
-      for (const PerAxis& row : geometry.direction) cosine += row[axis] * row[other];
-      if (std::abs(cosine) > tolerance) return true;
-    }
-  }
-  return false;
-}
-
 void requireNiftiCapacity(const ImageInfo& info) {
   if (info.channels > 1 && info.geometry.dimension > 4) {
     throw Error("NIfTI cannot hold a 5-D image with several channels. Use .mha or .nrrd.");
   }
-  if (isSheared(info.geometry)) {
-    throw Error(
-        "the image's axes are not at right angles, and ITK's NIfTI would move them. Use .mha or .nrrd.");
+  if (const double skew = skewOf(info.geometry); skew > largestNiftiSkew) {
+    throw Error("the image's axes are {:.3g} degrees from right angles, and ITK would move them in NIfTI. Use .mha or .nrrd.", skew);
   }
 }
 
@@ -149,9 +137,7 @@ Error unrecognisedFile(const std::filesystem::path& path) {
     return Error("it is in no known image format. Convert it, or give it its format's ending, such as {}",
                  usualEndings());
   }
-  const bool isNifti = format->writer == Format::Writer::Nifti;
-  return Error("it has no valid {} header. Check that the ending suits the content, or export it again.",
-               isNifti ? "NIfTI-1 (NIfTI-2 is not read) or Analyze" : format->name);
+  return Error("it has no valid {} header. Check that the ending suits the content, or export it again.", format->name);
 }
 
 }  // namespace warpix

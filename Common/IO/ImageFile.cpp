@@ -1,13 +1,19 @@
 #include "Common/IO/ImageFile.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "Common/IO/DicomFolder.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageStream.h"
 #include "Common/IO/ItkFile.h"
+#include "Common/IO/NiftiHeader.h"
+#include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/Writers.h"
+#include "Common/MemoryLimits.h"
 #include "Common/Space.h"
 
 namespace warpix {
@@ -30,6 +36,8 @@ Image readOver(char filling, const fs::path& path, const ImageInfo& info) {
 // A reader that runs out of data leaves the filling in place. True pixels may look like it, so a second
 // reading over another filling decides.
 Image readThroughItk(const fs::path& path, const ImageInfo& info) {
+  // The filling touches every page, and the system would end the process for that.
+  if (info.byteCount() > availableHostMemory()) throw std::bad_alloc();
   const std::string filling(8, '\xA5');
   Image image = readOver(filling[0], path, info);
   const std::string_view bytes(image.values<char>().data(), info.byteCount());
@@ -53,13 +61,28 @@ void renameNrrdDataFile(const Draft& draft, std::string_view ending) {
   writeFile(path, {asBytes(header)});
 }
 
-bool readsBack(const fs::path& path, const Image& image, bool exactly) {
+// Where the voxels lie for a reader. Nothing if they do not read back.
+std::optional<Geometry> readBack(const fs::path& path, const Image& image, bool exactly) {
   try {
     const Image written = readImage(path);
-    return !exactly || haveSamePixels(written, image);
+    return !exactly || haveSamePixels(written, image) ? std::optional(written.geometry()) : std::nullopt;
   } catch (const Error&) {
-    return false;
+    return std::nullopt;
   }
+}
+
+// Empty if nothing that matters is lost.
+std::string lostPartsOf(const Geometry& meant, const Geometry& read) {
+  std::vector<std::string_view> parts;
+  const auto compare = [&](std::string_view name, auto member) {
+    Geometry changed = meant;
+    changed.*member = read.*member;
+    if (!liesLike(meant, changed)) parts.push_back(name);
+  };
+  compare("origin", &Geometry::origin);
+  compare("spacing", &Geometry::spacing);
+  compare("direction", &Geometry::direction);
+  return fmt::format("{}", fmt::join(parts, " and "));
 }
 
 // DICOM stacks slices along the cross product of their axes. A volume that runs against it is stored from its
@@ -79,23 +102,37 @@ Image inDicomOrder(const Image& image) {
 }
 
 // On a full disk some of ITK's writers keep silent, and those of JPEG, DICOM and HDF5 end the process.
-void writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress) {
+// Returns the parts of the geometry that the file lacks.
+std::string writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress) {
   const Image image = kind.format->name == "DICOM" ? inDicomOrder(given) : given;
   constexpr size_t headerRoom = 256 << 10;
   draft.requireRoom(image.bytes().size() + image.bytes().size() / 8 + headerRoom);
   writeWithItk(image, draft.file(kind.ending), compress);
-  if (!readsBack(draft.file(kind.ending), image, kind.format->readsBackExactly)) {
+  const std::optional<Geometry> read = readBack(draft.file(kind.ending), image, kind.format->readsBackExactly);
+  if (!read) {
     throw Error("what was written does not read back. Check that the disk has room, or use .mha or .nii.gz.");
   }
   if (kind.ending == ".nhdr") renameNrrdDataFile(draft, kind.ending);
+  return lostPartsOf(image.geometry(), *read);
+}
+
+ImageHeader headerOf(const fs::path& path) {
+  if (std::error_code absent; fs::is_directory(path, absent)) return readDicomFolderHeader(path);
+  if (InputFile(path).size() == 0) throw damagedFile("it is empty");
+  const Format* format = kindOf(path).format;
+  if (format != nullptr && format->writer == Format::Writer::Nifti) return readNiftiHeader(path);
+  requireWholeFile(path);
+  ImageHeader header = readHeaderWithItk(path);
+  if (!header.stored) requirePlausibleSize(path, header.info);
+  return header;
 }
 
 }  // namespace
 
 ImageHeader readHeader(const fs::path& path) {
-  if (InputFile(path).size() == 0) throw damagedFile("it is empty");
-  requireWholeFile(path);
-  return readHeaderWithItk(path);
+  ImageHeader header = headerOf(path);
+  for (std::string& warning : header.warnings) warning.insert(0, path.string() + ": ");
+  return header;
 }
 
 ImageInfo readImageInfo(const fs::path& path) {
@@ -104,26 +141,31 @@ ImageInfo readImageInfo(const fs::path& path) {
 
 Image readImage(const fs::path& path) {
   const ImageHeader header = naming("read", path, [&] { return readHeader(path); });
+  if (!header.slices.empty()) return naming("read", path, [&] { return readDicomFolderPixels(header); });
   if (!header.stored) return naming("read", path, [&] { return readThroughItk(path, header.info); });
   return namingPixelFile(path, *header.stored, [&] { return readStoredPixels(*header.stored, header.info); });
 }
 
-void writeImage(const Image& image, const fs::path& path, bool compress) {
+std::optional<std::string> writeImage(const Image& image, const fs::path& path, bool compress) {
   if (ImageStream::supports(path, compress)) {
     ImageStream stream(image.info(), path);
     stream.write(image, {});
-    return stream.commit();
+    stream.commit();
+    return std::nullopt;
   }
+  std::string lost;
   naming("write", path, [&] {
     const FileKind kind = writableKind(image.info(), path);
     const Draft draft(path, kind.ending);
     switch (kind.format->writer) {  // clang-format off
       case Format::Writer::MetaImage: writeCompressedMetaImage(image, draft, kind.ending); break;
       case Format::Writer::Nifti: writeCompressedNifti(image, draft, kind.ending); break;
-      case Format::Writer::Itk: writeThroughItk(image, draft, kind, compress); break;
+      case Format::Writer::Itk: lost = writeThroughItk(image, draft, kind, compress); break;
     }  // clang-format on
     draft.publish(kind.ending, path);
   });
+  if (lost.empty()) return std::nullopt;
+  return fmt::format("{}: the format does not keep the image's {}, so other programs will misplace it. Use .mha, .nrrd or .nii.gz.", path.string(), lost);
 }
 
 void checkWritable(const ImageInfo& info, const fs::path& path) {

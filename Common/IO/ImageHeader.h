@@ -2,6 +2,9 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "Common/IO/Files.h"
 #include "Common/IO/StoredPixels.h"
@@ -11,8 +14,11 @@ namespace warpix {
 struct ImageHeader {
   ImageInfo info;
   std::optional<StoredPixels> stored;  // absent when only ITK can read the pixels
+  std::vector<std::pair<std::filesystem::path, ImageInfo>> slices{};  // of a DICOM folder, in order
+  std::vector<std::string> warnings{};
 };
 
+// The warnings start with the path.
 ImageHeader readHeader(const std::filesystem::path& path);
 
 // As naming(), for work on pixels that may lie in a file of their own.

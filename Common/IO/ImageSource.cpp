@@ -17,12 +17,12 @@ class ImageSource::Pixels {
   explicit Pixels(std::filesystem::path path)
       : path_(std::move(path)), header_(naming("read", path_, [&] { return readHeader(path_); })) {
     // A file that is cut short is reported before any work is done.
-    if (header_.stored && !header_.stored->isCompressed) {
-      namingPixelFile(path_, *header_.stored, [&] { return RawPixels(*header_.stored, info()); });
-    }
+    if (const std::optional<StoredPixels>& stored = header_.stored)
+      namingPixelFile(path_, *stored, [&] { requireStoredPixels(*stored, info()); });
   }
 
   const ImageInfo& info() const { return header_.info; }
+  const std::vector<std::string>& warnings() const { return header_.warnings; }
   bool isInMemory() const { return path_.empty(); }
   bool readsParts() const { return isInMemory() || header_.stored; }
 
@@ -68,6 +68,8 @@ ImageSource::ImageSource(Image image)
 
 ImageSource::ImageSource(std::filesystem::path path)
     : pixels_(std::make_shared<Pixels>(std::move(path))), info_(pixels_->info()) {}
+
+const std::vector<std::string>& ImageSource::warnings() const { return pixels_->warnings(); }
 
 bool ImageSource::isInMemory() const { return pixels_->isInMemory(); }
 

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "Common/Image.h"
 
@@ -16,6 +18,8 @@ class ImageSource {
   explicit ImageSource(std::filesystem::path path);
 
   const ImageInfo& info() const { return info_; }
+  // What the user should know about the header. Each names the file.
+  const std::vector<std::string>& warnings() const;
   bool isInMemory() const;
   // Whether a part can be had without loading the whole: from memory, MetaImage, NIfTI and NRRD.
   bool readsParts() const;

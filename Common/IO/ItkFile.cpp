@@ -6,17 +6,18 @@
 #include <itkMetaImageIO.h>
 #include <itkNiftiImageIO.h>
 #include <itkNrrdImageIO.h>
-#include <nifti1_io.h>
 
 #include <algorithm>
-#include <cmath>
 #include <fstream>
 #include <mutex>
 
 #include "Common/IO/Files.h"
+#include "Common/IO/ForeignReader.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/FormatsModule.h"
+#include "Common/IO/Module/JpegCheck.h"
 #include "Common/IO/NrrdHeader.h"
+#include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 
 namespace warpix {
@@ -29,8 +30,14 @@ using Pixel = itk::IOPixelEnum;
 // Holds the lock on ITK, and keeps its warnings off the console.
 class ItkTurn {
  public:
-  ItkTurn() { itk::Object::SetGlobalWarningDisplay(false); }
-  ~ItkTurn() { itk::Object::SetGlobalWarningDisplay(showedWarnings_); }
+  explicit ItkTurn(const char* fileToRead = nullptr) {
+    itk::Object::SetGlobalWarningDisplay(false);
+    fileInForeignReader = fileToRead;
+  }
+  ~ItkTurn() {
+    fileInForeignReader = nullptr;
+    itk::Object::SetGlobalWarningDisplay(showedWarnings_);
+  }
 
  private:
   static inline std::mutex mutex;
@@ -69,12 +76,21 @@ itk::ImageIOBase::Pointer findFormat(const fs::path& path, bool (itk::ImageIOBas
   return nullptr;
 }
 
-itk::ImageIOBase::Pointer openForReading(const fs::path& path) {
-  auto io = findFormat(path, &itk::ImageIOBase::CanReadFile);
+itk::ImageIOBase::Pointer dicomFormat() {
+  ImageIOs ios;
+  reinterpret_cast<decltype(&warpixAddDicom)>(moduleFunction("warpixAddDicom"))(ios);
+  return ios.front();
+}
+
+itk::ImageIOBase::Pointer opened(itk::ImageIOBase::Pointer io, const fs::path& path) {
   if (!io) throw unrecognisedFile(path);
   io->SetFileName(path);
   io->ReadImageInformation();
   return io;
+}
+
+itk::ImageIOBase::Pointer openForReading(const fs::path& path) {
+  return opened(findFormat(path, &itk::ImageIOBase::CanReadFile), path);
 }
 
 itk::ImageIOBase::Pointer writerFor(const fs::path& path) {
@@ -102,14 +118,13 @@ Geometry geometryOf(const itk::ImageIOBase& io) {
     throw Error("it has {} axes. Export it with 1 to {}.", geometry.dimension, maxAxes);
   }
   for (int axis = 0; axis < geometry.dimension; ++axis) {
-    const double sign = io.GetSpacing(axis) < 0 ? -1 : 1;
     geometry.size[axis] = static_cast<int64_t>(io.GetDimensions(axis));
-    geometry.spacing[axis] = sign * io.GetSpacing(axis);
+    geometry.spacing[axis] = io.GetSpacing(axis);
     geometry.origin[axis] = io.GetOrigin(axis);
     const std::vector<double> column = io.GetDirection(axis);
-    for (int row = 0; row < geometry.dimension; ++row) geometry.direction[row][axis] = sign * column.at(row);
+    for (int row = 0; row < geometry.dimension; ++row) geometry.direction[row][axis] = column.at(row);
   }
-  return geometry;
+  return withPositiveSpacing(geometry);
 }
 
 bool isA(const itk::ImageIOBase& io, std::string_view className) { return io.GetNameOfClass() == className; }
@@ -224,104 +239,77 @@ std::optional<StoredPixels> storedPixelsOf(const MetaImage& meta, const fs::path
   return stored;
 }
 
-PixelType pixelTypeOf(const nifti_image& nifti) {
-  switch (nifti.datatype) {  // clang-format off
-    case DT_INT8: return PixelType::Int8;
-    case DT_INT16: return PixelType::Int16;
-    case DT_UINT16: return PixelType::UInt16;
-    case DT_INT32: return PixelType::Int32;
-    case DT_UINT32: return PixelType::UInt32;
-    case DT_INT64: return PixelType::Int64;
-    case DT_UINT64: return PixelType::UInt64;
-    case DT_FLOAT32: case DT_COMPLEX64: return PixelType::Float32;
-    case DT_FLOAT64: case DT_COMPLEX128: return PixelType::Float64;
-    default: return PixelType::UInt8;  // RGB too; ITK has refused all others
-  }  // clang-format on
+void readPixels(itk::ImageIOBase& io, const Image& target) {
+  if (static_cast<size_t>(io.GetImageSizeInBytes()) != target.bytes().size()) {
+    throw damagedFile("it changed while it was read");
+  }
+  selectAllPixels(io);
+  io.Read(target.bytes().data());
 }
 
-fs::path pixelFileOf(const nifti_image& nifti) {
-  // The library's search would prefer an a.nii that lies beside a.nii.gz.
-  if (nifti.nifti_type == NIFTI_FTYPE_NIFTI1_1) return nifti.fname;
-  const std::unique_ptr<char, void (*)(void*)> found(nifti_findimgname(nifti.iname, nifti.nifti_type),
-                                                     std::free);
-  return found ? found.get() : nifti.iname;
+void requireSoundJpeg(const fs::path& path, bool readsPixels) {
+  if (InputFile(path).text(0, 2) != "\xFF\xD8") return;
+  std::string symptom;
+  reinterpret_cast<decltype(&warpixCheckJpeg)>(moduleFunction("warpixCheckJpeg"))(path.c_str(), readsPixels, symptom);
+  if (!symptom.empty()) throw damagedFile(symptom);
 }
 
-// NIfTI lists the lower half of a symmetric matrix row by row, and ITK the upper half.
-std::vector<int> planeOfEachChannel(const nifti_image& nifti, int channels) {
-  std::vector<int> planes;
-  const auto order = static_cast<int>(std::sqrt(2 * channels));
-  if (nifti.intent_code == NIFTI_INTENT_SYMMATRIX && order * (order + 1) / 2 == channels) {
-    for (int row = 0; row < order; ++row) {
-      for (int column = row; column < order; ++column) planes.push_back(column * (column + 1) / 2 + row);
-    }
-  } else {
-    for (int channel = 0; channel < channels; ++channel) planes.push_back(channel);
-  }
-  return planes;
+Error unreadable(std::string_view cause) {
+  return Error("{}. The file is damaged or of a kind that ITK does not read; copy or export it again.", cause);
 }
 
-std::optional<StoredPixels> storedNiftiPixels(const fs::path& path, const ImageInfo& info) {
-  const std::unique_ptr<nifti_image, void (*)(nifti_image*)> nifti(nifti_image_read(path.c_str(), 0),
-                                                                   nifti_image_free);
-  if (!nifti) throw damagedFile("its header is invalid");
-
-  StoredPixels stored{.file = pixelFileOf(*nifti), .type = pixelTypeOf(*nifti), .clearsNonFinite = true};
-  stored.isBigEndian = nifti->byteorder != nifti_short_order();
-  stored.holdsRasVectors = nifti->intent_code == NIFTI_INTENT_DISPVECT;
-  if (info.channels > 1 && static_cast<size_t>(nifti->nbyper) == bytesOf(stored.type)) {
-    stored.planes = planeOfEachChannel(*nifti, info.channels);
-  }
-  stored.isCompressed = nifti_is_gzfile(stored.file.c_str()) != 0 && fs::exists(stored.file) &&
-                        InputFile(stored.file).text(0, 2) == "\x1F\x8B";
-  if (nifti->iname_offset < 0) {
-    stored.start.reset();
-  } else {
-    (stored.isCompressed ? stored.inflatedStart : *stored.start) = nifti->iname_offset;
-  }
-  if (nifti->nifti_type != NIFTI_FTYPE_ANALYZE) {
-    stored.slope = nifti->scl_slope != 0 ? nifti->scl_slope : 1;
-    stored.intercept = nifti->scl_inter;
-  }
-  const bool becomesFloat = stored.isScaled() && isInteger(stored.type);
-  if (info.pixelType != (becomesFloat ? PixelType::Float32 : stored.type)) return std::nullopt;
-  return stored;
-}
-
-Error unreadable(const itk::ExceptionObject& exception) {
-  return Error("{}. The file is damaged or of a kind that ITK does not read; copy or export it again.",
-               causeOf(exception));
+auto reading(const fs::path& path, auto work) try {
+  const ItkTurn turn(path.c_str());
+  return work();
+} catch (const itk::ExceptionObject& exception) {
+  throw unreadable(causeOf(exception));
+} catch (const Error&) {
+  throw;
+} catch (const std::bad_alloc&) {
+  throw;
+} catch (const std::exception& problem) {
+  throw unreadable(problem.what());
+} catch (...) {  // HDF5 and GDCM throw types of their own
+  throw unreadable("its data cannot be decoded");
 }
 
 }  // namespace
 
-ImageHeader readHeaderWithItk(const fs::path& path) try {
-  const ItkTurn turn;
-  const auto io = openForReading(path);
-  ImageHeader header{infoOf(*io), std::nullopt};
-  if (auto* meta = dynamic_cast<itk::MetaImageIO*>(io.GetPointer())) {
-    header.stored = storedPixelsOf(*meta->GetMetaImagePointer(), path, header.info.pixelType);
-  } else if (isA(*io, "NiftiImageIO")) {
-    header.stored = storedNiftiPixels(path, header.info);
-  } else if (isA(*io, "NrrdImageIO")) {
-    header.stored = storedNrrdPixels(path, header.info);
-  }
-  return header;
-} catch (const itk::ExceptionObject& exception) {
-  throw unreadable(exception);
+ImageHeader readHeaderWithItk(const fs::path& path) {
+  requireSoundJpeg(path, false);
+  return reading(path, [&] {
+    const auto io = openForReading(path);
+    ImageHeader header{infoOf(*io), std::nullopt};
+    if (auto* meta = dynamic_cast<itk::MetaImageIO*>(io.GetPointer())) {
+      header.stored = storedPixelsOf(*meta->GetMetaImagePointer(), path, header.info.pixelType);
+    } else if (isA(*io, "NrrdImageIO")) {
+      header.stored = storedNrrdPixels(path, header.info);
+    }
+    return header;
+  });
 }
 
-void readPixelsWithItk(const fs::path& path, const Image& target) try {
-  const ItkTurn turn;
-  const auto io = openForReading(path);
-  if (static_cast<size_t>(io->GetImageSizeInBytes()) != target.bytes().size()) {
-    throw damagedFile("it changed while it was read");
-  }
-  if (const auto text = textFileOf(*io, path)) requireNumbersInText(*text, target.info().valueCount());
-  selectAllPixels(*io);
-  io->Read(target.bytes().data());
-} catch (const itk::ExceptionObject& exception) {
-  throw unreadable(exception);
+void readPixelsWithItk(const fs::path& path, const Image& target) {
+  requireSoundJpeg(path, true);
+  reading(path, [&] {
+    const auto io = openForReading(path);
+    if (const auto text = textFileOf(*io, path)) requireNumbersInText(*text, target.info().valueCount());
+    readPixels(*io, target);
+  });
+}
+
+DicomSlice readDicomSliceWithItk(const fs::path& path) {
+  return reading(path, [&] {
+    const auto io = opened(dicomFormat(), path);
+    DicomSlice slice{path, infoOf(*io), {}};
+    const itk::MetaDataDictionary& tags = io->GetMetaDataDictionary();
+    for (const std::string& tag : tags.GetKeys()) itk::ExposeMetaData(tags, tag, slice.tags[tag]);
+    return slice;
+  });
+}
+
+void readDicomPixelsWithItk(const fs::path& path, const Image& target) {
+  reading(path, [&] { readPixels(*opened(dicomFormat(), path), target); });
 }
 
 void writeWithItk(const Image& given, const fs::path& path, bool compress) try {

@@ -1,8 +1,12 @@
+#include <nifti/nifti1.h>
+
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "Common/IO/Compression.h"
 #include "Common/IO/ItkFile.h"
+#include "Common/IO/Placement.h"
 #include "Common/IO/Writers.h"
 
 namespace warpix {
@@ -13,33 +17,57 @@ bool isPlanar(const ImageInfo& info) {
   return info.channels > 1 && !(info.isColour && info.pixelType == PixelType::UInt8 && info.channels >= 3);
 }
 
+// ITK would drop the lengths of the directions.
+Geometry withUnitDirections(Geometry geometry) {
+  constexpr double rounding = 2e-3;
+  for (int axis = 0; axis < geometry.dimension; ++axis) {
+    double length = 0;
+    for (const PerAxis& row : geometry.direction) length = std::hypot(length, row[axis]);
+    if (std::abs(length - 1) < rounding) continue;
+    geometry.spacing[axis] *= length;
+    for (PerAxis& row : geometry.direction) row[axis] /= length;
+  }
+  return geometry;
+}
+
+// ITK puts the axes at right angles. Its readers need that, and still find it in the qform.
+void restoreSkew(const Geometry& geometry, nifti_1_header& header) {
+  constexpr double rounding = 0.005;  // degrees
+  if (skewOf(geometry) < rounding) return;
+  const std::array rows{header.srow_x, header.srow_y, header.srow_z};
+  for (int row = 0; row < 3; ++row) {
+    for (int axis = 0; axis < 3; ++axis)
+      rows[row][axis] = static_cast<float>((row < 2 ? -1 : 1) * geometry.direction[row][axis] * geometry.spacing[axis]);
+  }
+}
+
 // ITK writes an image of one voxel in the same place, and its header then gets the true size.
 std::string header(const ImageInfo& info, const Draft& draft, bool isPair) {
-  constexpr size_t headerSize = 348;
   constexpr size_t extensionFlagSize = 4;
-  constexpr size_t firstSizeAt = 42;
-  constexpr size_t dataOffsetAt = 108;
-  constexpr size_t pairMagicAt = 345;
-
   ImageInfo oneVoxel = info;
+  oneVoxel.geometry = withUnitDirections(info.geometry);
   oneVoxel.geometry.size.fill(1);
   oneVoxel.isColour = info.channels > 1 && !isPlanar(info);
   const Image probe(oneVoxel);
   std::ranges::fill(probe.bytes(), std::byte{});
   const auto path = draft.file(".nii");
   writeWithItk(probe, path, false);
-  std::string bytes = std::filesystem::exists(path) ? InputFile(path).text(0, headerSize) : "";
+  nifti_1_header header;
+  std::string bytes = std::filesystem::exists(path) ? InputFile(path).text(0, sizeof(header)) : "";
   std::filesystem::remove(path);
-  if (bytes.size() < headerSize) throw Error("the header was not stored. Check that the disk has room.");
+  if (bytes.size() < sizeof(header)) throw Error("the header was not stored. Check that the disk has room.");
 
-  for (int axis = 0; axis < info.geometry.dimension; ++axis) {
-    const auto size = static_cast<int16_t>(info.geometry.size[axis]);
-    std::memcpy(&bytes[firstSizeAt + axis * sizeof(size)], &size, sizeof(size));
+  std::memcpy(&header, bytes.data(), sizeof(header));
+  for (int axis = 0; axis < info.geometry.dimension; ++axis)
+    header.dim[axis + 1] = static_cast<int16_t>(info.geometry.size[axis]);
+  header.toffset = static_cast<float>(info.geometry.origin[3]);
+  restoreSkew(info.geometry, header);
+  if (isPair) {
+    header.magic[1] = 'i';  // "n+1" becomes "ni1"
+    header.vox_offset = 0;
   }
-  if (!isPair) return bytes.append(extensionFlagSize, '\0');
-  bytes[pairMagicAt] = 'i';  // "n+1" becomes "ni1"
-  std::memset(&bytes[dataOffsetAt], 0, sizeof(float));
-  return bytes;
+  std::memcpy(bytes.data(), &header, sizeof(header));
+  return isPair ? bytes : bytes.append(extensionFlagSize, '\0');
 }
 
 }  // namespace

@@ -1,8 +1,11 @@
 #include "Common/IO/Soundness.h"
 
+#include <libdeflate.h>
+
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -53,6 +56,22 @@ void requireJpegEnd(const InputFile& file) {
   if (file.text(at).find("\xFF\xD9") == std::string::npos) throw damagedFile("its end mark is missing");
 }
 
+// ITK aborts on a chunk that is broken.
+void requirePngChunks(const InputFile& file) {
+  constexpr size_t signature = 8, field = 4;
+  std::string chunk;  // its type and its data
+  for (size_t at = signature; !chunk.starts_with("IEND"); at += chunk.size() + 2 * field) {
+    const size_t length = field + numberAt(file, at, field, true);
+    const uint64_t checksum = numberAt(file, at + field + length, field, true);
+    chunk = file.text(at + field, length);
+    const bool isEssential = chunk[0] < 'a';
+    const auto isLetter = [](char letter) { return (letter | ' ') >= 'a' && (letter | ' ') <= 'z'; };
+    if (!std::all_of(chunk.begin(), chunk.begin() + field, isLetter) ||
+        (isEssential && checksum != libdeflate_crc32(0, chunk.data(), length)))
+      throw damagedFile(fmt::format("the chunk at byte {} is broken", at));
+  }
+}
+
 void requireBmpRows(const InputFile& file) {
   const auto field = [&](size_t offset, size_t width) { return numberAt(file, offset, width, false); };
   const bool isOldest = field(14, 4) == 12;  // its sizes have 16 bits
@@ -83,8 +102,19 @@ DicomElement dicomElementAt(const InputFile& file, size_t at, bool isImplicit) {
   return isLong ? DicomElement{tag, at + 12, field(8, 4)} : DicomElement{tag, at + 8, field(6, 2)};
 }
 
+// What an element says of the number of bits in the pixels, or else 1.
+double pixelFactorOf(const InputFile& file, const DicomElement& element) {
+  constexpr uint64_t samples = 0x00280002, frames = 0x00280008, rows = 0x00280010, columns = 0x00280011,
+                     bits = 0x00280100;
+  const auto [tag, start, length] = element;
+  if (tag == frames && length < 16) return std::strtod(file.text(start, length).c_str(), nullptr);
+  if (length != 2 || (tag != samples && tag != rows && tag != columns && tag != bits)) return 1;
+  const auto value = static_cast<double>(numberAt(file, start, 2, false));
+  return tag == samples ? std::min(value, 2.0) : value;  // colours may be stored at half the resolution
+}
+
 // Steps through the elements to the end of the pixels. GDCM aborts on some short files, and pads others.
-void requireDicomPixels(const InputFile& file) {
+bool hasDicomPixels(const InputFile& file, size_t first) {
   constexpr uint64_t transferSyntax = 0x00020010;
   constexpr uint64_t pixelGroup = 0x7FE0;
   constexpr uint64_t itemEnd = 0xFFFEE00D;
@@ -92,7 +122,8 @@ void requireDicomPixels(const InputFile& file) {
   bool isImplicit = false;
   bool isInPixels = false;
   int depth = 0;
-  for (size_t at = dicomStart; !isInPixels || depth > 0;) {
+  double pixelBits = 1;
+  for (size_t at = first; !isInPixels || depth > 0;) {
     const auto [tag, start, length] = dicomElementAt(file, at, isImplicit);
     const bool isOpen = length == DicomElement::openEnded;
     if (!isOpen) file.requireRange(start, length);
@@ -100,17 +131,25 @@ void requireDicomPixels(const InputFile& file) {
       std::string syntax = file.text(start, length);
       syntax.erase(syntax.find_last_of("0123456789") + 1);
       if (syntax == "1.2.840.10008.1.2.2" || syntax == "1.2.840.10008.1.2.1.99")
-        return;  // big-endian, deflated
+        return true;  // big-endian, deflated
       isImplicit = syntax == "1.2.840.10008.1.2" || syntax == "1.2.840.113619.5.2";
     }
-    if (depth == 0 && tag >> 16 == pixelGroup && (tag & 0xFFFF) >= 8) isInPixels = true;
+    if (depth == 0) pixelBits *= pixelFactorOf(file, {tag, start, length});
+    if (depth == 0 && tag >> 16 == pixelGroup && (tag & 0xFFFF) >= 8) {
+      isInPixels = true;
+      if (!isOpen && static_cast<double>(length) < pixelBits / 8)
+        throw damagedFile(
+            fmt::format("{} bytes of pixels where the header calls for {}", length, pixelBits / 8));
+    }
     if (isOpen) ++depth;
     if (tag == itemEnd || tag == sequenceEnd) depth = std::max(depth - 1, 0);
     at = isOpen ? start : start + length;
-    if (at == file.size() && !isInPixels)
-      throw Error("it is a DICOM file without pixels. Name one that has them.");
+    if (at == file.size() && !isInPixels) return false;
   }
+  return true;
 }
+
+bool hasDicomMark(std::string_view start) { return start.size() == dicomStart && start.ends_with("DICM"); }
 
 }  // namespace
 
@@ -143,11 +182,31 @@ void requireWholeFile(const std::filesystem::path& path) {
   if (start.starts_with("II*\0"sv) || start.starts_with("II+\0"sv)) requireAllTiffPages(file, false);
   if (start.starts_with("MM\0*"sv) || start.starts_with("MM\0+"sv)) requireAllTiffPages(file, true);
   if (start.starts_with("\xFF\xD8\xFF")) requireJpegEnd(file);
-  if (start.starts_with("\x89PNG") && file.text().rfind("IEND") == std::string::npos) {
-    throw damagedFile("its end mark is missing");
-  }
+  if (start.starts_with("\x89PNG")) requirePngChunks(file);
   if (start.starts_with("BM") && kindOf(path).ending == ".bmp") requireBmpRows(file);
-  if (start.size() == dicomStart && start.ends_with("DICM")) requireDicomPixels(file);
+  if (hasDicomMark(start) && !hasDicomPixels(file, dicomStart))
+    throw Error("it is a DICOM file without pixels. Name one that has them.");
+}
+
+void requirePlausibleSize(const std::filesystem::path& path, const ImageInfo& info) {
+  constexpr size_t harmless = size_t{256} << 20, bestRatio = 10000;
+  const FileKind kind = kindOf(path);
+  const bool mayHaveOtherFiles = kind.format == nullptr || kind.ending == ".mhd" || kind.ending == ".nhdr";
+  const size_t bytes = info.byteCount(), fileSize = InputFile(path).size();
+  if (bytes <= harmless) return;
+  if (!mayHaveOtherFiles && bytes / bestRatio > fileSize)
+    throw damagedFile(fmt::format("{} bytes cannot hold {} voxels", fileSize, info.geometry.sizeText()));
+}
+
+DicomContent dicomContentOf(const std::filesystem::path& path) {
+  const InputFile file(path);
+  const std::string start = file.text(0, dicomStart);
+  // Old files have no preamble, and start with an early element of group 2 or 8.
+  const bool isBare =
+      start.size() == dicomStart && (start[0] == 2 || start[0] == 8) && start[1] == 0 && start[3] == 0;
+  if (!hasDicomMark(start) && !isBare) return DicomContent::NotDicom;
+  return hasDicomPixels(file, hasDicomMark(start) ? dicomStart : 0) ? DicomContent::Pixels
+                                                                    : DicomContent::NoPixels;
 }
 
 void requireNumbersInText(const std::filesystem::path& path, size_t count) {

@@ -131,15 +131,29 @@ Image rearranged(const Image& image, std::span<const int> planes, bool toPlanes)
   return result;
 }
 
+template <class T>
+void turnToLps(const Image& vectors) {
+  forEachValue<T>(vectors, [channels = vectors.info().channels](T& value, int64_t at) {
+    if (at % channels < 2) value = -value;
+  });
+}
+
 Image decoded(Image image, const StoredPixels& stored, const ImageInfo& info) {
   if (stored.isBigEndian) swapBytes(image);
   if (stored.clearsNonFinite && stored.type == PixelType::Float32) clearNonFinite<float>(image);
   if (stored.clearsNonFinite && stored.type == PixelType::Float64) clearNonFinite<double>(image);
-  if (stored.isScaled()) image = scaled(image, stored, info);
-  return stored.planes.empty() ? image : rearranged(image, stored.planes, false);
+  if (stored.isScaled() || stored.type != info.pixelType) image = scaled(image, stored, info);
+  if (!stored.planes.empty()) image = rearranged(image, stored.planes, false);
+  if (stored.holdsRasVectors) info.pixelType == PixelType::Float32 ? turnToLps<float>(image) : turnToLps<double>(image);
+  return image;
 }
 
 }  // namespace
+
+void requireStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
+  const size_t bytes = asStored(stored, info).byteCount();
+  InputFile(stored.file).requireRange(stored.start.value_or(0), stored.isCompressed ? bytes / bestDeflateRatio : bytes);
+}
 
 Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
   if (stored.isCompressed) return decoded(inflateWhole(stored, asStored(stored, info)), stored, info);

@@ -12,7 +12,7 @@ namespace warpix {
 // Where and how a MetaImage, NIfTI or NRRD file keeps its pixels. Reading them here is faster than through
 // ITK, needs no lock, and notices a file that is cut short.
 struct StoredPixels {
-  std::filesystem::path file;
+  std::filesystem::path file{};
   std::optional<size_t> start = 0;  // in the file; without one, the pixels are its last bytes
   bool isCompressed = false;
   size_t inflatedStart = 0;
@@ -22,12 +22,15 @@ struct StoredPixels {
   // NIfTI alone needs these.
   std::vector<int> planes{};  // where channels are stored as whole images: the place of each
   bool clearsNonFinite = false;
-  bool holdsRasVectors = false;
+  bool holdsRasVectors = false;  // which are turned to LPS
   double slope = 1;
   double intercept = 0;
 
   bool isScaled() const { return slope != 1 || intercept != 0; }
 };
+
+// Throws if the file is too short to hold the pixels. It reads none.
+void requireStoredPixels(const StoredPixels& stored, const ImageInfo& info);
 
 Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info);
 

@@ -5,6 +5,7 @@
 
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageSource.h"
 #include "Common/Luminance.h"
 #include "Common/Parallel.h"
 #include "Components/Points/PointFile.h"
@@ -84,16 +85,25 @@ void readPointSets(const RegistrationJob& job, StageInputs& inputs, Log& log) {
 
 }  // namespace
 
-JobHeaders readJobHeaders(const RegistrationJob& job) {
+JobHeaders readJobHeaders(const RegistrationJob& job, Log& log) {
+  std::map<fs::path, Geometry> grids;
+  const auto gridOf = [&](const fs::path& path) {
+    if (!grids.contains(path)) {
+      const ImageSource source(path);
+      for (const std::string& warning : source.warnings()) log.warning(warning);
+      grids.emplace(path, source.info().geometry);
+    }
+    return grids.at(path);
+  };
   const fs::path& first = job.fixed.images.front();
-  const Geometry fixed = readImageInfo(first).geometry;
+  const Geometry fixed = gridOf(first);
   if (fixed.dimension < 2 || fixed.dimension > spaceAxes) {
     throw Error(
         "{} is a {}-D image ({}), and warpix registers images of 2 to 4 axes. Extract one volume from it.",
         first.string(), fixed.dimension, fixed.sizeText());
   }
   const auto matchingHeader = [&](const fs::path& path) {
-    const Geometry other = readImageInfo(path).geometry;
+    const Geometry other = gridOf(path);
     if (other.dimension == fixed.dimension) return other;
     throw Error(
         "{} is {}-D ({}), but the fixed image {} is {}-D ({}). Give images and masks of one dimension.",

@@ -11,7 +11,7 @@ struct JobHeaders {
 };
 
 // Checks that the images can be registered, without reading their pixels.
-JobHeaders readJobHeaders(const RegistrationJob& job);
+JobHeaders readJobHeaders(const RegistrationJob& job, Log& log);
 
 // Reads the images, masks, points and initial transform.
 StageInputs readJobInputs(const RegistrationJob& job, int dimension, bool usesDirectionCosines, Log& log);

@@ -192,7 +192,7 @@ RegistrationOutcome writeStage(const StageFiles& files, const std::shared_ptr<co
 RegistrationOutcome runRegistration(const RegistrationJob& job, Log& log) {
   RegistrationOutcome outcome;
   withThreadLimit(job.threads, [&] {
-    const JobHeaders headers = inPhase(Phase::Reading, [&] { return readJobHeaders(job); });
+    const JobHeaders headers = inPhase(Phase::Reading, [&] { return readJobHeaders(job, log); });
     JobRun run(job, headers, log,
                [&](StagePlan& plan) { checkWritable(plan, headers.fixed, job.outputFolder); });
     StageInputs inputs = inPhase(Phase::Reading, [&] {

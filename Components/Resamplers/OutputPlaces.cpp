@@ -26,6 +26,12 @@ fs::path identityOf(const fs::path& path) {
   return unreadable ? path : resolved;
 }
 
+// A folder of DICOM slices becomes one file.
+fs::path resultNameFor(const fs::path& input) {
+  std::error_code absent;
+  return fs::is_directory(input, absent) ? identityOf(input).filename().concat(".mha") : input.filename();
+}
+
 }  // namespace
 
 std::vector<fs::path> outputsFor(const std::vector<fs::path>& inputs, const fs::path& output) {
@@ -39,7 +45,7 @@ std::vector<fs::path> outputsFor(const std::vector<fs::path>& inputs, const fs::
   std::vector<fs::path> outputs;
   std::map<fs::path, fs::path> owners;
   for (const fs::path& input : inputs) {
-    for (const fs::path& file : filesOf(outputs.emplace_back(output / input.filename()))) {
+    for (const fs::path& file : filesOf(outputs.emplace_back(output / resultNameFor(input)))) {
       const auto [owner, isNew] = owners.emplace(file, input);
       if (isNew || owner->second == input) continue;
       throw Error("{} and {} would both be written to {}. Rename one, or transform them in separate calls.",

@@ -4,7 +4,7 @@
 
 #include "Common/Error.h"
 #include "Common/IO/Formats.h"
-#include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageHeader.h"
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/Parallel.h"
 #include "Components/Points/MapPoints.h"
@@ -27,9 +27,11 @@ std::vector<fs::path> withFilesRead(std::vector<fs::path> inputs, const ExportJo
   return inputs;
 }
 
-std::optional<ResultGrid> likeGrid(const ExportJob& job, const StoredTransform& stored) {
+std::optional<ResultGrid> likeGrid(const ExportJob& job, const StoredTransform& stored, Log& log) {
   if (!job.like) return std::nullopt;
-  return stored.gridLike(readImageInfo(*job.like).geometry, *job.like);
+  const ImageHeader header = naming("read", *job.like, [&] { return readHeader(*job.like); });
+  for (const std::string& warning : header.warnings) log.warning(warning);
+  return stored.gridLike(header.info.geometry, *job.like);
 }
 
 // An image's grid, moved and resized to cover where the chain takes the image.
@@ -95,7 +97,7 @@ WarpSettings settingsFor(const ImageInfo& image, const TransformJob& job, const 
 void transformImages(const TransformJob& job, const StoredTransform& stored, Log& log) {
   const std::vector<fs::path> outputs = outputsFor(job.images, job.output);
   checkInputsSurvive(withFilesRead(job.images, job, stored), outputs);
-  std::optional<ResultGrid> grid = likeGrid(job, stored);
+  std::optional<ResultGrid> grid = likeGrid(job, stored, log);
   if (!grid && !job.inverts) grid = stored.grid();
   WarpBatch batch(stored);
   for (size_t at = 0; at < outputs.size(); ++at) {
@@ -109,8 +111,9 @@ void transformImages(const TransformJob& job, const StoredTransform& stored, Log
   batch.write({.device = job.device}, log);
 }
 
-AffineMap indexToWorldOf(const fs::path& points, const TransformJob& job, const StoredTransform& stored) {
-  if (const auto like = likeGrid(job, stored)) return indexToWorld(like->placed);
+AffineMap indexToWorldOf(const fs::path& points, const TransformJob& job, const StoredTransform& stored,
+                         Log& log) {
+  if (const auto like = likeGrid(job, stored, log)) return indexToWorld(like->placed);
   if (const auto fixed = stored.fixedIndexToWorld(); fixed && !job.inverts) return *fixed;
   throw Error(
       R"({0} holds indices of the {1} image, whose grid {2} does not give. Name that image with --like, or )"
@@ -125,7 +128,7 @@ void transformPoints(const fs::path& input, const TransformJob& job, const Store
   const int dimension = stored.dimension;
   PointFile file = readPointFile(input, dimension, log);
   if (file.holdsIndices)
-    std::ranges::transform(file.points, file.points.begin(), indexToWorldOf(input, job, stored));
+    std::ranges::transform(file.points, file.points.begin(), indexToWorldOf(input, job, stored, log));
   const std::vector<Vector> mapped = job.inverts
                                          ? invertPoints(stored.chain, dimension, std::move(file.points), log)
                                          : mapPoints(stored.chain, dimension, std::move(file.points));
@@ -154,7 +157,7 @@ void exportField(const ExportJob& job, const StoredTransform& stored, Log& log) 
         ".nrrd for a displacement field.",
         job.output.string());
   }
-  const std::optional<ResultGrid> grid = job.like ? likeGrid(job, stored) : stored.grid();
+  const std::optional<ResultGrid> grid = job.like ? likeGrid(job, stored, log) : stored.grid();
   if (!grid) {
     throw Error(R"(A displacement field needs a grid, and {} names none. Give one with "--like FIXED".)",
                 job.transformFile.string());

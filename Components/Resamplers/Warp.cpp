@@ -134,7 +134,8 @@ void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& lo
   withResampler(warp, output, hostBudget - resultBytes, devices, log, [&](Resampler& resampler) {
     if (streams) return stream(resampler, info, output.path, hostBudget);
     const Image whole = inPhase(Phase::Resampling, [&] { return resampler.computeAll(); });
-    writeImage(whole.withGeometry(info.geometry), output.path, output.compresses);
+    if (const auto loss = writeImage(whole.withGeometry(info.geometry), output.path, output.compresses))
+      log.warning(*loss);
   });
   log.detail(fmt::format("Computing and writing {} took {:.3f} s.", output.path.filename().string(),
                          stopwatch.seconds()));

@@ -41,6 +41,9 @@ void WarpBatch::write(DeviceRequest request, Log& log) {
   const ResultImage fileSettings(stored_.keys);
   Devices devices(log, request);
   for (Item& item : items_) {
+    if (item.source) {
+      for (const std::string& warning : item.source->warnings()) log.warning(warning);
+    }
     // For the first image, this overlaps the device's start.
     if (item.source && isSmall(item.source->info(), devices.native().availableMemory())) {
       item.source = item.source->loaded();

@@ -73,7 +73,8 @@ bool isForeignFile(const fs::path& path) {
 }
 
 ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines) {
-  const ImageInfo info = readImageInfo(path);
+  const Image stored = readDisplacementField(path);
+  const ImageInfo& info = stored.info();
   const int dimension = info.geometry.dimension;
   if (info.channels != dimension || info.isColour || dimension < 2 || dimension > spaceAxes) {
     throw Error(
@@ -82,7 +83,7 @@ ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines) {
         path.string());
   }
   const Image field =
-      readImage(path).withGeometry(useDirectionCosines ? info.geometry : info.geometry.withoutDirection());
+      stored.withGeometry(useDirectionCosines ? info.geometry : info.geometry.withoutDirection());
   return {{{{std::make_shared<DeformationFieldTransform>(path.string(), field, 1)}}}, dimension};
 }
 

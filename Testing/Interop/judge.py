@@ -78,7 +78,7 @@ class ProgramTest(unittest.TestCase):
     def read(self, name: str) -> sitk.Image:
         return sitk.ReadImage(self.path(name))
 
-    def call(self, program: str, *arguments: str, status: int = 0) -> str:
+    def call(self, program: str, *arguments: str, status: int | tuple[int, ...] = 0) -> str:
         done = subprocess.run(
             [str(PROGRAMS / program), *arguments],
             cwd=self.folder,
@@ -87,7 +87,7 @@ class ProgramTest(unittest.TestCase):
             stderr=subprocess.STDOUT,
             text=True,
         )
-        self.assertEqual(done.returncode, status, done.stdout)
+        self.assertIn(done.returncode, status if isinstance(status, tuple) else [status], done.stdout)
         return done.stdout
 
     def assert_maps_like(

@@ -21,9 +21,13 @@
 
 namespace warpix {
 
+void warpixAddDicom(ImageIOs& ios) {
+  gdcm::Trace::WarningOff();  // it warns about every file that ITK writes
+  ios.emplace_back(itk::GDCMImageIO::New());
+}
+
 // The first that accepts a file reads it. LSM is a kind of TIFF, and the last ones look at little of a file.
 void warpixAddFormats(ImageIOs& ios) {
-  gdcm::Trace::WarningOff();  // it warns about every file that ITK writes
   ios.emplace_back(itk::BMPImageIO::New());
   ios.emplace_back(itk::JPEGImageIO::New());
   ios.emplace_back(itk::PNGImageIO::New());
@@ -35,7 +39,7 @@ void warpixAddFormats(ImageIOs& ios) {
   ios.emplace_back(itk::HDF5ImageIO::New());
   ios.emplace_back(itk::MRCImageIO::New());
   ios.emplace_back(itk::JPEG2000ImageIO::New());
-  ios.emplace_back(itk::GDCMImageIO::New());
+  warpixAddDicom(ios);
   ios.emplace_back(itk::Bruker2dseqImageIO::New());
   ios.emplace_back(itk::StimulateImageIO::New());
   ios.emplace_back(itk::BioRadImageIO::New());

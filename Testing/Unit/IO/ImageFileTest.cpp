@@ -243,7 +243,7 @@ TEST_F(ImageFile, UnfitFilesAreExplained) {
   expectRefusal(folder / "absent.mha", "No such file");
   expectRefusal(folder.path(), "a folder");
   expectRefusal(saved("notes.txt", "(Transform \"EulerTransform\")\n"), "no known image format");
-  expectRefusal(saved("notes.nii", std::string(400, 'x')), "no valid NIfTI-1");
+  expectRefusal(saved("notes.nii", std::string(400, 'x')), "no valid NIfTI");
   expectRefusal(metaImage("ElementSpacing = 1 0"), "spacing of axis 2 is 0");
   expectRefusal(metaImage("TransformMatrix = 1 1 2 2"), "singular");
 }
