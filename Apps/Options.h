@@ -7,6 +7,8 @@
 #include <optional>
 #include <string>
 
+#include "Common/PixelType.h"
+
 namespace warpix {
 
 // CLI11's own conversion to a path stops at the first space.
@@ -29,6 +31,20 @@ inline void addThreads(CLI::App& command, int& threads) {
 
 inline void addDevice(CLI::App& command, std::optional<std::string>& device) {
   command.add_option("--device", device, "auto, native, gpu[:ID] or opencl-cpu[:ID]")->type_name("DEVICE");
+}
+
+inline CLI::Option* addPixelType(CLI::App& command, std::optional<PixelType>& type) {
+  const auto setPixelType = [&type](const std::string& name) {
+    type = pixelTypeNamed(name);
+    if (!type) {
+      throw CLI::ValidationError("--pixel-type",
+                                 "use float, double, or int or uint with 8, 16, 32 or 64, as in uint8");
+    }
+  };
+  return command
+      .add_option_function<std::string>("--pixel-type", setPixelType,
+                                        "Such as uint8, int16 or float; by default the input's")
+      ->type_name("TYPE");
 }
 
 }  // namespace warpix

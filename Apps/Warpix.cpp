@@ -3,6 +3,7 @@
 
 #include "Apps/ComponentTable.h"
 #include "Apps/FeaturesCommand.h"
+#include "Apps/FilterCommand.h"
 #include "Apps/JobLog.h"
 #include "Apps/Options.h"
 #include "Apps/Presets.h"
@@ -106,19 +107,7 @@ void addImageOptions(CLI::App& command, TransformJob& job, CLI::Option* images) 
       ->type_name("0..5")
       ->needs(images)
       ->excludes(labels);
-  const auto setPixelType = [&job](const std::string& name) {
-    job.pixelType = pixelTypeNamed(name);
-    if (!job.pixelType) {
-      throw CLI::ValidationError("--pixel-type",
-                                 "use float, double, or int or uint with 8, 16, 32 or 64, as in uint8");
-    }
-  };
-  command
-      .add_option_function<std::string>("--pixel-type", setPixelType,
-                                        "Such as uint8, int16 or float; by default the input's")
-      ->type_name("TYPE")
-      ->needs(images)
-      ->excludes(labels);
+  addPixelType(command, job.pixelType)->needs(images)->excludes(labels);
   command
       .add_option("--default-value", job.defaultValue,
                   "For voxels outside the input; by default the transform file's, and 0 for labels")
@@ -225,6 +214,8 @@ int run(int argc, char** argv) {
   const CLI::App* transformCommand = addTransform(app, transformJob);
   ExportJob exportJob;
   const CLI::App* exportCommand = addExport(app, exportJob);
+  FilterJob filterJob;
+  const CLI::App* filterCommand = addFilter(app, filterJob);
   FeaturesJob featuresJob;
   const CLI::App* featuresCommand = addFeatures(app, featuresJob);
   CheckOptions checkOptions;
@@ -244,6 +235,7 @@ int run(int argc, char** argv) {
   if (registerCommand->parsed()) return exitCodeOf(log, [&] { registerImages(registerOptions, log); });
   if (transformCommand->parsed()) return exitCodeOf(log, [&] { runTransform(transformJob, log); });
   if (exportCommand->parsed()) return exitCodeOf(log, [&] { runExport(exportJob, log); });
+  if (filterCommand->parsed()) return exitCodeOf(log, [&] { runFilter(filterJob, log); });
   if (featuresCommand->parsed()) return exitCodeOf(log, [&] { runFeatures(featuresJob, log); });
   if (checkCommand->parsed()) return exitCodeOf(log, [&] { checkFiles(checkOptions); });
   if (componentsCommand->parsed())
