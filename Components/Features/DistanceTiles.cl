@@ -4,20 +4,13 @@
 #include "Components/Features/DistancesMath.h"
 
 #define TILE 128
-#ifndef DEPTH
-#define DEPTH 16
-#endif
+#define DEPTH 16              // elements of each row in local memory
+#define QUADS (TILE / 4 + 1)  // from one element's tile row to the next, padded against collisions
+
+// The unrolled steps must fit the instruction cache, which leaves fewer to a longer formula.
 #ifndef UNROLL
-#define UNROLL 16
+#define UNROLL (KIND == dotProduct ? 16 : KIND == chiSquared ? 1 : 4)
 #endif
-#ifndef AHEAD
-#define AHEAD 0
-#endif
-#define QUADS (TILE / 4 + 1)
-#define LOADS (DEPTH / 8)
-#define ROW_STEP (TILE / LOADS)
-#define PRAGMA(x) _Pragma(#x)
-#define UNROLL_BY(n) PRAGMA(unroll n)
 
 // Elements k to k + 3 of a row, and zeros beyond its end.
 WX_INLINE float4 quadOfRow(__global const float* row, long k, long length, bool isAligned) {
@@ -35,8 +28,8 @@ WX_INLINE void storeAcross(__local float4* tile, int k, int row, float4 quad) {
 WX_INLINE int placeInTile(int item, int i) { return i / 4 * (TILE / 2) + item * 4 + i % 4; }
 
 WX_INLINE float4 distancesFromSums(float4 sums) {
-  return makeFloat4(distanceFromSum(KIND, sums.x), distanceFromSum(KIND, sums.y), distanceFromSum(KIND, sums.z),
-                    distanceFromSum(KIND, sums.w));
+  return makeFloat4(distanceFromSum(KIND, sums.x), distanceFromSum(KIND, sums.y),
+                    distanceFromSum(KIND, sums.z), distanceFromSum(KIND, sums.w));
 }
 
 WX_INLINE void storeQuad(__global float* to, float4 quad, int room, bool isAligned) {
@@ -50,12 +43,32 @@ WX_INLINE void storeQuad(__global float* to, float4 quad, int room, bool isAlign
   }
 }
 
+// A work-item fetches a quad from each of four rows: two of each matrix, half a tile apart.
+WX_INLINE void fetchQuads(const RowPairs* pairs, __global const float* const* rows, long k, float4* quads) {
+  WX_UNROLL
+  for (int i = 0; i < 4; ++i)
+    quads[i] =
+        quadOfRow(rows[i], k, pairs->length, (i < 2 ? pairs->firstPitch : pairs->secondPitch) % 4 == 0);
+}
+
+// Quad 2 i + j of the sums is for the work-item's row i and its run of columns j.
+WX_INLINE void addTerms(__local const float4* tiles, int down, int across, float4* sums) {
+#pragma unroll UNROLL
+  for (int k = 0; k < DEPTH; ++k) {
+    __local const float4 *first = tiles + k * QUADS, *second = first + DEPTH * QUADS;
+    const float4 a[2] = {first[down], first[16 + down]}, b[2] = {second[across], second[16 + across]};
+    WX_UNROLL
+    for (int i = 0; i < 16; ++i)
+      sums[i] = withTerm(KIND, sums[i], splat(lane(a[i / 8], i / 2 % 4)), b[i % 2]);
+  }
+}
+
 __kernel __attribute__((reqd_work_group_size(256, 1, 1))) void compareTiles(
     __global const float* restrict first, __global const float* restrict second, RowPairs pairs,
     __global float* restrict result, __global int* restrict indices) {
-  __local float4 tiles[2 * (AHEAD == 2 || DEPTH == 8 ? 2 : 1) * DEPTH * QUADS];
+  __local float4 tiles[2 * DEPTH * QUADS];
   const int item = get_local_id(0), across = item % 16, down = item / 16;
-  const int loadedK = item % (DEPTH / 4) * 4, loadedRow = item / (DEPTH / 4);
+  const int fetchedK = item % 4 * 4, fetchedRow = item / 4;
   const uint part = (uint)get_group_id(0) % (uint)pairs.parts;
   const long top = (long)((uint)get_group_id(0) / (uint)pairs.parts) * TILE;
   const int height = min(pairs.firstCount - top, (long)TILE);
@@ -67,52 +80,38 @@ __kernel __attribute__((reqd_work_group_size(256, 1, 1))) void compareTiles(
   for (const long end = min(left + pairs.partLength, pairs.secondCount); left < end; left += TILE)
 #endif
   {
+    // Beyond a matrix, its last row is repeated.
     const int width = min(pairs.secondCount - left, (long)TILE);
-    float4 sums[8][2];
+    __global const float* rows[4];
     WX_UNROLL
-    for (int i = 0; i < 8; ++i) sums[i][0] = sums[i][1] = 0;
-    __global const float *firstRows[LOADS], *secondRows[LOADS];
-    float4 firstQuads[LOADS], secondQuads[LOADS];
-    WX_UNROLL
-    for (int i = 0; i < LOADS; ++i) {
-      firstRows[i] = first + (pairs.firstStart + top + min(loadedRow + i * ROW_STEP, height - 1)) * pairs.firstPitch;
-      secondRows[i] = second + (left + min(loadedRow + i * ROW_STEP, width - 1)) * pairs.secondPitch;
+    for (int i = 0; i < 2; ++i) {
+      const int row = fetchedRow + i * (TILE / 2);
+      rows[i] = first + (pairs.firstStart + top + min(row, height - 1)) * pairs.firstPitch;
+      rows[2 + i] = second + (left + min(row, width - 1)) * pairs.secondPitch;
     }
-#define FETCH(start) WX_UNROLL for (int i = 0; i < LOADS; ++i) { \
-        firstQuads[i] = quadOfRow(firstRows[i], (start) + loadedK, pairs.length, pairs.firstPitch % 4 == 0); \
-        secondQuads[i] = quadOfRow(secondRows[i], (start) + loadedK, pairs.length, pairs.secondPitch % 4 == 0); }
-    if (AHEAD) FETCH(0)
-    if (AHEAD == 2 && SEARCHES) barrier(CLK_LOCAL_MEM_FENCE);
+    float4 quads[4], sums[16];
+    WX_UNROLL
+    for (int i = 0; i < 16; ++i) sums[i] = 0;
+    fetchQuads(&pairs, rows, fetchedK, quads);
     for (long start = 0; start < pairs.length; start += DEPTH) {
-      __local float4* firstTile = tiles + (AHEAD == 2 && (start & DEPTH) ? 2 * DEPTH * QUADS : 0);
-      __local float4* secondTile = firstTile + DEPTH * QUADS;
-      if (!AHEAD) FETCH(start)
-      if (AHEAD != 2) barrier(CLK_LOCAL_MEM_FENCE);
-      WX_UNROLL
-      for (int i = 0; i < LOADS; ++i) {
-        storeAcross(firstTile, loadedK, loadedRow + i * ROW_STEP, firstQuads[i]);
-        storeAcross(secondTile, loadedK, loadedRow + i * ROW_STEP, secondQuads[i]);
-      }
       barrier(CLK_LOCAL_MEM_FENCE);
-      if (AHEAD && start + DEPTH < pairs.length) FETCH(start + DEPTH)
-      UNROLL_BY(UNROLL)
-      for (int k = 0; k < DEPTH; ++k) {
-        const float4 a[2] = {firstTile[k * QUADS + down], firstTile[k * QUADS + 16 + down]};
-        const float4 b[2] = {secondTile[k * QUADS + across], secondTile[k * QUADS + 16 + across]};
-        WX_UNROLL
-        for (int i = 0; i < 16; ++i)
-          sums[i / 2][i % 2] = withTerm(KIND, sums[i / 2][i % 2], splat(lane(a[i / 8], i / 2 % 4)), b[i % 2]);
-      }
+      WX_UNROLL
+      for (int i = 0; i < 4; ++i)
+        storeAcross(tiles, i / 2 * DEPTH + fetchedK, fetchedRow + i % 2 * (TILE / 2), quads[i]);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      // The next quads arrive while these are summed.
+      if (start + DEPTH < pairs.length) fetchQuads(&pairs, rows, start + DEPTH + fetchedK, quads);
+      addTerms(tiles, down, across, sums);
     }
     WX_UNROLL
     for (int i = 0; i < 16; ++i) {
       const int column = placeInTile(across, i % 2 * 4);
-      const float4 distances = distancesFromSums(sums[i / 2][i % 2]);
+      const float4 distances = distancesFromSums(sums[i]);
 #if SEARCHES
-      // Columns beyond the matrix repeat its last, and so never win.
       WX_UNROLL
       for (int j = 0; j < 4; ++j)
-        least[i / 2] = leastSoFar(least[i / 2], lane(distances, j) * searchSign(KIND), left + min(column + j, width - 1));
+        least[i / 2] = leastSoFar(least[i / 2], lane(distances, j) * searchSign(KIND),
+                                  left + min(column + j, width - 1));
 #else
       const int row = placeInTile(down, i / 2);
       if (row < height)
@@ -122,7 +121,7 @@ __kernel __attribute__((reqd_work_group_size(256, 1, 1))) void compareTiles(
     }
   }
 #if SEARCHES
-  __local Least(*found)[TILE + 1] = (__local Least(*)[TILE + 1])tiles;
+  __local Least(*found)[TILE + 1] = (__local Least(*)[TILE + 1]) tiles;
   barrier(CLK_LOCAL_MEM_FENCE);
   WX_UNROLL
   for (int i = 0; i < 8; ++i) found[across][placeInTile(down, i)] = least[i];

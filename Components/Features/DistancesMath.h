@@ -32,7 +32,7 @@ WX_LANEWISE(Floats) Floats withTerm(int kind, Floats sum, Floats a, Floats b) {
     case dotProduct:
       return sum + a * b;
     case chiSquared:
-      return sum + (a + b == zero ? zero : difference * (difference / (a + b)));
+      return sum + difference * (difference / (a + b == zero ? zero + INFINITY : a + b));
     case intersection:
       return sum + (((a < b) | (a != a)) ? a : b);  // NaN if either is
     default:

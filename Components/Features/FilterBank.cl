@@ -1,19 +1,16 @@
 // A work-item takes a column of RUN pixels through all filters. If FILTER_SIZE is defined, the loops over
 // the taps unroll and those pixels' neighbours stay in registers.
 
-#ifndef RUN
-#define RUN 8
-#endif
-#ifndef BATCH
-#define BATCH 2
-#endif
-
 #include "Common/SpaceMath.h"
+
+#define RUN 8
 
 #ifdef FILTER_SIZE
 #define UNROLL_TAPS WX_UNROLL
+#define BATCH 1
 #else
 #define UNROLL_TAPS
+#define BATCH 8  // filters that share each read of a pixel
 #endif
 
 __kernel void findStrongest(__global const float* restrict image, int4 size,
@@ -63,7 +60,10 @@ __kernel void findStrongest(__global const float* restrict image, int4 size,
       WX_UNROLL
       for (int i = 0; i < RUN; ++i) {
         const float strength = fabs(sums[f][i]);
-        if (strength > strongest[i]) strongest[i] = strength, chosen[i] = first + f;
+        if (strength > strongest[i]) {
+          strongest[i] = strength;
+          chosen[i] = first + f;
+        }
       }
     }
     first += BATCH;

@@ -16,6 +16,8 @@
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "OpenCL/Queue.h"
+#include "Toolkit/Access.h"
+#include "warpix/Features.h"
 
 namespace warpix {
 namespace {
@@ -114,6 +116,32 @@ void timeFilters(const Timer& timer, const Image& image) {
     report(fmt::format("convolve-{}", side), Filter::convolution(grid, randomCube(side)));
 }
 
+// With the sizes of features_peer.py.
+void timeFeatures(const Timer& timer, int64_t side) {
+  const Device device = deviceOver(timer.backend);
+  std::minstd_rand random(3);
+  const auto draw = [&] { return std::generate_canonical<float, 24>(random); };
+  const auto randomMatrix = [&](int64_t rows, int64_t columns) {
+    std::vector<float> values(rows * columns);
+    std::ranges::generate(values, draw);
+    DeviceMatrix matrix(device, {rows, columns});
+    matrix.write(values);
+    return matrix;
+  };
+  const DeviceMatrix first = randomMatrix(32 * side, 128), second = randomMatrix(32 * side, 128);
+  timer.report("distances", [&] { pairwiseDistances(first, second); });
+  timer.report("nearest", [&] { nearestNeighbours(first, second); });
+
+  DeviceImage image(device, {1920, 1080});
+  std::ranges::generate(image.writableValues<float>(), draw);
+  const DeviceImage filters = defaultFilters(device);
+  const LinearClassifier classifier{{15, 7}, randomMatrix(15 * 7, 1024)};
+  timer.report("features", [&] {
+    const auto [assignments, responses] = applyFilterBank(image, filters);
+    scoreWindows(normaliseBlocks(cellHistograms(assignments, responses, 256)), classifier);
+  });
+}
+
 }  // namespace
 }  // namespace warpix
 
@@ -133,6 +161,7 @@ int main(int count, char** arguments) {
     const warpix::Image cube = warpix::randomCube(std::max(std::stoi(arguments[2]), 1));
     warpix::timeResampling(timer, cube);
     warpix::timeFilters(timer, cube);
+    warpix::timeFeatures(timer, cube.geometry().size[0]);
     return 0;
   } catch (const std::exception& problem) {
     (void)std::fputs(fmt::format("{}\n", problem.what()).c_str(), stderr);

@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+import features_peer
+
 PROGRAM = Path(__file__).resolve().parents[2] / "build" / "bin" / "warpix_kernel_times"
 
 MEAN_RADII = (1, 2, 4, 8, 32, 128, 1000)
@@ -28,6 +30,9 @@ TITLES = {
     **{f"mean-{radius}": f"Mean, radius {radius}" for radius in MEAN_RADII},
     "gaussian": "Gaussian, sigma 4 voxels",
     **{f"convolve-{side}": f"Convolution, {side}x{side}x{side}" for side in KERNEL_SIDES},
+    "distances": "Euclidean distances, (32 x side)^2 x 128",
+    "nearest": "Nearest neighbours among the same",
+    "features": "Feature pipeline, 1920x1080",
 }
 
 Operations = dict[str, Callable[[], object]]
@@ -89,14 +94,16 @@ def cupy_times(side: int, repeats: int) -> dict[str, float]:
         )
     for length in KERNEL_SIDES:
         kernel = cupy.random.random((length,) * 3, dtype=cupy.float32)
-        operations[f"convolve-{length}"] = partial(ndimage.convolve, image, kernel, output=result, mode="nearest")
+        operations[f"convolve-{length}"] = partial(
+            ndimage.convolve, image, kernel, output=result, mode="nearest"
+        )
     return {
         name: median_time(cupy.cuda.Event, cupy.cuda.get_elapsed_time, work, repeats)
         for name, work in operations.items()
     }
 
 
-def torch_times(side: int, repeats: int) -> dict[str, float]:
+def torch_times(device: str, side: int, repeats: int) -> dict[str, float]:
     """PyTorch has no B-spline transform, so it is handed a finished field."""
     torch = importlib.import_module("torch")
     functional = torch.nn.functional
@@ -104,13 +111,15 @@ def torch_times(side: int, repeats: int) -> dict[str, float]:
     field = functional.affine_grid(torch.eye(3, 4, device="cuda")[None], image.shape, align_corners=True)
     coarse = (torch.rand((1, 3, *[side // 16 + 1] * 3), device="cuda") - 0.5) * 8 / side
     field += functional.interpolate(coarse, size=(side,) * 3, mode="trilinear").permute(0, 2, 3, 4, 1)
-    time = median_time(
-        lambda: torch.cuda.Event(enable_timing=True),
-        torch.cuda.Event.elapsed_time,
-        lambda: functional.grid_sample(image, field, align_corners=True),
-        repeats,
-    )
-    return {"bspline-linear": time}
+    operations: Operations = {
+        "bspline-linear": lambda: functional.grid_sample(image, field, align_corners=True),
+        **features_peer.operations(side, [str(PROGRAM.with_name("warpix")), "features", "--device", device]),
+    }
+    make_event = partial(torch.cuda.Event, enable_timing=True)
+    return {
+        name: median_time(make_event, torch.cuda.Event.elapsed_time, work, repeats)
+        for name, work in operations.items()
+    }
 
 
 def peer_times(
@@ -142,7 +151,7 @@ def main() -> int:
     ours = {name: times for name, *times in map(str.split, rows)}
     peers = [
         peer_times("CuPy", cupy_times, options.side, options.repeats),
-        peer_times("PyTorch", torch_times, options.side, options.repeats),
+        peer_times("PyTorch", partial(torch_times, options.device), options.side, options.repeats),
     ]
 
     print(f"\nKernel times in ms for {options.side}^3 floats on {device}")

@@ -10,6 +10,7 @@
 #include "Common/OutputFile.h"
 #include "Common/Parallel.h"
 #include "Common/Regions.h"
+#include "OpenCL/OpenCLSetup.h"
 #include "Testing/Support/RunProgram.h"
 #include "Testing/Support/ScratchFolder.h"
 #include "Testing/Support/TestDevices.h"
@@ -228,7 +229,12 @@ class Features : public OnBothDevices {
 };
 
 // Each kernel once, at sizes that a simulator can take.
-using FeatureKernels = Features;
+class FeatureKernels : public Features {
+ public:
+  static void SetUpTestSuite() {
+    if (const char* folder = std::getenv("WARPIX_TEST_LOG_FOLDER")) CreateOpenCLLogger("features", folder);
+  }
+};
 
 TEST_P(FeatureKernels, AgreeWithPlainLoops) {
   expectDistances(Distance::Euclidean, 5, 131, 18, MatrixLayout::Packed);

@@ -105,11 +105,11 @@ class Oclgrind : public ::testing::Test {
                        "all", "-tp", writeChain(chain, grid, folder_.path())});
   }
 
-  std::string findingsOfFilters() {
+  std::string findingsOfTests(const std::string& filter) {
     environment_.insert({{"GTEST_TOTAL_SHARDS", "1"},
                          {"GTEST_SHARD_INDEX", "0"},
                          {"WARPIX_TEST_LOG_FOLDER", folder_.path()}});
-    return findingsOf({ourProgram("warpix_unit_tests"), "--gtest_filter=ImageFilters.EveryKernel*/OpenCL"});
+    return findingsOf({ourProgram("warpix_unit_tests"), "--gtest_filter=" + filter});
   }
 
   int samples_ = 150, iterations_ = 2;
@@ -140,8 +140,13 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
       readText(folder_ / "elastix_opencl.log") + readText(folder_ / "transformix_opencl.log");
   EXPECT_EQ(findingsOfSeries(), "");
   launched += readText(folder_ / "elastix_opencl.log");
-  EXPECT_EQ(findingsOfFilters(), "");
+  EXPECT_EQ(findingsOfTests("ImageFilters.EveryKernel*/OpenCL"), "");
   launched += readText(folder_ / "filters_opencl.log");
+  for (const char* device : {"gpu", "opencl-cpu"}) {
+    environment_["WARPIX_DEVICE"] = device;
+    EXPECT_EQ(findingsOfTests("FeatureKernels.*/OpenCL"), "");
+    launched += readText(folder_ / "features_opencl.log");
+  }
   const Words names = kernelNames();
   EXPECT_GT(names.size(), 10U);
   for (const std::string& name : names) EXPECT_THAT(launched, HasSubstr("\n" + name + " "));
