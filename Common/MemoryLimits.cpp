@@ -8,7 +8,6 @@
 #include <cmath>
 #include <cstdint>
 #include <fstream>
-#include <sstream>
 #include <string>
 
 namespace warpix {
@@ -18,9 +17,11 @@ namespace fs = std::filesystem;
 
 constexpr size_t kibibyte = 1024;
 
-std::optional<size_t> numberIn(const fs::path& path) {
+// The host program's locale may take a blank for a separator of thousands.
+std::optional<size_t> leadingNumber(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   size_t number = 0;
-  if (std::ifstream(path) >> number) return number;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc()) return number;
   return std::nullopt;
 }
 
@@ -28,12 +29,12 @@ std::optional<size_t> numberIn(const fs::path& path) {
 std::optional<size_t> numberAfter(std::string_view label, const fs::path& path) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
-    std::string word;
-    size_t number = 0;
-    if (line.starts_with(label) && std::istringstream(line) >> word >> number && word == label) return number;
+    if (line.starts_with(label)) return leadingNumber(std::string_view(line).substr(label.size()));
   }
   return std::nullopt;
 }
+
+std::optional<size_t> numberIn(const fs::path& path) { return numberAfter("", path); }
 
 size_t leftOf(size_t limit, size_t used) { return limit - std::min(limit, used); }
 

@@ -5,16 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "Common/Words.h"
+
 namespace warpix {
 namespace {
-
-std::string lowered(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  }
-  return lower;
-}
 
 // The fewest edits that turn `from` into each prefix of `to`, or with `mayStartLate` into any text that ends
 // such a prefix.
@@ -50,10 +44,10 @@ std::optional<double> distance(std::string_view name, std::string_view known) {
 
 std::vector<std::string> nearestNames(std::string_view name, const std::vector<std::string>& known,
                                       size_t most) {
-  const std::string lowerName = lowered(name);
+  const std::string lowerName = lowerCase(name.substr(0, 200));  // far beyond any known name
   std::vector<std::pair<double, std::string>> ranked;
   for (const std::string& candidate : known) {
-    if (const auto apart = distance(lowerName, lowered(candidate))) ranked.emplace_back(*apart, candidate);
+    if (const auto apart = distance(lowerName, lowerCase(candidate))) ranked.emplace_back(*apart, candidate);
   }
   std::sort(ranked.begin(), ranked.end());
   std::vector<std::string> names;

@@ -8,6 +8,8 @@
 
 #include "Common/Error.h"
 #include "Common/NearestNames.h"
+#include "Common/TextLines.h"
+#include "Common/Words.h"
 
 namespace warpix {
 namespace {
@@ -22,8 +24,10 @@ std::optional<T> parseWhole(std::string_view text) {
   return value;
 }
 
+// Spreadsheets write TRUE, and Python True.
 std::optional<bool> parseBool(std::string_view text) {
-  if (text == "true" || text == "false") return text == "true";
+  const std::string word = lowerCase(text);
+  if (word == "true" || word == "false") return word == "true";
   return std::nullopt;
 }
 
@@ -45,8 +49,8 @@ std::string expectation(std::string_view text) {
   if constexpr (std::is_same_v<T, bool>) {
     return R"("true" or "false")";
   } else {
-    if (text.find(',') != std::string_view::npos) {
-      return "a number. Use a point for decimals, and only spaces between values";
+    if (text.find(',') != std::string_view::npos || !isAscii(text)) {
+      return "a number. Use a point for decimals, nothing between thousands, and only spaces between values";
     }
     if constexpr (std::is_integral_v<T>) {
       const auto real = parseWhole<double>(text);
@@ -133,7 +137,8 @@ T ParameterMap::convert(const Entry& entry, size_t index) const {
       if (const auto value = parseNumber<T>(text)) return *value;
     }
     const std::string which = entry.count() > 1 ? fmt::format(" as value {}", index + 1) : "";
-    reject(entry.key, fmt::format("has \"{}\"{}, which must be {}.", text, which, expectation<T>(text)));
+    reject(entry.key,
+           fmt::format("has {}{}, which must be {}.", quotedWord(text), which, expectation<T>(text)));
   }
 }
 
@@ -185,7 +190,7 @@ void ParameterMap::reject(std::string_view key, std::string_view problem) const 
     values = entry->count() > mostShown ? entry->written.substr(0, entry->starts[mostShown / 2]) + " ..."
                                         : entry->written;
   }
-  throw Error("{}{}({}{}) {}", place, place.empty() ? "" : ": ", key, values, problem);
+  throw Error("{}{}({}{}) {}", place, place.empty() ? "" : ": ", key, shortened(values, 400), problem);
 }
 
 void ParameterMap::rejectMissing(std::string_view key) const {

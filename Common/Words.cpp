@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
+
+#include "Common/TextLines.h"
 
 namespace warpix {
 
@@ -32,13 +33,13 @@ std::optional<double> numberIn(std::string_view word) {
 
 std::string lowerCase(std::string_view word) {
   std::string lower(word);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  // std::tolower follows the host program's locale, and a Turkish I is no i.
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
   return lower;
 }
 
-std::string quotedWord(std::string_view word) {
-  constexpr size_t longest = 40;
-  return fmt::format("\"{}{}\"", word.substr(0, longest), word.size() > longest ? "..." : "");
-}
+std::string quotedWord(std::string_view word) { return fmt::format("\"{}\"", shortened(word, 40)); }
 
 }  // namespace warpix

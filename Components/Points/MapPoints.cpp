@@ -85,13 +85,27 @@ std::vector<Vector> invertPoints(const TransformChain& chain, int dimension, std
       inverses.try_emplace(point[axes], chainAt(chain, dimension, point[axes]), axes);
   }
   std::vector<Status> statuses(points.size(), Status::Solved);
+  std::vector<double> misses(points.size());
   mapEach(points, axes, [&](const Vector& target, int64_t number) {
     const double time = byFrames ? points[number][axes] : 0;
     const auto [point, status] =
         std::isfinite(time) ? inverses.at(time).map(target) : InverseChain::Result{target, Status::Unsolved};
     statuses[number] = status;
+    if (status != Status::Unsolved) {
+      Vector whole = point;
+      if (byFrames) whole[axes] = time;
+      Vector miss = chain.map(whole) - target;
+      if (byFrames) miss[axes] = 0;
+      misses[number] = miss.norm();
+    }
     return status == Status::Unsolved ? Vector::Constant(std::nan("")) : point;
   });
+  if (!points.empty()) {
+    log.info(
+        fmt::format("The points went from the moving to the fixed image. Their round trip ends at most "
+                    "{:.2g} from its start.",
+                    std::ranges::max(misses)));
+  }
   warnOf(Status::Folded, statuses,
          "have no unique inverse, because the transform folds there; one of the solutions is written", log);
   warnOf(Status::Unsolved, statuses,

@@ -14,6 +14,13 @@ const Geometry& imageOf(const ComponentKeys& keys, Side side) {
   return side == Side::Fixed ? keys.fixed : keys.moving;
 }
 
+// A blur's cost grows with its width, and one far wider than the images leaves nothing to register.
+double widestBlur(const ComponentKeys& keys) {
+  constexpr int64_t onAnyImage = 1024;
+  return static_cast<double>(
+      std::max({onAnyImage, std::ranges::max(keys.fixed.size), std::ranges::max(keys.moving.size)}));
+}
+
 // The entries of the named keys, in rising priority, laid over `defaults`. As in elastix, a schedule
 // with a gap is dropped whole.
 Schedule readSchedule(const ComponentKeys& keys, const std::vector<std::string>& names,
@@ -40,12 +47,26 @@ Schedule readSchedule(const ComponentKeys& keys, const std::vector<std::string>&
   return defaults;
 }
 
+void checkFactors(const ComponentKeys& keys, const std::vector<std::string>& names, const Schedule& factors) {
+  for (const PerAxis& level : factors) {
+    const double factor = std::ranges::max(level);
+    if (factor <= widestBlur(keys)) continue;
+    std::string key = "NumberOfResolutions";
+    for (const std::string& name : names) {
+      if (std::ranges::count(keys.map.list<double>(name), factor) > 0) key = name;
+    }
+    keys.map.reject(
+        key, fmt::format("makes an image {} times coarser, which leaves nothing of it. Lower it.", factor));
+  }
+}
+
 Schedule readFactors(const ComponentKeys& keys, const std::vector<std::string>& names, Log& log) {
   Schedule halving(keys.levelCount, PerAxis{1, 1, 1, 1, 1});
   for (int level = 0; level < keys.levelCount; ++level) {
     std::fill_n(halving[level].begin(), keys.dimension(), std::ldexp(1, keys.levelCount - 1 - level));
   }
   const Schedule given = readSchedule(keys, names, halving, log);
+  checkFactors(keys, names, given);
   Schedule whole = given;
   for (PerAxis& level : whole)
     std::ranges::transform(level, level.begin(), [](double factor) { return std::floor(factor); });
@@ -164,7 +185,7 @@ Pyramid genericPyramid(const ComponentKeys& keys, Side side, Log& log) {
       const double byDefault = staysSharp ? 0 : factors[level][axis] / 2;
       const double inVoxels =
           sigmas == none ? byDefault : sigmas[level][axis] / imageOf(keys, side).spacing[axis];
-      step.blur[axis] = recursiveGaussianTaps(std::min(inVoxels, largestScheduleValue));
+      step.blur[axis] = recursiveGaussianTaps(std::min(inVoxels, widestBlur(keys)));
     }
     return step;
   });

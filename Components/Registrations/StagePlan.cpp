@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "Components/Registrations/SeriesRules.h"
+#include "Components/Registrations/SettingLimits.h"
 
 namespace warpix {
 namespace {
@@ -202,6 +203,7 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   checkImageCount(*this, Side::Fixed, std::ssize(more.fixed) + 1, log);
   checkImageCount(*this, Side::Moving, std::ssize(more.moving) + 1, log);
   planSeries(*this, fixed, moving, log);
+  checkSettingLimits(*this, fixed);
 
   for (const TermPlan& term : levels.front().terms) {
     if (!term.metric.warning.empty()) log.warning(fmt::format("{}: {}", keys.source(), term.metric.warning));

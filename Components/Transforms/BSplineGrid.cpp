@@ -7,6 +7,7 @@
 
 #include "Common/Bounds.h"
 #include "Common/Error.h"
+#include "Common/MemoryNeed.h"
 #include "Common/Parallel.h"
 #include "Common/ParameterMap.h"
 #include "Components/Samplers/SampleGrid.h"
@@ -18,7 +19,8 @@ namespace {
 constexpr auto voxelsKey = "FinalGridSpacingInVoxels";
 constexpr auto physicalKey = "FinalGridSpacingInPhysicalUnits";
 constexpr auto scheduleKey = "GridSpacingSchedule";
-constexpr double maxParameters = 250e6;  // 2 GB for each copy in double
+constexpr double maxParameters = 250e6;    // 2 GB for each copy in double
+constexpr double bytesPerParameter = 112;  // the growth of the peak in a whole registration
 
 const char* spacingKey(const ParameterMap& keys) { return keys.has(voxelsKey) ? voxelsKey : physicalKey; }
 
@@ -30,7 +32,8 @@ Vector finalSpacing(const ParameterMap& keys, const Geometry& fixed) {
   Vector spacing = Vector::Ones();
   for (int axis = 0; axis < fixed.dimension; ++axis) {
     const auto value = keys.perLevel<double>("Transform0", spacingKey(keys), axis, 8.0);
-    if (!(value > 0 && std::isfinite(value))) keys.reject(spacingKey(keys), "must be positive and finite.");
+    if (!(value > 0 && value <= largestPlaceValue))
+      keys.reject(spacingKey(keys), fmt::format("must be positive, and at most {}.", largestPlaceValue));
     spacing[axis] = inVoxels ? value * fixed.spacing[axis] : value;
   }
   return spacing;
@@ -161,13 +164,16 @@ void makeCyclic(std::vector<Geometry>& grids, const ParameterMap& keys, const Ge
 }
 
 void checkParameterCount(const ParameterMap& keys, double parameters, const Geometry& fixed) {
-  if (parameters <= maxParameters) return;
+  const std::optional<std::string> shortage =
+      parameters <= maxParameters ? memoryShortage(bytesPerParameter * parameters)
+                                  : fmt::format("is beyond the limit of {:.3g}", maxParameters);
+  if (!shortage) return;
   keys.reject(
       spacingKey(keys),
-      fmt::format("{}gives a B-spline of {:.3g} parameters on this {} image, and the limit is {:.3g}. "
-                  "Choose a wider spacing.",
-                  keys.has(scheduleKey) ? fmt::format("with {} ", scheduleKey) : "", parameters,
-                  fixed.sizeText(), maxParameters));
+      fmt::format(
+          "{}gives a B-spline of {:.3g} parameters on this {} image, which {}. Choose a wider spacing.",
+          keys.has(scheduleKey) ? fmt::format("with {} ", scheduleKey) : "", parameters, fixed.sizeText(),
+          *shortage));
 }
 
 }  // namespace warpix

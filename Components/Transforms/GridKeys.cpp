@@ -29,7 +29,7 @@ Index readSize(const ParameterMap& keys, const std::string& key, int dimension) 
 void readDirection(const ParameterMap& keys, const std::string& key, Geometry& grid) {
   if (!keys.has(key)) return;
   const int dimension = grid.dimension;
-  const std::vector<double> entries = finiteValues(keys, key);
+  const std::vector<double> entries = placeValues(keys, key);
   if (std::ssize(entries) != int64_t{dimension} * dimension) {
     keys.reject(key, fmt::format("has {} values; a {}-D grid needs {}.", entries.size(), dimension,
                                  dimension * dimension));
@@ -54,9 +54,19 @@ std::vector<double> finiteValues(const ParameterMap& keys, const std::string& ke
   return values;
 }
 
+std::vector<double> placeValues(const ParameterMap& keys, const std::string& key) {
+  std::vector<double> values = finiteValues(keys, key);
+  const auto bad =
+      std::ranges::find_if(values, [](double value) { return std::abs(value) > largestPlaceValue; });
+  if (bad == values.end()) return values;
+  keys.reject(
+      key, fmt::format("has {} as value {}, and the limit is {}. If a registration wrote it, that diverged.",
+                       *bad, bad - values.begin() + 1, largestPlaceValue));
+}
+
 std::optional<Vector> findVector(const ParameterMap& keys, const std::string& key, int dimension) {
   if (!keys.has(key)) return std::nullopt;
-  const std::vector<double> values = finiteValues(keys, key);
+  const std::vector<double> values = placeValues(keys, key);
   if (std::ssize(values) < dimension) {
     keys.reject(key, fmt::format("needs {} values, one per axis, but has {}.", dimension, values.size()));
   }
@@ -77,6 +87,8 @@ Geometry readGridKeys(const ParameterMap& keys, const std::string& prefix, int d
       keys.reject(prefix + "Spacing",
                   fmt::format("must be positive; mirror an axis with {}Direction.", prefix));
     }
+    if (spacing[axis] * largestPlaceValue < 1)
+      keys.reject(prefix + "Spacing", fmt::format("must be at least {}.", 1 / largestPlaceValue));
     grid.spacing[axis] = spacing[axis];
     grid.origin[axis] = origin[axis];
   }

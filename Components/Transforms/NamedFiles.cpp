@@ -51,6 +51,39 @@ bool canStandIn(const fs::path& neighbour, const fs::path& naming) {
   return !stage || !namingStage || int64_t{*stage} + 1 == *namingStage;
 }
 
+fs::path folderOf(const NamedFile& file) {
+  return fs::absolute(file.home / file.path.filename()).lexically_normal().parent_path();
+}
+
+// Whether stage N - 1 beside the naming file is its predecessor, although `found` has the name that it gives.
+bool isOfAnotherRun(const fs::path& found, const fs::path& given, const NamedFile& naming) {
+  if (!stageOf(found) || !stageOf(naming.path)) return false;
+  // A relative name of the file's own folder meant another working folder.
+  const fs::path ownName = folderOf(naming).filename();
+  const fs::path givenName = given.lexically_normal().parent_path().filename();
+  if (given.is_relative() && *given.begin() != ".." && (givenName.empty() || givenName == ownName))
+    return true;
+  // A predecessor is written first, so a younger file has replaced it.
+  std::error_code unknown;
+  return fs::last_write_time(found, unknown) > fs::last_write_time(naming.path, unknown);
+}
+
+// A study that moves as a whole keeps the last folders of each path. The longest such end wins.
+std::optional<fs::path> findInMovedTree(const fs::path& given, const fs::path& start) {
+  constexpr ptrdiff_t longestEnd = 16;
+  const fs::path normal = given.lexically_normal().relative_path();
+  const std::vector<fs::path> parts(normal.begin(), normal.end());
+  for (ptrdiff_t length = std::min(std::ssize(parts), longestEnd); length >= 2; --length) {
+    fs::path end;
+    for (auto part = parts.end() - length; part != parts.end(); ++part) end /= *part;
+    for (fs::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+      const fs::path path = folder / end;
+      if (isFile(path) && !isSameFile(path.parent_path(), start)) return path;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 NamedFile findNamedFile(const NamedFile& naming, const ParameterMap& keys, const std::string& key,
@@ -61,28 +94,32 @@ NamedFile findNamedFile(const NamedFile& naming, const ParameterMap& keys, const
   const fs::path folder = naming.path.parent_path();
   const fs::path neighbour = naming.home / fs::path(portable).filename();
   const bool hasNeighbour = canStandIn(neighbour, naming.path);
+  const auto warn = [&](const std::string& text) {
+    warnings.push_back(fmt::format("{} names {}, which {}", naming.path.string(), given, text));
+  };
 
   for (const fs::path& path : {fs::path(given), folder / given, fs::path(portable), folder / portable}) {
     if (!isFile(path)) continue;
-    if (hasNeighbour && hasSameContent(path, neighbour)) return {path, naming.home};
-    if (hasNeighbour) {
-      warnings.push_back(fmt::format(
-          "{} names {}, which is used, as elastix would. It differs from {}. If the folder is a copy, set "
-          "({} "
-          "\"{}\") to use that one.",
-          naming.path.string(), path.string(), neighbour.string(), key, fs::absolute(neighbour).string()));
+    if (!hasNeighbour) return {path, path.parent_path()};
+    if (hasSameContent(path, neighbour)) return {path, naming.home};
+    if (isOfAnotherRun(path, portable, naming)) {
+      warn(fmt::format("now belongs to another run; {} is used in its place.", neighbour.string()));
+      return {neighbour, naming.home};
     }
+    warn(fmt::format(
+        R"(is used, as elastix would. It differs from {}. If the folder is a copy, set ({} "{}") to use that one.)",
+        neighbour.string(), key, fs::absolute(neighbour).string()));
     return {path, path.parent_path()};
   }
-  if (!hasNeighbour) {
+  const std::optional<fs::path> moved =
+      hasNeighbour ? neighbour : findInMovedTree(portable, folderOf(naming));
+  if (!moved) {
     keys.reject(key,
-                fmt::format("names \"{}\", which is not found from the working folder or from this file's. "
-                            "Restore that file, or write its present path here.",
-                            given));
+                "names a file that is not found from the working folder or from this file's. Restore that "
+                "file, or write its present path here.");
   }
-  warnings.push_back(fmt::format("{} names {}, which is not there; {} is used in its place.",
-                                 naming.path.string(), given, neighbour.string()));
-  return {neighbour, naming.home};
+  warn(fmt::format("is not there; {} is used in its place.", moved->string()));
+  return {*moved, moved->parent_path()};
 }
 
 }  // namespace warpix

@@ -17,8 +17,8 @@ struct NamedFile {
 };
 
 // Looks for the value of `key` in the working folder, then relative to the naming file, as elastix does,
-// and last by its bare name beside that file. Warns if it is found only there, and if elastix's choice
-// differs from a file of that name beside the naming one.
+// then by its bare name beside that file, and last in the folders above. Passes over a file that is evidently
+// another run's. Warns whenever the choice is not elastix's, or may be the wrong one.
 NamedFile findNamedFile(const NamedFile& naming, const ParameterMap& keys, const std::string& key,
                         std::vector<std::string>& warnings);
 

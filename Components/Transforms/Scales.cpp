@@ -15,7 +15,7 @@ namespace {
 constexpr double defaultScale = 100000;
 
 std::vector<double> givenScales(const ParameterMap& keys) {
-  if (!keys.has("Scales")) return {};
+  if (keys.count("Scales") == 0) return {};
   std::vector<double> scales = finiteValues(keys, "Scales");
   if (std::ranges::min(scales) <= 0)
     keys.reject("Scales", "must be positive; a huge scale holds a parameter still.");

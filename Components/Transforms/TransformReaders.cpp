@@ -9,6 +9,7 @@
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
+#include "Common/MemoryNeed.h"
 #include "Common/NearestNames.h"
 #include "Components/Transforms/AffineForms.h"
 #include "Components/Transforms/FrameChain.h"
@@ -35,7 +36,8 @@ std::vector<double> readBinaryParameters(const std::filesystem::path& path, int6
   }
   std::vector<double> values(count);
   file.seekg(0).read(reinterpret_cast<char*>(values.data()), bytes);
-  if (!file || !std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
+  if (!file ||
+      !std::ranges::all_of(values, [](double value) { return std::abs(value) <= largestPlaceValue; })) {
     throw Error("{} is damaged: it must hold finite doubles. Copy the file again.", path.string());
   }
   return values;
@@ -50,7 +52,7 @@ std::vector<double> readParameters(const TransformSource& source, int64_t count,
   if (keys.get<bool>("UseBinaryFormatForTransformationParameters", false)) {
     return readBinaryParameters(source.fileNamedBy("TransformParameters"), count);
   }
-  std::vector<double> values = finiteValues(keys, "TransformParameters");
+  std::vector<double> values = placeValues(keys, "TransformParameters");
   if (std::ssize(values) != count) {
     keys.reject("TransformParameters",
                 fmt::format("has {} values, but {} needs {}.", values.size(), owner, count));
@@ -112,7 +114,7 @@ TransformPointer readMatrixTransform(const TransformSource& source, int count,
                                      Matrix (*matrixOf)(std::span<const double>, int dimension)) {
   const std::vector<double> values = readLinearParameters(source, count);
   const Matrix matrix = matrixOf(values, source.dimension);
-  if (!matrix.allFinite())
+  if (!(matrix.array().abs() <= largestPlaceValue).all())
     source.keys.reject("TransformParameters", "gives a matrix that overflows. Check the values.");
   return std::make_shared<AffineTransform>(source.dimension, matrix,
                                            vectorAt(values, count, source.dimension), readCentre(source));
@@ -143,18 +145,30 @@ SplineKernel readKernel(const ParameterMap& keys, int dimension) {
     keys.reject("SplineKernelType",
                 fmt::format("is not a kernel. Use {}.", fmt::join(SplineKernel::names, ", ")));
   const auto number = [&](const char* key, double fallback) {
-    return keys.count(key) > 0 ? finiteValues(keys, key).front() : fallback;
+    return keys.count(key) > 0 ? placeValues(keys, key).front() : fallback;
   };
   return {dimension == 2 ? SplineKernel::ThinPlateR2LogR
                          : static_cast<SplineKernel::Type>(name - SplineKernel::names.begin()),
           number("SplinePoissonRatio", 0.3), number("SplineRelaxationFactor", 0)};
 }
 
+// The spline solves a dense system, with one equation for that many of the key's values.
+void checkLandmarkCount(const ParameterMap& keys, const char* key, int valuesPerEquation) {
+  constexpr double mostEquations = 30000;
+  const double equations = static_cast<double>(keys.count(key)) / valuesPerEquation;
+  const std::optional<std::string> shortage =
+      equations > mostEquations ? fmt::format("is above the limit of {}", mostEquations)
+                                : memoryShortage(2 * sizeof(double) * equations * equations);
+  if (!shortage) return;
+  keys.reject(key, fmt::format("gives a system of {} equations, which {}. Use fewer landmarks.", equations,
+                               *shortage));
+}
+
 TransformPointer readSplineKernel(const TransformSource& source) {
   constexpr auto key = "FixedImageLandmarks";
   const int dimension = source.dimension;
   if (dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions.");
-  const std::vector<double> landmarks = finiteValues(source.keys, key);
+  const std::vector<double> landmarks = placeValues(source.keys, key);
   if (landmarks.empty() || landmarks.size() % dimension != 0) {
     source.keys.reject(key, fmt::format("has {} values. Give {} coordinates for each landmark.",
                                         landmarks.size(), dimension));
@@ -162,8 +176,9 @@ TransformPointer readSplineKernel(const TransformSource& source) {
   const std::vector<double> targets =
       readParameters(source, std::ssize(landmarks),
                      fmt::format("a spline through {} landmarks", landmarks.size() / dimension));
-  return std::make_shared<SplineKernelTransform>(dimension, readKernel(source.keys, dimension),
-                                                 pointsIn(landmarks, dimension),
+  const SplineKernel kernel = readKernel(source.keys, dimension);
+  checkLandmarkCount(source.keys, key, kernel.type >= SplineKernel::ElasticBody ? 1 : dimension);
+  return std::make_shared<SplineKernelTransform>(dimension, kernel, pointsIn(landmarks, dimension),
                                                  pointsIn(targets, dimension));
 }
 

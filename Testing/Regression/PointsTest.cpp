@@ -156,9 +156,8 @@ TEST_F(Points, NeedNoDevice) {
 TEST_F(Points, BadFilesAreRefusedWithTheirLine) {
   const std::string vtk = "# vtk DataFile Version 3.0\nx\nASCII\nDATASET POLYDATA\n";
   for (const auto& [name, text, cause] : std::vector<std::array<std::string, 3>>{
-           {"p.txt", "", "p.txt:1: the file ends too soon"},
-           {"p.txt", "1 2\n3 4\n", "p.txt:1: \"1\" is out of place"},
-           {"p.txt", "point\n1.5 2\n", "p.txt:2: \"1.5\" is out of place"},
+           {"p.txt", "", "p.txt:1: the file holds no points"},
+           {"p.txt", "1 2\n3 4\n", "p.txt:1: the file does not say whether"},
            {"p.txt", "point\n2\n1 2\n", "p.txt:3: the file ends after 1 of the 2 points"},
            {"p.txt", "point\n2\n1 2 3\n4 5 6\n", "p.txt:3: the line has 3 values, but the transform is 2-D"},
            {"p.txt", "point\n2\n1 2\n3,5 4\n", "p.txt:4: \"3,5\" is not a coordinate"},

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "Common/Error.h"
 #include "Common/OutputFile.h"
 #include "Testing/Support/ScratchFolder.h"
@@ -34,19 +36,77 @@ TEST(ParameterFile, ABlankAfterTheBracketLeavesAnUnknownKey) {
 }
 
 TEST(ParameterFile, NamesTheLineAndTheFault) {
-  const std::vector<std::pair<std::string, std::string>> faults{{"B 2", "is no entry"},
-                                                                {"(B 2", "does not end"},
-                                                                {"(B 2) # note", "does not end"},
-                                                                {"(B)", "has no value"},
-                                                                {"(B \"x)", "unpaired"},
-                                                                {"(B: 2)", "\":\" in its key"},
-                                                                {"()", "has no key"},
-                                                                {"(B 2) (C 3)", "several entries"},
-                                                                {"(A 2)", "key of line 1"}};
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {"B 2", "is no entry"},         {"(B 2", "does not end"}, {"(B 2) 3", "values after"},
+      {"(B 2) 3 4)", "values after"}, {"(B)", "has no value"},  {"(B \"x)", "unpaired"},
+      {"(B: 2)", "\":\" in its key"}, {"()", "has no key"},     {"(B 2) (C 3)", "several entries"},
+      {"(A ...)", "key of line 1"}};
   for (const auto& fault : faults) {
     EXPECT_THAT([&] { tidied("(A 1)\r\n\r" + fault.first); },
                 ThrowsMessage<Error>(AllOf(StartsWith("p.txt:3: " + fault.first), HasSubstr(fault.second))));
   }
+}
+
+TEST(ParameterFile, ReadsWhatPeopleTypeAndPaste) {
+  for (const char* text : {"(A “x y”)\n(B −1 200)", "(A „x y“)\n(B\u00A0–1\u00A0 200)",
+                           "(A \x93x y\x94)\n(B \x96"
+                           "1 200) // caf\xE9",
+                           "(A \"x y”)\n\uFEFF(B -1\u200B 200)",
+                           "```\n(A \"x y\");\n# note\n% note\n(B -1, 200) 2 levels (at least)\n```",
+                           "(A \"x y\") # (a)\n(B -1 // first\n  200\n)"}) {
+    EXPECT_EQ(tidied(text), "(A \"x y\")\n(B -1 200)\n") << text;
+  }
+  EXPECT_EQ(tidied("(A 'x' ‘y’ \"“Œ” – 日本\" a(1).txt)"), "(A \"x\" \"y\" \"“Œ” – 日本\" a(1).txt)\n");
+}
+
+TEST(ParameterFile, AmbiguousNumbersAreNamedByLine) {
+  for (const char* number : {"0,5", "2,000", "1.234,5", "2\u00A0000", "2\u202F000"}) {
+    const auto map = parseParameters(fmt::format("\n(A {})", number), "p.txt");
+    EXPECT_THAT([&] { map.list<double>("A"); },
+                ThrowsMessage<Error>(AllOf(StartsWith("p.txt:2: "), HasSubstr("point for decimals"))));
+  }
+}
+
+TEST(ParameterFile, ReadsToml) {
+  const std::string text =
+      "# a (title)\nZ = \"x y\" # note\nA = [1, -2.5e-7,\n  0.1]\nB = true\nC = 'C:\\a \"b\"'\nD = “é”";
+  const auto map = parseParameters(text, "p.toml");
+  EXPECT_THAT(map.unreadKeys(), ElementsAre("Z", "A", "B", "C", "D"));
+  EXPECT_THAT(map.list<double>("A"), ElementsAre(1, -2.5e-7, 0.1));
+  EXPECT_TRUE(map.require<bool>("B"));
+  EXPECT_EQ(map.require<std::string>("C"), "C:\\a \"b\"");
+  EXPECT_EQ(map.require<std::string>("D"), "é");
+  EXPECT_THAT([&] { map.find<int>("Z"); }, ThrowsMessage<Error>(StartsWith("p.toml:2: (Z \"x y\")")));
+  for (const char* fault :
+       {"B = 0,5", "B = word", "A = 2", "B = [[1]]", "B = 2024-01-02", "[B]", "B.C = 1"}) {
+    EXPECT_THAT([&] { parseParameters(fmt::format("A = 1\n{}", fault), "p.toml"); },
+                ThrowsMessage<Error>(AllOf(StartsWith("p.toml:2: "), HasSubstr("In TOML"))))
+        << fault;
+  }
+}
+
+TEST(ParameterFile, AnyNamesReadBack) {
+  const std::vector<std::string> pieces{" ", "\t", "(", ")", "//", "\\",     "#", "'",  ",",    "=",
+                                        "a", "1",  "“", "”", "−",  "\u00A0", "é", "日", "\x93", "\xE9"};
+  std::mt19937 random(7);
+  for (int run = 0; run < 500; ++run) {
+    std::vector<std::string> names(1 + random() % 3);
+    for (std::string& name : names) {
+      for (auto length = 1 + random() % 6; length > 0; --length) name += pieces[random() % pieces.size()];
+    }
+    ParameterMap map;
+    map.set("Names", names);
+    EXPECT_EQ(parseParameters(formatParameters(map), "p.txt").list<std::string>("Names"), names);
+  }
+}
+
+TEST(ParameterFile, LinesMayBeLongButEntriesAreCounted) {
+  std::string line = "(A", entries;
+  for (int value = 0; value < 1'000'000; ++value) line += " -0.125";
+  EXPECT_EQ(parseParameters(line + ")", "p.txt").count("A"), 1'000'000U);
+  for (int entry = 0; entry <= 10000; ++entry) entries += fmt::format("(K{} 1)\n", entry);
+  EXPECT_THAT([&] { tidied(entries); },
+              ThrowsMessage<Error>(StartsWith("p.txt:10001: a file may have 10000 entries")));
 }
 
 TEST(ParameterFile, ReadsWhatEditorsSave) {
@@ -57,8 +117,12 @@ TEST(ParameterFile, ReadsWhatEditorsSave) {
     little += {static_cast<char>(unit), static_cast<char>(unit >> 8)};
     big += {static_cast<char>(unit >> 8), static_cast<char>(unit)};
   }
+  const std::u32string_view widest = U"\uFEFF(A \"é\")\n(B 2)\n";
   const testing::ScratchFolder folder;
-  for (const std::string& bytes : {little, big, std::string("\xEF\xBB\xBF(A \"é\")\r(B 2)\r")}) {
+  for (const std::string& bytes :
+       {little, big, little.substr(2), big.substr(2),
+        std::string(reinterpret_cast<const char*>(widest.data()), 4 * widest.size()),
+        std::string("\xEF\xBB\xBF(A \"é\")\r(B 2)\r\x1A")}) {
     writeTextFile(folder / "p.par", bytes);
     const auto map = readParameterFile(folder / "p.par");
     EXPECT_EQ(map.text(), "(A \"é\")\n(B 2)\n");
@@ -68,10 +132,13 @@ TEST(ParameterFile, ReadsWhatEditorsSave) {
 
 TEST(ParameterFile, SaysWhyAFileIsUnfit) {
   const testing::ScratchFolder folder;
-  writeTextFile(folder / "p.toml", "A = 1");
+  writeTextFile(folder / "empty.txt", "// nothing");
+  writeTextFile(folder / "rich.txt", R"({\rtf1\ansi (A 1)})");
   writeTextFile(folder / "image.nii", std::string_view("\x5C\x01\0\0", 4));
   writeTextFile(folder / "odd.txt", "\xFF\xFE(");
-  const std::vector<std::pair<std::string, std::string>> faults{{"p.toml", "TOML"},
+  const std::vector<std::pair<std::string, std::string>> faults{{"empty.txt", "no entries"},
+                                                                {"rich.txt", "plain UTF-8"},
+                                                                {"/dev/zero", "not a text file"},
                                                                 {"image.nii", "not a text file"},
                                                                 {"odd.txt", "UTF-16"},
                                                                 {"absent.txt", "No such file"},

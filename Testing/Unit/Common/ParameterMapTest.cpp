@@ -22,7 +22,7 @@ ParameterMap parsed(std::string_view text) { return parseParameters(text, "p.txt
 
 TEST(ParameterMap, ConvertsValuesWhenAsked) {
   const auto map =
-      parsed("(N 3 \"4\" 5.000 +6 \"true\" false)\n(X -1.5e-2 .5 -Infinity)\n(B true \"false\")");
+      parsed("(N 3 \"4\" 5.000 +6 \"true\" false)\n(X -1.5e-2 .5 -Infinity)\n(B TRUE \"false\")");
   EXPECT_THAT(map.list<int>("N"), ElementsAre(3, 4, 5, 6, 1, 0));
   EXPECT_THAT(map.list<double>("X"), ElementsAre(-0.015, 0.5, -INFINITY));
   EXPECT_THAT(map.list<bool>("B"), ElementsAre(true, false));
@@ -33,7 +33,7 @@ TEST(ParameterMap, ConvertsValuesWhenAsked) {
 }
 
 TEST(ParameterMap, SaysWhichValueIsWrong) {
-  const auto map = parsed("\n(N 3 3.5)\n(Big 3000000000)\n(B True)\n(X 0,5)");
+  const auto map = parsed("\n(N 3 3.5)\n(Big 3000000000)\n(B yes)\n(X 0,5)");
   EXPECT_THAT([&] { map.list<int>("N"); },
               ThrowsMessage<Error>(
                   StrEq("p.txt:2: (N 3 3.5) has \"3.5\" as value 2, which must be a whole number.")));

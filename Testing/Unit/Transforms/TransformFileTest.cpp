@@ -91,7 +91,7 @@ TEST_F(TransformFile, AMovedFolderStillReads) {
   EXPECT_EQ(shiftOf(readTransformFile(writeShift("t.txt", 2, R"(moved\TransformParameters.0.txt)"))), 12);
 }
 
-TEST_F(TransformFile, ACopiedFolderWarnsOnceTheOriginalHasChanged) {
+TEST_F(TransformFile, ACopiedFolderKeepsItsChainOnceTheOriginalHasChanged) {
   const fs::path first = writeShift("out/TransformParameters.0.txt", 100);
   writeShift("out/TransformParameters.2.txt", 1, writeShift("out/TransformParameters.1.txt", 10, first));
   fs::copy(folder / "out", folder / "copy");
@@ -99,9 +99,48 @@ TEST_F(TransformFile, ACopiedFolderWarnsOnceTheOriginalHasChanged) {
   EXPECT_THAT(readTransformFile(copy).warnings, IsEmpty());
 
   writeShift(first, 200);
+  fs::last_write_time(first, fs::last_write_time(copy) + std::chrono::hours(1));
   const StoredTransform stored = readTransformFile(copy);
-  EXPECT_EQ(shiftOf(stored), 211);  // as elastix
-  EXPECT_THAT(stored.warnings, ElementsAre(HasSubstr("copy/TransformParameters.0.txt")));
+  EXPECT_EQ(shiftOf(stored), 111);
+  EXPECT_THAT(stored.warnings,
+              ElementsAre(AllOf(HasSubstr("another run"), HasSubstr("copy/TransformParameters.0.txt"))));
+
+  // A name that was written after the file that it names may be the user's choice.
+  fs::last_write_time(first, fs::last_write_time(copy) - std::chrono::hours(1));
+  const StoredTransform chosen = readTransformFile(copy);
+  EXPECT_EQ(shiftOf(chosen), 211);
+  EXPECT_THAT(chosen.warnings, ElementsAre(HasSubstr("as elastix would")));
+}
+
+TEST_F(TransformFile, ARelativeNameDoesNotReachAnotherSubjectsFolder) {
+  writeShift("bob/out/TransformParameters.0.txt", 200);
+  writeShift("ann/out/TransformParameters.0.txt", 100);
+  writeShift("ann/out/TransformParameters.1.txt", 1, "./out/TransformParameters.0.txt");
+  const fs::path before = fs::current_path();
+  fs::current_path(folder / "bob");
+  EXPECT_EQ(shiftOf(readTransformFile("../ann/out/TransformParameters.1.txt")), 101);
+  fs::current_path(before);
+}
+
+TEST_F(TransformFile, AMovedStudyKeepsTheInitialTransformsOfItsRuns) {
+  writeShift("study/ann/rigid/TransformParameters.0.txt", 100);
+  writeShift("study/rigid/TransformParameters.0.txt", 200);
+  for (const char* name :
+       {R"(D:\old\ann\rigid\TransformParameters.0.txt)", "ann/rigid/TransformParameters.0.txt"}) {
+    const StoredTransform stored =
+        readTransformFile(writeShift("study/ann/fine/TransformParameters.0.txt", 1, name));
+    EXPECT_EQ(shiftOf(stored), 101);
+    EXPECT_THAT(stored.warnings, ElementsAre(HasSubstr("used in its place")));
+  }
+}
+
+TEST_F(TransformFile, AChainMayMixTomlAndText) {
+  writeShift("TransformParameters.0.txt", 10);
+  const fs::path path = write(
+      "TransformParameters.1.toml",
+      "FixedImageDimension = 2\nInitialTransformParameterFileName = \"TransformParameters.0.txt\"\n"
+      "Transform = \"TranslationTransform\"\nTransformParameters = [0.5, 0]\nUseDirectionCosines = true");
+  EXPECT_EQ(shiftOf(readTransformFile(writeShift("last.txt", 1, path))), 11.5);
 }
 
 TEST_F(TransformFile, AnotherRunsFileIsNotConfusedWithItsNamesake) {
@@ -179,6 +218,8 @@ TEST_F(TransformFile, BadFilesAreRefusedByKey) {
       {shift + "(TransformParameters 1 2 3)", "has 3 values, but a 2-D TranslationTransform needs 2"},
       {shift + "(TransformParameters 1 2) (NumberOfParameters 3)", "(NumberOfParameters 3) does not fit"},
       {shift + "(TransformParameters 1 NaN)", "nan as value 2"},
+      {shift + "(TransformParameters 1 -1e200)", "as value 2, and the limit is"},
+      {spline + "(GridSize 1 1) (GridSpacing 1 1e-300)", "must be at least"},
       {shift + "(TransformParameters 1 2) (MovingImageDimension 3)", "(MovingImageDimension 3) does not fit"},
       {spline, "(GridSize) is missing"},
       {spline + "(GridSize 4)", "needs 2 values"},
