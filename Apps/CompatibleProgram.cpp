@@ -100,7 +100,10 @@ int threadsOf(const Flags& flags) {
 void runJob(const CompatibleProgram& program, const Flags& flags, Log& log) {
   const Stopwatch stopwatch;
   const std::filesystem::path folder = *flags.find("-out");
-  openJobLog(log, program.name, folder);
+  std::vector<std::filesystem::path> inputs;
+  for (const std::string& flag : program.flags.known)
+    std::ranges::copy(flags.all(flag), std::back_inserter(inputs));
+  openJobLog(log, program.name, folder, inputs);
   for (const std::string& warning : flags.warnings()) log.warning(warning);
   program.run(flags, {folder, flags.find("--device"), threadsOf(flags)}, log);
   logTotalTime(log, stopwatch.seconds());

@@ -6,6 +6,7 @@
 #include "Common/Devices.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/OutputChecks.h"
 #include "Common/Log.h"
 #include "Common/Luminance.h"
 #include "Common/Parallel.h"
@@ -241,7 +242,7 @@ void runFeatures(const FeaturesJob& job, Log& log) {
     for (const auto& input : {job.filters, job.weights, job.pattern}) {
       if (input) inputs.push_back(*input);
     }
-    checkInputsSurvive(inputs, {output});
+    checkOutputs(inputs, {output});
     Devices devices(log, {.device = job.device});
     const Plan plan(job);
     checkWritable({{.dimension = plan.dimension, .size = plan.windows}}, output);

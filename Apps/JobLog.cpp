@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "Common/IO/OutputChecks.h"
 #include "Common/Log.h"
 #include "Components/Registrations/RegistrationJob.h"
 #include "Components/Resamplers/TransformixJob.h"
@@ -46,8 +47,11 @@ void logSharedOptions(Log& log, const Job& job) {
 
 }  // namespace
 
-void openJobLog(Log& log, std::string_view program, const std::filesystem::path& folder) {
-  log.openFile(folder / fmt::format("{}.log", program));
+void openJobLog(Log& log, std::string_view program, const std::filesystem::path& folder,
+                const std::vector<std::filesystem::path>& inputs) {
+  const std::filesystem::path path = folder / fmt::format("{}.log", program);
+  checkInputsSurvive(inputs, {path, folder / fmt::format("{}_opencl.log", program)});
+  log.openFile(path);
   log.detail(fmt::format("{} is started at {}.", program, currentTime()));
   log.detail(fmt::format("This is warpix {}, which stands in for {} version: {}\n", WARPIX_VERSION, program,
                          compatibleVersion));

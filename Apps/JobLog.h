@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 namespace warpix {
 
@@ -13,8 +14,9 @@ struct TransformixJob;
 
 constexpr std::string_view compatibleVersion = "5.3.1";
 
-// Opens <folder>/<program>.log.
-void openJobLog(Log& log, std::string_view program, const std::filesystem::path& folder);
+// Opens <folder>/<program>.log, unless that or the OpenCL log is one of the inputs.
+void openJobLog(Log& log, std::string_view program, const std::filesystem::path& folder,
+                const std::vector<std::filesystem::path>& inputs);
 
 void logOptions(Log& log, const RegistrationJob& job);
 void logOptions(Log& log, const TransformixJob& job);

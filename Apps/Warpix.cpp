@@ -193,7 +193,7 @@ void registerImages(const RegisterOptions& options, Log& log) {
   for (const std::string& file : options.parameterFiles) job.stages.push_back(readParameterFile(file));
 
   makeFolder(job.outputFolder);
-  openJobLog(log, "elastix", job.outputFolder);
+  openJobLog(log, "elastix", job.outputFolder, job.inputFiles());
   logOptions(log, job);
   const RegistrationOutcome outcome = runRegistration(job, log);
   logTotalTime(log, stopwatch.seconds());

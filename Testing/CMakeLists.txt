@@ -15,6 +15,16 @@ file(GLOB support CONFIGURE_DEPENDS Support/*.cpp)
 add_library(warpix_test_support OBJECT ${support})
 target_link_libraries(warpix_test_support PUBLIC warpix_core GTest::gmock)
 
+# Preloaded, it makes OpenCL and file calls go wrong.
+add_library(warpix_test_faults MODULE Faults/Faults.cpp)
+set_target_properties(warpix_test_faults PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_include_directories(warpix_test_faults PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
+target_compile_definitions(warpix_test_faults PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(warpix_test_faults PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(warpix_test_faults PRIVATE -fno-sanitize=all)
+target_link_options(warpix_test_faults PRIVATE -fno-sanitize=all)
+
 # CTest keeps compiled kernels in the build tree, not in the user's cache.
 set(cache ${PROJECT_BINARY_DIR}/cache)
 file(MAKE_DIRECTORY ${cache}/pocl)
@@ -41,7 +51,7 @@ warpix_add_tests(warpix_regression_tests Regression)
 add_dependencies(warpix_unit_tests warpix_programs)
 set_source_files_properties(Regression/TermAgreementTest.cpp PROPERTIES COMPILE_DEFINITIONS
                             WARPIX_TESTING_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
-add_dependencies(warpix_regression_tests warpix_programs)
+add_dependencies(warpix_regression_tests warpix_test_faults warpix_programs)
 
 warpix_add_tests(warpix_itk_tests Itk)
 target_link_libraries(warpix_itk_tests PRIVATE warpix::itk)

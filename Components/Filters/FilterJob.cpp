@@ -9,6 +9,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageSource.h"
 #include "Common/IO/ImageStream.h"
+#include "Common/IO/OutputChecks.h"
 #include "Common/Log.h"
 #include "Common/Parallel.h"
 #include "Common/Regions.h"
@@ -50,8 +51,10 @@ class StageTimes {
 };
 
 std::optional<WindowKind> windowNamed(const std::string& name) {
-  const std::map<std::string, WindowKind> windows{
-      {"cross", WindowKind::Cross}, {"cube", WindowKind::Cube}, {"mean", WindowKind::Mean}, {"gauss", WindowKind::Gauss}};
+  const std::map<std::string, WindowKind> windows{{"cross", WindowKind::Cross},
+                                                  {"cube", WindowKind::Cube},
+                                                  {"mean", WindowKind::Mean},
+                                                  {"gauss", WindowKind::Gauss}};
   return windows.contains(name) ? std::optional(windows.at(name)) : std::nullopt;
 }
 
@@ -69,7 +72,7 @@ Filter filterOf(const FilterJob& job, const Geometry& grid) {
 void checkOutput(const FilterJob& job, const ImageInfo& info) {
   std::vector<fs::path> inputs{job.input};
   if (job.kernel && !windowNamed(*job.kernel)) inputs.emplace_back(*job.kernel);
-  checkInputsSurvive(inputs, {job.output});
+  checkOutputs(inputs, {job.output});
   checkWritable(info, job.output);
   makeFolder(job.output.parent_path());
   naming("write", job.output, [&] { const Draft trial(job.output, kindOf(job.output).ending); });
@@ -91,7 +94,8 @@ Region withHalo(const Region& region, const Index& reach, const Index& imageSize
 Index tileSizeFor(const Index& imageSize, const Index& reach, int64_t mostVoxels) {
   constexpr double mostRepeats = 256;
   const auto voxelsRead = [&](Index size) {
-    for (int axis = 0; axis < maxAxes; ++axis) size[axis] = std::min(imageSize[axis], size[axis] + 2 * reach[axis]);
+    for (int axis = 0; axis < maxAxes; ++axis)
+      size[axis] = std::min(imageSize[axis], size[axis] + 2 * reach[axis]);
     return product(size);
   };
   Index tile = imageSize;
@@ -112,7 +116,8 @@ Index tileSizeFor(const Index& imageSize, const Index& reach, int64_t mostVoxels
   return tile;
 }
 
-void forEachTile(const Index& imageSize, const Index& tileSize, const std::function<void(const Region&)>& visit) {
+void forEachTile(const Index& imageSize, const Index& tileSize,
+                 const std::function<void(const Region&)>& visit) {
   Index tiles;
   std::ranges::transform(imageSize, tileSize, tiles.begin(), ceilDiv);
   for (int64_t number = 0; number < product(tiles); ++number) {
@@ -139,7 +144,8 @@ class FilterRun {
 
   void run() {
     const auto values = static_cast<double>(result_.valueCount());
-    const bool isSmall = values < smallValues && values * static_cast<double>(filter_.cost()) < smallMultiplications;
+    const bool isSmall =
+        values < smallValues && values * static_cast<double>(filter_.cost()) < smallMultiplications;
     Devices devices(log_, {.device = job_.device, .isSmallJob = isSmall});
     hostBudget_ = std::max(devices.native().availableMemory(), leastHostBudget);
     // This overlaps the device's start.
@@ -162,8 +168,9 @@ class FilterRun {
     const size_t working = filter_.bytesPerValue(from, to), all = bytesOf(from) + 2 * working + bytesOf(to);
     size_t values = hostBudget_ / (all + bytesOf(to));
     if (backend.queue() != nullptr) {
-      values = std::min({hostBudget_ / (bytesOf(from) + 2 * bytesOf(to)), backend.availableMemory() / 10 * 9 / all,
-                         backend.largestBuffer() / working, size_t{mostTileValues}});
+      values =
+          std::min({hostBudget_ / (bytesOf(from) + 2 * bytesOf(to)), backend.availableMemory() / 10 * 9 / all,
+                    backend.largestBuffer() / working, size_t{mostTileValues}});
     }
     return static_cast<int64_t>(values) / result_.channels;
   }
@@ -185,7 +192,8 @@ class FilterRun {
       file.commit();
     } else {
       const Image whole(result_);
-      forEachTile(grid.size, tileSize, [&](const Region& tile) { paste(compute(backend, tile), tile.start, whole); });
+      forEachTile(grid.size, tileSize,
+                  [&](const Region& tile) { paste(compute(backend, tile), tile.start, whole); });
       writeImage(whole, job_.output);
     }
     times_.end(Writing);

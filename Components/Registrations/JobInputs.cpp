@@ -9,7 +9,6 @@
 #include "Common/Luminance.h"
 #include "Common/Parallel.h"
 #include "Components/Points/PointFile.h"
-#include "Components/Transforms/TransformFile.h"
 
 namespace warpix {
 namespace {
@@ -119,13 +118,16 @@ JobHeaders readJobHeaders(const RegistrationJob& job, Log& log) {
   return headers;
 }
 
-StageInputs readJobInputs(const RegistrationJob& job, int dimension, bool usesDirectionCosines, Log& log) {
+StoredTransform readInitialTransform(const RegistrationJob& job, int dimension, bool usesDirectionCosines,
+                                     Log& log) {
+  if (!job.initialTransform) return {};
+  StoredTransform stored = readTransformFile(*job.initialTransform, {dimension, usesDirectionCosines});
+  for (const std::string& warning : stored.warnings) log.warning(warning);
+  return stored;
+}
+
+StageInputs readJobInputs(const RegistrationJob& job, bool usesDirectionCosines, Log& log) {
   StageInputs inputs;
-  if (job.initialTransform) {
-    StoredTransform stored = readTransformFile(*job.initialTransform, {dimension, usesDirectionCosines});
-    for (const std::string& warning : stored.warnings) log.warning(warning);
-    inputs.initial = std::move(stored.chain);
-  }
   Readings<Image> images;
   Readings<Mask> masks;
   std::vector<std::function<void()>> readers;

@@ -2,6 +2,7 @@
 
 #include "Components/Registrations/RegistrationJob.h"
 #include "Components/Registrations/StagePlan.h"
+#include "Components/Transforms/TransformFile.h"
 
 namespace warpix {
 
@@ -13,8 +14,12 @@ struct JobHeaders {
 // Checks that the images can be registered, without reading their pixels.
 JobHeaders readJobHeaders(const RegistrationJob& job, Log& log);
 
-// Reads the images, masks, points and initial transform.
-StageInputs readJobInputs(const RegistrationJob& job, int dimension, bool usesDirectionCosines, Log& log);
+// Empty if the job has none.
+StoredTransform readInitialTransform(const RegistrationJob& job, int dimension, bool usesDirectionCosines,
+                                     Log& log);
+
+// Reads the images, masks and points.
+StageInputs readJobInputs(const RegistrationJob& job, bool usesDirectionCosines, Log& log);
 
 // Adds the images that the plan's metrics name.
 void readNamedImages(const StagePlan& plan, bool usesDirectionCosines, StageInputs& inputs);

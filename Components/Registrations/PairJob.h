@@ -7,6 +7,7 @@
 #include "Common/Image.h"
 #include "Common/Log.h"
 #include "Common/ParameterMap.h"
+#include "Components/Registrations/Verdict.h"
 #include "Components/Transforms/TransformChain.h"
 
 namespace warpix {
@@ -21,10 +22,11 @@ struct PairJob {
 
 struct PairOutcome {
   TransformChain chain;
-  std::optional<Image> image;  // unless the last stage has (WriteResultImage "false")
+  std::optional<Image> image;          // unless the last stage has (WriteResultImage "false")
+  std::vector<StageVerdict> verdicts;  // of each stage
 };
 
-// Writes no files. Throws Error.
+// Writes no files, and may run on several threads at once. Throws Error.
 PairOutcome registerPair(const PairJob& pair, Log& log);
 
 }  // namespace warpix

@@ -1,11 +1,10 @@
 #include "Components/Registrations/RegistrationJob.h"
 
-#include <libdeflate.h>
-
 #include <algorithm>
-#include <cmath>
 
 #include "Common/Error.h"
+#include "Common/IO/Drafts.h"
+#include "Common/IO/OutputChecks.h"
 #include "Common/Luminance.h"
 #include "Common/Parallel.h"
 #include "Common/Phases.h"
@@ -18,6 +17,7 @@
 #include "Components/Registrations/Stage.h"
 #include "Components/Registrations/StageReview.h"
 #include "Components/RetiredNames.h"
+#include "Components/Transforms/ChainSeal.h"
 
 namespace warpix {
 namespace {
@@ -87,19 +87,13 @@ DeviceRequest deviceRequestOf(const RegistrationJob& job, const std::vector<Stag
   return request;
 }
 
-uint32_t checksumOf(const Transform& transform) {
-  std::vector<double> rounded = transform.parameters();
-  for (double& value : rounded) value = std::round(value * 1e6) + 0.0;  // adding zero drops the sign of -0
-  return libdeflate_crc32(0, rounded.data(), rounded.size() * sizeof(double));
-}
-
-std::shared_ptr<const Transform> optimise(const StageFiles& files, ImageStores& images, bool isLast) {
-  std::shared_ptr<const Transform> transform;
+OptimisedStage optimise(const StageFiles& files, ImageStores& images, bool isLast) {
+  OptimisedStage stage;
   std::string backendName;
   files.devices.run(fmt::format("The registration of stage {}", files.number), [&](Backend& backend) {
     backendName = backend.name();
     try {
-      transform = optimiseStage(backend, files, images, isLast);
+      stage = optimiseStage(backend, files, images, isLast);
     } catch (...) {
       images.clear();  // what is on the device may be spoilt, and later parts may need its memory
       throw;
@@ -111,10 +105,20 @@ std::shared_ptr<const Transform> optimise(const StageFiles& files, ImageStores& 
     files.log.detail(fmt::format("{} pyramid was computed by {}.", nameOf(side),
                                  pyramid.mayUseDevice ? backendName : files.devices.native().name()));
   }
-  files.log.detail(fmt::format("Registration result checksum: {}", checksumOf(*transform)));
+  files.log.detail(fmt::format("Registration result checksum: {}", checksumOf(*stage.end)));
   for (const std::string& key : files.plan.keys.unreadKeys())
     files.log.detail(fmt::format("Unused parameter: {}", key));
-  return transform;
+  return stage;
+}
+
+StageVerdict judge(const OptimisedStage& stage, const StageFiles& files) {
+  StageVerdict verdict = judgeStage(stage, files.inputs, files.plan.keys.source());
+  files.log.detail(
+      fmt::format("On equal samples the stage took the metric from {:.6g} to {:.6g}. Its least Jacobian "
+                  "determinant is {:.3g}.",
+                  verdict.startValue, verdict.endValue, verdict.leastDeterminant));
+  for (const std::string& warning : verdict.warnings) files.log.warning(warning);
+  return verdict;
 }
 
 // A job from the moment that its headers are known. The device opens while the caller fetches the pixels.
@@ -136,6 +140,20 @@ class JobRun {
 
   bool usesDirectionCosines() const { return usesDirectionCosines_; }
 
+  const std::vector<StageVerdict>& verdicts() const { return verdicts_; }
+
+  // `files` are those that the job reads, but for the images that its stages name.
+  void checkOutputsAgainst(std::vector<std::filesystem::path> files) {
+    std::vector<std::filesystem::path> outputs;
+    const StageInputs none;
+    for (int number = 0; number < std::ssize(plans_); ++number) {
+      std::ranges::copy(filesOf(number, none, "").plannedPaths(), std::back_inserter(outputs));
+      for (const TermPlan& term : plans_[number].levels.front().terms)
+        for (const NamedImage& image : term.metric.namedImages) files.emplace_back(image.path);
+    }
+    checkOutputs(files, outputs);
+  }
+
   // Returns the whole chain.
   TransformChain run(StageInputs inputs, const StageEnd& atStageEnd) {
     planSeriesChain(plans_, inputs, log_);
@@ -153,19 +171,23 @@ class JobRun {
       const bool isLast = number + 1 == std::ssize(plans_);
       log_.info(fmt::format("Running elastix with parameter file {}: \"{}\".", number, plan.keys.source()));
       inputs.combination = plan.combination;
-      const StageFiles files{
-          plan,      inputs, number, job_.outputFolder, initialFileName, headerGrid_, usesDirectionCosines_,
-          *devices_, log_};
-      const std::shared_ptr<const Transform> transform = optimise(files, images, isLast);
+      const StageFiles files = filesOf(number, inputs, initialFileName);
+      const OptimisedStage stage = optimise(files, images, isLast);
       if (isLast) images.clear();
-      atStageEnd(files, transform);
-      inputs.initial = inputs.initial.then(transform, plan.combination);
+      verdicts_.push_back(judge(stage, files));
+      atStageEnd(files, stage.end);
+      inputs.initial = inputs.initial.then(stage.end, plan.combination);
       initialFileName = files.transformPath().string();
     }
     return inputs.initial;
   }
 
  private:
+  StageFiles filesOf(int number, const StageInputs& inputs, const std::string& initialFileName) {
+    return {plans_[number],        inputs,    number, job_.outputFolder, initialFileName, headerGrid_,
+            usesDirectionCosines_, *devices_, log_};
+  }
+
   const RegistrationJob& job_;
   Log& log_;
   Geometry headerGrid_;
@@ -174,6 +196,7 @@ class JobRun {
   std::vector<StagePlan> plans_;
   std::optional<Devices> devices_;
   Stopwatch stopwatch_;
+  std::vector<StageVerdict> verdicts_;
 };
 
 RegistrationOutcome writeStage(const StageFiles& files, const std::shared_ptr<const Transform>& transform) {
@@ -187,7 +210,28 @@ RegistrationOutcome writeStage(const StageFiles& files, const std::shared_ptr<co
   return outcome;
 }
 
+void warnOfLaterStage(const RegistrationJob& job, Log& log) {
+  const auto later = job.outputFolder / fmt::format("TransformParameters.{}.txt", job.stages.size());
+  if (std::error_code absent; !std::filesystem::exists(later, absent)) return;
+  log.warning(
+      fmt::format("{} is from an earlier run with more stages, and does not fit this run's files. Delete it, "
+                  "with its result image and any later stages.",
+                  later.string()));
+}
+
 }  // namespace
+
+std::vector<std::filesystem::path> RegistrationJob::inputFiles() const {
+  std::vector<std::filesystem::path> files;
+  for (const SideFiles* side : {&fixed, &moving}) {
+    files.insert(files.end(), side->images.begin(), side->images.end());
+    files.insert(files.end(), side->masks.begin(), side->masks.end());
+    if (side->points) files.push_back(*side->points);
+  }
+  if (initialTransform) files.push_back(*initialTransform);
+  for (const ParameterMap& keys : stages) files.emplace_back(keys.source());
+  return files;
+}
 
 RegistrationOutcome runRegistration(const RegistrationJob& job, Log& log) {
   RegistrationOutcome outcome;
@@ -195,11 +239,20 @@ RegistrationOutcome runRegistration(const RegistrationJob& job, Log& log) {
     const JobHeaders headers = inPhase(Phase::Reading, [&] { return readJobHeaders(job, log); });
     JobRun run(job, headers, log,
                [&](StagePlan& plan) { checkWritable(plan, headers.fixed, job.outputFolder); });
-    StageInputs inputs = inPhase(Phase::Reading, [&] {
-      return readJobInputs(job, headers.fixed.dimension, run.usesDirectionCosines(), log);
+    StoredTransform initial = inPhase(Phase::Reading, [&] {
+      return readInitialTransform(job, headers.fixed.dimension, run.usesDirectionCosines(), log);
     });
+    std::ranges::copy(job.inputFiles(), std::back_inserter(initial.files));
+    run.checkOutputsAgainst(initial.files);
+    StageInputs inputs =
+        inPhase(Phase::Reading, [&] { return readJobInputs(job, run.usesDirectionCosines(), log); });
+    inputs.initial = std::move(initial.chain);
+    OutputsOfOneRun outputs;
     run.run(std::move(inputs),
             [&](const StageFiles& files, const auto& transform) { outcome = writeStage(files, transform); });
+    outputs.commit();
+    outcome.verdicts = run.verdicts();
+    if (!outcome.transformFile.empty()) warnOfLaterStage(job, log);
   });
   return outcome;
 }
@@ -220,6 +273,7 @@ PairOutcome registerPair(const PairJob& pair, Log& log) {
                               if (files.number + 1 == std::ssize(job.stages) && files.plan.writesResult)
                                 outcome.image = files.computeResult(transform);
                             });
+    outcome.verdicts = run.verdicts();
   });
   return outcome;
 }

@@ -7,6 +7,7 @@
 
 #include "Common/Log.h"
 #include "Common/ParameterMap.h"
+#include "Components/Registrations/Verdict.h"
 
 namespace warpix {
 
@@ -23,12 +24,16 @@ struct RegistrationJob {
   std::vector<ParameterMap> stages;
   std::optional<std::string> device;
   int threads = 0;  // 0: all
+
+  // Without those that these name in turn.
+  std::vector<std::filesystem::path> inputFiles() const;
 };
 
-// The files of the last stage.
 struct RegistrationOutcome {
+  // The files of the last stage.
   std::filesystem::path transformFile;  // empty if it was not asked for
   std::optional<std::filesystem::path> resultImage;
+  std::vector<StageVerdict> verdicts;  // of each stage
 };
 
 // Writes the results into the folder, under elastix's names. Throws Error.

@@ -53,6 +53,7 @@ class StageRun {
     const Stopwatch stopwatch;
     log_.detail(fmt::format("\nResolution: {}", number));
     Basis basis = plan_.model->beginLevel(number);
+    if (number == 0) outcome_.start = plan_.model->transform();
     const InPhase preparing(Phase::Pyramids);
     Level level(context_, number, std::move(basis));
     if (plan.writesPyramids) writePyramids(level, number);
@@ -74,7 +75,9 @@ class StageRun {
                   adviceOn(problem.result(), files_.inputs, doneIterations_ > 0));
     }
     const InPhase writing(Phase::Writing);
-    takeParameters(level.cost(), number);
+    const Parameters parameters = takeParameters(level.cost(), number);
+    if (&plan == &plan_.levels.back())
+      outcome_.cost = inPhase(Phase::Iterations, [&] { return measureCostChange(level.cost(), parameters); });
 
     log_.detail(table.text());
     log_.detail(
@@ -91,12 +94,14 @@ class StageRun {
     writeState(fmt::format(".R{}", number), plan_.writesTransformEachLevel, plan.writesResult);
   }
 
-  void logOutcome() {
+  OptimisedStage finish() {
     if (finalValue_) log_.info(fmt::format("Final metric value  = {:.6g}", *finalValue_));
     if (plan_.levels.back().optimizer.hasAdaptiveTime) {
       log_.detail(fmt::format("Settings of AdaptiveStochasticGradientDescent for all resolutions:{}",
                               describeRules(rules_)));
     }
+    outcome_.end = plan_.model->transform();
+    return outcome_;
   }
 
  private:
@@ -137,14 +142,15 @@ class StageRun {
     return "Maximum number of iterations has been reached.";
   }
 
-  void takeParameters(CostFunction& cost, int number) {
-    const Parameters parameters = cost.stepper().parameters();
+  Parameters takeParameters(CostFunction& cost, int number) {
+    Parameters parameters = cost.stepper().parameters();
     if (!std::ranges::all_of(parameters,
                              [](math::float4 node) { return std::isfinite(math::sumOfLanes(node, 4)); })) {
       throw Error("{}, resolution {}: the transform grew without bound. Lower SP_a or MaximumStepLength.",
                   plan_.keys.source(), number);
     }
     plan_.model->setParameters(parameters);
+    return parameters;
   }
 
   void writeState(const std::string& tag, bool writesTransform, bool writesResult) const {
@@ -168,20 +174,20 @@ class StageRun {
   std::vector<math::StepRule> rules_;
   int64_t plannedIterations_ = 0, doneIterations_ = 0;
   std::optional<double> finalValue_;
+  OptimisedStage outcome_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Transform> optimiseStage(Backend& backend, const StageFiles& files, ImageStores& images,
-                                               bool isLastStage) {
+OptimisedStage optimiseStage(Backend& backend, const StageFiles& files, ImageStores& images,
+                             bool isLastStage) {
   Stepper::prepare(backend);
   StageRun run(backend, files, images);
   for (int level = 0; level < std::ssize(files.plan.levels); ++level) {
     run.runLevel(level);
     images.trim(!isLastStage);
   }
-  run.logOutcome();
-  return files.plan.model->transform();
+  return run.finish();
 }
 
 }  // namespace warpix

@@ -2,12 +2,13 @@
 
 #include "Components/Registrations/ImageStores.h"
 #include "Components/Registrations/StageFiles.h"
+#include "Components/Registrations/StageJudge.h"
 
 namespace warpix {
 
 // Optimises a stage's transform, level by level, on one back end. It starts from what the host has,
 // so it can be run again after a device has given up. Writes the intermediate files, not the final ones.
-std::shared_ptr<const Transform> optimiseStage(Backend& backend, const StageFiles& files, ImageStores& images,
-                                               bool isLastStage);
+OptimisedStage optimiseStage(Backend& backend, const StageFiles& files, ImageStores& images,
+                             bool isLastStage);
 
 }  // namespace warpix

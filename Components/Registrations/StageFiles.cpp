@@ -4,6 +4,7 @@
 #include "Common/OutputFile.h"
 #include "Common/ParameterFile.h"
 #include "Common/Phases.h"
+#include "Components/Transforms/ChainSeal.h"
 #include "Components/Transforms/ItkExport.h"
 #include "Components/Transforms/TransformFile.h"
 
@@ -11,6 +12,52 @@ namespace warpix {
 
 std::filesystem::path StageFiles::transformPath(std::string_view tag) const {
   return folder / fmt::format("TransformParameters.{}{}.txt", number, tag);
+}
+
+std::filesystem::path StageFiles::itkTransformPath(std::string_view tag) const {
+  return transformPath(tag).replace_extension(plan.itkTransformEnding);
+}
+
+std::filesystem::path StageFiles::pyramidPath(Side side, int position, int level) const {
+  return folder / plan.result.named(fmt::format("{}ImagePyramid{}", nameOf(side), position),
+                                    fmt::format(".{}.R{}", number, level));
+}
+
+std::filesystem::path StageFiles::iterationInfoPath(int level) const {
+  return folder / fmt::format("IterationInfo.{}.R{}.txt", number, level);
+}
+
+std::vector<std::filesystem::path> StageFiles::plannedPaths() const {
+  std::vector<std::filesystem::path> paths;
+  if (plan.writesTransform) paths.push_back(transformPath());
+  if (plan.writesTransform && !plan.itkTransformEnding.empty()) {
+    paths.push_back(itkTransformPath(""));
+    if (plan.writesItkComposite) paths.push_back(itkTransformPath("-Composite"));
+  }
+  if (plan.writesResult) paths.push_back(resultPath(""));
+  for (int level = 0; level < std::ssize(plan.levels); ++level) addPathsOfLevel(level, paths);
+  return paths;
+}
+
+void StageFiles::addPathsOfLevel(int level, std::vector<std::filesystem::path>& paths) const {
+  const LevelPlan& own = plan.levels[level];
+  const std::string tag = fmt::format(".R{}", level);
+  if (plan.writesIterationInfo) paths.push_back(iterationInfoPath(level));
+  if (plan.writesTransformEachLevel) paths.push_back(transformPath(tag));
+  if (own.writesResult) paths.push_back(resultPath(tag));
+  for (const Side side : {Side::Fixed, Side::Moving}) {
+    const auto count = std::ssize(side == Side::Fixed ? plan.fixedPyramids : plan.movingPyramids);
+    for (int i = 0; own.writesPyramids && i < count; ++i) paths.push_back(pyramidPath(side, i, level));
+  }
+  if (!plan.writesTransformEachIteration && !own.writesResultEachIteration) return;
+  const std::string mark = fmt::format(".{}{}.It", number, tag);
+  std::error_code unreadable;
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder, unreadable)) {
+    const std::string name = path.filename();
+    const bool isDue = name.starts_with("TransformParameters.") ? plan.writesTransformEachIteration
+                                                                : own.writesResultEachIteration;
+    if (isDue && name.find(mark) != std::string::npos) paths.push_back(path);
+  }
 }
 
 void StageFiles::writeTransform(const Transform& transform, std::string_view tag) const {
@@ -22,24 +69,21 @@ void StageFiles::writeTransform(const Transform& transform, std::string_view tag
                                    plan.fixedInternalType,
                                    plan.movingInternalType,
                                    folder};
-  writeTextFile(transformPath(tag),
-                formatParameters(transformFileKeys(transform, header)) + plan.result.transformFileBlocks());
+  writeTextFile(transformPath(tag), formatParameters(transformFileKeys(transform, header)) +
+                                        plan.result.transformFileBlocks() + sealOf(inputs.initial));
 }
 
 void StageFiles::writeItkTransforms(const std::shared_ptr<const Transform>& transform) const {
   if (plan.itkTransformEnding.empty()) return;
   const InPhase phase(Phase::Writing);
-  const auto path = [&](std::string_view tag) {
-    return transformPath(tag).replace_extension(plan.itkTransformEnding);
-  };
-  writeItkTransformFile(itkTransformsOf({{{transform}}}, headerGrid.dimension), path(""));
+  writeItkTransformFile(itkTransformsOf({{{transform}}}, headerGrid.dimension), itkTransformPath(""));
   if (!plan.writesItkComposite) return;
   const TransformChain chain = inputs.initial.then(transform, plan.combination);
   if (const std::optional<std::string> obstacle = obstacleToItk(chain)) {
     log.warning(fmt::format(R"({} is not written: {}. "transformix -def all" writes the chain as a field.)",
-                            path("-Composite").filename().string(), *obstacle));
+                            itkTransformPath("-Composite").filename().string(), *obstacle));
   } else {
-    writeItkTransformFile(itkCompositeOf(chain, headerGrid.dimension), path("-Composite"));
+    writeItkTransformFile(itkCompositeOf(chain, headerGrid.dimension), itkTransformPath("-Composite"));
   }
 }
 
@@ -68,12 +112,11 @@ Image StageFiles::computeResult(std::shared_ptr<const Transform> transform) cons
 
 void StageFiles::writePyramidImage(const Image& image, Side side, int position, int level) const {
   const InPhase phase(Phase::Writing);
-  const std::string stem = fmt::format("{}ImagePyramid{}", nameOf(side), position);
-  plan.result.store(image, folder / plan.result.named(stem, fmt::format(".{}.R{}", number, level)));
+  plan.result.store(image, pyramidPath(side, position, level));
 }
 
 void StageFiles::writeIterationInfo(std::string_view table, int level) const {
-  writeTextFile(folder / fmt::format("IterationInfo.{}.R{}.txt", number, level), table);
+  writeTextFile(iterationInfoPath(level), table);
 }
 
 }  // namespace warpix

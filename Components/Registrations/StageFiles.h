@@ -20,6 +20,8 @@ struct StageFiles {
   Log& log;
 
   std::filesystem::path transformPath(std::string_view tag = "") const;
+  // Those that the stage will write. Of the files of single iterations, only those that exist already.
+  std::vector<std::filesystem::path> plannedPaths() const;
   void writeTransform(const Transform& transform, std::string_view tag = "") const;
   void writeItkTransforms(const std::shared_ptr<const Transform>& transform) const;  // if the plan asks
   std::filesystem::path writeResult(std::shared_ptr<const Transform> transform,
@@ -31,6 +33,10 @@ struct StageFiles {
 
  private:
   std::filesystem::path resultPath(std::string_view tag) const;
+  std::filesystem::path itkTransformPath(std::string_view tag) const;
+  std::filesystem::path pyramidPath(Side side, int position, int level) const;
+  std::filesystem::path iterationInfoPath(int level) const;
+  void addPathsOfLevel(int level, std::vector<std::filesystem::path>& paths) const;
   template <class Make>
   auto makeResult(std::shared_ptr<const Transform> transform, std::string_view tag, Make make) const;
 };

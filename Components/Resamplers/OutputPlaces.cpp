@@ -4,21 +4,12 @@
 
 #include "Common/Error.h"
 #include "Common/IO/Formats.h"
+#include "Common/IO/OutputChecks.h"
 
 namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The file, and those that hold its header or its data under the usual names.
-std::vector<fs::path> filesOf(const fs::path& path) {
-  const std::string_view ending = kindOf(path).ending;
-  const std::string stem = path.native().substr(0, path.native().size() - ending.size());
-  if (ending == ".mhd" || ending == ".nhdr") return {path, stem + ".raw"};
-  if (ending == ".hdr" || ending == ".img") return {path, stem + ".hdr", stem + ".img"};
-  if (ending == ".hdr.gz" || ending == ".img.gz") return {path, stem + ".hdr.gz", stem + ".img.gz"};
-  return {path};
-}
 
 fs::path identityOf(const fs::path& path) {
   std::error_code unreadable;
@@ -45,7 +36,7 @@ std::vector<fs::path> outputsFor(const std::vector<fs::path>& inputs, const fs::
   std::vector<fs::path> outputs;
   std::map<fs::path, fs::path> owners;
   for (const fs::path& input : inputs) {
-    for (const fs::path& file : filesOf(outputs.emplace_back(output / resultNameFor(input)))) {
+    for (const fs::path& file : filesOfImage(outputs.emplace_back(output / resultNameFor(input)))) {
       const auto [owner, isNew] = owners.emplace(file, input);
       if (isNew || owner->second == input) continue;
       throw Error("{} and {} would both be written to {}. Rename one, or transform them in separate calls.",
@@ -53,21 +44,6 @@ std::vector<fs::path> outputsFor(const std::vector<fs::path>& inputs, const fs::
     }
   }
   return outputs;
-}
-
-void checkInputsSurvive(const std::vector<fs::path>& inputs, const std::vector<fs::path>& outputs) {
-  std::map<fs::path, fs::path> owners;
-  for (const fs::path& input : inputs) {
-    for (const fs::path& file : filesOf(input)) owners.emplace(identityOf(file), input);
-  }
-  for (const fs::path& output : outputs) {
-    for (const fs::path& file : filesOf(output)) {
-      const auto owner = owners.find(identityOf(file));
-      if (owner == owners.end()) continue;
-      throw Error("Writing {} would overwrite the input {}. Choose another place with -o.", output.string(),
-                  owner->second.string());
-    }
-  }
 }
 
 void makeFolder(const fs::path& folder) {

@@ -9,10 +9,6 @@ namespace warpix {
 std::vector<std::filesystem::path> outputsFor(const std::vector<std::filesystem::path>& inputs,
                                               const std::filesystem::path& output);
 
-// Throws if writing an output would replace an input or its data file.
-void checkInputsSurvive(const std::vector<std::filesystem::path>& inputs,
-                        const std::vector<std::filesystem::path>& outputs);
-
 // With its parents. The empty path is the working folder.
 void makeFolder(const std::filesystem::path& folder);
 

@@ -6,6 +6,7 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageHeader.h"
 #include "Common/IO/ItkTransformFile.h"
+#include "Common/IO/OutputChecks.h"
 #include "Common/Parallel.h"
 #include "Components/Points/MapPoints.h"
 #include "Components/Points/PointFile.h"
@@ -96,7 +97,7 @@ WarpSettings settingsFor(const ImageInfo& image, const TransformJob& job, const 
 
 void transformImages(const TransformJob& job, const StoredTransform& stored, Log& log) {
   const std::vector<fs::path> outputs = outputsFor(job.images, job.output);
-  checkInputsSurvive(withFilesRead(job.images, job, stored), outputs);
+  checkOutputs(withFilesRead(job.images, job, stored), outputs);
   std::optional<ResultGrid> grid = likeGrid(job, stored, log);
   if (!grid && !job.inverts) grid = stored.grid();
   WarpBatch batch(stored);
@@ -124,7 +125,7 @@ AffineMap indexToWorldOf(const fs::path& points, const TransformJob& job, const 
 void transformPoints(const fs::path& input, const TransformJob& job, const StoredTransform& stored,
                      Log& log) {
   const fs::path output = outputsFor({input}, job.output).front();
-  checkInputsSurvive(withFilesRead({input}, job, stored), {output});
+  checkOutputs(withFilesRead({input}, job, stored), {output});
   const int dimension = stored.dimension;
   PointFile file = readPointFile(input, dimension, log);
   if (file.holdsIndices)
@@ -180,7 +181,7 @@ void runTransform(const TransformJob& job, Log& log) {
 void runExport(const ExportJob& job, Log& log) {
   withThreadLimit(job.threads, [&] {
     const StoredTransform stored = loadTransform(job.transformFile, log);
-    checkInputsSurvive(withFilesRead({}, job, stored), {job.output});
+    checkOutputs(withFilesRead({}, job, stored), {job.output});
     if (!stored.usesDirections()) {
       log.warning(fmt::format(
           R"({} has (UseDirectionCosines "false"). Other tools heed directions, so set those of both )"

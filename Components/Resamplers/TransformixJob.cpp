@@ -2,6 +2,7 @@
 
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/OutputChecks.h"
 #include "Common/Luminance.h"
 #include "Common/OutputFile.h"
 #include "Common/Parallel.h"
@@ -38,15 +39,26 @@ class Transformix {
 
   void run() {
     WarpBatch batch(stored_);
-    if (job_.writesField) batch.add(fieldItem(Product::Displacements, "deformationField"));
-    if (job_.writesDeterminant) batch.add(fieldItem(Product::JacobianDeterminant, "spatialJacobian"));
-    if (job_.writesJacobian) batch.add(fieldItem(Product::JacobianMatrix, "fullSpatialJacobian"));
-    if (image_) batch.add(imageItem(*image_));
+    const auto add = [&](WarpBatch::Item item) {
+      checkOutputs(inputFiles(), {item.path});
+      batch.add(std::move(item));
+    };
+    if (job_.writesField) add(fieldItem(Product::Displacements, "deformationField"));
+    if (job_.writesDeterminant) add(fieldItem(Product::JacobianDeterminant, "spatialJacobian"));
+    if (job_.writesJacobian) add(fieldItem(Product::JacobianMatrix, "fullSpatialJacobian"));
+    if (image_) add(imageItem(*image_));
     if (job_.points) writePoints(*job_.points);
     batch.write({.device = job_.device, .logPrefix = "transformix", .logFolder = job_.outputFolder}, log_);
   }
 
  private:
+  std::vector<fs::path> inputFiles() const {
+    std::vector<fs::path> files = stored_.files;
+    if (job_.image) files.push_back(*job_.image);
+    if (job_.points) files.push_back(*job_.points);
+    return files;
+  }
+
   const ResultGrid& grid() const {
     if (grid_) return *grid_;
     throw Error(
@@ -77,6 +89,7 @@ class Transformix {
     const int dimension = stored_.dimension;
     PointFile file = readPointFile(input, dimension, log_);
     const fs::path path = job_.outputFolder / (file.mesh ? "outputpoints.vtk" : "outputpoints.txt");
+    checkOutputs(inputFiles(), {path});
     if (file.mesh) {
       writePointFile(mapPoints(stored_.chain, dimension, file.points), dimension, file.mesh, path);
     } else {

@@ -1,6 +1,7 @@
 #include "Components/Resamplers/WarpBatch.h"
 
 #include "Common/IO/ImageFile.h"
+#include "Common/Parallel.h"
 #include "Components/DeviceKeys.h"
 #include "Components/Resamplers/ResultImage.h"
 #include "Components/Resamplers/SeriesResampler.h"
@@ -8,9 +9,6 @@
 
 namespace warpix {
 namespace {
-
-// Two cores resample this many voxels in the time that a GPU takes to start.
-constexpr int64_t smallResultVoxels = 16'000'000;
 
 // Leaves room for the spline's coefficients in float and for the result.
 bool isSmall(const ImageInfo& info, size_t hostMemory) {
@@ -37,7 +35,7 @@ void WarpBatch::write(DeviceRequest request, Log& log) {
   const DeviceRequest fromKeys = deviceRequestOf(stored_.keys);
   request.type = fromKeys.type;
   request.id = fromKeys.id;
-  request.isSmallJob = resultVoxels_ < smallResultVoxels;
+  request.isSmallJob = isSmallResampling(resultVoxels_, threadCount());
   const ResultImage fileSettings(stored_.keys);
   Devices devices(log, request);
   for (Item& item : items_) {
@@ -55,6 +53,12 @@ void WarpBatch::write(DeviceRequest request, Log& log) {
     log.info(fmt::format("Wrote {}", item.path.string()));
   }
   items_.clear();
+}
+
+// A GPU draws level with 2 threads at 16 million voxels, and with 16 at about 80 million. Then the disk
+// sets the pace.
+bool isSmallResampling(int64_t voxels, int threads) {
+  return voxels < int64_t{4'000'000} * (2 + std::min(threads, 16));
 }
 
 StoredTransform loadTransform(const std::filesystem::path& path, Log& log) {

@@ -34,6 +34,9 @@ class WarpBatch {
   int64_t resultVoxels_ = 0;
 };
 
+// Whether that many threads resample this many voxels in less time than a GPU takes to start.
+bool isSmallResampling(int64_t voxels, int threads);
+
 // Reads a transform and passes its warnings on.
 StoredTransform loadTransform(const std::filesystem::path& path, Log& log);
 

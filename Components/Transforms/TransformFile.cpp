@@ -9,6 +9,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/ParameterFile.h"
+#include "Components/Transforms/ChainSeal.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/ItkImport.h"
@@ -129,11 +130,13 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
   StoredTransform stored{.keys = readParameterFile(path), .files = {path}};
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
   const bool useDirectionCosines = use.useDirectionCosines.value_or(stored.usesDirections());
-  const auto prepend = [&links = stored.chain.links](const TransformChain& earlier) {
+  NamedFile file{path, path.parent_path()};
+  ChainSeal seal;  // of the file that names `file`
+  const auto prepend = [&, &links = stored.chain.links](const TransformChain& earlier) {
+    seal.check(earlier, file.path.string(), stored.warnings);
     links.insert(links.begin(), earlier.links.begin(), earlier.links.end());
   };
 
-  NamedFile file{path, path.parent_path()};
   std::set<fs::path> visited{fs::weakly_canonical(path)};
   std::optional<ParameterMap> inner;
   while (true) {
@@ -146,6 +149,7 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
 
     const std::optional<std::string> key = predecessorKey(keys);
     if (!key) break;
+    seal = ChainSeal(keys);
     file = findNamedFile(file, keys, *key, stored.warnings);
     if (!visited.insert(fs::weakly_canonical(file.path)).second) {
       keys.reject(

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "Components/Optimizers/CostFunction.h"
+
+namespace warpix {
+
+// A stage's cost at its start and at its end, on the same samples of the last level. The log's values
+// cannot tell: each has other samples, and each level other images.
+struct CostChange {
+  struct State {
+    double value = 0;
+    double overlap = 0;  // the share of the first metric's samples that are valid
+  };
+
+  State start, end;
+  bool hasRisen = false;  // by more than the samples' noise, and by more than a trifle
+};
+
+// Leaves the cost function at other parameters.
+CostChange measureCostChange(CostFunction& cost, const Parameters& end);
+
+}  // namespace warpix

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "Components/Optimizers/CostChange.h"
+#include "Components/Registrations/Verdict.h"
+
+namespace warpix {
+
+struct OptimisedStage {
+  std::shared_ptr<const Transform> start, end;  // the start includes the initial pose
+  CostChange cost;
+};
+
+// `name` begins each warning.
+StageVerdict judgeStage(const OptimisedStage& stage, const StageInputs& inputs, const std::string& name);
+
+}  // namespace warpix

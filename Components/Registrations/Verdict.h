@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace warpix {
+
+// How a stage went. A stage that went badly still gives its result, and warns.
+struct StageVerdict {
+  double startValue = 0, endValue = 0;  // of the cost, on the same samples of the last resolution
+  bool isWorse = false;
+  bool hasDiverged = false;
+  // Of the Jacobian, at voxels of the fixed image within its mask. Both are estimates from some thousands.
+  double leastDeterminant = 1;
+  double foldedShare = 0;
+  std::vector<std::string> warnings{};  // with the remedies; none for a sound stage
+
+  bool folds() const { return leastDeterminant <= 0; }
+};
+
+}  // namespace warpix
