@@ -37,11 +37,12 @@ void Log::openFile(const std::filesystem::path& path) {
 }
 
 void Log::detail(std::string_view text) { write(LogLevel::Info, nullptr, "", text); }
-void Log::info(std::string_view text) { write(LogLevel::Info, console_.messages, "", text); }
-void Log::warning(std::string_view text) { write(LogLevel::Warning, console_.messages, "WARNING: ", text); }
-void Log::error(std::string_view text) { write(LogLevel::Error, console_.errors, "ERROR: ", text); }
+void Log::info(std::string_view text) { tell(LogLevel::Info, console_.messages, "", text); }
+void Log::warning(std::string_view text) { tell(LogLevel::Warning, console_.messages, "WARNING: ", text); }
+void Log::error(std::string_view text) { tell(LogLevel::Error, console_.errors, "ERROR: ", text); }
 
 void Log::progress(std::string_view label, double fraction) {
+  if (listener_.progress) listener_.progress(label, fraction);
   if (!isTerminal_ || level_ < LogLevel::Info) return;
   constexpr int width = 24;
   const double share = std::clamp(fraction, 0.0, 1.0);
@@ -49,6 +50,11 @@ void Log::progress(std::string_view label, double fraction) {
   const std::scoped_lock lock(mutex_);
   print(console_.messages, fmt::format("{}{} [{:<{}}] {:3.0f}%", clearLine, label, bar, width, 100 * share));
   showsProgress_ = true;
+}
+
+void Log::tell(LogLevel level, std::FILE* console, std::string_view prefix, std::string_view text) {
+  write(level, console, prefix, text);
+  if (listener_.message) listener_.message(level, text);
 }
 
 void Log::write(LogLevel level, std::FILE* console, std::string_view prefix, std::string_view text) {

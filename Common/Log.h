@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <mutex>
 #include <string_view>
 
@@ -19,8 +20,16 @@ class Log {
     std::FILE* errors = nullptr;
   };
 
+  // For a program that shows these itself. Either may throw, which ends the job.
+  struct Listener {
+    std::function<void(LogLevel, std::string_view)> message{};  // what a console would get
+    std::function<void(std::string_view label, double fraction)> progress{};
+  };
+
   Log() = default;  // silent
   explicit Log(Console console, LogLevel level = LogLevel::Info);
+
+  explicit Log(Listener listener) : listener_(std::move(listener)) {}
 
   void openFile(const std::filesystem::path& path);
 
@@ -33,10 +42,12 @@ class Log {
   void progress(std::string_view label, double fraction);
 
  private:
+  void tell(LogLevel level, std::FILE* console, std::string_view prefix, std::string_view text);
   void write(LogLevel level, std::FILE* console, std::string_view prefix, std::string_view text);
 
   std::mutex mutex_;
   Console console_;
+  Listener listener_;
   LogLevel level_ = LogLevel::Info;
   std::ofstream file_;
   bool isTerminal_ = false;

@@ -8,3 +8,5 @@ foreach(source IN LISTS examples)
   add_test(NAME Example.${name} COMMAND example_${name})
 endforeach()
 target_link_libraries(example_ItkPipeline PRIVATE warpix::itk)
+# Lets clang-tidy read ITK.
+target_compile_options(example_ItkPipeline PRIVATE -include Common/IO/Itk.h)
