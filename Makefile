@@ -1,8 +1,10 @@
 # Short names for the usual jobs. The build itself is in CMakeLists.txt.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS ?= $(shell nproc)
+FUZZERS ?= transforms small_files
+FUZZ_SECONDS ?= 600
 
-.PHONY: programs demo test bench bench-programs lint configure
+.PHONY: programs demo test bench bench-programs lint fuzz configure
 
 programs: configure
 	cmake --build build -j $(JOBS) --target warpix_programs
@@ -27,6 +29,12 @@ bench-programs: programs build/itk-elastix/requirements.txt
 lint: configure
 	@.ci/install-packages lint
 	JOBS=$(JOBS) .ci/lint
+
+fuzz: configure
+	@.ci/install-packages fuzz
+	cmake build
+	cmake --build build -j $(JOBS) --target $(FUZZERS:%=fuzz_%)
+	set -e; for name in $(FUZZERS); do Testing/Fuzz/run build $$name -max_total_time=$(FUZZ_SECONDS); done
 
 configure:
 	@.ci/install-packages build

@@ -77,8 +77,8 @@ TEST(ParameterFile, ReadsToml) {
   EXPECT_EQ(map.require<std::string>("C"), "C:\\a \"b\"");
   EXPECT_EQ(map.require<std::string>("D"), "é");
   EXPECT_THAT([&] { map.find<int>("Z"); }, ThrowsMessage<Error>(StartsWith("p.toml:2: (Z \"x y\")")));
-  for (const char* fault :
-       {"B = 0,5", "B = word", "A = 2", "B = [[1]]", "B = 2024-01-02", "[B]", "B.C = 1"}) {
+  for (const char* fault : {"B = 0,5", "B = word", "B = я", "[0ϡ", "B = [}", "[[)", "A = 2", "B = [[1]]",
+                            "B = 2024-01-02", "[B]", "B.C = 1"}) {
     EXPECT_THAT([&] { parseParameters(fmt::format("A = 1\n{}", fault), "p.toml"); },
                 ThrowsMessage<Error>(AllOf(StartsWith("p.toml:2: "), HasSubstr("In TOML"))))
         << fault;
