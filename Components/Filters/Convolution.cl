@@ -5,16 +5,24 @@
 
 #define TAP_STEP 8
 
-// Applies TAP_STEP taps to a window of run + TAP_STEP inputs, then slides the window on. The padding, after the
-// taps that are `left`, is passed over, as it would spread NaN beyond the filter's reach.
-WX_INLINE void applyTaps(__global const float4* restrict taps, int left, int run, float* window, float* sums) {
-  const float4 low = taps[0], high = taps[1];
+WX_INLINE void addTaps(float4 low, float4 high, int count, int run, const float* window, float* sums) {
   WX_UNROLL
   for (int tap = 0; tap < TAP_STEP; ++tap) {
-    if (tap >= left) continue;
+    if (tap >= count) continue;
     const float weight = lane(tap < 4 ? low : high, tap % 4);
     WX_UNROLL
     for (int i = 0; i < run; ++i) sums[i] += weight * window[i + tap];
+  }
+}
+
+// Applies TAP_STEP taps to a window of run + TAP_STEP inputs, then slides the window on. The padding, after
+// the taps that are `left`, is passed over, as it would spread NaN beyond the filter's reach.
+WX_INLINE void applyTaps(__global const float4* restrict taps, int left, int run, float* window,
+                         float* sums) {
+  if (WX_GPU && left >= TAP_STEP) {
+    addTaps(taps[0], taps[1], TAP_STEP, run, window, sums);
+  } else {
+    addTaps(taps[0], taps[1], left, run, window, sums);
   }
   WX_UNROLL
   for (int i = 0; i < run; ++i) window[i] = window[i + TAP_STEP];

@@ -61,15 +61,20 @@ class Strip {
   void filterScattered(const Scalar* from, Scalar* to, int64_t firstLine, int64_t endLine) {
     const int64_t length = pass_.length, stride = pass_.stride;
     std::array<int64_t, lanes> starts;
-    for (int lane = 0; lane < lanes; ++lane) starts[lane] = pass_.startOf(std::min(firstLine + lane, endLine - 1));
-    Scalar *inputs = reinterpret_cast<Scalar*>(column(1)), *results = reinterpret_cast<Scalar*>(column(0));
-    for (int64_t i = 0; i < length; ++i, from += stride) {
-      WX_UNROLL
-      for (int lane = 0; lane < lanes; ++lane) inputs[i * lanes + lane] = from[starts[lane]];
+    for (int lane = 0; lane < lanes; ++lane)
+      starts[lane] = pass_.startOf(std::min(firstLine + lane, endLine - 1));
+    // Rows go in squares, which are turned in the registers.
+    const int64_t inSquares = stride == 1 ? length / lanes * lanes : 0;
+    for (int64_t i = 0; i < inSquares; i += lanes)
+      turnSquare([&](int lane) { return from + starts[lane] + i; }, [&](int n) { return column(1) + i + n; });
+    for (int64_t i = inSquares; i < length; ++i) {
+      for (int lane = 0; lane < lanes; ++lane) column(1)[i][lane] = from[starts[lane] + i * stride];
     }
     filterColumn(0);
-    for (int lane = 0; lane < lanes; ++lane) {
-      for (int64_t i = 0; i < length; ++i) to[starts[lane] + i * stride] = results[i * lanes + lane];
+    for (int64_t i = 0; i < inSquares; i += lanes)
+      turnSquare([&](int n) { return column(0) + i + n; }, [&](int lane) { return to + starts[lane] + i; });
+    for (int64_t i = inSquares; i < length; ++i) {
+      for (int lane = 0; lane < lanes; ++lane) to[starts[lane] + i * stride] = column(0)[i][lane];
     }
   }
 
@@ -80,6 +85,32 @@ class Strip {
 
   static void prefetch(const Scalar* values, int64_t count) {
     for (int64_t i = 0; i < count; i += 64 / sizeof(Scalar)) __builtin_prefetch(values + i);
+  }
+
+  template <int first, int... lane>
+  static Vector interleaved(Vector a, Vector b, std::integer_sequence<int, lane...> /*lanes*/) {
+    return __builtin_shufflevector(a, b, (first + lane / 2 + lane % 2 * lanes)...);
+  }
+
+  // Transposes the vectors at from(0), from(1) and so on into those at to(0), to(1) and so on.
+  static void turnSquare(const auto& from, const auto& to) {
+    constexpr std::make_integer_sequence<int, lanes> all;
+    constexpr int rounds = std::countr_zero(unsigned{lanes});
+    Vector square[lanes], next[lanes];
+    WX_UNROLL
+    for (int n = 0; n < lanes; ++n) std::memcpy(&square[n], from(n), sizeof(Vector));
+    WX_UNROLL
+    for (int round = 0; round < rounds; ++round) {
+      WX_UNROLL
+      for (int n = 0; n < lanes / 2; ++n) {
+        next[2 * n] = interleaved<0>(square[n], square[n + lanes / 2], all);
+        next[2 * n + 1] = interleaved<lanes / 2>(square[n], square[n + lanes / 2], all);
+      }
+      WX_UNROLL
+      for (int n = 0; n < lanes; ++n) square[n] = next[n];
+    }
+    WX_UNROLL
+    for (int n = 0; n < lanes; ++n) std::memcpy(to(n), &square[n], sizeof(Vector));
   }
 
   Vector* column(int64_t c) const { return vectors_ + c * pitchFor(pass_.length); }
@@ -161,7 +192,8 @@ Planes sweepOnDevice(Backend& backend, Planes planes, const Pass& pass) {
   // A GPU reads quickly only where neighbouring work-items read neighbouring values.
   if (queue.device().isGpu && pass.stride == 1 && pass.layers >= fewLines) {
     planes = transposed(backend, planes, pass.layers, pass.length);
-    planes = sweepOnDevice(backend, std::move(planes), {1, pass.length, pass.layers, pass.radius, pass.shrink});
+    planes =
+        sweepOnDevice(backend, std::move(planes), {1, pass.length, pass.layers, pass.radius, pass.shrink});
     return transposed(backend, planes, pass.length, pass.layers);
   }
   Planes result = planes.another(backend);

@@ -15,7 +15,8 @@ namespace {
 constexpr int64_t longestRun = 4096;
 
 template <class T>
-constexpr uint64_t signBitOf = std::is_integral_v<T> ? -static_cast<uint64_t>(std::numeric_limits<T>::min()) : 0;
+constexpr uint64_t signBitOf = std::is_integral_v<T> ? -static_cast<uint64_t>(std::numeric_limits<T>::min())
+                                                     : 0;
 
 // Sums in float serve no pixels that float cannot hold.
 template <class Sum, class Pixel>
@@ -89,7 +90,8 @@ struct Rounding {
 };
 
 template <class Sum, class Pixel>
-int64_t joinNatively(const Sum* planes, Pixel* pixels, const ImageInfo& info, const math::CountedRegion* region) {
+int64_t joinNatively(const Sum* planes, Pixel* pixels, const ImageInfo& info,
+                     const math::CountedRegion* region) {
   std::atomic<int64_t> clipped = 0;
   forEachRun(info, [&](int64_t inPixels, int64_t inPlanes, int64_t count) {
     const Sum* from = planes + inPlanes;
@@ -101,7 +103,8 @@ int64_t joinNatively(const Sum* planes, Pixel* pixels, const ImageInfo& info, co
       mapRun(from, 1, clips.data(), 1, count, [rounding](Sum value) { return rounding.clips(value); });
       if (std::memchr(clips.data(), 1, count) == nullptr) return;
       int64_t own = 0;
-      for (int64_t i = 0; i < count; ++i) own += clips[i] && math::isCounted(region, inPixels / info.channels + i);
+      for (int64_t i = 0; i < count; ++i)
+        own += clips[i] && math::isCounted(region, inPixels / info.channels + i);
       clipped += own;
     } else {
       mapRun(from, 1, pixels + inPixels, info.channels, count, std::identity());
@@ -119,7 +122,8 @@ void launchOnVoxels(opencl::Queue& queue, const char* name, const ImageBuffer& i
   opencl::Kernel kernel = planeKernel(queue, planes.type, name);
   kernel.bind(image.pixels, planes.values, info.geometry.voxelCount(), info.channels,
               static_cast<int>(bytesOf(info.pixelType)), signBit, rest...);
-  launchItems(queue, kernel, info.geometry.voxelCount());
+  // With so little to do in each, starting small groups would take longer than the work.
+  queue.launch(kernel, {static_cast<size_t>(info.geometry.voxelCount())}, {groupSizeFor(kernel, 512)});
 }
 
 }  // namespace
@@ -167,7 +171,8 @@ ImageBuffer fromPlanes(Backend& backend, const Planes& planes, const ImageInfo& 
     return image;
   }
   visitPair<float, double>(planes.type, info.pixelType, [&]<class Sum, class Pixel>(Sum, Pixel) {
-    const int64_t count = joinNatively(planes.values.host<Sum>(), image.pixels.host<Pixel>(), info, counts ? &region : nullptr);
+    const int64_t count =
+        joinNatively(planes.values.host<Sum>(), image.pixels.host<Pixel>(), info, counts ? &region : nullptr);
     if (counts) clipped->values += count;
   });
   return image;
@@ -216,15 +221,18 @@ ImageBuffer Digits::meansOf(Backend& backend, const Planes& sums, const ImageInf
     forEachRun(info, [&](int64_t inPixels, int64_t inPlanes, int64_t count) {
       const Sum* from = sums.values.host<Sum>() + inPlanes;
       Bits* to = image.pixels.host<Bits>() + inPixels;
-      if constexpr (sizeof(Sum) == 4) {
-        // Exact as well: no mean of so few terms lies within double's error of a tie.
+      if (8 * sizeof(Pixel) + std::bit_width(terms_) <= 50) {
+        // Exact as well: no mean of so few terms lies within a double's error of a tie. Integers are the low
+        // bits of the doubles from 2^52 on, which converts them in vectors.
         mapRun(from, 1, to, info.channels, count, [share = 1 / static_cast<double>(terms_)](Sum sum) {
-          return static_cast<int>(std::rint(static_cast<int>(sum) * share)) ^ int{signBitOf<Pixel>};
+          const double real = std::bit_cast<double>(std::bit_cast<uint64_t>(0x1p52) | sum) - 0x1p52;
+          return std::bit_cast<uint64_t>(real * share + 0x1p52) ^ signBitOf<Pixel>;
         });
       } else {
         const auto step = static_cast<int64_t>(info.valueCount());
         for (int64_t i = 0; i < count; ++i)
-          to[i * info.channels] = math::meanOfDigits(from + i, step, count_, bits_, terms_) ^ signBitOf<Pixel>;
+          to[i * info.channels] =
+              math::meanOfDigits(from + i, step, count_, bits_, terms_) ^ signBitOf<Pixel>;
       }
     });
   });
