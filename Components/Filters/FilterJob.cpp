@@ -5,7 +5,6 @@
 
 #include "Common/Devices.h"
 #include "Common/IO/Files.h"
-#include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageSource.h"
 #include "Common/IO/ImageStream.h"
@@ -24,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Two cores filter this much in about the time that a GPU takes to start.
-constexpr double smallValues = 64e6, smallMultiplications = 8e9;
+constexpr double smallValues = 256e6, smallMultiplications = 8e9;
 // Keeps a launch short, and the count of clipped values within 32 bits.
 constexpr int64_t mostTileValues = int64_t{1} << 28;
 // On the host a cap is advice, and less than this would only cost time.
@@ -75,7 +74,6 @@ void checkOutput(const FilterJob& job, const ImageInfo& info) {
   checkOutputs(inputs, {job.output});
   checkWritable(info, job.output);
   makeFolder(job.output.parent_path());
-  naming("write", job.output, [&] { const Draft trial(job.output, kindOf(job.output).ending); });
 }
 
 // The region with all that its results depend on.
@@ -143,6 +141,7 @@ class FilterRun {
   }
 
   void run() {
+    for (const std::string& warning : source_.warnings()) log_.warning(warning);
     const auto values = static_cast<double>(result_.valueCount());
     const bool isSmall =
         values < smallValues && values * static_cast<double>(filter_.cost()) < smallMultiplications;
@@ -182,7 +181,7 @@ class FilterRun {
     times_.end(StartUp);
     clipped_ = 0;
     if (tileSize == grid.size) {
-      writeImage(compute(backend, grid.whole()).withGeometry(grid), job_.output);
+      write(compute(backend, grid.whole()).withGeometry(grid));
     } else if (ImageStream::supports(job_.output, false)) {
       ImageStream file(result_, job_.output);
       forEachTile(grid.size, tileSize, [&](const Region& tile) {
@@ -194,9 +193,13 @@ class FilterRun {
       const Image whole(result_);
       forEachTile(grid.size, tileSize,
                   [&](const Region& tile) { paste(compute(backend, tile), tile.start, whole); });
-      writeImage(whole, job_.output);
+      write(whole);
     }
     times_.end(Writing);
+  }
+
+  void write(const Image& image) const {
+    if (const auto loss = writeImage(image, job_.output)) log_.warning(*loss);
   }
 
   // Filters a few zeros, so that compiling counts as start-up.
