@@ -1,7 +1,7 @@
 # Short names for the usual jobs. The build itself is in CMakeLists.txt.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS ?= $(shell nproc)
-FUZZERS ?= transforms small_files
+FUZZERS ?= transforms small_files images
 FUZZ_SECONDS ?= 600
 
 .PHONY: programs demo test bench bench-programs lint fuzz configure

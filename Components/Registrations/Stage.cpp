@@ -12,6 +12,7 @@
 #include "Components/Registrations/Level.h"
 #include "Components/Registrations/MetricAdvice.h"
 #include "Components/Transforms/SampledChain.h"
+#include "Components/Transforms/TransformFile.h"
 
 namespace warpix {
 namespace {
@@ -181,6 +182,8 @@ class StageRun {
 
 OptimisedStage optimiseStage(Backend& backend, const StageFiles& files, ImageStores& images,
                              bool isLastStage) {
+  if (files.plan.writesTransform && !files.folder.empty())
+    checkPredecessorName(files.initialFileName, files.folder);
   Stepper::prepare(backend);
   StageRun run(backend, files, images);
   for (int level = 0; level < std::ssize(files.plan.levels); ++level) {

@@ -22,6 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t longestChain = 10000;
 constexpr auto noPredecessor = "NoInitialTransform";
 constexpr auto oldPredecessorKey = "InitialTransformParametersFileName";  // every elastix reads this one
 constexpr auto newPredecessorKey = "InitialTransformParameterFileName";
@@ -53,11 +54,13 @@ void checkDimension(const ParameterMap& keys, int dimension) {
   }
 }
 
+bool isWritable(const std::string& name) { return name.find_first_of("\"\n\r") == std::string::npos; }
+
 // elastix takes "//" for a comment even inside quotes, and 5.0 refuses some characters in values.
 std::string predecessorName(const TransformFileHeader& header) {
   if (header.initialFileName.empty()) return noPredecessor;
   const auto isPlain = [](const std::string& name) {
-    return name.find_first_of(",;!@#$%&|<>?\"") == std::string::npos;
+    return name.find_first_of(",;!@#$%&|<>?\"\n\r") == std::string::npos;
   };
   std::string name = header.initialFileName;
   name.erase(std::unique(name.begin(), name.end(), [](char a, char b) { return a == '/' && b == '/'; }),
@@ -66,7 +69,7 @@ std::string predecessorName(const TransformFileHeader& header) {
   std::error_code unknown;
   const std::string relative =
       fs::relative(fs::absolute(name), fs::absolute(header.folder), unknown).string();
-  return !relative.empty() && isPlain(relative) ? relative : name;
+  return !relative.empty() && (isPlain(relative) || !isWritable(name)) ? relative : name;
 }
 
 bool isForeignFile(const fs::path& path) {
@@ -157,6 +160,11 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
           fmt::format("leads back to {}, so the chain never ends. Its first file must have \"{}\" here.",
                       file.path.string(), noPredecessor));
     }
+    if (visited.size() > longestChain) {
+      keys.reject(*key,
+                  fmt::format(R"(makes a chain of more than {} files. Shorten it with "warpix export".)",
+                              longestChain));
+    }
     stored.files.push_back(file.path);
     if (isForeignFile(file.path)) {
       prepend(readForeignFile(file.path, {stored.dimension, useDirectionCosines}).chain);
@@ -203,6 +211,15 @@ std::optional<AffineMap> StoredTransform::fixedIndexToWorld() const {
 }
 
 Geometry outputGridOf(const ParameterMap& keys, int dimension) { return readGridKeys(keys, "", dimension); }
+
+void checkPredecessorName(const std::string& initialFileName, const fs::path& folder) {
+  if (isWritable(predecessorName({.fixedGrid = {}, .initialFileName = initialFileName, .folder = folder})))
+    return;
+  throw Error(
+      "{} cannot be named in a transform file, as its path holds a quotation mark or a line break. Rename "
+      "it.",
+      initialFileName);
+}
 
 ParameterMap transformFileKeys(const Transform& transform, const TransformFileHeader& header) {
   ParameterMap keys;

@@ -56,6 +56,9 @@ struct TransformFileHeader {
   std::filesystem::path folder{};
 };
 
+// Throws if no file in the folder can name this predecessor. For use before long work.
+void checkPredecessorName(const std::string& initialFileName, const std::filesystem::path& folder);
+
 // The transform block of a file. The caller adds the resampler's keys and writes it.
 ParameterMap transformFileKeys(const Transform& transform, const TransformFileHeader& header);
 

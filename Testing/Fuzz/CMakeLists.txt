@@ -11,7 +11,6 @@ set(definitions "$<TARGET_PROPERTY:warpix_core,COMPILE_DEFINITIONS>")
 function(warpix_add_fuzzer name harness)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE patterns)
   file(GLOB sources RELATIVE ${PROJECT_SOURCE_DIR} ${patterns})
-  list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${harness} Harness.cpp)
   foreach(source ${sources})
     string(MAKE_C_IDENTIFIER ${name}_${source} object)
@@ -38,3 +37,6 @@ warpix_add_fuzzer(transforms TransformsFuzzer.cpp
 warpix_add_fuzzer(small_files SmallFilesFuzzer.cpp
   Common/Text*.cpp Common/Words.cpp Common/MemoryLimits.cpp Common/DeviceControls.cpp OpenCL/ProgramCache.cpp
   Components/Features/WeightFile.cpp Components/Points/Point*.cpp Components/Points/VtkMesh.cpp)
+warpix_add_fuzzer(images ImagesFuzzer.cpp
+  Common/IO/Compression.cpp Common/IO/Files.cpp Common/IO/NiftiHeader.cpp Common/IO/NiftiPlace.cpp
+  Common/IO/NrrdHeader.cpp Common/IO/Runs.cpp Common/IO/Soundness.cpp Common/IO/StoredPixels.cpp)

@@ -2,6 +2,7 @@
 
 #include <locale>
 
+#include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/MemoryLimits.h"
 #include "Common/TextLines.h"
@@ -101,7 +102,7 @@ TEST(PointText, WhatIsWrittenReadsBack) {
 }
 
 // Turkish has a decimal comma, points between thousands, and an I whose lower case is no i.
-TEST(HostLocale, ChangesNoTextFile) {
+TEST(HostLocale, ChangesNoFile) {
   if (!debianProgram("localedef") || !fs::exists("/usr/share/i18n/locales/tr_TR"))
     GTEST_SKIP() << "No locales.";
   if (!isInFreshProcess()) return;
@@ -128,6 +129,23 @@ TEST(HostLocale, ChangesNoTextFile) {
   EXPECT_TRUE(pointsIn("INDEX 1 2 3 4").holdsIndices);
   EXPECT_EQ(parseParameters("A = 1234.5", "p.toml").require<double>("A"), 1234.5);
   EXPECT_EQ(parseMemorySize("1.5K"), 1536U);
+
+  const Image image({{.dimension = 3,
+                      .size = {1200, 2, 2, 1, 1},
+                      .spacing = {0.5, 1.25, 2.5, 1, 1},
+                      .origin = {-1000.5, 2.25, 3}},
+                     PixelType::UInt8});
+  std::ranges::fill(image.values<uint8_t>(), 1);
+  for (const char* name : {"i.mha", "I.NII", "i.nrrd", "i.vtk", "i.dcm"}) {
+    SCOPED_TRACE(name);
+    EXPECT_NO_THROW({
+      writeImage(image, folder / name);
+      EXPECT_EQ(readImage(folder / name).geometry(), image.geometry());
+      const std::locale turkish = std::locale::global(std::locale::classic());
+      EXPECT_EQ(readImage(folder / name).geometry(), image.geometry());
+      std::locale::global(turkish);
+    });
+  }
 }
 
 // All string literals as they print, where they are split over lines too.

@@ -1,5 +1,7 @@
 #include "Components/Transforms/TransformFile.h"
 
+#include <fstream>
+
 #include "Common/IO/ImageFile.h"
 #include "Common/OutputFile.h"
 #include "Components/Transforms/LinearTransforms.h"
@@ -69,6 +71,15 @@ TEST_F(TransformFile, ChainsMayBeLong) {
   fs::path last = writeShift("0.txt", 1);
   for (int link = 1; link < 1000; ++link) last = writeShift(fmt::format("{}.txt", link), 1, last);
   EXPECT_EQ(shiftOf(readTransformFile(last)), 1000);
+}
+
+TEST_F(TransformFile, AChainBeyondTheLimitIsRefused) {
+  for (int link = 0; link <= 10000; ++link) {
+    std::ofstream(folder / fmt::format("{}.txt", link))
+        << "(Transform \"TranslationTransform\")\n(Size 4 4)\n(TransformParameters 1 0)\n"
+        << fmt::format("(InitialTransformParametersFileName \"{}.txt\")", link + 1);
+  }
+  EXPECT_THAT(refusalOf(folder / "0.txt"), HasSubstr("more than 10000 files"));
 }
 
 TEST_F(TransformFile, CyclesAndGapsAreRefused) {
