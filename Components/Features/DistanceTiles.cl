@@ -7,10 +7,8 @@
 #define DEPTH 16              // elements of each row in local memory
 #define QUADS (TILE / 4 + 1)  // from one element's tile row to the next, padded against collisions
 
-// The unrolled steps must fit the instruction cache, which leaves fewer to a longer formula.
-#ifndef UNROLL
-#define UNROLL (KIND == dotProduct ? 16 : KIND == chiSquared ? 1 : 4)
-#endif
+// Measured on an H100: only a search gains from unrolled steps, and unrolled divisions are very slow.
+#define UNROLL (KIND == chiSquared ? 1 : SEARCHES ? DEPTH : 1)
 
 // Elements k to k + 3 of a row, and zeros beyond its end.
 WX_INLINE float4 quadOfRow(__global const float* row, long k, long length, bool isAligned) {

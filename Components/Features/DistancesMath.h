@@ -34,7 +34,7 @@ WX_LANEWISE(Floats) Floats withTerm(int kind, Floats sum, Floats a, Floats b) {
     case chiSquared:
       return sum + difference * (difference / (a + b == zero ? zero + INFINITY : a + b));
     case intersection:
-      return sum + (((a < b) | (a != a)) ? a : b);  // NaN if either is
+      return sum + (a < b ? a : b) + (a != a ? a : zero);  // NaN if either is
     default:
       return sum + difference * difference;
   }

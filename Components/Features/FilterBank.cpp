@@ -29,7 +29,7 @@ void filterOnDevice(opencl::Queue& queue, const Buffer& image, math::int4 size, 
 // The lines of the image that the filters reach from one row, each extended by its edges.
 class Neighbourhood {
  public:
-  static constexpr int slack = 2 * pack::widest;
+  static constexpr int slack = 32;  // two of the widest vectors
 
   Neighbourhood(const float* image, math::int4 size, math::int4 reach)
       : image_(image), size_(size), reach_(reach), pitch_(int64_t{size[0]} + reach[0] + slack) {
@@ -112,7 +112,7 @@ void filterNatively(const float* image, math::int4 size, const FilterBank& bank,
     Neighbourhood lines(image, size, bank.size);
     for (int64_t row = begin; row < end; ++row) {
       lines.moveTo(row);
-      withPacks([&](auto width) {
+      withWidestVectors([&](auto width) {
         for (int64_t x = 0, pixel = row * length; x < length; x += 2 * width, pixel += 2 * width) {
           filterRun<width>(lines.taps(), x, bank, std::min<int64_t>(2 * width, length - x),
                            result.indices.host<int>() + pixel, result.values.host<float>() + pixel);
@@ -140,7 +140,7 @@ BestOfRows findStrongestFilters(Backend& backend, const Buffer& image, math::int
 // the same way on every device. Rounding the running sum keeps the whole at 0.
 std::vector<float> randomFilters(int64_t taps, int count) {
   std::vector<float> weights(taps * count, 1);
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): stored weights depend on these filters.
   std::vector<double> draws(taps);
   for (int64_t first = 0; taps > 1 && first < std::ssize(weights); first += taps) {
     for (double& draw : draws) draw = static_cast<double>(random());
