@@ -3,6 +3,8 @@
 // Declares the options of `warpix features`. It is a header because each file that includes CLI11 is slow to
 // compile.
 
+#include <charconv>
+
 #include "Apps/FeaturesJob.h"
 #include "Apps/Options.h"
 
@@ -11,10 +13,17 @@ namespace warpix {
 inline CLI::App* addFeatures(CLI::App& app, FeaturesJob& job) {
   CLI::App& command = *app.add_subcommand("features", "Score each window of an image by its local features");
   const auto addSizes = [&](const char* name, std::vector<int64_t>& sizes, const char* help) {
-    return command.add_option(name, sizes, help)
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("X[,Y[,Z]]");
+    // The command prints sizes as 128x64, so it takes that too.
+    const auto set = [name, &sizes](std::string text) {
+      std::ranges::replace(text, 'x', ',');
+      sizes.clear();
+      for (const std::string& word : CLI::detail::split(text, ',')) {
+        const char* end = word.data() + word.size();
+        if (std::from_chars(word.data(), end, sizes.emplace_back()) != std::from_chars_result{end, {}})
+          throw CLI::ValidationError(name, "give one whole number, or one for each axis, as in 16,8");
+      }
+    };
+    return command.add_option_function<std::string>(name, set, help)->type_name("X[,Y[,Z]]");
   };
   const auto addCount = [&](const char* name, int& count, const char* help) {
     return command.add_option(name, count, help)

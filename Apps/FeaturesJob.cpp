@@ -1,11 +1,11 @@
 #include "Apps/FeaturesJob.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "Common/Devices.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageSource.h"
 #include "Common/IO/OutputChecks.h"
 #include "Common/Log.h"
 #include "Common/Luminance.h"
@@ -22,25 +22,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum Stage { Upload, Filters, Histograms, Blocks, Classifier, Download, stageCount };
+enum Stage { Filters, Histograms, Blocks, Classifier, Upload, Download, stageCount };
 using StageSeconds = std::array<double, stageCount>;
 
 std::string tableOf(const StageSeconds& seconds, int passes) {
-  constexpr std::array<const char*, stageCount> names{
-      "Upload", "Filter bank", "Cell histograms", "Block normalisation", "Classifier", "Download"};
+  constexpr std::array<const char*, stageCount> names{"Filter bank", "Cell histograms", "Block normalisation",
+                                                      "Classifier",  "Upload",          "Download"};
   std::string table = fmt::format("{:<20}{:>12}{:>22}", "Stage", "ms a pass",
                                   fmt::format("ms in {} pass{}", passes, passes == 1 ? "" : "es"));
   const auto addRow = [&](const char* name, double time) {
     table += fmt::format("\n{:<20}{:>12.3f}{:>22.3f}", name, 1e3 * time / passes, 1e3 * time);
   };
-  for (int stage = 0; stage < stageCount; ++stage) addRow(names[stage], seconds[stage]);
-  addRow("Total", std::accumulate(seconds.begin(), seconds.end(), 0.0));
+  double total = 0;
+  for (int stage = 0; stage < stageCount; total += seconds[stage++]) {
+    if (stage == Upload) addRow("Total", total);
+    addRow(names[stage], seconds[stage]);
+  }
+  addRow("With transfers", total);
   return table;
 }
 
 // A single slice counts as 2-D.
-Image readGreyImage(const fs::path& path) {
-  const Image image = scalarImageOf(readImage(path), path);
+Image readGreyImage(const fs::path& path, Log& log) {
+  const ImageSource source(path);
+  for (const std::string& warning : source.warnings()) log.warning(warning);
+  Image image = scalarImageOf(source.read(source.info().geometry.whole()), path);
   int dimension = image.geometry().dimension;
   while (dimension > 2 && image.geometry().size[dimension - 1] == 1) --dimension;
   if (dimension > 3)
@@ -51,16 +57,16 @@ Image readGreyImage(const fs::path& path) {
 
 // The job's images, and its sizes on each axis.
 struct Plan {
-  explicit Plan(const FeaturesJob& asked)
+  Plan(const FeaturesJob& asked, Log& log)
       : job(asked),
-        image(readGreyImage(job.image)),
+        image(readGreyImage(job.image, log)),
         dimension(image.geometry().dimension),
         cell(onEachAxis(job.cell, dimension, 1, "--cell")),
         start(onEachAxis(job.start, dimension, 0, "--start")),
         block(onEachAxis(job.block, dimension, 1, "--block")),
         filterSize(onEachAxis(job.filterSize, dimension, 1, "--filter-size")) {
     if (job.filters) filters = readImage(*job.filters);
-    if (job.pattern) pattern = readGreyImage(*job.pattern);
+    if (job.pattern) pattern = readGreyImage(*job.pattern, log);
     if (job.pattern && pattern.geometry().dimension != dimension) {
       throw Error("{} is {}-D and {} is {}-D. Give a pattern of the image's dimension.",
                   job.pattern->string(), pattern.geometry().dimension, job.image.string(), dimension);
@@ -223,6 +229,7 @@ std::string bestOf(const Image& scores, const Plan& plan) {
   for (int axis = 0; axis < plan.dimension; rest /= plan.windows[axis++])
     score[axis] = rest % plan.windows[axis];
   const auto placeText = [&](const Index& index) { return textOf(lengthsOf(index, plan.dimension), ","); };
+  if (std::isnan(*best)) return "No window has a score. Look for infinite or huge values in the inputs.";
   return fmt::format("Best score {:.6g} at {} in the map: the window of {} pixels that starts at pixel {}.",
                      *best, placeText(score), plan.text(plan.window), placeText(plan.windowAt(score).start));
 }
@@ -244,7 +251,7 @@ void runFeatures(const FeaturesJob& job, Log& log) {
     }
     checkOutputs(inputs, {output});
     Devices devices(log, {.device = job.device});
-    const Plan plan(job);
+    const Plan plan(job, log);
     checkWritable({{.dimension = plan.dimension, .size = plan.windows}}, output);
 
     Image scores;
@@ -255,7 +262,7 @@ void runFeatures(const FeaturesJob& job, Log& log) {
       seconds = pipeline.seconds();
     });
     makeFolder(output.parent_path());
-    writeImage(scores, output);
+    if (const auto warning = writeImage(scores, output)) log.warning(*warning);
     log.info(tableOf(seconds, job.repeats));
     if (!job.weights && !job.pattern)
       log.info("Without --weights or --pattern, scores are the likeness to the image's middle window.");

@@ -501,7 +501,7 @@ TEST_P(FeaturesCommand, ChainsTheLibrarysStepsAsItsOptionsSay) {
   for (std::vector<std::string> words : {std::vector<std::string>{"--filters", "filters.mha"},
                                          {"--filter-size", "5,9", "--filter-count", "5"}}) {
     words.insert(words.end(),
-                 {"--cell", "7,3", "--start", "2,5", "--block", "3,2", "--epsilon", "4", "--window", "36,9",
+                 {"--cell", "7,3", "--start", "2,5", "--block", "3,2", "--epsilon", "4", "--window", "36x9",
                   "scene.mha", "--weights", "weights.txt", "--threads", "1"});
     const ProgramResult result =
         run(words, {{"WARPIX_DEVICE_MEMORY", "400K"}, {"WARPIX_HOST_MEMORY", "400K"}});
