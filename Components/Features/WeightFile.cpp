@@ -11,8 +11,6 @@ namespace warpix {
 
 std::vector<float> readWeightFile(const std::filesystem::path& path) {
   std::string text = readTextFile(path);
-  if (text.find('\0') != std::string::npos)
-    throw Error("{} is not a text file. Save the weights as text, as numpy.savetxt does.", path.string());
   bool isComment = false;
   for (char& letter : text) {
     isComment = letter == '#' || (isComment && letter != '\n');
