@@ -190,6 +190,7 @@ void registerImages(const RegisterOptions& options, Log& log) {
   job.fixed.images.insert(job.fixed.images.begin(), options.fixed);
   job.moving.images.insert(job.moving.images.begin(), options.moving);
   if (!options.preset.empty()) job.stages = presetStages(options.preset, job);
+  job.keepsColour = options.parameterFiles.empty();
   for (const std::string& file : options.parameterFiles) job.stages.push_back(readParameterFile(file));
 
   makeFolder(job.outputFolder);

@@ -36,6 +36,13 @@ class ImageSource::Pixels {
     });
   }
 
+  Image readWithGaps() {
+    if (!header_.stored) return whole();
+    StoredPixels stored = *header_.stored;
+    stored.clearsNonFinite = false;
+    return namingPixelFile(path_, stored, [&] { return readStoredPixels(stored, info()); });
+  }
+
  private:
   // A thread that waits for its parallel loop may take up another task that calls read(), and so the lock is
   // not held while loading.
@@ -78,6 +85,8 @@ bool ImageSource::readsParts() const { return pixels_->readsParts(); }
 Image ImageSource::read(const Region& region) const {
   return pixels_->read(region).withGeometry(info_.geometry.cropped(region));
 }
+
+Image ImageSource::readWithGaps() const { return pixels_->readWithGaps().withGeometry(info_.geometry); }
 
 ImageSource ImageSource::loaded() const { return ImageSource(read(info_.geometry.whole())); }
 

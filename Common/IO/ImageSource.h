@@ -28,6 +28,9 @@ class ImageSource {
   // inflated into a nameless temporary file. Without readsParts(), the whole is loaded once and kept.
   Image read(const Region& region) const;
 
+  // The whole, with the NaN and infinite values of a NIfTI file, which otherwise read as 0.
+  Image readWithGaps() const;
+
   ImageSource loaded() const;
   // The same pixels, placed elsewhere. The size along each axis must not change.
   ImageSource withGeometry(const Geometry& geometry) const;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
+#include "Common/Error.h"
 #include "Common/Parallel.h"
 #include "Components/Optimizers/JacobianStatistics.h"
 #include "Components/Optimizers/Optimizer.h"
@@ -29,6 +31,10 @@ struct Estimation {
 // Means of squared norms: of the gradient, and of the error that random samples add to it.
 struct GradientPower {
   double signal = 0, noise = 0;
+  double value = 0;  // the metric's mean magnitude
+
+  // Mean squares of faint images are small all over, so elastix's fixed threshold would take no step on them.
+  double negligible() const { return tiny * std::clamp(value * value, 1e-40, 1.0); }
 };
 
 Method readMethod(const ComponentKeys& keys) {
@@ -102,31 +108,56 @@ bool isStochastic(const Estimation& estimation, const CostFunction& cost) {
          anySampler(cost, [](const SamplerSettings& settings) { return settings.isRandom(); });
 }
 
-Parameters ordinaryGradient(CostFunction& cost) {
-  return cost.evaluate([](const Sampler& sampler) { return sampler.set(0); }).scaledGradient;
+CostFunction::Evaluation ordinaryEvaluation(CostFunction& cost) {
+  return cost.evaluate([](const Sampler& sampler) { return sampler.set(0); });
+}
+
+GradientPower measureGradient(const Estimation& estimation, CostFunction& cost, int number) {
+  if (!isStochastic(estimation, cost)) {
+    const auto ordinary = ordinaryEvaluation(cost);
+    return {squaredDistance(ordinary.scaledGradient), 0, std::abs(ordinary.row.value())};
+  }
+  const auto exact = cost.evaluate([&](const Sampler& sampler) {
+    return sampler.settings().isRandom() ? sampler.countedGridSet(estimation.exactSamples) : sampler.set(0);
+  });
+  // Set numbers from the top down are never those of an iteration.
+  const auto sampled = cost.evaluate(
+      [&](const Sampler& sampler) { return sampler.set(UINT64_MAX - number, Sampler::Extent::WholeImage); });
+  return {squaredDistance(exact.scaledGradient),
+          squaredDistance(exact.scaledGradient, sampled.scaledGradient), std::abs(exact.row.value())};
+}
+
+// A perturbation may push a thin image off its partner. It is then halved, and in the end left out.
+GradientPower measureNearStart(const Estimation& estimation, const LevelProblem& problem, double deviation,
+                               int number) {
+  constexpr int halvings = 4;
+  for (int attempt = 0;; ++attempt, deviation = attempt > halvings ? 0 : deviation / 2) {
+    problem.cost.stepper().setParameters(
+        perturbed(problem, deviation, subStream(problem.randomStream, number)));
+    try {
+      return measureGradient(estimation, problem.cost, number);
+    } catch (const UnusableMetric& unusable) {
+      if (deviation == 0 || !std::isfinite(unusable.result().value)) throw;
+    }
+  }
 }
 
 GradientPower measureGradients(const Estimation& estimation, const LevelProblem& problem, double maxJJ,
                                int measurements) {
-  CostFunction& cost = problem.cost;
   const double deviation = maxJJ > tiny ? estimation.stepLength / std::sqrt(maxJJ) : 0;
   GradientPower power;
   for (int i = 0; i < measurements; ++i) {
-    cost.stepper().setParameters(perturbed(problem, deviation, subStream(problem.randomStream, i)));
-    if (!isStochastic(estimation, cost)) {
-      power.signal += squaredDistance(ordinaryGradient(cost)) / measurements;
-      continue;
-    }
-    const auto exact = cost.evaluate([&](const Sampler& sampler) {
-      return sampler.settings().isRandom() ? sampler.countedGridSet(estimation.exactSamples) : sampler.set(0);
-    });
-    // Set numbers from the top down are never those of an iteration.
-    const auto sampled = cost.evaluate(
-        [&](const Sampler& sampler) { return sampler.set(UINT64_MAX - i, Sampler::Extent::WholeImage); });
-    power.signal += squaredDistance(exact.scaledGradient) / measurements;
-    power.noise += squaredDistance(exact.scaledGradient, sampled.scaledGradient) / measurements;
+    const GradientPower one = measureNearStart(estimation, problem, deviation, i);
+    power.signal += one.signal / measurements;
+    power.noise += one.noise / measurements;
+    power.value += one.value / measurements;
   }
-  cost.stepper().setParameters(problem.basis.start);
+  problem.cost.stepper().setParameters(problem.basis.start);
+  if (std::isinf(power.signal + power.noise)) {
+    throw Error(
+        "The metric's gradient is too large for float. Divide the images' values by a constant, or lower the "
+        "metric's weight.");
+  }
   return power;
 }
 
@@ -141,28 +172,30 @@ void estimateByGradientModel(const Estimation& estimation, const LevelProblem& p
               : 2;
   }
   const GradientPower power = measureGradients(estimation, problem, jacobian.maxJJ, measurements);
-  const double signal = moves && power.signal > tiny ? power.signal / jacobian.traceC : 0;
-  const double noise = moves && power.noise > tiny ? power.noise / jacobian.traceC : 0;
-  const double signalShare = signal / (signal + noise + tiny);
+  const double signal = moves && power.signal > power.negligible() ? power.signal / jacobian.traceC : 0;
+  const double noise = moves && power.noise > power.negligible() ? power.noise / jacobian.traceC : 0;
+  const double signalShare = signal / (signal + noise + power.negligible());
   const double largeStep = std::sqrt(signal * jacobian.maxJCJ);
   rule.a =
       largeStep > 0 ? static_cast<float>(signalShare * rule.offset * estimation.stepLength / largeStep) : 0;
   if (estimation.method == Method::OriginalWithDefaultSigmoid) return;
   rule.sigmoidMin = static_cast<float>(-0.99 + 0.98 * signalShare);
   rule.sigmoidScale =
-      static_cast<float>(std::max(tiny, estimation.sigmoidScaleFactor * noise * std::sqrt(jacobian.traceCC)));
+      std::max(std::numeric_limits<float>::min(),
+               static_cast<float>(std::max(
+                   power.negligible(), estimation.sigmoidScaleFactor * noise * std::sqrt(jacobian.traceCC))));
 }
 
 void estimateByDisplacements(const Estimation& estimation, const LevelProblem& problem,
                              std::span<const float4> points, math::StepRule& rule) {
-  const double largeStep =
-      largeDisplacement(problem.basis, problem.dimension, points, ordinaryGradient(problem.cost));
+  const double largeStep = largeDisplacement(problem.basis, problem.dimension, points,
+                                             ordinaryEvaluation(problem.cost).scaledGradient);
   double signalShare = 1;
   if (estimation.compensatesNoise) {
     const double maxJJ = jacobianStatistics(problem.basis, problem.dimension, points).maxJJ;
     const int measurements = estimation.gradientMeasurements > 0 ? estimation.gradientMeasurements : 2;
     const GradientPower power = measureGradients(estimation, problem, maxJJ, measurements);
-    signalShare = power.signal / (power.signal + power.noise + tiny);
+    signalShare = power.signal / (power.signal + power.noise + power.negligible());
   }
   rule.a = static_cast<float>(signalShare * estimation.stepLength * (rule.offset + 1) / (largeStep + tiny));
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <list>
+#include <vector>
 
+#include "Common/Mask.h"
 #include "Components/Pyramids/LevelStore.h"
 
 namespace warpix {
@@ -21,6 +23,15 @@ class ImageStores {
     const Buffer uploaded = backend.allocate(volume.pixels.size());
     backend.write(uploaded, {volume.pixels.host<std::byte>(), volume.pixels.size()});
     return {volume.geometry, uploaded};
+  }
+
+  // For an image whose gaps have been filled: the voxels that metrics may use.
+  void setKnownVoxels(const Image& image, const Mask& known) { known_.emplace_back(image, known); }
+  const Mask* knownVoxelsOf(const Image& image) const {
+    for (const auto& [own, known] : known_) {
+      if (own.storage() == image.storage()) return &known;
+    }
+    return nullptr;
   }
 
   void trim(bool keepsAny) {
@@ -47,6 +58,7 @@ class ImageStores {
 
   Backend& native_;
   std::list<Entry> stores_;
+  std::vector<std::pair<Image, Mask>> known_;
 };
 
 }  // namespace warpix

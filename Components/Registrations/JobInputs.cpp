@@ -4,7 +4,6 @@
 #include <map>
 
 #include "Common/Error.h"
-#include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageSource.h"
 #include "Common/Luminance.h"
 #include "Common/Parallel.h"
@@ -16,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 Image readPlaced(const fs::path& path, bool usesDirectionCosines) {
-  const Image image = readImage(path);
+  const Image image = ImageSource(path).readWithGaps();
   return usesDirectionCosines ? image : image.withGeometry(image.geometry().withoutDirection());
 }
 

@@ -1,11 +1,14 @@
 #include "Components/Registrations/Level.h"
 
+#include <algorithm>
+
 #include "Common/Error.h"
 #include "Common/Parallel.h"
 #include "Common/Regions.h"
 #include "Common/Specialise.h"
 #include "Common/WorldRounding.h"
 #include "Components/Registrations/SeriesScene.h"
+#include "Components/Samplers/SampleGrid.h"
 
 namespace warpix {
 namespace {
@@ -25,6 +28,29 @@ Matrix slopeToWorldOf(const TermPlan& term, const Geometry& moving) {
   const Matrix toWorld = worldToIndex(moving).linear.transpose();
   return term.scalesAlongImageAxes ? Matrix(toWorld * term.slopeScales.asDiagonal())
                                    : Matrix(term.slopeScales.asDiagonal() * toWorld);
+}
+
+// On the grid of the first.
+Mask intersectionOf(const Mask& first, const Mask& second) {
+  const Geometry& grid = first.geometry();
+  const Image both(first.image().info());
+  const AffineMap toWorld = indexToWorld(grid);
+  const SampleGrid voxels{.count = grid.size};
+  const bool sharesGrid = grid == second.geometry();
+  const uint8_t *own = first.image().values<uint8_t>().data(),
+                *other = second.image().values<uint8_t>().data();
+  uint8_t* result = both.values<uint8_t>().data();
+  parallelFor(grid.voxelCount(), 1 << 14, [&](int64_t begin, int64_t end) {
+    for (int64_t at = begin; at < end; ++at)
+      result[at] = own[at] != 0 &&
+                   (sharesGrid ? other[at] != 0 : second.contains(toWorld(toVector(voxels.indexOf(at)))));
+  });
+  return Mask(both);
+}
+
+float shareOf(const Mask& mask) {
+  const std::span<uint8_t> voxels = mask.image().values<uint8_t>();
+  return static_cast<float>(std::ranges::count(voxels, 1)) / static_cast<float>(voxels.size());
 }
 
 }  // namespace
@@ -86,7 +112,12 @@ Level::View& Level::viewOf(Side side, const TermPlan& term) {
   if (const auto known = views_.find(key); known != views_.end()) return known->second;
   std::optional<Mask> mask;
   if (maskNumber) mask = maskOf(side, *maskNumber, pyramidOf(side, position).levels[number_].factors);
-  return views_.emplace(key, View{pyramidImage(side, position), StoredMask(stage_.backend, mask)})
+  // This follows the erosion, which would widen each gap to a hole.
+  const Mask* known = stage_.images.knownVoxelsOf(imageOf(side, position));
+  if (known != nullptr) mask = mask ? intersectionOf(*known, *mask) : *known;
+  return views_
+      .emplace(key, View{pyramidImage(side, position), StoredMask(stage_.backend, mask),
+                         known != nullptr ? shareOf(*known) : 1})
       .first->second;
 }
 
@@ -188,7 +219,7 @@ math::Scene Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
   scene.grid = basis_.grid;
   scene.linkCount = static_cast<int>(placed.links.size());
   scene.parametrisation = basis_.parametrisation;
-  scene.requiredShare = term.requiredShare;
+  scene.requiredShare = term.requiredShare * (term.requiredShare > 0 ? moving.knownShare : 1);
   scene.composes = composes ? 1 : 0;
   return scene;
 }

@@ -35,6 +35,7 @@ class Level {
   struct View {
     Volume image;
     StoredMask mask;
+    float knownShare = 1;  // of the voxels, if the mask leaves out gaps
     std::optional<ValueRange> range{};
     std::map<int, Buffer> coefficients{};  // by spline order
   };

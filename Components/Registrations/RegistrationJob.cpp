@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "Common/Error.h"
+#include "Common/Gaps.h"
 #include "Common/IO/Drafts.h"
 #include "Common/IO/OutputChecks.h"
 #include "Common/Luminance.h"
@@ -13,6 +14,7 @@
 #include "Components/Registrations/JobInputs.h"
 #include "Components/Registrations/KnownKeys.h"
 #include "Components/Registrations/PairJob.h"
+#include "Components/Registrations/Screening.h"
 #include "Components/Registrations/SeriesRules.h"
 #include "Components/Registrations/Stage.h"
 #include "Components/Registrations/StageReview.h"
@@ -121,6 +123,16 @@ StageVerdict judge(const OptimisedStage& stage, const StageFiles& files) {
   return verdict;
 }
 
+// Results come from the file as any other command reads it, where that differs from the registration's image.
+ImageSource resultSourceOf(const RegistrationJob& job, const Image& moving) {
+  const bool mayBeLuminance = job.keepsColour && moving.pixelType() == PixelType::Float32;
+  if (!job.moving.images.empty() && (mayBeLuminance || hasGaps(moving))) {
+    const ImageSource file(job.moving.images.front());
+    if (file.info().isColour ? job.keepsColour : hasGaps(moving)) return file.withGeometry(moving.geometry());
+  }
+  return ImageSource(moving);
+}
+
 // A job from the moment that its headers are known. The device opens while the caller fetches the pixels.
 class JobRun {
  public:
@@ -157,6 +169,9 @@ class JobRun {
   // Returns the whole chain.
   TransformChain run(StageInputs inputs, const StageEnd& atStageEnd) {
     planSeriesChain(plans_, inputs, log_);
+    moving_ = resultSourceOf(job_, inputs.moving);
+    const Screening screening = inPhase(Phase::Reading, [&] { return Screening(job_, inputs, log_); });
+    for (const StagePlan& plan : plans_) screening.review(plan, inputs, log_);
     for (const StagePlan& plan : plans_)
       inPhase(Phase::Reading, [&] { readNamedImages(plan, usesDirectionCosines_, inputs); });
     log_.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * stopwatch_.seconds()));
@@ -165,6 +180,7 @@ class JobRun {
         fmt::format("The images and the device were ready after {:.0f} ms.", 1000 * stopwatch_.seconds()));
 
     ImageStores images(devices_->native());
+    screening.leaveOutGaps(images);
     std::string initialFileName = job_.initialTransform.value_or("").string();
     for (int number = 0; number < std::ssize(plans_); ++number) {
       const StagePlan& plan = plans_[number];
@@ -184,8 +200,16 @@ class JobRun {
 
  private:
   StageFiles filesOf(int number, const StageInputs& inputs, const std::string& initialFileName) {
-    return {plans_[number],        inputs,    number, job_.outputFolder, initialFileName, headerGrid_,
-            usesDirectionCosines_, *devices_, log_};
+    return {plans_[number],
+            inputs,
+            number,
+            job_.outputFolder,
+            initialFileName,
+            headerGrid_,
+            usesDirectionCosines_,
+            *devices_,
+            log_,
+            moving_ ? &*moving_ : nullptr};
   }
 
   const RegistrationJob& job_;
@@ -195,6 +219,7 @@ class JobRun {
   bool usesDirectionCosines_;
   std::vector<StagePlan> plans_;
   std::optional<Devices> devices_;
+  std::optional<ImageSource> moving_;
   Stopwatch stopwatch_;
   std::vector<StageVerdict> verdicts_;
 };

@@ -23,7 +23,8 @@ struct RegistrationJob {
   std::optional<std::filesystem::path> initialTransform;
   std::vector<ParameterMap> stages;
   std::optional<std::string> device;
-  int threads = 0;  // 0: all
+  int threads = 0;           // 0: all
+  bool keepsColour = false;  // in result images, where elastix has the luminance
 
   // Without those that these name in turn.
   std::vector<std::filesystem::path> inputFiles() const;

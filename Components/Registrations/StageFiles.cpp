@@ -4,6 +4,7 @@
 #include "Common/OutputFile.h"
 #include "Common/ParameterFile.h"
 #include "Common/Phases.h"
+#include "Components/Resamplers/InternalType.h"
 #include "Components/Transforms/ChainSeal.h"
 #include "Components/Transforms/ItkExport.h"
 #include "Components/Transforms/TransformFile.h"
@@ -91,8 +92,8 @@ template <class Make>
 auto StageFiles::makeResult(std::shared_ptr<const Transform> transform, std::string_view tag,
                             Make make) const {
   const TransformChain chain = inputs.initial.then(std::move(transform), plan.combination);
-  const ImageSource moving(inputs.moving);
-  return make({chain, inputs.fixed.geometry(), plan.result.settings(), &moving},
+  const ImageSource source = inInternalType(*moving, plan.keys, plan.result.settings().interpolator.order);
+  return make({chain, inputs.fixed.geometry(), plan.result.settings(), &source},
               plan.result.outputTo(resultPath(tag), headerGrid), devices, log);
 }
 

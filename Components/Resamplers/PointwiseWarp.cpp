@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "Common/Frames.h"
+#include "Common/Gaps.h"
 #include "Common/Parallel.h"
 #include "Common/PixelConversion.h"
 #include "Common/Specialise.h"
@@ -46,7 +47,13 @@ PointwiseWarp::PointwiseWarp(const Warp& warp) : warp_(warp) {
   const Geometry& source = warp.source->info().geometry;
   worldToSource_ = worldToIndex(source);
   Backend& host = nativeBackend();
-  coefficients_ = toFloatVolume(host, shareImage(host, channelsAsPlanes(warp.source->read(source.whole()))));
+  Image planes = channelsAsPlanes(warp.source->read(source.whole()));
+  if (hasGaps(planes)) {
+    int64_t clipped = 0;
+    withGaps_ = convertPixels(planes, PixelType::Float32, clipped);
+    planes = withGapsFilled(planes, source.dimension);
+  }
+  coefficients_ = toFloatVolume(host, shareImage(host, planes));
   const Interpolator& interpolator = warp.settings.interpolator;
   prefilter(host, coefficients_, interpolator.order, source.dimension - (interpolator.staysInFrame ? 1 : 0));
 }
@@ -69,6 +76,14 @@ void PointwiseWarp::readSource(const Vector& world, double* channels) const {
           interpolator.staysInFrame);
     }
   });
+  if (!withGaps_) return;
+  int64_t nearest = 0;
+  for (int axis = source.geometry.dimension - 1; axis >= 0; --axis)
+    nearest = nearest * source.geometry.size[axis] + static_cast<int64_t>(std::floor(index[axis] + 0.5));
+  for (int channel = 0; channel < source.channels; ++channel) {
+    const float value = withGaps_->values<float>()[channel * source.geometry.voxelCount() + nearest];
+    if (!std::isfinite(value)) channels[channel] = value;
+  }
 }
 
 void PointwiseWarp::fill(const Vector& world, double* channels) const {

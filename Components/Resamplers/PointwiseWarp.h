@@ -20,7 +20,8 @@ class PointwiseWarp {
 
   const Warp& warp_;
   AffineMap worldToSource_;
-  Volume coefficients_;  // channel by channel
+  Volume coefficients_;            // channel by channel
+  std::optional<Image> withGaps_;  // the voxels in that order, if some are NaN or infinite
 };
 
 }  // namespace warpix

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "Common/Gaps.h"
 #include "Common/PixelConversion.h"
 #include "Common/Regions.h"
 #include "Components/Resamplers/HostPlacement.h"
@@ -100,10 +101,27 @@ void Resampler::forEachFrame(const std::function<void(const Index&)>& visit) {
     int64_t rest = frame;
     for (int axis = grid().dimension; axis < maxAxes; rest /= info_.geometry.size[axis++])
       frame_[axis] = rest % info_.geometry.size[axis];
-    wholeSource_ = {};
-    if (source_ && holdsWholeSource_) wholeSource_ = source_->load(source_->frameGeometry().whole(), frame_);
+    startFrame();
     visit(frame_);
   }
+}
+
+void Resampler::startFrame() {
+  nearest_.reset();
+  wholeSource_ = {};
+  if (source_ && holdsWholeSource_) wholeSource_ = source_->load(source_->frameGeometry().whole(), frame_);
+}
+
+// A voxel of the result is a gap if its nearest voxel in the source is one.
+void Resampler::restoreGaps(const Region& region, const Image& result) {
+  if (!nearest_) {
+    nearestWarp_ = std::make_unique<Warp>(warp_);
+    nearestWarp_->settings = {.interpolator = {.order = 0}, .inverts = warp_.settings.inverts};
+    nearest_ = std::make_unique<Resampler>(nativeBackend(), *nearestWarp_, hostBudget_);
+    nearest_->frame_ = frame_;
+    nearest_->startFrame();
+  }
+  copyGaps(nearest_->compute(region), result);
 }
 
 Image Resampler::compute(const Region& region) {
@@ -113,6 +131,7 @@ Image Resampler::compute(const Region& region) {
   int64_t clipped = 0;
   Image converted = convertPixels(result, info_.pixelType, clipped);
   report_.addClipped(clipped);
+  if (source_ && source_->hasFilledGaps()) restoreGaps(region, converted);
   return converted;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "Common/Frames.h"
@@ -40,6 +41,8 @@ class Resampler {
     DeviceChain::Reach reach{};
   };
 
+  void startFrame();
+  void restoreGaps(const Region& region, const Image& result);
   bool onDevice() const { return backend_.queue() != nullptr; }
   PixelType workingType() const { return source_ ? source_->workingType() : PixelType::Float32; }
   bool fits(const Region& part, int64_t tileVoxels, size_t nodeBytes) const;
@@ -59,6 +62,8 @@ class Resampler {
   std::optional<SeriesResampler> series_;    // which then does all the work
   DeviceChain chain_;
   std::optional<SourceParts> source_;
+  std::unique_ptr<Warp> nearestWarp_;  // these two find where the source's gaps land
+  std::unique_ptr<Resampler> nearest_;
   StoredMask folds_;
   Buffer allNodes_, wholeSource_;  // if they fit
   Buffer keptResult_;

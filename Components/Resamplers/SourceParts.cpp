@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "Common/Gaps.h"
 #include "Common/PixelConversion.h"
 #include "Common/Regions.h"
 #include "Components/Filters/Conversion.h"
@@ -67,7 +68,7 @@ SourceParts::Footprint SourceParts::footprintOf(const Region& part) const {
   return {stored, stored, onHost};
 }
 
-Buffer SourceParts::load(const Region& part, const Index& frame) const {
+Buffer SourceParts::load(const Region& part, const Index& frame) {
   Region region = part;
   std::copy(frame.begin() + frameGeometry_.dimension, frame.end(),
             region.start.begin() + frameGeometry_.dimension);
@@ -76,6 +77,10 @@ Buffer SourceParts::load(const Region& part, const Index& frame) const {
     int64_t clippedInSource = 0;
     planes = convertPixels(planes, workingType_, clippedInSource);
     return backend_.share(planes.storage(), planes.bytes().size());
+  }
+  if (hasGaps(planes)) {
+    planes = withGapsFilled(planes, frameGeometry_.dimension);
+    hasFilledGaps_ = true;
   }
   Volume volume = shareImage(backend_, planes);
   // A device has its own copy already, and interpolation of order 1 changes nothing.

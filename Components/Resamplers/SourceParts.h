@@ -31,7 +31,9 @@ class SourceParts {
   Footprint footprintOf(const Region& part) const;
 
   // `frame` holds the indices on the source's trailing axes.
-  Buffer load(const Region& part, const Index& frame) const;
+  Buffer load(const Region& part, const Index& frame);
+  // Whether a part had NaN or infinite voxels. They are filled in, as a prefilter would spread them far.
+  bool hasFilledGaps() const { return hasFilledGaps_; }
   // The whole source, from pixels that are on the device and stay as they are.
   bool takesDevicePixels() const;
   Buffer prepare(const Buffer& pixels) const;
@@ -48,6 +50,7 @@ class SourceParts {
   double defaultValue_;
   PixelType workingType_;
   int64_t halo_ = 0;
+  bool hasFilledGaps_ = false;
 };
 
 }  // namespace warpix

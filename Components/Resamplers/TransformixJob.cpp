@@ -8,6 +8,7 @@
 #include "Common/Parallel.h"
 #include "Components/Points/MapPoints.h"
 #include "Components/Points/PointFile.h"
+#include "Components/Resamplers/InternalType.h"
 #include "Components/Resamplers/ResultImage.h"
 #include "Components/Resamplers/WarpBatch.h"
 
@@ -74,7 +75,9 @@ class Transformix {
   WarpBatch::Item imageItem(const ImageSource& image) const {
     const ResultImage result(stored_.keys);
     const fs::path path = job_.outputFolder / result.fileName("");
-    WarpBatch::Item item{grid(), result.settings(), path, image, result.outputTo(path, {}).compresses};
+    WarpBatch::Item item{grid(), result.settings(), path,
+                         inInternalType(image, stored_.keys, result.settings().interpolator.order),
+                         result.outputTo(path, {}).compresses};
     if (image.info().isColour &&
         !canWrite(resultInfoOf({stored_.chain, grid().header, item.settings, &image}), path)) {
       log_.info(
