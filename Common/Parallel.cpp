@@ -3,9 +3,9 @@
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
-#include <tbb/task_group.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "Common/Team.h"
@@ -47,24 +47,17 @@ void withThreadsAwake(const std::function<void()>& work) {
   // A registration's short loops have too little work for more.
   constexpr int largestTeam = 64;
   if (membership.team != nullptr || threadCount() == 1) return work();
-  Team team(std::min(threadCount(), largestTeam));
-  tbb::task_group members;
-  for (int member = 1; member < team.size(); ++member) {
-    members.run([&team, member] {
-      const MembershipScope scope({&team, true});
-      team.serve(member);
+  // The members share the team, so that nobody waits for one without a core to notice its dismissal.
+  const auto team = std::make_shared<Team>(std::min(threadCount(), largestTeam));
+  const std::unique_ptr<Team, void (*)(Team*)> dismissal(team.get(), [](Team* own) { own->dismiss(); });
+  for (int member = 1; member < team->size(); ++member) {
+    tbb::this_task_arena::enqueue([team, member] {
+      const MembershipScope scope({team.get(), true});
+      team->serve(member);
     });
   }
-  std::exception_ptr problem;
-  try {
-    const MembershipScope scope({&team, false});
-    work();
-  } catch (...) {
-    problem = std::current_exception();
-  }
-  team.dismiss();
-  members.wait();
-  if (problem) std::rethrow_exception(problem);
+  const MembershipScope scope({team.get(), false});
+  work();
 }
 
 void withThreadLimit(int threads, const std::function<void()>& job) {

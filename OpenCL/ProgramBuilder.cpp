@@ -33,9 +33,14 @@ void build(cl_program program, const DeviceInfo& device, const std::string& opti
   check(clBuildProgram(program, 1, &device.handle, options.c_str(), nullptr, nullptr), "clBuildProgram");
 }
 
+// Trouble with the log must neither hide how the build went nor undo it.
 std::string buildLog(cl_program program, const DeviceInfo& device) {
-  return query<std::string>("clGetProgramBuildInfo", clGetProgramBuildInfo, program, device.handle,
-                            CL_PROGRAM_BUILD_LOG);
+  try {
+    return query<std::string>("clGetProgramBuildInfo", clGetProgramBuildInfo, program, device.handle,
+                              CL_PROGRAM_BUILD_LOG);
+  } catch (const Error& problem) {
+    return problem.what();
+  }
 }
 
 Handle<cl_program> compile(cl_context context, const DeviceInfo& device, const std::string& text,

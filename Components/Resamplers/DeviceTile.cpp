@@ -13,6 +13,9 @@ namespace {
 enum Counter { Doubtful, Clipped, CounterCount };
 enum Mapping { Linear, AlignedGrid, ObliqueGrid, AnyChain, Inverse };
 
+// OpenCL promises no more room for a kernel's arguments.
+static_assert(sizeof(math::ResampleTile) + sizeof(math::ChainLink) + 8 * sizeof(cl_mem) <= 1024);
+
 Mapping mappingOf(const Tile& tile) {
   const std::vector<math::ChainLink>& links = tile.placed.links;
   if (tile.inverse != nullptr) return Inverse;

@@ -80,6 +80,7 @@ TEST_F(DeviceControl, TheVariableOverridesTheKeys) {
   expectRightResultFrom(BackendKind::Native, elastix(deviceKeys(), on(BackendKind::Native)));
 }
 
+// Also the report elastix 107: one ordinary build serves both devices.
 TEST_F(DeviceControl, TheFlagOverridesTheVariable) {
   expectRightResultFrom(BackendKind::Native, elastix({}, device(), {"--device", "native"}, "native"));
   expectRightResultFrom(BackendKind::OpenCL, elastix({}, on(BackendKind::Native),

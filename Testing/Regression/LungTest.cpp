@@ -20,6 +20,7 @@ std::vector<Point> readLandmarks(const std::filesystem::path& file) {
 
 class Lung : public JudgedTest, public ::testing::WithParamInterface<BackendKind> {};
 
+// The report SimpleElastix 347; bench.py has its time.
 TEST_P(Lung, EverydayWorkloadFindsTheLandmarks) {
   const auto shared = (ourProgram("elastix").parent_path() / "../../../shared").lexically_normal();
   if (!std::filesystem::exists(shared)) GTEST_SKIP() << shared << " is absent.";
@@ -29,6 +30,7 @@ TEST_P(Lung, EverydayWorkloadFindsTheLandmarks) {
                                 shared / "workloads/affine.txt", "-p", shared / "workloads/bspline.txt"},
                                on(GetParam()));
   ASSERT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.console, ::testing::Not(::testing::HasSubstr("WARNING")));
   EXPECT_THAT(outcome.devices(), ::testing::Contains(deviceName(GetParam())));
 
   const double error =

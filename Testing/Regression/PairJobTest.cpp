@@ -11,6 +11,7 @@ class PairJobs : public RegressionTest, public ::testing::WithParamInterface<Bac
 WARPIX_ON_BOTH_BACKENDS(PairJobs);
 
 // The benchmark's warm jobs must do all that the program does. Later ones find used buffers.
+// Also the report elastix 338: each call starts from the seed.
 TEST_P(PairJobs, GiveTheProgramsResultAgainAndAgain) {
   const Settings brief{{"MaximumNumberOfIterations", "20"}, {"WriteResultImage", "true"}};
   const Arguments stages =

@@ -96,6 +96,7 @@ TEST_P(Tiling, FieldsAreStreamed) {
     expectSameImage(readImage(outcome.folder / name), readImage(expected.folder / name), 1e-3);
 }
 
+// The report elastix 77; memory.py has a result of 2 GB.
 TEST_P(Tiling, TheFarEndOfALongImageIsAsAccurate) {
   RandomTransforms random(501);
   Scene scene{random.geometry(2), {}};

@@ -98,7 +98,7 @@ TEST(ProgramCache, WorksOnWithoutAFolderToWriteTo) {
 
 TEST(ProgramCache, IsSharedByConcurrentProcesses) {
   const testing::ScratchFolder cache;
-  if (testing::isInFreshProcess({{"WARPIX_CACHE_DIR", cache.path()}}, 4)) {
+  if (testing::isInFreshProcess({{"WARPIX_CACHE_DIR", cache.path()}}, 16)) {
     runWithCache(ProgramCache::defaultFolder());
     return;
   }
@@ -108,7 +108,7 @@ TEST(ProgramCache, IsSharedByConcurrentProcesses) {
 
 TEST(ProgramCache, ReadersSeeWholeFilesWhileOtherProcessesWrite) {
   const testing::ScratchFolder folder;
-  if (!testing::isInFreshProcess({{"WARPIX_CACHE_DIR", folder.path()}}, 4)) return;
+  if (!testing::isInFreshProcess({{"WARPIX_CACHE_DIR", folder.path()}}, 16)) return;
   const ProgramCache cache(ProgramCache::defaultFolder());
   const std::string binary(100'000, 'x');
   for (int round = 0; round < 50; ++round) {
