@@ -86,7 +86,8 @@ void sumStrip(const StripRows& rows, const Panels& panels, Strip& strip) {
 void computeStrip(int kind, const StripRows& rows, const Panels& panels, Strip& strip) {
   withConstant<math::squaredEuclidean, math::intersection>(
       std::max<int>(kind, math::squaredEuclidean), [&](auto constant) {
-        withWidestVectors([&](auto width) { sumStrip<decltype(constant)::value, width>(rows, panels, strip); });
+        withWidestVectors(
+            [&](auto width) { sumStrip<decltype(constant)::value, width>(rows, panels, strip); });
       });
   if (kind != math::euclidean) return;
   withFastInstructions([&] {
