@@ -1,4 +1,4 @@
-add_library(warpix_app_support OBJECT CompatibleProgram.cpp Flags.cpp Interrupts.cpp JobLog.cpp Process.cpp
+add_library(warpix_app_support OBJECT CompatibleProgram.cpp Flags.cpp Interrupts.cpp Process.cpp
             ReaderCrashes.cpp)
 target_link_libraries(warpix_app_support PUBLIC warpix_core ${CMAKE_DL_LIBS})
 
@@ -8,19 +8,8 @@ target_link_libraries(elastix PRIVATE warpix_app_support)
 add_executable(transformix Transformix.cpp)
 target_link_libraries(transformix PRIVATE warpix_app_support)
 
-# Each Data/presets/NAME.txt becomes the constant NAMEPreset.
-set(presets "")
-foreach(name rigid affine bspline)
-  set(path ${PROJECT_SOURCE_DIR}/Data/presets/${name}.txt)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  file(READ ${path} text)
-  string(APPEND presets "constexpr const char* ${name}Preset = R\"preset(${text})preset\";\n")
-endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/PresetTexts.h CONTENT "#pragma once\n\n@presets@" @ONLY)
-
 find_package(CLI11 REQUIRED)
-add_executable(warpix ComponentTable.cpp FeaturesJob.cpp Presets.cpp Warpix.cpp)
-target_include_directories(warpix PRIVATE ${PROJECT_BINARY_DIR}/generated)
+add_executable(warpix ComponentTable.cpp FeaturesJob.cpp Warpix.cpp)
 target_link_libraries(warpix PRIVATE warpix_app_support CLI11::CLI11)
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(Warpix.cpp PROPERTIES COMPILE_OPTIONS -O0)

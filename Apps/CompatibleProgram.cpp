@@ -6,11 +6,11 @@
 #include <charconv>
 #include <cstdio>
 
-#include "Apps/JobLog.h"
 #include "Apps/Process.h"
 #include "Common/Error.h"
 #include "Common/Log.h"
 #include "Common/Stopwatch.h"
+#include "Components/JobLog.h"
 
 namespace warpix {
 namespace {

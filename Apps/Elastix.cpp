@@ -1,8 +1,8 @@
 #include "Apps/CompatibleProgram.h"
-#include "Apps/JobLog.h"
 #include "Apps/Process.h"
 #include "Common/Error.h"
 #include "Common/ParameterFile.h"
+#include "Components/JobLog.h"
 #include "Components/Registrations/RegistrationJob.h"
 
 namespace warpix {

@@ -1,7 +1,7 @@
 #include "Apps/CompatibleProgram.h"
-#include "Apps/JobLog.h"
 #include "Apps/Process.h"
 #include "Common/Error.h"
+#include "Components/JobLog.h"
 #include "Components/Resamplers/TransformixJob.h"
 
 namespace warpix {

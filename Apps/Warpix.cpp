@@ -4,9 +4,7 @@
 #include "Apps/ComponentTable.h"
 #include "Apps/FeaturesCommand.h"
 #include "Apps/FilterCommand.h"
-#include "Apps/JobLog.h"
 #include "Apps/Options.h"
-#include "Apps/Presets.h"
 #include "Apps/Process.h"
 #include "Common/Devices.h"
 #include "Common/Error.h"
@@ -14,10 +12,10 @@
 #include "Common/Log.h"
 #include "Common/ParameterFile.h"
 #include "Common/Phases.h"
-#include "Common/Stopwatch.h"
+#include "Components/JobLog.h"
 #include "Components/Registrations/ParameterCheck.h"
+#include "Components/Registrations/Presets.h"
 #include "Components/Registrations/RegistrationJob.h"
-#include "Components/Resamplers/OutputPlaces.h"
 #include "Components/Resamplers/TransformJob.h"
 
 namespace warpix {
@@ -183,7 +181,6 @@ void checkFiles(const CheckOptions& options) {
 }
 
 void registerImages(const RegisterOptions& options, Log& log) {
-  const Stopwatch stopwatch;
   PhaseTimes times;
   times.add(Phase::StartUp, processorSeconds());
   RegistrationJob job = options.job;
@@ -193,11 +190,7 @@ void registerImages(const RegisterOptions& options, Log& log) {
   job.keepsColour = options.parameterFiles.empty();
   for (const std::string& file : options.parameterFiles) job.stages.push_back(readParameterFile(file));
 
-  makeFolder(job.outputFolder);
-  openJobLog(log, "elastix", job.outputFolder, job.inputFiles());
-  logOptions(log, job);
-  const RegistrationOutcome outcome = runRegistration(job, log);
-  logTotalTime(log, stopwatch.seconds());
+  const RegistrationOutcome outcome = runLoggedRegistration(job, log);
 
   if (outcome.resultImage) log.info("Result image: " + outcome.resultImage->string());
   if (!outcome.transformFile.empty()) log.info("Transform:    " + outcome.transformFile.string());

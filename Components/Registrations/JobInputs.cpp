@@ -14,13 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Image readPlaced(const fs::path& path, bool usesDirectionCosines) {
-  const Image image = ImageSource(path).readWithGaps();
+Image readPlaced(const ImageSource& source, bool usesDirectionCosines) {
+  const Image image = source.readWithGaps();
   return usesDirectionCosines ? image : image.withGeometry(image.geometry().withoutDirection());
 }
 
-Mask readMask(const fs::path& path, bool usesDirectionCosines) {
-  Mask mask(readPlaced(path, usesDirectionCosines));
+Mask readMask(const RegistrationJob& job, const fs::path& path, bool usesDirectionCosines) {
+  Mask mask(readPlaced(job.sourceOf(path), usesDirectionCosines));
   if (!mask.boundingBox())
     throw Error("The mask {} is empty. Give one with non-zero voxels where the images should match, or none.",
                 path.string());
@@ -87,7 +87,7 @@ JobHeaders readJobHeaders(const RegistrationJob& job, Log& log) {
   std::map<fs::path, Geometry> grids;
   const auto gridOf = [&](const fs::path& path) {
     if (!grids.contains(path)) {
-      const ImageSource source(path);
+      const ImageSource source = job.sourceOf(path);
       for (const std::string& warning : source.warnings()) log.warning(warning);
       grids.emplace(path, source.info().geometry);
     }
@@ -131,11 +131,11 @@ StageInputs readJobInputs(const RegistrationJob& job, bool usesDirectionCosines,
   Readings<Mask> masks;
   std::vector<std::function<void()>> readers;
   for (const SideFiles* files : {&job.fixed, &job.moving}) {
-    images.add(files->images, readers, [=](const fs::path& path) {
-      return scalarImageOf(readPlaced(path, usesDirectionCosines), path);
+    images.add(files->images, readers, [&](const fs::path& path) {
+      return scalarImageOf(readPlaced(job.sourceOf(path), usesDirectionCosines), path);
     });
     masks.add(files->masks, readers,
-              [=](const fs::path& path) { return readMask(path, usesDirectionCosines); });
+              [&](const fs::path& path) { return readMask(job, path, usesDirectionCosines); });
   }
   parallelParts(static_cast<int>(readers.size()), [&](int reader) { readers[reader](); });
   images.handOut(job.fixed.images, inputs.fixed, inputs.moreFixed.images);
@@ -152,7 +152,8 @@ void readNamedImages(const StagePlan& plan, bool usesDirectionCosines, StageInpu
     for (const auto& [key, path] : term.metric.namedImages) {
       if (inputs.namedImages.contains(path)) continue;
       try {
-        const Image image = scalarImageOf(readPlaced(path, usesDirectionCosines), path);
+        const Image image =
+            scalarImageOf(readPlaced(ImageSource(fs::path(path)), usesDirectionCosines), path);
         if (image.geometry().dimension != dimension) {
           throw Error("it is {}-D ({}). Give a {}-D image, like the fixed one.", image.geometry().dimension,
                       image.geometry().sizeText(), dimension);

@@ -6,7 +6,6 @@
 #include "Common/Gaps.h"
 #include "Common/IO/Drafts.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/Luminance.h"
 #include "Common/Parallel.h"
 #include "Common/Phases.h"
 #include "Common/Stopwatch.h"
@@ -14,6 +13,7 @@
 #include "Components/Registrations/JobInputs.h"
 #include "Components/Registrations/KnownKeys.h"
 #include "Components/Registrations/PairJob.h"
+#include "Components/Registrations/SavedTransform.h"
 #include "Components/Registrations/Screening.h"
 #include "Components/Registrations/SeriesRules.h"
 #include "Components/Registrations/Stage.h"
@@ -126,8 +126,8 @@ StageVerdict judge(const OptimisedStage& stage, const StageFiles& files) {
 // Results come from the file as any other command reads it, where that differs from the registration's image.
 ImageSource resultSourceOf(const RegistrationJob& job, const Image& moving) {
   const bool mayBeLuminance = job.keepsColour && moving.pixelType() == PixelType::Float32;
-  if (!job.moving.images.empty() && (mayBeLuminance || hasGaps(moving))) {
-    const ImageSource file(job.moving.images.front());
+  if (mayBeLuminance || hasGaps(moving)) {
+    const ImageSource file = job.sourceOf(job.moving.images.front());
     if (file.info().isColour ? job.keepsColour : hasGaps(moving)) return file.withGeometry(moving.geometry());
   }
   return ImageSource(moving);
@@ -167,7 +167,7 @@ class JobRun {
   }
 
   // Returns the whole chain.
-  TransformChain run(StageInputs inputs, const StageEnd& atStageEnd) {
+  StoredTransform run(StageInputs inputs, const StageEnd& atStageEnd) {
     planSeriesChain(plans_, inputs, log_);
     moving_ = resultSourceOf(job_, inputs.moving);
     const Screening screening = inPhase(Phase::Reading, [&] { return Screening(job_, inputs, log_); });
@@ -195,7 +195,7 @@ class JobRun {
       inputs.initial = inputs.initial.then(stage.end, plan.combination);
       initialFileName = files.transformPath().string();
     }
-    return inputs.initial;
+    return storedTransformOf(inputs.initial, headerGrid_, usesDirectionCosines_, plans_.back().result);
   }
 
  private:
@@ -224,24 +224,14 @@ class JobRun {
   std::vector<StageVerdict> verdicts_;
 };
 
-RegistrationOutcome writeStage(const StageFiles& files, const std::shared_ptr<const Transform>& transform) {
-  RegistrationOutcome outcome;
+void writeStage(const StageFiles& files, const std::shared_ptr<const Transform>& transform,
+                RegistrationOutcome& outcome) {
+  outcome.transformFile = files.plan.writesTransform ? files.transformPath() : "";
   if (files.plan.writesTransform) {
     files.writeTransform(*transform);
     files.writeItkTransforms(transform);
-    outcome.transformFile = files.transformPath();
   }
-  if (files.plan.writesResult) outcome.resultImage = files.writeResult(transform);
-  return outcome;
-}
-
-void warnOfLaterStage(const RegistrationJob& job, Log& log) {
-  const auto later = job.outputFolder / fmt::format("TransformParameters.{}.txt", job.stages.size());
-  if (std::error_code absent; !std::filesystem::exists(later, absent)) return;
-  log.warning(
-      fmt::format("{} is from an earlier run with more stages, and does not fit this run's files. Delete it, "
-                  "with its result image and any later stages.",
-                  later.string()));
+  outcome.resultImage = files.plan.writesResult ? std::optional(files.writeResult(transform)) : std::nullopt;
 }
 
 }  // namespace
@@ -258,49 +248,58 @@ std::vector<std::filesystem::path> RegistrationJob::inputFiles() const {
   return files;
 }
 
+ImageSource RegistrationJob::sourceOf(const std::filesystem::path& image) const {
+  const auto held = imagesInMemory.find(image);
+  return held != imagesInMemory.end() ? ImageSource(held->second) : ImageSource(image);
+}
+
+std::string RegistrationOutcome::verdict() const {
+  if (std::ranges::any_of(verdicts, &StageVerdict::hasDiverged)) return "diverged";
+  if (std::ranges::any_of(verdicts, &StageVerdict::isWorse)) return "worse";
+  return std::ranges::any_of(verdicts, &StageVerdict::folds) ? "folded" : "ok";
+}
+
 RegistrationOutcome runRegistration(const RegistrationJob& job, Log& log) {
+  const bool writesFiles = !job.outputFolder.empty();
   RegistrationOutcome outcome;
   withThreadLimit(job.threads, [&] {
     const JobHeaders headers = inPhase(Phase::Reading, [&] { return readJobHeaders(job, log); });
-    JobRun run(job, headers, log,
-               [&](StagePlan& plan) { checkWritable(plan, headers.fixed, job.outputFolder); });
+    JobRun run(job, headers, log, [&](StagePlan& plan) {
+      writesFiles ? checkWritable(plan, headers.fixed, job.outputFolder) : dropIntermediateFiles(plan);
+    });
     StoredTransform initial = inPhase(Phase::Reading, [&] {
       return readInitialTransform(job, headers.fixed.dimension, run.usesDirectionCosines(), log);
     });
     std::ranges::copy(job.inputFiles(), std::back_inserter(initial.files));
-    run.checkOutputsAgainst(initial.files);
+    if (writesFiles) run.checkOutputsAgainst(initial.files);
     StageInputs inputs =
         inPhase(Phase::Reading, [&] { return readJobInputs(job, run.usesDirectionCosines(), log); });
     inputs.initial = std::move(initial.chain);
     OutputsOfOneRun outputs;
-    run.run(std::move(inputs),
-            [&](const StageFiles& files, const auto& transform) { outcome = writeStage(files, transform); });
+    outcome.transform = std::make_shared<StoredTransform>(
+        run.run(std::move(inputs), [&](const StageFiles& files, const auto& transform) {
+          if (writesFiles) return writeStage(files, transform, outcome);
+          if (files.number + 1 == std::ssize(job.stages) && files.plan.writesResult)
+            outcome.image = files.computeResult(transform);
+        }));
     outputs.commit();
+    outcome.movingGrid = headers.moving;
     outcome.verdicts = run.verdicts();
-    if (!outcome.transformFile.empty()) warnOfLaterStage(job, log);
+    if (!outcome.transformFile.empty()) warnOfLaterStage(job.outputFolder, job.stages.size(), log);
   });
   return outcome;
 }
 
 PairOutcome registerPair(const PairJob& pair, Log& log) {
   RegistrationJob job;
+  job.fixed.images = {"The fixed image"};
+  job.moving.images = {"The moving image"};
+  job.imagesInMemory = {{job.fixed.images[0], pair.fixed}, {job.moving.images[0], pair.moving}};
   job.stages = pair.stages;
   job.device = pair.device;
-  PairOutcome outcome;
-  withThreadLimit(pair.threads, [&] {
-    JobRun run(job, {pair.fixed.geometry(), pair.moving.geometry()}, log, dropIntermediateFiles);
-    const auto placed = [&](const Image& image, const char* name) {
-      return scalarImageOf(
-          run.usesDirectionCosines() ? image : image.withGeometry(image.geometry().withoutDirection()), name);
-    };
-    outcome.chain = run.run({placed(pair.fixed, "The fixed image"), placed(pair.moving, "The moving image")},
-                            [&](const StageFiles& files, const auto& transform) {
-                              if (files.number + 1 == std::ssize(job.stages) && files.plan.writesResult)
-                                outcome.image = files.computeResult(transform);
-                            });
-    outcome.verdicts = run.verdicts();
-  });
-  return outcome;
+  job.threads = pair.threads;
+  const RegistrationOutcome outcome = runRegistration(job, log);
+  return {outcome.transform->chain, outcome.image, outcome.verdicts};
 }
 
 }  // namespace warpix

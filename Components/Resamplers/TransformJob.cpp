@@ -112,6 +112,14 @@ void transformImages(const TransformJob& job, const StoredTransform& stored, Log
   batch.write({.device = job.device}, log);
 }
 
+Image computeItem(const StoredTransform& stored, const WarpBatch::Item& item, const TransformJob& job,
+                  Log& log) {
+  Image result;
+  withThreadLimit(job.threads,
+                  [&] { result = WarpBatch(stored).compute(item, {.device = job.device}, log); });
+  return result;
+}
+
 AffineMap indexToWorldOf(const fs::path& points, const TransformJob& job, const StoredTransform& stored,
                          Log& log) {
   if (const auto like = likeGrid(job, stored, log)) return indexToWorld(like->placed);
@@ -176,6 +184,30 @@ void runTransform(const TransformJob& job, Log& log) {
     const StoredTransform stored = loadTransform(job.transformFile, log);
     job.points ? transformPoints(*job.points, job, stored, log) : transformImages(job, stored, log);
   });
+}
+
+Image transformImage(const StoredTransform& stored, const Image& image, const std::optional<Geometry>& like,
+                     TransformJob job, Log& log) {
+  job.transformFile = stored.keys.source();
+  const ResultGrid own = stored.gridLike(image.geometry(), "The image");
+  std::optional<ResultGrid> grid = job.inverts ? std::nullopt : stored.grid();
+  if (like) grid = stored.gridLike(*like, "The image that gives the grid");
+  return computeItem(stored,
+                     {grid ? *grid : defaultGrid(own, "the image", job, stored, log),
+                      settingsFor(image.info(), job, stored), "the result", ImageSource(image)},
+                     job, log);
+}
+
+Image computeField(const StoredTransform& stored, Product product, const std::optional<Geometry>& like,
+                   const TransformJob& job, Log& log) {
+  if (job.inverts && product != Product::Displacements)
+    throw Error(
+        "An inverse has no Jacobian of its own. Save it and load it, or take the forward transform's.");
+  if (!like && (job.inverts || !stored.grid()))
+    throw Error("A field needs a grid, and {} names none for this direction. Give an image as like.",
+                stored.keys.source());
+  const ResultGrid grid = like ? stored.gridLike(*like, "The image that gives the grid") : *stored.grid();
+  return computeItem(stored, {grid, {.product = product, .inverts = job.inverts}, "the field"}, job, log);
 }
 
 void runExport(const ExportJob& job, Log& log) {

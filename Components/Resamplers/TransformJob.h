@@ -7,10 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "Common/Image.h"
 #include "Common/Log.h"
-#include "Common/PixelType.h"
 
 namespace warpix {
+
+struct StoredTransform;
+enum class Product;
 
 struct ExportJob {
   std::filesystem::path transformFile{}, output{};
@@ -32,5 +35,11 @@ struct TransformJob : ExportJob {
 
 void runTransform(const TransformJob& job, Log& log);
 void runExport(const ExportJob& job, Log& log);
+
+// From memory to memory, with the job's settings and without its files. `like` gives the result's grid.
+Image transformImage(const StoredTransform& stored, const Image& image, const std::optional<Geometry>& like,
+                     TransformJob job, Log& log);
+Image computeField(const StoredTransform& stored, Product product, const std::optional<Geometry>& like,
+                   const TransformJob& job, Log& log);
 
 }  // namespace warpix

@@ -21,9 +21,29 @@ Warp WarpBatch::warpOf(const Item& item) const {
   return {stored_.chain, item.grid.placed, item.settings, item.source ? &*item.source : nullptr};
 }
 
-void WarpBatch::add(Item item) {
+WarpBatch::Item WarpBatch::checked(Item item) const {
   if (item.source) item.source = item.source->withGeometry(stored_.placed(item.source->info().geometry));
   checkSeriesWarp(warpOf(item), item.path);
+  return item;
+}
+
+DeviceRequest WarpBatch::completed(DeviceRequest request, int64_t resultVoxels) const {
+  const DeviceRequest fromKeys = deviceRequestOf(stored_.keys);
+  request.type = fromKeys.type;
+  request.id = fromKeys.id;
+  request.isSmallJob = isSmallResampling(resultVoxels, threadCount());
+  return request;
+}
+
+Image WarpBatch::compute(Item item, DeviceRequest request, Log& log) const {
+  item = checked(std::move(item));
+  Devices devices(log, completed(std::move(request), resultInfoOf(warpOf(item)).geometry.voxelCount()));
+  return computeWarp(warpOf(item), ResultImage(stored_.keys).outputTo(item.path, item.grid.header), devices,
+                     log);
+}
+
+void WarpBatch::add(Item item) {
+  item = checked(std::move(item));
   const ImageInfo result = resultInfoOf(warpOf(item));
   checkWritable(result, item.path);
   resultVoxels_ += result.geometry.voxelCount();
@@ -32,12 +52,8 @@ void WarpBatch::add(Item item) {
 
 void WarpBatch::write(DeviceRequest request, Log& log) {
   if (items_.empty()) return;
-  const DeviceRequest fromKeys = deviceRequestOf(stored_.keys);
-  request.type = fromKeys.type;
-  request.id = fromKeys.id;
-  request.isSmallJob = isSmallResampling(resultVoxels_, threadCount());
   const ResultImage fileSettings(stored_.keys);
-  Devices devices(log, request);
+  Devices devices(log, completed(std::move(request), resultVoxels_));
   for (Item& item : items_) {
     if (item.source) {
       for (const std::string& warning : item.source->warnings()) log.warning(warning);

@@ -26,7 +26,12 @@ class WarpBatch {
   // `request` holds what the command line says; the transform file's keys are added to it.
   void write(DeviceRequest request, Log& log);
 
+  // One item that was not added, into memory. Its path names it in messages.
+  Image compute(Item item, DeviceRequest request, Log& log) const;
+
  private:
+  Item checked(Item item) const;
+  DeviceRequest completed(DeviceRequest request, int64_t resultVoxels) const;
   Warp warpOf(const Item& item) const;
 
   const StoredTransform& stored_;

@@ -50,6 +50,12 @@ class KernelArgument {
     value_ = std::move(plain);
   }
 
+  static KernelArgument ofBytes(std::span<const std::byte> bytes) {
+    KernelArgument argument(LocalMemory{});
+    argument.value_ = Plain{{bytes.begin(), bytes.end()}, std::nullopt};
+    return argument;
+  }
+
  private:
   friend detail::KernelManagerState;
   struct Plain {

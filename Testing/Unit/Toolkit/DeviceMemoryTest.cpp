@@ -159,7 +159,7 @@ int64_t offsetIn(const MatrixShape& shape, const MatrixPlace& place, const Matri
 }
 
 TEST_P(DeviceMatrices, CopyRectanglesBothWays) {
-  std::mt19937 random(6);  // NOLINT: seeded on purpose
+  std::mt19937 random(6);
   const auto upTo = [&](int64_t most) { return std::uniform_int_distribution<int64_t>(0, most)(random); };
   for (int trial = 0; trial < 40; ++trial) {
     const MatrixShape shape{1 + upTo(8), 1 + upTo(70), 1 + upTo(trial % 3)};

@@ -10,6 +10,7 @@ namespace warpix {
 
 class Log;
 struct RegistrationJob;
+struct RegistrationOutcome;
 struct TransformixJob;
 
 constexpr std::string_view compatibleVersion = "5.3.1";
@@ -21,5 +22,8 @@ void openJobLog(Log& log, std::string_view program, const std::filesystem::path&
 void logOptions(Log& log, const RegistrationJob& job);
 void logOptions(Log& log, const TransformixJob& job);
 void logTotalTime(Log& log, double seconds);
+
+// Makes the job's folder, and runs it between that head and foot.
+RegistrationOutcome runLoggedRegistration(const RegistrationJob& job, Log& log);
 
 }  // namespace warpix

@@ -1,4 +1,4 @@
-#include "Apps/JobLog.h"
+#include "Components/JobLog.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,9 @@
 
 #include "Common/IO/OutputChecks.h"
 #include "Common/Log.h"
+#include "Common/Stopwatch.h"
 #include "Components/Registrations/RegistrationJob.h"
+#include "Components/Resamplers/OutputPlaces.h"
 #include "Components/Resamplers/TransformixJob.h"
 
 namespace warpix {
@@ -87,6 +89,16 @@ void logTotalTime(Log& log, double seconds) {
   if (minutes > 0) text.insert(0, fmt::format("{}m", minutes % 60));
   if (minutes >= 60) text.insert(0, fmt::format("{}h", minutes / 60));
   log.info(fmt::format("Total time elapsed: {}.", text));
+}
+
+RegistrationOutcome runLoggedRegistration(const RegistrationJob& job, Log& log) {
+  const Stopwatch stopwatch;
+  makeFolder(job.outputFolder);
+  openJobLog(log, "elastix", job.outputFolder, job.inputFiles());
+  logOptions(log, job);
+  RegistrationOutcome outcome = runRegistration(job, log);
+  logTotalTime(log, stopwatch.seconds());
+  return outcome;
 }
 
 }  // namespace warpix

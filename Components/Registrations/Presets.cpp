@@ -1,4 +1,6 @@
-#include "Apps/Presets.h"
+#include "Components/Registrations/Presets.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -73,8 +75,10 @@ std::vector<ParameterMap> storedStages(const std::string& name, const Geometry& 
 std::vector<std::string> presetNames() { return {"rigid", "affine", "bspline"}; }
 
 std::vector<ParameterMap> presetStages(const std::string& name, const RegistrationJob& job) {
-  const Geometry fixed = readImageInfo(job.fixed.images.front()).geometry;
-  ImageInfo result = readImageInfo(job.moving.images.front());
+  if (const std::vector<std::string> names = presetNames(); std::ranges::count(names, name) == 0)
+    throw Error(R"(There is no preset "{}". Choose from: {}.)", name, fmt::join(names, ", "));
+  const Geometry fixed = job.sourceOf(job.fixed.images.front()).info().geometry;
+  ImageInfo result = job.sourceOf(job.moving.images.front()).info();
   result.geometry = fixed;
   const std::string format = resultFormat(job.fixed.images.front(), result);
 

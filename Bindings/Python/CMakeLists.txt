@@ -1,0 +1,28 @@
+# The package is laid out in package/ of the build folder as it is in a wheel, but for the programs.
+if(WARPIX_PYTHON)
+  set(Python_EXECUTABLE ${WARPIX_PYTHON})
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${PROJECT_BINARY_DIR}/package/warpix)
+file(GLOB sources CONFIGURE_DEPENDS Native/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+target_compile_options(_core PRIVATE -O1)
+target_compile_options(nanobind-static PRIVATE -w)
+target_link_libraries(_core PRIVATE warpix_core)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB files CONFIGURE_DEPENDS warpix/*.py warpix/*.pyi warpix/py.typed)
+foreach(file IN LISTS files ITEMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/warpix_formats.so)
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS _core warpix_formats warpix elastix transformix DESTINATION warpix COMPONENT wheel)
+  install(FILES _warpix_programs.py DESTINATION . COMPONENT wheel)
+endif()

@@ -1,0 +1,101 @@
+// Images on the host, to and from NumPy and files.
+
+#include <algorithm>
+
+#include "Bindings/Python/Native/Module.h"
+#include "Common/Backend.h"
+#include "Common/Error.h"
+#include "Common/IO/ImageFile.h"
+
+namespace warpix::python {
+namespace {
+
+nb::dlpack::dtype dtypeOf(PixelType type) {
+  return visitPixelType(type, []<class T>(T) { return nb::dtype<T>(); });
+}
+
+template <class Values>
+auto used(const Values& values, const Geometry& grid) {
+  return std::vector(values.begin(), values.begin() + grid.dimension);
+}
+
+// The package has checked the lengths and the values.
+void makeGrid(Geometry* grid, const std::vector<int64_t>& size, const std::vector<double>& spacing,
+              const std::vector<double>& origin, const std::vector<std::vector<double>>& direction) {
+  new (grid) Geometry{.dimension = static_cast<int>(size.size())};
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    grid->size.at(axis) = size[axis];
+    grid->spacing[axis] = spacing.at(axis);
+    grid->origin[axis] = origin.at(axis);
+    for (size_t row = 0; row < size.size(); ++row) grid->direction.at(row)[axis] = direction.at(row).at(axis);
+  }
+}
+
+// A copy, since other threads may change the array once the interpreter's lock is released.
+void makeImage(Image* image, const InputArray& array, const Geometry& grid, int channels, bool isColour) {
+  const ImageInfo info{grid, pixelTypeOf(array), channels, isColour};
+  if (array.nbytes() != info.byteCount())
+    throw Error("The array does not fill a grid of {}.", grid.sizeText());
+  const nb::gil_scoped_release unlocked;
+  new (image) Image(info);
+  nativeBackend().write({image->storage(), array.nbytes()},
+                        {static_cast<const std::byte*>(array.data()), array.nbytes()});
+}
+
+OutputArray arrayOf(const Image& image) {
+  const Geometry& grid = image.geometry();
+  std::vector<size_t> shape(grid.size.rend() - grid.dimension, grid.size.rend());
+  if (image.info().channels > 1) shape.push_back(image.info().channels);
+  return arrayOver(image.storage(), shape, image.pixelType());
+}
+
+}  // namespace
+
+PixelType pixelTypeOf(const InputArray& array) {
+  for (int type = 0; type <= static_cast<int>(PixelType::Float64); ++type) {
+    if (array.dtype() == dtypeOf(static_cast<PixelType>(type))) return static_cast<PixelType>(type);
+  }
+  throw Error("The array holds neither integers nor 32- or 64-bit floats. Convert it with astype().");
+}
+
+PixelType pixelTypeCalled(const std::string& numpyName) {
+  if (const auto type = pixelTypeNamed(numpyName)) return *type;
+  throw Error("There are no pixels of the type {}. Choose an integer type, float32 or float64.", numpyName);
+}
+
+OutputArray arrayOver(const std::shared_ptr<std::byte>& memory, const std::vector<size_t>& shape,
+                      PixelType type) {
+  using Share = std::shared_ptr<std::byte>;
+  const nb::capsule owner(new Share(memory), [](void* share) noexcept { delete static_cast<Share*>(share); });
+  return {memory.get(), shape.size(), shape.data(), owner, nullptr, dtypeOf(type)};
+}
+
+void addImages(nb::module_& module) {
+  nb::class_<Geometry>(module, "Grid")
+      .def("__init__", makeGrid, "size"_a, "spacing"_a, "origin"_a, "direction"_a)
+      .def_prop_ro("size", [](const Geometry& grid) { return used(grid.size, grid); })
+      .def_prop_ro("spacing", [](const Geometry& grid) { return used(grid.spacing, grid); })
+      .def_prop_ro("origin", [](const Geometry& grid) { return used(grid.origin, grid); })
+      .def_prop_ro("direction", [](const Geometry& grid) {
+        std::vector<std::vector<double>> rows;
+        for (const PerAxis& row : used(grid.direction, grid)) rows.push_back(used(row, grid));
+        return rows;
+      });
+
+  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  nb::class_<Image>(module, "Image")
+      .def("__init__", makeImage, "array"_a.noconvert(), "grid"_a, "channels"_a, "is_colour"_a)
+      .def("array", arrayOf)
+      .def_prop_ro("grid", [](const Image& image) { return image.geometry(); })
+      .def_prop_ro("is_colour", [](const Image& image) { return image.info().isColour; });
+  module.def(
+      "read_image", [](const std::filesystem::path& path) { return readImage(path); }, "path"_a, unlocked);
+  module.def(
+      "read_grid", [](const std::filesystem::path& path) { return readImageInfo(path).geometry; }, "path"_a,
+      unlocked);
+  module.def(
+      "write_image", [](const Image& image, const std::filesystem::path& path) { writeImage(image, path); },
+      "image"_a, "path"_a, unlocked);
+}
+
+}  // namespace warpix::python

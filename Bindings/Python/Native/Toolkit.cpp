@@ -1,0 +1,259 @@
+// The public C++ toolkit, call for call.
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+
+#include "Bindings/Python/Native/Module.h"
+#include "Toolkit/Access.h"
+#include "warpix/Arithmetic.h"
+#include "warpix/Features.h"
+#include "warpix/Filters.h"
+#include "warpix/KernelManager.h"
+
+namespace warpix::python {
+namespace {
+
+// A queue is for one thread at a time, and no script should crash for forgetting that.
+class Turn {
+  static inline std::mutex mutex;
+  nb::gil_scoped_release unlocked_;
+  std::scoped_lock<std::mutex> lock_{mutex};
+};
+const nb::call_guard<Turn> inTurn;
+
+MatrixShape shapeOf(const std::vector<int64_t>& three) { return {three.at(1), three.at(2), three.at(0)}; }
+MatrixPlace placeOf(const std::vector<int64_t>& three) { return {three.at(1), three.at(2), three.at(0)}; }
+
+Index indexOf(const std::vector<int64_t>& index) {
+  Index whole{};
+  for (size_t axis = 0; axis < index.size(); ++axis) whole.at(axis) = index[axis];
+  return whole;
+}
+
+void addDevices(nb::module_& module) {
+  nb::class_<Transfers>(module, "Transfers", "Copies between the host and an OpenCL device.")
+      .def_ro("uploads", &Transfers::uploads)
+      .def_ro("downloads", &Transfers::downloads)
+      .def_ro("uploaded_bytes", &Transfers::uploadedBytes)
+      .def_ro("downloaded_bytes", &Transfers::downloadedBytes);
+  nb::class_<Device>(module, "Device", "A queue on an OpenCL device, or the native back end.")
+      .def(nb::init<const std::string&>(), "choice"_a = "", inTurn)
+      .def_static("choices", &Device::choices, inTurn)
+      .def_prop_ro("name", &Device::name)
+      .def_prop_ro("is_native", &Device::isNative)
+      .def("finish", &Device::finish, inTurn)
+      .def("transfers", &Device::transfers, inTurn);
+}
+
+void addDeviceImages(nb::module_& module) {
+  nb::class_<DeviceImage>(module, "DeviceImage")
+      .def(
+          "__init__",
+          [](DeviceImage* self, const Device& device, const Image& image) {
+            new (self) DeviceImage(device, image.info(), image.storage());
+          },
+          "device"_a, "image"_a)
+      .def_static(
+          "zeros",
+          [](const Device& device, const std::vector<int64_t>& size, const std::string& type, int channels) {
+            return DeviceImage(device, size, pixelTypeCalled(type), channels);
+          },
+          "device"_a, "size"_a, "type"_a, "channels"_a)
+      .def(
+          "device", [](const DeviceImage& image) { return image.device(); }, inTurn)
+      .def("grid", [](const DeviceImage& image) { return image.geometry(); })
+      .def(
+          "to_host",
+          [](const DeviceImage& image) {
+            Image copy(image.info());
+            std::memcpy(copy.storage().get(), hostImageOf(image).storage().get(), copy.bytes().size());
+            return copy;
+          },
+          inTurn)
+      .def(
+          "pixel",
+          [](const DeviceImage& image, const std::vector<int64_t>& index, int channel) {
+            return image.pixel(indexOf(index), channel);
+          },
+          "index"_a, "channel"_a, inTurn)
+      .def(
+          "set_pixel",
+          [](DeviceImage& image, const std::vector<int64_t>& index, double value, int channel) {
+            image.setPixel(indexOf(index), value, channel);
+          },
+          "index"_a, "value"_a, "channel"_a, inTurn)
+      .def("fill", &DeviceImage::fill, "value"_a, inTurn)
+      .def("move_to", &DeviceImage::moveTo, "device"_a, inTurn);
+  module.def("add", add, "first"_a, "second"_a, inTurn);
+  module.def("subtract", subtract, "first"_a, "second"_a, inTurn);
+  module.def("multiply", multiply, "first"_a, "second"_a, inTurn);
+}
+
+// Shapes and places are slices, rows and columns.
+void addMatrices(nb::module_& module) {
+  using Three = std::vector<int64_t>;
+  nb::class_<DeviceMatrix>(module, "DeviceMatrix")
+      .def(
+          "__init__",
+          [](DeviceMatrix* self, const Device& device, const Three& shape, const std::string& type,
+             bool isPitched) {
+            new (self) DeviceMatrix(device, shapeOf(shape), pixelTypeCalled(type),
+                                    isPitched ? MatrixLayout::Pitched : MatrixLayout::Packed);
+          },
+          "device"_a, "shape"_a, "type"_a, "pitched"_a, inTurn)
+      .def(
+          "device", [](const DeviceMatrix& matrix) { return matrix.device(); }, inTurn)
+      .def(
+          "shape",
+          [](const DeviceMatrix& matrix) {
+            return Three{matrix.shape().slices, matrix.shape().rows, matrix.shape().columns};
+          },
+          inTurn)
+      .def("pitch", &DeviceMatrix::pitch, inTurn)
+      .def(
+          "write",
+          [](DeviceMatrix& matrix, const InputArray& array, const Three& shape, const Three& place) {
+            visitPixelType(pixelTypeOf(array), [&]<class T>(T) {
+              const Turn turn;
+              matrix.write<T>({static_cast<const T*>(array.data()), array.size()},
+                              {shapeOf(shape), placeOf(place)});
+            });
+          },
+          "array"_a.noconvert(), "shape"_a, "place"_a)
+      .def(
+          "read",
+          [](const DeviceMatrix& matrix, const Three& shape, const Three& place) {
+            const size_t count = std::clamp<int64_t>(shapeOf(shape).count(), 0, matrix.shape().count());
+            const std::shared_ptr<std::byte> memory = allocateHost(count * bytesOf(matrix.type()));
+            visitPixelType(matrix.type(), [&]<class T>(T) {
+              const Turn turn;
+              matrix.read<T>({reinterpret_cast<T*>(memory.get()), count}, {shapeOf(shape), placeOf(place)});
+            });
+            return arrayOver(memory, {shape.begin(), shape.end()}, matrix.type());
+          },
+          "shape"_a, "place"_a)
+      .def("zero", &DeviceMatrix::zero, inTurn)
+      .def("move_to", &DeviceMatrix::moveTo, "device"_a, inTurn);
+}
+
+void addKernels(nb::module_& module) {
+  using Path = std::filesystem::path;
+  using Defines = std::map<std::string, std::string>;
+  using Counts = std::vector<int64_t>;
+  nb::class_<KernelArgument>(module, "KernelArgument")
+      .def(nb::init<const DeviceImage&>())
+      .def(nb::init<const DeviceMatrix&>())
+      .def(nb::init<int64_t>())
+      .def(nb::init<uint64_t>())
+      .def(nb::init<double>())
+      .def_static(
+          "of_bytes",
+          [](const nb::bytes& bytes) {
+            return KernelArgument::ofBytes({static_cast<const std::byte*>(bytes.data()), bytes.size()});
+          })
+      .def_static("local", [](size_t bytes) { return KernelArgument(LocalMemory{bytes}); });
+  nb::class_<KernelManager>(module, "KernelManager")
+      .def(nb::init<const Device&>(), "device"_a)
+      .def(
+          "load_source",
+          [](KernelManager& kernels, const std::string& source, const Defines& defines,
+             const std::vector<Path>& folders) {
+            kernels.loadSource(source, {defines, folders});
+          },
+          "source"_a, "defines"_a, "folders"_a, inTurn)
+      .def(
+          "load_file",
+          [](KernelManager& kernels, const Path& path, const Defines& defines,
+             const std::vector<Path>& folders) {
+            kernels.loadFile(path, {defines, folders});
+          },
+          "path"_a, "defines"_a, "folders"_a, inTurn)
+      .def("kernel_names", &KernelManager::kernelNames, inTurn)
+      .def(
+          "launch",
+          [](KernelManager& kernels, const std::string& name, const Counts& items, const Counts& group,
+             const std::vector<KernelArgument>& arguments) {
+            kernels.launch(name, {items, group}, arguments);
+          },
+          "name"_a, "items"_a, "group"_a, "arguments"_a, inTurn)
+      .def("move_to", &KernelManager::moveTo, "device"_a, inTurn);
+}
+
+void addFilters(nb::module_& module) {
+  nb::enum_<PixelType>(module, "PixelType")
+      .value("int8", PixelType::Int8)
+      .value("uint8", PixelType::UInt8)
+      .value("int16", PixelType::Int16)
+      .value("uint16", PixelType::UInt16)
+      .value("int32", PixelType::Int32)
+      .value("uint32", PixelType::UInt32)
+      .value("int64", PixelType::Int64)
+      .value("uint64", PixelType::UInt64)
+      .value("float32", PixelType::Float32)
+      .value("float64", PixelType::Float64);
+  module.def("pixel_type", pixelTypeCalled, "name"_a);
+  nb::enum_<GaussianKind>(module, "GaussianKind")
+      .value("sampled", GaussianKind::Sampled)
+      .value("itk_recursive", GaussianKind::ItkRecursive);
+  nb::enum_<WindowKind>(module, "WindowKind")
+      .value("cross", WindowKind::Cross)
+      .value("cube", WindowKind::Cube)
+      .value("mean", WindowKind::Mean)
+      .value("gauss", WindowKind::Gauss);
+  module.def("mean", mean, "image"_a, "radius"_a, "type"_a.none(), inTurn);
+  module.def("gaussian", gaussian, "image"_a, "sigma"_a, "type"_a.none(), "kind"_a, inTurn);
+  module.def("convolve", convolve, "image"_a, "kernel"_a, "type"_a.none(), inTurn);
+  module.def("window", window, "device"_a, "kind"_a, "dimension"_a, inTurn);
+  module.def("copy", copy, "image"_a, "type"_a.none(), inTurn);
+}
+
+void addFeatures(nb::module_& module) {
+  nb::enum_<Distance>(module, "Distance")
+      .value("euclidean", Distance::Euclidean)
+      .value("squared", Distance::SquaredEuclidean)
+      .value("cityblock", Distance::CityBlock)
+      .value("dot", Distance::DotProduct)
+      .value("chi_squared", Distance::ChiSquared)
+      .value("intersection", Distance::Intersection);
+  nb::class_<RowExtremes>(module, "RowExtremes")
+      .def_ro("values", &RowExtremes::values)
+      .def_ro("indices", &RowExtremes::indices);
+  nb::class_<StrongestFilters>(module, "StrongestFilters")
+      .def_ro("assignments", &StrongestFilters::assignments)
+      .def_ro("responses", &StrongestFilters::responses);
+  nb::class_<FeatureGrid>(module, "FeatureGrid")
+      .def_ro("grid", &FeatureGrid::grid)
+      .def_ro("features", &FeatureGrid::features);
+  nb::class_<LinearClassifier>(module, "LinearClassifier")
+      .def(nb::init<Lengths, DeviceMatrix, float>(), "window"_a, "weights"_a, "bias"_a)
+      .def_static("read", &LinearClassifier::read, "device"_a, "path"_a, "window"_a, "features"_a, inTurn);
+  module.def(
+      "pairwise_distances",
+      [](const DeviceMatrix& first, const DeviceMatrix& second, Distance distance) {
+        return pairwiseDistances(first, second, distance);
+      },
+      "first"_a, "second"_a, "distance"_a, inTurn);
+  module.def("row_minima", rowMinima, "matrix"_a, inTurn);
+  module.def("row_maxima", rowMaxima, "matrix"_a, inTurn);
+  module.def("nearest_neighbours", nearestNeighbours, "queries"_a, "candidates"_a, "distance"_a, inTurn);
+  module.def("default_filters", defaultFilters, "device"_a, "size"_a, "count"_a, inTurn);
+  module.def("apply_filter_bank", applyFilterBank, "image"_a, "filters"_a, inTurn);
+  module.def("cell_histograms", cellHistograms, "assignments"_a, "weights"_a, "bins"_a, "cell"_a, "start"_a,
+             inTurn);
+  module.def("normalise_blocks", normaliseBlocks, "cells"_a, "block"_a, "epsilon"_a, inTurn);
+  module.def("score_windows", scoreWindows, "blocks"_a, "classifier"_a, inTurn);
+}
+
+}  // namespace
+
+void addToolkit(nb::module_& module) {
+  addDevices(module);
+  addDeviceImages(module);
+  addMatrices(module);
+  addKernels(module);
+  addFilters(module);
+  addFeatures(module);
+}
+
+}  // namespace warpix::python

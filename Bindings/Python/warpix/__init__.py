@@ -1,0 +1,36 @@
+"""Image registration on the GPU or the CPU, from elastix's parameter files.
+
+What `__all__` lists here and in the modules elastix, features and filters is public.
+"""
+
+from . import features, filters
+from ._core import Device, Error, Transfers
+from ._core import version as __version__
+from ._image import Image
+from ._libraries import as_image
+from ._messages import JobWarning
+from ._parameters import read_parameters
+from ._register import Result, register
+from ._toolkit import DeviceImage, DeviceMatrix, KernelManager, LocalMemory, default_device
+from ._transform import Transform
+
+__all__ = [
+    "Device",
+    "DeviceImage",
+    "DeviceMatrix",
+    "Error",
+    "Image",
+    "JobWarning",
+    "KernelManager",
+    "LocalMemory",
+    "Result",
+    "Transfers",
+    "Transform",
+    "__version__",
+    "as_image",
+    "default_device",
+    "features",
+    "filters",
+    "read_parameters",
+    "register",
+]

@@ -1,0 +1,119 @@
+"""An image as an array with its place in the world."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _core
+from ._core import Error
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Numbers: TypeAlias = float | Sequence[float] | NDArray[Any]
+MOST_AXES = 5
+
+
+def plain_array(values: ArrayLike) -> NDArray[Any]:
+    """In one of the pixel types, and in this machine's byte order."""
+    array = np.asarray(values)
+    if array.dtype.kind == "b":
+        return array.astype(np.uint8)
+    if array.dtype.kind not in "iuf" or array.dtype.itemsize > 8:
+        raise Error(f"The array holds {array.dtype}. Give integers or real numbers.")
+    is_half = array.dtype.kind == "f" and array.dtype.itemsize == 2
+    return array.astype(np.float32 if is_half else array.dtype.newbyteorder("="), copy=False)
+
+
+def _looks_like_colour(array: NDArray[Any]) -> bool:
+    if array.ndim < 3 or array.shape[-1] not in (3, 4):
+        return False
+    if array.dtype == np.uint8:
+        return True
+    raise Error(
+        f"The last axis of an array of shape {array.shape} may be x or the channels. "
+        "Say which, by warpix.Image(array, channels=False) or channels=True."
+    )
+
+
+def _per_axis(name: str, values: Numbers, axes: int) -> tuple[float, ...]:
+    array = np.asarray(values, dtype=float)
+    if array.shape not in ((), (axes,)) or not np.isfinite(array).all():
+        raise Error(f"The {name} of a {axes}-D image is {values}. Give {axes} finite numbers, x first.")
+    return tuple(np.broadcast_to(array, axes).tolist())
+
+
+class Image:
+    """`array` is indexed [z, y, x], and then by channel. All else has x first, in ITK's LPS space.
+
+    Voxel i lies at origin + direction @ (spacing * i). Without `channels`, a last axis of 3 or 4 bytes
+    is taken for colour.
+    """
+
+    def __init__(
+        self,
+        array: ArrayLike,
+        spacing: Numbers = 1.0,
+        origin: Numbers = 0.0,
+        direction: ArrayLike | None = None,
+        *,
+        channels: bool | None = None,
+    ) -> None:
+        self.array = plain_array(array)
+        self.has_channels = _looks_like_colour(self.array) if channels is None else channels
+        self.is_colour = self.has_channels and self.array.dtype == np.uint8 and self.array.shape[-1] in (3, 4)
+        axes = self.array.ndim - self.has_channels
+        if not 1 <= axes <= MOST_AXES or self.array.size == 0:
+            raise Error(
+                f"An array of shape {self.array.shape} is no image. Give 1 to {MOST_AXES} filled axes."
+            )
+        self.spacing = _per_axis("spacing", spacing, axes)
+        self.origin = _per_axis("origin", origin, axes)
+        if min(self.spacing) <= 0:
+            raise Error(
+                f"The spacing is {self.spacing}. Give numbers above 0, and flip axes by the direction."
+            )
+        matrix = np.eye(axes) if direction is None else np.array(direction, dtype=float)
+        if matrix.size != axes * axes or not abs(np.linalg.det(matrix.reshape(axes, axes))) > 1e-6:
+            raise Error(f"The direction is {matrix.tolist()}. Give a {axes}x{axes} matrix of unit columns.")
+        self.direction: NDArray[np.float64] = matrix.reshape(axes, axes)
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """The voxels along each axis, x first."""
+        return self.array.shape[: len(self.spacing)][::-1]
+
+    @staticmethod
+    def read(path: FilePath) -> Image:
+        """From any file or DICOM folder that the programs read."""
+        return from_native(_core.read_image(path))
+
+    def save(self, path: FilePath) -> None:
+        """The name's ending selects the format."""
+        _core.write_image(to_native(self), path)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        array = np.asarray(self.array, dtype)
+        return array.copy() if copy else array
+
+    def __repr__(self) -> str:
+        return f"<warpix.Image of {self.array.dtype}, size {self.size}, spacing {self.spacing}>"
+
+
+def grid_of(image: Image) -> _core.Grid:
+    return _core.Grid(image.size, image.spacing, image.origin, image.direction.tolist())
+
+
+def to_native(image: Image) -> _core.Image:
+    channels = image.array.shape[-1] if image.has_channels else 1
+    return _core.Image(np.ascontiguousarray(image.array), grid_of(image), channels, image.is_colour)
+
+
+def from_native(native: _core.Image) -> Image:
+    array, grid = native.array(), native.grid
+    image = Image(array, grid.spacing, grid.origin, grid.direction, channels=array.ndim > len(grid.size))
+    image.is_colour = native.is_colour
+    return image

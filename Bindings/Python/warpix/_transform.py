@@ -1,0 +1,164 @@
+"""The result of a registration, to apply, invert and save."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _core
+from ._core import Error
+from ._image import FilePath, Image, Numbers, from_native
+from ._libraries import converter_to_kind_of, native_grid_of, native_image_of
+from ._messages import listening
+
+ImageT = TypeVar("ImageT")
+
+
+class Transform:
+    """Takes images from the moving to the fixed grid, and so points from fixed to moving space.
+
+    It comes from register(), load() or inverse(), never changes, and may be shared between threads.
+    """
+
+    def __init__(
+        self, native: _core.Transform, moving: _core.Grid | None = None, is_inverse: bool = False
+    ) -> None:
+        self._native = native
+        self._moving = moving
+        self._is_inverse = is_inverse
+
+    @staticmethod
+    def load(path: FilePath) -> Transform:
+        """From TransformParameters.N.txt or the folder with the last of them, an ITK transform or a field."""
+        stages = Path(path).glob("TransformParameters.*.txt") if Path(path).is_dir() else []
+        numbered = {int(number): file for file in stages if (number := file.suffixes[-2][1:]).isdecimal()}
+        with listening() as listener:
+            return Transform(_core.Transform.load(numbered[max(numbered)] if numbered else path, listener))
+
+    @property
+    def dimension(self) -> int:
+        return self._native.dimension
+
+    def inverse(self) -> Transform:
+        """The other way. After register() its images lie on the moving image's grid."""
+        return Transform(self._native, self._moving, not self._is_inverse)
+
+    def save(self, folder: FilePath) -> Path:
+        """Writes TransformParameters.N.txt for transformix, and returns the last of them."""
+        with listening() as listener:
+            native = self._native.inverted(self._moving, listener) if self._is_inverse else self._native
+            return native.save(folder, listener)
+
+    @overload
+    def apply(  # type: ignore[overload-overlap]
+        self,
+        image: FilePath,
+        *,
+        labels: bool = ...,
+        like: Any = ...,
+        order: int | None = ...,
+        dtype: DTypeLike | None = ...,
+        default_value: float | None = ...,
+        spacing: Numbers | None = ...,
+        device: str | None = ...,
+        threads: int = ...,
+    ) -> Image: ...
+
+    @overload
+    def apply(
+        self,
+        image: ImageT,
+        *,
+        labels: bool = ...,
+        like: Any = ...,
+        order: int | None = ...,
+        dtype: DTypeLike | None = ...,
+        default_value: float | None = ...,
+        spacing: Numbers | None = ...,
+        device: str | None = ...,
+        threads: int = ...,
+    ) -> ImageT: ...
+
+    def apply(
+        self,
+        image: Any,
+        *,
+        labels: bool = False,
+        like: Any = None,
+        order: int | None = None,
+        dtype: DTypeLike | None = None,
+        default_value: float | None = None,
+        spacing: Numbers | None = None,
+        device: str | None = None,
+        threads: int = 0,
+    ) -> Any:
+        """Resamples an image, with the options of `warpix transform`. The result is of the same kind.
+
+        A bare array without `spacing` is taken to lie on the grid of the registered image of its side.
+        """
+        if labels and (order is not None or dtype is not None):
+            raise Error("Labels keep their values and their type. Leave out order and dtype, or labels.")
+        if order not in (None, *range(6)):
+            raise Error(f"There is no spline of order {order}. Give 0 to 5.")
+        converter = converter_to_kind_of(image)
+        if isinstance(image, np.ndarray) and spacing is None:
+            image = self._placed(image)
+        pixel_type = None if dtype is None else _core.pixel_type(np.dtype(dtype).name)
+        source, grid = native_image_of(image, spacing), self._grid(like, spacing)
+        with listening() as listener:
+            options = _core.WarpOptions(
+                self._is_inverse, labels, order, pixel_type, default_value, device, threads
+            )
+            return converter(self._native.apply(source, grid, options, listener))
+
+    def map_points(self, points: ArrayLike) -> NDArray[np.float64]:
+        """World coordinates, x first, with a point in each row. One without an inverse becomes NaN."""
+        array = np.array(points, dtype=np.float64, order="C")
+        if array.shape[-1:] != (self.dimension,):
+            raise Error(
+                f"The points have the shape {array.shape}. Give rows of {self.dimension} coordinates."
+            )
+        with listening() as listener:
+            mapped: NDArray[np.float64] = self._native.map_points(array, self._is_inverse, listener)
+        return mapped.reshape(array.shape)
+
+    def displacements(self, like: Any = None, *, device: str | None = None) -> Image:
+        """At each voxel, the vector to the point that it maps to."""
+        return self._field(_core.Field.displacements, like, device)
+
+    def jacobian(self, like: Any = None, *, device: str | None = None) -> Image:
+        """The determinant at each voxel: the growth of volume, and at most 0 where the transform folds."""
+        return self._field(_core.Field.determinant, like, device)
+
+    def _field(self, field: _core.Field, like: Any, device: str | None) -> Image:
+        with listening() as listener:
+            options = _core.WarpOptions(self._is_inverse, device=device)
+            return from_native(self._native.field(field, self._grid(like, None), options, listener))
+
+    def _grid(self, like: Any, spacing: Numbers | None) -> _core.Grid | None:
+        if like is not None:
+            return native_grid_of(like, spacing)
+        return self._moving if self._is_inverse else None
+
+    def _placed(self, array: NDArray[Any]) -> Image:
+        side, grid = ("fixed", self._native.grid()) if self._is_inverse else ("moving", self._moving)
+        shape = tuple(grid.size[::-1]) if grid else None
+        if grid is None or shape not in (array.shape, array.shape[:-1]):
+            known = f"has the shape {shape}" if grid else "is not known here"
+            raise Error(
+                f"An array of shape {array.shape} does not say where it lies, and the {side} image {known}. "
+                "Give spacing=, or a warpix.Image."
+            )
+        return Image(array, grid.spacing, grid.origin, grid.direction, channels=array.shape != shape)
+
+    def __repr__(self) -> str:
+        return f"<warpix.Transform in {self.dimension}-D{', inverted' if self._is_inverse else ''}>"
+
+
+def file_of(transform: Transform | FilePath, folder: Path) -> Path:
+    """For work that starts from a file. A Transform is saved in the folder."""
+    return transform.save(folder) if isinstance(transform, Transform) else Path(os.fspath(transform))

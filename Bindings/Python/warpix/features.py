@@ -1,0 +1,131 @@
+"""Distances and dense descriptors, as on the manual's features page.
+
+Arguments may be on the host. Results stay on the device, and numpy.asarray() fetches them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._core import Device
+from ._image import FilePath, Image
+from ._libraries import is_path
+from ._toolkit import DeviceImage, DeviceMatrix, default_device, member_named, on_device, per_axis
+
+__all__ = [
+    "Extremes",
+    "FeatureGrid",
+    "apply_filter_bank",
+    "cell_histograms",
+    "default_filters",
+    "nearest_neighbours",
+    "normalise_blocks",
+    "pairwise_distances",
+    "row_maxima",
+    "row_minima",
+    "score_windows",
+]
+
+Distance: TypeAlias = Literal["euclidean", "squared", "cityblock", "dot", "chi_squared", "intersection"]
+Lengths: TypeAlias = int | Sequence[int]
+Matrix: TypeAlias = DeviceMatrix | ArrayLike
+
+
+class Extremes(NamedTuple):
+    """One column each."""
+
+    values: DeviceMatrix
+    indices: DeviceMatrix
+
+
+class FeatureGrid:
+    """A descriptor for each cell or block."""
+
+    def __init__(self, native: _core.FeatureGrid) -> None:
+        self._native = native
+        self.size = tuple(native.grid.size)
+        self.features = DeviceMatrix(native.features)
+
+
+def _matrix(values: Matrix, device: Device | None = None) -> _core.DeviceMatrix:
+    return (
+        values if isinstance(values, DeviceMatrix) else DeviceMatrix(np.asarray(values, np.float32), device)
+    )._native
+
+
+def _compared(
+    first: Matrix, second: Matrix, distance: Distance
+) -> tuple[_core.DeviceMatrix, _core.DeviceMatrix, _core.Distance]:
+    device = next((matrix.device for matrix in (first, second) if isinstance(matrix, DeviceMatrix)), None)
+    return _matrix(first, device), _matrix(second, device), member_named(_core.Distance, distance, "distance")
+
+
+def _extremes(native: _core.RowExtremes) -> Extremes:
+    return Extremes(DeviceMatrix(native.values), DeviceMatrix(native.indices))
+
+
+def pairwise_distances(first: Matrix, second: Matrix, distance: Distance = "euclidean") -> DeviceMatrix:
+    return DeviceMatrix(_core.pairwise_distances(*_compared(first, second, distance)))
+
+
+def nearest_neighbours(queries: Matrix, candidates: Matrix, distance: Distance = "euclidean") -> Extremes:
+    return _extremes(_core.nearest_neighbours(*_compared(queries, candidates, distance)))
+
+
+def row_minima(matrix: Matrix) -> Extremes:
+    return _extremes(_core.row_minima(_matrix(matrix)))
+
+
+def row_maxima(matrix: Matrix) -> Extremes:
+    return _extremes(_core.row_maxima(_matrix(matrix)))
+
+
+def default_filters(
+    size: Sequence[int] = (3, 3), count: int = 256, device: Device | None = None
+) -> DeviceImage:
+    return DeviceImage(_core.default_filters(device or default_device(), size, count))
+
+
+def apply_filter_bank(image: Any, filters: Any = None) -> tuple[DeviceImage, DeviceImage]:
+    """Each pixel's strongest filter, and its response. An array of filters is indexed [filter, y, x]."""
+    source = on_device(image)
+    if filters is None:
+        filters = default_filters([3] * len(source.grid().size), device=source.device())
+    bank = on_device(
+        Image(filters, channels=False) if isinstance(filters, np.ndarray) else filters, source.device()
+    )
+    strongest = _core.apply_filter_bank(source, bank)
+    return DeviceImage(strongest.assignments), DeviceImage(strongest.responses)
+
+
+def cell_histograms(
+    assignments: Any, weights: Any, bins: int, cell: Lengths = 8, start: Lengths = 0
+) -> FeatureGrid:
+    chosen = on_device(assignments)
+    return FeatureGrid(
+        _core.cell_histograms(
+            chosen, on_device(weights, chosen.device()), bins, per_axis(cell), per_axis(start)
+        )
+    )
+
+
+def normalise_blocks(cells: FeatureGrid, block: Lengths = 2, epsilon: float = 1e-3) -> FeatureGrid:
+    return FeatureGrid(_core.normalise_blocks(cells._native, per_axis(block), epsilon))
+
+
+def score_windows(
+    blocks: FeatureGrid, window: Sequence[int], weights: FilePath | Matrix, bias: float = 0
+) -> DeviceImage:
+    """`window` counts blocks. `weights` has a row for each of them, or is a file, which holds the bias too."""
+    given: Any = weights
+    device = blocks.features.device
+    if is_path(given):
+        classifier = _core.LinearClassifier.read(device, given, window, blocks.features.shape[1])
+    else:
+        classifier = _core.LinearClassifier(window, _matrix(given, device), bias)
+    return DeviceImage(_core.score_windows(blocks._native, classifier))

@@ -1,0 +1,64 @@
+"""Filters in 1 to 5 dimensions, with replicated edges.
+
+A DeviceImage gives a DeviceImage, and any other image one of its own kind. Values for each axis have x
+first, and one value serves all. The result has the input's pixel type unless `dtype` gives another.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._image import Image
+from ._libraries import converter_to_kind_of
+from ._toolkit import DeviceImage, member_named, on_device, per_axis
+
+__all__ = ["convolve", "copy", "gaussian", "mean"]
+
+
+def _like(image: Any, result: _core.DeviceImage) -> Any:
+    return (
+        DeviceImage(result)
+        if isinstance(image, DeviceImage)
+        else converter_to_kind_of(image)(result.to_host())
+    )
+
+
+def _type(dtype: DTypeLike | None) -> _core.PixelType | None:
+    return None if dtype is None else _core.pixel_type(np.dtype(dtype).name)
+
+
+def mean(image: Any, radius: int | Sequence[int], *, dtype: DTypeLike | None = None) -> Any:
+    return _like(image, _core.mean(on_device(image), per_axis(radius), _type(dtype)))
+
+
+def gaussian(
+    image: Any,
+    sigma: float | Sequence[float],
+    *,
+    dtype: DTypeLike | None = None,
+    kind: Literal["sampled", "itk_recursive"] = "sampled",
+) -> Any:
+    """`sigma` is in the units of the spacing."""
+    shape = member_named(_core.GaussianKind, kind, "Gaussian")
+    return _like(image, _core.gaussian(on_device(image), per_axis(sigma), _type(dtype), shape))
+
+
+def convolve(image: Any, kernel: Any, *, dtype: DTypeLike | None = None) -> Any:
+    """`kernel` is an image, or one of the windows "cross", "cube", "mean" and "gauss"."""
+    source = on_device(image)
+    if isinstance(kernel, str) and kernel in _core.WindowKind.__members__:
+        weights = _core.window(source.device(), _core.WindowKind[kernel], len(source.grid().size))
+    else:
+        weights = on_device(
+            Image(kernel, channels=False) if isinstance(kernel, np.ndarray) else kernel, source.device()
+        )
+    return _like(image, _core.convolve(source, weights, _type(dtype)))
+
+
+def copy(image: Any, *, dtype: DTypeLike | None = None) -> Any:
+    return _like(image, _core.copy(on_device(image), _type(dtype)))
