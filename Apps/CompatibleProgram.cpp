@@ -11,6 +11,7 @@
 #include "Common/Log.h"
 #include "Common/Stopwatch.h"
 #include "Components/JobLog.h"
+#include "Components/Registrations/IterationLines.h"
 
 namespace warpix {
 namespace {
@@ -43,7 +44,8 @@ void answerLoneArgument(const CompatibleProgram& program, std::string_view argum
     print(fmt::format("{}{}Compiler version: {}\nMemory address size: {}-bit\n", version, identity,
                       __VERSION__, 8 * sizeof(void*)));
   } else if (argument == "--help" || argument == "-help" || argument == "-h") {
-    print(fmt::format("{}{}\n{}{}", version, identity, program.usage, sharedUsage));
+    print(fmt::format("{}{}\n{}{}\nExamples:{}", version, identity, program.usage, sharedUsage,
+                      program.examples));
   } else {
     print(fmt::format("Use \"{0} --help\" for information about {0}-usage.\n", program.name));
   }
@@ -122,6 +124,7 @@ int runCompatibleProgram(const CompatibleProgram& program, const std::vector<std
   // Errors go to stdout as well, because some callers never drain stderr.
   const LogLevel level = logLevelOf(flags);
   Log log({stdout, stdout}, level);
+  if (level == LogLevel::Info) sendIterationLinesTo(stdout);
   const int status = exitCodeOf(log, [&] { runJob(program, flags, log); });
   if (status == 0) return 0;
   if (level == LogLevel::Info) {

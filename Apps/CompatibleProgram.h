@@ -23,6 +23,7 @@ struct SharedOptions {
 struct CompatibleProgram {
   std::string_view name;
   std::string_view usage;
+  std::string_view examples;
   std::string_view lastWordsOnError;
   FlagRules flags;  // without the shared flags
   // A run exits with 255 unless it has a flag of each group.

@@ -24,6 +24,11 @@ constexpr std::string_view usage = R"(Registers a moving image to a fixed image.
 Several metrics may each have their own images and masks: -f0 -f1, -m0 -m1, -fMask0 -fMask1 and so on.
 )";
 
+constexpr std::string_view examples = R"(
+  elastix -f fixed.mha -m moving.mha -p affine.txt -p bspline.txt -out .
+  elastix -f fixed.mha -m moving.mha -t0 TransformParameters.0.txt -p bspline.txt -out out
+)";
+
 SideFiles sideFiles(const Flags& flags, const std::string& flag, std::string_view role) {
   const std::vector<std::string> images = flags.all(flag), masks = flags.all(flag + "Mask");
   if (images.empty()) throw Error(R"(No {} image is given. Name it with "{} IMAGE".)", role, flag);
@@ -46,6 +51,7 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
 CompatibleProgram elastix() {
   return {.name = "elastix",
           .usage = usage,
+          .examples = examples,
           .lastWordsOnError = "Errors occurred!",
           .flags = {.known = {"-f", "-m", "-p", "-fMask", "-mMask", "-fp", "-mp", "-t0"},
                     .numbered = {"-f", "-m", "-fMask", "-mMask"},

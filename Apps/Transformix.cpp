@@ -22,6 +22,12 @@ constexpr std::string_view usage =
 "warpix transform" also inverts, keeps label maps intact, and takes many images at once.
 )";
 
+constexpr std::string_view examples = R"(
+  transformix -tp TransformParameters.1.txt -in moving.mha -out .
+  transformix -tp TransformParameters.1.txt -def fixed-points.txt -out .
+  transformix -tp TransformParameters.1.txt -def all -jac all -out .
+)";
+
 bool asksForAll(const Flags& flags, const std::string& flag, Log& log) {
   const std::optional<std::string> value = flags.find(flag);
   if (value && value != "all") {
@@ -52,6 +58,7 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
 CompatibleProgram transformix() {
   return {.name = "transformix",
           .usage = usage,
+          .examples = examples,
           .lastWordsOnError = "Errors occurred",
           .flags = {.known = {"-tp", "-in", "-def", "-ipp", "-jac", "-jacmat"}},
           .required = {{"-tp"}, {"-in", "-def", "-ipp", "-jac", "-jacmat"}},

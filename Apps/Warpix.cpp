@@ -1,9 +1,11 @@
 #include <cstdio>
 #include <ctime>
 
+#include "Apps/BatchCommand.h"
 #include "Apps/ComponentTable.h"
 #include "Apps/FeaturesCommand.h"
 #include "Apps/FilterCommand.h"
+#include "Apps/HelpExamples.h"
 #include "Apps/Options.h"
 #include "Apps/Process.h"
 #include "Common/Devices.h"
@@ -204,6 +206,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   RegisterOptions registerOptions;
   const CLI::App* registerCommand = addRegister(app, registerOptions);
+  app.add_subcommand("batch", "Run a table of registrations; needs the Python package");  // see main()
   TransformJob transformJob;
   const CLI::App* transformCommand = addTransform(app, transformJob);
   ExportJob exportJob;
@@ -219,6 +222,7 @@ int run(int argc, char** argv) {
   CLI::App* devicesCommand =
       app.add_subcommand("devices", "List the devices, and the one that a job would use");
   addDevice(*devicesCommand, device);
+  addExamples(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& problem) {
@@ -244,5 +248,6 @@ int run(int argc, char** argv) {
 }  // namespace warpix
 
 int main(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "batch") return warpix::becomeBatch({argv + 2, argv + argc});
   warpix::runProcess([&] { return warpix::run(argc, argv); });
 }

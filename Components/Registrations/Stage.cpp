@@ -8,6 +8,7 @@
 #include "Common/Parallel.h"
 #include "Common/Phases.h"
 #include "Common/Stopwatch.h"
+#include "Components/Registrations/IterationLines.h"
 #include "Components/Registrations/IterationTable.h"
 #include "Components/Registrations/Level.h"
 #include "Components/Registrations/MetricAdvice.h"
@@ -128,6 +129,8 @@ class StageRun {
           descent.advance(static_cast<int>(std::min<int64_t>(batch, optimizer.iterations - done)));
       table.add(progress.rows, stopwatch.seconds());
       doneIterations_ += progress.stop.empty() ? progress.iterations : optimizer.iterations - done;
+      if (progress.iterations > 0)
+        offerIterationLine(number, done + progress.iterations - 1, progress.value, done == 0);
       done += progress.iterations;
       finalValue_ = progress.value;
       log_.progress(label, static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_));

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace warpix {
+
+// Turns the process into Python's warpix.batch, or explains why not and returns the exit code. Call it before
+// runProcess(), whose signal mask Python would inherit.
+int becomeBatch(const std::vector<std::string>& arguments);
+
+}  // namespace warpix
