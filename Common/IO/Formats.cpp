@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "Common/IO/Files.h"
 #include "Common/IO/NiftiPlace.h"
 #include "Common/IO/Placement.h"
+#include "Common/Words.h"
 
 namespace warpix {
 namespace {
@@ -87,7 +87,10 @@ void requireNiftiCapacity(const ImageInfo& info) {
     throw Error("NIfTI cannot hold a 5-D image with several channels. Use .mha or .nrrd.");
   }
   if (const double skew = skewOf(info.geometry); skew > largestNiftiSkew) {
-    throw Error("the image's axes are {:.3g} degrees from right angles, and ITK would move them in NIfTI. Use .mha or .nrrd.", skew);
+    throw Error(
+        "the image's axes are {:.3g} degrees from right angles, and ITK would move them in NIfTI. Use .mha "
+        "or .nrrd.",
+        skew);
   }
 }
 
@@ -109,8 +112,7 @@ void requirePlainName(const std::string& name) {
 }  // namespace
 
 FileKind kindOf(const std::filesystem::path& path) {
-  std::string name = path.filename();
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string name = lowerCase(path.filename().string());
   for (const Format& format : formats()) {
     for (const std::string_view ending : format.endings) {
       if (name.ends_with(ending)) return {&format, ending};
@@ -137,7 +139,8 @@ Error unrecognisedFile(const std::filesystem::path& path) {
     return Error("it is in no known image format. Convert it, or give it its format's ending, such as {}",
                  usualEndings());
   }
-  return Error("it has no valid {} header. Check that the ending suits the content, or export it again.", format->name);
+  return Error("it has no valid {} header. Check that the ending suits the content, or export it again.",
+               format->name);
 }
 
 }  // namespace warpix

@@ -11,6 +11,7 @@
 #include <fstream>
 #include <mutex>
 
+#include "Common/IO/ClassicLocale.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ForeignReader.h"
 #include "Common/IO/Formats.h"
@@ -42,6 +43,7 @@ class ItkTurn {
  private:
   static inline std::mutex mutex;
   std::scoped_lock<std::mutex> lock_{mutex};
+  ClassicLocale locale_;
   bool showedWarnings_ = itk::Object::GetGlobalWarningDisplay();
 };
 
@@ -250,12 +252,14 @@ void readPixels(itk::ImageIOBase& io, const Image& target) {
 void requireSoundJpeg(const fs::path& path, bool readsPixels) {
   if (InputFile(path).text(0, 2) != "\xFF\xD8") return;
   std::string symptom;
-  reinterpret_cast<decltype(&warpixCheckJpeg)>(moduleFunction("warpixCheckJpeg"))(path.c_str(), readsPixels, symptom);
+  reinterpret_cast<decltype(&warpixCheckJpeg)>(moduleFunction("warpixCheckJpeg"))(path.c_str(), readsPixels,
+                                                                                  symptom);
   if (!symptom.empty()) throw damagedFile(symptom);
 }
 
 Error unreadable(std::string_view cause) {
-  return Error("{}. The file is damaged or of a kind that ITK does not read; copy or export it again.", cause);
+  return Error("{}. The file is damaged or of a kind that ITK does not read; copy or export it again.",
+               cause);
 }
 
 auto reading(const fs::path& path, auto work) try {

@@ -1,20 +1,20 @@
 #include "Common/IO/NrrdHeader.h"
 
 #include <algorithm>
-#include <cctype>
 #include <fstream>
 #include <iterator>
 #include <map>
 #include <sstream>
 #include <string>
 
+#include "Common/Words.h"
+
 namespace warpix {
 namespace {
 
 std::string squeezed(std::string text) {
   std::erase(text, ' ');
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
+  return lowerCase(text);
 }
 
 // Field names lose their blanks, as "data file" and "datafile" are the same.

@@ -215,6 +215,7 @@ void requireNumbersInText(const std::filesystem::path& path, size_t count) {
   for (std::string line; std::getline(file >> std::ws, line);) {
     if (line[0] >= 'A' && line[0] <= 'Z') continue;  // of the header
     std::istringstream words(line);
+    words.imbue(std::locale::classic());
     for (double number = 0; words >> number;) ++found;
   }
   if (found < count) throw damagedFile(fmt::format("{} numbers where the header calls for {}", found, count));

@@ -1,5 +1,7 @@
 #include "Components/Resamplers/ResultSize.h"
 
+#include <algorithm>
+
 #include "Common/IO/ImageStream.h"
 #include "Common/MemoryNeed.h"
 
@@ -26,6 +28,11 @@ void checkResultSize(const ParameterMap& keys, const ImageInfo& result, const fs
                      bool compresses) {
   double bytes = static_cast<double>(bytesOf(result.pixelType)) * result.channels;
   for (const int64_t length : result.geometry.size) bytes *= static_cast<double>(length);
+  // Below that, the fault is not the key's. Nor is it where another image gives the grid.
+  constexpr double ordinaryBytes = 1e9;
+  if (bytes < ordinaryBytes) return;
+  const std::vector<double> size = keys.list<double>("Size");
+  if (size.size() < 2 || !std::equal(size.begin(), size.begin() + 2, result.geometry.size.begin())) return;
   std::optional<std::string> shortage;
   if (ImageStream::supports(path, compresses)) {
     shortage = diskShortage(bytes, path);

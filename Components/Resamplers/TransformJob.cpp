@@ -141,6 +141,8 @@ void transformPoints(const fs::path& input, const TransformJob& job, const Store
   const std::vector<Vector> mapped = job.inverts
                                          ? invertPoints(stored.chain, dimension, std::move(file.points), log)
                                          : mapPoints(stored.chain, dimension, std::move(file.points));
+  if (!job.inverts)
+    log.info("The points went from the fixed to the moving image. --inverse goes the other way.");
   makeFolder(output.parent_path());
   writePointFile(mapped, dimension, file.mesh, output);
   log.info(fmt::format("Wrote {}", output.string()));

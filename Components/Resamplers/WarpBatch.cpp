@@ -4,6 +4,7 @@
 #include "Common/Parallel.h"
 #include "Components/DeviceKeys.h"
 #include "Components/Resamplers/ResultImage.h"
+#include "Components/Resamplers/ResultSize.h"
 #include "Components/Resamplers/SeriesResampler.h"
 #include "Components/RetiredNames.h"
 
@@ -45,6 +46,7 @@ Image WarpBatch::compute(Item item, DeviceRequest request, Log& log) const {
 void WarpBatch::add(Item item) {
   item = checked(std::move(item));
   const ImageInfo result = resultInfoOf(warpOf(item));
+  checkResultSize(stored_.keys, result, item.path, item.compresses);
   checkWritable(result, item.path);
   resultVoxels_ += result.geometry.voxelCount();
   items_.push_back(std::move(item));

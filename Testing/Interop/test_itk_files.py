@@ -123,6 +123,7 @@ class Export(ProgramTest):
         return self.call("elastix", "-f", image, "-m", image, "-out", ".", *flags)
 
     def test_a_registration_and_its_exports(self) -> None:
+        """The report SlicerElastix 33: ITK maps points by the export as transformix does."""
         self.register("Compose")
         last, points = "TransformParameters.2.txt", points_around(scene(3))
         self.call("warpix", "export", last, "-o", "chain.tfm")

@@ -141,6 +141,7 @@ TEST_F(CompatibleCommand, TakesNumberZeroAsAnAlias) {
   EXPECT_EQ(readText(first.transform()), readText(second.transform()));
 }
 
+// "-fmask" is the report elastix 73.
 TEST_F(CompatibleCommand, WarnsOfWhatItIgnores) {
   const Outcome outcome = elastix(job({{"NumberOfResolution", "2"}}) +
                                   Arguments{"-fmask", "mask.mha", "-m", "other.mha", "-mMask"});

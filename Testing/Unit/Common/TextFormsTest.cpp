@@ -141,8 +141,10 @@ TEST(HostLocale, ChangesNoFile) {
     EXPECT_NO_THROW({
       writeImage(image, folder / name);
       EXPECT_EQ(readImage(folder / name).geometry(), image.geometry());
+      EXPECT_EQ(std::to_string(0.5), "0,500000");
       const std::locale turkish = std::locale::global(std::locale::classic());
       EXPECT_EQ(readImage(folder / name).geometry(), image.geometry());
+      EXPECT_EQ(turkish.name(), "tr");
       std::locale::global(turkish);
     });
   }
