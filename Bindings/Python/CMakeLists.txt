@@ -16,7 +16,7 @@ target_link_libraries(_core PRIVATE warpix_core)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 file(MAKE_DIRECTORY ${package})
-file(GLOB files CONFIGURE_DEPENDS warpix/*.py warpix/*.pyi warpix/py.typed)
+file(GLOB files CONFIGURE_DEPENDS warpix/*.py warpix/*.pyi warpix/py.typed warpix/batch)
 foreach(file IN LISTS files ITEMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/warpix_formats.so)
   cmake_path(GET file FILENAME name)
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)

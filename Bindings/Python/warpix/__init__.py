@@ -13,6 +13,8 @@ from ._parameters import read_parameters
 from ._register import Result, register
 from ._toolkit import DeviceImage, DeviceMatrix, KernelManager, LocalMemory, default_device
 from ._transform import Transform
+from .batch._job import JobResult
+from .batch._run import register_many
 
 __all__ = [
     "Device",
@@ -20,6 +22,7 @@ __all__ = [
     "DeviceMatrix",
     "Error",
     "Image",
+    "JobResult",
     "JobWarning",
     "KernelManager",
     "LocalMemory",
@@ -33,4 +36,5 @@ __all__ = [
     "filters",
     "read_parameters",
     "register",
+    "register_many",
 ]

@@ -1,0 +1,108 @@
+"""The command `warpix batch`."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from .. import _core
+from ._run import register_many
+
+DESCRIPTION = """\
+Registers each row of a table. Each job gets a folder in DIR, and DIR/summary.csv has the verdicts.
+Run it again to do only what is left or has changed.
+
+The table is CSV. Its paths start from its own folder.
+  fixed, moving            the images
+  name                     of the job's folder; by default 0001, 0002, ...
+  parameters               files or presets, with | between them; by default those of -p or --preset
+  fixed_mask, moving_mask  optional images
+  initial                  an optional transform file to start from
+
+The exit code is 0 if every job has its results, 1 if not, and 2 for a wrong command line."""
+EXAMPLES = """\
+Examples:
+  warpix batch jobs.csv -o out
+  warpix batch jobs.csv -p affine.txt bspline.txt -o out
+  warpix batch jobs.csv --preset rigid -o out --scheduler tcp://head:8786"""
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
+
+    return number
+
+
+def _filled(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("is empty")
+    return text
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "warpix batch",
+        usage="%(prog)s TABLE -o DIR [options]",
+        description=DESCRIPTION,
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("jobs", metavar="TABLE", type=_filled, help="a row for each job")
+    parser.add_argument("-o", "--output", metavar="DIR", type=_filled, required=True, help="made if absent")
+    stages = parser.add_mutually_exclusive_group().add_argument
+    stages("-p", "--parameters", metavar="FILE", nargs="+", action="extend", help="for rows that have none")
+    stages("--preset", dest="parameters", choices=_core.preset_names(), help="in place of -p")
+    cluster = parser.add_mutually_exclusive_group().add_argument
+    cluster(
+        "--scheduler", metavar="ADDRESS", type=_filled, help="of Dask; by default a worker for each GPU here"
+    )
+    cluster("--jobs-per-worker", metavar="N", type=_at_least(1), help="how many a local worker runs at once")
+    parser.add_argument("--device", help="auto, native, gpu, gpu:ID, opencl-cpu or opencl-cpu:ID")
+    parser.add_argument(
+        "--threads", metavar="N", type=_at_least(0), default=0, help="most CPU threads to use"
+    )
+    return parser.parse_args()
+
+
+class _Interruption(KeyboardInterrupt):
+    """Holds its signal."""
+
+
+def _interrupt(number: int, _frame: object) -> NoReturn:
+    signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+    raise _Interruption(number)
+
+
+def _complain(text: str) -> None:
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
+
+
+def main() -> int:
+    arguments = _arguments()
+    logging.disable(logging.ERROR)  # Dask logs tracebacks for what ends here as a message
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _interrupt)
+    try:
+        return 0 if all(result.finished for result in register_many(**vars(arguments))) else 1
+    except (_core.Error, OSError) as problem:
+        _complain(f"ERROR: {problem}")
+    except _Interruption as interruption:
+        _complain("Interrupted. Finished jobs are kept, and the same command does the rest.")
+        signal.raise_signal(interruption.args[0])  # so that a shell's loop stops too
+    return 1
+
+
+if __name__ == "__main__":
+    os._exit(main())  # all is flushed, and Python would make an error of a console that was closed

@@ -1,0 +1,67 @@
+"""Progress, for a terminal or a log."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from ._job import JobResult
+
+
+class Console:
+    """A run goes on when its console is closed."""
+
+    def __init__(self, is_shown: bool) -> None:
+        self._is_shown = is_shown
+        self._rewrites = sys.stdout is not None and sys.stdout.isatty()
+        self._has_open_line = False
+        self._last_count = -float("inf")
+        self._first_end: tuple[float, int] | None = None
+
+    def _write(self, text: str, *, is_problem: bool = False, stays: bool = True) -> None:
+        if not self._is_shown:
+            return
+        stream = sys.stderr if is_problem else sys.stdout
+        encoding = getattr(stream, "encoding", None) or "utf-8"
+        text = "".join(letter if letter.isprintable() else " " for letter in text)
+        with suppress(OSError, ValueError):
+            if self._has_open_line:
+                print("\r\x1b[K", end="", flush=True)
+            self._has_open_line = not stays
+            text = text.encode(encoding, "backslashreplace").decode(encoding)
+            print(text, end="\n" if stays else "", file=stream, flush=True)
+
+    def say(self, text: str) -> None:
+        self._write(text)
+
+    def warn(self, text: str) -> None:
+        self._write(f"WARNING: {text}", is_problem=True)
+
+    def tell_of(self, result: JobResult) -> None:
+        if not result.finished:
+            self._write(f"ERROR: Job {result.name}: {result.message}", is_problem=True)
+        elif result.verdict != "ok":
+            self.warn(f"Job {result.name}: {result.message}")
+
+    def count(self, ended: int, total: int) -> None:
+        """The rate counts from the first end, which leaves the cluster's start out."""
+        now = time.monotonic()
+        since, ended_then = self._first_end = self._first_end or (now, ended)
+        if ended < total and now - self._last_count < (0.1 if self._rewrites else 5):
+            return
+        self._last_count = now
+        text = f"{ended} of {total} jobs have ended"
+        if ended_then < ended < total:
+            left = (total - ended) * (now - since) / (ended - ended_then)
+            text += f", about {timedelta(seconds=round(left))} to go"
+        self._write(f"{text}.", stays=not self._rewrites)
+
+    def conclude(self, results: Collection[JobResult], summary: Path) -> None:
+        verdicts = Counter(result.verdict for result in results)
+        self.say(f"Verdicts: {', '.join(f'{count} {word}' for word, count in verdicts.items()) or 'none'}.")
+        self.say(f"Summary: {summary}")

@@ -1,0 +1,108 @@
+"""The workers of the local cluster.
+
+Dask's nannies start theirs by multiprocessing, which runs the user's script again in each, and hands them the
+terminal's Ctrl-C. These are plain child processes.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from .._core import Device
+
+JOBS_ON_A_GPU = 4
+THREADS_OF_A_CPU_JOB = 2
+MEMORY_OF_A_JOB = 2 << 30
+MOST_FALSE_STARTS = 3
+
+
+@dataclass(frozen=True)
+class Layout:
+    devices: list[str]  # a worker for each
+    jobs_per_worker: int
+    threads_per_worker: int
+
+
+def layout_for(jobs: int, device: str | None, threads: int, jobs_per_worker: int | None) -> Layout:
+    from dask.system import CPU_COUNT  # heeds control groups
+
+    choice = device or os.environ.get("WARPIX_DEVICE") or "auto"
+    present = ["native"] if choice == "native" else Device.choices()
+    devices = [gpu for gpu in present if gpu.startswith("gpu")][:jobs] if choice in ("auto", "gpu") else []
+    if not devices and choice not in present:
+        Device(choice)  # explains a wrong choice once, where each job would fall back to the CPU
+    devices = devices or [choice]
+    threads = max(1, min(threads or CPU_COUNT, CPU_COUNT) // len(devices))
+    if jobs_per_worker is None:
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // len(devices)
+        wanted = JOBS_ON_A_GPU if devices[0].startswith("gpu") else threads // THREADS_OF_A_CPU_JOB
+        jobs_per_worker = max(1, min(wanted, threads, memory // MEMORY_OF_A_JOB))
+    return Layout(devices, min(jobs_per_worker, jobs), threads)
+
+
+class LocalWorker:
+    """A process, which is started again whenever it dies."""
+
+    def __init__(self, device: str, jobs_at_once: int, scratch: str) -> None:
+        self.trouble = ""  # why it has given up
+        self._command = [sys.executable, "-P", "-m", f"{__package__}._worker", str(jobs_at_once), scratch]
+        self._environment = os.environ | {
+            "WARPIX_DEVICE": device,
+            "PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path))),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        self._lock = threading.Lock()
+        self._is_closed = False
+        self._process = self._start()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            self._command, bufsize=0, stdin=pipe, stdout=pipe, env=self._environment, start_new_session=True
+        )
+
+    def join_scheduler(self, address: str) -> None:
+        threading.Thread(target=self._keep_alive, args=(address,), daemon=True).start()
+
+    def _keep_alive(self, address: str) -> None:
+        false_starts = 0
+        while True:
+            with self._process as process:
+                assert process.stdin and process.stdout
+                with suppress(BrokenPipeError):
+                    process.stdin.write(f"{address}\n".encode())
+                false_starts = 0 if b"ready" in process.stdout.read() else false_starts + 1
+            with self._lock:
+                if self._is_closed:
+                    return
+                try:
+                    if false_starts == MOST_FALSE_STARTS:
+                        raise OSError(f"it ends with status {process.returncode}")
+                    self._process = self._start()
+                except OSError as problem:
+                    self.trouble = f"A worker does not start: {problem}. See its messages above."
+                    return
+
+    def close(self) -> None:
+        """Results are renamed into place, so a kill spoils none."""
+        with self._lock:
+            self._is_closed = True
+            self._process.kill()
+        self._process.wait()
+
+
+@contextmanager
+def local_workers(layout: Layout) -> Iterator[list[LocalWorker]]:
+    with tempfile.TemporaryDirectory(prefix="warpix-") as scratch, ExitStack() as stack:
+        workers = []
+        for device in layout.devices:
+            workers.append(LocalWorker(device, layout.jobs_per_worker, scratch))
+            stack.callback(workers[-1].close)
+        yield workers

@@ -1,0 +1,184 @@
+"""From rows to jobs, with every check that needs no image.
+
+A fault of the table stops everything. A file that is absent stops only its job.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .. import _core
+from .._core import Error
+from .._libraries import is_path
+from .._parameters import read_parameters, text_of, words_of
+from ._inputs import files_of
+from ._job import Job, Stage
+from ._summary import SUMMARY
+from ._table import FILE_COLUMNS, Row
+
+MOST_SHOWN = 20
+
+
+def _path_of(cell: Any, base: Path) -> Path:
+    """As written if that exists, and else as Windows, macOS or a shell would have meant it."""
+    if not is_path(cell):
+        raise Error(
+            f"this {type(cell).__name__} is no path. Workers read files, so save it and give its name."
+        )
+    text = os.fsdecode(cell)
+    if re.search(r"[\x00-\x1f]", text):
+        raise Error(f"{text!r} has a line break or another control character. Remove it.")
+    meant = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (Path's raises for an unknown user)
+    spellings = (text, meant, unicodedata.normalize("NFC", meant), unicodedata.normalize("NFD", meant))
+    return base / next((spelling for spelling in spellings if os.path.lexists(base / spelling)), meant)
+
+
+def _stages_of(cell: Any, base: Path) -> tuple[Stage, ...]:
+    def stage_of(stage: Any) -> Stage:
+        if isinstance(stage, Mapping):
+            text_of(stage)  # refuses what no parameter file can hold
+            return {key: words_of(values) for key, values in stage.items()}
+        if isinstance(stage, str) and stage in _core.preset_names():
+            return stage
+        return _path_of(stage, base)
+
+    if isinstance(cell, str) and not os.path.lexists(base / cell):
+        cell = [part.strip() for part in re.split(r"[|;\n]", cell) if part.strip()]
+    return tuple(map(stage_of, cell if isinstance(cell, list | tuple) else [cell]))
+
+
+def _name_of(cell: object) -> str:
+    name = unicodedata.normalize("NFC", str(cell)).replace("\xa0", " ")
+    # A transform file names its predecessor between quotation marks.
+    if re.search(r'^\.|[/\\"\x00-\x1f\x7f-\x9f]', name) or name.casefold() == SUMMARY:
+        raise Error(
+            f"{name!r} cannot name a job's folder. Choose a name without slashes, quotation marks and "
+            f"control characters, that does not start with a dot and is not {SUMMARY}."
+        )
+    if len(name.encode(errors="replace")) > 255:
+        raise Error("the name is too long for a folder. Shorten it to 255 bytes.")
+    return name
+
+
+def _absence_of(path: Path) -> str:
+    try:
+        path.stat()
+    except (OSError, ValueError) as problem:
+        if re.search(r"/[A-Za-z]:/", str(path)):
+            return f"{path} has a drive of Windows in it. Give the path that the file has on this machine."
+        return f"cannot read {path}: {getattr(problem, 'strerror', problem)}. Check its name and its folder."
+    return "" if path.is_file() or path.is_dir() else f"{path} is no regular file. Save it as one."
+
+
+def _problem_of_stage(path: Path) -> str:
+    if absence := _absence_of(path):
+        return f"{absence} Put | between stages. The presets are {', '.join(_core.preset_names())}."
+    try:
+        read_parameters(path)
+    except Error as problem:
+        return str(problem)
+    return ""
+
+
+def _identity_of(path: Path) -> tuple[int, int] | None:
+    """The same through links, second mounts and file systems that ignore case."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _endangered_inputs(jobs: Sequence[Job], output: Path, table: Path | None) -> Iterator[str]:
+    identity_of = functools.cache(_identity_of)
+    owners = {identity_of(job.folder): job for job in jobs if identity_of(job.folder)}
+    if not output.is_dir():
+        return
+    inputs = {file: f"{job.place}, column {column}" for job in jobs for column, file in files_of(job)}
+    for file, place in (inputs | ({table.absolute(): str(table)} if table else {})).items():
+        if not identity_of(file):
+            continue
+        if identity_of(file) == identity_of(output / SUMMARY):
+            yield f"{place}: the summary would overwrite {file}. Rename it, or choose another output folder."
+        real = file.resolve()
+        for folder in (real, *real.parents, file.parent):
+            if owner := owners.get(identity_of(folder)):
+                yield (
+                    f"{place}: the input {file} lies in the folder where the job {owner.name} writes. "
+                    "Choose another output folder."
+                )
+                break
+
+
+class _Planner:
+    def __init__(self, base: Path, output: Path, parameters: Any) -> None:
+        self.faults: list[str] = []
+        self._base, self._output = base, output
+        self._places: dict[str, str] = {}
+        self._problem_of_stage = functools.cache(_problem_of_stage)
+        self._usual_stages = () if parameters is None else _stages_of(parameters, Path.cwd())
+        for stage in self._usual_stages:
+            if isinstance(stage, Path) and (problem := self._problem_of_stage(stage)):
+                raise Error(f"The parameters for all jobs: {problem}")
+
+    def _folder_of(self, cell: object, place: str) -> Path:
+        name = _name_of(cell)
+        # Some file systems ignore case, and Windows's shares a last dot.
+        first = self._places.setdefault(name.casefold().rstrip(". "), place)
+        if first != place:
+            raise Error(
+                f"{name!r} would share its folder with the job of {first}. Give each a name of its own."
+            )
+        folder = self._output / name
+        if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
+            raise Error(f"{folder} is a link or a file. Remove it, or give the job another name.")
+        return folder
+
+    def job_of(self, row: Row, number: int) -> Job | None:
+        if row.problem:
+            self.faults.append(f"{row.place}, {row.problem}")
+            return None
+        folder, files, stages = self._output, {}, self._usual_stages
+        faults, problems = {}, {}
+        for column, cell in ({"name": f"{number:04}", "fixed": None, "moving": None} | row.cells).items():
+            try:
+                if cell is None:
+                    raise Error("the cell is empty. Name an image, or remove the row.")
+                if column in FILE_COLUMNS:
+                    files[column] = _path_of(cell, self._base)
+                    problems[column] = _absence_of(files[column])
+                elif column == "name":
+                    folder = self._folder_of(cell, row.place)
+                else:
+                    stages = _stages_of(cell, self._base)
+                    found = (self._problem_of_stage(stage) for stage in stages if isinstance(stage, Path))
+                    problems[column] = next(filter(None, found), "")
+            except (Error, OSError, UnicodeError) as fault:
+                faults[column] = str(fault)
+        if not stages:
+            faults.setdefault(
+                "parameters", "the job has none. Fill the cell, or give parameters for all jobs."
+            )
+        self.faults += [f"{row.place}, column {column}: {text}" for column, text in faults.items()]
+        problem = " ".join(
+            f"{row.place}, column {column}: {text}" for column, text in problems.items() if text
+        )
+        return None if faults else Job(row.place, folder, files, stages, problem)
+
+
+def plan_jobs(rows: Sequence[Row], table: Path | None, output: Path, parameters: Any) -> list[Job]:
+    """Paths in rows start from the table's folder, and all others from the working folder."""
+    planner = _Planner(table.absolute().parent if table else Path.cwd(), output, parameters)
+    jobs = [job for number, row in enumerate(rows, 1) if (job := planner.job_of(row, number))]
+    faults = [*planner.faults, *_endangered_inputs(jobs, output, table)]
+    if len(faults) > MOST_SHOWN:
+        faults[MOST_SHOWN:] = [f"And {len(faults) - MOST_SHOWN} more."]
+    if faults:
+        raise Error("\n".join([*faults, "No job was begun."]))
+    return jobs

@@ -1,0 +1,163 @@
+"""A cohort from its table to its summary."""
+
+from __future__ import annotations
+
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Any
+
+from .._core import Error
+from .._image import FilePath
+from .._messages import JobWarning, Progress
+from .._register import Stages
+from ._console import Console
+from ._job import Job, JobResult
+from ._local import LocalWorker, layout_for, local_workers
+from ._plan import plan_jobs
+from ._record import recorded_result
+from ._summary import SUMMARY, write_summary
+from ._table import read_rows, rows_of
+
+SECONDS_BETWEEN_SUMMARIES = 10
+SECONDS_OF_SILENCE = 10
+
+
+class _Cohort:
+    """How each job stands. The summary follows it, so that even a killed run leaves a recent one."""
+
+    def __init__(
+        self, jobs: Sequence[Job], output: Path, console: Console, progress: Progress | None
+    ) -> None:
+        self._jobs, self._output, self._console, self._progress = jobs, output, console, progress
+        self.results = {job.name: self._state_of(job) for job in jobs}
+        self._ended = len(jobs) - len(self.pending())
+        self._save()
+        for result in self.results.values():
+            if result.verdict == "error":
+                console.tell_of(result)
+        skipped = sum(result.skipped for result in self.results.values())
+        console.say(
+            f"Jobs: {len(jobs)} in all, {skipped} finished earlier, {len(jobs) - self._ended} to run."
+        )
+
+    @staticmethod
+    def _state_of(job: Job) -> JobResult:
+        if job.problem:
+            return JobResult(job.name, "error", job.problem)
+        return recorded_result(job, skipped=True) or JobResult(job.name, "pending")
+
+    def _save(self) -> None:
+        write_summary(self._output, ((job, self.results[job.name]) for job in self._jobs))
+        self._saved_at = time.monotonic()
+
+    def pending(self) -> list[Job]:
+        return [job for job in self._jobs if self.results[job.name].verdict == "pending"]
+
+    def add(self, result: JobResult) -> None:
+        self.results[result.name] = result
+        self._ended += 1
+        self._console.tell_of(result)
+        self._console.count(self._ended, len(self._jobs))
+        if time.monotonic() - self._saved_at > SECONDS_BETWEEN_SUMMARIES:
+            self._save()
+        if self._progress:
+            self._progress(self._ended / len(self._jobs))
+
+    def close(self) -> None:
+        for job in self.pending():  # after an interruption, some have ended unseen
+            self.results[job.name] = recorded_result(job, skipped=False) or self.results[job.name]
+        self._save()
+        self._console.conclude(self.results.values(), self._output / SUMMARY)
+
+
+def _watcher(client: Any, workers: Sequence[LocalWorker], console: Console) -> Callable[[], None]:
+    """A cluster may be without workers for hours, as in a queue. That is said once."""
+    manned_at: float | None = time.monotonic()
+
+    def look() -> None:
+        nonlocal manned_at
+        if workers and all(worker.trouble for worker in workers):
+            raise Error(workers[0].trouble)
+        with suppress(OSError):  # the loss of the scheduler is told elsewhere
+            if workers or client.nthreads():
+                manned_at = time.monotonic()
+            elif manned_at and time.monotonic() - manned_at > SECONDS_OF_SILENCE:
+                console.say("The scheduler has no workers. Waiting for some.")
+                manned_at = None
+
+    return look
+
+
+def _run_pending(
+    cohort: _Cohort, console: Console, scheduler: Any, device: str | None, threads: int, at_once: int | None
+) -> None:
+    jobs = cohort.pending()
+    with ExitStack() as stack:
+        workers = []
+        if scheduler is None:
+            layout = layout_for(len(jobs), device, threads, at_once)
+            workers = stack.enter_context(local_workers(layout))
+            device, threads = None, layout.threads_per_worker
+            console.say(
+                f"Workers: {', '.join(layout.devices)}. Jobs at once in each: {layout.jobs_per_worker}."
+            )
+        from . import _dispatch  # imports Dask, while the workers do
+
+        client = stack.enter_context(
+            _dispatch.local_client(workers) if workers else _dispatch.client_of(scheduler)
+        )
+        results = _dispatch.results_from(client, jobs, device, threads, _watcher(client, workers, console))
+        for result in stack.enter_context(closing(results)):
+            cohort.add(result)
+
+
+def register_many(
+    jobs: FilePath | Iterable[Mapping[str, Any]],
+    output: FilePath,
+    parameters: Stages | None = None,
+    *,
+    scheduler: Any = None,
+    device: str | None = None,
+    threads: int = 0,
+    jobs_per_worker: int | None = None,
+    progress: Progress | bool = True,
+) -> list[JobResult]:
+    """Runs each job that `output` does not hold yet, writes summary.csv there, and returns all jobs' results.
+
+    A fault of the table raises Error before any work. A bad job does not: see its verdict.
+
+    jobs: a CSV file, or dictionaries with its columns as keys: fixed and moving, and optionally name,
+        parameters, fixed_mask, moving_mask and initial. Images are paths.
+    parameters: for jobs that have none of their own, as in register().
+    scheduler: a Dask scheduler's address, a Client or a cluster. By default, a worker for each GPU here.
+    device: as --device.
+    threads: the most CPU threads for all jobs here, or for those of each of the scheduler's workers.
+    jobs_per_worker: how many a local worker runs at once.
+    progress: whether to print it, or a function to call with the share of the jobs that has ended.
+    """
+    if threads < 0 or (jobs_per_worker is not None and jobs_per_worker < 1):
+        raise Error("threads must be at least 0, and jobs_per_worker at least 1.")
+    if scheduler is not None and jobs_per_worker is not None:
+        raise Error("A scheduler's workers run a job on each of their threads. Leave jobs_per_worker out.")
+    console = Console(progress is True)
+    warn = console.warn if progress is True else lambda text: warnings.warn(text, JobWarning, stacklevel=5)
+    if isinstance(jobs, str | os.PathLike):
+        table = Path(jobs)
+        rows = read_rows(table, warn)
+    else:
+        table, rows = None, rows_of(jobs, warn)
+    folder = Path(output).absolute()
+    try:
+        folder = folder.resolve() if ".." in folder.parts else folder  # "new/../old" must be seen as "old"
+        planned = plan_jobs(rows, table, folder, parameters)
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as problem:
+        raise Error(f"Cannot make the folder {output}: {problem.strerror}. Choose another.") from None
+    with closing(_Cohort(planned, folder, console, progress if callable(progress) else None)) as cohort:
+        if cohort.pending():
+            _run_pending(cohort, console, scheduler, device, threads, jobs_per_worker)
+    return list(cohort.results.values())

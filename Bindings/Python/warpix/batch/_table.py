@@ -1,0 +1,158 @@
+"""Rows, from a table as spreadsheets save it or from dictionaries."""
+
+from __future__ import annotations
+
+import csv
+import difflib
+import io
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._core import Error
+
+FILE_COLUMNS = ("fixed", "moving", "fixed_mask", "moving_mask", "initial")
+COLUMNS = ("name", *FILE_COLUMNS, "parameters")
+LARGEST_TABLE = 1 << 28
+# Of OpenDocument and Excel's newer files, and of its older ones.
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    cells: dict[str, Any]  # those that are not empty
+    problem: str = ""
+
+
+def _letters_of(title: object) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(title)).casefold())
+
+
+def _column_of(title: object) -> str | None:
+    return next((column for column in COLUMNS if _letters_of(column) == _letters_of(title)), None)
+
+
+def _check_titles(titles: Sequence[object], place: str, warn: Callable[[str], None]) -> None:
+    """A cohort's table has columns of its own, such as age. A misspelt mask must not pass for one."""
+    columns = [_column_of(title) for title in titles]
+    for column in COLUMNS:
+        if columns.count(column) > 1:
+            raise Error(f"{place} has the column {column} twice. Keep one.")
+    absent = {_letters_of(column): column for column in COLUMNS if column not in columns}
+    others = [title for title, column in zip(titles, columns, strict=True) if not column and title != ""]
+    for title in others:
+        for near in difflib.get_close_matches(_letters_of(title), absent, 1, 0.8):
+            raise Error(
+                f"{place}, column {title!r}: this is nearly the column {absent[near]}. "
+                "Spell it so, or give it a title that is less alike."
+            )
+    if others:
+        warn(f"{place}: columns without effect: {', '.join(map(repr, others))}. Known: {', '.join(COLUMNS)}.")
+
+
+def _trimmed(cell: str) -> str:
+    """Windows's "Copy as path" adds quotation marks, and web pages add marks of no width."""
+    cell = re.sub(r"^[\s\0\u200b\u200e\u202a\ufeff]+|[\s\0\u200b\u200e\u202c\ufeff]+$", "", cell)
+    return re.sub(r'^["“„]([^"]*)["”“]$', r"\1", cell)
+
+
+def _text_of(table: Path, warn: Callable[[str], None]) -> str:
+    try:
+        with table.open("rb") as file:
+            data = file.read(LARGEST_TABLE)
+    except OSError as problem:
+        raise Error(f"Cannot read {table}: {problem.strerror}. Check its name and permissions.") from None
+    if data.startswith(WORKBOOK_MARKS) or len(data) == LARGEST_TABLE:
+        raise Error(f"{table} is not a table in plain text. Save the sheet as CSV.")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeError:
+        warn(
+            f"{table} is not Unicode, and is read as Windows-1252. If names look wrong, save it as CSV UTF-8."
+        )
+        return data.decode("cp1252", "replace")
+
+
+def _records(
+    table: Path, lines: Sequence[str], first: int, separator: str, strict: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """Each with the index of its first line, since a cell may have several."""
+    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True, strict=strict)
+    start = first
+    try:
+        for cells in reader:
+            yield start, [_trimmed(cell) for cell in cells]
+            start = first + reader.line_num
+    except csv.Error:
+        raise Error(
+            f"{table}, line {start + 1}: a quotation mark is stray or unpaired. "
+            "Put one at each end of its cell, and double those inside."
+        ) from None
+
+
+def _find_header(lines: Sequence[str], table: Path) -> tuple[int, str]:
+    """The header tells the separator too. What stands above it is a title."""
+    declared = re.match(r'"?sep=([^"\n])', lines[0], re.IGNORECASE) if lines else None
+    for separator in f"{declared[1] if declared else ''},;\t":
+        try:
+            for line, cells in _records(table, lines[:1000], 0, separator, strict=False):
+                if {"fixed", "moving"} <= set(map(_letters_of, cells)):
+                    return line, separator
+        except (Error, ValueError):
+            continue
+    raise Error(
+        f"{table} has no header with the columns fixed and moving. Begin it with a line such as "
+        "name,fixed,moving,parameters and save it as CSV."
+    )
+
+
+def _cells_of(pairs: Iterable[tuple[object, Any]]) -> dict[str, Any]:
+    def is_empty(cell: object) -> bool:
+        if isinstance(cell, float):  # an empty cell of pandas
+            return math.isnan(cell)
+        return cell is None or (isinstance(cell, str | list | tuple) and not cell)
+
+    return {column: cell for title, cell in pairs if (column := _column_of(title)) and not is_empty(cell)}
+
+
+def read_rows(table: Path, warn: Callable[[str], None]) -> list[Row]:
+    lines = io.StringIO(_text_of(table, warn).removesuffix("\x1a"), newline=None).readlines()
+    line, separator = _find_header(lines, table)
+    records = _records(table, lines, line, separator, strict=True)
+    rows = []
+    _, titles = next(records)
+    _check_titles(titles, f"{table}, line {line + 1}", warn)
+    for line, cells in records:
+        if "".join(cells) in ("", "```") or cells == titles:
+            continue
+        problem = ""
+        if any(cells[len(titles) :]):
+            problem = (
+                f"column {len(titles) + 1}: the row has more cells than the header. "
+                f"Put quotation marks around a cell that holds {separator!r}."
+            )
+        rows.append(Row(f"{table}, line {line + 1}", _cells_of(zip(titles, cells, strict=False)), problem))
+    if not rows:
+        raise Error(f"{table} has a header and no jobs. Add a row for each pair of images.")
+    return rows
+
+
+def rows_of(jobs: Iterable[Mapping[str, Any]], warn: Callable[[str], None]) -> list[Row]:
+    rows = []
+    titles: dict[object, None] = {}
+    for number, job in enumerate(jobs):
+        if not isinstance(job, Mapping):
+            raise TypeError(
+                f"jobs[{number}] is a {type(job).__name__}. Give dictionaries of fixed and moving, "
+                'such as a DataFrame\'s to_dict("records").'
+            )
+        titles |= dict.fromkeys(job)
+        rows.append(Row(f"jobs[{number}]", _cells_of(job.items())))
+    _check_titles(list(titles), "jobs", warn)
+    return rows

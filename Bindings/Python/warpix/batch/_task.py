@@ -1,0 +1,143 @@
+"""What a worker does for a job.
+
+Dask hands out again the tasks of a worker that died, and cannot tell which of them killed it. So a job counts
+its starts in its folder. After one that did not end it runs alone in its worker, where a crash is its own.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import re
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+from dask.system import CPU_COUNT
+from distributed import get_worker
+
+from .._core import Error
+from .._messages import JobWarning
+from .._register import register
+from ._job import Job, JobResult
+from ._record import clear_results, describe_inputs, recorded_result, write_record
+
+MOST_STARTS = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    run: str  # tells this run's starts from an earlier one's
+    device: str | None
+    threads: int  # for all the jobs of a worker; 0 is all that it has
+
+
+class _Gate:
+    """Lets in any number of jobs together, or one alone. One that waits to be alone holds back newcomers."""
+
+    def __init__(self) -> None:
+        self._entrance = threading.Lock()
+        self._change = threading.Condition()
+        self._inside = 0
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        with self._entrance, self._change:
+            self._inside += 1
+        try:
+            yield
+        finally:
+            with self._change:
+                self._inside -= 1
+                self._change.notify_all()
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._entrance:
+            with self._change:
+                self._change.wait_for(lambda: self._inside == 0)
+            yield
+
+
+_GATE = _Gate()
+
+
+@contextmanager
+def _holding_folder(job: Job) -> Iterator[BinaryIO]:
+    """Gives the file of starts. Waits for a worker that is still at the job, as after Ctrl-C on a cluster."""
+    job.folder.mkdir(exist_ok=True)
+    with (job.folder / ".starts").open("a+b", buffering=0) as starts:
+        with suppress(OSError):  # some file servers have no locks
+            fcntl.flock(starts, fcntl.LOCK_EX)
+        starts.seek(0)
+        try:
+            yield starts
+        finally:
+            starts.truncate(0)
+
+
+def _devices_of(job: Job) -> str:
+    """Several, if a part fell back to the CPU."""
+    log = (job.folder / "elastix.log").read_text("utf-8", "replace")
+    return " and ".join(dict.fromkeys(re.findall(r" was computed by (.*)\.$", log, re.MULTILINE)))
+
+
+def _register(job: Job, device: str | None, threads: int) -> JobResult:
+    start = time.perf_counter()
+    inputs = describe_inputs(job)
+    clear_results(job)
+    # They go into the summary. catch_warnings() is not safe among threads.
+    warnings.filterwarnings("ignore", category=JobWarning, module=re.escape(__name__))
+    files: dict[str, Any] = job.files
+    outcome = register(**files, parameters=job.stages, output=job.folder, device=device, threads=threads)
+    result = JobResult(
+        job.name,
+        outcome.verdict,
+        " ".join(outcome.warnings),
+        _devices_of(job),
+        round(time.perf_counter() - start, 3),
+        outcome.transform_file,
+        outcome.image_file,
+    )
+    write_record(job, inputs, result)
+    return result
+
+
+def _attempt(job: Job, settings: Settings, starts: BinaryIO) -> JobResult:
+    if result := recorded_result(job, skipped=False):
+        return result
+    mark = f"{settings.run}\n".encode()
+    earlier = starts.read().count(mark)
+    if earlier >= MOST_STARTS:
+        return JobResult(
+            job.name,
+            "crashed",
+            f"Its worker died in each of {earlier} tries, and it ran alone in all but the first. It may lack "
+            "memory, or have a damaged input. Run it by `warpix register` to see the cause.",
+        )
+    # The device is warm, so no job is too small for it.
+    device = settings.device or os.environ.get("WARPIX_DEVICE") or "auto"
+    sharers = 1 if earlier else get_worker().state.nthreads
+    with _GATE.alone() if earlier else _GATE.together():
+        starts.write(mark)
+        return _register(job, device, max(1, (settings.threads or CPU_COUNT) // sharers))
+
+
+def run_job(job: Job, settings: Settings) -> JobResult:
+    try:
+        with _holding_folder(job) as starts:
+            return _attempt(job, settings, starts)
+    except Error as problem:
+        message = str(problem)
+    except MemoryError:
+        message = "Out of memory. Run fewer jobs at once, or give the workers more."
+    except OSError as problem:
+        message = (
+            f"Cannot use {problem.filename or job.folder}: {problem.strerror}. Check its permissions and its "
+            "disk, and that the workers see it under this name."
+        )
+    return JobResult(job.name, "error", message)

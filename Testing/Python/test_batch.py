@@ -1,0 +1,431 @@
+"""Cohorts, on real schedulers and workers on the loopback interface."""
+
+import csv
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import SimpleITK as sitk  # noqa: N813
+from distributed import Client, LocalCluster
+
+import warpix
+from conftest import BLOBS, RIGID, SHIFT
+from warpix.batch import _local
+
+PAIR = {"fixed": "fixed.mha", "moving": "moving.mha"}
+LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+LOOPBACK_FLAGS = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+BATCH = ["warpix", "batch"]
+
+# In every new process. A job named crash... kills its worker. One named slow... lasts while "hold" exists,
+# and one named near... until the first crash.
+SABOTAGE = """
+import os, signal, time
+import warpix._register as module
+real = module.register
+
+def register(*, output, **options):
+    hold, starts = output.parents[1] / "hold", output.parents[1] / "starts"
+    with starts.open("a") as file:
+        print(output.name, os.getpid(), file=file)
+    if output.name.startswith("crash"):
+        while "near" not in starts.read_text():
+            time.sleep(0.05)
+        os.kill(os.getpid(), signal.SIGKILL)
+    while output.name.startswith("slow") and hold.exists():
+        time.sleep(0.05)
+    if output.name.startswith("near") and starts.read_text().count(output.name) == 1:
+        time.sleep(100)
+    return real(output=output, **options)
+
+module.register = register
+"""
+
+
+@pytest.fixture(autouse=True)
+def _native(monkeypatch):
+    monkeypatch.setenv("WARPIX_DEVICE", "native")
+
+
+def cluster_of(workers, **options):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=2,
+        processes=False,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address=None,
+        scheduler_kwargs=LOOPBACK | options,
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Its worker is in this process, which makes it quick."""
+    with cluster_of(1) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def run(client, folder):
+    def run(jobs, parameters=None, output="out"):
+        results = warpix.register_many(jobs, output, parameters, scheduler=client, progress=False)
+        return {result.name: result for result in results}
+
+    return run
+
+
+@pytest.fixture
+def mask(folder, fixed):
+    sitk.WriteImage(fixed > 0.01, "mask.mha")
+
+
+@pytest.fixture
+def sabotage(folder, monkeypatch):
+    hooks = folder / "hooks"
+    hooks.mkdir()
+    (hooks / "sitecustomize.py").write_text(SABOTAGE)
+    monkeypatch.syspath_prepend(hooks)
+    monkeypatch.setenv("PYTHONPATH", str(hooks), prepend=os.pathsep)
+    for name in ("hold", "starts"):
+        (folder / name).touch()
+
+
+def table_of(*names):
+    rows = "".join(f"{name},fixed.mha,moving.mha,affine.txt\n" for name in names)
+    Path("jobs.csv").write_text(f"name,fixed,moving,parameters\n{rows}")
+    return "jobs.csv"
+
+
+def summary(output="out"):
+    with Path(output, "summary.csv").open(encoding="utf-8", newline="") as file:
+        return {row["name"]: row for row in csv.DictReader(file)}
+
+
+def verdicts():
+    return {name: row["verdict"] for name, row in summary().items()}
+
+
+def starts_of(name):
+    """The processes that began the job."""
+    return [int(pid) for job, pid in map(str.split, Path("starts").read_text().splitlines()) if job == name]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@contextmanager
+def started(*command):
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_the_command_does_what_it_can_and_gives_the_results_of_register(mask):
+    Path("cut.mha").write_bytes(Path("moving.mha").read_bytes()[:2000])
+    Path("jobs.csv").write_text(
+        "name,fixed,moving,parameters,fixed_mask\n"
+        "absent,fixed.mha,nothing.mha\n"
+        "cut,fixed.mha,cut.mha\n"
+        "=1+1,fixed.mha,moving.mha,affine.txt|bspline.txt,mask.mha\n"
+        "plain,fixed.mha,moving.mha\n"
+    )
+    Path("elsewhere").mkdir()
+    command = [*BATCH, "../jobs.csv", "-p", "../affine.txt", "-o", "../out"]
+    done = subprocess.run(command, cwd="elsewhere", capture_output=True, text=True)
+    assert done.returncode == 1 and "4 of 4 jobs" in done.stdout
+    assert [line.split(":")[1] for line in done.stderr.splitlines()] == [" Job absent", " Job cut"]
+    rows = summary()
+    assert verdicts() == {"absent": "error", "cut": "error", "'=1+1": "ok", "plain": "ok"}
+    assert "line 2, column moving" in rows["absent"]["message"] and "cut.mha" in rows["cut"]["message"]
+    assert "native" in rows["plain"]["device"] and float(rows["plain"]["seconds"]) > 0
+    points = np.array([at for at, _ in BLOBS], float)
+    mapped = warpix.Transform.load(Path("out", rows["plain"]["transform_file"])).map_points(points)
+    assert np.abs(mapped - points - SHIFT).max() < 0.5
+    stages = ["affine.txt", "bspline.txt"]
+    alone = warpix.register(**PAIR, parameters=stages, fixed_mask="mask.mha", output="alone")
+    assert Path("out/=1+1", alone.image_file.name).read_bytes() == alone.image_file.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("--help", 0, "warpix batch jobs.csv -o out"),
+        ("jobs.csv", 2, "--output"),
+        ("jobs.csv -o out --threads -1", 2, "at least 0"),
+        ("none.csv -o out", 1, "ERROR: Cannot read none.csv"),
+        ("fixed.mha -o out", 1, "has no header"),
+        ("jobs.csv -o out -p none.txt", 1, "none.txt"),
+        ("jobs.csv -o fixed.mha", 1, "Cannot make the folder"),
+        ("jobs.csv -o out --device tpu", 1, "A device is one of"),
+        ("jobs.csv -o out --scheduler pigeon://127.0.0.1:1", 1, "Cannot reach a Dask scheduler"),
+    ],
+)
+def test_command_lines(folder, arguments, status, words):
+    table_of("a")
+    done = subprocess.run([*BATCH, *arguments.split()], capture_output=True, text=True)
+    assert done.returncode == status
+    assert words in done.stdout + done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_script_needs_no_guard_and_may_have_an_event_loop_as_notebooks_do(folder):
+    Path("script.py").write_text(f"""
+import asyncio, sys, warpix
+assert "dask" not in sys.modules
+print("began")
+async def cell():
+    print(warpix.register_many([{PAIR}], "out", "affine.txt", progress=print)[0].verdict)
+asyncio.run(cell())
+""")
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["began", "1.0", "ok"], "")
+
+
+def test_a_rerun_does_only_what_changed(run, moving, mask):
+    for name in ("same", "touched", "pixels"):
+        sitk.WriteImage(moving, f"{name}.mhd")
+    shutil.copy("affine.txt", "own.txt")
+    warpix.register(**PAIR, parameters=["affine.txt", "bspline.txt"], output="first")
+    jobs = {name: PAIR | {"name": name} for name in ("cut", "lost", "record", "row", "fewer")}
+    jobs |= {name: PAIR | {"name": name, "moving": f"{name}.mhd"} for name in ("same", "touched", "pixels")}
+    jobs["file"] = PAIR | {"name": "file", "parameters": "own.txt"}
+    jobs["keys"] = PAIR | {"name": "keys", "parameters": RIGID}
+    jobs["chain"] = PAIR | {"name": "chain", "initial": "first/TransformParameters.1.txt"}
+    jobs["fewer"]["parameters"] = ["affine.txt", "bspline.txt"]
+    first = run(jobs.values(), "affine.txt")
+    assert all(result.finished and not result.skipped for result in first.values())
+    rows = summary()
+    assert all(result.skipped for result in run(jobs.values(), "affine.txt").values())
+    assert summary() == rows
+
+    Path("touched.raw").touch()
+    before = Path("pixels.raw").stat()
+    Path("pixels.raw").write_bytes(bytes(4) + Path("pixels.raw").read_bytes()[:-4])
+    os.utime("pixels.raw", ns=(before.st_atime_ns, before.st_mtime_ns))
+    for name in ("own.txt", "first/TransformParameters.0.txt"):
+        Path(name).write_text(Path(name).read_text() + "(RandomSeed 1)\n")
+    os.truncate(first["cut"].image_file, 100)
+    first["lost"].transform_file.unlink()
+    Path("out/record/job.json").write_text("[]")
+    Path("out/fewer/notes.txt").write_text("mine")
+    jobs["row"]["fixed_mask"] = "mask.mha"
+    jobs["keys"]["parameters"] = RIGID | {"RandomSeed": 1}
+    del jobs["fewer"]["parameters"]
+    second = run(jobs.values(), "affine.txt")
+    assert {name for name, result in second.items() if result.skipped} == {"same", "touched"}
+    assert second["fewer"].verdict == "ok" and not list(Path("out/fewer").glob("*.1.*"))
+    assert Path("out/fewer/notes.txt").exists()
+
+
+def test_a_study_may_move(run, folder, tmp_path_factory):
+    run(table_of("a"))
+    copy = shutil.copytree(folder, tmp_path_factory.mktemp("moved") / "study")
+    result = run(copy / "jobs.csv", output=copy / "out")["a"]
+    assert result.skipped and result.image_file.parent == copy / "out" / "a"
+
+
+def test_a_job_that_kills_its_worker_is_the_only_one_blamed(sabotage):
+    table = table_of("near", "crash", "later", "last")
+    results = warpix.register_many(table, "out", jobs_per_worker=2, progress=False)
+    assert [result.verdict for result in results] == ["ok", "crashed", "ok", "ok"]
+    assert len(set(starts_of("crash"))) == 3
+    assert starts_of("near")[0] == starts_of("crash")[0] and len(starts_of("near")) == 2
+
+
+def test_workers_that_cannot_start_are_an_error(folder, monkeypatch):
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    with pytest.raises(warpix.Error, match="A worker does not start"):
+        warpix.register_many(table_of("a"), "out", progress=False)
+    assert verdicts() == {"a": "pending"}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda ending: ending.name)
+def test_an_interruption_loses_nothing_finished(sabotage, run, ending):
+    with started(*BATCH, table_of("quick", "slow"), "-o", "out", "--jobs-per-worker", "2") as batch:
+        wait_until(lambda: starts_of("slow") and Path("out/quick/job.json").exists())
+        for process in map(psutil.Process, (batch.pid, *starts_of("slow"))):
+            assert {port.laddr.ip for port in process.net_connections()} == {"127.0.0.1"}
+        batch.send_signal(ending)
+        assert "Traceback" not in batch.communicate(timeout=60)[0] and batch.returncode == -ending
+    wait_until(lambda: has_ended(starts_of("slow")[0]))
+    assert verdicts()["slow"] == "pending" and (verdicts()["quick"] == "ok" or ending == signal.SIGKILL)
+    assert [(job.verdict, job.skipped) for job in run("jobs.csv").values()] == [("ok", True), ("ok", False)]
+
+
+def test_a_scheduler_by_address_outlives_a_worker_and_its_own_end_is_an_error(sabotage):
+    with ExitStack() as stack:
+        # With no allowance, Dask gives up every task of a worker that dies, as it does after four deaths.
+        cluster = stack.enter_context(cluster_of(0, allowed_failures=0))
+        address = cluster.scheduler_address
+        worker = [sys.executable, "-m", "distributed.cli.dask_worker", address, *LOOPBACK_FLAGS]
+        for _ in range(2):
+            stack.enter_context(started(*worker, "--nthreads", "1", "--no-nanny"))
+        with started(*BATCH, table_of("slow", "a", "b", "c"), "-o", "out", "--scheduler", address) as batch:
+            wait_until(lambda: starts_of("slow"))
+            os.kill(starts_of("slow")[0], signal.SIGKILL)
+            Path("hold").unlink()
+            assert batch.wait(120) == 0, batch.stdout.read()
+        assert set(verdicts().values()) == {"ok"} and len(set(starts_of("slow"))) == 2
+
+        Path("hold").touch()
+        with started(*BATCH, table_of("a", "slow2"), "-o", "out", "--scheduler", address) as batch:
+            wait_until(lambda: starts_of("slow2"))
+            cluster.close()
+            said = batch.communicate(timeout=120)[0]
+        assert batch.returncode == 1 and "finished jobs are kept" in said and "Traceback" not in said
+        assert verdicts() == {"a": "ok", "slow2": "pending"}
+
+
+def test_the_manuals_slurm_example_runs_through_a_stand_in(folder, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "batch.md").read_text()
+    Path("slurm.py").write_text(re.search(r"```python\n(from dask_jobqueue.*?)```", page, re.DOTALL)[1])
+    tools = {
+        "sbatch": 'cp "$1" script.$$; setsid bash script.$$ &>log.$$ </dev/null & echo Submitted job $!',
+        "scancel": 'kill -KILL -- "-$1"',
+    }
+    for name, body in tools.items():
+        Path(name).write_text(f"#!/bin/bash\n{body}\n")
+        Path(name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("DASK_JOBQUEUE__SLURM__SCHEDULER_OPTIONS", repr(LOOPBACK))
+    monkeypatch.setenv("DASK_JOBQUEUE__SLURM__WORKER_EXTRA_ARGS", repr(LOOPBACK_FLAGS))
+    table_of("a", "b", "c")
+    subprocess.run([sys.executable, "slurm.py"], check=True, timeout=240)
+    assert [row["verdict"] for row in summary("cohort").values()] == ["ok"] * 3
+    scripts = [script.read_text() for script in folder.glob("script.*")]
+    assert len(scripts) == 2
+    for words in ("#SBATCH --gres=gpu:1", "--nthreads 4", "tcp://127.0.0.1:", "--host 127.0.0.1"):
+        assert all(words in script for script in scripts)
+
+
+@pytest.mark.parametrize(
+    ("present", "device", "jobs", "expected"),
+    [
+        (["gpu:0", "gpu:1", "opencl-cpu:0"], "auto", 99, (["gpu:0", "gpu:1"], 4, 8)),
+        (["gpu:0", "gpu:1"], "gpu:1", 99, (["gpu:1"], 4, 16)),
+        (["gpu:0", "gpu:1"], "gpu", 1, (["gpu:0"], 1, 16)),
+        (["gpu:0"], "native", 99, (["native"], 8, 16)),
+        (["opencl-cpu:0"], "auto", 3, (["auto"], 3, 16)),
+    ],
+)
+def test_there_is_a_worker_for_each_gpu(monkeypatch, present, device, jobs, expected):
+    class Device(str):
+        choices = staticmethod(lambda: [*present, "native"])
+
+    monkeypatch.setattr(_local, "Device", Device)
+    monkeypatch.setattr(_local, "MEMORY_OF_A_JOB", 1)
+    monkeypatch.setattr("dask.system.CPU_COUNT", 16)
+    assert _local.layout_for(jobs, device, 0, None) == _local.Layout(*expected)
+
+
+TABLE = """\
+name,fixed,moving,parameters,fixed_mask
+Zoë 1,fixed.mha,"scans/é, 1.mha",affine.txt|rigid,mask.mha
+"""
+SEMICOLONS = TABLE.replace(",", ";").replace("; 1", ", 1")
+SAVED = [
+    *(TABLE.replace("\n", "\r\n").encode(code) for code in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")),
+    TABLE.replace("\n", "\r"),
+    TABLE.replace("ë ", "e\u0308\xa0").replace("é", "e\u0301"),
+    TABLE.replace("scans/", "scans\\"),
+    TABLE.replace("|", " ; ").replace(",fixed", ", fixed"),
+    TABLE.replace("fixed.mha", '"""fixed.mha"""'),
+    TABLE.replace("name,fixed,", "NAME ,Fixed,").replace("fixed_mask", "Fixed Mask"),
+    SEMICOLONS,
+    SEMICOLONS.replace(";", "\t"),
+    "sep=:\n" + SEMICOLONS.replace(";", ":"),
+    'Study "7", March;\n,,\n' + TABLE.replace("\n", "\n,,,,\n \n"),
+    "".join(f",{line},,\n" for line in TABLE.splitlines()),
+    TABLE.replace("mask\n", 'mask,"age\n(years)"\n').replace("mask.mha", "mask.mha,71"),
+    f"```csv\n{TABLE}```",
+]
+
+
+@pytest.mark.filterwarnings("ignore::warpix.JobWarning")
+def test_tables_as_spreadsheets_save_them(run, mask):
+    Path("scans").mkdir()
+    shutil.copy("moving.mha", "scans/é, 1.mha")
+    Path("jobs.csv").write_text(TABLE)
+    assert run("jobs.csv")["Zoë 1"].finished
+    for saved in SAVED:  # a job is skipped only if its row is the same
+        Path("jobs.csv").write_bytes(saved if isinstance(saved, bytes) else saved.encode())
+        assert [(name, job.skipped) for name, job in run("jobs.csv").items()] == [("Zoë 1", True)], saved
+
+
+HEAD = "name,fixed,moving,parameters\na,fixed.mha,moving.mha,rigid\n"
+BAD_NAMES = ["A", "a.", "..", "../b", "/b", "b\\c", ".b", "Summary.csv", "b\x1b[0m", '"b""c"', "b" * 256]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "has no header"),
+        ("PK\x03\x04", "Save the sheet as CSV"),
+        ("fixed,moving\n", "no jobs"),
+        ("fixed,moving,Fixed\n", "line 1 has the column fixed twice"),
+        ("Title\nfixed,moving,fixed_msk\n", "line 2, column 'fixed_msk': .* nearly the column fixed_mask"),
+        (
+            HEAD + "\nb,,moving.mha\n",
+            "line 4, column fixed: the cell is empty.*\n.*line 4, column parameters",
+        ),
+        (HEAD + "b,fixed.mha,a,b.mha,rigid\n", "line 3, column 5"),
+        (HEAD + 'b,"fixed.mha,moving.mha\nc,d,e\n', "line 3: a quotation mark"),
+        (HEAD + 'b,"fixed\n.mha",moving.mha,rigid\n', "line 3, column fixed"),
+        *((f"{HEAD}{name},fixed.mha,moving.mha,rigid\n", "line 3, column name") for name in BAD_NAMES),
+    ],
+    ids=lambda value: ascii(value[-40:]),
+)
+def test_a_faulty_table_begins_nothing(tmp_path, text, words):
+    (tmp_path / "jobs.csv").write_text(text)
+    with pytest.raises(warpix.Error, match=words):
+        warpix.register_many(tmp_path / "jobs.csv", tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["jobs.csv"]
+
+
+def test_inputs_are_never_overwritten(run, folder):
+    image = run(table_of("a"))["a"].image_file
+    Path("link.mha").symlink_to(image)
+    Path("header.mhd").write_text(f"ElementDataFile = {image}\n")
+    Path("out/away").symlink_to(folder)
+    shutil.copy("jobs.csv", "summary.csv")
+    before = {path: path.read_bytes() for path in (image, Path("summary.csv"))}
+    for moving in (image, "link.mha", "header.mhd"):
+        with pytest.raises(warpix.Error, match=r"jobs\[1\], column moving: .* where the job a writes"):
+            run([PAIR | {"name": "a"}, PAIR | {"moving": moving}], "rigid")
+    for output in (".", "new/.."):
+        with pytest.raises(warpix.Error, match="the summary would overwrite"):
+            run("summary.csv", output=output)
+    with pytest.raises(warpix.Error, match="is a link"):
+        run(table_of("away"))
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_python_callers_mistakes(run, moving):
+    with pytest.raises(warpix.Error, match=r"jobs\[0\], column moving: .* is no path"):
+        run([PAIR | {"moving": moving}], "rigid")
+    with pytest.raises(TypeError, match=r"jobs\[0\] is a tuple"):
+        run([("fixed.mha", "moving.mha")], "rigid")
+    with pytest.warns(warpix.JobWarning, match="without effect: 'age'"):
+        assert run([PAIR | {"age": 3, "initial": float("nan")}], "affine.txt")["0001"].verdict == "ok"
