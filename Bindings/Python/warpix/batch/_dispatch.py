@@ -1,5 +1,8 @@
 """Hands jobs to a Dask scheduler, and yields their results as they come."""
 
+# Much of Dask has no annotations.
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import asyncio
@@ -83,6 +86,7 @@ def results_from(
     def submit(number: int) -> None:
         check_connection()
         futures[number] = client.submit(run_job, jobs[number], settings, pure=False, priority=-number)
+        assert client.loop
         client.loop.add_callback(fetch, number)
 
     try:

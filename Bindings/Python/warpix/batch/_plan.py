@@ -180,5 +180,5 @@ def plan_jobs(rows: Sequence[Row], table: Path | None, output: Path, parameters:
     if len(faults) > MOST_SHOWN:
         faults[MOST_SHOWN:] = [f"And {len(faults) - MOST_SHOWN} more."]
     if faults:
-        raise Error("\n".join([*faults, "No job was begun."]))
+        raise Error("\n".join(faults))
     return jobs
