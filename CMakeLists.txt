@@ -1,10 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
 project(warpix VERSION 0.1.0 LANGUAGES C CXX)
 
-option(WARPIX_BUILD_TESTS "Build the test programs" ON)
+option(WARPIX_BUILD_TESTS "Build the test programs" ${PROJECT_IS_TOP_LEVEL})
 
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2)  # and the project around this one keeps its own flags
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_STANDARD 20)
@@ -31,11 +33,18 @@ endblock()
 
 # Each layer adds its sources to the one library.
 add_library(warpix_core STATIC)
-add_library(warpix::warpix ALIAS warpix_core)
 target_compile_features(warpix_core INTERFACE cxx_std_20)
 target_include_directories(warpix_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(warpix_core PUBLIC WARPIX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpix_core PUBLIC Eigen3::Eigen fmt::fmt Threads::Threads)
+
+# What other programs get of it: the public headers, and a run path to warpix_formats.so.
+add_library(warpix_public INTERFACE)
+add_library(warpix::warpix ALIAS warpix_public)
+target_compile_features(warpix_public INTERFACE cxx_std_20)
+target_include_directories(warpix_public INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(warpix_public INTERFACE $<LINK_ONLY:warpix_core>)
+target_link_options(warpix_public INTERFACE LINKER:-rpath,${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 add_subdirectory(OpenCL)
 add_subdirectory(Common)
@@ -46,6 +55,10 @@ add_subdirectory(Apps)
 
 include(cmake/EmbedKernels.cmake)
 warpix_embed_kernels(warpix_core OpenCL Common Components)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(WARPIX_BUILD_TESTS)
   enable_testing()

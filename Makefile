@@ -4,10 +4,13 @@ JOBS ?= $(shell nproc)
 FUZZERS ?= transforms small_files images
 FUZZ_SECONDS ?= 600
 
-.PHONY: programs demo test bench bench-programs lint fuzz configure
+.PHONY: programs deb demo test bench bench-programs lint fuzz configure
 
 programs: configure
 	cmake --build build -j $(JOBS) --target warpix_programs
+
+deb: programs
+	cpack --config build/CPackConfig.cmake -B build
 
 demo: programs
 	$(PYTHON) Testing/Benchmarks/demo.py

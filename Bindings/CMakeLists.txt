@@ -4,7 +4,7 @@ target_sources(warpix_core PRIVATE Itk/Resampling.cpp Itk/SharedDevice.cpp)
 add_library(warpix_itk_filters INTERFACE)
 add_library(warpix::itk ALIAS warpix_itk_filters)
 target_include_directories(warpix_itk_filters SYSTEM INTERFACE ${ITK_INCLUDE_DIRS})
-target_link_libraries(warpix_itk_filters INTERFACE warpix_core ITKCommon ITKSmoothing ITKTransform)
+target_link_libraries(warpix_itk_filters INTERFACE warpix_public ITKCommon ITKSmoothing ITKTransform)
 
 set(WARPIX_PYTHON "" CACHE FILEPATH "A Python with nanobind, to build the module for")
 if(WARPIX_PYTHON OR SKBUILD)

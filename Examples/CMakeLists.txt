@@ -9,4 +9,4 @@ foreach(source IN LISTS examples)
 endforeach()
 target_link_libraries(example_ItkPipeline PRIVATE warpix::itk)
 # Lets clang-tidy read ITK.
-target_compile_options(example_ItkPipeline PRIVATE -include Common/IO/Itk.h)
+target_compile_options(example_ItkPipeline PRIVATE -include ${PROJECT_SOURCE_DIR}/Common/IO/Itk.h)

@@ -1,6 +1,6 @@
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_package(JPEG REQUIRED)
-find_package(ZLIB REQUIRED)
+find_package(ZLIB REQUIRED GLOBAL)
 find_package(HDF5 REQUIRED COMPONENTS C CXX)
 
 # These formats would add tens of milliseconds to every start, so they are loaded when a file needs them.
