@@ -211,7 +211,7 @@ Planes meansOfSmallWindow(Backend& backend, Planes planes, Index& radius) {
   for (int axis = 0; axis < 3; ++axis) {
     Index wider = size;
     wider[axis] = 2 * radius[axis] + 1;
-    if (!isSmallStencil(backend, planes, wider)) continue;
+    if (!isSmallMean(backend, planes, wider)) continue;
     size = wider;
     radius[axis] = 0;
   }

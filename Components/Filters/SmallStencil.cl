@@ -1,22 +1,35 @@
-// A window of WIDTH x HEIGHT x DEPTH voxels in one pass over the image, for a GPU. A work-item takes ROWS voxels
-// of a column through a run of slices, and keeps the sums of the DEPTH outputs that each slice adds to.
-// With USED, which lists the weights that are not 0, it convolves. Without, it takes the mean.
+// A window of WIDTH x HEIGHT x DEPTH voxels in one pass over the image, for a GPU. A work-item takes ROWS
+// voxels of a column through a run of slices, and keeps the sums of the DEPTH outputs that each slice adds
+// to. It takes the mean, or with HAS_ZEROS, which says whether any weight is 0, it convolves.
 
 #include "Components/Filters/MeanMath.h"
 
 #define LINES (ROWS + HEIGHT - 1)
 
-#ifdef USED
+// The column that the window's i-th reads.
+WX_INLINE int columnAt(int x, int i, int width) { return clamp(x + i - (WIDTH - 1) / 2, 0, width - 1); }
 
-__constant char isUsed[DEPTH * HEIGHT * WIDTH] = {USED};
+#ifdef HAS_ZEROS
 
-WX_INLINE void addSlice(Sum inputs[LINES][WIDTH], __constant Sum* weights, Sum shrink, Sum sums[DEPTH][ROWS]) {
-  WX_UNROLL
-  for (int tap = 0; tap < DEPTH * HEIGHT * WIDTH; ++tap) {
-    const int y = tap / WIDTH / DEPTH, z = tap / WIDTH % DEPTH, x = tap % WIDTH, i = (z * HEIGHT + y) * WIDTH + x;
-    if (!isUsed[i]) continue;
+WX_INLINE void addSlice(__global const Sum* slice, int x, int width, const int* lines,
+                        __constant Sum* weights, Sum shrink, Sum sums[DEPTH][ROWS]) {
+  // Unrolled, the compiler keeps all the weights in registers, or else spills them.
+#if WIDTH * HEIGHT * DEPTH * SUM_BYTES <= 500
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
+  for (int i = 0; i < WIDTH; ++i) {
+    Sum inputs[LINES];
     WX_UNROLL
-    for (int row = 0; row < ROWS; ++row) sums[z][row] += weights[i] * inputs[row + y][x];
+    for (int line = 0; line < LINES; ++line) inputs[line] = (slice + columnAt(x, i, width))[lines[line]];
+    WX_UNROLL
+    for (int tap = 0; tap < DEPTH * HEIGHT; ++tap) {
+      const Sum weight = weights[tap * WIDTH + i];
+      if (HAS_ZEROS && weight == 0) continue;
+      WX_UNROLL
+      for (int row = 0; row < ROWS; ++row) sums[tap / HEIGHT][row] += weight * inputs[row + tap % HEIGHT];
+    }
   }
 }
 
@@ -24,13 +37,14 @@ WX_INLINE Sum finished(Sum sum, Sum shrink) { return sum; }
 
 #else
 
-WX_INLINE void addSlice(Sum inputs[LINES][WIDTH], __constant Sum* weights, Sum shrink, Sum sums[DEPTH][ROWS]) {
+WX_INLINE void addSlice(__global const Sum* slice, int x, int width, const int* lines,
+                        __constant Sum* weights, Sum shrink, Sum sums[DEPTH][ROWS]) {
   Sum ofLines[LINES];
   WX_UNROLL
   for (int line = 0; line < LINES; ++line) {
-    ofLines[line] = inputs[line][0] * shrink;
+    ofLines[line] = 0;
     WX_UNROLL
-    for (int x = 1; x < WIDTH; ++x) ofLines[line] += inputs[line][x] * shrink;
+    for (int i = 0; i < WIDTH; ++i) ofLines[line] += (slice + columnAt(x, i, width))[lines[line]] * shrink;
   }
   WX_UNROLL
   for (int row = 0; row < ROWS; ++row) {
@@ -56,9 +70,7 @@ __kernel void applySmallStencil(__global const Sum* restrict input, __global Sum
   if (x >= size.x || y >= size.y) return;
   const long sliceSize = size.x * size.y, volume = inStack / groups.z * sliceSize * size.z;
 
-  int columns[WIDTH], lines[LINES];
-  WX_UNROLL
-  for (int i = 0; i < WIDTH; ++i) columns[i] = clamp(x + i - (WIDTH - 1) / 2, 0, size.x - 1);
+  int lines[LINES];
   WX_UNROLL
   for (int i = 0; i < LINES; ++i) lines[i] = clamp(y + i - (HEIGHT - 1) / 2, 0, size.y - 1) * size.x;
 
@@ -68,13 +80,7 @@ __kernel void applySmallStencil(__global const Sum* restrict input, __global Sum
   for (int i = 0; i < DEPTH * ROWS; ++i) sums[i / ROWS][i % ROWS] = 0;
   _Pragma("unroll 1") for (int z = firstZ - (DEPTH - 1); z < endZ; ++z) {
     __global const Sum* slice = input + volume + clamp(z + DEPTH / 2, 0, size.z - 1) * sliceSize;
-    Sum inputs[LINES][WIDTH];
-    WX_UNROLL
-    for (int line = 0; line < LINES; ++line) {
-      WX_UNROLL
-      for (int i = 0; i < WIDTH; ++i) inputs[line][i] = (slice + columns[i])[lines[line]];
-    }
-    addSlice(inputs, weights, (Sum)shrink, sums);
+    addSlice(slice, x, size.x, lines, weights, (Sum)shrink, sums);
     WX_UNROLL
     for (int row = 0; row < ROWS; ++row) {
       if (z >= firstZ && y + row < size.y)

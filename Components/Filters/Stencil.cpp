@@ -51,8 +51,8 @@ class NativeConvolution {
 
   void fill(Sum* output, int64_t rows) const {
     const int64_t width = size_.size[0], piecesPerRow = ceilDiv(width, longestPiece);
-    const int64_t workPerPiece = std::min(width, longestPiece) * (std::ssize(weights_) + 1);
-    parallelFor(rows * piecesPerRow, 1 + (1 << 18) / workPerPiece, [&](int64_t begin, int64_t end) {
+    const int64_t workPerPiece = std::min(width, longestPiece) * std::ssize(weights_);
+    parallelFor(rows * piecesPerRow, 1 + (1 << 18) / (1 + workPerPiece), [&](int64_t begin, int64_t end) {
       std::vector<const Sum*> lines(stencil_.rows.size());
       std::vector<Sum> extended(2 * reach_ + 16 * vectors);
       withWidestVectors([&](auto floats) {
@@ -77,7 +77,8 @@ class NativeConvolution {
   const Sum* valuesOf(const Sum* line, int64_t first, int64_t count, Sum* extended) const {
     const int64_t width = size_.size[0];
     if (first >= 0 && first + count <= width) return line + first;
-    const int64_t before = std::clamp<int64_t>(-first, 0, count), end = std::clamp(width - first, before, count);
+    const int64_t before = std::clamp<int64_t>(-first, 0, count),
+                  end = std::clamp(width - first, before, count);
     std::fill_n(extended, before, line[0]);
     if (end > before) std::copy_n(line + first + before, end - before, extended + before);
     std::fill_n(extended + end, count - end, line[width - 1]);
@@ -91,7 +92,8 @@ class NativeConvolution {
     Vector sums[vectors]{};
     for (int r = 0, tap = 0; r < std::ssize(lines); ++r) {
       const int end = stencil_.rows[r].end, leftmost = stencil_.columns[end - 1];
-      const Sum* values = valuesOf(lines[r], x + leftmost, strip + stencil_.columns[tap] - leftmost, extended);
+      const Sum* values =
+          valuesOf(lines[r], x + leftmost, strip + stencil_.columns[tap] - leftmost, extended);
       for (; tap < end; ++tap) {
         WX_UNROLL
         for (int v = 0; v < vectors; ++v) {
@@ -123,33 +125,36 @@ Buffer uploadWeights(Backend& backend, const std::vector<double>& weights, Pixel
   return backend.upload(std::vector<float>(weights.begin(), weights.end()));
 }
 
-void convolveOnDevice(Backend& backend, const Planes& planes, const SparseStencil& stencil, const Planes& result) {
+void convolveOnDevice(Backend& backend, const Planes& planes, const SparseStencil& stencil,
+                      const Planes& result) {
   constexpr int outputsPerItem = 8;  // as in Stencil.cl
   const Buffer rows = backend.upload(stencil.rows), columns = backend.upload(stencil.columns),
                weights = uploadWeights(backend, stencil.weights, planes.type);
   const int64_t itemsPerRow = ceilDiv(planes.size[0], outputsPerItem),
                 items = planes.valueCount() / planes.size[0] * itemsPerRow;
   opencl::Kernel kernel = planeKernel(*backend.queue(), planes.type, "applyStencil");
-  kernel.bind(planes.values, result.values, sizeOf(planes), rows, static_cast<int>(stencil.rows.size()), columns,
-              weights, static_cast<int>(itemsPerRow), items);
+  kernel.bind(planes.values, result.values, sizeOf(planes), rows, static_cast<int>(stencil.rows.size()),
+              columns, weights, static_cast<int>(itemsPerRow), items);
   launchItems(*backend.queue(), kernel, items);
 }
 
 // Without weights, for a mean.
 Planes applySmall(Backend& backend, const Planes& planes, const Stencil& flipped, float shrink) {
-  constexpr int run = 32;
   const Index& window = flipped.size;
-  const int rows = planes.size[1] == 1 ? 1 : window[2] * bytesOf(planes.type) <= 20 ? 8 : 4;
+  const int run = window[2] <= 5 ? 32 : 64;
+  const int rows = planes.size[1] == 1 ? 1 : window[2] * bytesOf(planes.type) <= 44 ? 8 : 4;
   opencl::ProgramSource program = programFor(planes.type, {"Components/Filters/SmallStencil.cl"});
   program.defines.insert({{"WIDTH", std::to_string(window[0])},
                           {"HEIGHT", std::to_string(window[1])},
                           {"DEPTH", std::to_string(window[2])},
                           {"ROWS", std::to_string(rows)}});
-  for (const double weight : flipped.weights) program.defines["USED"] += weight != 0 ? "1," : "0,";
+  if (!flipped.weights.empty())
+    program.defines["HAS_ZEROS"] = std::to_string(std::ranges::count(flipped.weights, 0) > 0 ? 1 : 0);
   opencl::Kernel kernel = kernelOf(*backend.queue(), program, "applySmallStencil");
 
   const size_t group = groupSizeFor(kernel, 128);
-  const size_t across = std::min(std::bit_ceil<size_t>(planes.size[0]), rows == 1 ? group : std::min<size_t>(group, 32)),
+  const size_t across = std::min(std::bit_ceil<size_t>(planes.size[0]),
+                                 rows == 1 ? group : std::min<size_t>(group, 32)),
                down = group / across;
   const auto narrow = [](int64_t count) { return static_cast<int>(count); };
   const std::array size{narrow(planes.size[0]), narrow(planes.size[1]), narrow(planes.size[2]), 0};
@@ -159,16 +164,21 @@ Planes applySmall(Backend& backend, const Planes& planes, const Stencil& flipped
   Planes result = planes.another(backend);
   const Buffer weights = uploadWeights(backend, flipped.weights, planes.type);
   kernel.bind(planes.values, result.values, weights, shrink, size, groups, run);
-  backend.queue()->launch(kernel, {volumes * groups[0] * groups[1] * groups[2] * across, down}, {across, down});
+  backend.queue()->launch(kernel, {volumes * groups[0] * groups[1] * groups[2] * across, down},
+                          {across, down});
   return result;
+}
+
+bool fitsRegisters(Backend& backend, const Planes& planes, const Index& size) {
+  return backend.queue() != nullptr && backend.queue()->device().isGpu && size[3] * size[4] == 1 &&
+         std::max(size[0], size[1]) < 64 && size[2] < 16 && size[1] * size[2] < 256 && product(size) < 4096 &&
+         planes.size[0] * planes.size[1] < 1 << 30;
 }
 
 }  // namespace
 
-bool isSmallStencil(Backend& backend, const Planes& planes, const Index& size) {
-  if (backend.queue() == nullptr || !backend.queue()->device().isGpu) return false;
-  const int64_t longest = size[2] > 1 ? 9 : 15;
-  return size[3] * size[4] == 1 && std::ranges::max(size) <= longest && planes.size[0] * planes.size[1] < 1 << 30;
+bool isSmallMean(Backend& backend, const Planes& planes, const Index& size) {
+  return std::ranges::max(size) <= (size[2] > 1 ? 9 : 15) && fitsRegisters(backend, planes, size);
 }
 
 Planes smallMean(Backend& backend, const Planes& planes, const Index& size, float shrink) {
@@ -176,7 +186,7 @@ Planes smallMean(Backend& backend, const Planes& planes, const Index& size, floa
 }
 
 Planes convolved(Backend& backend, const Planes& planes, const Stencil& stencil) {
-  if (isSmallStencil(backend, planes, stencil.size))
+  if (fitsRegisters(backend, planes, stencil.size))
     return applySmall(backend, planes, {stencil.size, {stencil.weights.rbegin(), stencil.weights.rend()}}, 1);
   Planes result = planes.another(backend);
   if (backend.queue() != nullptr) {
@@ -184,7 +194,8 @@ Planes convolved(Backend& backend, const Planes& planes, const Stencil& stencil)
     return result;
   }
   visitOneOf<float, double>(planes.type, [&]<class Sum>(Sum) {
-    NativeConvolution<Sum>(planes, stencil).fill(result.values.host<Sum>(), planes.valueCount() / planes.size[0]);
+    NativeConvolution<Sum>(planes, stencil)
+        .fill(result.values.host<Sum>(), planes.valueCount() / planes.size[0]);
   });
   return result;
 }

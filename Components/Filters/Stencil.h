@@ -13,8 +13,8 @@ struct Stencil {
 // A true convolution of real planes, with repeated edges. Weights of 0 read nothing, and so spread no NaN.
 Planes convolved(Backend& backend, const Planes& planes, const Stencil& stencil);
 
-// Whether the back end is a GPU that can hold the sums of a window of this size in its registers.
-bool isSmallStencil(Backend& backend, const Planes& planes, const Index& size);
+// Whether the back end is a GPU that takes a mean of this size quicker in one pass than in sweeps.
+bool isSmallMean(Backend& backend, const Planes& planes, const Index& size);
 // windowMeans() for such a window. MeanMath.h explains `shrink`.
 Planes smallMean(Backend& backend, const Planes& planes, const Index& size, float shrink);
 

@@ -46,7 +46,9 @@ class Filters(ProgramTest):
         output = self.filter("copy in.mha out.nii.gz --time")
         self.assertIn("Running on the CPU", output)
         stages = re.findall(r"^(\S+) +\d+\.\d+$", output, re.MULTILINE)
-        self.assertEqual(stages, ["start-up", "reading", "upload", "filtering", "download", "writing", "total"])
+        self.assertEqual(
+            stages, ["start-up", "reading", "upload", "filtering", "download", "writing", "total"]
+        )
         self.assert_same_image(self.read("out.nii.gz"), noisy(3), 0)
 
     def test_tiles_give_the_same_image_and_count_of_clipped_values(self) -> None:
@@ -94,4 +96,6 @@ class Filters(ProgramTest):
             self.assertIn(text, output)
             self.assertNotIn("Running on", output)
             self.assertNotIn(" -o", output)
-        self.assertEqual(sorted(os.listdir(self.folder)), ["flat.mha", "folder.mha", "in.mha"])
+        self.assertEqual(
+            sorted(path.name for path in self.folder.iterdir()), ["flat.mha", "folder.mha", "in.mha"]
+        )

@@ -118,8 +118,8 @@ long double toleranceOf(PixelType type) {
 }
 
 std::vector<PixelType> allTypes() {
-  std::vector<PixelType> types;
-  for (int type = 0; type < 10; ++type) types.push_back(static_cast<PixelType>(type));
+  std::vector<PixelType> types(10);
+  for (size_t type = 0; type < types.size(); ++type) types[type] = static_cast<PixelType>(type);
   return types;
 }
 
@@ -228,9 +228,9 @@ TEST_P(ImageFilters, GaussianInPhysicalUnits) {
 
 TEST_P(ImageFilters, ConvolutionOfOddAndEvenKernels) {
   const std::vector<std::pair<Size, Size>> cases{{{4501}, {4}},
-                                                 {{5}, {40}},
+                                                 {{5}, {70}},
                                                  {{131, 35}, {2, 5}},
-                                                 {{150, 9}, {17, 2}},
+                                                 {{150, 9}, {17, 8}},
                                                  {{35, 37, 39}, {3, 2, 4}},
                                                  {{2, 1, 3}, {5, 3, 8}},
                                                  {{5, 4, 3, 7}, {3, 2, 4, 1}},
@@ -249,7 +249,7 @@ TEST_P(ImageFilters, ConvolutionOfAnImpulseIsTheKernel) {
   image.setPixel({3}, 1);
   for (int i = 0; i < 4; ++i) kernel.setPixel({i}, i + 1);
   EXPECT_EQ(valuesOf(convolve(image, kernel)), (Values{0, 1, 2, 3, 4, 0}));
-  EXPECT_EQ(valuesOf(convolve(image, DeviceImage(device_, {40}))), Values(6));
+  EXPECT_EQ(valuesOf(convolve(image, DeviceImage(device_, {70}))), Values(6));
 }
 
 TEST_P(ImageFilters, Windows) {
@@ -327,7 +327,7 @@ TEST_P(ImageFilters, EveryKernelOnSmallImages) {
   integers.moveTo(device);
   expectMean(reals, {8, 1, 2});
   expectMean(integers, {1, 0, 5});
-  for (const DeviceImage& kernel : {noise({2, 3, 2}), noise({16, 1, 1})})
+  for (const DeviceImage& kernel : {noise({2, 3, 2}), noise({64, 1, 1})})
     EXPECT_TRUE(agrees(convolve(reals, kernel), plainConvolution(reals, kernel), 1e-5));
 }
 
