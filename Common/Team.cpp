@@ -61,7 +61,7 @@ void Team::serve(int member) {
       call_.wait(seen);
     seen = call_.load(std::memory_order_acquire);
     if (seen == dismissed) return;
-    if (member < static_cast<int>(seen % (1 << countBits))) tryShare(member, seen >> countBits);
+    if (std::cmp_less(member, seen % (1 << countBits))) tryShare(member, seen >> countBits);
   }
 }
 

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cinttypes>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <sstream>
 #include <string_view>
 
 namespace {
@@ -18,9 +18,11 @@ warpix::testing::Faults faults;
 
 const bool isSetByVariable = [] {
   const char* text = std::getenv("WARPIX_TEST_FAULT");
+  std::istringstream words(text != nullptr ? text : "");
+  std::string calls;
   const bool isSet =
-      text != nullptr && std::sscanf(text, "%63s %" SCNd64 " %d %d %d", faults.calls.data(), &faults.first,
-                                     &faults.status, &faults.signal, &faults.persists) == 5;
+      static_cast<bool>(words >> calls >> faults.first >> faults.status >> faults.signal >> faults.persists);
+  calls.copy(faults.calls.data(), faults.calls.size() - 1);
   unsetenv("WARPIX_TEST_FAULT");  // drivers start programs of their own
   return isSet;
 }();
