@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 FUZZERS ?= transforms small_files images
 FUZZ_SECONDS ?= 600
 
-.PHONY: programs deb demo test bench bench-programs lint fuzz configure
+.PHONY: programs deb demo test bench bench-programs lint fuzz sanitize wheel test-wheel configure-python configure
 
 programs: configure
 	cmake --build build -j $(JOBS) --target warpix_programs
@@ -15,7 +15,7 @@ deb: programs
 demo: programs
 	$(PYTHON) Testing/Benchmarks/demo.py
 
-test: configure build/simpleitk/requirements.txt
+test: configure-python
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
@@ -29,7 +29,23 @@ bench: bench-programs
 bench-programs: programs build/itk-elastix/requirements.txt
 	cmake --build build -j $(JOBS) --target warpix_kernel_times warpix_warm_jobs
 
-lint: configure
+sanitize: configure
+	cmake --build build -j $(JOBS) --target sanitized
+	JOBS=$(JOBS) Testing/sanitize build
+
+# auditwheel copies ITK and the other libraries into the wheel.
+wheel:
+	@.ci/install-packages build
+	$(PYTHON) -m venv build/wheel-tools
+	build/wheel-tools/bin/pip install --quiet --requirement Bindings/Python/wheel-tools.txt
+	rm -rf build/wheel
+	build/wheel-tools/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel/plain .
+	PATH=$(CURDIR)/build/wheel-tools/bin:$$PATH auditwheel repair --wheel-dir build/wheel build/wheel/plain/*.whl
+
+test-wheel:
+	Testing/Wheel/run $(PYTHON)
+
+lint: configure-python
 	@.ci/install-packages lint
 	JOBS=$(JOBS) .ci/lint
 
@@ -43,9 +59,12 @@ configure:
 	@.ci/install-packages build
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
 
-# Debian 12 has no SimpleITK. Without it, the tests that it judges are skipped.
-build/simpleitk/requirements.txt: Testing/Interop/requirements.txt | configure
+# Debian 12 lacks most of these. Without them there is no Python package, and its tests are left out.
+build/python/requirements.txt: Testing/requirements.txt | configure
 	-$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --requirement $< && cp $< $@
+
+configure-python: build/python/requirements.txt
+	@test ! -f $< || cmake -S . -B build -DWARPIX_PYTHON=$(CURDIR)/build/python/bin/python > /dev/null
 
 # The stronger peer of the benchmark, which leaves it out if this does not succeed.
 build/itk-elastix/requirements.txt: Testing/Benchmarks/requirements.txt | configure

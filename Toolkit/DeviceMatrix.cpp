@@ -71,14 +71,16 @@ Rectangle rectangleOf(const DeviceMatrix& matrix, PixelType type, size_t hostByt
   checkShape(copy.shape, type);
   checkShape(copy.hostShape, type);
   const size_t each = bytesOf(type);
+  const MatrixShape& box = copy.shape;
+  const Rectangle rectangle{
+      {box.columns * each, static_cast<size_t>(box.rows), static_cast<size_t>(box.slices)},
+      sideOf(box, copy.inMatrix, matrix.shape(), matrix.pitch(), each, "a matrix"),
+      sideOf(box, copy.inHost, copy.hostShape, copy.hostShape.columns, each, "the host's array")};
   if (hostBytes != copy.hostShape.count() * each) {
     throw Error("The host's array has {} values, where {} need {}.", hostBytes / each, textOf(copy.hostShape),
                 copy.hostShape.count());
   }
-  const MatrixShape& box = copy.shape;
-  return {{box.columns * each, static_cast<size_t>(box.rows), static_cast<size_t>(box.slices)},
-          sideOf(box, copy.inMatrix, matrix.shape(), matrix.pitch(), each, "a matrix"),
-          sideOf(box, copy.inHost, copy.hostShape, copy.hostShape.columns, each, "the host's array")};
+  return rectangle;
 }
 
 void copyRows(const opencl::Range& size, const std::byte* from, const Rectangle::Side& inFrom, std::byte* to,

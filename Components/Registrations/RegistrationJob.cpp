@@ -209,7 +209,8 @@ class JobRun {
             usesDirectionCosines_,
             *devices_,
             log_,
-            moving_ ? &*moving_ : nullptr};
+            moving_ ? &*moving_ : nullptr,
+            static_cast<int>(plans_.size())};
   }
 
   const RegistrationJob& job_;

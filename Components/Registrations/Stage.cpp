@@ -133,7 +133,8 @@ class StageRun {
         offerIterationLine(number, done + progress.iterations - 1, progress.value, done == 0);
       done += progress.iterations;
       finalValue_ = progress.value;
-      log_.progress(label, static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_));
+      const double ofStage = static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_);
+      log_.progress(label, (files_.number + ofStage) / files_.stageCount);
       if (writesEach && progress.iterations > 0) {
         takeParameters(cost, number);
         writeState(fmt::format(".R{}.It{:07}", number, progress.rows.back().state.iteration),

@@ -19,6 +19,7 @@ struct StageFiles {
   Devices& devices;
   Log& log;
   const ImageSource* moving = nullptr;  // for result images: as it was given, with its gaps
+  int stageCount = 1;
 
   std::filesystem::path transformPath(std::string_view tag = "") const;
   // Those that the stage will write. Of the files of single iterations, only those that exist already.

@@ -9,7 +9,7 @@ import SimpleITK as sitk  # noqa: N813
 
 import warpix
 import warpix.elastix as elastix
-from conftest import BLOBS, SHIFT
+from conftest import SHIFT
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_default_maps_run_and_have_itk_elastixs_values(fixed, moving):
     names = [transforms.GetParameter(index, "Transform")[0] for index in range(3)]
     assert names == ["TranslationTransform", "AffineTransform", "BSplineTransform"]
     assert image.GetPixelID() == sitk.sitkInt16
-    assert np.abs(sitk.GetArrayFromImage(image) - sitk.GetArrayFromImage(fixed)).mean() < 2
+    np.testing.assert_allclose(np.float64(transforms.GetParameter(0, "TransformParameters")), SHIFT, atol=0.2)
 
 
 def test_transformix_filter_repeats_the_result_and_heeds_edits(registered, moving):
@@ -69,7 +69,8 @@ def test_fields_and_points_are_debians(registered, moving, debian_transformix):
     points = elastix.transformix_pointset(
         moving, transforms, fixed_point_set_file_name="fixed-points.txt", reduce_output=True
     )
-    np.testing.assert_allclose(points, np.array([at for at, _ in BLOBS]) + SHIFT, atol=0.3)
+    subprocess.run([*command[:5], "-def", "fixed-points.txt"], check=True, capture_output=True)
+    np.testing.assert_allclose(points, np.loadtxt("theirs/outputpoints.txt", usecols=(30, 31, 32)), atol=1e-5)
 
 
 def test_a_script_changes_its_import(folder, capsys):

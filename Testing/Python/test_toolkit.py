@@ -28,7 +28,7 @@ def windows(array, shape):
 def test_own_kernel():
     device = warpix.Device(OPENCL)
     kernels = warpix.KernelManager(device)
-    source = """__kernel void mix(__global PIXEL* to, __global const int* from, long pitch, float2 line, int width) {
+    source = """__kernel void blend(__global PIXEL* to, __global const int* from, long pitch, float2 line, int width) {
         const int x = get_global_id(0), y = get_global_id(1);
         if (x < width) to[y * width + x] += from[y * pitch + x] * line.x + line.y; }"""
     kernels.load_source(source, defines={"PIXEL": "float"})
@@ -38,11 +38,11 @@ def test_own_kernel():
         warpix.DeviceMatrix(values, device, pitched=True),
     )
     image.set_pixel((6, 1), 100)
-    kernels.launch("mix", (7, 5), image, matrix, matrix.pitch, np.float32([2, 0.5]), 7, group=(4, 1))
+    kernels.launch("blend", (7, 5), image, matrix, matrix.pitch, np.float32([2, 0.5]), 7, group=(4, 1))
     np.testing.assert_array_equal(image + image, 4 * values + 1 + 200 * (values == 13))
     assert (device.transfers().uploads, device.transfers().downloads) == (2, 1)
     with pytest.raises(warpix.Error, match="was given a matrix of int"):
-        kernels.launch("mix", (7, 5), matrix, matrix, 1, np.float32([2, 0.5]), 7)
+        kernels.launch("blend", (7, 5), matrix, matrix, 1, np.float32([2, 0.5]), 7)
     with pytest.raises(warpix.Error, match="PIXEL"):
         kernels.load_source(source)
 

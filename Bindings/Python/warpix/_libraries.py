@@ -84,6 +84,8 @@ def _to_nibabel(image: Image) -> Any:
         array = array.reshape(*image.size, *[1] * (4 - axes), -1)
     result = sys.modules["nibabel"].Nifti1Image(array, RAS_TO_LPS @ affine, dtype=array.dtype)
     result.header.set_xyzt_units("mm")
+    if array.ndim == 5:
+        result.header.set_intent("vector")
     if axes == 4:
         result.header["pixdim"][4] = image.spacing[3]
     return result

@@ -142,6 +142,8 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
   launched += readText(folder_ / "elastix_opencl.log");
   EXPECT_EQ(findingsOfTests("ImageFilters.EveryKernel*/OpenCL"), "");
   launched += readText(folder_ / "filters_opencl.log");
+  EXPECT_EQ(findingsOfTests("ArithmeticKernel.*"), "");
+  launched += readText(folder_ / "arithmetic_opencl.log");
   for (const char* device : {"gpu", "opencl-cpu"}) {
     environment_["WARPIX_DEVICE"] = device;
     EXPECT_EQ(findingsOfTests("FeatureKernels.*/OpenCL"), "");

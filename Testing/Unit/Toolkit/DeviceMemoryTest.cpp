@@ -6,6 +6,7 @@
 
 #include "Common/PixelType.h"
 #include "OpenCL/DeviceInfo.h"
+#include "OpenCL/OpenCLSetup.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Support/ScratchFolder.h"
 #include "Testing/Support/TestDevices.h"
@@ -122,6 +123,14 @@ TEST_P(DeviceImages, ArithmeticSaturatesInEveryType) {
       expect(multiply(a, b), std::multiplies<long double>());
     });
   }
+}
+
+// The oclgrind test runs this too, and reads the log.
+TEST(ArithmeticKernel, StopsAtTheLastPixel) {
+  if (const char* folder = std::getenv("WARPIX_TEST_LOG_FOLDER")) CreateOpenCLLogger("arithmetic", folder);
+  DeviceImage image(Device(openclDeviceChoice()), {131});
+  image.fill(3);
+  EXPECT_THAT(copyOf<float>(multiply(image, image)), Each(9));
 }
 
 TEST(DeviceWithoutDoubles, StillAddsThem) {

@@ -1,0 +1,6 @@
+file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+foreach(module IN LISTS modules)
+  cmake_path(GET module STEM name)
+  add_test(NAME Python.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${WARPIX_PYTHON} ${PROJECT_BINARY_DIR} ${module})
+  set_tests_properties(Python.${name} PROPERTIES TIMEOUT 900)
+endforeach()
