@@ -14,9 +14,10 @@ import numpy as np
 import pyelastix
 import pytest
 import SimpleITK as sitk  # noqa: N813
-from conftest import BLOBS, BSPLINE, RIGID, SHIFT
 from nipype.interfaces import elastix as nipype
 from packaging.version import Version
+
+from conftest import BLOBS, BSPLINE, RIGID, SHIFT
 
 BIN = Path(shutil.which("warpix")).parent
 POINTS = np.array([at for at, _ in BLOBS], float)
@@ -190,7 +191,9 @@ def test_nipype_warps_points_and_meshes(nipype_run):
         warp = nipype.PointsWarp(points_file=file, transform_file=nipype_run.transform[1])
         return Path(warp.run().outputs.warped_file).read_text()
 
-    expect_shifted([words.split() for words in re.findall(r"OutputPoint = \[(.*?)\]", warped("fixed-points.txt"))])
+    expect_shifted(
+        [words.split() for words in re.findall(r"OutputPoint = \[(.*?)\]", warped("fixed-points.txt"))]
+    )
     head = "# vtk DataFile Version 3.0\nmesh\nASCII\nDATASET POLYDATA\nPOINTS 4 float"
     np.savetxt("mesh.vtk", POINTS, header=head, footer="POLYGONS 1 4\n3 0 1 2", comments="")
     points, cells = warped("mesh.vtk").split("POINTS 4 float")[1].split("POLYGONS")
@@ -235,7 +238,9 @@ def test_nipype_edits_a_transform(nipype_run, number, fixed):
     result, wanted = nibabel.load("out/result.nii"), nibabel.load("reference.nii.gz")
     assert (result.shape, result.get_data_dtype()) == (wanted.shape, np.uint8)
     np.testing.assert_allclose(result.affine, wanted.affine, atol=1e-3)
-    labels = sitk.Resample(sitk.ReadImage("fixed-labels.mha"), reference, interpolator=sitk.sitkNearestNeighbor)
+    labels = sitk.Resample(
+        sitk.ReadImage("fixed-labels.mha"), reference, interpolator=sitk.sitkNearestNeighbor
+    )
     assert set(np.unique(result.dataobj)) == {0, 1, 7}
     assert np.mean(voxels("out/result.nii") != sitk.GetArrayFromImage(labels)) < 0.02
     # An edit of the first file is no reason to refuse the second.
@@ -247,14 +252,18 @@ def test_slicer_elastix_loads_the_composite_the_image_and_the_field():
     call("elastix", *PAIR, *masks(), *shift_in_hdf5(SHIFT / 2), *stages, "-out", "out")
     call("transformix", "-tp", LAST, "-out", "out", "-in", "moving.mha", "-def", "all")
     expect_aligned("out/result.mhd")
-    field = sitk.DisplacementFieldTransform(sitk.ReadImage("out/deformationField.mhd", sitk.sitkVectorFloat64))
+    field = sitk.DisplacementFieldTransform(
+        sitk.ReadImage("out/deformationField.mhd", sitk.sitkVectorFloat64)
+    )
     for transform in sitk.ReadTransform("out/TransformParameters.1-Composite.h5"), field:
         expect_shifted([transform.TransformPoint(point) for point in POINTS])
 
 
 def test_slicer_elastix_gets_lines_within_a_resolution_and_can_cancel():
     endless = stage("long.txt", NumberOfResolutions=1, MaximumNumberOfIterations=10**6)
-    with subprocess.Popen(["elastix", *PAIR, *endless, "-out", "out"], stdout=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        ["elastix", *PAIR, *endless, "-out", "out"], stdout=subprocess.PIPE, text=True
+    ) as run:
         try:
             iterations = (int(line.split("\t")[0]) for line in run.stdout if "\t" in line)
             assert next(iterations) < next(iterations) < 10**6 - 1
@@ -276,7 +285,11 @@ def test_melastix_takes_no_other_file_for_an_image_or_a_stage(chain):
     assert images == ["result.0.mhd", "result.1.mhd"]
     Path("applied").mkdir()
     call("transformix", "-in", "moving.mha", "-out", "applied", "-tp", LAST)
-    assert {file.name for file in Path("applied").iterdir()} == {"result.mhd", "result.raw", "transformix.log"}
+    assert {file.name for file in Path("applied").iterdir()} == {
+        "result.mhd",
+        "result.raw",
+        "transformix.log",
+    }
 
 
 def test_melastix_parses_each_line_of_a_transform_file(chain):
@@ -338,7 +351,9 @@ def test_clearmap_registers_with_landmarks_and_finds_no_word_of_failure(fixed):
     rows = [line.split() for line in table_of_points()]
     expect_shifted([row[30:33] for row in rows])
     for row in rows:
-        assert tuple(map(int, row[22:25])) == fixed.TransformPhysicalPointToIndex([float(x) for x in row[30:33]])
+        assert tuple(map(int, row[22:25])) == fixed.TransformPhysicalPointToIndex(
+            [float(x) for x in row[30:33]]
+        )
 
 
 def test_clearmap_warps_a_tiff_stack():

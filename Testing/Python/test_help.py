@@ -60,6 +60,7 @@ def completions(line):
     [
         ("warpix reg", "register"),
         ("warpix b", "batch"),
+        ("warpix batch jobs.csv --sched", "--scheduler"),
         ("warpix filter ", "mean gaussian convolve copy"),
         ("warpix filter mean --r", "--radius"),
         ("warpix register ", "<default>"),
@@ -96,8 +97,12 @@ def test_bash_offers_each_option_of_warpix(command):
 @pytest.mark.parametrize("program", ["elastix", "transformix"])
 def test_bash_offers_the_flags_that_the_compatible_programs_know(program):
     """Their pages are written by hand, so the judge is their lists of flags."""
-    source = "".join((PROJECT / f"Apps/{name}.cpp").read_text() for name in (program.title(), "CompatibleProgram"))
-    known = set(re.findall(r'"(.+?)"', "".join(re.findall(r"\.known(?: =|\.end\(\),) \{(.*?)\}", source, re.S))))
+    source = "".join(
+        (PROJECT / f"Apps/{name}.cpp").read_text() for name in (program.title(), "CompatibleProgram")
+    )
+    known = set(
+        re.findall(r'"(.+?)"', "".join(re.findall(r"\.known(?: =|\.end\(\),) \{(.*?)\}", source, re.S)))
+    )
     lone = {"--help", "--version", "--extended-version"}
     assert completions(f"{program} ") == (known - {"-ipp"}) | lone
 
@@ -131,7 +136,9 @@ def test_the_tab_key_in_a_terminal(shell, setup, tmp_path):
 def batch(*arguments, folder, **variables):
     environment = {"PATH": os.environ["PATH"], **{name: str(value) for name, value in variables.items()}}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([shutil.which("warpix"), "batch", *arguments], cwd=folder, env=environment, **pipes)
+    return subprocess.Popen(
+        [shutil.which("warpix"), "batch", *arguments], cwd=folder, env=environment, **pipes
+    )
 
 
 def write_package(folder, code):

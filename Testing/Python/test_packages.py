@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
+
 from conftest import SHIFT
 
 PROJECT = Path(__file__).parents[2]
@@ -74,7 +75,9 @@ def test_the_itk_filters_and_all_of_the_library_link_from_the_package(prefix, pr
 
 def test_a_project_takes_the_source_as_a_subdirectory(project):
     lists = project / "CMakeLists.txt"
-    lists.write_text(re.sub(r"find_package\(.*\)", f'add_subdirectory("{PROJECT}" warpix)', lists.read_text()))
+    lists.write_text(
+        re.sub(r"find_package\(.*\)", f'add_subdirectory("{PROJECT}" warpix)', lists.read_text())
+    )
     run("cmake", "-S", project, "-B", "build", "-G", "Ninja")
     assert "CMAKE_BUILD_TYPE:STRING=\n" in Path("build/CMakeCache.txt").read_text()
     assert not Path("build/warpix/Testing").exists()
@@ -117,11 +120,10 @@ def test_the_deb_depends_on_the_package_of_each_library_that_it_loads(package):
     file, root = package
     headers = run("readelf", "--dynamic", *(root / "usr" / name for name in (*PROGRAMS, MODULE)))
     libraries = set(re.findall(r"NEEDED.*\[(.*)\]", headers))
-    owners = run("dpkg-query", "--search", *(f"*/lib/*{library}" for library in libraries))
-    needed = set(re.findall(r"^([\w.+-]+)(?::\w+)?: /(?:usr/)?lib/(?:\w+-linux-\w+/)?[^/]+$", owners, re.M))
-    depends = set(re.findall(r"(?:^|[,|] )([\w.+-]+)", run("dpkg-deb", "--field", file, "Depends")))
-    assert len(needed) > 5
-    assert needed <= depends
+    depends = re.findall(r"(?:^|, )([\w.+-]+)", run("dpkg-deb", "--field", file, "Depends"))
+    provided = {Path(path).name for path in run("dpkg-query", "--listfiles", *depends).splitlines()}
+    assert len(libraries) > 20
+    assert libraries <= provided
     assert not [name for name in depends if name.endswith("-dev") or name == "elastix"]
 
 
