@@ -57,7 +57,7 @@ def encoded(elements: Elements, syntax: str) -> bytes:
     return data
 
 
-def file_of(elements: Elements, syntax: str = EXPLICIT, has_preamble: bool = True) -> bytes:
+def file_of(elements: Elements, syntax: str, has_preamble: bool) -> bytes:
     if not has_preamble:
         return encoded(elements, IMPLICIT)
     meta: Elements = {

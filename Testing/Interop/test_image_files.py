@@ -8,11 +8,12 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-import dicom
 import nibabel as nib
 import numpy as np
 import numpy.typing as npt
 import SimpleITK as sitk  # noqa: N813
+
+import dicom
 from judge import ProgramTest, scene
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
@@ -110,8 +111,8 @@ class Nifti(ImageTest):
         shape: tuple[int, ...] = (20, 24, 16),
         sform: tuple[Array, int] | None = None,
         qform_code: int = 1,
-        header: Any = None,
-        **fields: Any,
+        header: nib.Nifti1Header | None = None,
+        **fields: object,
     ) -> str:
         """Field by field, since nibabel would mend what it saves."""
         header = nib.Nifti1Header() if header is None else header
@@ -290,12 +291,16 @@ class DicomFolder(ImageTest):
             for number, pixels in enumerate(self.volume)
         ]
 
-    def series(self, slices: list[dicom.Elements], **options: Any) -> str:
+    def series(
+        self, slices: list[dicom.Elements], syntax: str = dicom.EXPLICIT, has_preamble: bool = True
+    ) -> str:
         """The names are out of order."""
         shutil.rmtree(self.folder / "series", ignore_errors=True)
         (self.folder / "series").mkdir()
         for number, elements in enumerate(slices):
-            (self.folder / "series" / f"IM{number * 7 % 23}").write_bytes(dicom.file_of(elements, **options))
+            (self.folder / "series" / f"IM{number * 7 % 23}").write_bytes(
+                dicom.file_of(elements, syntax, has_preamble)
+            )
         return "series"
 
     def assert_is_volume(self, got: sitk.Image, affine: Array, values: Array = volume) -> None:
@@ -343,7 +348,7 @@ class DicomFolder(ImageTest):
             sitk.Resample(self.read("copy.mha"), scene(3), sitk.Transform(), sitk.sitkBSpline, -20),
         )
         self.register("series", "upright.mha")
-        centre = (tilted @ [10, 12, 8, 1])[:3]
+        centre = (tilted @ [10, 12, 8, 1])[:3].tolist()
         self.assert_maps_like("out/TransformParameters.0.txt", sitk.Transform(), [centre], 0.15)
         self.call("warpix", "transform", "out/TransformParameters.0.txt", "--image", "series/", "-o", "out/")
         self.assertEqual(self.read("out/series.mha").GetSize(), (20, 24, 16))
