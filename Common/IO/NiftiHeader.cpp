@@ -35,15 +35,16 @@ struct Fields {
 
 Error invalidHeader() {
   return Error(
-      "it has no valid NIfTI or Analyze header. Check that the ending suits the content, or export it again.");
+      "it has no valid NIfTI or Analyze header. Check that the ending suits the content, or export it "
+      "again.");
 }
 
 template <class Header>
 std::optional<Fields> fieldsOf(std::string_view bytes, std::endian order) {
-  if (bytes.size() < sizeof(Header) || valueAt<int32_t>(bytes.data(), order) != sizeof(Header))
+  if (bytes.size() < sizeof(Header) || valueAt<int32_t>(&bytes.front(), order) != sizeof(Header))
     return std::nullopt;
   Header header;
-  std::memcpy(&header, bytes.data(), sizeof(header));
+  std::memcpy(&header, &bytes.front(), sizeof(header));
   const auto get = [order]<class T>(T field) { return valueAt<T>(reinterpret_cast<char*>(&field), order); };
   const auto finiteOrZero = [](double value) { return std::isfinite(value) ? value : 0; };
 
@@ -150,7 +151,8 @@ std::optional<size_t> pixelStartOf(const Fields& fields, bool isSingleFile) {
   return fields.pixelOffset < 0 ? std::nullopt : std::optional(static_cast<size_t>(fields.pixelOffset));
 }
 
-// The file of a pair that has this ending, in the path's own case. It may be compressed though the path is not.
+// The file of a pair that has this ending, in the path's own case. It may be compressed though the path is
+// not.
 fs::path partnerOf(const fs::path& path, std::string_view ownEnding, std::string ending) {
   const size_t stemLength = path.native().size() - ownEnding.size();
   const bool isUpperCase = std::isupper(static_cast<unsigned char>(path.native()[stemLength + 1])) != 0;
