@@ -1,4 +1,4 @@
-"""Starts the package's programs. It stands outside the package, whose import would take longer than they do."""
+"""Starts the package's programs. It stands outside the package, which is slower to import than they run."""
 
 import os
 import sys

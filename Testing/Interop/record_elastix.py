@@ -24,7 +24,7 @@ def numbers(pattern: str, path: Path) -> list[float]:
     return [float(word) for found in re.findall(pattern, path.read_text()) for word in found.split()]
 
 
-def parameter_object(*paths: Path) -> Any:  # noqa: ANN401
+def parameter_object(*paths: Path) -> Any:
     parameters = itk.ParameterObject.New()
     for path in paths:
         parameters.AddParameterFile(str(path))

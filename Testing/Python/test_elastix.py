@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
-
 import warpix
 import warpix.elastix as elastix
 from conftest import SHIFT

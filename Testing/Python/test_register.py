@@ -12,7 +12,6 @@ import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
-
 import warpix
 from conftest import BLOBS, BSPLINE, RIGID, SHIFT
 

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
-
 import warpix
+from numpy.lib.stride_tricks import sliding_window_view
 from warpix import features, filters
 
 RANDOM = np.random.default_rng(8)
@@ -28,7 +27,8 @@ def windows(array, shape):
 def test_own_kernel():
     device = warpix.Device(OPENCL)
     kernels = warpix.KernelManager(device)
-    source = """__kernel void blend(__global PIXEL* to, __global const int* from, long pitch, float2 line, int width) {
+    source = """__kernel void blend(__global PIXEL* to, __global const int* from, long pitch,
+                                    float2 line, int width) {
         const int x = get_global_id(0), y = get_global_id(1);
         if (x < width) to[y * width + x] += from[y * pitch + x] * line.x + line.y; }"""
     kernels.load_source(source, defines={"PIXEL": "float"})

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-
 import warpix
 
 assert Path(warpix.__file__).is_relative_to(sys.prefix)

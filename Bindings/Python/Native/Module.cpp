@@ -22,8 +22,8 @@ void raiseAsError(const std::exception_ptr& thrown, void* type) {
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace warpix::python;
   nb::set_leak_warnings(false);  // the default device lives until the process ends
-  PyObject* error = PyErr_NewExceptionWithDoc("warpix.Error", "A problem, with its cause and its remedy.",
-                                              PyExc_RuntimeError, nullptr);
+  PyObject* error = PyErr_NewExceptionWithDoc(
+      "warpix._core.Error", "A problem, with its cause and its remedy.", PyExc_RuntimeError, nullptr);
   module.attr("Error") = nb::handle(error);
   nb::register_exception_translator(raiseAsError, error);
   module.attr("version") = WARPIX_VERSION;

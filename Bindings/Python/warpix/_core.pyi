@@ -7,8 +7,9 @@ from typing import Annotated, overload
 import numpy
 from numpy.typing import NDArray
 
-from warpix import Error as Error
 
+class Error(RuntimeError):
+    """A problem, with its cause and its remedy."""
 
 version: str = '0.1.0'
 

@@ -110,7 +110,7 @@ def _side(
 
 
 @overload
-def register(  # type: ignore[overload-overlap]
+def register(
     fixed: Any, moving: FilePath, parameters: Stages, **options: Unpack[Options]
 ) -> Result[Image]: ...
 

@@ -193,7 +193,7 @@ class KernelManager:
     def launch(
         self, kernel: str, items: Sequence[int], *arguments: object, group: Sequence[int] = ()
     ) -> None:
-        """`items` and `group` have x first. A NumPy array is passed as its bytes, for a vector or a struct."""
+        """`items` and `group` have x first. An array is passed as its bytes, for a vector or a struct."""
         self._native.launch(kernel, items, group, [_argument_of(argument) for argument in arguments])
 
     def move_to(self, device: Device) -> None:

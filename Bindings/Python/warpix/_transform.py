@@ -54,7 +54,7 @@ class Transform:
             return native.save(folder, listener)
 
     @overload
-    def apply(  # type: ignore[overload-overlap]
+    def apply(
         self,
         image: FilePath,
         *,

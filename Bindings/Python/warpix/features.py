@@ -121,7 +121,7 @@ def normalise_blocks(cells: FeatureGrid, block: Lengths = 2, epsilon: float = 1e
 def score_windows(
     blocks: FeatureGrid, window: Sequence[int], weights: FilePath | Matrix, bias: float = 0
 ) -> DeviceImage:
-    """`window` counts blocks. `weights` has a row for each of them, or is a file, which holds the bias too."""
+    """`window` counts blocks. `weights` has a row for each of them, or is a file with the bias too."""
     given: Any = weights
     device = blocks.features.device
     if is_path(given):
