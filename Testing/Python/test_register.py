@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 import time
+import warnings
 from pathlib import Path
 
 import nibabel
@@ -127,8 +128,8 @@ def test_saved_transform_gives_debians_transformix_the_same_image(result, folder
     np.testing.assert_array_equal(loaded.map_points(POINTS), result.transform.map_points(POINTS))
 
 
-@pytest.mark.filterwarnings("ignore:.*have no inverse")  # beyond the border of the B-spline
 def test_inverse_takes_labels_and_points_to_the_moving_image(result, folder):
+    warnings.filterwarnings("ignore", ".*have no inverse")  # at the border of the B-spline
     inverse = result.transform.inverse()
     np.testing.assert_allclose(inverse.map_points(result.transform.map_points(POINTS)), POINTS, atol=1e-5)
     labels, expected = inverse.apply("fixed-labels.mha", labels=True), warpix.Image.read("moving-labels.mha")
