@@ -36,7 +36,7 @@ for folder in ("b", "c"):
 for command, written in {
     "warpix register fixed.png moving.png --preset rigid -o a": "a/result.0.png",
     "elastix -f fixed.png -m moving.png -p rigid.txt -out b": "b/result.0.mhd",
-    "transformix -in moving.png -tp saved/TransformParameters.0.txt -out c": "c/result.mha",
+    "transformix -in moving.png -tp saved/TransformParameters.0.txt -out c": "c/result.png",
     "warpix batch jobs.csv -o d": "d/pair/result.0.png",
 }.items():
     subprocess.run(command.split(), check=True)
