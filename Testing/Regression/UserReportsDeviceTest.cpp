@@ -215,7 +215,10 @@ TEST(UserReportsSpeed, Elastix185_ThreadsThatOnlyHoldEachOtherUpAreSentToSleep) 
   EXPECT_LT(lost, 0.02 * crowdedUntil);
 
   // Nor does a rare hitch cost any thread, once the cores are free.
-  for (; now < crowdedUntil + 60; now += 0.1) crowding.noteLoss(now, slice, crowding.threadsAt(now, threads));
+  for (int hitch = 0; hitch < 600; ++hitch) {
+    now += 0.1;
+    crowding.noteLoss(now, slice, crowding.threadsAt(now, threads));
+  }
   EXPECT_EQ(crowding.threadsAt(now, threads), threads);
 }
 
