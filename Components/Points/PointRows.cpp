@@ -46,7 +46,7 @@ std::optional<ColumnNames> columnsNamed(std::string_view letters, const Cells& c
     const std::vector<size_t>& columns = bare.empty() ? holding : bare;
     if (columns.empty()) continue;
     names.columnOfAxis[axis] = columns.front();
-    names.repeatsAnAxis = names.repeatsAnAxis || columns.size() > 1;
+    names.repeatsAnAxis = names.repeatsAnAxis || (axis < 3 && columns.size() > 1);  // "T1 x" names no time
     if (letters[0] == 'i' || namesVoxels(wordsOf(cells[columns.front()])))
       names.coordinates = Coordinates::Indices;
   }

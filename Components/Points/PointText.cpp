@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "Common/Error.h"
 #include "Common/TextLines.h"
@@ -99,8 +100,9 @@ class TableReader {
     // A spreadsheet's error, such as #N/A, is no comment.
     if (isSpreadsheetError(line)) coordinateIn(line);
     if (isRemark(trimmed(line))) return true;
-    const char separator = names_ && names_->separator != ' ' ? names_->separator : separatorOf(line);
-    Cells cells = cellsOf(line, separator);
+    const bool isAsNamed =
+        names_ && names_->separator != ' ' && line.find(names_->separator) != std::string_view::npos;
+    Cells cells = cellsOf(line, isAsNamed ? names_->separator : separatorOf(line));
     if (points_.empty()) takeHeading(cells);
     if (cells.empty()) return true;
     if (points_.size() == count_ && std::ranges::any_of(cells, startsLikeANumber)) {
@@ -131,7 +133,7 @@ class TableReader {
     std::optional<ColumnNames> names = columnNamesIn(line);
     // A sentence in a comment, such as "x and y are in mm", names no columns.
     const bool isProse = names && names->separator == ' ' && isRemark(trimmed(line)) &&
-                         names->count != static_cast<size_t>(dimension_);
+                         std::cmp_not_equal(names->count, dimension_);
     if (!names || isProse) return false;
     if (names->repeatsAnAxis) reject("several columns are named for the same axis. Keep one of each.");
     const auto& columns = names->columnOfAxis;
@@ -139,6 +141,7 @@ class TableReader {
       reject(fmt::format("the transform is {}-D, and the line names too few axes. Name the columns {}.",
                          dimension_, std::string_view("x, y, z, t").substr(0, 3 * dimension_ - 2)));
     }
+    if (dimension_ == 2 && columns[2]) warn(line_, "the transform is 2-D, so the third axis is left out.");
     names_ = names;
     return true;
   }

@@ -36,8 +36,8 @@ void checkResultSize(const ParameterMap& keys, const ImageInfo& result, const fs
   std::optional<std::string> shortage;
   if (ImageStream::supports(path, compresses)) {
     shortage = diskShortage(bytes, path);
-  } else if ((shortage = memoryShortage(bytes))) {
-    *shortage += ". Write uncompressed .mha, .mhd or .nii, which go piece by piece";
+  } else if (const auto memory = memoryShortage(bytes)) {
+    shortage = *memory + ". Write uncompressed .mha, .mhd or .nii, which go piece by piece";
   }
   if (!shortage) return;
   keys.reject("Size",

@@ -77,7 +77,7 @@ std::optional<fs::path> findInMovedTree(const fs::path& given, const fs::path& s
     fs::path end;
     for (auto part = parts.end() - length; part != parts.end(); ++part) end /= *part;
     for (fs::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
-      const fs::path path = folder / end;
+      fs::path path = folder / end;
       if (isFile(path) && !isSameFile(path.parent_path(), start)) return path;
     }
   }

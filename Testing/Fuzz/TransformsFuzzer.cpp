@@ -55,13 +55,17 @@ std::vector<std::string> seeds() {
       elastixFile("Translation", 2, 2, "(Size 4 5)\n(Index 0 1)\n(Spacing 1 2)\n(Origin 0 -1)\n");
   std::string wide = "\xFF\xFE";
   for (const char letter : shift) wide += {letter, '\0'};
+  const std::string typed =
+      "\xEF\xBB\xBF(Transform \u201CEulerTransform\u201D) // note\r\n(Size "
+      "4,\u00A04)\n(TransformParameters 0\n\u22121 2) # x\n(CenterOfRotation '1' 1)";
+  const std::string toml =
+      "# note\nTransform = \"AffineTransform\"\nSize = [4, 4]\nTransformParameters = [1.0, 0, 0, 1e0, "
+      "-2, 3]\nCenterOfRotationPoint = [0, 0]\nUseDirectionCosines = false\n";
   return {shift,
           wide,
           matlabFile(),
-          "\xEF\xBB\xBF(Transform \u201CEulerTransform\u201D) // note\r\n(Size "
-          "4,\u00A04)\n(TransformParameters 0\n\u22121 2) # x\n(CenterOfRotation '1' 1)",
-          "# note\nTransform = \"AffineTransform\"\nSize = [4, 4]\nTransformParameters = [1.0, 0, 0, 1e0, "
-          "-2, 3]\nCenterOfRotationPoint = [0, 0]\nUseDirectionCosines = false\n",
+          typed,
+          toml,
           elastixFile("Euler", 3, 6, "(ComputeZYX \"true\")\n"),
           elastixFile("Similarity", 3, 7, "(NumberOfParameters 7)\n"),
           elastixFile("AffineLog", 2, 6, "(HowToCombineTransforms \"Add\")\n" + follows + shift),

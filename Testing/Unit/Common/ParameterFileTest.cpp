@@ -49,9 +49,7 @@ TEST(ParameterFile, NamesTheLineAndTheFault) {
 
 TEST(ParameterFile, ReadsWhatPeopleTypeAndPaste) {
   for (const char* text : {"(A “x y”)\n(B −1 200)", "(A „x y“)\n(B\u00A0–1\u00A0 200)",
-                           "(A \x93x y\x94)\n(B \x96"
-                           "1 200) // caf\xE9",
-                           "(A \"x y”)\n\uFEFF(B -1\u200B 200)",
+                           "(A \x93x y\x94)\n(B \2261 200) // caf\xE9", "(A \"x y”)\n\uFEFF(B -1\u200B 200)",
                            "```\n(A \"x y\");\n# note\n% note\n(B -1, 200) 2 levels (at least)\n```",
                            "(A \"x y\") # (a)\n(B -1 // first\n  200\n)"}) {
     EXPECT_EQ(tidied(text), "(A \"x y\")\n(B -1 200)\n") << text;

@@ -33,15 +33,14 @@ TEST(PointText, TablesAreReadAsSpreadsheetsAndScriptsSaveThem) {
         "point;;\n2;;\n\"1.5\";\"−2\";\"3\"\n4;5;6\n",
         "// landmarks\nPoint 2\n1.5 -2 3 // apex\n4 5 6 left, upper\nMade on a Monday\n",
         "points\n1.5\u00A0–2\u00A03\nL2 4 5 6\n", "```\npoint\n2 points\n1.5 -2\t3\n4 5 6\n```",
-        "1.5 -2 3\n4 5 6", "x,y,z\n1.5,-2,3\n4,5,6\n",
-        "sep=;\nExported 2024-01-02\n\nId;Z (mm);Y (mm);X (mm);Note\n;mm;mm;mm\n1;3;-2;1.5;\"a; "
-        "b\"\n2;6;5;4\n",
+        "1.5 -2 3\n4 5 6", "# x, y, z in mm\npoint\n2\n1.5 -2 3\n4 5 6", "T1_x,T1_y,T1_z\n1.5,-2,3\n4,5,6",
+        "x,y,z\n1.5,-2,3\n4,5,6\n",
+        "sep=;\nOn 2024-01-02\n\nId;Z (mm);Y (mm);X (mm);Note\n;mm;mm;mm\n1;3;-2;1.5;\"a; b\"\n2;6;5;4",
         "name\tpos x\tpos y\tpos z\nleft apex\t1.5\t-2\t3\n\t4\t5\t6\n",
         "x [mm] y [mm] z [mm]\n1.5 -2 3\n4 5 6\n", ",x,y,z\n0,1.5,-2,3\n1,4,5,6\n",
         "# z y x\n3 -2 1.5e+00\n6 5 4\n", "label,l,p,s,defined\nF-1,1.5,-2,3,1\nF-2,4,5,6,1\n",
         "label,r,a,s\nF-1,-1.5,2,3\nF-2,-4,-5,6\n",
-        "# Markups fiducial file version = 4.10\n# CoordinateSystem = 0\n# columns = "
-        "id,x,y,z,ow,ox,oy,oz\nn_0,-1.5,2,3,0,0,0,1\nn_1,-4,-5,6,0,0,0,1\n"}) {
+        "# CoordinateSystem = 0\n# columns = id,x,y,z,ow,ox\nn_0,-1.5,2,3,0,0\nn_1,-4,-5,6,0,0\n"}) {
     SCOPED_TRACE(text);
     const PointFile file = pointsIn(text);
     EXPECT_THAT(file.points, ElementsAre(Vector(1.5, -2, 3, 0), Vector(4, 5, 6, 0)));
