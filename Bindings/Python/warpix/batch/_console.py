@@ -56,7 +56,7 @@ class Console:
             return
         self._last_count = now
         text = f"{ended} of {total} jobs have ended"
-        if ended_then < ended < total:
+        if ended < total and now - since > 2:
             left = (total - ended) * (now - since) / (ended - ended_then)
             text += f", about {timedelta(seconds=round(left))} to go"
         self._write(f"{text}.", stays=not self._rewrites)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import uuid
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from queue import Empty, SimpleQueue
@@ -90,9 +90,11 @@ def results_from(
         client.loop.add_callback(fetch, number)
 
     try:
-        for number in range(len(jobs)):
-            submit(number)
-        while futures:
+        unsent = deque(range(len(jobs)))
+        while unsent or futures:
+            if unsent and arrivals.empty():  # the first results need not wait for a long table's end
+                submit(unsent.popleft())
+                continue
             try:
                 number, result = arrivals.get(timeout=0.5)
             except Empty:

@@ -102,9 +102,8 @@ def _run_pending(
             layout = layout_for(len(jobs), device, threads, at_once)
             workers = stack.enter_context(local_workers(layout))
             device, threads = None, layout.threads_per_worker
-            console.say(
-                f"Workers: {', '.join(layout.devices)}. Jobs at once in each: {layout.jobs_per_worker}."
-            )
+            names = ", ".join(layout.devices).replace("auto", "native")  # "auto" is left only without a GPU
+            console.say(f"Workers: {names}. Jobs at once in each: {layout.jobs_per_worker}.")
         from . import _dispatch  # imports Dask, while the workers do
 
         client = stack.enter_context(
