@@ -27,7 +27,7 @@ LOOPBACK_FLAGS = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address"
 BATCH = ["warpix", "batch"]
 
 # In every new process. A job named crash... kills its worker. One named slow... lasts while "hold" exists,
-# and one named near... until the first crash.
+# and one named near... until the first crash, and then long enough to meet another.
 SABOTAGE = """
 import os, signal, time
 import warpix._register as module
@@ -40,11 +40,12 @@ def register(*, output, **options):
     if output.name.startswith("crash"):
         while "near" not in starts.read_text():
             time.sleep(0.05)
+        time.sleep(0.3)
         os.kill(os.getpid(), signal.SIGKILL)
     while output.name.startswith("slow") and hold.exists():
         time.sleep(0.05)
-    if output.name.startswith("near") and starts.read_text().count(output.name) == 1:
-        time.sleep(100)
+    if output.name.startswith("near"):
+        time.sleep(100 if starts.read_text().count(output.name) == 1 else 1)
     return real(output=output, **options)
 
 module.register = register
