@@ -8,6 +8,7 @@
 #include "Apps/HelpExamples.h"
 #include "Apps/Options.h"
 #include "Apps/Process.h"
+#include "Apps/ReportCommand.h"
 #include "Common/Devices.h"
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
@@ -31,6 +32,8 @@ struct RegisterOptions {
   std::vector<std::string> parameterFiles;
   std::string preset;
   bool showsProfile = false;
+  bool writesReport = false;
+  ReportJob report;
 };
 
 struct CheckOptions {
@@ -78,6 +81,8 @@ CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
   addThreads(command, job.threads);
   addDevice(command, job.device);
   command.add_flag("--profile", options.showsProfile, "Show where the run's time went");
+  addTruthOptions(command, options.report,
+                  command.add_flag("--report", options.writesReport, "Also write DIR/report.html and .json"));
   command.callback([&options] {
     if (options.parameterFiles.empty() && options.preset.empty()) {
       throw CLI::RequiredError("Either -p FILE or --preset rigid|affine|bspline");
@@ -197,6 +202,7 @@ void registerImages(const RegisterOptions& options, Log& log) {
   if (outcome.resultImage) log.info("Result image: " + outcome.resultImage->string());
   if (!outcome.transformFile.empty()) log.info("Transform:    " + outcome.transformFile.string());
   log.info("Log:          " + (job.outputFolder / "elastix.log").string());
+  if (options.writesReport) runReport(reportJobAfter(job, options.report), log);
   if (options.showsProfile) log.info("\n" + times.table());
 }
 
@@ -215,6 +221,8 @@ int run(int argc, char** argv) {
   const CLI::App* filterCommand = addFilter(app, filterJob);
   FeaturesJob featuresJob;
   const CLI::App* featuresCommand = addFeatures(app, featuresJob);
+  ReportJob reportJob;
+  const CLI::App* reportCommand = addReport(app, reportJob);
   CheckOptions checkOptions;
   const CLI::App* checkCommand = addCheck(app, checkOptions);
   const CLI::App* componentsCommand = app.add_subcommand("components", "List the components and their keys");
@@ -235,6 +243,7 @@ int run(int argc, char** argv) {
   if (exportCommand->parsed()) return exitCodeOf(log, [&] { runExport(exportJob, log); });
   if (filterCommand->parsed()) return exitCodeOf(log, [&] { runFilter(filterJob, log); });
   if (featuresCommand->parsed()) return exitCodeOf(log, [&] { runFeatures(featuresJob, log); });
+  if (reportCommand->parsed()) return exitCodeOf(log, [&] { runReport(reportJob, log); });
   if (checkCommand->parsed()) return exitCodeOf(log, [&] { checkFiles(checkOptions); });
   if (componentsCommand->parsed())
     return exitCodeOf(log, [] { std::fputs(componentPage().c_str(), stdout); });

@@ -10,6 +10,7 @@
 #include "Common/Log.h"
 #include "Common/Stopwatch.h"
 #include "Components/Registrations/RegistrationJob.h"
+#include "Components/Report/RunRecord.h"
 #include "Components/Resamplers/OutputPlaces.h"
 #include "Components/Resamplers/TransformixJob.h"
 
@@ -60,6 +61,7 @@ void openJobLog(Log& log, std::string_view program, const std::filesystem::path&
 }
 
 void logOptions(Log& log, const RegistrationJob& job) {
+  logWorkingFolder(log);
   log.detail("Command line options:");
   logPaths(log, "-f", job.fixed.images);
   logPaths(log, "-m", job.moving.images);

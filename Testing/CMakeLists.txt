@@ -41,7 +41,7 @@ function(warpix_add_tests target folder)
                        PROPERTIES TIMEOUT 900)
 endfunction()
 
-foreach(module test_filter_command test_image_files test_itk_files test_transform_command)
+foreach(module test_filter_command test_image_files test_itk_files test_report test_transform_command)
   add_test(NAME SimpleITK.${module} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/Interop/run ${PROJECT_BINARY_DIR} ${module})
   set_tests_properties(SimpleITK.${module} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()

@@ -120,10 +120,10 @@ Probe deepestOf(const Survey& survey, std::vector<Probe> probes) {
 std::string foldWarning(const StageVerdict& verdict, const Probe& deepest, int dimension) {
   return fmt::format(
       "the transform folds in {} of the fixed image: its Jacobian determinant falls to {:.3g} at the voxel "
-      "({:.0f}). The result is torn or doubled there, and has no inverse. Use a coarser grid "
-      "(FinalGridSpacingInPhysicalUnits), add TransformBendingEnergyPenalty, or lower MaximumStepLength.",
+      "({:.0f}). {}",
       verdict.foldedShare < 1e-3 ? "a small part" : fmt::format("about {:.3g}%", 100 * verdict.foldedShare),
-      deepest.determinant, fmt::join(deepest.voxel.data(), deepest.voxel.data() + dimension, ", "));
+      deepest.determinant, fmt::join(deepest.voxel.data(), deepest.voxel.data() + dimension, ", "),
+      adviceOnFolds);
 }
 
 // Empty if there is no sign of it.

@@ -5,6 +5,10 @@
 
 namespace warpix {
 
+constexpr const char* adviceOnFolds =
+    "The result is torn or doubled there, and has no inverse. Use a coarser grid "
+    "(FinalGridSpacingInPhysicalUnits), add TransformBendingEnergyPenalty, or lower MaximumStepLength.";
+
 struct OptimisedStage {
   std::shared_ptr<const Transform> start, end;  // the start includes the initial pose
   CostChange cost;

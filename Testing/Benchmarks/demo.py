@@ -13,7 +13,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from points import Point, distances, map_points
+from points import Point, distances, map_points, write_points
 from programs import ROOT, ProgramError, ours, peer, run
 
 SCAN = Path("/usr/share/mricron/templates/ch2.nii.gz")
@@ -101,7 +101,12 @@ def main() -> None:
     print(f"\nError against the known warp, at {len(points)} points in the brain:")
     print(f"  before  {summary(distances(points, truth))}")
     print(f"  after   {summary(distances(found, truth))}")
-    print(f"To see it, open {results / 'result.1.nii.gz'} over {bent} in an image viewer.")
+
+    landmarks: list[str | Path] = []
+    for side, own in (("fixed", points), ("moving", truth)):
+        landmarks += [f"--{side}-landmarks", write_points(FOLDER / f"{side}-landmarks.txt", own)]
+    run([ours("warpix"), "report", results, *landmarks])
+    print(f"To see it, open {results / 'report.html'} in a web browser.")
 
 
 if __name__ == "__main__":

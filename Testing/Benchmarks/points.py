@@ -20,11 +20,16 @@ def read_points(path: Path) -> list[Point]:
     return [_point(line) for line in path.read_text().splitlines()[2:] if line.strip()]
 
 
+def write_points(path: Path, points: Sequence[Point]) -> Path:
+    rows = [" ".join(map(str, point)) for point in points]
+    path.write_text("\n".join(["point", str(len(rows)), *rows, ""]))
+    return path
+
+
 def map_points(transform: Path, points: Sequence[Point]) -> list[Point]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rows = [" ".join(map(str, point)) for point in points]
-        (folder / "points.txt").write_text("\n".join(["point", str(len(rows)), *rows, ""]))
+        write_points(folder / "points.txt", points)
         run([peer("transformix"), "-def", folder / "points.txt", "-tp", transform, "-out", folder])
         output = (folder / "outputpoints.txt").read_text()
     return [_point(text) for text in re.findall(r"OutputPoint = \[(.*?)\]", output)]

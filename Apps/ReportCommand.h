@@ -1,0 +1,59 @@
+#pragma once
+
+// `warpix report`, and the same as a part of `warpix register`.
+
+#include "Apps/Options.h"
+#include "Common/Log.h"
+#include "Components/Registrations/RegistrationJob.h"
+#include "Components/Report/Report.h"
+
+namespace warpix {
+
+// `flag`, if there is one, is what these options need.
+inline void addTruthOptions(CLI::App& command, ReportJob& job, CLI::Option* flag = nullptr) {
+  const auto addPair = [&](const std::string& name, ReportJob::File& fixed, ReportJob::File& moving,
+                           const std::string& help) {
+    CLI::Option* first = addInput(command, "--fixed-" + name, fixed, help);
+    first->needs(addInput(command, "--moving-" + name, moving, "The same of the moving image")->needs(first));
+    if (flag != nullptr) first->needs(flag);
+  };
+  addPair("landmarks", job.fixedLandmarks, job.movingLandmarks,
+          "Points of the fixed image, for the report's landmark error");
+  addPair("labels", job.fixedLabels, job.movingLabels, "Label map of the fixed image, for the report's Dice");
+}
+
+inline CLI::App* addReport(CLI::App& app, ReportJob& job) {
+  CLI::App& command =
+      *app.add_subcommand("report", "Show a registration's result on a web page, with a verdict");
+  addInput(command, "DIR", job.folder, "The output folder of warpix register or elastix")
+      ->type_name("")
+      ->required();
+  addPath(command, "-o,--output", job.page,
+          "The page; by default DIR/report.html. Its figures go to a .json beside it")
+      ->type_name("FILE");
+  addInput(command, "--fixed", job.fixed, "The fixed image; by default the one that DIR/elastix.log names");
+  addInput(command, "--moving", job.moving, "The same for the moving image");
+  addInput(command, "--fixed-mask", job.fixedMask,
+           "Where folds and similarity count; by default the run's mask");
+  addTruthOptions(command, job);
+  addThreads(command, job.threads);
+  return &command;
+}
+
+inline ReportJob reportJobAfter(const RegistrationJob& run, ReportJob job) {
+  job.folder = run.outputFolder;
+  job.fixed = run.fixed.images.front();
+  job.moving = run.moving.images.front();
+  if (!run.fixed.masks.empty()) job.fixedMask = run.fixed.masks.front();
+  job.threads = run.threads;
+  return job;
+}
+
+inline void runReport(const ReportJob& job, Log& log) {
+  const ReportFiles files = writeReport(job, log);
+  log.info("Report:       " + files.page.string());
+  log.info("Figures:      " + files.figures.string());
+  log.info("Verdict:      " + files.verdict);
+}
+
+}  // namespace warpix

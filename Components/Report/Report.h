@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace warpix {
+
+class Log;
+
+// Images, mask and landmarks that are not given come from the folder's elastix.log.
+struct ReportJob {
+  using File = std::optional<std::filesystem::path>;
+
+  std::filesystem::path folder{};  // a registration's
+  File fixed{}, moving{}, fixedMask{};
+  File fixedLandmarks{}, movingLandmarks{};
+  File fixedLabels{}, movingLabels{};
+  File page{};      // by default report.html in the folder; the figures lie beside it, as .json
+  int threads = 0;  // 0: all
+};
+
+struct ReportFiles {
+  std::filesystem::path page, figures;
+  std::string verdict;  // "ok", "folded", "worse" or "diverged"
+};
+
+// Needs no device. Throws Error.
+ReportFiles writeReport(const ReportJob& job, Log& log);
+
+}  // namespace warpix
