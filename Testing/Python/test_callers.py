@@ -14,10 +14,9 @@ import numpy as np
 import pyelastix
 import pytest
 import SimpleITK as sitk  # noqa: N813
+from conftest import BLOBS, BSPLINE, RIGID, SHIFT
 from nipype.interfaces import elastix as nipype
 from packaging.version import Version
-
-from conftest import BLOBS, BSPLINE, RIGID, SHIFT
 
 BIN = Path(shutil.which("warpix")).parent
 POINTS = np.array([at for at, _ in BLOBS], float)

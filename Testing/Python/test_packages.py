@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
-
 from conftest import SHIFT
 
 PROJECT = Path(__file__).parents[2]
