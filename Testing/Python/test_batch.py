@@ -15,10 +15,9 @@ import numpy as np
 import psutil
 import pytest
 import SimpleITK as sitk  # noqa: N813
-from distributed import Client, LocalCluster
-
 import warpix
 from conftest import BLOBS, RIGID, SHIFT
+from distributed import Client, LocalCluster
 from warpix.batch import _local
 
 PAIR = {"fixed": "fixed.mha", "moving": "moving.mha"}
