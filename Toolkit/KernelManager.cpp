@@ -31,6 +31,15 @@ opencl::Queue& queueOf(const Device& device) {
       device.name());
 }
 
+opencl::Handle<cl_program> build(const UsersProgram& source, const opencl::Context& context) {
+  try {
+    return opencl::buildUsersProgram(context.handle(), context.device(), source.text, source.buildOptions,
+                                     source.name);
+  } catch (const opencl::Error& problem) {
+    throw Error("{}", source.withOwnPlaces(problem.what()));
+  }
+}
+
 // One parameter of a launch. A type that OpenCL C does not name, such as a struct, is taken on trust.
 struct Slot {
   const std::string& kernelName;
@@ -113,8 +122,7 @@ struct detail::KernelManagerState {
 
   void load(const UsersProgram& source) {
     const opencl::Context& context = queueOf(device).context();
-    const auto program = opencl::buildUsersProgram(context.handle(), context.device(), source.text,
-                                                   source.buildOptions, source.name);
+    const auto program = build(source, context);
     std::map<std::string, LoadedKernel> loaded;
     for (const std::string& name : opencl::kernelNamesOf(program.get())) {
       opencl::Kernel kernel(program.get(), context.device().handle, name.c_str());

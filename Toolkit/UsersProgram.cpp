@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <locale>
 
 #include "Common/Error.h"
@@ -36,13 +37,26 @@ std::string defineLine(const std::string& name, const std::string& value) {
 }  // namespace
 
 UsersProgram::UsersProgram(std::string ownName, const std::string& source, const ProgramOptions& options)
-    : name(std::move(ownName)) {
+    : name(std::move(ownName)), addedLines_(static_cast<int>(options.defines.size()) + 1) {
   for (const auto& [macro, value] : options.defines) text += defineLine(macro, value);
   std::string inLog = name;
   std::ranges::replace_if(
       inLog, [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; }, '_');
   text += fmt::format("#line 1 \"{}\"\n{}", inLog, source);
   for (const std::filesystem::path& folder : options.includeFolders) addIncludeFolder(folder);
+}
+
+std::string UsersProgram::withOwnPlaces(std::string log) const {
+  constexpr std::string_view mark = "<kernel>:";
+  for (size_t at = log.find(mark); at != std::string::npos; at = log.find(mark, at + 1)) {
+    int line = 0;
+    const char* end = std::from_chars(log.data() + at + mark.size(), log.data() + log.size(), line).ptr;
+    if (line <= addedLines_) continue;
+    const std::string place = fmt::format("{}:{}", name, line - addedLines_);
+    log.replace(at, end - &log[at], place);
+    at += place.size();
+  }
+  return log;
 }
 
 // Drivers disagree on how to quote a path, so one that would need it is named by its descriptor.
