@@ -76,7 +76,8 @@ TEST_F(NiftiFields, AreLaidOutAsTheOriginals) {
   constexpr size_t sizesAt = 40, spacingAt = 76, pixelsAt = 352;
   const auto valuesOf = [](const std::string& file) {
     const auto* first = reinterpret_cast<const float*>(file.data() + pixelsAt);
-    return std::vector<double>(first, first + (file.size() - pixelsAt) / sizeof(float));
+    const size_t count = (file.size() - pixelsAt) / sizeof(float);
+    return std::vector<double>(first, first + count);
   };
   RandomTransforms random(210);
   for (const int dimension : {2, 3}) {

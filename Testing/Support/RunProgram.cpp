@@ -61,7 +61,7 @@ std::optional<std::filesystem::path> debianProgram(const std::string& name) {
   const char* path = std::getenv("PATH");
   std::istringstream folders(path != nullptr ? path : "");
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path program = std::filesystem::path(folder) / name;
+    std::filesystem::path program = std::filesystem::path(folder) / name;
     std::error_code absent;
     if (access(program.c_str(), X_OK) == 0 &&
         !std::filesystem::equivalent(program, ourProgram(name), absent)) {
