@@ -245,6 +245,10 @@ RegisteredPair::RegisteredPair(ReportJob job, const RunRecord& record, Log& log)
   movingLabels = readLabels(files.movingLabels, stored);
   fixedRange = greyRangeOf(inputs.fixed);
   movingRange = greyRangeOf(inputs.moving);
+  // Images of one kind share a range, so that a perfect match has no tint.
+  const double gap =
+      std::abs(fixedRange.low - movingRange.low) + std::abs(fixedRange.high - movingRange.high);
+  if (gap < 0.25 * (fixedRange.high - fixedRange.low)) fixedRange = movingRange;
 
   chain = stored.chain;
   linearPart = linearPartOf(chain);

@@ -16,7 +16,8 @@ from typing import IO, Any
 # Chromium listens on descriptor 3 and answers on 4. Its sandbox refuses root, which CI is.
 COMMAND = (
     'exec timeout 300 chromium --headless --no-sandbox --remote-debugging-pipe --user-data-dir="$0" '
-    "--disable-gpu --hide-scrollbars --disable-dev-shm-usage --disable-background-networking --disable-component-update "
+    "--disable-gpu --hide-scrollbars --disable-dev-shm-usage "
+    "--disable-background-networking --disable-component-update "
     '--no-first-run --host-resolver-rules="MAP * ~NOTFOUND" about:blank 3<&0 4>&1 </dev/null >/dev/null 2>&1'
 )
 DRAWN = """new Promise(function check(done) {

@@ -348,7 +348,7 @@ class InChromium(ReportTest):
         )
         self.assertEqual((page.problems(), page.requests()), ([], [report.resolve().as_uri()]))
 
-        # A ball left of, behind and above the middle. Its grid has swapped, flipped, sheared and unequal axes.
+        # A ball left of, behind and above the middle, on swapped, flipped, sheared and unequal axes.
         grid = sitk.Image([40, 90, 600], sitk.sitkFloat32)
         grid.SetSpacing([1.5, 0.7, 0.1])
         grid.SetDirection([0, -0.96, 0.28, 0.28, 0.28, 0.96, -0.96, 0, 0])
