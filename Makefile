@@ -30,7 +30,7 @@ bench-programs: programs build/itk-elastix/requirements.txt
 	cmake --build build -j $(JOBS) --target warpix_kernel_times warpix_warm_jobs
 
 sanitize: configure
-	cmake --build build -j $(JOBS) --target sanitized
+	cmake --build build -j $(JOBS) --target warpix_sanitized_all
 	JOBS=$(JOBS) Testing/sanitize build
 
 # auditwheel copies ITK and the other libraries into the wheel.

@@ -1,4 +1,4 @@
-# The target `sanitized`: copies of the programs and the tests in sanitized/bin, whose library runs under
+# The target warpix_sanitized_all: copies of the programs and the tests in sanitized/, whose library runs under
 # the address and undefined-behaviour sanitizers. Only the library is compiled again.
 
 find_package(CLI11 REQUIRED)
@@ -18,8 +18,9 @@ target_precompile_headers(warpix_core_sanitized PRIVATE
   <algorithm> <filesystem> <fstream> <functional> <future> <map> <optional> <set> <Eigen/Core> <fmt/format.h>)
 set_target_properties(warpix_core_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-set(folder ${PROJECT_BINARY_DIR}/sanitized/bin)
-add_custom_target(sanitized COMMAND sh -c "cp ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/*.so ${folder}" VERBATIM)
+set(folder ${PROJECT_BINARY_DIR}/sanitized)
+file(MAKE_DIRECTORY ${folder})
+add_custom_target(warpix_sanitized_all COMMAND sh -c "cp ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/*.so ${folder}" VERBATIM)
 foreach(program elastix transformix warpix warpix_unit_tests warpix_regression_tests)
   # The instrumented objects come first, so the linker takes nothing of theirs from the ordinary library.
   add_executable(${program}_sanitized EXCLUDE_FROM_ALL
@@ -27,7 +28,10 @@ foreach(program elastix transformix warpix warpix_unit_tests warpix_regression_t
   get_target_property(libraries ${program} LINK_LIBRARIES)
   target_link_libraries(${program}_sanitized PRIVATE ${libraries})
   target_link_options(${program}_sanitized PRIVATE ${sanitizers})
-  set_target_properties(${program}_sanitized PROPERTIES OUTPUT_NAME ${program} RUNTIME_OUTPUT_DIRECTORY ${folder})
+  set_target_properties(${program}_sanitized PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
+  # With this as its OUTPUT_NAME, Ninja would build it whenever the ordinary program is asked for.
+  add_custom_command(TARGET ${program}_sanitized POST_BUILD
+                     COMMAND ln -f $<TARGET_FILE:${program}_sanitized> ${folder}/${program})
   add_dependencies(${program}_sanitized ${program})
-  add_dependencies(sanitized ${program}_sanitized)
+  add_dependencies(warpix_sanitized_all ${program}_sanitized)
 endforeach()
