@@ -16,8 +16,9 @@ extern "C" void endAfterCrash(int number) {
     (void)raise(number);  // the default action is back
     return;
   }
-  for (const char* text : {"ERROR: Cannot read ", fileInForeignReader,
-                           ": the file is damaged, and its format's library gave up. Copy or export it again.\n"}) {
+  for (const char* text :
+       {"ERROR: Cannot read ", fileInForeignReader,
+        ": the file is damaged, and its format's library gave up. Copy or export it again.\n"}) {
     if (write(STDERR_FILENO, text, std::strlen(text)) < 0) break;
   }
   _exit(1);

@@ -20,12 +20,13 @@ DeviceImage filtered(const DeviceImage& image, const Filter& filter, std::option
 
 }  // namespace
 
-DeviceImage mean(const DeviceImage& image, const std::vector<int64_t>& radius, std::optional<PixelType> type) {
+DeviceImage mean(const DeviceImage& image, const std::vector<int64_t>& radius,
+                 std::optional<PixelType> type) {
   return filtered(image, Filter::mean(image.geometry(), radius), type);
 }
 
-DeviceImage gaussian(const DeviceImage& image, const std::vector<double>& sigma, std::optional<PixelType> type,
-                     GaussianKind kind) {
+DeviceImage gaussian(const DeviceImage& image, const std::vector<double>& sigma,
+                     std::optional<PixelType> type, GaussianKind kind) {
   return filtered(image, Filter::gaussian(image.geometry(), sigma, kind), type);
 }
 

@@ -35,7 +35,8 @@ std::vector<double> numbersOf(const DicomSlice& slice, const char* tag, size_t c
   std::string text = textOf(slice, tag);
   std::ranges::replace(text, '\\', ' ');
   std::vector<double> numbers;
-  for (Words words(text); const std::optional<double> number = numberIn(words.next());) numbers.push_back(*number);
+  for (Words words(text); const std::optional<double> number = numberIn(words.next());)
+    numbers.push_back(*number);
   if (numbers.size() != count) numbers.clear();
   return numbers;
 }
@@ -90,7 +91,8 @@ std::vector<DicomSlice> slicesIn(const fs::path& folder) {
   std::vector<DicomSlice> slices;
   std::string remedy = "Name an image file, or the folder that holds the slices";
   for (const fs::path& entry : entries) {
-    if (fs::is_directory(entry)) remedy = "Name the subfolder that holds the slices, such as " + entry.string();
+    if (fs::is_directory(entry))
+      remedy = "Name the subfolder that holds the slices, such as " + entry.string();
     if (!fs::is_regular_file(entry) && fs::exists(entry)) continue;
     if (auto slice = namingSlice(entry, [&] { return sliceIn(entry); })) slices.push_back(std::move(*slice));
   }
@@ -114,11 +116,13 @@ void dropExtras(std::vector<DicomSlice>& slices, std::vector<std::string>& warni
   const std::string name = nameOf(*extra);
   const size_t count = std::erase_if(slices, isExtra);
   if (slices.empty()) {
-    throw Error("its files, such as {}, are scouts or have no position, and so make no volume. Name one of them.",
-                name);
+    throw Error(
+        "its files, such as {}, are scouts or have no position, and so make no volume. Name one of them.",
+        name);
   }
-  warnings.push_back(fmt::format("scouts and images without a position are left out: {} of {} files, such as {}.",
-                                 count, count + slices.size(), name));
+  warnings.push_back(
+      fmt::format("scouts and images without a position are left out: {} of {} files, such as {}.", count,
+                  count + slices.size(), name));
 }
 
 void requireOneSeries(const std::vector<DicomSlice>& slices) {
@@ -131,29 +135,32 @@ void requireOneSeries(const std::vector<DicomSlice>& slices) {
   for (const auto& [key, members] : series) {
     const DicomSlice& first = *members.front();
     if (list.size() == mostListed) break;
-    list.push_back(fmt::format(R"(number "{}" "{}" with UID {} ({} files, such as {}))", textOf(first, seriesNumberTag),
-                               textOf(first, descriptionTag), textOf(first, seriesUidTag), members.size(),
-                               nameOf(first)));
+    list.push_back(fmt::format(R"(number "{}" "{}" with UID {} ({} files, such as {}))",
+                               textOf(first, seriesNumberTag), textOf(first, descriptionTag),
+                               textOf(first, seriesUidTag), members.size(), nameOf(first)));
   }
-  throw Error("it holds {} series, among them {}. Put the one that you want in a folder of its own.", series.size(),
-              fmt::join(list, "; "));
+  throw Error("it holds {} series, among them {}. Put the one that you want in a folder of its own.",
+              series.size(), fmt::join(list, "; "));
 }
 
 void requireLikeSlices(const std::vector<DicomSlice>& slices) {
   const DicomSlice& first = slices.front();
   for (const DicomSlice& slice : slices) {
     if (hasImageType(slice, "MOSAIC")) {
-      throw Error("{} is a mosaic, with many slices in one picture. Convert the series, with dcm2niix for example.",
-                  nameOf(slice));
+      throw Error(
+          "{} is a mosaic, with many slices in one picture. Convert the series, with dcm2niix for example.",
+          nameOf(slice));
     }
     if (slice.info.geometry.size[2] > 1 && slices.size() > 1)
-      throw Error("{} is a volume by itself, among other images. Name that file, or move it away.", nameOf(slice));
+      throw Error("{} is a volume by itself, among other images. Name that file, or move it away.",
+                  nameOf(slice));
     Geometry moved = slice.info.geometry;
     moved.origin = first.info.geometry.origin;
-    const bool hasSameSize = moved.size == first.info.geometry.size && slice.info.channels == first.info.channels;
+    const bool hasSameSize =
+        moved.size == first.info.geometry.size && slice.info.channels == first.info.channels;
     if (hasSameSize && liesLike(first.info.geometry, moved)) continue;
-    throw Error("its slices {} and {} differ in {}. Put each stack of slices in a folder of its own.", nameOf(first),
-                nameOf(slice), hasSameSize ? "orientation or pixel spacing" : "size");
+    throw Error("its slices {} and {} differ in {}. Put each stack of slices in a folder of its own.",
+                nameOf(first), nameOf(slice), hasSameSize ? "orientation or pixel spacing" : "size");
   }
 }
 
@@ -162,21 +169,26 @@ void sortByPosition(std::vector<DicomSlice>& slices, std::vector<std::string>& w
   const Vector3d normal = axisOf(slices.front(), 2);
   const auto height = [&](const DicomSlice& slice) { return positionOf(slice).dot(normal); };
   std::ranges::stable_sort(slices, {}, height);
-  const auto copies = std::unique(slices.begin(), slices.end(), [&](const DicomSlice& a, const DicomSlice& b) {
-    if (height(b) - height(a) > 1e-3 * a.info.geometry.spacing[0]) return false;
-    if (InputFile(a.file).text() == InputFile(b.file).text()) return true;
-    throw Error(
-        "it has repeated slices: {} and {} lie at the same position, as several echoes, phases or time points do. "
-        "Put the slices of one volume in a folder of their own.",
-        nameOf(a), nameOf(b));
-  });
+  const auto copies =
+      std::unique(slices.begin(), slices.end(), [&](const DicomSlice& a, const DicomSlice& b) {
+        if (height(b) - height(a) > 1e-3 * a.info.geometry.spacing[0]) return false;
+        if (InputFile(a.file).text() == InputFile(b.file).text()) return true;
+        throw Error(
+            "it has repeated slices: {} and {} lie at the same position, as several echoes, phases or time "
+            "points do. "
+            "Put the slices of one volume in a folder of their own.",
+            nameOf(a), nameOf(b));
+      });
   if (copies == slices.end()) return;
-  warnings.push_back(fmt::format("copies of other files are left out: {} of {} files.", slices.end() - copies, slices.size()));
+  warnings.push_back(fmt::format("copies of other files are left out: {} of {} files.", slices.end() - copies,
+                                 slices.size()));
   slices.erase(copies, slices.end());
 }
 
 Error unevenSlices(const std::vector<DicomSlice>& slices, const Geometry& grid) {
-  const auto stepAfter = [&](size_t at) { return (positionOf(slices[at + 1]) - positionOf(slices[at])).norm(); };
+  const auto stepAfter = [&](size_t at) {
+    return (positionOf(slices[at + 1]) - positionOf(slices[at])).norm();
+  };
   size_t shortest = 0, longest = 0;
   for (size_t at = 1; at + 1 < slices.size(); ++at) {
     if (stepAfter(at) < stepAfter(shortest)) shortest = at;
@@ -187,7 +199,8 @@ Error unevenSlices(const std::vector<DicomSlice>& slices, const Geometry& grid) 
   };
   const double tilt = skewOf(grid);
   return Error(
-      "its slices are unevenly spaced or out of line, or some are missing: the steps range from {}, to {}{}. Add "
+      "its slices are unevenly spaced or out of line, or some are missing: the steps range from {}, to {}{}. "
+      "Add "
       "the missing files, keep an evenly spaced part, or resample the series, with dcm2niix for example.",
       describe(shortest), describe(longest),
       tilt < 0.1 ? "" : fmt::format(", with a gantry tilt of {:.1f} degrees", tilt));
@@ -210,10 +223,12 @@ Geometry gridOf(const std::vector<DicomSlice>& slices, std::vector<std::string>&
     if ((positionOf(slices[at]) - onGrid).norm() > tolerance) throw unevenSlices(slices, grid);
   }
   if (isTilted) {
-    warnings.push_back(fmt::format(
-        "its slices have a gantry tilt of {:.1f} degrees. Each voxel keeps its true position, on axes that are not "
-        "at right angles. Programs that discard the tilt, such as ITK's series reader, place them differently.",
-        skewOf(grid)));
+    warnings.push_back(
+        fmt::format("its slices have a gantry tilt of {:.1f} degrees. Each voxel keeps its true position, on "
+                    "axes that are not "
+                    "at right angles. Programs that discard the tilt, such as ITK's series reader, place "
+                    "them differently.",
+                    skewOf(grid)));
   }
   return grid;
 }

@@ -8,7 +8,8 @@
 
 namespace warpix {
 
-// Refuses slices that lie on no regular grid. A tilted gantry gives a grid whose axes are not at right angles.
+// Refuses slices that lie on no regular grid. A tilted gantry gives a grid whose axes are not at right
+// angles.
 ImageHeader readDicomFolderHeader(const std::filesystem::path& folder);
 
 Image readDicomFolderPixels(const ImageHeader& header);

@@ -108,7 +108,8 @@ std::string writeThroughItk(const Image& given, const Draft& draft, const FileKi
   constexpr size_t headerRoom = 256 << 10;
   draft.requireRoom(image.bytes().size() + image.bytes().size() / 8 + headerRoom);
   writeWithItk(image, draft.file(kind.ending), compress);
-  const std::optional<Geometry> read = readBack(draft.file(kind.ending), image, kind.format->readsBackExactly);
+  const std::optional<Geometry> read =
+      readBack(draft.file(kind.ending), image, kind.format->readsBackExactly);
   if (!read) {
     throw Error("what was written does not read back. Check that the disk has room, or use .mha or .nii.gz.");
   }
@@ -165,7 +166,10 @@ std::optional<std::string> writeImage(const Image& image, const fs::path& path, 
     draft.publish(kind.ending, path);
   });
   if (lost.empty()) return std::nullopt;
-  return fmt::format("{}: the format does not keep the image's {}, so other programs will misplace it. Use .mha, .nrrd or .nii.gz.", path.string(), lost);
+  return fmt::format(
+      "{}: the format does not keep the image's {}, so other programs will misplace it. Use .mha, .nrrd or "
+      ".nii.gz.",
+      path.string(), lost);
 }
 
 void checkWritable(const ImageInfo& info, const fs::path& path) {

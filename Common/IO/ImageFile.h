@@ -22,7 +22,8 @@ Image readDisplacementField(const std::filesystem::path& path);
 
 // The name's ending selects the format. The file is whole or absent, and so is a separate data file.
 // Returns a warning if the format has lost where the voxels lie.
-std::optional<std::string> writeImage(const Image& image, const std::filesystem::path& path, bool compress = false);
+std::optional<std::string> writeImage(const Image& image, const std::filesystem::path& path,
+                                      bool compress = false);
 
 // Throws if the format is unknown or cannot hold such an image. For use before long work.
 void checkWritable(const ImageInfo& info, const std::filesystem::path& path);

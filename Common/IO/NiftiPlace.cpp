@@ -49,7 +49,9 @@ PerAxis spacingOf(const NiftiPlace& place, const Geometry& geometry) {
     double step = place.pixdim[axis + 1];
     if (!std::isnormal(step) && axis < 3 && place.sformCode > 0) step = place.sform.col(axis).norm();
     if (!std::isnormal(step) && (axis >= 3 || geometry.size[axis] == 1)) step = 1;
-    spacing[axis] = step * (axis < 3 ? millimetresPerUnit(place.units) : axis == 3 ? secondsPerUnit(place.units) : 1);
+    spacing[axis] = step * (axis < 3    ? millimetresPerUnit(place.units)
+                            : axis == 3 ? secondsPerUnit(place.units)
+                                        : 1);
   }
   return spacing;
 }
@@ -82,15 +84,18 @@ double skewOf(const Affine& sform) {
 
 bool itkTakesForOrthogonal(const Affine& sform) {
   const Eigen::Matrix3d axes = sform.leftCols<3>().colwise().normalized();
-  return sform.allFinite() && (axes * axes.transpose() - Eigen::Matrix3d::Identity()).cwiseAbs().maxCoeff() <= 1e-4;
+  return sform.allFinite() &&
+         (axes * axes.transpose() - Eigen::Matrix3d::Identity()).cwiseAbs().maxCoeff() <= 1e-4;
 }
 
 void requireSlightSkew(const Affine& sform) {
   const double skew = skewOf(sform);
-  if (skew > 89.99) throw Error("its sform is singular. Give each axis a direction of its own in the header.");
+  if (skew > 89.99)
+    throw Error("its sform is singular. Give each axis a direction of its own in the header.");
   if (skew <= largestNiftiSkew) return;
   throw Error(
-      "its sform is skewed: the axes are {:.3g} degrees from right angles, where up to {} is read, and it has no "
+      "its sform is skewed: the axes are {:.3g} degrees from right angles, where up to {} is read, and it "
+      "has no "
       "qform. Resample it to orthogonal axes, or save it as .nrrd or .mha, which hold any axes.",
       skew, largestNiftiSkew);
 }
@@ -102,7 +107,8 @@ void placeNifti(const NiftiPlace& place, Geometry& geometry, std::vector<std::st
   geometry.spacing = spacingOf(place, geometry);
   if (geometry.dimension > 3) geometry.origin[3] = place.startTime * secondsPerUnit(place.units);
   const bool hasQform = place.qformCode > 0;
-  const Geometry byQform = withPositiveSpacing(hasQform ? placedBy(qformOf(place), unit, geometry) : geometry);
+  const Geometry byQform =
+      withPositiveSpacing(hasQform ? placedBy(qformOf(place), unit, geometry) : geometry);
   if (place.sformCode <= 0) {
     geometry = byQform;
     return;
@@ -119,19 +125,22 @@ void placeNifti(const NiftiPlace& place, Geometry& geometry, std::vector<std::st
 
   const Geometry shown = asSformSays(sform, unit, geometry);
   if (hasQform && !liesLike(usesSform ? bySform : shown, byQform)) {
-    const std::string skew =
-        itkTakesForOrthogonal(sform) ? "" : fmt::format(", and the sform is skewed by {:.3g} degrees", skewOf(sform));
-    warnings.push_back(fmt::format(
-        "its qform and sform differ by up to {:.3g} mm{}. The {} is used, as in ITK, so a viewer that takes the {} "
-        "shows results displaced. Copy the right one over the other.",
-        largestShift(usesSform ? bySform : shown, byQform), skew, usesSform ? "sform" : "qform",
-        usesSform ? "qform" : "sform"));
+    const std::string skew = itkTakesForOrthogonal(sform)
+                                 ? ""
+                                 : fmt::format(", and the sform is skewed by {:.3g} degrees", skewOf(sform));
+    warnings.push_back(
+        fmt::format("its qform and sform differ by up to {:.3g} mm{}. The {} is used, as in ITK, so a viewer "
+                    "that takes the {} "
+                    "shows results displaced. Copy the right one over the other.",
+                    largestShift(usesSform ? bySform : shown, byQform), skew, usesSform ? "sform" : "qform",
+                    usesSform ? "qform" : "sform"));
   }
   if (usesSform && !liesLike(shown, bySform)) {
-    warnings.push_back(fmt::format(
-        "its pixdim and its sform differ in the size or sign of a voxel, which moves voxels by up to {:.3g} mm. "
-        "The pixdim is used, as in ITK. Correct the one that is wrong.",
-        largestShift(shown, bySform)));
+    warnings.push_back(
+        fmt::format("its pixdim and its sform differ in the size or sign of a voxel, which moves voxels by "
+                    "up to {:.3g} mm. "
+                    "The pixdim is used, as in ITK. Correct the one that is wrong.",
+                    largestShift(shown, bySform)));
   }
 }
 

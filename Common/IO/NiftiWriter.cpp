@@ -37,7 +37,8 @@ void restoreSkew(const Geometry& geometry, nifti_1_header& header) {
   const std::array rows{header.srow_x, header.srow_y, header.srow_z};
   for (int row = 0; row < 3; ++row) {
     for (int axis = 0; axis < 3; ++axis)
-      rows[row][axis] = static_cast<float>((row < 2 ? -1 : 1) * geometry.direction[row][axis] * geometry.spacing[axis]);
+      rows[row][axis] =
+          static_cast<float>((row < 2 ? -1 : 1) * geometry.direction[row][axis] * geometry.spacing[axis]);
   }
 }
 

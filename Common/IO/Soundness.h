@@ -14,7 +14,8 @@ void requireSoundHeader(const ImageInfo& info);
 // Refuses a TIFF, JPEG, PNG, BMP or DICOM file that is cut short, where ITK would crash or make up the rest.
 void requireWholeFile(const std::filesystem::path& path);
 
-// Refuses a header that claims more pixels than a file of this size could hold, before memory is taken for them.
+// Refuses a header that claims more pixels than a file of this size could hold, before memory is taken for
+// them.
 void requirePlausibleSize(const std::filesystem::path& path, const ImageInfo& info);
 
 // Also refuses a DICOM file that is cut short.

@@ -144,7 +144,8 @@ Image decoded(Image image, const StoredPixels& stored, const ImageInfo& info) {
   if (stored.clearsNonFinite && stored.type == PixelType::Float64) clearNonFinite<double>(image);
   if (stored.isScaled() || stored.type != info.pixelType) image = scaled(image, stored, info);
   if (!stored.planes.empty()) image = rearranged(image, stored.planes, false);
-  if (stored.holdsRasVectors) info.pixelType == PixelType::Float32 ? turnToLps<float>(image) : turnToLps<double>(image);
+  if (stored.holdsRasVectors)
+    info.pixelType == PixelType::Float32 ? turnToLps<float>(image) : turnToLps<double>(image);
   return image;
 }
 
@@ -152,7 +153,8 @@ Image decoded(Image image, const StoredPixels& stored, const ImageInfo& info) {
 
 void requireStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
   const size_t bytes = asStored(stored, info).byteCount();
-  InputFile(stored.file).requireRange(stored.start.value_or(0), stored.isCompressed ? bytes / bestDeflateRatio : bytes);
+  InputFile(stored.file)
+      .requireRange(stored.start.value_or(0), stored.isCompressed ? bytes / bestDeflateRatio : bytes);
 }
 
 Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info) {

@@ -91,8 +91,8 @@ void convolveStrips(float* pixels, const Pass& pass, int64_t begin, int64_t end)
       const int64_t inLayer = task % stripsPerLayer * stripWidth, count = pass.stride - inLayer;
       float* lines = pixels + task / stripsPerLayer * length * pass.stride + inLayer;
       for (int64_t i = -radius; i < length + radius; ++i) {
-        const float* from =
-            pass.source + (lines - pixels) + math::extendedIndex(static_cast<int>(i), length, pass.mirrors) * pass.stride;
+        const float* from = pass.source + (lines - pixels) +
+                            math::extendedIndex(static_cast<int>(i), length, pass.mirrors) * pass.stride;
         if (i + linesAhead < length) prefetchStrip(from + linesAhead * pass.stride);
         if (count >= stripWidth) {
           std::memcpy(strip + i * stripWidth, from, stripWidth * sizeof(float));

@@ -6,8 +6,8 @@
 
 #include "Common/Error.h"
 #include "Common/PixelConversion.h"
-#include "Components/Filters/PlaneConvolution.h"
 #include "Components/Filters/Mean.h"
+#include "Components/Filters/PlaneConvolution.h"
 #include "OpenCL/Queue.h"
 
 namespace warpix {
@@ -19,8 +19,9 @@ constexpr double largestSigmaInVoxels = 1e6;
 template <class T>
 std::array<T, maxAxes> perAxis(const std::vector<T>& values, const Geometry& grid, const char* name) {
   if (values.size() != 1 && std::ssize(values) != grid.dimension) {
-    throw Error("The {} has {} values, and the image is {}-D. Give one for all axes, or one for each, x first.",
-                name, values.size(), grid.dimension);
+    throw Error(
+        "The {} has {} values, and the image is {}-D. Give one for all axes, or one for each, x first.", name,
+        values.size(), grid.dimension);
   }
   std::array<T, maxAxes> all{};
   for (int axis = 0; axis < grid.dimension; ++axis) all[axis] = values[values.size() == 1 ? 0 : axis];
@@ -81,8 +82,9 @@ Filter Filter::gaussian(const Geometry& grid, const std::vector<double>& sigma, 
     const double spacing = std::abs(grid.spacing[axis]);
     const double inVoxels = physical[axis] == 0 ? 0 : physical[axis] / spacing;
     if (!(inVoxels >= 0 && inVoxels <= largestSigmaInVoxels)) {
-      throw Error("The sigma {} is not possible. Give one from 0 to {}, a million times the spacing of axis {}.",
-                  physical[axis], largestSigmaInVoxels * spacing, axis);
+      throw Error(
+          "The sigma {} is not possible. Give one from 0 to {}, a million times the spacing of axis {}.",
+          physical[axis], largestSigmaInVoxels * spacing, axis);
     }
     weights[axis] = gaussianWeights(inVoxels, kind, grid.size[axis]);
   }
@@ -121,7 +123,8 @@ std::optional<Digits> Filter::digitsFor(PixelType from, PixelType to) const {
 }
 
 Planes Filter::applyToReals(Backend& backend, Planes planes) const {
-  if (const Mean* mean = std::get_if<Mean>(&kind_)) return windowMeans(backend, std::move(planes), mean->radius);
+  if (const Mean* mean = std::get_if<Mean>(&kind_))
+    return windowMeans(backend, std::move(planes), mean->radius);
   if (const Stencil* stencil = std::get_if<Stencil>(&kind_)) return convolved(backend, planes, *stencil);
   const auto& weights = std::get<Symmetric>(kind_);
   SeparableTaps taps;
@@ -138,9 +141,10 @@ ImageBuffer Filter::apply(Backend& backend, const ImageBuffer& image, PixelType 
                           ClipCount* clipped) const {
   const PixelType from = image.info.pixelType;
   if (!runsOn(backend, from, resultType)) {
-    throw opencl::Error(opencl::Error::Cause::Build,
-                        fmt::format(R"(Filtering "{}" into "{}" pixels needs doubles, which the device lacks.)",
-                                    nameOf(from), nameOf(resultType)));
+    throw opencl::Error(
+        opencl::Error::Cause::Build,
+        fmt::format(R"(Filtering "{}" into "{}" pixels needs doubles, which the device lacks.)", nameOf(from),
+                    nameOf(resultType)));
   }
   ImageInfo info = image.info;
   info.pixelType = resultType;
@@ -163,7 +167,8 @@ ImageBuffer Filter::apply(Backend& backend, const ImageBuffer& image, PixelType 
 
 bool Filter::runsOn(Backend& backend, PixelType from, PixelType to) const {
   if (backend.queue() == nullptr || backend.queue()->device().hasDouble) return true;
-  return realTypeFor(from, to) == PixelType::Float32 || (from == to && (changesNothing() || digitsFor(from, to)));
+  return realTypeFor(from, to) == PixelType::Float32 ||
+         (from == to && (changesNothing() || digitsFor(from, to)));
 }
 
 Index Filter::reach() const {
@@ -199,7 +204,8 @@ Image windowImage(WindowKind kind, int dimension) {
   Image image({grid, PixelType::Float64});
   for (int64_t i = 0; i < grid.voxelCount(); ++i) {
     int axesOffCentre = 0;
-    for (int64_t axis = 0, rest = i; axis < dimension; ++axis, rest /= 3) axesOffCentre += rest % 3 == 1 ? 0 : 1;
+    for (int64_t axis = 0, rest = i; axis < dimension; ++axis, rest /= 3)
+      axesOffCentre += rest % 3 == 1 ? 0 : 1;
     double& weight = image.values<double>()[i];
     switch (kind) {  // clang-format off
       case WindowKind::Cross: weight = axesOffCentre <= 1 ? 1 : 0; break;

@@ -8,8 +8,8 @@
 
 namespace warpix {
 
-// A filter, checked against a grid and stated in its voxels. It serves any part of that grid, on any back end.
-// warpix/Filters.h says what each computes. Those that make one throw Error for a wrong argument.
+// A filter, checked against a grid and stated in its voxels. It serves any part of that grid, on any back
+// end. warpix/Filters.h says what each computes. Those that make one throw Error for a wrong argument.
 class Filter {
  public:
   static Filter copy() { return Filter(Mean{}); }

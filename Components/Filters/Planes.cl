@@ -17,12 +17,14 @@ __kernel void splitChannels(__global const uchar* restrict pixels, __global Sum*
   const long voxel = get_global_id(0);
   if (voxel >= voxels) return;
   for (int channel = 0; channel < channels; ++channel)
-    planes[channel * voxels + voxel] = loadReal(pixels, voxel * channels + channel, bytes, signBit, isInteger);
+    planes[channel * voxels + voxel] =
+        loadReal(pixels, voxel * channels + channel, bytes, signBit, isInteger);
 }
 
 // `clipped` may be null.
 __kernel void joinChannels(__global uchar* restrict pixels, __global const Sum* restrict planes, long voxels,
-                           int channels, int bytes, ulong signBit, int isInteger, __global uint* clipped, CountedRegion region) {
+                           int channels, int bytes, ulong signBit, int isInteger, __global uint* clipped,
+                           CountedRegion region) {
   const long voxel = get_global_id(0);
   if (voxel >= voxels) return;
   const Sum least = -(Sum)signBit, beyond = 2 * (Sum)((ulong)1 << (8 * bytes - 1)) + least;
@@ -60,7 +62,8 @@ __kernel void joinDigits(__global uchar* restrict pixels, __global const Sum* re
   const long voxel = get_global_id(0);
   if (voxel >= voxels) return;
   for (int channel = 0; channel < channels; ++channel) {
-    const ulong mean = meanOfDigits(planes + channel * voxels + voxel, channels * voxels, digits, bits, terms);
+    const ulong mean =
+        meanOfDigits(planes + channel * voxels + voxel, channels * voxels, digits, bits, terms);
     storeBits(pixels, voxel * channels + channel, bytes, mean ^ signBit);
   }
 }

@@ -5,8 +5,8 @@
 #define STENCIL_OUTPUTS 8
 
 // For a stencil of any shape. A work-item makes outputs that lie `itemsPerRow` apart in one row.
-__kernel void applyStencil(__global const Sum* restrict input, __global Sum* restrict output, PlaneSize planes,
-                           __global const StencilRow* restrict rows, int rowCount,
+__kernel void applyStencil(__global const Sum* restrict input, __global Sum* restrict output,
+                           PlaneSize planes, __global const StencilRow* restrict rows, int rowCount,
                            __global const int* restrict columns, __global const Sum* restrict weights,
                            int itemsPerRow, long items) {
   const long item = get_global_id(0), row = item / itemsPerRow;
@@ -22,7 +22,8 @@ __kernel void applyStencil(__global const Sum* restrict input, __global Sum* res
       const int x = first + columns[tap];
       const Sum weight = weights[tap];
       WX_UNROLL
-      for (int i = 0; i < STENCIL_OUTPUTS; ++i) sums[i] += weight * line[clamp(x + i * itemsPerRow, 0, width - 1)];
+      for (int i = 0; i < STENCIL_OUTPUTS; ++i)
+        sums[i] += weight * line[clamp(x + i * itemsPerRow, 0, width - 1)];
     }
   }
   WX_UNROLL

@@ -31,7 +31,8 @@ WX_INLINE RowPlace placeOfRow(const PlaneSize* planes, long row) {
   return place;
 }
 
-WX_INLINE long startOfRowRead(const PlaneSize* planes, const RowPlace* place, WX_GLOBAL const StencilRow* row) {
+WX_INLINE long startOfRowRead(const PlaneSize* planes, const RowPlace* place,
+                              WX_GLOBAL const StencilRow* row) {
   long index = place->plane;
   WX_UNROLL
   for (int axis = 3; axis >= 0; --axis) {

@@ -8,12 +8,11 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+import dicom
 import nibabel as nib
 import numpy as np
 import numpy.typing as npt
 import SimpleITK as sitk  # noqa: N813
-
-import dicom
 from judge import ProgramTest, scene
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"

@@ -23,7 +23,8 @@ namespace {
 // After these warnings libjpeg makes up the pixels.
 void stopAtLostData(j_common_ptr decoder, int /*level*/) {
   const int code = decoder->err->msg_code;
-  if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_JPEG_EOF || code == JWRN_MUST_RESYNC)
+  if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_JPEG_EOF ||
+      code == JWRN_MUST_RESYNC)
     stop(decoder);
 }
 
@@ -39,14 +40,16 @@ void warpixCheckJpeg(const char* path, bool readsPixels, std::string& symptom) t
   errors.error_exit = stop;
   errors.emit_message = stopAtLostData;
   jpeg_create_decompress(&decoder);
-  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> ending(&decoder, jpeg_destroy_decompress);
+  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> ending(&decoder,
+                                                                                   jpeg_destroy_decompress);
   jpeg_stdio_src(&decoder, file.get());
   jpeg_read_header(&decoder, TRUE);
   if (!readsPixels) return;
   decoder.scale_denom = 8;  // which takes all the data, and little time
   jpeg_start_decompress(&decoder);
   std::vector<JSAMPLE> row(static_cast<size_t>(decoder.output_width) * decoder.output_components);
-  for (JSAMPROW start = row.data(); decoder.output_scanline < decoder.output_height;) jpeg_read_scanlines(&decoder, &start, 1);
+  for (JSAMPROW start = row.data(); decoder.output_scanline < decoder.output_height;)
+    jpeg_read_scanlines(&decoder, &start, 1);
   jpeg_finish_decompress(&decoder);
 } catch (const std::runtime_error& problem) {
   symptom = problem.what();
