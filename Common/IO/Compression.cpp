@@ -135,7 +135,7 @@ std::shared_ptr<std::byte> inflated(Bytes stream, size_t skip, size_t size) {
   const size_t needed = skip + size;
   // A stream may hold more than its header describes, and can only be inflated whole.
   for (size_t room = needed; needed <= most && room < 2 * most; room *= 2) {
-    const auto memory = allocateHost(padding + room);
+    auto memory = allocateHost(padding + room);
     const auto result = inflateInto(stream, {memory.get() + padding, room}, needed);
     if (result == LIBDEFLATE_SUCCESS) return {memory, memory.get() + padding + skip};
     if (result != LIBDEFLATE_INSUFFICIENT_SPACE || room >= 64 * needed) break;

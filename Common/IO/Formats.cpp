@@ -63,6 +63,7 @@ void requireCapacity(const Format& format, const ImageInfo& info) {
   const Geometry& geometry = info.geometry;
   if (!allows(format.types, info.pixelType)) {
     std::vector<std::string_view> names;
+    names.reserve(format.types.size());
     for (const PixelType type : format.types) names.push_back(nameOf(type));
     throw Error("{} cannot hold {} pixels. Use .mha or .nrrd, or one of these pixel types: {}.", format.name,
                 nameOf(info.pixelType), fmt::join(names, ", "));

@@ -49,7 +49,8 @@ void readRuns(const InputFile& file, size_t start, const Runs& runs, std::byte* 
     for (int64_t next = run; run < end; run = next) {
       const size_t first = runs.offset(run);
       size_t last = first;
-      while (++next < end && runs.offset(next) - last <= longestMergedStep && last - first < batchBytes) {
+      for (++next; next < end && runs.offset(next) - last <= longestMergedStep && last - first < batchBytes;
+           ++next) {
         last = runs.offset(next);
       }
       if (last == first) {

@@ -325,6 +325,7 @@ Pictures drawPictures(const RegisteredPair& pair, const JacobianFigures& jacobia
     pixels += plane.pixelCount();
     longestSide = std::max(longestSide, plane.longestSide());
   }
+  pixels = std::max<int64_t>(pixels, 1);
   Index through = jacobian.leastAt;
   if (jacobian.foldedVoxels == 0) {
     const Region region = pair.regionInMask();

@@ -22,7 +22,7 @@ RIGID = {
     "MaximumNumberOfIterations": 150,
 }
 BSPLINE = RIGID | {"Transform": "BSplineTransform", "FinalGridSpacingInPhysicalUnits": 14.0}
-BSPLINE |= {"NumberOfResolutions": 1, "MaximumNumberOfIterations": 20, "MaximumStepLength": 0.3}
+BSPLINE |= {"NumberOfResolutions": 1, "MaximumNumberOfIterations": 20, "MaximumStepLength": 0.1}
 
 
 def scene(size, spacing, origin, angles, shift=0):

@@ -128,14 +128,16 @@ def test_saved_transform_gives_debians_transformix_the_same_image(result, folder
     np.testing.assert_array_equal(loaded.map_points(POINTS), result.transform.map_points(POINTS))
 
 
-def test_inverse_takes_labels_and_points_to_the_moving_image(result, folder):
+def test_inverse_takes_labels_and_points_to_the_moving_image(result, folder, moving):
     warnings.filterwarnings("ignore", ".*have no inverse")  # at the border of the B-spline
     inverse = result.transform.inverse()
     np.testing.assert_allclose(inverse.map_points(result.transform.map_points(POINTS)), POINTS, atol=1e-5)
     labels, expected = inverse.apply("fixed-labels.mha", labels=True), warpix.Image.read("moving-labels.mha")
     assert set(np.unique(labels)) == {0, 1, 7}
     assert (labels.origin, labels.array.dtype) == (expected.origin, np.uint8)
-    assert np.mean(labels.array != expected.array) < 0.01
+    back = sitk.TranslationTransform(3, -SHIFT)
+    nearest = sitk.Resample(sitk.ReadImage("fixed-labels.mha"), moving, back, sitk.sitkNearestNeighbor)
+    assert np.sum(labels.array != expected.array) <= np.sum(sitk.GetArrayFromImage(nearest) != expected.array)
     for forward in (result.transform, warpix.register("fixed.mha", "moving.mha", RIGID).transform):
         saved = warpix.Transform.load(forward.inverse().save(f"inverse of {id(forward)}"))
         np.testing.assert_allclose(saved.map_points(forward.map_points(POINTS)), POINTS, atol=0.02)
