@@ -28,7 +28,7 @@ constexpr auto oldPredecessorKey = "InitialTransformParametersFileName";  // eve
 constexpr auto newPredecessorKey = "InitialTransformParameterFileName";
 
 std::optional<std::string> predecessorKey(const ParameterMap& keys) {
-  const std::string key = keys.has(newPredecessorKey) ? newPredecessorKey : oldPredecessorKey;
+  std::string key = keys.has(newPredecessorKey) ? newPredecessorKey : oldPredecessorKey;
   if (keys.get<std::string>(key, noPredecessor) == noPredecessor) return std::nullopt;
   return key;
 }
