@@ -55,7 +55,7 @@ void checkAxisCount(int64_t axes) {
   if (axes < 1 || axes > maxAxes) throw Error("An image has 1 to {} axes, not {}.", maxAxes, axes);
 }
 
-const ImageInfo& checked(const ImageInfo& info) {
+ImageInfo checked(const ImageInfo& info) {
   const Geometry& grid = info.geometry;
   checkAxisCount(grid.dimension);
   for (int axis = 0; axis < maxAxes; ++axis) {
@@ -111,7 +111,7 @@ DeviceImage::DeviceImage(const Device& device, const std::vector<int64_t>& size,
 
 DeviceImage::DeviceImage(const Device& device, const ImageInfo& info, const std::shared_ptr<void>& pixels)
     : DeviceImage(device, info) {
-  if (pixels.get() == nullptr) throw Error("The pixels of an image are null. Leave them out to get zeros.");
+  if (!pixels) throw Error("The pixels of an image are null. Leave them out to get zeros.");
   state_->host = std::static_pointer_cast<std::byte>(pixels);
   state_->hostIsCurrent = true;
 }
