@@ -28,14 +28,15 @@ struct Run {
   float4 index(int i) const { return math::toFloat4(voxel(i)); }
 };
 
+// Under the name of another file's pack, GCC would give both blocks one symbol, anonymous namespaces or not.
 template <int width>
-struct Pack {
+struct VoxelPack {
   pack::Points<width> index, shift;
   pack::Support<width> support;
   pack::Ints<width> isPending, isInDoubt;
 };
 
-using Packs = pack::Block<Pack, Run::capacity>;
+using Packs = pack::Block<VoxelPack, Run::capacity>;
 
 template <int dim>
 void invertRun(const Tile& tile, Run& run) {
