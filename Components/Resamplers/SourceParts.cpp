@@ -103,9 +103,7 @@ Buffer SourceParts::prepare(const Buffer& pixels) const {
 }
 
 Buffer SourceParts::coefficientsOf(Volume floats) const {
-  SeparableTaps taps;
-  std::fill_n(taps.begin(), frameGeometry_.dimension, splinePrefilterTaps(reading_));
-  convolve(backend_, floats, taps, Border::Mirror);
+  prefilter(backend_, floats, reading_, frameGeometry_.dimension);
   return floats.pixels;
 }
 
