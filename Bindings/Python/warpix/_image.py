@@ -112,8 +112,16 @@ def to_native(image: Image) -> _core.Image:
     return _core.Image(np.ascontiguousarray(image.array), grid_of(image), channels, image.is_colour)
 
 
+def placed_on(grid: _core.Grid, array: NDArray[Any]) -> Image:
+    """An axis beyond the grid's holds the channels."""
+    return Image(array, grid.spacing, grid.origin, grid.direction, channels=array.ndim > len(grid.size))
+
+
+def pixel_type_of(dtype: DTypeLike | None) -> _core.PixelType | None:
+    return None if dtype is None else _core.pixel_type(np.dtype(dtype).name)
+
+
 def from_native(native: _core.Image) -> Image:
-    array, grid = native.array(), native.grid
-    image = Image(array, grid.spacing, grid.origin, grid.direction, channels=array.ndim > len(grid.size))
+    image = placed_on(native.grid, native.array())
     image.is_colour = native.is_colour
     return image

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._core import Error
-from ._image import FilePath, Image, Numbers
+from ._image import FilePath, Image, Numbers, placed_on
 from ._libraries import converter_to_kind_of, is_path, native_image_of
 from ._messages import Progress, listening
 from ._parameters import Parameters, text_of
@@ -94,7 +94,7 @@ def _mask_on(mask: Any, job: _core.Job, image: Path) -> Any:
             f"A mask of shape {mask.shape} does not say where it lies in {image}, which has the shape "
             f"{tuple(grid.size[::-1])}. Give it as a warpix.Image."
         )
-    return Image(mask, grid.spacing, grid.origin, grid.direction, channels=False)
+    return placed_on(grid, mask)
 
 
 def _side(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._core import Error
-from ._image import FilePath, Image, Numbers, from_native
+from ._image import FilePath, Image, Numbers, from_native, pixel_type_of, placed_on
 from ._libraries import converter_to_kind_of, native_grid_of, native_image_of
 from ._messages import listening
 
@@ -107,7 +107,7 @@ class Transform:
         converter = converter_to_kind_of(image)
         if isinstance(image, np.ndarray) and spacing is None:
             image = self._placed(image)
-        pixel_type = None if dtype is None else _core.pixel_type(np.dtype(dtype).name)
+        pixel_type = pixel_type_of(dtype)
         source, grid = native_image_of(image, spacing), self._grid(like, spacing)
         with listening() as listener:
             options = _core.WarpOptions(
@@ -153,7 +153,7 @@ class Transform:
                 f"An array of shape {array.shape} does not say where it lies, and the {side} image {known}. "
                 "Give spacing=, or a warpix.Image."
             )
-        return Image(array, grid.spacing, grid.origin, grid.direction, channels=array.shape != shape)
+        return placed_on(grid, array)
 
     def __repr__(self) -> str:
         return f"<warpix.Transform in {self.dimension}-D{', inverted' if self._is_inverse else ''}>"

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._image import Image
+from ._image import Image, pixel_type_of
 from ._libraries import converter_to_kind_of
 from ._toolkit import DeviceImage, member_named, on_device, per_axis
 
@@ -28,12 +28,8 @@ def _like(image: Any, result: _core.DeviceImage) -> Any:
     )
 
 
-def _type(dtype: DTypeLike | None) -> _core.PixelType | None:
-    return None if dtype is None else _core.pixel_type(np.dtype(dtype).name)
-
-
 def mean(image: Any, radius: int | Sequence[int], *, dtype: DTypeLike | None = None) -> Any:
-    return _like(image, _core.mean(on_device(image), per_axis(radius), _type(dtype)))
+    return _like(image, _core.mean(on_device(image), per_axis(radius), pixel_type_of(dtype)))
 
 
 def gaussian(
@@ -45,7 +41,7 @@ def gaussian(
 ) -> Any:
     """`sigma` is in the units of the spacing."""
     shape = member_named(_core.GaussianKind, kind, "Gaussian")
-    return _like(image, _core.gaussian(on_device(image), per_axis(sigma), _type(dtype), shape))
+    return _like(image, _core.gaussian(on_device(image), per_axis(sigma), pixel_type_of(dtype), shape))
 
 
 def convolve(image: Any, kernel: Any, *, dtype: DTypeLike | None = None) -> Any:
@@ -57,8 +53,8 @@ def convolve(image: Any, kernel: Any, *, dtype: DTypeLike | None = None) -> Any:
         weights = on_device(
             Image(kernel, channels=False) if isinstance(kernel, np.ndarray) else kernel, source.device()
         )
-    return _like(image, _core.convolve(source, weights, _type(dtype)))
+    return _like(image, _core.convolve(source, weights, pixel_type_of(dtype)))
 
 
 def copy(image: Any, *, dtype: DTypeLike | None = None) -> Any:
-    return _like(image, _core.copy(on_device(image), _type(dtype)))
+    return _like(image, _core.copy(on_device(image), pixel_type_of(dtype)))
