@@ -85,7 +85,7 @@ CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
                   command.add_flag("--report", options.writesReport, "Also write DIR/report.html and .json"));
   command.callback([&options] {
     if (options.parameterFiles.empty() && options.preset.empty()) {
-      throw CLI::RequiredError("Either -p FILE or --preset rigid|affine|bspline");
+      throw CLI::RequiredError("Either -p FILE or --preset rigid|affine|bspline|accurate");
     }
   });
   return &command;

@@ -25,4 +25,9 @@ inline void launchItems(opencl::Queue& queue, const opencl::Kernel& kernel, int6
   queue.launch(kernel, {static_cast<size_t>(items)}, {groupSizeFor(kernel, 128)});
 }
 
+// For kernels that stride over their work in groups of up to 128, and reduce within each.
+inline void launchGroups(opencl::Queue& queue, const opencl::Kernel& kernel, int64_t groups) {
+  launchItems(queue, kernel, groups * static_cast<int64_t>(groupSizeFor(kernel, 128)));
+}
+
 }  // namespace warpix

@@ -62,3 +62,10 @@ WX_INLINE float fixedPointUnit(float largestSum) {
 
 #define PLUS(a, b) ((a) + (b))
 DEFINE_GROUP_REDUCTION(groupSum, float4, PLUS)
+
+// The whole group calls this.
+WX_INLINE float4 sumOfAll(__global const float4* values, int count, __local float4* scratch) {
+  float4 own = splat(0.0f);
+  for (int i = get_local_id(0); i < count; i += get_local_size(0)) own += values[i];
+  return groupSum(own, scratch);
+}

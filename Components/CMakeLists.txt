@@ -3,13 +3,14 @@ target_sources(warpix_core PRIVATE ${sources})
 
 add_subdirectory(Report)
 
-# Each Data/presets/NAME.txt becomes the constant NAMEPreset.
+# Each Data/presets/NAME.txt becomes the constant NAMEPreset, with _ for -.
 set(presets "")
-foreach(name rigid affine bspline)
+foreach(name rigid affine bspline accurate-affine accurate-deformable)
   set(path ${PROJECT_SOURCE_DIR}/Data/presets/${name}.txt)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
-  string(APPEND presets "constexpr const char* ${name}Preset = R\"preset(${text})preset\";\n")
+  string(MAKE_C_IDENTIFIER ${name} identifier)
+  string(APPEND presets "constexpr const char* ${identifier}Preset = R\"preset(${text})preset\";\n")
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/PresetTexts.h CONTENT "#pragma once\n\n@presets@" @ONLY)
 set_source_files_properties(Registrations/Presets.cpp TARGET_DIRECTORY warpix_core

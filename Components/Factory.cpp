@@ -133,6 +133,9 @@ const auto& metrics() {
           {"NormalizedMutualInformation", normalizedInformationMetric, histogram},
           {"AdvancedNormalizedCorrelation", correlationMetric, "SubtractMean"},
           {"AdvancedMeanSquares", meanSquaresMetric, "UseNormalization=false"},
+          {"LocalNormalizedCorrelation", localCorrelationMetric,
+           "LocalCorrelationRadius=2 LocalCorrelationEmphasis=0 LocalContrastFloor=0.04"},
+          {"MIND", selfSimilarityMetric, "MINDSigma=0.8 MINDDistance=1 LocalContrastFloor=0.04"},
           {"AdvancedKappaStatistic", kappaMetric,
            "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
           {"CorrespondingPointsEuclideanDistanceMetric", correspondingPointsMetric, "", Needs::PointSets},
@@ -144,6 +147,7 @@ const auto& metrics() {
           {"PCAMetric2", pcaMetric2, groupwise, Needs::Series},
           {"DisplacementMagnitudePenalty", displacementMagnitudePenalty},
           {"TransformBendingEnergyPenalty", bendingEnergyPenalty},
+          {"TransformDiffusionPenalty", diffusionPenalty},
           {"TransformRigidityPenalty", rigidityPenalty,
            "FixedRigidityImageName MovingRigidityImageName DilateRigidityImages=true "
            "DilationRadiusMultiplier=1 "
@@ -182,6 +186,9 @@ const auto& optimizers() {
            "MaximumNumberOfLineSearchIterations=20 LineSearchValueTolerance=1e-4 "
            "LineSearchGradientTolerance=0.9 "
            "StopIfWolfeNotSatisfied=true GenerateLineSearchIterations=false"},
+          {"Adam", adam,
+           "MaximumNumberOfIterations=100 MaximumStepLength FinalStepLengthRatio=0.2 AdamBeta1=0.9 "
+           "AdamBeta2=0.99 AdamEpsilon=0.1"},
       }};
   return kind;
 }
@@ -206,9 +213,9 @@ const auto& transforms() {
       "AutomaticTransformInitialization=false AutomaticTransformInitializationMethod=GeometricalCenter";
   static const KeyList centred =
       "CenterOfRotation CenterOfRotationPoint Scales AutomaticScalesEstimation=false";
-  static const KeyList grid =
-      "BSplineTransformSplineOrder=3 FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels "
-      "GridSpacingSchedule";
+  static const KeyList spaced =
+      "FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels GridSpacingSchedule";
+  static const KeyList grid = "BSplineTransformSplineOrder=3 " + spaced;
   static const KeyList stacked = centred + " AutomaticScalesEstimationStackTransform=false";
   static const KeyList bspline = grid + " PassiveEdgeWidth=0 UseCyclicTransform=false";
   static const KindOf<std::unique_ptr<TransformModel>> kind{
@@ -228,6 +235,8 @@ const auto& transforms() {
                "NumberOfSamplesForCenteredTransformInitialization=10000"},
           {"BSplineTransform", bsplineModel, bspline},
           {"RecursiveBSplineTransform", bsplineModel, bspline},
+          {"DiffeomorphicTransform", makeDiffeomorphicModel,
+           spaced + " UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01"},
           {"TranslationStackTransform", linearStackModel<LinearKind::Translation>, "", Needs::Series},
           {"EulerStackTransform", linearStackModel<LinearKind::Euler>, stacked, Needs::Series},
           {"AffineLogStackTransform", linearStackModel<LinearKind::Affine>, stacked, Needs::Series},

@@ -35,9 +35,8 @@ std::vector<double> gaussianWeights(double sigma, GaussianKind kind, int64_t len
     // Below this the other weights are beyond a double's precision.
     const Taps taps = recursiveGaussianTaps(sigma > 0.03 ? sigma : 0);
     weights.assign(taps.begin(), taps.end());
-  } else if (const int64_t radius = std::llround(4 * sigma); radius > 0) {
-    for (int64_t offset = 0; offset <= radius; ++offset)
-      weights.push_back(std::exp(-0.5 * std::pow(static_cast<double>(offset) / sigma, 2)));
+  } else {
+    weights = gaussianSamples(sigma, 4);
   }
   if (weights.empty() || length == 1) return {};
   if (std::ssize(weights) > length) {

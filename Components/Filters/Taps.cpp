@@ -55,6 +55,19 @@ Taps discreteGaussianTaps(double variance) {
   return normalised(weights);
 }
 
+std::vector<double> gaussianSamples(double sigma, double reach) {
+  std::vector<double> weights;
+  const int64_t radius = std::llround(reach * sigma);
+  for (int64_t offset = 0; radius > 0 && offset <= radius; ++offset)
+    weights.push_back(std::exp(-0.5 * std::pow(static_cast<double>(offset) / sigma, 2)));
+  return weights;
+}
+
+Taps sampledGaussianTaps(double sigma) {
+  const std::vector<double> weights = gaussianSamples(sigma, 3);
+  return weights.empty() ? Taps{} : normalised(weights);
+}
+
 Taps splinePrefilterTaps(int order) {
   const std::vector<double> poles = splinePoles(order);
   if (poles.empty()) return {};

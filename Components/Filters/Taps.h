@@ -14,6 +14,10 @@ Taps recursiveGaussianTaps(double sigma);
 // ITK's discrete Gaussian (Lindeberg 1990), cut off where it holds nine tenths of its mass.
 Taps discreteGaussianTaps(double variance);
 
+// The Gaussian at whole offsets up to `reach` sigmas, with 1 in the middle. None if that is all.
+std::vector<double> gaussianSamples(double sigma, double reach);
+Taps sampledGaussianTaps(double sigma);
+
 // Turns samples into the coefficients of the B-spline that interpolates them, to float precision.
 Taps splinePrefilterTaps(int order);
 

@@ -35,16 +35,20 @@ struct Metric {
   OnSeries onSeries = isPenalty ? OnSeries::Never : OnSeries::Also;
   bool followsEdges = false;                 // of a label, in place of the interpolator's slope
   std::vector<std::string> detailColumns{};  // the names of its result's details in the log
+  bool usesSampler = true;                   // or else it takes every voxel, or every node
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);
 Metric correlationMetric(const ComponentKeys& keys);
 Metric mutualInformationMetric(const ComponentKeys& keys);
 Metric normalizedInformationMetric(const ComponentKeys& keys);
+Metric localCorrelationMetric(const ComponentKeys& keys);
+Metric selfSimilarityMetric(const ComponentKeys& keys);
 Metric kappaMetric(const ComponentKeys& keys);
 Metric correspondingPointsMetric(const ComponentKeys& keys);
 Metric displacementMagnitudePenalty(const ComponentKeys& keys);
 Metric bendingEnergyPenalty(const ComponentKeys& keys);
+Metric diffusionPenalty(const ComponentKeys& keys);
 Metric rigidityPenalty(const ComponentKeys& keys);
 Metric varianceOverLastDimensionMetric(const ComponentKeys& keys);
 Metric pcaMetric2(const ComponentKeys& keys);

@@ -18,6 +18,9 @@ struct BlockContext {
   math::LinearNodes linear;
 };
 
+// At the present parameters.
+BlockContext blockContextOf(const LevelScene& scene, const TermBuffers& buffers);
+
 // These fill `samples` with those from number `first` on, and return how many the sampler could draw.
 // There must be room for a whole block.
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,

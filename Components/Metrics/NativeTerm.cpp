@@ -28,7 +28,7 @@ class NativeTerm final : public Term {
     const int64_t batch = std::min(set.count, largestBatch);
     parts_ = static_cast<int>(std::clamp<int64_t>(batch / samplesPerBlock, 1, threadCount()));
     reserve(batch);
-    const BlockContext context = blockContext();
+    const BlockContext context = blockContextOf(scene_, buffers_);
 
     math::Tally total = math::emptyTally();
     for (int64_t first = 0; first < set.count; first += batch) {
@@ -56,21 +56,6 @@ class NativeTerm final : public Term {
     grow(tallies_, ceilDiv(batch, samplesPerBlock));
     grow(reached_, tallies_.size());
     grow(counts_, countsStride() * parts_);
-  }
-
-  BlockContext blockContext() const {
-    const math::SceneData data{scene_.fixed.host<float>(),
-                               scene_.moving.host<float>(),
-                               scene_.fixedMask.host<uint8_t>(),
-                               scene_.movingMask.host<uint8_t>(),
-                               scene_.links.host<math::ChainLink>(),
-                               scene_.linkNodes.host<math::float4>(),
-                               buffers_.parameters.host<math::float4>(),
-                               scene_.listedVoxels.host<uint32_t>()};
-    const bool isLinear = scene_.basisOrder == math::LinearBasis;
-    return {
-        scene_, data,
-        isLinear ? math::linearNodes(scene_.geometry.parametrisation, data.parameters) : math::LinearNodes{}};
   }
 
   std::span<math::Sample> samplesOf(int64_t block, int64_t count) {
@@ -184,6 +169,21 @@ class NativeTerm final : public Term {
 };
 
 }  // namespace
+
+BlockContext blockContextOf(const LevelScene& scene, const TermBuffers& buffers) {
+  const math::SceneData data{scene.fixed.host<float>(),
+                             scene.moving.host<float>(),
+                             scene.fixedMask.host<uint8_t>(),
+                             scene.movingMask.host<uint8_t>(),
+                             scene.links.host<math::ChainLink>(),
+                             scene.linkNodes.host<math::float4>(),
+                             buffers.parameters.host<math::float4>(),
+                             scene.listedVoxels.host<uint32_t>()};
+  const bool isLinear = scene.basisOrder == math::LinearBasis;
+  return {
+      scene, data,
+      isLinear ? math::linearNodes(scene.geometry.parametrisation, data.parameters) : math::LinearNodes{}};
+}
 
 std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelScene& scene,
                                      const TermBuffers& buffers) {

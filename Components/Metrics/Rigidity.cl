@@ -1,6 +1,7 @@
 // One evaluation of the rigidity penalty: measure, gather, finish. Defines: DIM.
 // The first two run in equally many groups, which leave a sum each.
 
+#include "Common/GridItems.cl"
 #include "Common/Sums.cl"
 #include "Components/Metrics/RigidityMath.h"
 
@@ -20,12 +21,6 @@ WX_INLINE float gradientUnit(const RigiditySettings* settings, const RigiditySum
   const float largest =
       8.0f * largestLane(magnitudes(gradientFactors(settings, total))) * largestLane(total->pullSizes);
   return fixedPointUnit(largest);
-}
-
-// A grid has under 2^31 nodes, and a GPU divides ints much faster than longs.
-WX_INLINE int4 nodeAt(int4 size, int node) {
-  const int row = node / size.x;
-  return (int4)(node - row * size.x, row % size.y, row / size.y, 0);
 }
 
 __kernel void measureRigidity(RigiditySettings settings, int nodeCount, __global const float4* restrict nodes,
@@ -65,9 +60,7 @@ __kernel void finishRigidity(int resultIndex, RigiditySettings settings, int gro
   __local RigiditySums scratch[MAX_GROUP];
   __local float4 squareScratch[MAX_GROUP];
   const RigiditySums total = totalOfGroups(sums, groups, scratch);
-  float4 own = splat(0.0f);
-  for (int i = get_local_id(0); i < groups; i += get_local_size(0)) own += squares[i];
-  own = groupSum(own, squareScratch);
+  const float4 own = sumOfAll(squares, groups, squareScratch);
   if (get_local_id(0) == 0)
     results[resultIndex] = rigidityResult(&settings, &total, own, gradientUnit(&settings, &total));
 }

@@ -37,12 +37,10 @@ typedef struct {
 WX_INLINE long pullPlace(const Layout* layout, long rowStart, int x, int pull) {
   return rowStart * PullsPerNode + (long)pull * layout->rowStride + x;
 }
-WX_INLINE GradientSum sumOfValue(float4 value) { return convert_long4_rte(value); }
 #else
 WX_INLINE long pullPlace(WX_UNUSED const Layout* layout, long rowStart, int x, int pull) {
   return (rowStart + x) * PullsPerNode + pull;
 }
-WX_INLINE GradientSum sumOfValue(float4 value) { return value; }
 #endif
 
 WX_INLINE int repeatingBorder(const Layout* layout, int axis, int i) {

@@ -4,9 +4,8 @@
 
 #include <numeric>
 
+#include "Common/GridRows.h"
 #include "Common/Launch.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
 
 namespace warpix {
 namespace {
@@ -29,14 +28,14 @@ class NativeRigidityTerm final : public Term {
         squares_(sums_.size()) {}
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
-    forEachRow([&](auto dim, int64_t row) {
+    forEachGridRow(scene_.dimension, size_, [&](auto dim, int64_t row, math::int4 /*first*/) {
       if (mayBeRigid(row)) sums_[row] = measure<dim>(row);
     });
     math::RigiditySums total{};
     for (const math::RigiditySums& own : sums_) total = math::addRigiditySums(total, own);
     if (wanted == Wanted::ValueAndGradient) {
       const float4 factors = math::gradientFactors(&scene_.settings, &total);
-      forEachRow([&](auto dim, int64_t row) {
+      forEachGridRow(scene_.dimension, size_, [&](auto dim, int64_t row, math::int4 /*first*/) {
         squares_[row] = isPulled(row) ? gather<dim>(row, factors) : float4{};
       });
     }
@@ -46,15 +45,6 @@ class NativeRigidityTerm final : public Term {
   }
 
  private:
-  template <class Body>
-  void forEachRow(const Body& body) const {
-    parallelFor(std::ssize(sums_), ceilDiv(256, size_[0]), [&](int64_t begin, int64_t end) {
-      withConstant<2, 3>(scene_.dimension, [&](auto dim) {
-        for (int64_t row = begin; row < end; ++row) body(dim, row);
-      });
-    });
-  }
-
   math::int4 firstNodeOf(int64_t row) const { return math::voxelAt(size_, row * size_[0]); }
 
   // Rigid tissue is often a small part of the image, so these two spare most rows.

@@ -13,8 +13,8 @@ CostChange::State stateOf(const IterationRow& row, math::TermResult IterationRow
   return state;
 }
 
-// Every stage starts from parameters that are zero. A slot has room for two results of each term.
-CostChange measureOnce(CostFunction& cost, const Parameters& end, int sampleSet) {
+// A slot has room for two results of each term.
+CostChange measureOnce(CostFunction& cost, const Parameters& start, const Parameters& end, int sampleSet) {
   Stepper& stepper = cost.stepper();
   const auto evaluate = [&](int firstResult) {
     for (const CostTerm& own : cost.terms())
@@ -22,7 +22,7 @@ CostChange measureOnce(CostFunction& cost, const Parameters& end, int sampleSet)
   };
   stepper.setParameters(end);
   evaluate(stepper.resultIndex(0, 0));
-  stepper.backend().zero(stepper.buffers().parameters);
+  start.empty() ? stepper.backend().zero(stepper.buffersOf(0).parameters) : stepper.setParameters(start);
   evaluate(stepper.exactResultIndex(0, 0));
   const IterationRow row = stepper.readRows(0, 1).front();
   return {stateOf(row, &IterationRow::Term::exact), stateOf(row, &IterationRow::Term::result)};
@@ -30,8 +30,8 @@ CostChange measureOnce(CostFunction& cost, const Parameters& end, int sampleSet)
 
 }  // namespace
 
-CostChange measureCostChange(CostFunction& cost, const Parameters& end) {
-  CostChange first = measureOnce(cost, end, 0);
+CostChange measureCostChange(CostFunction& cost, const Parameters& start, const Parameters& end) {
+  CostChange first = measureOnce(cost, start, end, 0);
   if (!(first.end.value > first.start.value)) return first;
 
   // Only a suspicion is worth more samples.
@@ -41,7 +41,7 @@ CostChange measureCostChange(CostFunction& cost, const Parameters& end) {
   CostChange mean;
   double meanSquare = 0;
   for (int set = 1; set <= sets; ++set) {
-    const CostChange own = isRandom ? measureOnce(cost, end, set) : first;
+    const CostChange own = isRandom ? measureOnce(cost, start, end, set) : first;
     for (const auto state : {&CostChange::start, &CostChange::end}) {
       (mean.*state).value += (own.*state).value / sets;
       (mean.*state).overlap += (own.*state).overlap / sets;

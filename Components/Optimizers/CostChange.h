@@ -16,7 +16,7 @@ struct CostChange {
   bool hasRisen = false;  // by more than the samples' noise, and by more than a trifle
 };
 
-// Leaves the cost function at other parameters.
-CostChange measureCostChange(CostFunction& cost, const Parameters& end);
+// An empty `start` stands for zeros. Leaves the cost function at other parameters.
+CostChange measureCostChange(CostFunction& cost, const Parameters& start, const Parameters& end);
 
 }  // namespace warpix

@@ -32,6 +32,7 @@ void CostFunction::enqueueIteration(const Schedule& schedule, int iteration, int
   }
   stepper_.step(schedule.rule, slot, lastSlot);
   if (schedule.afterStep) schedule.afterStep(iteration, slot, lastSlot);
+  stepper_.applyStep();
   enqueueExactValues(iteration, slot);
 }
 

@@ -23,6 +23,7 @@ struct Optimizer {
   bool drawsNewSamples = false;
   int samplingAttempts = 0;
   bool hasAdaptiveTime = false;  // which its log shows
+  bool stopsByItself = false;
   // An optimizer has one of these two. This is for steps by a gain, and leaves the cost function at the
   // basis's start.
   std::function<math::StepRule(const LevelProblem&)> chooseRule{};
@@ -41,5 +42,6 @@ Optimizer standardGradientDescent(const ComponentKeys& keys);
 Optimizer adaptiveStochasticGradientDescent(const ComponentKeys& keys);
 Optimizer regularStepGradientDescent(const ComponentKeys& keys);
 Optimizer quasiNewtonLBFGS(const ComponentKeys& keys);
+Optimizer adam(const ComponentKeys& keys);
 
 }  // namespace warpix

@@ -186,6 +186,7 @@ Optimizer quasiNewtonLBFGS(const ComponentKeys& keys) {
                             optimizer.drawsNewSamples,
                             keys.get("StopIfWolfeNotSatisfied", true),
                             keys.get("GenerateLineSearchIterations", false)};
+  optimizer.stopsByItself = true;
   optimizer.columns = {"1a:SrchDirNr",     "1b:LineItNr",           "3:StepLength", "4a:||Gradient||",
                        "4b:||SearchDir||", "4c:DirGradient",        "5:Phase",      "6a:Wolfe1",
                        "6b:Wolfe2",        "7:LinSrchStopCondition"};

@@ -20,9 +20,7 @@ __kernel void takeRegularStep(int slot, int lastSlot, long nodeCount, RegularRul
                               __global const float4* sums, __global RegularState* states,
                               __global float4* parameters) {
   __local float4 scratch[MAX_GROUP];
-  float4 total = splat(0.0f);
-  for (int i = get_local_id(0); i < get_num_groups(0); i += get_local_size(0)) total += sums[i];
-  total = groupSum(total, scratch);
+  const float4 total = sumOfAll(sums, get_num_groups(0), scratch);
   if (stepStates[slot].isStopped) return;
 
   const RegularState state = nextRegularState(&rule, lastSlot >= 0 ? states + lastSlot : 0, total);

@@ -34,7 +34,7 @@ class RegularDescent final : public Descent {
     turn_ = kernelOf(*queue, source, "turnRegularStep");
     take_ = kernelOf(*queue, source, "takeRegularStep");
     turn_.bind(0, nodeCount_, shared_.states, shared_.scaledGradient, shared_.scales, direction_, sums_);
-    take_.bind(0, 0, nodeCount_, rule_, shared_.states, direction_, sums_, states_, shared_.parameters);
+    take_.bind(0, 0, nodeCount_, rule_, shared_.states, direction_, sums_, states_, shared_.moved);
   }
 
   Progress advance(int count) override {
@@ -89,8 +89,7 @@ class RegularDescent final : public Descent {
     states[slot] = math::nextRegularState(&rule_, lastSlot >= 0 ? states + lastSlot : nullptr,
                                           std::accumulate(sums, sums + parts_, float4{}));
     forEachShare([&](int64_t /*part*/, math::NodeShare share) {
-      math::moveAgainst(share, direction_.host<float4>(), states[slot].gain,
-                        shared_.parameters.host<float4>());
+      math::moveAgainst(share, direction_.host<float4>(), states[slot].gain, shared_.moved.host<float4>());
     });
   }
 
@@ -115,6 +114,7 @@ Optimizer regularStepGradientDescent(const ComponentKeys& keys) {
                                number("RelaxationFactor", 0.5), number("MinimumGradientMagnitude", 1e-8)};
   if (rule.relaxation >= 1) keys.reject("RelaxationFactor", "must be below 1, or the steps never shrink.");
   Optimizer optimizer(keys);
+  optimizer.stopsByItself = true;
   optimizer.start = [rule, attempts = optimizer.samplingAttempts](const LevelProblem& problem) {
     return std::make_unique<RegularDescent>(problem.cost, rule, attempts);
   };

@@ -59,10 +59,12 @@ typedef struct {
 #ifdef __OPENCL_VERSION__
 typedef long4 GradientSum;
 WX_INLINE float4 valueOfSum(GradientSum sum) { return convert_float4(sum); }
+WX_INLINE GradientSum sumOfValue(float4 value) { return convert_long4_sat_rte(value); }
 WX_INLINE GradientSum emptySum(void) { return (long4)(0); }
 #else
 typedef float4 GradientSum;
 WX_INLINE float4 valueOfSum(GradientSum sum) { return sum; }
+WX_INLINE GradientSum sumOfValue(float4 value) { return value; }
 WX_INLINE GradientSum emptySum(void) { return splat(0.0f); }
 #endif
 

@@ -61,11 +61,13 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
   gradients_ = backend.allocate(termNodes * sizeof(float4));
   direction_ = backend.zeros(nodes * sizeof(float4));
   parameters_ = backend.upload(basis.start);
+  if (basis.flow) flow_.emplace(backend, basis, *basis.flow, parameters_);
+  moved_ = flow_ ? flow_->step() : parameters_;
   states_ = backend.zeros(slotCount * sizeof(math::StepState));
   sums_ = backend.zeros(slotCount * sumsPerSlot() * sizeof(float));
   if (queue != nullptr) {
     kernel_.bind(0, 0, 0, math::StepRule{}, shape_, weights_, scales_, results_, gradientSums_, gradients_,
-                 direction_, parameters_, states_, sums_);
+                 direction_, moved_, states_, sums_);
   }
 }
 
@@ -89,6 +91,18 @@ void Stepper::step(const math::StepRule& rule, int slot, int lastSlot) {
   launch(shape_.usesRelativeWeights != 0 ? Steps : Collects | Steps);
 }
 
+void Stepper::applyStep() {
+  if (flow_) flow_->advance();
+}
+
+void Stepper::removeFolds() {
+  if (flow_) flow_->removeFolds();
+}
+
+Stepper::Parts Stepper::squaredNormIn(int slot) const {
+  return {static_cast<int>(slot * sumsPerSlot()) + math::SquaredNormSum * shape_.parts, shape_.parts};
+}
+
 void Stepper::stepNatively(const math::StepRule& rule, int slot, int lastSlot) {
   auto* states = states_.host<math::StepState>();
   float* sums = sums_.host<float>() + slot * sumsPerSlot();
@@ -96,9 +110,9 @@ void Stepper::stepNatively(const math::StepRule& rule, int slot, int lastSlot) {
   const float alignment =
       isFirst ? 0
               : math::totalOf(&shape_, sums_.host<float>() + lastSlot * sumsPerSlot(), math::AlignmentSum);
+  const auto* results = results_.host<math::TermResult>() + resultIndex(slot, 0);
   const math::StepState state =
-      math::nextState(&rule, isFirst ? nullptr : states + lastSlot, alignment,
-                      results_.host<math::TermResult>() + resultIndex(slot, 0), shape_.terms);
+      math::nextState(&rule, isFirst ? nullptr : states + lastSlot, alignment, results, shape_.terms);
   states[slot] = state;
 
   const auto run = [&](int work) {
@@ -113,13 +127,14 @@ void Stepper::stepNatively(const math::StepRule& rule, int slot, int lastSlot) {
                                       partStart(shape.nodeCount, shape.parts, part + 1), 1};
           const auto sumOf = [&](int64_t which) -> float& { return sums[which * shape.parts + part]; };
           for (int term = 0; term < shape.terms && (work & Collects) != 0; ++term) {
-            sumOf(math::FirstTermSum + term) = math::collectGradient(
-                &shape, share, term, 1, gradientSums_.host<float4>(), gradients_.host<float4>());
+            sumOf(math::FirstTermSum + term) =
+                math::collectGradient(&shape, share, term, results[term].gradientUnit,
+                                      gradientSums_.host<float4>(), gradients_.host<float4>());
           }
           if ((work & Steps) == 0 || state.isStopped != 0) continue;
           const float4 own =
               math::stepNodes(&shape, share, state.gain, hostWeights_.data(), sums, gradients_.host<float4>(),
-                              scales_.host<float4>(), direction_.host<float4>(), parameters_.host<float4>());
+                              scales_.host<float4>(), direction_.host<float4>(), moved_.host<float4>());
           sumOf(math::AlignmentSum) = own[math::AlignmentSum];
           sumOf(math::SquaredNormSum) = own[math::SquaredNormSum];
         }

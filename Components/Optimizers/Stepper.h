@@ -1,11 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "Components/Metrics/Term.h"
 #include "Components/Optimizers/StepMath.h"
-#include "Components/Transforms/TransformModel.h"
+#include "Components/Transforms/Flow.h"
 #include "OpenCL/Kernel.h"
 
 namespace warpix {
@@ -43,19 +44,30 @@ class Stepper {
 
   // For an optimizer that takes its own steps, after one without gain has totalled the gradient.
   struct Buffers {
-    Buffer parameters, scaledGradient, scales, states;
+    Buffer moved;  // what steps are subtracted from
+    Buffer scaledGradient, scales, states;
+    Buffer sums;  // see squaredNormIn()
+  };
+
+  // Where among the sums a slot has the parts of the scaled gradient's squared norm.
+  struct Parts {
+    int first, count;
   };
 
   Backend& backend() const { return backend_; }
-  Buffers buffers() const { return {parameters_, direction_, scales_, states_}; }
+  Buffers buffers() const { return {moved_, direction_, scales_, states_, sums_}; }
+  Parts squaredNormIn(int slot) const;
   TermBuffers buffersOf(int term) const;
   int resultIndex(int slot, int term) const { return slot * 2 * shape_.terms + term; }
   int exactResultIndex(int slot, int term) const { return resultIndex(slot, term) + shape_.terms; }
 
   // Follows the terms' evaluation for this slot, and does not wait. `lastSlot` is -1 for a first step.
   void step(const math::StepRule& rule, int slot, int lastSlot);
+  // Ends an iteration, after any step of the optimizer's own.
+  void applyStep();
 
   // These wait for the device.
+  void removeFolds();  // if the transform promises to have none
   std::vector<IterationRow> readRows(int firstSlot, int count);
   Parameters parameters() { return backend_.download<math::float4>(parameters_, shape_.nodeCount); }
   Parameters lastScaledGradient() { return backend_.download<math::float4>(direction_, shape_.nodeCount); }
@@ -74,6 +86,8 @@ class Stepper {
   opencl::Kernel kernel_;
   size_t groupSize_ = 1;
   Buffer weights_, scales_, results_, gradientSums_, gradients_, direction_, parameters_, states_, sums_;
+  Buffer moved_;  // the parameters, or the flow's step
+  std::optional<Flow> flow_;
 };
 
 }  // namespace warpix

@@ -67,7 +67,7 @@ Level::Level(const StageContext& stage, int number, Basis basis)
   int64_t mostSamples = 0;
   for (const TermPlan& term : plan().terms) {
     CostTerm& own = terms.emplace_back(CostTerm{nullptr, samplerOf(term)});
-    mostSamples = std::max(mostSamples, own.sampler->set(0).count);
+    if (term.metric.usesSampler) mostSamples = std::max(mostSamples, own.sampler->set(0).count);
     if (term.exactSampler) own.exactSamples = makeSamplerFor(term, *term.exactSampler)->set(0);
     own.exactInterval = term.exactInterval;
   }
@@ -175,6 +175,7 @@ Buffer Level::coefficientsOf(View& view, int order) {
 }
 
 std::shared_ptr<const Sampler> Level::samplerOf(const TermPlan& term) {
+  if (!term.metric.usesSampler) return makeSamplerFor(term, SamplerSettings{});
   std::shared_ptr<const Sampler>& sampler = samplers_[{term.sampler, &viewOf(Side::Fixed, term)}];
   if (!sampler) sampler = makeSamplerFor(term, plan().samplers[term.sampler]);
   return sampler;

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
+#include <utility>
 
 #include "Common/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/ParameterFile.h"
+#include "Components/Registrations/PresetScales.h"
 #include "Components/Registrations/RegistrationJob.h"
 #include "PresetTexts.h"
 
@@ -44,45 +45,36 @@ std::string resultFormat(const std::filesystem::path& fixedFile, const ImageInfo
   return "mha";  // holds any image
 }
 
-// Cells of equal physical size on all axes, unless the voxels are too coarse to determine them.
-std::vector<double> gridSpacingInVoxels(const Geometry& fixed) {
-  constexpr double cellsAlongLongestAxis = 20;
-  constexpr double leastVoxelsPerCell = 8;
-  double longest = 0;
-  for (int axis = 0; axis < fixed.dimension; ++axis) {
-    longest = std::max(longest, static_cast<double>(fixed.size[axis]) * fixed.spacing[axis]);
+std::vector<ParameterMap> storedStages(const std::string& name, const Geometry& fixed,
+                                       const Geometry& moving) {
+  if (name == "accurate") {
+    std::vector stages{parseParameters(accurate_affinePreset, "preset accurate (affine)"),
+                       parseParameters(accurate_deformablePreset, "preset accurate (deformable)")};
+    fitAccurateStages(stages[0], stages[1], fixed, moving);
+    return stages;
   }
-  std::vector<double> voxels(fixed.dimension);
-  for (int axis = 0; axis < fixed.dimension; ++axis) {
-    voxels[axis] =
-        std::max(leastVoxelsPerCell, std::round(longest / cellsAlongLongestAxis / fixed.spacing[axis]));
-  }
-  return voxels;
-}
-
-std::vector<ParameterMap> storedStages(const std::string& name, const Geometry& fixed) {
   if (name == "rigid") return {parseParameters(rigidPreset, "preset rigid")};
   ParameterMap affine = parseParameters(affinePreset, "preset affine");
   if (name == "affine") return {affine};
   affine.set("WriteResultImage", false);
   ParameterMap bspline = parseParameters(bsplinePreset, "preset bspline");
-  bspline.set("FinalGridSpacingInVoxels", gridSpacingInVoxels(fixed));
+  fitBSplineStage(bspline, fixed);
   return {affine, bspline};
 }
 
 }  // namespace
 
-std::vector<std::string> presetNames() { return {"rigid", "affine", "bspline"}; }
+std::vector<std::string> presetNames() { return {"rigid", "affine", "bspline", "accurate"}; }
 
 std::vector<ParameterMap> presetStages(const std::string& name, const RegistrationJob& job) {
   if (const std::vector<std::string> names = presetNames(); std::ranges::count(names, name) == 0)
     throw Error(R"(There is no preset "{}". Choose from: {}.)", name, fmt::join(names, ", "));
   const Geometry fixed = job.sourceOf(job.fixed.images.front()).info().geometry;
   ImageInfo result = job.sourceOf(job.moving.images.front()).info();
-  result.geometry = fixed;
+  const Geometry moving = std::exchange(result.geometry, fixed);
   const std::string format = resultFormat(job.fixed.images.front(), result);
 
-  std::vector<ParameterMap> stages = storedStages(name, fixed);
+  std::vector<ParameterMap> stages = storedStages(name, fixed, moving);
   for (ParameterMap& stage : stages) {
     stage.set("ResultImagePixelType", nameOf(result.pixelType));
     stage.set("ResultImageFormat", format);

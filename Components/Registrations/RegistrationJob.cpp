@@ -168,6 +168,7 @@ class JobRun {
 
   // Returns the whole chain.
   StoredTransform run(StageInputs inputs, const StageEnd& atStageEnd) {
+    inputs.usesDirectionCosines = usesDirectionCosines_;
     planSeriesChain(plans_, inputs, log_);
     moving_ = resultSourceOf(job_, inputs.moving);
     const Screening screening = inPhase(Phase::Reading, [&] { return Screening(job_, inputs, log_); });

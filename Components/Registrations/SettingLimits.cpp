@@ -43,9 +43,9 @@ void checkNumbers(const ParameterMap& keys, const Geometry& fixed) {
   }
 }
 
-// The other optimizers stop by themselves, and a huge count means "until then".
+// To an optimizer that stops by itself, a huge count means "until then".
 void checkIterations(const Optimizer& optimizer, const ComponentKeys& keys) {
-  if (optimizer.start) return;
+  if (optimizer.stopsByItself) return;
   const std::optional<std::string> shortage = optimizer.iterations > mostIterations
                                                   ? fmt::format("may have {} rows", mostIterations)
                                                   : memoryShortage(bytesPerIteration * optimizer.iterations);

@@ -12,6 +12,7 @@
 #include "Components/Registrations/IterationTable.h"
 #include "Components/Registrations/Level.h"
 #include "Components/Registrations/MetricAdvice.h"
+#include "Components/Starts/RobustStart.h"
 #include "Components/Transforms/SampledChain.h"
 #include "Components/Transforms/TransformFile.h"
 
@@ -48,6 +49,9 @@ class StageRun {
     if (!context_.initial.nodes().empty()) context_.initialNodes = backend.upload(context_.initial.nodes());
     for (const LevelPlan& level : plan_.levels) plannedIterations_ += level.optimizer.iterations;
     plan_.model->beginStage(files.inputs, log_);
+    if (const std::optional<LinearKind> kind = plan_.model->soughtStart()) {
+      plan_.model->startFrom(findStart(backend, images, files.inputs, *kind, log_));
+    }
   }
 
   void runLevel(int number) {
@@ -56,6 +60,7 @@ class StageRun {
     log_.detail(fmt::format("\nResolution: {}", number));
     Basis basis = plan_.model->beginLevel(number);
     if (number == 0) outcome_.start = plan_.model->transform();
+    if (number == 0 && basis.order == math::LinearBasis) linearStart_ = basis.start;
     const InPhase preparing(Phase::Pyramids);
     Level level(context_, number, std::move(basis));
     if (plan.writesPyramids) writePyramids(level, number);
@@ -79,7 +84,8 @@ class StageRun {
     const InPhase writing(Phase::Writing);
     const Parameters parameters = takeParameters(level.cost(), number);
     if (&plan == &plan_.levels.back())
-      outcome_.cost = inPhase(Phase::Iterations, [&] { return measureCostChange(level.cost(), parameters); });
+      outcome_.cost = inPhase(Phase::Iterations,
+                              [&] { return measureCostChange(level.cost(), linearStart_, parameters); });
 
     log_.detail(table.text());
     log_.detail(
@@ -148,6 +154,7 @@ class StageRun {
   }
 
   Parameters takeParameters(CostFunction& cost, int number) {
+    cost.stepper().removeFolds();
     Parameters parameters = cost.stepper().parameters();
     if (!std::ranges::all_of(parameters,
                              [](math::float4 node) { return std::isfinite(math::sumOfLanes(node, 4)); })) {
@@ -177,6 +184,7 @@ class StageRun {
   Log& log_;
   StageContext context_;
   std::vector<math::StepRule> rules_;
+  Parameters linearStart_;  // grids start from zeros
   int64_t plannedIterations_ = 0, doneIterations_ = 0;
   std::optional<double> finalValue_;
   OptimisedStage outcome_;

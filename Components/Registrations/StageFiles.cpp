@@ -7,12 +7,12 @@
 #include "Components/Resamplers/InternalType.h"
 #include "Components/Transforms/ChainSeal.h"
 #include "Components/Transforms/ItkExport.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Components/Transforms/StageFile.h"
 
 namespace warpix {
 
 std::filesystem::path StageFiles::transformPath(std::string_view tag) const {
-  return folder / fmt::format("TransformParameters.{}{}.txt", number, tag);
+  return stageFileIn(folder, number, tag);
 }
 
 std::filesystem::path StageFiles::itkTransformPath(std::string_view tag) const {
@@ -30,7 +30,7 @@ std::filesystem::path StageFiles::iterationInfoPath(int level) const {
 
 std::vector<std::filesystem::path> StageFiles::plannedPaths() const {
   std::vector<std::filesystem::path> paths;
-  if (plan.writesTransform) paths.push_back(transformPath());
+  if (plan.writesTransform) addTransformPaths("", paths);
   if (plan.writesTransform && !plan.itkTransformEnding.empty()) {
     paths.push_back(itkTransformPath(""));
     if (plan.writesItkComposite) paths.push_back(itkTransformPath("-Composite"));
@@ -40,11 +40,16 @@ std::vector<std::filesystem::path> StageFiles::plannedPaths() const {
   return paths;
 }
 
+void StageFiles::addTransformPaths(std::string_view tag, std::vector<std::filesystem::path>& paths) const {
+  paths.push_back(transformPath(tag));
+  if (plan.model->isField()) paths.push_back(fieldFileOf(paths.back()));
+}
+
 void StageFiles::addPathsOfLevel(int level, std::vector<std::filesystem::path>& paths) const {
   const LevelPlan& own = plan.levels[level];
   const std::string tag = fmt::format(".R{}", level);
   if (plan.writesIterationInfo) paths.push_back(iterationInfoPath(level));
-  if (plan.writesTransformEachLevel) paths.push_back(transformPath(tag));
+  if (plan.writesTransformEachLevel) addTransformPaths(tag, paths);
   if (own.writesResult) paths.push_back(resultPath(tag));
   for (const Side side : {Side::Fixed, Side::Moving}) {
     const auto count = std::ssize(side == Side::Fixed ? plan.fixedPyramids : plan.movingPyramids);
@@ -55,8 +60,9 @@ void StageFiles::addPathsOfLevel(int level, std::vector<std::filesystem::path>& 
   std::error_code unreadable;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder, unreadable)) {
     const std::string name = path.filename();
-    const bool isDue = name.starts_with("TransformParameters.") ? plan.writesTransformEachIteration
-                                                                : own.writesResultEachIteration;
+    const bool isDue = name.starts_with("TransformParameters.") || name.starts_with("field.")
+                           ? plan.writesTransformEachIteration
+                           : own.writesResultEachIteration;
     if (isDue && name.find(mark) != std::string::npos) paths.push_back(path);
   }
 }
@@ -70,7 +76,7 @@ void StageFiles::writeTransform(const Transform& transform, std::string_view tag
                                    plan.fixedInternalType,
                                    plan.movingInternalType,
                                    folder};
-  writeTextFile(transformPath(tag), formatParameters(transformFileKeys(transform, header)) +
+  writeTextFile(transformPath(tag), formatParameters(storeTransform(transform, header, transformPath(tag))) +
                                         plan.result.transformFileBlocks() + sealOf(inputs.initial));
 }
 

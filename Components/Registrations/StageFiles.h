@@ -38,6 +38,7 @@ struct StageFiles {
   std::filesystem::path itkTransformPath(std::string_view tag) const;
   std::filesystem::path pyramidPath(Side side, int position, int level) const;
   std::filesystem::path iterationInfoPath(int level) const;
+  void addTransformPaths(std::string_view tag, std::vector<std::filesystem::path>& paths) const;
   void addPathsOfLevel(int level, std::vector<std::filesystem::path>& paths) const;
   template <class Make>
   auto makeResult(std::shared_ptr<const Transform> transform, std::string_view tag, Make make) const;

@@ -75,6 +75,8 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& 
         "BSplineInterpolationOrder",
         R"(gives the optimizer no gradient. Use 1 or more, or (Interpolator "NearestNeighborInterpolator").)");
   }
+  if (term.interpolator.order == 0 && !term.metric.usesSampler && !term.metric.isPenalty)
+    keys.map.reject("Interpolator", R"(gives a dense metric no gradient. Use "LinearInterpolator".)");
   term.fixedPyramid = position < std::ssize(plan.fixedPyramids) ? position : 0;
   term.movingPyramid = position < std::ssize(plan.movingPyramids) ? position : 0;
   term.sampler = positionFor(keys.map, "ImageSampler", position);
@@ -208,7 +210,8 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   for (const TermPlan& term : levels.front().terms) {
     if (!term.metric.warning.empty()) log.warning(fmt::format("{}: {}", keys.source(), term.metric.warning));
   }
-  if (!keys.has("ImageSampler"))
+  const auto usesSampler = [](const TermPlan& term) { return term.metric.usesSampler; };
+  if (!keys.has("ImageSampler") && std::ranges::any_of(levels.front().terms, usesSampler))
     log.warning(fmt::format(R"({} names no ImageSampler, so "Random" is used.)", keys.source()));
   if (model->order() == 1 &&
       std::ranges::count(keys.list<std::string>("Metric"), "TransformBendingEnergyPenalty") > 0) {
@@ -225,7 +228,8 @@ double StagePlan::workload(const Geometry& fixed, const Geometry& moving) const 
   for (const LevelPlan& level : levels) {
     work += (fixedVoxels + static_cast<double>(moving.voxelCount())) / 16;
     for (const TermPlan& term : level.terms) {
-      const SamplerSettings& sampler = level.samplers[term.sampler];
+      const SamplerSettings sampler =
+          term.metric.usesSampler ? level.samplers[term.sampler] : SamplerSettings{};
       const int64_t samples =
           sampler.isRandom() ? sampler.count : fixed.voxelCount() / product(sampler.gridStep);
       const int64_t frames = term.metric.onSeries == OnSeries::Only ? fixed.size[fixed.dimension - 1] : 1;

@@ -10,6 +10,7 @@
 #include "Components/Registrations/JobInputs.h"
 #include "Components/Resamplers/Resampler.h"
 #include "Components/Transforms/FrameChain.h"
+#include "Components/Transforms/StageFile.h"
 #include "Components/Transforms/TransformFile.h"
 
 namespace warpix {
@@ -98,7 +99,7 @@ fs::path lastTransformIn(const fs::path& folder, const RunRecord& record) {
                 (folder / "elastix.log").string());
   }
   const size_t last = std::max<size_t>(record.stages.size(), 1) - 1;
-  fs::path path = folder / fmt::format("TransformParameters.{}.txt", last);
+  fs::path path = stageFileIn(folder, last);
   if (isThere(path)) return path;
   throw Error(
       R"({} does not exist. Give the output folder of a registration that ran with (WriteFinalTransformParameters "true"), which is the default.)",

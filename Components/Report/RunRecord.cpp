@@ -10,6 +10,7 @@
 #include "Common/ParameterFile.h"
 #include "Common/TextFile.h"
 #include "Common/Words.h"
+#include "Components/Transforms/StageFile.h"
 
 namespace warpix {
 namespace {
@@ -183,9 +184,7 @@ std::vector<RunRecord::Stage> stagesFromFiles(const fs::path& folder) {
     return folder / fmt::format("IterationInfo.{}.R{}.txt", stage, level);
   };
   std::vector<RunRecord::Stage> stages;
-  for (size_t number = 0;
-       isFile(tableOf(number, 0)) || isFile(folder / fmt::format("TransformParameters.{}.txt", number));
-       ++number) {
+  for (size_t number = 0; isFile(tableOf(number, 0)) || isFile(stageFileIn(folder, number)); ++number) {
     std::vector<RunRecord::Level>& levels = stages.emplace_back().levels;
     while (isFile(tableOf(number, levels.size()))) {
       std::istringstream lines = linesOf(tableOf(number, levels.size()));

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "Components/Transforms/StageFile.h"
+
 namespace warpix {
 namespace {
 
@@ -15,7 +17,8 @@ constexpr std::string_view lead = "// Checksum of the predecessor: ";
 }  // namespace
 
 uint32_t checksumOf(const Transform& transform) {
-  std::vector<double> rounded = transform.parameters();
+  const DisplacementGrid* field = fieldOf(transform);
+  std::vector<double> rounded = field != nullptr ? field->values : transform.parameters();
   for (double& value : rounded) value = std::round(value * 1e6) + 0.0;  // adding zero drops the sign of -0
   return libdeflate_crc32(0, rounded.data(), rounded.size() * sizeof(double));
 }
@@ -36,7 +39,10 @@ ChainSeal::ChainSeal(const ParameterMap& keys) : source_(keys.source()) {
 
 void ChainSeal::check(const TransformChain& links, const std::string& predecessor,
                       std::vector<std::string>& warnings) const {
-  if (!checksum_ || links.links.empty() || checksumOf(*links.links.back().transform) == *checksum_) return;
+  // Files of earlier releases have 0 for any field.
+  if (checksum_.value_or(0) == 0 || links.links.empty() ||
+      checksumOf(*links.links.back().transform) == *checksum_)
+    return;
   warnings.push_back(fmt::format(
       "{0} was computed on top of another transform than {1} now holds, so the chain may mix two runs. "
       "Register again, or restore that file. If the change is meant, delete the checksum line of {0}.",

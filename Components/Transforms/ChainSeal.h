@@ -13,7 +13,7 @@
 
 namespace warpix {
 
-// Of the parameters, to six decimals.
+// Of the parameters, or of a field's displacements, to six decimals.
 uint32_t checksumOf(const Transform& transform);
 
 // The last line of a file whose transform follows this chain. Empty if the chain is.

@@ -12,6 +12,7 @@ namespace warpix {
 namespace {
 
 constexpr auto methodKey = "AutomaticTransformInitializationMethod";
+constexpr auto searchingMethod = "Robust";
 
 // The fixed or the moving image.
 struct Side {
@@ -98,11 +99,12 @@ Pose automaticPose(LinearKind kind, const ParameterMap& keys, const StageInputs&
   }
   if (isAffine && method == "Origins") return joinOrigins(inputs.fixed.geometry(), inputs.moving.geometry());
   if (isAffine && method == "GeometryTop") return joinTops(keys, fixed, moving);
-  if (method != "GeometricalCenter") {
+  if (method != "GeometricalCenter" && method != searchingMethod) {
     log.warning(
         fmt::format(R"({}: this transform has no {} "{}", so "GeometricalCenter" is used. It also has {}.)",
                     keys.source(), methodKey, method,
-                    isAffine ? R"("CenterOfGravity", "Origins" and "GeometryTop")" : R"("CenterOfGravity")"));
+                    isAffine ? R"("CenterOfGravity", "Origins", "GeometryTop" and "Robust")"
+                             : R"("CenterOfGravity" and "Robust")"));
   }
   const Vector fixedCentre = geometricalCentre(kind, fixed);
   return joinCentres(fixedCentre, geometricalCentre(kind, moving));
@@ -117,7 +119,15 @@ std::optional<Vector> completeVector(const ParameterMap& keys, const std::string
   return findVector(keys, key, dimension);
 }
 
+bool startsAutomatically(const ParameterMap& keys, const StageInputs& inputs) {
+  return keys.get<bool>("AutomaticTransformInitialization", false) && inputs.initial.links.empty();
+}
+
 }  // namespace
+
+bool seeksStart(const ParameterMap& keys, const StageInputs& inputs) {
+  return startsAutomatically(keys, inputs) && keys.get<std::string>(methodKey, "") == searchingMethod;
+}
 
 std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixed, Log& log) {
   std::optional<Vector> centre = completeVector(keys, "CenterOfRotationPoint", fixed.dimension, log);
@@ -133,8 +143,7 @@ std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixe
 }
 
 Pose initialPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log) {
-  const bool translates =
-      keys.get<bool>("AutomaticTransformInitialization", false) && inputs.initial.links.empty();
+  const bool translates = startsAutomatically(keys, inputs);
   if (kind == LinearKind::Translation) {
     return {.translation =
                 translates ? automaticPose(kind, keys, inputs, log).translation : Vector::Zero().eval()};

@@ -17,4 +17,7 @@ std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixe
 // Where a linear transform starts. Its matrix starts as the identity.
 Pose initialPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log);
 
+// Whether a search of the images is to replace that pose's translation and matrix.
+bool seeksStart(const ParameterMap& keys, const StageInputs& inputs);
+
 }  // namespace warpix

@@ -1,8 +1,10 @@
 #include <fmt/ranges.h>
 
+#include <Eigen/Geometry>
 #include <cmath>
 
 #include "Common/Frames.h"
+#include "Components/Transforms/AffineForms.h"
 #include "Components/Transforms/Scales.h"
 #include "Components/Transforms/TransformModel.h"
 
@@ -33,6 +35,32 @@ int parametrisationOf(LinearKind kind, int dimension) {
   return kind == LinearKind::Euler ? math::ParametersAreEuler : math::ParametersAreNodes;
 }
 
+// The parameters for a matrix that a transform of this kind can have.
+Parameters nodesOf(const Matrix& matrix, LinearKind kind, int dimension) {
+  Parameters nodes(math::LinearNodeCount);
+  if (kind == LinearKind::Translation) return nodes;
+  if (kind == LinearKind::Affine) {
+    for (int column = 0; column < dimension; ++column)
+      nodes[column] = toFloat4(Vector(matrix.col(column) - Vector::Unit(column)));
+    return nodes;
+  }
+  const double scale = matrix.col(0).norm();
+  Vector turn(0, 0, std::atan2(matrix(1, 0), matrix(0, 0)), 0);
+  if (dimension == 3 && kind == LinearKind::Similarity) {
+    const Eigen::Quaterniond versor(Eigen::Matrix3d(matrix.topLeftCorner<3, 3>() / scale));
+    turn.head<3>() = versor.vec() * std::copysign(1.0, versor.w());
+  } else if (dimension == 3) {
+    // The last angle is fitted to what the first leaves, which holds in gimbal lock too.
+    turn[2] = std::atan2(-matrix(0, 1), matrix(1, 1));
+    const Matrix rest = warpix::turn(1, 0, turn[2]) * matrix;
+    turn[0] = std::atan2(rest(2, 1), rest(1, 1));
+    turn[1] = std::atan2(rest(0, 2), rest(0, 0));
+  }
+  nodes[math::RotationNode] = toFloat4(turn);
+  if (kind == LinearKind::Similarity) nodes[math::ScaleNode][0] = static_cast<float>(scale - 1);
+  return nodes;
+}
+
 class LinearModel final : public TransformModel {
  public:
   LinearModel(const ComponentKeys& keys, LinearKind kind)
@@ -44,18 +72,26 @@ class LinearModel final : public TransformModel {
     const std::vector<Slot> slots = slotsOf(kind_, dimension_);
     basis_ = {.parametrisation = parametrisationOf(kind_, dimension_),
               .worldToBasis = AffineMap::shift(-pose_.centre),
-              .startTranslation = pose_.translation,
               .start = Parameters(math::LinearNodeCount),
               .offsets = Parameters(math::LinearNodeCount),
               .stepScales = Parameters(math::LinearNodeCount),
               .parameterCount = std::ssize(slots)};
-    const std::vector<double> first = transform()->parameters();
-    for (size_t i = 0; i < slots.size(); ++i) {
-      basis_.offsets[slots[i].node][slots[i].lane] = static_cast<float>(first[i]);
+    for (size_t i = 0; i < slots.size(); ++i)
       basis_.stepScales[slots[i].node][slots[i].lane] = static_cast<float>(1 / std::sqrt(scales[i]));
-    }
-    log.detail(fmt::format("Transform parameters are initialized as: {}", first));
+    translateBy(pose_.translation);
+    seeksStart_ = seeksStart(keys_, inputs);
+    if (!seeksStart_)
+      log.detail(fmt::format("Transform parameters are initialized as: {}", transform()->parameters()));
     log.detail(fmt::format("Scales for transform parameters are: {}", scales));
+  }
+
+  std::optional<LinearKind> soughtStart() const override {
+    return seeksStart_ ? std::optional(kind_) : std::nullopt;
+  }
+
+  void startFrom(const AffineMap& found) override {
+    translateBy(found(pose_.centre) - pose_.centre);
+    basis_.start = nodesOf(found.linear, kind_, dimension_);
   }
 
   Basis beginLevel(int /*level*/) override { return basis_; }
@@ -81,11 +117,21 @@ class LinearModel final : public TransformModel {
   }
 
  private:
+  // While the parameters are zero.
+  void translateBy(const Vector& translation) {
+    basis_.startTranslation = pose_.translation = translation;
+    const std::vector<Slot> slots = slotsOf(kind_, dimension_);
+    const std::vector<double> first = transform()->parameters();
+    for (size_t i = 0; i < slots.size(); ++i)
+      basis_.offsets[slots[i].node][slots[i].lane] = static_cast<float>(first[i]);
+  }
+
   const ParameterMap& keys_;
   LinearKind kind_;
   int dimension_;
   Pose pose_;
   Basis basis_;
+  bool seeksStart_ = false;
 };
 
 }  // namespace

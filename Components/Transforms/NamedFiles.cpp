@@ -7,6 +7,8 @@
 #include <fstream>
 #include <iterator>
 
+#include "Components/Transforms/StageFile.h"
+
 namespace warpix {
 namespace {
 
@@ -55,9 +57,11 @@ fs::path folderOf(const NamedFile& file) {
   return fs::absolute(file.home / file.path.filename()).lexically_normal().parent_path();
 }
 
-// Whether stage N - 1 beside the naming file is its predecessor, although `found` has the name that it gives.
+// Whether stage N - 1, or field N, beside the naming file is the one meant, although `found` has the name
+// that it gives.
 bool isOfAnotherRun(const fs::path& found, const fs::path& given, const NamedFile& naming) {
-  if (!stageOf(found) || !stageOf(naming.path)) return false;
+  const bool isOwnField = found.filename() == fieldFileOf(naming.path).filename();
+  if (!(stageOf(found) || isOwnField) || !stageOf(naming.path)) return false;
   // A relative name of the file's own folder meant another working folder.
   const fs::path ownName = folderOf(naming).filename();
   const fs::path givenName = given.lexically_normal().parent_path().filename();

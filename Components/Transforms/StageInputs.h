@@ -25,6 +25,7 @@ struct StageInputs {
   MoreInputs moreFixed{}, moreMoving{};
   std::vector<Vector> fixedPoints{}, movingPoints{};  // in the world; if there are both, they pair up
   std::map<std::string, Image> namedImages{};         // those that parameter files name, by that name
+  bool usesDirectionCosines = true;
 
   // Where the stage's own transform is evaluated for a point of the fixed image.
   Vector argumentAt(const Vector& fixedPoint) const {

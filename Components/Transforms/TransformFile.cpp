@@ -56,20 +56,8 @@ void checkDimension(const ParameterMap& keys, int dimension) {
 
 bool isWritable(const std::string& name) { return name.find_first_of("\"\n\r") == std::string::npos; }
 
-// elastix takes "//" for a comment even inside quotes, and 5.0 refuses some characters in values.
 std::string predecessorName(const TransformFileHeader& header) {
-  if (header.initialFileName.empty()) return noPredecessor;
-  const auto isPlain = [](const std::string& name) {
-    return name.find_first_of(",;!@#$%&|<>?\"\n\r") == std::string::npos;
-  };
-  std::string name = header.initialFileName;
-  name.erase(std::unique(name.begin(), name.end(), [](char a, char b) { return a == '/' && b == '/'; }),
-             name.end());
-  if (isPlain(name) || header.folder.empty()) return name;
-  std::error_code unknown;
-  const std::string relative =
-      fs::relative(fs::absolute(name), fs::absolute(header.folder), unknown).string();
-  return !relative.empty() && (isPlain(relative) || !isWritable(name)) ? relative : name;
+  return header.initialFileName.empty() ? noPredecessor : nameWithin(header.folder, header.initialFileName);
 }
 
 bool isForeignFile(const fs::path& path) {
@@ -211,6 +199,19 @@ std::optional<AffineMap> StoredTransform::fixedIndexToWorld() const {
 }
 
 Geometry outputGridOf(const ParameterMap& keys, int dimension) { return readGridKeys(keys, "", dimension); }
+
+// elastix takes "//" for a comment even inside quotes, and 5.0 refuses some characters in values.
+std::string nameWithin(const fs::path& folder, std::string name) {
+  const auto isPlain = [](const std::string& text) {
+    return text.find_first_of(",;!@#$%&|<>?\"\n\r") == std::string::npos;
+  };
+  name.erase(std::unique(name.begin(), name.end(), [](char a, char b) { return a == '/' && b == '/'; }),
+             name.end());
+  if (isPlain(name) || folder.empty()) return name;
+  std::error_code unknown;
+  const std::string relative = fs::relative(fs::absolute(name), fs::absolute(folder), unknown).string();
+  return !relative.empty() && (isPlain(relative) || !isWritable(name)) ? relative : name;
+}
 
 void checkPredecessorName(const std::string& initialFileName, const fs::path& folder) {
   if (isWritable(predecessorName({.fixedGrid = {}, .initialFileName = initialFileName, .folder = folder})))

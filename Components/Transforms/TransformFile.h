@@ -56,6 +56,10 @@ struct TransformFileHeader {
   std::filesystem::path folder{};
 };
 
+// How a file in the folder names another: as given, or relative to the folder if elastix could not parse
+// that.
+std::string nameWithin(const std::filesystem::path& folder, std::string name);
+
 // Throws if no file in the folder can name this predecessor. For use before long work.
 void checkPredecessorName(const std::string& initialFileName, const std::filesystem::path& folder);
 

@@ -1,0 +1,123 @@
+#pragma once
+
+// What dense metrics share. They work on planes of the fixed image's grid with a border of zeros, in passes
+// that treat each voxel alike: one at a time on a device, and a vector of them natively. A metric's header
+// supplies runPass(settings, planes, dim, pass, sums).
+
+#include "Components/Metrics/SceneMath.h"
+#include "Components/Transforms/NeighbourMath.h"
+
+WX_BEGIN_MATH
+
+// Shared: in the fixed image and its mask. Valid: also mapped into the moving image and its mask. These two
+// are 1 or 0. The pull is the derivative of the sum of all costs with respect to the warped value. A slope
+// for each axis of the moving image follows, and then the metric's spare planes.
+enum { SharedPlane, ValidPlane, FixedPlane, WarpedPlane, PullPlane, FirstSlopePlane };
+
+// Those from Compare on leave sums. The filters lie between them.
+enum { StartKnown, FinishKnown, StartWork, JoinWork, FindPull, Compare, SumValues, SumDeviations };
+
+// Rows are padded to a multiple of this.
+enum { PlaneAlignment = 16 };
+
+// An image's values become (value - centre) * scale.
+typedef struct {
+  float centre, scale;
+  float mean;   // after that
+  float floor;  // is added to its local variances
+} DenseSide;
+
+typedef struct {
+  Layout layout;  // of the image's voxels in a plane
+  long planeLength;
+  int distance;  // to the neighbours that a metric reads
+  float emphasis;
+  DenseSide fixed, moving;
+} DenseSettings;
+
+// At one voxel. `known` is filtered once for the fixed image, and `work` twice in each evaluation.
+typedef struct {
+  WX_GLOBAL float* images;
+  WX_GLOBAL float* known;
+  WX_GLOBAL float* work;
+  long planeLength, at;
+} DensePlanes;
+
+#ifdef __OPENCL_VERSION__
+typedef float Reals;
+WX_INLINE Reals loadReals(__global const float* from, Reals like) { return *from; }
+WX_INLINE void storeReals(__global float* to, Reals values) { *to = values; }
+#else
+WX_LANEWISE(Reals) Reals loadReals(const float* from, Reals like) {
+  std::memcpy(&like, from, sizeof like);
+  return like;
+}
+WX_LANEWISE(Reals) void storeReals(float* to, Reals values) { std::memcpy(to, &values, sizeof values); }
+#endif
+
+// These expect `planes`, and a Reals `zero`.
+#define WX_NEARBY(buffer, plane, voxel) \
+  loadReals(planes->buffer + (plane)*planes->planeLength + (voxel), zero)
+#define WX_HERE(buffer, plane) WX_NEARBY(buffer, plane, planes->at)
+#define WX_SET(buffer, plane, values) \
+  storeReals(planes->buffer + (plane)*planes->planeLength + planes->at, values)
+
+// The metric's own first sum is that of the costs.
+enum { CostSum = 0, FixedSum = 0, MovingSum = 1, ValidSum = 2, SharedSum = 3 };
+
+WX_LANEWISE(Reals) Reals atLeast(Reals values, Reals least) { return values > least ? values : least; }
+
+// The passes and sums that do not depend on the metric.
+WX_LANEWISE(Reals)
+void runCommonPass(const DenseSettings* settings, const DensePlanes* planes, int pass, Reals zero,
+                   Reals* sums) {
+  if (pass < Compare) return;
+  const Reals valid = WX_HERE(images, ValidPlane);
+  sums[ValidSum] += valid;
+  sums[SharedSum] += WX_HERE(images, SharedPlane);
+  if (pass == Compare) return;
+  const Reals fixed = WX_HERE(images, FixedPlane) - settings->fixed.mean;
+  const Reals moving = WX_HERE(images, WarpedPlane) - settings->moving.mean;
+  sums[FixedSum] += valid * (pass == SumValues ? fixed : atLeast(fixed, -fixed));
+  sums[MovingSum] += valid * (pass == SumValues ? moving : atLeast(moving, -moving));
+}
+
+WX_INLINE void loadFixedVoxel(const Scene* scene, const SceneData* data, const DenseSettings* settings,
+                              int dim, int4 voxel, WX_GLOBAL float* images) {
+  if (!isInMask(data->fixedMask, &scene->fixedMask, dim, toFloat4(voxel), splat(0.0f))) return;
+  images += offsetOf(&settings->layout, dim, voxel);
+  images[SharedPlane * settings->planeLength] = 1.0f;
+  images[FixedPlane * settings->planeLength] =
+      (data->fixed[offsetOf(&scene->fixedLayout, dim, voxel)] - settings->fixed.centre) *
+      settings->fixed.scale;
+}
+
+// Beyond the moving image a voxel reads its edge, so that windows see no step there. Only valid voxels pull,
+// and only along the axes where they are not held at the edge.
+WX_LANEWISE(Reals)
+void storeWarped(const DenseSettings* settings, const DensePlanes* planes, int dim, Reals valid, Reals value,
+                 const Reals* slope, Reals zero) {
+  WX_SET(images, ValidPlane, valid);
+  WX_SET(images, WarpedPlane,
+         WX_HERE(images, SharedPlane) * (value - settings->moving.centre) * settings->moving.scale);
+  WX_UNROLL
+  for (int axis = 0; axis < dim; ++axis)
+    WX_SET(images, FirstSlopePlane + axis, valid * slope[axis] * settings->moving.scale);
+}
+
+// For sums of single passes, which count exactly in float.
+WX_INLINE Tally tallyOf(float4 sums) {
+  Tally tally = emptyTally();
+  tally.sums[0] = sums;
+  tally.valid = (long)lane(sums, ValidSum);
+  tally.drawn = (long)lane(sums, SharedSum);
+  return tally;
+}
+
+// `unit` is that of the sums of the pulls.
+WX_INLINE TermResult denseResult(const Tally* total, float requiredShare, float unit) {
+  const float perVoxel = 1.0f / greater((float)total->valid, 1.0f);
+  return termResult(total, requiredShare, lane(total->sums[0], CostSum) * perVoxel, unit * perVoxel);
+}
+
+WX_END_MATH

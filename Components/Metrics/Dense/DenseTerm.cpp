@@ -1,0 +1,173 @@
+#include "Components/Metrics/Dense/DenseTerm.h"
+
+#include <numeric>
+
+#include "Common/Error.h"
+#include "Common/MemoryNeed.h"
+#include "Common/Parallel.h"
+#include "Components/Metrics/Dense/PullMath.h"
+#include "Components/Metrics/SampledTerm.h"
+
+namespace warpix {
+namespace {
+
+// With a zero at each end of every line, a filter that repeats the edges is its own transpose. Rows also
+// have room for a whole last pack.
+Index paddedSize(math::int4 size, int dimension, int64_t border) {
+  Index padded{1, 1, 1, 1, 1};
+  for (int axis = 0; axis < dimension; ++axis) padded[axis] = size[axis] + 2 * border;
+  padded[0] = roundUp(std::max(padded[0], border + roundUp(size[0], pack::widest)), math::PlaneAlignment);
+  return padded;
+}
+
+math::DenseSide sideOf(const ValueRange& range) {
+  const double width = range.max - range.min;
+  return {static_cast<float>(range.mean), static_cast<float>(width > 1e-30 ? 1 / width : 1), 0, 0};
+}
+
+void checkSize(Backend& backend, const Index& padded, int planes) {
+  const std::optional<std::string> shortage =
+      product(padded) > INT32_MAX ? fmt::format("has over {} voxels", INT32_MAX)
+      : backend.queue() == nullptr
+          ? memoryShortage(static_cast<double>(sizeof(float) * planes * product(padded)))
+          : std::nullopt;
+  if (!shortage) return;
+  throw Error(
+      "A dense metric on the whole fixed image {}. Crop the image, or end FixedImagePyramidRescaleSchedule "
+      "of a "
+      "FixedGenericImagePyramid above 1.",
+      *shortage);
+}
+
+// Nothing if the nodes do not lie along the voxels' axes, or too far apart.
+std::optional<math::Gathering> gatheringOf(const LevelScene& scene, float unit) {
+  const math::Scene& geometry = scene.geometry;
+  if (scene.basisOrder != 1 || geometry.linkCount > 0) return std::nullopt;
+  math::Gathering plan{geometry.grid.layout, math::splat(1), geometry.toBasis.offset, geometry.slopeToWorld};
+  for (int axis = 0; axis < scene.dimension; ++axis) {
+    const math::float4 column = geometry.toBasis.fromIndex.columns[axis];
+    const float sideways = math::largestLane(math::magnitudes(column - math::unitVector(axis) * column));
+    if (sideways * static_cast<float>(geometry.fixedLayout.size[axis]) > 1e-4F ||
+        column[axis] * float{math::WidestGatheredCell} < 1)
+      return std::nullopt;
+    plan.cellsPerVoxel[axis] = column[axis];
+    plan.slopeToSums.columns[axis] /= unit;
+  }
+  return plan;
+}
+
+class DenseTerm final : public Term {
+ public:
+  DenseTerm(DenseMetric metric, const TermInputs& inputs)
+      : backend_(inputs.backend),
+        metric_(std::move(metric)),
+        state_{metric_.formulas, inputs.scene, inputs.buffers} {
+    layOutPlanes();
+    state_.settings.distance = metric_.distance;
+    state_.settings.emphasis = metric_.emphasis;
+    state_.settings.fixed = sideOf(inputs.fixed);
+    state_.settings.moving = sideOf(inputs.moving);
+    loops_ = (backend_.queue() != nullptr ? makeDeviceDenseLoops : makeNativeDenseLoops)(backend_, state_);
+    loops_->warp(DenseLoops::Fixed::ToBeLoaded);
+    chooseFloors();
+    loops_->run(math::StartKnown);
+    metric_.filter(backend_, state_.known);
+    loops_->run(math::FinishKnown);
+    chooseSpreading();
+  }
+
+  void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
+    loops_->warp(DenseLoops::Fixed::IsLoaded);
+    loops_->run(math::StartWork);
+    metric_.filter(backend_, state_.work);
+    loops_->run(math::Compare);
+    if (wanted == Wanted::Value) return loops_->finish(resultIndex, 1);
+
+    if (metric_.sparePlanes > 0) loops_->run(math::JoinWork);
+    metric_.filter(backend_, state_.work);
+    loops_->run(math::FindPull);
+    gathering_ ? loops_->gather(*gathering_) : spreading_->evaluate(allVoxels_, resultIndex, wanted);
+    loops_->finish(resultIndex, gathering_ ? gatheredUnit_ : 0);
+  }
+
+ private:
+  void layOutPlanes() {
+    const int dimension = state_.scene.dimension;
+    const math::int4 size = state_.scene.geometry.fixedLayout.size;
+    const int64_t border = metric_.distance + 1;
+    const Index padded = paddedSize(size, dimension, border);
+    const int images = math::FirstSlopePlane + dimension + metric_.sparePlanes;
+    checkSize(backend_, padded, images + 2 * metric_.filteredPlanes);
+    state_.settings.layout =
+        layoutOf(padded, {{border, border, dimension > 2 ? border : 0}, {size[0], size[1], size[2], 1, 1}});
+    state_.settings.planeLength = product(padded);
+    state_.images = backend_.zeros(sizeof(float) * images * product(padded));
+    state_.known = Planes{padded, metric_.filteredPlanes}.another(backend_);
+    state_.work = state_.known.another(backend_);
+  }
+
+  math::float4 meansOver(int pass) {
+    loops_->run(pass);
+    const auto tallies = backend_.download<math::Tally>(state_.tallies, state_.tallyCount);
+    const math::Tally total =
+        std::accumulate(tallies.begin(), tallies.end(), math::emptyTally(), math::mergeTallies);
+    return total.sums[0] / static_cast<float>(std::max<int64_t>(total.valid, 1));
+  }
+
+  // From the contrast where the images overlap, which neither outliers nor wide margins sway much.
+  void chooseFloors() {
+    const math::float4 means = meansOver(math::SumValues);
+    math::DenseSide &fixed = state_.settings.fixed, &moving = state_.settings.moving;
+    fixed.mean = means[math::FixedSum];
+    moving.mean = means[math::MovingSum];
+    const math::float4 deviations = meansOver(math::SumDeviations);
+    const auto floorOf = [&](float deviation) {
+      return static_cast<float>(std::pow(metric_.epsilon * std::max(deviation, 1e-4F), 2));
+    };
+    fixed.floor = floorOf(deviations[math::FixedSum]);
+    moving.floor = floorOf(deviations[math::MovingSum]);
+  }
+
+  void chooseSpreading() {
+    const math::Scene& geometry = state_.scene.geometry;
+    // A pull times a slope is of the order of 1 per voxel, whatever the images' values.
+    const float perVoxel = math::largestLane(math::magnitudes(geometry.indexPerWorld.columns[0]));
+    gatheredUnit_ = backend_.queue() != nullptr ? 0x1p-30F * perVoxel : 1;
+    gathering_ = gatheringOf(state_.scene, gatheredUnit_);
+    if (gathering_) return;
+
+    const math::int4 size = geometry.fixedLayout.size;
+    allVoxels_.kind = math::DrawsGrid;
+    allVoxels_.extent = math::splat(1);
+    allVoxels_.gridSize = size;
+    allVoxels_.count = int64_t{size[0]} * size[1] * size[2];
+    LevelScene scene = state_.scene;
+    scene.fixed = state_.images;
+    scene.geometry.fixedLayout = state_.settings.layout;
+    scene.geometry.fixedLayout.start += math::PullPlane * state_.settings.planeLength;
+    scene.geometry.requiredShare = math::NeedsNoSample;
+    TermBuffers buffers = state_.buffers;
+    buffers.samplesPerIteration = allVoxels_.count;
+    SampledMetric pulls{"Components/Metrics/Dense/PullMath.h", nativeFormulasOf<math::Pulls>()};
+    pulls.settings.factor = state_.settings.moving.scale;
+    spreading_ = makeSampledTerm(backend_, pulls, scene, buffers);
+  }
+
+  Backend& backend_;
+  DenseMetric metric_;
+  DenseState state_;
+  std::unique_ptr<DenseLoops> loops_;
+  // The pulls reach the nodes by one of these two.
+  std::optional<math::Gathering> gathering_;
+  std::unique_ptr<Term> spreading_;
+  float gatheredUnit_ = 1;
+  math::SampleSet allVoxels_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Term> makeDenseTerm(const DenseMetric& metric, const TermInputs& inputs) {
+  return std::make_unique<DenseTerm>(metric, inputs);
+}
+
+}  // namespace warpix

@@ -1,0 +1,37 @@
+#pragma once
+
+// Where a grid of order 1 lies along the fixed image's axes, each node collects the pulls of a box of voxels.
+
+#include "Components/Transforms/NeighbourMath.h"
+
+WX_BEGIN_MATH
+
+// In voxels. Wider cells have too few nodes to keep a GPU busy.
+enum { WidestGatheredCell = 8 };
+
+// Voxel i lies at offset + i * cellsPerVoxel in the grid.
+typedef struct {
+  Layout nodes;
+  float4 cellsPerVoxel, offset;
+  Matrix3 slopeToSums;  // from a slope per moving voxel to the world, in units of the gradient's sums
+} Gathering;
+
+// The voxels [first, end) that reach a node.
+typedef struct {
+  int4 first, end;
+} VoxelBox;
+
+WX_INLINE VoxelBox voxelsOfNode(const Gathering* plan, int4 imageSize, int4 node) {
+  const float4 centre = toFloat4(node) - plan->offset, size = toFloat4(imageSize);
+  const float4 low = (centre - 1.0f) / plan->cellsPerVoxel + 1.0f,
+               high = (centre + 1.0f) / plan->cellsPerVoxel + 1.0f;
+  const VoxelBox box = {truncated(clamped4(low, size)), truncated(clamped4(high, size))};
+  return box;
+}
+
+WX_INLINE float shareOfVoxel(const Gathering* plan, int axis, int node, int voxel) {
+  const float away = lane(plan->offset, axis) + (float)voxel * lane(plan->cellsPerVoxel, axis) - (float)node;
+  return greater(1.0f - fabs(away), 0.0f);
+}
+
+WX_END_MATH

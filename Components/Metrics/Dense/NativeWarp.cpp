@@ -1,0 +1,132 @@
+// As the kernel warpDensely, for runs of a row's voxels in packs.
+
+#include "Common/GridRows.h"
+#include "Components/Metrics/Dense/DenseLoops.h"
+#include "Components/Metrics/NativeBlocks.h"
+#include "Components/Transforms/PackGrid.h"
+
+namespace warpix {
+namespace {
+
+using math::float4;
+
+constexpr int runLength = 128;
+
+template <int width>
+struct VoxelPack {
+  pack::Points<width> index, shift, inMoving;
+  pack::Ints<width> isShared;
+};
+
+using VoxelPacks = pack::Block<VoxelPack, runLength>;
+
+// A run's last pack may reach into the planes' border, where nothing is shared.
+struct Run {
+  const BlockContext& context;
+  const math::DenseSettings& settings;
+  float* images;
+  math::int4 first;
+  int64_t at;
+};
+
+template <int dim>
+void startRun(const Run& run, VoxelPacks& packs) {
+  const math::SceneData& data = run.context.data;
+  const int links = run.context.scene.geometry.linkCount;
+  packs.forEach([&](auto width, auto& own, int number) {
+    using Floats = pack::Floats<width>;
+    own.isShared =
+        pack::load<Floats>(run.images + math::SharedPlane * run.settings.planeLength + run.at + number) != 0;
+    own.index = own.shift = pack::zeros<width>();
+    WX_UNROLL
+    for (int axis = 0; axis < dim; ++axis) own.index[axis] += static_cast<float>(run.first[axis]);
+    own.index[0] += pack::convert<Floats>(pack::laneNumbers<width>() + number);
+    pack::Ints<width> nearJump{};
+    if (links > 0)
+      own.shift = pack::chainShift<dim>(data.links, links, data.linkNodes, own.index, 0, nearJump);
+  });
+}
+
+template <int dim, int order>
+void mapRun(const Run& run, VoxelPacks& packs) {
+  const math::Scene& scene = run.context.scene.geometry;
+  const float4* linear = run.context.linear.nodes;
+  packs.forEach([&](auto width, auto& own, int /*number*/) {
+    if (pack::bitsOf<width>(own.isShared) == 0) return;
+    const pack::Points<width> at = pack::locate<dim>(scene.toBasis, own.index, own.shift);
+    pack::Points<width> moved;
+    if constexpr (order == math::LinearBasis) {
+      moved = pack::multiply<dim>({{linear[0], linear[1], linear[2]}}, at, linear[math::TranslationNode]);
+    } else {
+      moved = pack::gridShift<dim, order>(run.context.data.parameters, scene.grid.layout,
+                                          pack::stencilsAt<dim, order>(scene.grid, at), [](int) {});
+    }
+    own.shift = pack::add<dim>(own.shift, moved);
+    own.inMoving = pack::locate<dim>(scene.toMoving, own.index, own.shift);
+  });
+}
+
+template <int dim, int order>
+void readRun(const Run& run, VoxelPacks& packs) {
+  const math::Scene& scene = run.context.scene.geometry;
+  const math::SceneData& data = run.context.data;
+  const math::Layout layout = scene.movingLayout;
+  const float4 last = math::lastPositionIn(&layout);
+  packs.forEach([&](auto width, auto& own, int number) {
+    using Floats = pack::Floats<width>;
+    if (pack::bitsOf<width>(own.isShared) == 0) return;
+    const Floats zero{};
+    pack::Ints<width> isValid = own.isShared & pack::isInside<dim>(scene.movingBuffer, own.inMoving);
+    pack::forEachLane<width>(data.movingMask != nullptr ? isValid : pack::Ints<width>{}, [&](int i) {
+      if (!math::isInMask(data.movingMask, &scene.movingMask, dim, own.index.point(i), own.shift.point(i)))
+        isValid[i] = 0;
+    });
+    pack::Points<width> held = pack::zeros<width>();
+    WX_UNROLL
+    for (int axis = 0; axis < dim; ++axis)
+      held[axis] = -math::atLeast(-math::atLeast(own.inMoving[axis], zero), zero - last[axis]);
+    pack::Interpolated<width> read{zero, pack::zeros<width>()};
+    pack::Ints<width> isLeft = own.isShared;
+    if constexpr (order <= pack::highestOrder) {
+      const pack::Support<width> support = pack::pixelSupportOf<dim>(layout, order, held, own.isShared);
+      read = pack::interpolateWhole<dim, order>(data.moving, layout, support);
+      isLeft &= ~support.isWhole;
+    }
+    pack::forEachLane<width>(isLeft, [&](int i) {
+      const math::Interpolated single = math::interpolate(data.moving, &layout, dim, order, held.point(i));
+      read.value[i] = single.value;
+      for (int axis = 0; axis < dim; ++axis) read.slope[axis][i] = single.slope[axis];
+    });
+    WX_UNROLL
+    for (int axis = 0; axis < dim; ++axis)
+      read.slope[axis] = held[axis] == own.inMoving[axis] ? read.slope[axis] : zero;
+    const math::DensePlanes planes{run.images, nullptr, nullptr, run.settings.planeLength, run.at + number};
+    math::storeWarped(&run.settings, &planes, dim, isValid != 0 ? zero + 1 : zero, read.value,
+                      read.slope.rows, zero);
+  });
+}
+
+}  // namespace
+
+void warpNatively(const DenseState& state, DenseLoops::Fixed fixed) {
+  const LevelScene& scene = state.scene;
+  const BlockContext context = blockContextOf(scene, state.buffers);
+  const math::Layout& layout = state.settings.layout;
+  auto* images = state.images.host<float>();
+  forEachGridRow(scene.dimension, layout.size, [&](auto dim, int64_t /*row*/, math::int4 first) {
+    if (fixed == DenseLoops::Fixed::ToBeLoaded) {
+      forEachInRow(layout.size, first, [&](math::int4 voxel) {
+        math::loadFixedVoxel(&scene.geometry, &context.data, &state.settings, dim, voxel, images);
+      });
+    }
+    for (; first[0] < layout.size[0]; first[0] += runLength) {
+      const Run run{context, state.settings, images, first, math::offsetOf(&layout, dim, first)};
+      VoxelPacks packs(std::min(runLength, layout.size[0] - first[0]));
+      startRun<dim>(run, packs);
+      withConstant<0, 3>(scene.basisOrder, [&](auto order) { mapRun<dim, order>(run, packs); });
+      withConstant<1, 5>(scene.movingOrder, [&](auto order) { readRun<dim, order>(run, packs); });
+    }
+  });
+}
+
+}  // namespace warpix

@@ -1,0 +1,109 @@
+#include <cmath>
+#include <numeric>
+
+#include "Common/Launch.h"
+#include "Common/Parallel.h"
+#include "Common/Specialise.h"
+#include "Components/Optimizers/AdamMath.h"
+#include "Components/Optimizers/Optimizer.h"
+
+namespace warpix {
+namespace {
+
+using math::float4;
+
+struct AdamKeys {
+  Optimizer common;
+  double firstLength, lastShare, firstDecay, secondDecay, epsilon;
+
+  math::AdamStep stepAt(int iteration) const {
+    const double done = static_cast<double>(iteration) / std::max(common.iterations - 1, 1);
+    const auto boostOf = [&](double decay) {
+      return static_cast<float>(1 / (1 - std::pow(decay, iteration + 1)));
+    };
+    return {static_cast<float>(firstLength * std::lerp(1.0, lastShare, done)),
+            static_cast<float>(firstDecay),
+            static_cast<float>(secondDecay),
+            boostOf(firstDecay),
+            boostOf(secondDecay),
+            static_cast<float>(epsilon)};
+  }
+};
+
+class AdamDescent final : public Descent {
+ public:
+  AdamDescent(CostFunction& cost, AdamKeys keys)
+      : keys_(std::move(keys)),
+        stepper_(cost.stepper()),
+        shared_(stepper_.buffers()),
+        nodeCount_(stepper_.buffersOf(0).nodeCount),
+        firstMoments_(stepper_.backend().zeros(nodeCount_ * sizeof(float4))),
+        secondMoments_(stepper_.backend().zeros(nodeCount_ * sizeof(float))),
+        iterations_(cost, {math::StepRule{}, keys_.common.drawsNewSamples, keys_.common.samplingAttempts,
+                           [this](int iteration, int slot, int /*lastSlot*/) {
+                             step(keys_.stepAt(iteration), slot);
+                           }}) {
+    if (opencl::Queue* queue = stepper_.backend().queue())
+      kernel_ = kernelOf(*queue, {.files = {"Components/Optimizers/Adam.cl"}}, "stepByAdam");
+  }
+
+  Progress advance(int count) override {
+    Progress progress = iterations_.advance(count);
+    for (IterationRow& row : progress.rows) row.state.gain = keys_.stepAt(row.state.iteration).length;
+    return progress;
+  }
+
+ private:
+  void step(const math::AdamStep& step, int slot) {
+    const Stepper::Parts squares = stepper_.squaredNormIn(slot);
+    if (opencl::Queue* queue = stepper_.backend().queue()) {
+      kernel_.bind(slot, squares.first, squares.count, step, nodeCount_, shared_.states, shared_.sums,
+                   shared_.scaledGradient, shared_.scales, firstMoments_, secondMoments_, shared_.moved);
+      return launchItems(*queue, kernel_, std::min<int64_t>(nodeCount_, 1 << 18));
+    }
+    if (shared_.states.host<math::StepState>()[slot].isStopped != 0) return;
+    const float* parts = shared_.sums.host<float>() + squares.first;
+    const float meanSquare =
+        std::accumulate(parts, parts + squares.count, 0.0F) / static_cast<float>(nodeCount_);
+    parallelFor(nodeCount_, 2048, [&](int64_t begin, int64_t end) {
+      withFastInstructions([&] {
+        const math::AdamStep own = step;
+        const math::AdamData data{shared_.scaledGradient.host<float4>(), shared_.scales.host<float4>(),
+                                  firstMoments_.host<float4>(), secondMoments_.host<float>(),
+                                  shared_.moved.host<float4>()};
+        math::takeAdamStep(&own, &data, {begin, end, 1}, meanSquare);
+      });
+    });
+  }
+
+  AdamKeys keys_;
+  Stepper& stepper_;
+  Stepper::Buffers shared_;
+  int64_t nodeCount_;
+  Buffer firstMoments_, secondMoments_;
+  GainDescent iterations_;
+  opencl::Kernel kernel_;
+};
+
+}  // namespace
+
+Optimizer adam(const ComponentKeys& keys) {
+  const double meanSpacing =
+      std::accumulate(keys.fixed.spacing.begin(), keys.fixed.spacing.begin() + keys.dimension(), 0.0) /
+      keys.dimension();
+  const double halfVoxel = std::ldexp(meanSpacing / 2, keys.levelCount - 1 - keys.level);
+  const AdamKeys own{Optimizer(keys, 100),
+                     keys.within("MaximumStepLength", halfVoxel, 0.0),
+                     keys.within("FinalStepLengthRatio", 0.2, 0.0, 1.0),
+                     keys.within("AdamBeta1", 0.9, 0.0, 0.9999),
+                     keys.within("AdamBeta2", 0.99, 0.0, 0.9999),
+                     keys.within("AdamEpsilon", 0.1, 0.0)};
+  if (own.firstLength == 0) keys.reject("MaximumStepLength", "must be above 0, or nothing moves.");
+  Optimizer optimizer = own.common;
+  optimizer.start = [own](const LevelProblem& problem) {
+    return std::make_unique<AdamDescent>(problem.cost, own);
+  };
+  return optimizer;
+}
+
+}  // namespace warpix

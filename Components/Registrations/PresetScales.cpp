@@ -1,0 +1,107 @@
+#include "Components/Registrations/PresetScales.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+namespace warpix {
+namespace {
+
+double finestSpacingOf(const Geometry& grid) {
+  return std::ranges::min(std::span(grid.spacing).first(grid.dimension));
+}
+
+// The factor that brings an axis nearest to this voxel size, and leaves a few voxels of it.
+double factorFor(const Geometry& grid, int axis, double voxelSize) {
+  constexpr int64_t fewestVoxels = 4;
+  const auto largest = static_cast<double>(std::max<int64_t>(grid.size[axis] / fewestVoxels, 1));
+  return std::clamp(std::round(voxelSize / grid.spacing[axis]), 1.0, largest);
+}
+
+double voxelCountAt(const Geometry& grid, double voxelSize) {
+  double count = 1;
+  for (int axis = 0; axis < grid.dimension; ++axis)
+    count *= std::floor(static_cast<double>(grid.size[axis]) / factorFor(grid, axis, voxelSize));
+  return count;
+}
+
+// The voxel sizes of the levels, coarsest first. They double from the finest that both images resolve and
+// that fits a small device, for as long as each image keeps enough voxels for several windows along a side.
+std::vector<double> voxelSizesOf(const Geometry& fixed, const Geometry& moving) {
+  constexpr size_t mostLevels = 8;
+  const double most = fixed.dimension == 2 ? 4e6 : 12e6,
+               fewest = fixed.dimension == 2 ? 24 * 24 : 12 * 12 * 12;
+  double finest = std::max(finestSpacingOf(fixed), finestSpacingOf(moving));
+  for (int tries = 0; tries < 64 && voxelCountAt(fixed, finest) > most; ++tries)
+    finest += finestSpacingOf(fixed);
+  std::vector sizes{finest};
+  while (sizes.size() < mostLevels &&
+         std::min(voxelCountAt(fixed, 2 * sizes[0]), voxelCountAt(moving, 2 * sizes[0])) >= fewest)
+    sizes.insert(sizes.begin(), 2 * sizes[0]);
+  return sizes;
+}
+
+template <class ValueAt>
+std::vector<double> perLevelAndAxis(std::span<const double> voxelSizes, int dimension,
+                                    const ValueAt& valueAt) {
+  std::vector<double> values;
+  for (const double voxelSize : voxelSizes) {
+    for (int axis = 0; axis < dimension; ++axis) values.push_back(valueAt(axis, voxelSize));
+  }
+  return values;
+}
+
+// A stored list ends with the finest level, and its first value serves all coarser ones.
+void fitList(ParameterMap& stage, const char* key, size_t levels) {
+  std::vector<double> values = stage.list<double>(key);
+  if (values.size() < levels) values.insert(values.begin(), levels - values.size(), values.front());
+  stage.set(key, std::vector(values.end() - static_cast<ptrdiff_t>(levels), values.end()));
+}
+
+void fitLevels(ParameterMap& stage, std::span<const double> voxelSizes, const Geometry& fixed,
+               const Geometry& moving, double stepInVoxels) {
+  stage.set("NumberOfResolutions", static_cast<int>(voxelSizes.size()));
+  for (const auto& [key, grid] : {std::pair{"FixedImagePyramidRescaleSchedule", &fixed},
+                                  {"MovingImagePyramidRescaleSchedule", &moving}}) {
+    stage.set(key, perLevelAndAxis(voxelSizes, grid->dimension, [grid = grid](int axis, double size) {
+                return factorFor(*grid, axis, size);
+              }));
+  }
+  std::vector<double> steps(voxelSizes.begin(), voxelSizes.end());
+  for (double& step : steps) step *= stepInVoxels;
+  stage.set("MaximumStepLength", steps);
+  fitList(stage, "MaximumNumberOfIterations", voxelSizes.size());
+}
+
+}  // namespace
+
+// Cells of equal physical size on all axes, unless the voxels are too coarse to determine them.
+void fitBSplineStage(ParameterMap& stage, const Geometry& fixed) {
+  constexpr double cellsAlongLongestAxis = 20;
+  constexpr double leastVoxelsPerCell = 8;
+  double longest = 0;
+  for (int axis = 0; axis < fixed.dimension; ++axis) {
+    longest = std::max(longest, static_cast<double>(fixed.size[axis]) * fixed.spacing[axis]);
+  }
+  std::vector<double> voxels(fixed.dimension);
+  for (int axis = 0; axis < fixed.dimension; ++axis) {
+    voxels[axis] =
+        std::max(leastVoxelsPerCell, std::round(longest / cellsAlongLongestAxis / fixed.spacing[axis]));
+  }
+  stage.set("FinalGridSpacingInVoxels", voxels);
+}
+
+void fitAccurateStages(ParameterMap& affine, ParameterMap& deformable, const Geometry& fixed,
+                       const Geometry& moving) {
+  const std::vector<double> sizes = voxelSizesOf(fixed, moving);
+  fitLevels(affine,
+            std::span(sizes).subspan(sizes.size() > 2 ? 1 : 0).first(std::min<size_t>(sizes.size(), 2)),
+            fixed, moving, 0.25);
+  fitLevels(deformable, sizes, fixed, moving, 0.5);
+  fitList(deformable, "Metric1Weight", sizes.size());
+  deformable.set("GridSpacingSchedule", perLevelAndAxis(sizes, fixed.dimension, [&](int axis, double size) {
+                   return factorFor(fixed, axis, size);
+                 }));
+}
+
+}  // namespace warpix

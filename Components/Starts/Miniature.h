@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "Common/Frames.h"
+#include "Components/Pyramids/Pyramid.h"
+
+namespace warpix {
+
+// A small copy of an image on the host. Its voxels are cubes and its direction is a rotation, so that a rigid
+// map between two with one spacing is rigid in their indices too.
+struct Miniature {
+  Geometry grid;
+  std::vector<float> values;  // with a mean of 0 and a mean absolute value of 1; NaN outside image and mask
+
+  // Per voxel, by central differences; 0 beside a NaN.
+  std::vector<math::float4> gradients() const;
+};
+
+// How much structure a gradient stands for, from 0 to 1. Strong edges count little more than clear ones, as
+// their strength differs between modalities.
+float structureOf(math::float4 gradient);
+
+// An image, and the part of it that has structure.
+class Subject {
+ public:
+  // `reduce` gives a pyramid's level of the image, on the host.
+  Subject(const Geometry& grid, std::optional<Mask> mask, std::function<Image(const PyramidLevel&)> reduce);
+
+  const Geometry& grid() const { return grid_; }
+  Miniature miniature(double spacing) const;
+
+  // The edge of a cube of that part's volume.
+  double side() const;
+  // Of the structure, in the world.
+  const Vector& centroid() const { return centroid_; }
+  const Matrix& covariance() const { return covariance_; }
+
+ private:
+  void findStructure(const Miniature& preview);
+
+  Geometry grid_;
+  std::optional<Mask> mask_;
+  std::function<Image(const PyramidLevel&)> reduce_;
+  Matrix axes_;
+  Vector middle_, extent_;  // of the part, along those axes
+  Vector centroid_;
+  Matrix covariance_ = Matrix::Zero();
+};
+
+}  // namespace warpix

@@ -1,0 +1,97 @@
+#include "Components/Starts/RobustStart.h"
+
+#include <fmt/core.h>
+
+#include "Common/Stopwatch.h"
+#include "Components/Starts/Matches.h"
+#include "Components/Starts/Refinement.h"
+#include "Components/Starts/Rotations.h"
+
+namespace warpix {
+namespace {
+
+constexpr std::string_view headers = "the headers";
+
+// A middle level's spacing gives the smaller image this many voxels along a side, unless the larger would get
+// too many.
+double middleSpacing(const Subject& first, const Subject& second, int dimension) {
+  const double voxels = dimension == 2 ? 64 : 36;
+  return std::max(first.side(), second.side() / (dimension == 2 ? 8 : 2.5)) / voxels;
+}
+
+Candidate joining(const Vector& from, const Vector& to, std::string_view hint,
+                  const Matrix& rotation = Matrix::Identity(), double scale = 1, int dimension = 0) {
+  Matrix linear = rotation;
+  linear.leftCols(dimension) *= scale;
+  return {{linear, to - linear * from}, hint, scale};
+}
+
+// Where both show the same whole object, its moments give its axes, but not which is which, and its size.
+void addMoments(const Subject& first, const Subject& second, int dimension, LinearKind kind,
+                Candidates& candidates) {
+  const Matrix from = principalAxesOf(first.covariance(), dimension),
+               to = principalAxesOf(second.covariance(), dimension);
+  const double ratio = std::sqrt(second.covariance().trace() / first.covariance().trace());
+  std::vector scales{1.0};
+  if (kind != LinearKind::Euler && std::isnormal(ratio) && std::abs(std::log(ratio)) > 0.15)
+    scales.push_back(ratio);
+  for (const double scale : scales) {
+    candidates.push_back(
+        joining(first.centroid(), second.centroid(), "the moments", Matrix::Identity(), scale, dimension));
+    for (const Matrix& swap : axisRotations(dimension))
+      candidates.push_back(joining(first.centroid(), second.centroid(), "the moments",
+                                   to * swap * from.transpose(), scale, dimension));
+  }
+}
+
+Candidate search(Backend& backend, const Subject& first, const Subject& second, LinearKind kind) {
+  const int dimension = first.grid().dimension;
+  const bool turns = kind != LinearKind::Translation;
+  const auto pairAt = [&, spacing = middleSpacing(first, second, dimension)](double factor) {
+    return MiniaturePair{first.miniature(factor * spacing), second.miniature(factor * spacing)};
+  };
+  const Candidate asGiven{{}, headers};
+  Candidates rough{asGiven, joining(centreOf(first.grid()), centreOf(second.grid()), "the centres"),
+                   joining(first.centroid(), second.centroid(), "the centres")};
+  if (turns) addMoments(first, second, dimension, kind, rough);
+  const MiniaturePair coarse = pairAt(2);
+  Candidates pool = bestDistinct(refined(backend, coarse, kind, rough), coarse.first.grid, 8);
+
+  // These are near enough already, and a coarse level could lead them astray.
+  const MiniaturePair middle = pairAt(1);
+  std::ranges::copy(matchedPoses(backend, middle, turns), std::back_inserter(pool));
+  pool.push_back(asGiven);
+  pool = refined(backend, middle, kind, pool);
+  const Candidate given = pool.back();
+  pool = bestDistinct(pool, middle.first.grid, 5);
+
+  pool.push_back(given);
+  pool = refined(backend, pairAt(0.5), kind, pool);
+  // Where poses tie, as they do for a symmetric object, the headers know best.
+  constexpr double nearTie = 0.97;
+  const Candidate best = std::ranges::max(pool, {}, &Candidate::score);
+  return pool.back().score >= nearTie * best.score ? pool.back() : best;
+}
+
+}  // namespace
+
+AffineMap findStart(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind,
+                    Log& log) {
+  const Stopwatch stopwatch;
+  const auto subjectOf = [&](const Image& image, const std::optional<Mask>& mask) {
+    return Subject(image.geometry(), mask, [&](const PyramidLevel& level) {
+      return downloadImage(backend, images.level(backend, image, {{level}}, 0, Fractions::Keep));
+    });
+  };
+  const Subject fixed = subjectOf(inputs.fixed, inputs.fixedMask),
+                moving = subjectOf(inputs.moving, inputs.movingMask);
+  const bool isFixedFirst = fixed.side() <= moving.side();
+  const Candidate best =
+      isFixedFirst ? search(backend, fixed, moving, kind) : search(backend, moving, fixed, kind);
+  images.trim(false);
+  log.info(fmt::format("The start comes from {}. Its patches score {:.3f}, and the search took {:.3f} s.",
+                       best.hint, best.score, stopwatch.seconds()));
+  return isFixedFirst ? best.map : best.map.inverse();
+}
+
+}  // namespace warpix

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "Common/Space.h"
+
+namespace warpix {
+
+// Never a mirror image.
+Matrix nearestRotation(const Matrix& matrix, int dimension);
+
+// A rotation whose columns are the eigenvectors of a symmetric matrix.
+Matrix principalAxesOf(const Matrix& symmetric, int dimension);
+
+// Evenly spread over all rotations.
+std::vector<Matrix> spreadRotations(int count, int dimension);
+
+// Those that take the axes to axes; in 2-D also two between each of them.
+std::vector<Matrix> axisRotations(int dimension);
+
+}  // namespace warpix
