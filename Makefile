@@ -24,6 +24,7 @@ bench: bench-programs
 	$(PYTHON) Testing/Benchmarks/bench.py $(ARGS)
 	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/scaling.py)
 	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/memory.py)
+	$(if $(ARGS),,build/itk-elastix/bin/python Testing/Benchmarks/accurate.py)
 	$(if $(ARGS),,python3 Testing/Benchmarks/kernels.py)
 
 bench-programs: programs build/itk-elastix/requirements.txt
@@ -66,6 +67,6 @@ build/python/requirements.txt: Testing/requirements.txt | configure
 configure-python: build/python/requirements.txt
 	@test ! -f $< || cmake -S . -B build -DWARPIX_PYTHON=$(CURDIR)/build/python/bin/python > /dev/null
 
-# The stronger peer of the benchmark, which leaves it out if this does not succeed.
+# The benchmark's peers from PyPI. It leaves itk-elastix out if this does not succeed.
 build/itk-elastix/requirements.txt: Testing/Benchmarks/requirements.txt | configure
 	-$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --upgrade --requirement $< && cp $< $@

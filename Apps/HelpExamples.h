@@ -15,6 +15,7 @@ struct HelpExample {
 
 constexpr HelpExample helpExamples[] = {
     {"register fixed.mha moving.mha --preset rigid -o rigid", true},
+    {"register fixed.mha moving.mha --preset accurate -o accurate", true},
     {"register fixed.mha moving.mha -p affine.txt bspline.txt -o out", true},
     {"transform out/TransformParameters.1.txt --image moving.mha -o aligned.nii.gz", true},
     {"transform out/TransformParameters.1.txt --labels --image moving-labels.mha -o labels.nii.gz"},

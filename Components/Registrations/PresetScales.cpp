@@ -25,6 +25,10 @@ double voxelCountAt(const Geometry& grid, double voxelSize) {
   return count;
 }
 
+bool bothKeep(double voxelCount, const Geometry& fixed, const Geometry& moving, double voxelSize) {
+  return std::min(voxelCountAt(fixed, voxelSize), voxelCountAt(moving, voxelSize)) >= voxelCount;
+}
+
 // The voxel sizes of the levels, coarsest first. They double from the finest that both images resolve and
 // that fits a small device, for as long as each image keeps enough voxels for several windows along a side.
 std::vector<double> voxelSizesOf(const Geometry& fixed, const Geometry& moving) {
@@ -35,10 +39,17 @@ std::vector<double> voxelSizesOf(const Geometry& fixed, const Geometry& moving) 
   for (int tries = 0; tries < 64 && voxelCountAt(fixed, finest) > most; ++tries)
     finest += finestSpacingOf(fixed);
   std::vector sizes{finest};
-  while (sizes.size() < mostLevels &&
-         std::min(voxelCountAt(fixed, 2 * sizes[0]), voxelCountAt(moving, 2 * sizes[0])) >= fewest)
+  while (sizes.size() < mostLevels && bothKeep(fewest, fixed, moving, 2 * sizes[0]))
     sizes.insert(sizes.begin(), 2 * sizes[0]);
   return sizes;
+}
+
+// Two levels, from the coarsest that shows more than the start has seen.
+std::span<const double> affineSizesAmong(std::span<const double> sizes, const Geometry& fixed,
+                                         const Geometry& moving) {
+  const double fewest = fixed.dimension == 2 ? 128 * 128 : 32 * 32 * 32;
+  while (sizes.size() > 1 && !bothKeep(fewest, fixed, moving, sizes[0])) sizes = sizes.subspan(1);
+  return sizes.first(std::min<size_t>(sizes.size(), 2));
 }
 
 template <class ValueAt>
@@ -58,15 +69,27 @@ void fitList(ParameterMap& stage, const char* key, size_t levels) {
   stage.set(key, std::vector(values.end() - static_cast<ptrdiff_t>(levels), values.end()));
 }
 
+std::vector<double> factorsOf(const Geometry& grid, std::span<const double> voxelSizes) {
+  return perLevelAndAxis(voxelSizes, grid.dimension,
+                         [&](int axis, double size) { return factorFor(grid, axis, size); });
+}
+
+// Less blur than the pyramid's default, since windows are only a few voxels wide. Some is left at full
+// size, or interpolation would smooth the noise at some shifts and not at others.
+void fitPyramid(ParameterMap& stage, const std::string& pyramid, const Geometry& grid,
+                std::span<const double> voxelSizes) {
+  stage.set(pyramid + "RescaleSchedule", factorsOf(grid, voxelSizes));
+  stage.set(pyramid + "SmoothingSchedule",
+            perLevelAndAxis(voxelSizes, grid.dimension, [&](int axis, double size) {
+              return std::max(0.35 * factorFor(grid, axis, size), 0.5) * grid.spacing[axis];
+            }));
+}
+
 void fitLevels(ParameterMap& stage, std::span<const double> voxelSizes, const Geometry& fixed,
                const Geometry& moving, double stepInVoxels) {
   stage.set("NumberOfResolutions", static_cast<int>(voxelSizes.size()));
-  for (const auto& [key, grid] : {std::pair{"FixedImagePyramidRescaleSchedule", &fixed},
-                                  {"MovingImagePyramidRescaleSchedule", &moving}}) {
-    stage.set(key, perLevelAndAxis(voxelSizes, grid->dimension, [grid = grid](int axis, double size) {
-                return factorFor(*grid, axis, size);
-              }));
-  }
+  fitPyramid(stage, "FixedImagePyramid", fixed, voxelSizes);
+  fitPyramid(stage, "MovingImagePyramid", moving, voxelSizes);
   std::vector<double> steps(voxelSizes.begin(), voxelSizes.end());
   for (double& step : steps) step *= stepInVoxels;
   stage.set("MaximumStepLength", steps);
@@ -94,14 +117,10 @@ void fitBSplineStage(ParameterMap& stage, const Geometry& fixed) {
 void fitAccurateStages(ParameterMap& affine, ParameterMap& deformable, const Geometry& fixed,
                        const Geometry& moving) {
   const std::vector<double> sizes = voxelSizesOf(fixed, moving);
-  fitLevels(affine,
-            std::span(sizes).subspan(sizes.size() > 2 ? 1 : 0).first(std::min<size_t>(sizes.size(), 2)),
-            fixed, moving, 0.25);
+  fitLevels(affine, affineSizesAmong(sizes, fixed, moving), fixed, moving, 0.25);
   fitLevels(deformable, sizes, fixed, moving, 0.5);
   fitList(deformable, "Metric1Weight", sizes.size());
-  deformable.set("GridSpacingSchedule", perLevelAndAxis(sizes, fixed.dimension, [&](int axis, double size) {
-                   return factorFor(fixed, axis, size);
-                 }));
+  deformable.set("GridSpacingSchedule", factorsOf(fixed, sizes));
 }
 
 }  // namespace warpix

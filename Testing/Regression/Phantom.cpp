@@ -178,7 +178,7 @@ Point Phantom::truth(const Point& from) const {
     point = sum(point, {wave(y + 0.5 * z + 7), wave(x - 0.5 * z - 11), wave(0.7 * (x + y))});
   }
   if (motion >= Motion::Affine) point = sum(point, {0.04 * x + 0.03 * y, -0.03 * y + 0.02 * z, 0.03 * z});
-  if (motion >= Motion::Rigid) point = turned(point, dimension, 0.06);
+  if (motion >= Motion::Rigid) point = turned(point, dimension, angle);
   point = sum(point, {2.6, -2.1, 1.7});
   if (dimension == 2) point[2] = 0;
   return sum(point, textureOrigin(*this));

@@ -25,6 +25,7 @@ struct Phantom {
   bool masked = false;        // outside its mask, each image shows something misleading
   bool inverted = false;      // the moving image is bright where the fixed one is dark
   bool roundNumbers = false;  // spacings are powers of two, so that voxel positions are exact
+  double angle = 0.06;        // of the rigid part, in radians
 
   Image fixed() const;
   Image moving() const;

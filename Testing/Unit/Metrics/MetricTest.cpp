@@ -3,20 +3,18 @@
 #include <fmt/format.h>
 
 #include "Common/Specialise.h"
-#include "Components/Transforms/GridTransforms.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/Logger.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Support/ReferenceMetric.h"
 #include "Testing/Support/TestBackends.h"
-#include "Testing/Unit/Registrations/TestStage.h"
+#include "Testing/Unit/Metrics/MetricTesting.h"
 #include "Testing/Unit/Transforms/TransformTesting.h"
 
 namespace warpix::testing {
 namespace {
 
 using ::testing::HasSubstr;
-using Nodes = std::vector<Vector>;
 
 const std::string information = "(Metric AdvancedMattesMutualInformation) ";
 const std::string meanSquares = "(Metric AdvancedMeanSquares) ";
@@ -43,78 +41,6 @@ std::string parzenOrders(int fixed, int moving) {
   return fmt::format("(FixedKernelBSplineOrder {}) (MovingKernelBSplineOrder {}) ", fixed, moving);
 }
 
-enum Extras { Plain = 0, Masks = 1, LinearChain = 2, SplineChain = 4 };
-
-StageInputs sceneOf(uint32_t seed, int dimension, int extras) {
-  RandomTransforms random(seed);
-  Geometry fixed = random.geometry(dimension, dimension == 2 ? 20 : 10, dimension == 2 ? 30 : 14);
-  for (int axis = 0; axis < dimension; ++axis) fixed.origin[axis] += std::copysign(1000, fixed.origin[axis]);
-  StageInputs inputs = imagePair(random, fixed);
-  if ((extras & Masks) != 0) {
-    inputs.fixedMask = ballMask(random, fixed);
-    inputs.movingMask = ballMask(random, fixed);
-  }
-  if ((extras & SplineChain) != 0) {
-    inputs.initial.links = {
-        {random.bspline(fixed, 3)},
-        {random.euler(fixed)},
-        {random.bspline(fixed, 2), seed % 2 == 0 ? Combination::Add : Combination::Compose}};
-  }
-  if ((extras & LinearChain) != 0) inputs.initial.links.push_back({random.affine(fixed)});
-  for (int i = 0; i < 150; ++i) {
-    inputs.fixedPoints.push_back(random.pointIn(fixed, 0.2));
-    inputs.movingPoints.push_back(random.pointIn(fixed));
-  }
-  return inputs;
-}
-
-// The stage's transform, for parameters that float could not tell apart.
-std::shared_ptr<const Transform> transformAt(const TestStage& stage, const Nodes& nodes) {
-  const int dimension = stage.inputs.fixed.geometry().dimension;
-  if (stage.basis.order > 0) {
-    DisplacementGrid grid{stage.plan.model->transform()->grid()->geometry, stage.basis.order};
-    for (const Vector& node : nodes)
-      grid.values.insert(grid.values.end(), node.data(), node.data() + dimension);
-    return std::make_shared<BSplineTransform>("BSplineTransform", grid);
-  }
-  const Vector centre = -stage.basis.worldToBasis.offset, shift = stage.basis.startTranslation + nodes[3];
-  const Vector turn = dimension == 2 ? Vector(nodes[0][2], 0, 0, 0) : nodes[0];
-  const auto name = stage.keys.require<std::string>("Transform");
-  if (name == "EulerTransform") return std::make_shared<EulerTransform>(dimension, turn, shift, centre);
-  if (name == "SimilarityTransform")
-    return std::make_shared<SimilarityTransform>(dimension, 1 + nodes[1][0], turn, shift, centre);
-  Matrix matrix = Matrix::Identity();
-  for (int column = 0; column < dimension; ++column) matrix.col(column) += nodes[column];
-  return std::make_shared<AffineTransform>(dimension, matrix, shift, centre);
-}
-
-double normOf(const Parameters& gradient) {
-  double squares = 0;
-  for (const math::float4 node : gradient) squares += toVector(node).squaredNorm();
-  return std::sqrt(squares);
-}
-
-// Along a random direction, the slopes differ by about the norm of the gradient's error.
-void expectSlope(const TestStage& stage, const ReferenceMetric& reference, const Parameters& parameters,
-                 const Parameters& scaledGradient, RandomTransforms& random) {
-  const double step =
-      stage.keys.require<std::string>("Metric") == "TransformBendingEnergyPenalty" ? 1e-2 : 1e-6;
-  const int lanes = stage.basis.order == 0 ? 3 : stage.inputs.fixed.geometry().dimension;
-  Nodes ahead, behind;
-  double slope = 0;
-  for (size_t node = 0; node < parameters.size(); ++node) {
-    Vector direction = random.vector(lanes, 1).cwiseSign();
-    slope += direction.dot(toVector(scaledGradient[node]));
-    if (!stage.basis.stepScales.empty())
-      direction = direction.cwiseProduct(toVector(stage.basis.stepScales[node]));
-    ahead.emplace_back(toVector(parameters[node]) + step * direction);
-    behind.emplace_back(toVector(parameters[node]) - step * direction);
-  }
-  const double rise =
-      reference.valueNear(transformAt(stage, ahead)) - reference.valueNear(transformAt(stage, behind));
-  EXPECT_NEAR(slope, rise / (2 * step), 2e-3 * normOf(scaledGradient) + 1e-6 * std::abs(reference.value()));
-}
-
 void expectReferenceResults(Backend& backend, const std::string& entries, const StageInputs& inputs) {
   SCOPED_TRACE(inputs.fixed.geometry().sizeText() + " " + entries);
   TestStage stage(backend, entries, inputs);
@@ -122,9 +48,7 @@ void expectReferenceResults(Backend& backend, const std::string& entries, const 
   stage.evaluate();  // whatever this leaves behind would spoil the next
   const auto [row, gradient] = stage.evaluate();
 
-  StageInputs level = stage.inputs;
-  level.fixed = downloadImage(backend, stage.level->pyramidImage(Side::Fixed, 0));
-  level.moving = downloadImage(backend, stage.level->pyramidImage(Side::Moving, 0));
+  const StageInputs level = levelInputsOf(stage);
   const Sampler& sampler = *stage.level->cost().terms()[0].sampler;
   const auto samples = drawAll(sampler, sampler.set(0), level.fixed.geometry(), level.fixedMask);
   const ReferenceMetric reference(stage.keys, level, samples, stage.plan.model->transform());
@@ -135,9 +59,8 @@ void expectReferenceResults(Backend& backend, const std::string& entries, const 
   const double noise = entries.starts_with(information) ? 2e-6 : 1e-12;
   EXPECT_NEAR(row.value(), reference.value(), 5e-5 * std::abs(reference.value()) + noise);
   EXPECT_NEAR(row.gradientNorm, normOf(gradient), 1e-5 * normOf(gradient));
-  RandomTransforms random(2);
-  const int directions = samples.size() < 10000 ? 3 : 1;
-  for (int i = 0; i < directions; ++i) expectSlope(stage, reference, parameters, gradient, random);
+  expectSlopes(stage, std::bind_front(&ReferenceMetric::valueNear, &reference), parameters, gradient,
+               samples.size() < 10000 ? 3 : 1);
 }
 
 std::string randomSettings(RandomTransforms& random, int dimension, bool avoidsVoxels) {

@@ -125,7 +125,11 @@ class Oclgrind : public ::testing::Test {
       "TransformRigidityPenalty) "
       "(Interpolator NearestNeighborInterpolator) (NumberOfHistogramBins 6) (Transform BSplineTransform) "
       "(Optimizer RegularStepGradientDescent) (MaximumStepLength 0.6) (MovingRigidityImageName " +
-          (folder_ / "mMask.mha").string() + ")"};
+          (folder_ / "mMask.mha").string() + ")",
+      "(Metric LocalNormalizedCorrelation MIND TransformDiffusionPenalty) (Optimizer Adam) "
+      "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 2)"};
+  // Alone, its nodes gather their pulls.
+  const Words gathering_{everyKind_.back()};
   // The simulator answers as a GPU and as a CPU, and kernels are launched differently on the two.
   std::map<std::string, std::string> environment_{{"WARPIX_DEVICE", "gpu"},
                                                   {"WARPIX_REQUIRE_DEVICE", "1"},
@@ -138,6 +142,10 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
   EXPECT_EQ(findingsOfBorderlineResampling(), "");
   std::string launched =
       readText(folder_ / "elastix_opencl.log") + readText(folder_ / "transformix_opencl.log");
+  EXPECT_EQ(findingsOfStages(3, gathering_), "");
+  launched += readText(folder_ / "elastix_opencl.log");
+  EXPECT_EQ(findingsOfTests("Starts.EveryKernel*/OpenCL"), "");
+  launched += readText(folder_ / "starts_opencl.log");
   EXPECT_EQ(findingsOfSeries(), "");
   launched += readText(folder_ / "elastix_opencl.log");
   EXPECT_EQ(findingsOfTests("ImageFilters.EveryKernel*/OpenCL"), "");

@@ -96,8 +96,10 @@ class Steps : public OnBothBackends {
     terms[0].exactSamples = exactSamples_;
     terms[0].exactInterval = 3;
     cost_.emplace(std::move(stepper), std::move(terms));
-    rule_ = optimizer_.chooseRule({*cost_, basis_, 3, [](int64_t /*wanted*/) { return Parameters(10); }, 1});
+    if (optimizer_.chooseRule) rule_ = optimizer_.chooseRule(problem());
   }
+
+  LevelProblem problem() { return {*cost_, basis_, 3, [](int64_t /*wanted*/) { return Parameters(10); }, 1}; }
 
   std::vector<IterationRow> run(int iterations, int batch) {
     std::vector<IterationRow> all;
@@ -161,6 +163,29 @@ TEST_P(Steps, StandardDescentCountsIterationsAndKeepsItsSamples) {
   const auto rows = run(20, 7);
   expectToFollow({3, 50, 0.602, 0, [](int, double) { return 1; }}, rows);
   EXPECT_EQ(distinctSets(rows), 1U);
+}
+
+TEST_P(Steps, AdamDividesByEachNodesSecondMoment) {
+  constexpr int count = 300;
+  start(fresh_ + "(Optimizer Adam) (MaximumNumberOfIterations 300) (MaximumStepLength 0.3) (FinalStepLengthRatio 0.5) "
+                 "(AdamBeta1 0.7) (AdamBeta2 0.95) (AdamEpsilon 0.2)");
+  const std::unique_ptr<Descent> descent = optimizer_.start(problem());
+  for (int done = 0; done < count;) done += descent->advance(count - done).iterations;
+  ASSERT_EQ(calls_.size(), count);
+
+  const auto byNode = [](const Parameters& nodes) { return Eigen::Array44d(flat(nodes).reshaped(4, 4)); };
+  const Eigen::Array44d scales = byNode(basis_.stepScales);
+  Eigen::Array44d first = Eigen::Array44d::Zero(), second = first, parameters = first;
+  for (int k = 0; k < count; ++k) {
+    ASSERT_LT((byNode(calls_[k].parameters) - parameters).abs().maxCoeff(), 1e-4) << k;
+    const Eigen::Array44d gradient = byNode(calls_[k].gradient) * scales;
+    const Eigen::Array44d squares = gradient.square().colwise().sum().replicate<4, 1>();
+    first = 0.7 * first + 0.3 * gradient;
+    second = 0.95 * second + 0.05 * squares;
+    parameters -= 0.3 * (1 - 0.5 * k / (count - 1)) * scales * first / (1 - std::pow(0.7, k + 1)) /
+                  ((second / (1 - std::pow(0.95, k + 1))).sqrt() + 0.2 * std::sqrt(squares.mean()));
+  }
+  EXPECT_LT((byNode(cost_->stepper().parameters()) - parameters).abs().maxCoeff(), 1e-4);
 }
 
 TEST_P(Steps, AdaptiveTimeSurvivesTheRingOfSlots) {

@@ -23,6 +23,9 @@ const std::string penalised =
 const std::string stiffened =
     "(Metric NormalizedMutualInformation TransformRigidityPenalty DisplacementMagnitudePenalty) "
     "(Transform BSplineTransform) (FinalGridSpacingInVoxels 1.5) ";
+const std::string dense =
+    "(Metric LocalNormalizedCorrelation MIND TransformDiffusionPenalty) (Optimizer Adam) "
+    "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 1.5) ";
 const std::string rigid =
     "(Metric AdvancedNormalizedCorrelation) (Transform EulerTransform) (ImageSampler RandomSparseMask) ";
 
@@ -87,6 +90,15 @@ TEST(Determinism, ThreadsChangeNoBitOfThePenalties) { expectTheSameBitsAtAnyThre
 TEST(Determinism, ThreadsChangeNoBitOfTheOtherOptimizers) {
   for (const char* optimizer : {"RegularStepGradientDescent", "QuasiNewtonLBFGS"})
     expectTheSameBitsAtAnyThreadCount(3, fmt::format("{}(Optimizer {}) ", penalised, optimizer), 700);
+}
+
+TEST(Determinism, ThreadsChangeNoBitOfADenseRegistration) {
+  expectTheSameBitsAtAnyThreadCount(3, dense, 1);
+  expectTheSameBitsAtAnyThreadCount(2, "(Metric MIND) (Optimizer Adam) (Transform AffineTransform) ", 1);
+}
+
+TEST(Determinism, ADeviceRepeatsADenseRegistration) {
+  EXPECT_TRUE(bitsOfLevel(openclBackend(), 3, dense, 1) == bitsOfLevel(openclBackend(), 3, dense, 1));
 }
 
 TEST(Determinism, ADeviceRepeatsItself) {

@@ -54,6 +54,7 @@ TEST_F(StagePlans, ListTheChoicesForAMissingOrStrangeComponent) {
 TEST_F(StagePlans, RefuseBadValuesByKeyAndLine) {
   const std::string information = " (Metric AdvancedMattesMutualInformation)";
   const std::string spline = " (Transform BSplineTransform)";
+  const std::string field = " (Transform DiffeomorphicTransform)";
   for (const auto& [entries, remedy] : std::vector<std::pair<std::string, std::string>>{
            {"(NumberOfResolutions 0)", "from 1 to 16"},
            {"(FixedImageDimension 2)", "which is 3-D"},
@@ -70,6 +71,15 @@ TEST_F(StagePlans, RefuseBadValuesByKeyAndLine) {
             "at least LineSearchValueTolerance"},
            {"(Transform EulerTransform) (Metric TransformRigidityPenalty)", "Use \"BSplineTransform\""},
            {"(BSplineTransformSplineOrder 2) (Metric TransformRigidityPenalty)" + spline, "Use order 3"},
+           {"(LocalCorrelationRadius 0) (Metric LocalNormalizedCorrelation)", "from 1 to 100"},
+           {"(Interpolator NearestNeighborInterpolator) (Metric MIND)", "LinearInterpolator"},
+           {"(Transform EulerTransform) (Metric TransformDiffusionPenalty)", "DiffeomorphicTransform"},
+           {"(MaximumStepLength 0) (Optimizer Adam)", "above 0"},
+           {"(AdamBeta2 1) (Optimizer Adam)", "to 0.9999"},
+           {"(Optimizer QuasiNewtonLBFGS)" + field, "Use \"Adam\""},
+           {"(Metric TransformBendingEnergyPenalty)" + field, "TransformDiffusionPenalty"},
+           {"(HowToCombineTransforms Add)" + field, "Compose"},
+           {"(MinimumJacobianDeterminant 0)" + field, "from 0.001"},
            {"(MaximumNumberOfIterations -1)", "at least 0"},
            {"(ASGDParameterEstimationMethod Guess)", "DisplacementDistribution"},
            {"(Metric1Weight Infinity) (Metric AdvancedMeanSquares AdvancedMeanSquares)", "finite"},
@@ -96,6 +106,8 @@ TEST_F(StagePlans, AskOnlyForKnownKeys) {
         "(AutomaticParameterEstimation false)",
         "(Transform EulerTransform) (AutomaticScalesEstimation false) (Optimizer StandardGradientDescent) "
         "(ImagePyramidSchedule 1)",
+        "(Metric LocalNormalizedCorrelation MIND TransformDiffusionPenalty) (Optimizer Adam) "
+        "(Transform DiffeomorphicTransform)",
         "(Transform TranslationTransform) (AutomaticTransformInitialization true)"}) {
     const std::vector<std::string> asked = TestStage(nativeBackend(), entries, inputs_).keys.requestedKeys();
     EXPECT_GT(asked.size(), 50U);
