@@ -7,7 +7,8 @@ namespace warpix {
 
 constexpr const char* adviceOnFolds =
     "The result is torn or doubled there, and has no inverse. Use a coarser grid "
-    "(FinalGridSpacingInPhysicalUnits), add TransformBendingEnergyPenalty, or lower MaximumStepLength.";
+    "(FinalGridSpacingInPhysicalUnits), add TransformBendingEnergyPenalty, lower MaximumStepLength, or use "
+    "DiffeomorphicTransform.";
 
 struct OptimisedStage {
   std::shared_ptr<const Transform> start, end;  // the start includes the initial pose

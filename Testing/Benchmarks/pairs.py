@@ -98,7 +98,7 @@ PAIRS: dict[str, Callable[[Path], Pair]] = {
 def least_jacobian(field: Volume) -> float:
     """By differences between neighbouring voxels, which see a fold of one voxel too."""
     dimension = len(field.size)
-    inner = (slice(0, -1),) * dimension
+    inner = tuple(slice(0, length - 1) for length in field.size[::-1])
     columns = [
         np.diff(field.values, axis=dimension - 1 - axis)[inner] + field.axes[:, axis]
         for axis in range(dimension)

@@ -34,8 +34,7 @@ void checkSize(Backend& backend, const Index& padded, int planes) {
   if (!shortage) return;
   throw Error(
       "A dense metric on the whole fixed image {}. Crop the image, or end FixedImagePyramidRescaleSchedule "
-      "of a "
-      "FixedGenericImagePyramid above 1.",
+      "of a FixedGenericImagePyramid above 1.",
       *shortage);
 }
 

@@ -8,6 +8,7 @@
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Support/ReferenceImage.h"
 #include "Testing/Support/TestBackends.h"
+#include "Toolkit/Access.h"
 
 namespace warpix::testing {
 namespace {
@@ -75,8 +76,9 @@ TEST_P(Starts, RefinementReachesANearPoseAndScoresAWrongOneLow) {
 // The oclgrind test runs this too, and reads the log.
 TEST_P(Starts, EveryKernelOnSmallImages) {
   if (const char* folder = std::getenv("WARPIX_TEST_LOG_FOLDER")) CreateOpenCLLogger("starts", folder);
-  expectMatch(backend(), 2);
-  expectRefined(backend(), 2, LinearKind::Euler, turn(0, 1, 0.1));
+  const Device device(GetParam() == BackendKind::Native ? "native" : openclDeviceChoice());
+  expectMatch(backendOf(device), 2);
+  expectRefined(backendOf(device), 2, LinearKind::Euler, turn(0, 1, 0.1));
 }
 
 TEST(Rotations, SpreadLeavesNoWideGap) {
