@@ -119,7 +119,7 @@ void fitAccurateStages(ParameterMap& affine, ParameterMap& deformable, const Geo
   const std::vector<double> sizes = voxelSizesOf(fixed, moving);
   fitLevels(affine, affineSizesAmong(sizes, fixed, moving), fixed, moving, 0.25);
   fitLevels(deformable, sizes, fixed, moving, 0.5);
-  fitList(deformable, "Metric1Weight", sizes.size());
+  for (const char* key : {"Metric1Weight", "LocalCorrelationRadius"}) fitList(deformable, key, sizes.size());
   deformable.set("GridSpacingSchedule", factorsOf(fixed, sizes));
 }
 

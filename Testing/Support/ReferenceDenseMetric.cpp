@@ -61,7 +61,8 @@ ReferenceDenseMetric::Warped ReferenceDenseMetric::warpedBy(const Pointer& trans
     const Vector point = chain.map(toWorld(fixed_.indexOf(voxel)));
     const Vector index = toMoving(point), held = index.cwiseMax(0).cwiseMin(last);
     warped.image.values[voxel] = movingSpline_.splineAt(order, held);
-    if ((index - held).cwiseAbs().maxCoeff() > 0.5 || (inputs_.movingMask && !inputs_.movingMask->contains(point)))
+    if ((index - held).cwiseAbs().maxCoeff() > 0.5 ||
+        (inputs_.movingMask && !inputs_.movingMask->contains(point)))
       warped.valid.values[voxel] = 0;
   }
   return warped;
@@ -69,20 +70,22 @@ ReferenceDenseMetric::Warped ReferenceDenseMetric::warpedBy(const Pointer& trans
 
 double ReferenceDenseMetric::floorOf(const ReferenceImage& image, const ReferenceImage& valid) const {
   const double mean = meanWhere(valid, [&](int64_t voxel) { return image.values[voxel]; });
-  const double deviation = meanWhere(valid, [&](int64_t voxel) { return std::abs(image.values[voxel] - mean); });
+  const double deviation =
+      meanWhere(valid, [&](int64_t voxel) { return std::abs(image.values[voxel] - mean); });
   return std::pow(keys_.get("LocalContrastFloor", 0.04) * deviation, 2);
 }
 
 double ReferenceDenseMetric::correlationCost(const ReferenceImage& moving, const Vector& centre) const {
   Eigen::Matrix3d moments = Eigen::Matrix3d::Zero();
-  for (const Vector& offset : offsetsWithin(keys_.get("LocalCorrelationRadius", 2), fixed_.geometry.dimension)) {
+  for (const Vector& offset :
+       offsetsWithin(keys_.get("LocalCorrelationRadius", 2), fixed_.geometry.dimension)) {
     const Eigen::Vector3d values(valueAt(fixed_, centre + offset), valueAt(moving, centre + offset), 1);
     moments += valueAt(shared_, centre + offset) * values * values.transpose();
   }
   const Eigen::Vector3d means = moments.col(2) / moments(2, 2);
   const Eigen::Matrix3d covariances = moments / moments(2, 2) - means * means.transpose();
-  const double squared = std::pow(covariances(0, 1), 2) / (covariances(0, 0) + fixedFloor_) /
-                         (covariances(1, 1) + movingFloor_);
+  const double squared =
+      std::pow(covariances(0, 1), 2) / (covariances(0, 0) + fixedFloor_) / (covariances(1, 1) + movingFloor_);
   const double emphasis = keys_.get("LocalCorrelationEmphasis", 0.0);
   return -(1 - emphasis) * squared / (1 - emphasis * squared);
 }
@@ -91,10 +94,11 @@ std::vector<double> ReferenceDenseMetric::descriptorAt(const ReferenceImage& ima
                                                        const Vector& centre) const {
   const int dimension = image.geometry.dimension;
   const double sigma = keys_.get("MINDSigma", 0.8);
-  const std::vector<Vector> patch = offsetsWithin(static_cast<int>(std::ceil(3 * sigma)), dimension);
+  const std::vector<Vector> patch = offsetsWithin(static_cast<int>(std::lround(3 * sigma)), dimension);
   std::vector<double> distances;
   for (int neighbour = 0; neighbour < 2 * dimension; ++neighbour) {
-    const Vector step = Vector::Unit(neighbour / 2) * keys_.get("MINDDistance", 1) * (neighbour % 2 == 0 ? 1 : -1);
+    const Vector step =
+        Vector::Unit(neighbour / 2) * keys_.get("MINDDistance", 1) * (neighbour % 2 == 0 ? 1 : -1);
     double sum = 0, mass = 0;
     for (const Vector& offset : patch) {
       const Vector own = centre + offset, other = own + step;

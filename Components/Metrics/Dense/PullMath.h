@@ -1,6 +1,7 @@
 #pragma once
 
-// Spreads a dense metric's pulls over any transform, as a sampled metric whose fixed image they are.
+// Spreads a dense metric's pulls over any transform, as a sampled metric whose fixed image they are. In the
+// moving image's outer half voxel that takes mirrored slopes, as all sampled metrics do.
 
 #include "Components/Metrics/MetricMath.h"
 

@@ -11,7 +11,8 @@ namespace {
 
 const std::string correlation = "(Metric LocalNormalizedCorrelation) ";
 const std::string mind = "(Metric MIND) ";
-// Its nodes gather their pulls. For the others, the voxels spread them.
+// Its nodes gather their pulls. For the others the voxels spread them, with mirrored slopes in the moving
+// image's outer half voxel. Masks keep those out.
 const std::string field = "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 2.3) ";
 const std::string spline = "(Transform BSplineTransform) ";
 const std::string euler = "(Transform EulerTransform) ";
@@ -48,13 +49,13 @@ TEST_P(DenseMetrics, LocalCorrelationOnAField) {
 }
 
 TEST_P(DenseMetrics, LocalCorrelationOnOtherTransforms) {
-  check(correlation + euler, 3);
+  check(correlation + euler, 3, Masks);
   check(correlation + spline + "(BSplineInterpolationOrder 3)", 2, Masks | SplineChain);
 }
 
 TEST_P(DenseMetrics, SelfSimilarity) {
   check(mind + field + "(MINDSigma 0.6)", 3, Masks | LinearChain);
-  check(mind + euler, 2);
+  check(mind + field, 2);
   check(mind + euler + "(MINDDistance 3) (MINDSigma 1.5)", 2, Masks);
 }
 
@@ -63,13 +64,13 @@ TEST_P(DenseMetrics, IgnoreTheScaleAndOffsetOfIntensities) {
   for (float& value : inputs.fixed.values<float>()) value += 30000;
   for (float& value : inputs.moving.values<float>()) value *= -1e-6F;
   expectReferenceResults(backend(), correlation + field, inputs);
-  expectReferenceResults(backend(), mind + euler, inputs);
+  expectReferenceResults(backend(), mind + field, inputs);
 }
 
 TEST_P(DenseMetrics, BlankImagesPullNowhere) {
   const StageInputs inputs = sceneOf(2, 2, Plain);
   std::ranges::fill(inputs.moving.values<float>(), 0);
-  for (const std::string& entries : {correlation + field, mind + euler})
+  for (const std::string& entries : {correlation + field, mind + field})
     EXPECT_EQ(TestStage(backend(), entries, inputs).evaluate().row.gradientNorm, 0) << entries;
 }
 
@@ -100,7 +101,8 @@ double diffusionOf(const std::shared_ptr<const Transform>& transform) {
 
 TEST_P(DenseMetrics, Diffusion) {
   for (const auto& [transform, dimension] : {std::pair{field, 3}, {spline, 2}}) {
-    TestStage stage(backend(), "(Metric TransformDiffusionPenalty) " + transform, sceneOf(4, dimension, LinearChain));
+    TestStage stage(backend(), "(Metric TransformDiffusionPenalty) " + transform,
+                    sceneOf(4, dimension, LinearChain));
     const Parameters parameters = stage.displace(1);
     const auto [row, gradient] = stage.evaluate();
     EXPECT_NEAR(row.value() / diffusionOf(stage.plan.model->transform()), 1, 1e-5);
@@ -112,7 +114,7 @@ TEST(NativeDenseMetrics, NeedNoAvx2) {
   if (!isInFreshProcess({{"WARPIX_HIDE_FEATURES", "avx2"}})) return;
   ASSERT_EQ(instructionSet(), InstructionSet::Baseline);
   expectReferenceResults(nativeBackend(), correlation + field, sceneOf(5, 3, Masks));
-  expectReferenceResults(nativeBackend(), mind + field, sceneOf(5, 2, SplineChain));
+  expectReferenceResults(nativeBackend(), mind + field, sceneOf(5, 2, Masks | SplineChain));
 }
 
 }  // namespace

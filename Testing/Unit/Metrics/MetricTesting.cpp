@@ -68,24 +68,25 @@ StageInputs levelInputsOf(const TestStage& stage) {
 }
 
 void expectSlopes(const TestStage& stage, const ValueNear& valueNear, const Parameters& parameters,
-                 const Parameters& scaledGradient, int directions) {
+                  const Parameters& scaledGradient, int directions) {
   const double step =
       stage.keys.require<std::string>("Metric") == "TransformBendingEnergyPenalty" ? 1e-2 : 1e-6;
   const int lanes = stage.basis.order == 0 ? 3 : stage.inputs.fixed.geometry().dimension;
   RandomTransforms random(2);
   for (int i = 0; i < directions; ++i) {
-  Nodes ahead, behind;
-  double slope = 0;
-  for (size_t node = 0; node < parameters.size(); ++node) {
-    Vector direction = random.vector(lanes, 1).cwiseSign();
-    slope += direction.dot(toVector(scaledGradient[node]));
-    if (!stage.basis.stepScales.empty())
-      direction = direction.cwiseProduct(toVector(stage.basis.stepScales[node]));
-    ahead.emplace_back(toVector(parameters[node]) + step * direction);
-    behind.emplace_back(toVector(parameters[node]) - step * direction);
-  }
-  const double value = valueNear(transformAt(stage, ahead)), rise = value - valueNear(transformAt(stage, behind));
-  EXPECT_NEAR(slope, rise / (2 * step), 2e-3 * normOf(scaledGradient) + 1e-6 * std::abs(value));
+    Nodes ahead, behind;
+    double slope = 0;
+    for (size_t node = 0; node < parameters.size(); ++node) {
+      Vector direction = random.vector(lanes, 1).cwiseSign();
+      slope += direction.dot(toVector(scaledGradient[node]));
+      if (!stage.basis.stepScales.empty())
+        direction = direction.cwiseProduct(toVector(stage.basis.stepScales[node]));
+      ahead.emplace_back(toVector(parameters[node]) + step * direction);
+      behind.emplace_back(toVector(parameters[node]) - step * direction);
+    }
+    const double value = valueNear(transformAt(stage, ahead)),
+                 rise = value - valueNear(transformAt(stage, behind));
+    EXPECT_NEAR(slope, rise / (2 * step), 2e-3 * normOf(scaledGradient) + 1e-6 * std::abs(value));
   }
 }
 

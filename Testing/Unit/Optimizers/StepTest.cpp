@@ -99,7 +99,9 @@ class Steps : public OnBothBackends {
     if (optimizer_.chooseRule) rule_ = optimizer_.chooseRule(problem());
   }
 
-  LevelProblem problem() { return {*cost_, basis_, 3, [](int64_t /*wanted*/) { return Parameters(10); }, 1}; }
+  LevelProblem problem() {
+    return {*cost_, basis_, 3, [](int64_t /*wanted*/) { return Parameters(10); }, 1};
+  }
 
   std::vector<IterationRow> run(int iterations, int batch) {
     std::vector<IterationRow> all;
@@ -167,8 +169,9 @@ TEST_P(Steps, StandardDescentCountsIterationsAndKeepsItsSamples) {
 
 TEST_P(Steps, AdamDividesByEachNodesSecondMoment) {
   constexpr int count = 300;
-  start(fresh_ + "(Optimizer Adam) (MaximumNumberOfIterations 300) (MaximumStepLength 0.3) (FinalStepLengthRatio 0.5) "
-                 "(AdamBeta1 0.7) (AdamBeta2 0.95) (AdamEpsilon 0.2)");
+  start(fresh_ +
+        "(Optimizer Adam) (MaximumNumberOfIterations 300) (MaximumStepLength 0.3) (FinalStepLengthRatio 0.5) "
+        "(AdamBeta1 0.7) (AdamBeta2 0.95) (AdamEpsilon 0.2)");
   const std::unique_ptr<Descent> descent = optimizer_.start(problem());
   for (int done = 0; done < count;) done += descent->advance(count - done).iterations;
   ASSERT_EQ(calls_.size(), count);

@@ -31,7 +31,9 @@ MiniaturePair pairUnder(const AffineMap& map, int dimension, int64_t side) {
   return {view(side, {}, 1), view(side + 8, map.inverse(), -1)};
 }
 
-AffineMap about(const Vector& from, const Matrix& linear, const Vector& to) { return {linear, to - linear * from}; }
+AffineMap about(const Vector& from, const Matrix& linear, const Vector& to) {
+  return {linear, to - linear * from};
+}
 
 Vector middleOf(int64_t side, int dimension) {
   return Vector(1, 1, dimension - 2, 0) * static_cast<double>(side - 1) / 2;
@@ -42,8 +44,9 @@ class Starts : public OnBothBackends {
   static void expectMatch(Backend& backend, int dimension) {
     const Vector place = middleOf(16, dimension), partner = middleOf(24, dimension) + Vector(3, -3, 0, 0);
     const Matrix rotation = turn(0, 1, 2) * (dimension == 3 ? turn(1, 2, 1) : Matrix::Identity().eval());
-    const std::vector<Vector> found = nearestPlaces(backend, pairUnder(about(place, rotation, partner), dimension, 16),
-                                                    {{place}}, {{Matrix::Identity(), rotation}});
+    const std::vector<Vector> found =
+        nearestPlaces(backend, pairUnder(about(place, rotation, partner), dimension, 16), {{place}},
+                      {{Matrix::Identity(), rotation}});
     ASSERT_EQ(found.size(), 2U);
     EXPECT_LT((found[1] - partner).norm(), 0.5);
   }
@@ -51,8 +54,9 @@ class Starts : public OnBothBackends {
   static void expectRefined(Backend& backend, int dimension, LinearKind kind, const Matrix& linear) {
     const Vector from = middleOf(16, dimension), to = middleOf(24, dimension);
     const AffineMap truth = about(from, linear, to + Vector(0.9, -0.7, 0, 0));
-    const Candidates found = refined(backend, pairUnder(truth, dimension, 16), kind,
-                                     {{about(from, Matrix::Identity(), to)}, {about(from, turn(0, 1, 2), to)}});
+    const Candidates found =
+        refined(backend, pairUnder(truth, dimension, 16), kind,
+                {{about(from, Matrix::Identity(), to), "near"}, {about(from, turn(0, 1, 2), to), "wrong"}});
     EXPECT_LT((found[0].map(from) - truth(from)).norm(), 0.05);
     EXPECT_LT((found[0].map.linear - linear).norm(), 0.02);
     EXPECT_GT(found[0].score, 0.9);
@@ -69,7 +73,8 @@ TEST_P(Starts, RefinementReachesANearPoseAndScoresAWrongOneLow) {
   for (const int dimension : {2, 3}) {
     expectRefined(backend(), dimension, LinearKind::Translation, Matrix::Identity());
     expectRefined(backend(), dimension, LinearKind::Euler, turn(0, 1, 0.1));
-    expectRefined(backend(), dimension, LinearKind::Affine, turn(0, 1, -0.1) * Vector(1.03, 1, 1, 1).asDiagonal());
+    expectRefined(backend(), dimension, LinearKind::Affine,
+                  turn(0, 1, -0.1) * Vector(1.03, 1, 1, 1).asDiagonal());
   }
 }
 
@@ -88,7 +93,8 @@ TEST(Rotations, SpreadLeavesNoWideGap) {
     const Vector angles = random.vector(3, 3.14);
     const Matrix sought = turn(0, 1, angles[0]) * turn(1, 2, angles[1]) * turn(2, 0, angles[2]);
     double cosine = -1;
-    for (const Matrix& rotation : rotations) cosine = std::max(cosine, rotation.cwiseProduct(sought).sum() / 2 - 1);
+    for (const Matrix& rotation : rotations)
+      cosine = std::max(cosine, rotation.cwiseProduct(sought).sum() / 2 - 1);
     EXPECT_GT(cosine, std::cos(0.45));
   }
 }

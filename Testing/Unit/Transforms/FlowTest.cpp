@@ -10,7 +10,8 @@ namespace {
 class Flows : public OnBothBackends {
  protected:
   void start(int dimension, const std::string& entries) {
-    stage_.emplace(nativeBackend(), "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 1.5) " + entries,
+    stage_.emplace(nativeBackend(),
+                   "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 1.5) " + entries,
                    sceneOf(dimension, dimension, LinearChain));
     grid_ = stage_->plan.model->transform()->grid()->geometry;
     nodes_ = backend().upload(stage_->basis.start);
@@ -21,7 +22,8 @@ class Flows : public OnBothBackends {
   void fill(const Buffer& buffer, const std::function<Vector(const Vector&)>& vectorAt) {
     Parameters vectors;
     for (int64_t node = 0; node < grid_.voxelCount(); ++node)
-      vectors.push_back(toFloat4(vectorAt(indexToWorld(grid_)(toVector(SampleGrid{.count = grid_.size}.indexOf(node))))));
+      vectors.push_back(
+          toFloat4(vectorAt(indexToWorld(grid_)(toVector(SampleGrid{.count = grid_.size}.indexOf(node))))));
     backend().write(buffer, std::as_bytes(std::span(vectors)));
   }
 
@@ -55,7 +57,8 @@ TEST_P(Flows, ComposeTheTransformWithTheStepThatItsJacobianTurns) {
     Matrix jacobian = Matrix::Identity();
     for (int axis = 0; axis < dimension; ++axis) jacobian.col(axis) += random_.vector(dimension, 0.2);
     const Vector centre = centreOf(grid_), step = random_.vector(dimension, cell() / 5);
-    fill(nodes_, [&](const Vector& point) { return Vector((jacobian - Matrix::Identity()) * (point - centre)); });
+    fill(nodes_,
+         [&](const Vector& point) { return Vector((jacobian - Matrix::Identity()) * (point - centre)); });
     fill(flow_->step(), [&](const Vector& /*point*/) { return Vector(step); });
     flow_->advance();
     const Vector expected = centre + jacobian * (jacobian.transpose() * step).normalized() * step.norm();
