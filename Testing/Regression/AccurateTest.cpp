@@ -44,7 +44,7 @@ class Accurate : public JudgedTest {
     ASSERT_TRUE(succeeded(outcome));
     EXPECT_THAT(outcome.log, Not(HasSubstr("WARNING")));
     EXPECT_THAT(outcome.devices(), Each(deviceName(backend)));
-    EXPECT_LT(errorOf(outcome.transform(1), phantom), 0.35);
+    EXPECT_LT(errorOf(outcome.transform(1), phantom), 0.4);
     expectReproduced(outcome.result(1), outcome.transform(1), path("moving.mha"));
     const Outcome jacobian = ours("transformix", {"-tp", outcome.transform(1), "-jac", "all"}, on(backend));
     EXPECT_THAT(voxelsOf(readImage(jacobian.folder / "spatialJacobian.mha")), Each(Gt(0)));

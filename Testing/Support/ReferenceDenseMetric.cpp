@@ -72,7 +72,7 @@ double ReferenceDenseMetric::floorOf(const ReferenceImage& image, const Referenc
   const double mean = meanWhere(valid, [&](int64_t voxel) { return image.values[voxel]; });
   const double deviation =
       meanWhere(valid, [&](int64_t voxel) { return std::abs(image.values[voxel] - mean); });
-  return std::pow(keys_.get("LocalContrastFloor", 0.04) * deviation, 2);
+  return std::pow(keys_.get("LocalContrastFloor", 0.05) * deviation, 2);
 }
 
 double ReferenceDenseMetric::correlationCost(const ReferenceImage& moving, const Vector& centre) const {
@@ -84,8 +84,8 @@ double ReferenceDenseMetric::correlationCost(const ReferenceImage& moving, const
   }
   const Eigen::Vector3d means = moments.col(2) / moments(2, 2);
   const Eigen::Matrix3d covariances = moments / moments(2, 2) - means * means.transpose();
-  const double squared =
-      std::pow(covariances(0, 1), 2) / (covariances(0, 0) + fixedFloor_) / (covariances(1, 1) + movingFloor_);
+  const double squared = std::pow(covariances(0, 1), 2) / (covariances(0, 0) + fixedFloor_) /
+                         (covariances(1, 1) + movingFloor_ / 5);
   const double emphasis = keys_.get("LocalCorrelationEmphasis", 0.0);
   return -(1 - emphasis) * squared / (1 - emphasis * squared);
 }

@@ -15,7 +15,7 @@ Metric metricOf(const DenseMetric& dense) {
           .usesSampler = false};
 }
 
-double readEpsilon(const ComponentKeys& keys) { return keys.within("LocalContrastFloor", 0.04, 0.001, 10.0); }
+double readEpsilon(const ComponentKeys& keys) { return keys.within("LocalContrastFloor", 0.05, 0.001, 10.0); }
 
 }  // namespace
 

@@ -25,8 +25,9 @@ WX_LANEWISE(Reals) void finishKnown(const DenseSettings* settings, const DensePl
 WX_LANEWISE(Reals) Reals compare(const DenseSettings* settings, const DensePlanes* planes, Reals zero) {
   const Reals perShared = WX_HERE(known, PerSharedPlane), fixedMean = WX_HERE(known, FixedMeanPlane);
   const Reals mean = WX_HERE(work, 0) * perShared;
-  const Reals perVariance =
-      1.0f / (atLeast(WX_HERE(work, 1) * perShared - mean * mean, zero) + settings->moving.floor);
+  // This floor rewards a warp for raising the contrast, so it is kept low.
+  const float floor = 0.2f * settings->moving.floor;
+  const Reals perVariance = 1.0f / (atLeast(WX_HERE(work, 1) * perShared - mean * mean, zero) + floor);
   const Reals covariance = WX_HERE(work, 2) * perShared - fixedMean * mean;
   const Reals ratio = covariance * WX_HERE(known, PerFixedVariancePlane) * perVariance;
   // Rounding can take it beyond 1.
