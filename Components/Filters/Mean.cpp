@@ -6,6 +6,7 @@
 #include "Common/Parallel.h"
 #include "Common/Specialise.h"
 #include "Components/Filters/MeanMath.h"
+#include "Components/Filters/NarrowMean.h"
 #include "Components/Filters/PlaneLoops.h"
 #include "Components/Filters/Stencil.h"
 
@@ -205,8 +206,13 @@ Planes sweepOnDevice(Backend& backend, Planes planes, const Pass& pass) {
   return result;
 }
 
-// Gives a GPU as many of the first three axes in one launch as it takes, and clears their radii.
+// Takes as many of the first three axes in one pass as the back end can, and clears their radii.
 Planes meansOfSmallWindow(Backend& backend, Planes planes, Index& radius) {
+  if (backend.queue() == nullptr && isNarrowMean(planes, radius)) {
+    const int64_t terms = (2 * radius[0] + 1) * (2 * radius[1] + 1) * (2 * radius[2] + 1);
+    planes = narrowMean(backend, planes, radius, shrinkFor(planes.type, terms));
+    std::fill_n(radius.begin(), 3, 0);
+  }
   Index size{1, 1, 1, 1, 1};
   for (int axis = 0; axis < 3; ++axis) {
     Index wider = size;

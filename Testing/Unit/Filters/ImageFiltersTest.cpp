@@ -151,7 +151,7 @@ WARPIX_ON_BOTH_BACKENDS(ImageFilters);
 
 TEST_P(ImageFilters, MeanOfEveryPixelType) {
   for (const PixelType type : allTypes()) {
-    DeviceImage image = noise({13, 9, 5}, type, 2);
+    DeviceImage image = noise({13, 12, 5}, type, 2);
     for (const Size& radius : {Size{2, 0, 3}, {20, 17, 30}, {100000, 100000, 100000}})
       expectMean(image, radius);
     for (const bool isHighest : {false, true}) {
@@ -159,7 +159,7 @@ TEST_P(ImageFilters, MeanOfEveryPixelType) {
         std::ranges::fill(image.writableValues<T>(),
                           isHighest ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest());
       });
-      for (const Size& radius : {Size{2, 0, 3}, {20, 17, 30}})
+      for (const Size& radius : {Size{2, 0, 3}, {2, 2, 0}, {20, 17, 30}})
         EXPECT_TRUE(agrees(mean(image, radius), valuesOf(image), toleranceOf(type)));
     }
   }
@@ -173,6 +173,9 @@ TEST_P(ImageFilters, MeanAtOddSizesAndRadii) {
                                                  {{3, 70, 23}, {1, 8, 11}},
                                                  {{35, 37, 39}, {2, 2, 2}},
                                                  {{67, 1, 9}, {0, 5, 0}},
+                                                 {{9, 3, 50}, {1, 0, 2}},
+                                                 {{8, 30, 2}, {0, 2, 0}},
+                                                 {{11, 2, 25, 3}, {2, 1, 1, 1}},
                                                  {{5, 4, 3, 7}, {1, 1, 1, 2}},
                                                  {{3, 2, 5, 4, 3}, {2, 2, 2, 1, 9}}};
   for (const auto& [size, radius] : cases) {
@@ -200,7 +203,7 @@ TEST_P(ImageFilters, OddVoxelsSpoilOnlyTheirWindows) {
   image.setPixel({30, 20, 1}, INFINITY);
   image.setPixel({11, 40, 2}, 1e30);
   image.setPixel({44, 69, 2}, -INFINITY);
-  for (const Size& radius : {Size{1, 1, 1}, {9, 8, 0}}) expectMean(image, radius);
+  for (const Size& radius : {Size{1, 1, 1}, {2, 1, 0}, {9, 8, 0}}) expectMean(image, radius);
   EXPECT_TRUE(agrees(gaussian(image, {0.5, 1, 0}), plainGaussian(image, {0.5, 1, 0}), 2e-6));
   const DeviceImage cross = window(device_, WindowKind::Cross, 3);
   EXPECT_TRUE(agrees(convolve(image, cross), plainConvolution(image, cross), 2e-6));
