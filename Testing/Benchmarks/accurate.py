@@ -70,24 +70,22 @@ def measure(runner: str, pair: Pair, repeats: int, scratch: Path) -> tuple[list[
         arguments = elastix_arguments([pair.fixed, pair.moving], stage_files("everyday", None, scratch))
         seconds = [launch(ELASTIX, "elastix", arguments, folder).seconds]
     else:
-        warm_ups = int(runner != "native")  # which compile the kernels
-        seconds = [run_preset(runner, pair.fixed, pair.moving, folder) for _ in range(warm_ups + repeats)][
-            warm_ups:
-        ]
+        run_once = partial(run_preset, runner, pair.fixed, pair.moving, folder)
+        if runner != "native":
+            run_once()  # compiles the kernels
+        seconds = [run_once() for _ in range(repeats)]
     return seconds, field_of(folder / FINAL_TRANSFORM, ELASTIX, scratch)
 
 
 def print_table(pairs: dict[str, Pair], runners: list[str], repeats: int, scratch: Path) -> None:
-    print(
-        "| Pair | Measure | Before | Program | Score | Least Jacobian | Seconds |\n|---|---|---|---|---|---|---|"
-    )
+    print("| Pair | Measure | Before | Program | Score | Least Jacobian | Seconds |\n" + "|---" * 7 + "|")
     for name, pair in pairs.items():
         for runner in runners:
             seconds, field = measure(runner, pair, repeats, scratch)
             program = {ELASTIX: "elastix, everyday", ANTS: "ANTs SyN"}.get(runner, f"warpix, {runner}")
             print(
-                f"| {name} | {pair.measure} | {pair.score_of(pair.targets):.3f} | {program} | {pair.score(field):.3f} "
-                f"| {least_jacobian(field):.3f} | {median_and_range(seconds, 2)} |",
+                f"| {name} | {pair.measure} | {pair.score_of(pair.targets):.3f} | {program} "
+                f"| {pair.score(field):.3f} | {least_jacobian(field):.3f} | {median_and_range(seconds, 2)} |",
                 flush=True,
             )
 

@@ -21,7 +21,7 @@ class Pose:
 
 
 def random_pose(image: Volume, seed: int) -> Pose:
-    """About the centre: by up to 90 degrees about any axis, or in 2-D by any angle. Then by a third of the size."""
+    """Up to 90 degrees about any axis through the centre, or any angle in 2-D; then a third of the size."""
     random = np.random.default_rng(seed)
     dimension = len(image.size)
 

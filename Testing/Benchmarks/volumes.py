@@ -1,5 +1,6 @@
 """Images as NumPy arrays, by way of uncompressed .mha files."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -38,7 +39,7 @@ class Volume:
         return np.asarray((points - self.origin) @ np.linalg.inv(self.axes).T)
 
     def all_points(self) -> Array:
-        return self.points_of(np.stack(np.indices(self.values.shape[:-1])[::-1], axis=-1))
+        return self.points_of(np.moveaxis(np.indices(self.values.shape[:-1])[::-1], 0, -1))
 
     def nearest(self, points: Array) -> Array:
         """The first channel, and 0 outside."""
@@ -60,7 +61,7 @@ class Volume:
 
     def write(self, path: Path) -> Path:
         """One channel, as floats."""
-        header = {
+        header: dict[str, Iterable[object]] = {
             "NDims": [len(self.size)],
             "DimSize": self.size,
             "ElementSpacing": self.spacing,
