@@ -45,4 +45,8 @@ Vector centreOf(const Geometry& geometry) {
   return indexToWorld(geometry)((toVector(geometry.size) - Vector::Ones()) / 2);
 }
 
+double finestSpacingOf(const Geometry& geometry) {
+  return *std::min_element(geometry.spacing.begin(), geometry.spacing.begin() + geometry.dimension);
+}
+
 }  // namespace warpix

@@ -33,5 +33,6 @@ Matrix directionOf(const Geometry& geometry);
 AffineMap indexToWorld(const Geometry& geometry);
 AffineMap worldToIndex(const Geometry& geometry);
 Vector centreOf(const Geometry& geometry);  // in the world
+double finestSpacingOf(const Geometry& geometry);
 
 }  // namespace warpix

@@ -4,12 +4,10 @@
 #include <cmath>
 #include <span>
 
+#include "Common/Space.h"
+
 namespace warpix {
 namespace {
-
-double finestSpacingOf(const Geometry& grid) {
-  return std::ranges::min(std::span(grid.spacing).first(grid.dimension));
-}
 
 // The factor that brings an axis nearest to this voxel size, and leaves a few voxels of it.
 double factorFor(const Geometry& grid, int axis, double voxelSize) {

@@ -11,12 +11,15 @@ namespace warpix {
 namespace {
 
 constexpr std::string_view headers = "the headers";
+// The best of many wrong poses can score nearly this much.
+constexpr double doubtfulScore = 0.05;
 
 // A middle level's spacing gives the smaller image this many voxels along a side, unless the larger would get
-// too many.
+// too many. Nor is it finer than their voxels, between which every patch is a ramp and matches any other.
 double middleSpacing(const Subject& first, const Subject& second, int dimension) {
   const double voxels = dimension == 2 ? 64 : 36;
-  return std::max(first.side(), second.side() / (dimension == 2 ? 8 : 2.5)) / voxels;
+  return std::max({first.side() / voxels, second.side() / (dimension == 2 ? 8 : 2.5) / voxels,
+                   finestSpacingOf(first.grid()), finestSpacingOf(second.grid())});
 }
 
 Candidate joining(const Vector& from, const Vector& to, std::string_view hint,
@@ -67,9 +70,9 @@ Candidate search(Backend& backend, const Subject& first, const Subject& second, 
 
   pool.push_back(given);
   pool = refined(backend, pairAt(0.5), kind, pool);
-  // Where poses tie, as they do for a symmetric object, the headers know best.
-  constexpr double nearTie = 0.97;
+  // Where poses tie, as they do for a symmetric object, or none convinces, the headers know best.
   const Candidate best = std::ranges::max(pool, {}, &Candidate::score);
+  const double nearTie = best.score < doubtfulScore ? 0.5 : 0.97;
   return pool.back().score >= nearTie * best.score ? pool.back() : best;
 }
 
@@ -91,6 +94,12 @@ AffineMap findStart(Backend& backend, ImageStores& images, const StageInputs& in
   images.trim(false);
   log.info(fmt::format("The start comes from {}. Its patches score {:.3f}, and the search took {:.3f} s.",
                        best.hint, best.score, stopwatch.seconds()));
+  if (best.score < doubtfulScore) {
+    log.warning(fmt::format(
+        "The search for a start found no convincing pose: that from {} scores only {:.3f}. Look at the "
+        "result. If it is wrong, give an initial transform, or images that show more of the same structures.",
+        best.hint, best.score));
+  }
   return isFixedFirst ? best.map : best.map.inverse();
 }
 

@@ -23,7 +23,7 @@ double finestSpacingOf(const SmoothChain& chain) {
   double finest = std::numeric_limits<double>::infinity();
   for (const SmoothChain::Grid& grid : chain.grids()) {
     const Geometry& geometry = grid.transform->grid()->geometry;
-    for (int axis = 0; axis < geometry.dimension; ++axis) finest = std::min(finest, geometry.spacing[axis]);
+    finest = std::min(finest, finestSpacingOf(geometry));
   }
   return finest;
 }

@@ -4,6 +4,8 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Testing/Regression/RegressionTest.h"
+#include "Testing/Support/RandomTransforms.h"
+#include "Testing/Support/ReferenceImage.h"
 #include "Testing/Support/ScratchFolder.h"
 
 namespace warpix::testing {
@@ -78,6 +80,35 @@ TEST_F(Accurate, LeavesAnImageOnItself) {
   EXPECT_THAT(outcome.log, HasSubstr("The start comes from the headers"));
   // The contrast floor favours a little more contrast, which sways an image as smooth as this one.
   EXPECT_LT(meanDistance(mapped(outcome.transform(1), bent.probes()), bent.probes()), 0.25);
+}
+
+TEST_F(Accurate, LeavesASmallCropInItsPlace) {
+  const Image whole = bent.fixed();
+  writeImage(whole, path("moving.mha"));
+  for (const int64_t start : {10, 20, 30}) {
+    const Geometry crop = whole.geometry().cropped({{start, 20}, {14, 14, 1, 1, 1}});
+    const ReferenceImage source(whole);
+    const auto valueAt = [&](const Vector& index) {
+      return source.splineAt(1, index + Vector(static_cast<double>(start), 20, 0, 0));
+    };
+    writeImage(ReferenceImage(crop, valueAt).toImage(), path("fixed.mha"));
+    const Outcome outcome = preset();
+    ASSERT_TRUE(succeeded(outcome));
+    const std::vector<Point> corner{{crop.origin[0], crop.origin[1]}};
+    EXPECT_LT(meanDistance(mapped(outcome.transform(1), corner), corner), 1) << start;
+  }
+}
+
+TEST_F(Accurate, WarnsOfUnrelatedImagesAndKeepsTheirHeaders) {
+  RandomTransforms random(1);
+  for (const char* name : {"fixed.mha", "moving.mha"})
+    writeImage(ReferenceImage({.dimension = 2, .size = {200, 200, 1, 1, 1}},
+                              [&](const Vector&) { return random.uniform(0, 100); })
+                   .toImage(),
+               path(name));
+  const Outcome outcome = preset();
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.log, HasSubstr("no convincing pose: that from the headers"));
 }
 
 TEST_F(Accurate, InvertsItsResult) {

@@ -40,7 +40,7 @@ class Flows : public OnBothBackends {
     return least;
   }
 
-  double cell() const { return std::ranges::min(std::span(grid_.spacing).first(grid_.dimension)); }
+  double cell() const { return finestSpacingOf(grid_); }
 
   RandomTransforms random_{1};
   std::optional<TestStage> stage_;
