@@ -114,6 +114,9 @@ class Oclgrind : public ::testing::Test {
 
   int samples_ = 150, iterations_ = 2;
   ScratchFolder folder_;
+  const std::string dense_ =
+      "(Metric LocalNormalizedCorrelation MIND TransformDiffusionPenalty) (Optimizer Adam) "
+      "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 2)";
   const Words everyKind_{
       "(Metric AdvancedMattesMutualInformation) (Transform EulerTransform) (ImageSampler RandomSparseMask) "
       "(FixedImagePyramid FixedGenericImagePyramid) (ImagePyramidSchedule 2 1 1) (NumberOfHistogramBins 90)",
@@ -126,10 +129,9 @@ class Oclgrind : public ::testing::Test {
       "(Interpolator NearestNeighborInterpolator) (NumberOfHistogramBins 6) (Transform BSplineTransform) "
       "(Optimizer RegularStepGradientDescent) (MaximumStepLength 0.6) (MovingRigidityImageName " +
           (folder_ / "mMask.mha").string() + ")",
-      "(Metric LocalNormalizedCorrelation MIND TransformDiffusionPenalty) (Optimizer Adam) "
-      "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 2)"};
+      dense_};
   // Alone, its nodes gather their pulls.
-  const Words gathering_{everyKind_.back()};
+  const Words gathering_{dense_};
   // The simulator answers as a GPU and as a CPU, and kernels are launched differently on the two.
   std::map<std::string, std::string> environment_{{"WARPIX_DEVICE", "gpu"},
                                                   {"WARPIX_REQUIRE_DEVICE", "1"},
