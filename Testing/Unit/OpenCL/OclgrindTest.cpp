@@ -118,6 +118,7 @@ class Oclgrind : public ::testing::Test {
       "(Metric LocalNormalizedCorrelation MIND TransformDiffusionPenalty) (Optimizer Adam) "
       "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 2)";
   const Words everyKind_{
+      // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): each entry takes several lines
       "(Metric AdvancedMattesMutualInformation) (Transform EulerTransform) (ImageSampler RandomSparseMask) "
       "(FixedImagePyramid FixedGenericImagePyramid) (ImagePyramidSchedule 2 1 1) (NumberOfHistogramBins 90)",
       "(Metric AdvancedMattesMutualInformation TransformBendingEnergyPenalty) (UseRelativeWeights true) "
