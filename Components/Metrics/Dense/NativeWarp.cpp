@@ -13,12 +13,13 @@ using math::float4;
 constexpr int runLength = 128;
 
 template <int width>
-struct VoxelPack {
+struct DensePack {
   pack::Points<width> index, shift, inMoving;
   pack::Ints<width> isShared;
 };
 
-using VoxelPacks = pack::Block<VoxelPack, runLength>;
+// GCC merges blocks whose packs have the same name, even from unnamed namespaces.
+using DensePacks = pack::Block<DensePack, runLength>;
 
 // A run's last pack may reach into the planes' border, where nothing is shared.
 struct Run {
@@ -30,7 +31,7 @@ struct Run {
 };
 
 template <int dim>
-void startRun(const Run& run, VoxelPacks& packs) {
+void startRun(const Run& run, DensePacks& packs) {
   const math::SceneData& data = run.context.data;
   const int links = run.context.scene.geometry.linkCount;
   packs.forEach([&](auto width, auto& own, int number) {
@@ -48,7 +49,7 @@ void startRun(const Run& run, VoxelPacks& packs) {
 }
 
 template <int dim, int order>
-void mapRun(const Run& run, VoxelPacks& packs) {
+void mapRun(const Run& run, DensePacks& packs) {
   const math::Scene& scene = run.context.scene.geometry;
   const float4* linear = run.context.linear.nodes;
   packs.forEach([&](auto width, auto& own, int /*number*/) {
@@ -67,7 +68,7 @@ void mapRun(const Run& run, VoxelPacks& packs) {
 }
 
 template <int dim, int order>
-void readRun(const Run& run, VoxelPacks& packs) {
+void readRun(const Run& run, DensePacks& packs) {
   const math::Scene& scene = run.context.scene.geometry;
   const math::SceneData& data = run.context.data;
   const math::Layout layout = scene.movingLayout;
@@ -121,7 +122,7 @@ void warpNatively(const DenseState& state, DenseLoops::Fixed fixed) {
     }
     for (; first[0] < layout.size[0]; first[0] += runLength) {
       const Run run{context, state.settings, images, first, math::offsetOf(&layout, dim, first)};
-      VoxelPacks packs(std::min(runLength, layout.size[0] - first[0]));
+      DensePacks packs(std::min(runLength, layout.size[0] - first[0]));
       startRun<dim>(run, packs);
       withConstant<0, 3>(scene.basisOrder, [&](auto order) { mapRun<dim, order>(run, packs); });
       withConstant<1, 5>(scene.movingOrder, [&](auto order) { readRun<dim, order>(run, packs); });
