@@ -40,6 +40,24 @@ class Accurate : public JudgedTest {
                   backend);
   }
 
+  // For what the original cannot do: the inverse, and in Debian's build a SimilarityTransform.
+  std::vector<Point> mappedByWarpix(const fs::path& transform, std::vector<Point> points, int dimension,
+                                    const Arguments& more = {}) const {
+    const std::string header = fmt::format("point\n{}\n", points.size());
+    std::string text = header;
+    for (const Point& point : points)
+      text += fmt::format("{}\n", fmt::join(point.begin(), point.begin() + dimension, " "));
+    const Outcome outcome = warpix(
+        Arguments{"transform", transform, "--points", write("from.txt", text), "-o", path("to.txt")} + more);
+    EXPECT_TRUE(succeeded(outcome));
+    EXPECT_THAT(outcome.console, Not(HasSubstr("WARNING")));
+    std::istringstream results(readText(path("to.txt")).substr(header.size()));
+    for (Point& point : points) {
+      for (int axis = 0; axis < dimension; ++axis) results >> point[axis];
+    }
+    return points;
+  }
+
   void expectRecovers(const Phantom& phantom, BackendKind backend, const Arguments& more = {}) const {
     images(phantom);
     const Outcome outcome = preset(more, backend);
@@ -85,9 +103,9 @@ TEST_F(Accurate, LeavesAnImageOnItself) {
 TEST_F(Accurate, LeavesASmallCropInItsPlace) {
   const Image whole = bent.fixed();
   writeImage(whole, path("moving.mha"));
+  const ReferenceImage source(whole);
   for (const int64_t start : {10, 20, 30}) {
     const Geometry crop = whole.geometry().cropped({{start, 20}, {14, 14, 1, 1, 1}});
-    const ReferenceImage source(whole);
     const auto valueAt = [&](const Vector& index) {
       return source.splineAt(1, index + Vector(static_cast<double>(start), 20, 0, 0));
     };
@@ -115,15 +133,8 @@ TEST_F(Accurate, InvertsItsResult) {
   images(turnedPlane);
   const Outcome outcome = preset();
   ASSERT_TRUE(succeeded(outcome));
-  std::string text = "point\n25\n";
-  for (const Point& point : mapped(outcome.transform(1), turnedPlane.probes()))
-    text += fmt::format("{} {}\n", point[0], point[1]);
-  const Outcome inverse = warpix({"transform", outcome.transform(1), "--inverse", "--points",
-                                  write("moved.txt", text), "-o", path("back.txt")});
-  EXPECT_THAT(inverse.console, Not(HasSubstr("WARNING")));
-  std::istringstream back(readText(path("back.txt")).substr(std::size("point\n25")));
-  std::vector<Point> points(25);
-  for (Point& point : points) back >> point[0] >> point[1];
+  const std::vector<Point> points = mappedByWarpix(
+      outcome.transform(1), mapped(outcome.transform(1), turnedPlane.probes()), 2, {"--inverse"});
   EXPECT_LT(meanDistance(points, turnedPlane.probes()), 1e-3);
 }
 
@@ -140,7 +151,12 @@ TEST_F(Accurate, RobustStartServesEveryLinearTransform) {
                                 {"MaximumNumberOfIterations", "0"}};
       const Outcome outcome = run(phantom, {stage(kind, correlation) + startAlone});
       ASSERT_TRUE(succeeded(outcome));
-      EXPECT_LT(errorOf(outcome.transform(), phantom), 0.3) << kind << dimension;
+      std::vector<Point> truth = phantom.probes();
+      for (Point& point : truth) point = phantom.truth(point);
+      const std::vector<Point> found = kind == "Similarity"
+                                           ? mappedByWarpix(outcome.transform(), phantom.probes(), dimension)
+                                           : mapped(outcome.transform(), phantom.probes());
+      EXPECT_LT(meanDistance(truth, found), 0.3) << kind << dimension;
     }
   }
 }

@@ -195,19 +195,16 @@ void JudgedTest::SetUp() {
 }
 
 std::vector<Point> JudgedTest::mapped(const fs::path& transform, const std::vector<Point>& points) const {
-  const ParameterMap keys = readParameterFile(transform);
-  const int dimension = keys.require<int>("FixedImageDimension");
+  const int dimension = readParameterFile(transform).require<int>("FixedImageDimension");
   std::string text = fmt::format("point\n{}\n", points.size());
   for (const Point& point : points) {
     for (int axis = 0; axis < dimension; ++axis) text += fmt::format("{} ", point[axis]);
     text += "\n";
   }
-  const Arguments arguments{"-def", write("points.txt", text), "-tp",
-                            write("judged.txt", withoutOpenCLResampler(transform))};
-  // Debian's build lacks this one.
-  const Outcome outcome = keys.require<std::string>("Transform") == "SimilarityTransform"
-                              ? ours("transformix", arguments, on(BackendKind::Native), "points")
-                              : original("transformix", arguments, "points");
+  const Outcome outcome = original(
+      "transformix",
+      {"-def", write("points.txt", text), "-tp", write("judged.txt", withoutOpenCLResampler(transform))},
+      "points");
   std::vector<Point> results;
   for (const std::string& numbers :
        textsAfter(readText(outcome.folder / "outputpoints.txt"), "OutputPoint = [")) {
