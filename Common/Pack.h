@@ -198,6 +198,7 @@ WX_INLINE Ints<width> isInside(const math::Box& box, const Points<width>& at, fl
 }
 
 // Holds a `Pack<width>` for every few of its points, at the width that this processor has.
+// Each `Pack` needs a name of its own: GCC merges blocks of namesakes, even from unnamed namespaces.
 template <template <int> class Pack, int capacity>
 class Block {
  public:

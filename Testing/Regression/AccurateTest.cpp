@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "Common/IO/ImageFile.h"
+#include "Common/Regions.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Support/ReferenceImage.h"
@@ -103,16 +104,12 @@ TEST_F(Accurate, LeavesAnImageOnItself) {
 TEST_F(Accurate, LeavesASmallCropInItsPlace) {
   const Image whole = bent.fixed();
   writeImage(whole, path("moving.mha"));
-  const ReferenceImage source(whole);
   for (const int64_t start : {10, 20, 30}) {
-    const Geometry crop = whole.geometry().cropped({{start, 20}, {14, 14, 1, 1, 1}});
-    const auto valueAt = [&](const Vector& index) {
-      return source.splineAt(1, index + Vector(static_cast<double>(start), 20, 0, 0));
-    };
-    writeImage(ReferenceImage(crop, valueAt).toImage(), path("fixed.mha"));
+    const Image part = crop(whole, {{start, 20}, {14, 14, 1, 1, 1}});
+    writeImage(part, path("fixed.mha"));
     const Outcome outcome = preset();
     ASSERT_TRUE(succeeded(outcome));
-    const std::vector<Point> corner{{crop.origin[0], crop.origin[1]}};
+    const std::vector<Point> corner{{part.geometry().origin[0], part.geometry().origin[1]}};
     EXPECT_LT(meanDistance(mapped(outcome.transform(1), corner), corner), 1) << start;
   }
 }

@@ -18,7 +18,6 @@ struct DensePack {
   pack::Ints<width> isShared;
 };
 
-// GCC merges blocks whose packs have the same name, even from unnamed namespaces.
 using DensePacks = pack::Block<DensePack, runLength>;
 
 // A run's last pack may reach into the planes' border, where nothing is shared.
