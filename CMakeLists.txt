@@ -37,6 +37,9 @@ target_compile_features(warpix_core INTERFACE cxx_std_20)
 target_include_directories(warpix_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(warpix_core PUBLIC WARPIX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpix_core PUBLIC Eigen3::Eigen fmt::fmt Threads::Threads)
+set(precompiled_headers <algorithm> <filesystem> <fstream> <functional> <future> <map> <numeric> <optional> <set>
+    <span> <Eigen/Core> <fmt/format.h>)
+target_precompile_headers(warpix_core PRIVATE ${precompiled_headers})
 
 # What other programs get of it: the public headers, and a run path to warpix_formats.so.
 add_library(warpix_public INTERFACE)
@@ -49,6 +52,7 @@ target_link_options(warpix_public INTERFACE LINKER:-rpath,${CMAKE_RUNTIME_OUTPUT
 add_subdirectory(OpenCL)
 add_subdirectory(Common)
 add_subdirectory(Components)
+add_subdirectory(Jobs)
 add_subdirectory(Toolkit)
 add_subdirectory(Apps)
 add_subdirectory(Bindings)

@@ -9,8 +9,8 @@
 #include <system_error>
 
 #include "Apps/Process.h"
-#include "Common/Error.h"
-#include "Common/Log.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Log.h"
 
 namespace warpix {
 namespace {

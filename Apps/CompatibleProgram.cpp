@@ -7,11 +7,11 @@
 #include <cstdio>
 
 #include "Apps/Process.h"
-#include "Common/Error.h"
-#include "Common/Log.h"
-#include "Common/Stopwatch.h"
-#include "Components/JobLog.h"
-#include "Components/Registrations/IterationLines.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Log.h"
+#include "Common/Base/Stopwatch.h"
+#include "Jobs/Common/JobLog.h"
+#include "Jobs/Register/IterationLines.h"
 
 namespace warpix {
 namespace {

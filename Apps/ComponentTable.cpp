@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "Components/Catalogue.h"
-#include "Components/Registrations/KnownKeys.h"
-#include "Components/RetiredNames.h"
+#include "Components/Factory/Catalogue.h"
+#include "Components/Factory/KnownKeys.h"
+#include "Components/Factory/RetiredNames.h"
 
 namespace warpix {
 namespace {

@@ -1,9 +1,9 @@
 #include "Apps/CompatibleProgram.h"
 #include "Apps/Process.h"
-#include "Common/Error.h"
-#include "Common/ParameterFile.h"
-#include "Components/JobLog.h"
-#include "Components/Registrations/RegistrationJob.h"
+#include "Common/Base/Error.h"
+#include "Common/Parameters/ParameterFile.h"
+#include "Jobs/Common/JobLog.h"
+#include "Jobs/Register/RegistrationJob.h"
 
 namespace warpix {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <charconv>
 
-#include "Apps/FeaturesJob.h"
 #include "Apps/Options.h"
+#include "Toolkit/FeaturesJob.h"
 
 namespace warpix {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "Apps/Options.h"
-#include "Common/Words.h"
-#include "Components/Filters/FilterJob.h"
+#include "Common/Base/Words.h"
+#include "Jobs/Filter/FilterJob.h"
 
 namespace warpix {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "Common/NearestNames.h"
+#include "Common/Base/NearestNames.h"
 
 namespace warpix {
 

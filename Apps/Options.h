@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "Common/PixelType.h"
+#include "Common/Image/PixelType.h"
 
 namespace warpix {
 

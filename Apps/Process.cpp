@@ -12,7 +12,7 @@
 
 #include "Apps/Interrupts.h"
 #include "Apps/ReaderCrashes.h"
-#include "Common/Log.h"
+#include "Common/Base/Log.h"
 
 namespace warpix {
 namespace {

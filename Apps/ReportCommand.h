@@ -3,9 +3,9 @@
 // `warpix report`, and the same as a part of `warpix register`.
 
 #include "Apps/Options.h"
-#include "Common/Log.h"
-#include "Components/Registrations/RegistrationJob.h"
-#include "Components/Report/Report.h"
+#include "Common/Base/Log.h"
+#include "Jobs/Register/RegistrationJob.h"
+#include "Jobs/Report/Report.h"
 
 namespace warpix {
 

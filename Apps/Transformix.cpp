@@ -1,8 +1,8 @@
 #include "Apps/CompatibleProgram.h"
 #include "Apps/Process.h"
-#include "Common/Error.h"
-#include "Components/JobLog.h"
-#include "Components/Resamplers/TransformixJob.h"
+#include "Common/Base/Error.h"
+#include "Jobs/Apply/TransformixJob.h"
+#include "Jobs/Common/JobLog.h"
 
 namespace warpix {
 namespace {

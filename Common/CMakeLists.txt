@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS Base/*.cpp Image/*.cpp Compute/*.cpp Parameters/*.cpp)
 target_sources(warpix_core PRIVATE ${sources})
 target_link_libraries(warpix_core PRIVATE TBB::tbb)
 

@@ -1,8 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 target_sources(warpix_core PRIVATE ${sources})
 
-add_subdirectory(Report)
-
 # Each Data/presets/NAME.txt becomes the constant NAMEPreset, with _ for -.
 set(presets "")
 foreach(name rigid affine bspline accurate-affine accurate-deformable)

@@ -9,11 +9,12 @@ target_link_libraries(warpix_warm_jobs PRIVATE warpix_core)
 # Tests spend their time in the library, so they are compiled for build speed, but for the references.
 add_compile_options(-O0)
 set_source_files_properties(Support/ReferenceImage.cpp Support/ReferenceMetric.cpp Support/ReferenceDenseMetric.cpp
-                            PROPERTIES COMPILE_OPTIONS -O1)
+                            PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB support CONFIGURE_DEPENDS Support/*.cpp)
 add_library(warpix_test_support OBJECT ${support})
 target_link_libraries(warpix_test_support PUBLIC warpix_core GTest::gmock)
+target_precompile_headers(warpix_test_support PUBLIC ${precompiled_headers} <random> <gmock/gmock.h>)
 
 # Preloaded, it makes OpenCL and file calls go wrong.
 add_library(warpix_test_faults MODULE Faults/Faults.cpp)

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "Common/Backend.h"
-#include "Common/Image.h"
+#include "Common/Compute/Backend.h"
+#include "Common/Image/Image.h"
 #include "warpix/DeviceImage.h"
 #include "warpix/DeviceMatrix.h"
 

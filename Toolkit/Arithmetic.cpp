@@ -1,6 +1,6 @@
 #include "warpix/Arithmetic.h"
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 #include "Components/Filters/Arithmetic.h"
 #include "OpenCL/Queue.h"
 #include "Toolkit/Access.h"

@@ -1,7 +1,7 @@
 #include "warpix/Device.h"
 
-#include "Common/DeviceControls.h"
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
+#include "Common/Compute/DeviceControls.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/OpenCLSetup.h"
 #include "OpenCL/Queue.h"

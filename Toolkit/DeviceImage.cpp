@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Toolkit/Access.h"
 #include "Toolkit/Numbers.h"

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "Common/Error.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
 #include "OpenCL/Queue.h"
 #include "Toolkit/Access.h"
 #include "Toolkit/Numbers.h"

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "Common/Error.h"
-#include "Common/PixelConversion.h"
+#include "Common/Base/Error.h"
+#include "Common/IO/WeightFile.h"
+#include "Common/Image/PixelConversion.h"
 #include "Components/Features/Cells.h"
 #include "Components/Features/Distances.h"
 #include "Components/Features/FilterBank.h"
-#include "Components/Features/WeightFile.h"
 #include "Components/Filters/Conversion.h"
 #include "Toolkit/Access.h"
 #include "Toolkit/Lengths.h"

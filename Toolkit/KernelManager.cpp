@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "Common/Error.h"
-#include "Common/KernelTypes.h"
-#include "Common/TextFile.h"
+#include "Common/Base/Error.h"
+#include "Common/Compute/KernelTypes.h"
+#include "Common/IO/TextFile.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/KernelParameters.h"
 #include "OpenCL/ProgramBuilder.h"

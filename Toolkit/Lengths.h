@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 #include "warpix/Features.h"
 
 namespace warpix {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "Common/PixelType.h"
+#include "Common/Image/PixelType.h"
 
 // Single numbers whose type is known only at run time.
 namespace warpix {

@@ -1,10 +1,10 @@
 #include "warpix/Registration.h"
 
-#include "Common/Error.h"
-#include "Common/ParameterFile.h"
-#include "Components/JobLog.h"
+#include "Common/Base/Error.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Components/Registrations/Presets.h"
-#include "Components/Registrations/RegistrationJob.h"
+#include "Jobs/Common/JobLog.h"
+#include "Jobs/Register/RegistrationJob.h"
 
 namespace warpix {
 namespace {

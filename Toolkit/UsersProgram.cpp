@@ -7,7 +7,7 @@
 #include <charconv>
 #include <locale>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 
 namespace warpix {
 namespace {

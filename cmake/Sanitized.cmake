@@ -14,8 +14,7 @@ endforeach()
 target_include_directories(warpix_core_sanitized PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The optimiser takes many times as long on instrumented code.
 target_compile_options(warpix_core_sanitized PRIVATE -O0 -g1 -w ${sanitizers} -D_GLIBCXX_ASSERTIONS)
-target_precompile_headers(warpix_core_sanitized PRIVATE
-  <algorithm> <filesystem> <fstream> <functional> <future> <map> <optional> <set> <Eigen/Core> <fmt/format.h>)
+target_precompile_headers(warpix_core_sanitized PRIVATE ${precompiled_headers})
 set_target_properties(warpix_core_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 set(folder ${PROJECT_BINARY_DIR}/sanitized)

@@ -1,5 +1,5 @@
 #include "Components/Resamplers/Resampler.h"
-#include "Components/Transforms/ItkImport.h"
+#include "Jobs/TransformFiles/ItkImport.h"
 #include "Toolkit/Access.h"
 #include "warpix/itk/SharedDevice.h"
 

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <optional>
 
-#include "Common/DeviceControls.h"
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
+#include "Common/Compute/DeviceControls.h"
 #include "OpenCL/Error.h"
 #include "Toolkit/Access.h"
 

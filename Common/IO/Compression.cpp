@@ -8,8 +8,8 @@
 #include <new>
 #include <utility>
 
-#include "Common/HostMemory.h"
-#include "Common/Parallel.h"
+#include "Common/Base/HostMemory.h"
+#include "Common/Base/Parallel.h"
 
 namespace warpix {
 namespace {

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "Common/Base/Words.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ItkFile.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
-#include "Common/PixelConversion.h"
-#include "Common/Words.h"
+#include "Common/Image/PixelConversion.h"
 
 namespace warpix {
 namespace {

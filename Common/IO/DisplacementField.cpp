@@ -4,7 +4,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
 #include "Common/IO/Soundness.h"
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
 
 namespace warpix {
 namespace {

@@ -10,8 +10,8 @@
 #include <system_error>
 #include <utility>
 
+#include "Common/Base/Parallel.h"
 #include "Common/IO/Drafts.h"
-#include "Common/Parallel.h"
 
 namespace warpix {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/NiftiPlace.h"
 #include "Common/IO/Placement.h"
-#include "Common/Words.h"
 
 namespace warpix {
 namespace {

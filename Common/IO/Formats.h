@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "Common/Error.h"
-#include "Common/Image.h"
+#include "Common/Base/Error.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 
 namespace warpix {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "Common/Base/MemoryLimits.h"
 #include "Common/IO/DicomFolder.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageStream.h"
@@ -13,8 +14,7 @@
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/Writers.h"
-#include "Common/MemoryLimits.h"
-#include "Common/Space.h"
+#include "Common/Image/Space.h"
 
 namespace warpix {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

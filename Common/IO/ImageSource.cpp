@@ -5,8 +5,8 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
-#include "Common/IO/Runs.h"
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
+#include "Common/Image/Runs.h"
 
 namespace warpix {
 

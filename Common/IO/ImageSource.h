@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

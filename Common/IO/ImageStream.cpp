@@ -3,10 +3,10 @@
 #include <stdexcept>
 
 #include "Common/IO/Formats.h"
-#include "Common/IO/Runs.h"
 #include "Common/IO/StoredPixels.h"
 #include "Common/IO/Writers.h"
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
+#include "Common/Image/Runs.h"
 
 namespace warpix {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

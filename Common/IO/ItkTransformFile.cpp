@@ -4,12 +4,12 @@
 
 #include <fstream>
 
-#include "Common/ByteOrder.h"
+#include "Common/Base/ByteOrder.h"
+#include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/FormatsModule.h"
-#include "Common/OutputFile.h"
-#include "Common/TextFile.h"
-#include "Common/Words.h"
+#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 
 namespace warpix {
 namespace {

@@ -11,7 +11,7 @@
 #include <limits>
 #include <utility>
 
-#include "Common/ByteOrder.h"
+#include "Common/Base/ByteOrder.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/NiftiPlace.h"
 #include "Common/IO/Soundness.h"

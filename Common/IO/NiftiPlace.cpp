@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 #include "Common/IO/Placement.h"
 
 namespace warpix {

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <string>
 
-#include "Common/Words.h"
+#include "Common/Base/Words.h"
 
 namespace warpix {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

@@ -7,10 +7,10 @@
 #include <numeric>
 #include <type_traits>
 
+#include "Common/Base/Parallel.h"
 #include "Common/IO/Compression.h"
-#include "Common/IO/Runs.h"
-#include "Common/Parallel.h"
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
+#include "Common/Image/Runs.h"
 
 namespace warpix {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "Common/IO/Files.h"
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

@@ -1,7 +1,7 @@
 #include "Components/Features/Cells.h"
 
-#include "Common/Pack.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Pack.h"
 #include "Components/Features/Distances.h"
 #include "Components/Features/FeatureProgram.h"
 

@@ -1,6 +1,6 @@
 #include "Components/Features/Distances.h"
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 #include "Components/Features/FeatureProgram.h"
 #include "Components/Features/NativeDistances.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Components/Features/Rows.h"
-#include "warpix/Features.h"
+#include "warpix/Distance.h"
 
 // As in warpix/Features.h, for arguments that fit each other. Indices must fit an int.
 namespace warpix {

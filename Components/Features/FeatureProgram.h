@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Launch.h"
+#include "Common/Compute/Launch.h"
 
 namespace warpix {
 

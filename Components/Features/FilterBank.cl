@@ -1,7 +1,7 @@
 // A work-item takes a column of RUN pixels through all filters. If FILTER_SIZE is defined, the loops over
 // the taps unroll and those pixels' neighbours stay in registers.
 
-#include "Common/SpaceMath.h"
+#include "Common/Compute/SpaceMath.h"
 
 #define RUN 8
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <random>
 
-#include "Common/Launch.h"
-#include "Common/Pack.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Launch.h"
+#include "Common/Compute/Pack.h"
 #include "Components/Features/CellsMath.h"
 #include "Components/Features/DistancesMath.h"
 

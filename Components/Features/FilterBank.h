@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/CompatMath.h"
+#include "Common/Compute/CompatMath.h"
 #include "Components/Features/Rows.h"
 
 namespace warpix {

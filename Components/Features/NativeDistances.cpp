@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "Common/HostMemory.h"
-#include "Common/Pack.h"
-#include "Common/Parallel.h"
+#include "Common/Base/HostMemory.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Pack.h"
 
 namespace warpix {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Backend.h"
+#include "Common/Compute/Backend.h"
 
 namespace warpix {
 

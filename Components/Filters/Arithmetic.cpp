@@ -2,9 +2,9 @@
 
 #include <limits>
 
-#include "Common/KernelTypes.h"
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/KernelTypes.h"
+#include "Common/Compute/Launch.h"
 
 namespace warpix {
 namespace {

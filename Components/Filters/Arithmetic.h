@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Common/Backend.h"
-#include "Common/PixelType.h"
+#include "Common/Compute/Backend.h"
+#include "Common/Image/PixelType.h"
 
 namespace warpix {
 

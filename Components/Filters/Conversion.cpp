@@ -4,10 +4,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
-#include "Common/PixelConversion.h"
-#include "Common/Specialise.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Launch.h"
+#include "Common/Image/PixelConversion.h"
 #include "Components/Filters/FilterProgram.h"
 
 namespace warpix {

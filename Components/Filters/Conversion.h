@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Common/Image.h"
-#include "Common/Volume.h"
+#include "Common/Compute/Volume.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "Common/HostMemory.h"
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/HostMemory.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Filters/ConvolutionMath.h"
 #include "Components/Filters/FilterProgram.h"
 #include "Components/Filters/PlaneConvolution.h"

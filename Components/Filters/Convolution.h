@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "Common/Volume.h"
+#include "Common/Compute/Volume.h"
 #include "Components/Filters/Taps.h"
 
 namespace warpix {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 
 namespace warpix {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

@@ -1,10 +1,10 @@
 #include "Components/Filters/Downsampling.h"
 
-#include "Common/Frames.h"
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
-#include "Common/WorldRounding.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Frames.h"
+#include "Common/Compute/Launch.h"
+#include "Common/Image/WorldRounding.h"
 #include "Components/Filters/DownsamplingMath.h"
 #include "Components/Filters/FilterProgram.h"
 

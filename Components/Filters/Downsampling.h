@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Volume.h"
+#include "Common/Compute/Volume.h"
 
 namespace warpix {
 

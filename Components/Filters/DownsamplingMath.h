@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/VolumesMath.h"
+#include "Common/Compute/VolumesMath.h"
 #include "Components/Interpolators/InterpolationMath.h"
 
 WX_BEGIN_MATH

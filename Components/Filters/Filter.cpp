@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "Common/Error.h"
-#include "Common/PixelConversion.h"
+#include "Common/Base/Error.h"
+#include "Common/Image/PixelConversion.h"
 #include "Components/Filters/Mean.h"
 #include "Components/Filters/PlaneConvolution.h"
 #include "OpenCL/Queue.h"

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "Common/HostMemory.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/HostMemory.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
 #include "Components/Filters/MeanMath.h"
 #include "Components/Filters/NarrowMean.h"
 #include "Components/Filters/PlaneLoops.h"

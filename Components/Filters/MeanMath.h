@@ -7,7 +7,7 @@
 // Integers are added as they are. Reals are first multiplied by `shrink`, a power of two that keeps their sum
 // finite, and come out as means.
 
-#include "Common/CompatMath.h"
+#include "Common/Compute/CompatMath.h"
 
 #ifdef __OPENCL_VERSION__
 // A GPU needs several loads under way.

@@ -4,10 +4,10 @@
 
 #include <numeric>
 
-#include "Common/HostMemory.h"
-#include "Common/Pack.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/HostMemory.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Pack.h"
 #include "Components/Filters/MeanMath.h"
 
 namespace warpix {

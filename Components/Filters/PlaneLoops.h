@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "Common/Launch.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Filters/Planes.h"
 
 namespace warpix {

@@ -1,8 +1,8 @@
 // Between pixels and planes, a voxel for each work-item. Integer pixels have `bytes` bytes, and flipping
 // their `signBit`, which is 0 if they have none, makes them unsigned and keeps their order.
 
+#include "Components/Filters/PixelMath.h"
 #include "Components/Filters/PlanesMath.h"
-#include "Components/Resamplers/PixelMath.h"
 
 #if SUM_IS_REAL
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
 #include "Components/Filters/PlaneLoops.h"
 #include "Components/Filters/PlanesMath.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Common/Backend.h"
-#include "Common/Image.h"
+#include "Common/Compute/Backend.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/CompatMath.h"
+#include "Common/Compute/CompatMath.h"
 
 WX_BEGIN_MATH
 

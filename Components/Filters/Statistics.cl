@@ -1,4 +1,4 @@
-#include "Common/Sums.cl"
+#include "Common/Compute/Sums.cl"
 #include "Components/Filters/StatisticsMath.h"
 
 DEFINE_GROUP_REDUCTION(groupSummary, float4, mergeSummaries)

@@ -1,7 +1,7 @@
 #include "Components/Filters/Statistics.h"
 
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Filters/FilterProgram.h"
 #include "Components/Filters/StatisticsMath.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Common/Frames.h"
-#include "Common/Volume.h"
+#include "Common/Compute/Frames.h"
+#include "Common/Compute/Volume.h"
 
 namespace warpix {
 

@@ -1,7 +1,7 @@
 #include "Components/Filters/Stencil.h"
 
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
 #include "Components/Filters/PlaneLoops.h"
 #include "Components/Filters/StencilMath.h"
 

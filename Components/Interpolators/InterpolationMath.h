@@ -3,14 +3,14 @@
 // B-spline interpolation of an image with mirrored borders. From order 2 on, the pixels must have
 // been through the spline's prefilter.
 
-#include "Common/SpaceMath.h"
+#include "Common/Compute/SpaceMath.h"
 #include "Components/Interpolators/SplineMath.h"
 
 WX_BEGIN_MATH
 
 typedef struct {
   float value;
-  float4 slope;  // per voxel, along the image's axes
+  float4 derivative;  // per voxel, along the image's axes
 } Interpolated;
 
 // In the interior, taps count from the first one, and near a border from the image's corner.
@@ -29,9 +29,9 @@ WX_INLINE float4 loadTaps(WX_GLOBAL const float* row, const int* columns, int co
 WX_INLINE Interpolated sumTaps(WX_GLOBAL const float* pixels, const Layout* layout, int dim, int order,
                                int4 first, float4 fraction, bool isInterior) {
   float4 weights[MaxSplineTaps];
-  float4 slopes[MaxSplineTaps];
+  float4 derivatives[MaxSplineTaps];
   splineWeights(order, 0, fraction, weights);
-  splineWeights(order, 1, fraction, slopes);
+  splineWeights(order, 1, fraction, derivatives);
   int columns[MaxSplineTaps];
   long rows[MaxSplineTaps];
   WX_UNROLL
@@ -55,22 +55,22 @@ WX_INLINE Interpolated sumTaps(WX_GLOBAL const float* pixels, const Layout* layo
       for (int j = 0; j <= order; ++j) {
         const float4 taps = loadTaps(slice + rows[j], columns + i, count, isInterior);
         plane += taps * lane(weights[j], 1);
-        planeY += taps * lane(slopes[j], 1);
+        planeY += taps * lane(derivatives[j], 1);
       }
       const float weight = dim > 2 ? lane(weights[k], 2) : 1.0f;
       sum += plane * weight;
       sumY += planeY * weight;
-      if (dim > 2) sumZ += plane * lane(slopes[k], 2);
+      if (dim > 2) sumZ += plane * lane(derivatives[k], 2);
     }
     const float4 alongX = weightsAlong(weights + i, 0, count);
     result.value += sumOfLanes(sum * alongX, count);
-    result.slope += makeFloat4(sumOfLanes(sum * weightsAlong(slopes + i, 0, count), count),
-                               sumOfLanes(sumY * alongX, count), sumOfLanes(sumZ * alongX, count), 0.0f);
+    result.derivative += makeFloat4(sumOfLanes(sum * weightsAlong(derivatives + i, 0, count), count),
+                                    sumOfLanes(sumY * alongX, count), sumOfLanes(sumZ * alongX, count), 0.0f);
   }
   return result;
 }
 
-// `at` is a continuous index near the image. A caller that ignores the slope does not pay for it.
+// `at` is a continuous index near the image. A caller that ignores the derivative does not pay for it.
 WX_INLINE Interpolated interpolate(WX_GLOBAL const float* pixels, const Layout* layout, int dim, int order,
                                    float4 at) {
   float4 fraction;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Components/ComponentKeys.h"
+#include "Components/Keys/ComponentKeys.h"
 
 namespace warpix {
 
@@ -8,10 +8,10 @@ namespace warpix {
 struct Interpolator {
   int order = 1;
   // elastix's two linear interpolators differ from order 1 at the border: a registration's takes the
-  // slope on the last voxel from inside, and the final one repeats the edge.
+  // derivative on the last voxel from inside, and the final one repeats the edge.
   bool isPlainLinear = false;
   bool staysInFrame = false;      // takes the nearest index along the last axis
-  bool takesDifferences = false;  // between the nearest voxel's neighbours, for its slope
+  bool takesDifferences = false;  // between the nearest voxel's neighbours, for its derivative
 };
 
 inline Interpolator nearestInterpolator(const ComponentKeys& /*keys*/) {

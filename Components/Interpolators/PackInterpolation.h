@@ -3,7 +3,7 @@
 // InterpolationMath.h's sums, for a pack of points. Placing the points and reading the pixels are two
 // steps, so that a caller can prefetch in between, and the core never waits for an address.
 
-#include "Common/Pack.h"
+#include "Common/Compute/Pack.h"
 #include "Components/Interpolators/InterpolationMath.h"
 
 namespace warpix::pack {
@@ -63,7 +63,7 @@ WX_INLINE void prefetchRows(const float* corner, const math::Layout& layout) {
 template <int width>
 struct Interpolated {
   Floats<width> value;
-  Points<width> slope;
+  Points<width> derivative;
 };
 
 // With two taps a row, the pixels are sorted into lanes at once, and then halved axis by axis.
@@ -72,10 +72,10 @@ WX_INLINE Interpolated<width> sumLinearTaps(const float* pixels, const math::Lay
                                             const Support<width>& support) {
   const auto between = [&](const Interpolated<width>& low, const Interpolated<width>& high, int axis) {
     Interpolated<width> result = low;
-    result.slope[axis] = high.value - low.value;
-    result.value += result.slope[axis] * support.fraction[axis];
+    result.derivative[axis] = high.value - low.value;
+    result.value += result.derivative[axis] * support.fraction[axis];
     for (int a = 0; a < 2; ++a) {
-      if (a < axis) result.slope[a] += (high.slope[a] - low.slope[a]) * support.fraction[axis];
+      if (a < axis) result.derivative[a] += (high.derivative[a] - low.derivative[a]) * support.fraction[axis];
     }
     return result;
   };
@@ -97,8 +97,8 @@ WX_INLINE Interpolated<width> sumLinearTaps(const float* pixels, const math::Lay
 template <int dim, int order, int width>
 WX_INLINE Interpolated<width> sumQuadsOfTaps(const float* pixels, const math::Layout& layout,
                                              const Support<width>& support) {
-  const Points<width> alongY = support.weights(order, 1), slopesY = support.weights(order, 1, 1);
-  const Points<width> alongZ = support.weights(order, 2), slopesZ = support.weights(order, 2, 1);
+  const Points<width> alongY = support.weights(order, 1), derivativesY = support.weights(order, 1, 1);
+  const Points<width> alongZ = support.weights(order, 2), derivativesZ = support.weights(order, 2, 1);
   constexpr int slices = dim > 2 ? order + 1 : 1;
   Points<width> sums = zeros<width>(), sumsY = sums, sumsZ = sums;
   WX_UNROLL
@@ -112,11 +112,11 @@ WX_INLINE Interpolated<width> sumQuadsOfTaps(const float* pixels, const math::La
         const auto taps =
             quadsOf<width>(i, [&](int point) { return math::loadFour(row + support.offset[point]); });
         plane += taps * fillQuads<width>(alongY[j], i);
-        planeY += taps * fillQuads<width>(slopesY[j], i);
+        planeY += taps * fillQuads<width>(derivativesY[j], i);
       }
       sums[i] += dim > 2 ? plane * fillQuads<width>(alongZ[k], i) : plane;
       sumsY[i] += dim > 2 ? planeY * fillQuads<width>(alongZ[k], i) : planeY;
-      if (dim > 2) sumsZ[i] += plane * fillQuads<width>(slopesZ[k], i);
+      if (dim > 2) sumsZ[i] += plane * fillQuads<width>(derivativesZ[k], i);
     }
   }
   const auto total = [](const Points<width>& quads, const Points<width>& weights) {
@@ -132,8 +132,8 @@ WX_INLINE Interpolated<width> sumQuadsOfTaps(const float* pixels, const math::La
             dim > 2 ? total(sumsZ, alongX) : Floats<width>{}, Floats<width>{}}}};
 }
 
-// Orders 0 to 3. Only the whole points get anything of use. A caller that ignores the slope does not pay for
-// it.
+// Orders 0 to 3. Only the whole points get anything of use. A caller that ignores the derivative does not pay
+// for it.
 template <int dim, int order, int width>
 WX_INLINE Interpolated<width> interpolateWhole(const float* pixels, const math::Layout& layout,
                                                const Support<width>& support) {

@@ -2,7 +2,7 @@
 
 // Centred B-splines of order 0 to 5, along all axes at once: lane a of a vector belongs to axis a.
 
-#include "Common/CompatMath.h"
+#include "Common/Compute/CompatMath.h"
 
 WX_BEGIN_MATH
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 
 namespace warpix {
 namespace {

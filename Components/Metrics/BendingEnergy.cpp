@@ -9,7 +9,7 @@ Metric bendingEnergyPenalty(const ComponentKeys& /*keys*/) {
     const SampledMetric metric{.header = "Components/Metrics/BendingMath.h",
                                .native = nativeFormulasOf<math::Bending>(),
                                .bends = true};
-    return makeSampledTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+    return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   };
   return {makeTerm, true};
 }

@@ -6,16 +6,16 @@
 
 WX_BEGIN_MATH
 
-// Leaves the sample's energy in `sample->moving`, and half its derivative in `pull`. Returns whether
+// Leaves the sample's energy in `sample->moving`, and half its derivative in `force`. Returns whether
 // the sample counts: only the moving mask rejects one.
-WX_INLINE bool measureBending(const Scene* scene, const SceneData* data, const LinearNodes* linear, int dim,
-                              int basisOrder, float4 index, Jet shift, Sample* sample, Jet* pull) {
-  const Jet at = locateJet(&scene->toBasis, &scene->indexPerWorld, dim, index, &shift);
-  const Jet own = basisJet(scene, data, linear, dim, basisOrder, at.value);
+WX_INLINE bool measureBending(const TermSetup* setup, const TermData* data, const LinearNodes* linear,
+                              int dim, int basisOrder, float4 index, Jet shift, Sample* sample, Jet* force) {
+  const Jet at = locateJet(&setup->toBasis, &setup->indexPerWorld, dim, index, &shift);
+  const Jet own = basisJet(setup, data, linear, dim, basisOrder, at.value);
   addComposed(&shift, dim, &own, &at);
 
   float4 squares = splat(0.0f);
-  *pull = zeroJet();
+  *force = zeroJet();
   WX_UNROLL
   for (int a = 0; a < dim; ++a) {
     WX_UNROLL
@@ -24,33 +24,33 @@ WX_INLINE bool measureBending(const Scene* scene, const SceneData* data, const L
       squares += counted * shift.second[pairIndex(a, b)];
       WX_UNROLL
       for (int i = 0; i < dim; ++i) {
-        pull->first[i] += counted * lane(at.second[pairIndex(a, b)], i);
+        force->first[i] += counted * lane(at.second[pairIndex(a, b)], i);
         WX_UNROLL
         for (int j = i; j < dim; ++j)
-          pull->second[pairIndex(i, j)] += counted * secondDerivativeWeight(&at, a, b, i, j);
+          force->second[pairIndex(i, j)] += counted * secondDerivativeWeight(&at, a, b, i, j);
       }
     }
   }
 
   sample->at = at.value;
   sample->moving = sumOfLanes(squares, dim);
-  sample->slope = splat(0.0f);  // stands in for the pull in pullBound()
+  sample->derivative = splat(0.0f);  // stands in for the force in forceBound()
   WX_UNROLL
-  for (int a = 0; a < 3; ++a) sample->slope = greater4(sample->slope, magnitudes(pull->first[a]));
+  for (int a = 0; a < 3; ++a) sample->derivative = greater4(sample->derivative, magnitudes(force->first[a]));
   WX_UNROLL
   for (int pair = 0; pair < 6; ++pair)
-    sample->slope = greater4(sample->slope, magnitudes(pull->second[pair]));
-  return isInMask(data->movingMask, &scene->movingMask, dim, index, shift.value);
+    sample->derivative = greater4(sample->derivative, magnitudes(force->second[pair]));
+  return isInMask(data->movingMask, &setup->movingMask, dim, index, shift.value);
 }
 
 // As in elastix, a transform that is added to its initial chain is penalised for its own bending alone.
-WX_INLINE Jet initialJet(const Scene* scene, const SceneData* data, int dim, float4 index) {
+WX_INLINE Jet initialJet(const TermSetup* setup, const TermData* data, int dim, float4 index) {
   ChainProbe probe = {0.0f, false, false, false, false};
   const Jet shift =
-      chainJet(data->links, scene->linkCount, data->linkNodes, &scene->indexPerWorld, dim, index, &probe);
+      chainJet(data->links, setup->linkCount, data->linkNodes, &setup->indexPerWorld, dim, index, &probe);
   Jet straight = zeroJet();
   straight.value = shift.value;
-  return scene->composes ? shift : straight;
+  return setup->composes ? shift : straight;
 }
 
 WX_BEGIN_FORMULAS(Bending)

@@ -9,7 +9,7 @@ Metric correlationMetric(const ComponentKeys& /*keys*/) {
     SampledMetric metric{"Components/Metrics/CorrelationMath.h", nativeFormulasOf<math::Correlation>()};
     metric.settings.fixedMean = static_cast<float>(inputs.fixed.mean);
     metric.settings.movingMean = static_cast<float>(inputs.moving.mean);
-    return makeSampledTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+    return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   }};
 }
 

@@ -17,18 +17,18 @@ WX_INLINE void addSample(const MetricSettings* settings, const Sample* sample, f
 WX_INLINE Finished finish(WX_UNUSED const MetricSettings* settings, const Finishing* work) {
   const float4 sums = work->total.sums[0];
   const float4 means = sums * perValidSample(&work->total);
-  const float fixedSpread = sqrt(greater(lane(sums, 2) - lane(sums, 0) * lane(means, 0), 0.0f));
-  const float movingSpread = sqrt(greater(lane(sums, 3) - lane(sums, 1) * lane(means, 1), 0.0f));
+  const float fixedDeviation = sqrt(greater(lane(sums, 2) - lane(sums, 0) * lane(means, 0), 0.0f));
+  const float movingDeviation = sqrt(greater(lane(sums, 3) - lane(sums, 1) * lane(means, 1), 0.0f));
   const float covariance = lane(work->total.sums[1], 0) - lane(sums, 0) * lane(means, 1);
-  const bool varies = fixedSpread * movingSpread > 1e-14f;
-  const float scale = varies ? -1.0f / (fixedSpread * movingSpread) : 0.0f;
+  const bool varies = fixedDeviation * movingDeviation > 1e-14f;
+  const float scale = varies ? -1.0f / (fixedDeviation * movingDeviation) : 0.0f;
   if (work->worker == 0) {
     work->table[0] = lane(means, 0);
     work->table[1] = lane(means, 1);
-    work->table[2] = varies ? covariance / (movingSpread * movingSpread) : 0.0f;
+    work->table[2] = varies ? covariance / (movingDeviation * movingDeviation) : 0.0f;
     work->table[3] = scale;
   }
-  const Finished finished = {work->worker == 0 ? scale * covariance : 0.0f, -4.0f * scale * fixedSpread};
+  const Finished finished = {work->worker == 0 ? scale * covariance : 0.0f, -4.0f * scale * fixedDeviation};
   return finished;
 }
 

@@ -1,7 +1,7 @@
 // Defines: DIM.
 
-#include "Common/GridItems.cl"
-#include "Common/Sums.cl"
+#include "Common/Compute/GridItems.cl"
+#include "Common/Compute/Sums.cl"
 #include "Components/Metrics/DiffusionMath.h"
 
 #define MAX_GROUP 128

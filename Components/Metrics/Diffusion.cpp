@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "Common/GridRows.h"
-#include "Common/Launch.h"
+#include "Common/Compute/GridRows.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Metrics/DiffusionMath.h"
 #include "Components/Metrics/Metric.h"
 
@@ -15,7 +15,7 @@ using math::float4;
 class DiffusionTerm final : public Term {
  public:
   explicit DiffusionTerm(const TermInputs& inputs)
-      : queue_(inputs.backend.queue()), dimension_(inputs.scene.dimension), buffers_(inputs.buffers) {
+      : queue_(inputs.backend.queue()), dimension_(inputs.setup.dimension), buffers_(inputs.buffers) {
     const Vector spacing = inverseOf(inputs.basis.worldToBasis.linear).colwise().norm();
     settings_ = {inputs.basis.grid.layout, toFloat4(Vector(spacing.cwiseAbs2().cwiseInverse())),
                  buffers_.nodeCount, queue_ != nullptr ? static_cast<float>(0x1p-36 / spacing[0]) : 1, 0};

@@ -1,8 +1,8 @@
 #pragma once
 
-// The mean over a grid's nodes of their squared slopes towards the next node along each axis.
+// The mean over a grid's nodes of their squared derivatives towards the next node along each axis.
 
-#include "Components/Optimizers/StepMath.h"
+#include "Components/Metrics/TermMath.h"
 #include "Components/Transforms/NeighbourMath.h"
 
 WX_BEGIN_MATH
@@ -15,24 +15,24 @@ typedef struct {
   int addsGradient;
 } DiffusionSettings;
 
-// Returns the node's squared slopes, a lane for each component.
+// Returns the node's squared derivatives, a lane for each component.
 WX_INLINE float4 diffuseNode(const DiffusionSettings* settings, WX_GLOBAL const float4* nodes, int dim,
                              int4 node, WX_GLOBAL GradientSum* gradient) {
   const long at = offsetOf(&settings->layout, dim, node);
-  float4 squares = splat(0.0f), pull = splat(0.0f);
+  float4 squares = splat(0.0f), force = splat(0.0f);
   WX_UNROLL
   for (int axis = 0; axis < dim; ++axis) {
     const float4 ahead = nodes[at + toNext(&settings->layout, node, axis)] - nodes[at];
     const float4 behind = nodes[at] - nodes[at + toPrevious(&settings->layout, node, axis)];
     squares += ahead * ahead * lane(settings->perSquaredSpacing, axis);
-    pull += (behind - ahead) * lane(settings->perSquaredSpacing, axis);
+    force += (behind - ahead) * lane(settings->perSquaredSpacing, axis);
   }
-  if (settings->addsGradient) gradient[at] += sumOfValue(pull * (2.0f / settings->unit));
+  if (settings->addsGradient) gradient[at] += sumOfValue(force * (2.0f / settings->unit));
   return squares;
 }
 
 WX_INLINE TermResult diffusionResult(const DiffusionSettings* settings, float4 squares) {
-  Tally all = emptyTally();
+  PartialSum all = emptyPartial();
   all.drawn = all.valid = settings->nodeCount;
   const float perNode = 1.0f / (float)settings->nodeCount;
   return termResult(&all, 0.0f, sumOfLanes(squares, 3) * perNode, settings->unit * perNode);

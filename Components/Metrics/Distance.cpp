@@ -1,7 +1,7 @@
-// Metrics of how far points end from where they should. In place of the moving image's index, their scene
+// Metrics of how far points end from where they should. In place of the moving image's index, their setup
 // gives each sample its displacement T(x) - x, so they share the way there and back with the image metrics.
 
-#include "Common/Frames.h"
+#include "Common/Compute/Frames.h"
 #include "Components/Metrics/DistanceMath.h"
 #include "Components/Metrics/MeanSquaresMath.h"
 #include "Components/Metrics/Metric.h"
@@ -11,17 +11,17 @@ namespace warpix {
 namespace {
 
 // Displacements count from `origin`.
-LevelScene displacementScene(LevelScene scene, const Vector& origin) {
-  scene.geometry.toMoving = frameOf({}, {scene.unshifted.linear - scene.fixedToWorld.linear,
-                                         scene.unshifted.offset - scene.fixedToWorld.offset - origin});
-  scene.geometry.movingBuffer = {math::splat(-INFINITY), math::splat(INFINITY)};
-  scene.fixedOrder = scene.movingOrder = 0;
-  scene.slopes = math::SplineSlopes;
-  scene.measuresDistances = true;
-  return scene;
+LevelSetup displacementSetup(LevelSetup setup, const Vector& origin) {
+  setup.geometry.toMoving = frameOf({}, {setup.unshifted.linear - setup.fixedToWorld.linear,
+                                         setup.unshifted.offset - setup.fixedToWorld.offset - origin});
+  setup.geometry.movingBuffer = {math::splat(-INFINITY), math::splat(INFINITY)};
+  setup.fixedOrder = setup.movingOrder = 0;
+  setup.derivativeKind = math::SplineDerivatives;
+  setup.measuresDistances = true;
+  return setup;
 }
 
-// Takes the scene's point pairs for its samples, whatever the sampler draws.
+// Takes the setup's point pairs for its samples, whatever the sampler draws.
 class PairedTerm final : public Term {
  public:
   PairedTerm(std::unique_ptr<Term> term, int64_t pairCount) : term_(std::move(term)) {
@@ -43,24 +43,24 @@ std::unique_ptr<Term> makePointTerm(const TermInputs& inputs) {
   const std::vector<Vector>& moving = inputs.stage.movingPoints;
   // The images may lie a metre apart, which would cost float its digits.
   const Vector origin = moving.at(0) - fixed.at(0);
-  const AffineMap toIndex = inputs.scene.fixedToWorld.inverse();
+  const AffineMap toIndex = inputs.setup.fixedToWorld.inverse();
   std::vector<math::PointPair> pairs(fixed.size());
   for (size_t i = 0; i < pairs.size(); ++i)
     pairs[i] = {toFloat4(toIndex(fixed[i])), toFloat4(Vector(moving[i] - fixed[i] - origin))};
 
-  LevelScene scene = displacementScene(inputs.scene, origin);
-  scene.pointPairs = inputs.backend.upload(pairs);
-  scene.geometry.requiredShare = math::NeedsNoSample;
+  LevelSetup setup = displacementSetup(inputs.setup, origin);
+  setup.pointPairs = inputs.backend.upload(pairs);
+  setup.geometry.requiredShare = math::NeedsNoSample;
   const SampledMetric metric{"Components/Metrics/DistanceMath.h", nativeFormulasOf<math::MeanDistance>()};
-  return std::make_unique<PairedTerm>(makeSampledTerm(inputs.backend, metric, scene, inputs.buffers),
+  return std::make_unique<PairedTerm>(makeSampledTerm(inputs.backend, metric, setup, inputs.buffers),
                                       std::ssize(pairs));
 }
 
 std::unique_ptr<Term> makeMagnitudeTerm(const TermInputs& inputs) {
-  if (inputs.scene.series) return makeDisplacementTermOnSeries(inputs);
+  if (inputs.setup.series) return makeDisplacementTermOnSeries(inputs);
   SampledMetric metric{"Components/Metrics/MeanSquaresMath.h", nativeFormulasOf<math::MeanSquares>()};
   metric.settings.factor = 1;
-  return makeSampledTerm(inputs.backend, metric, displacementScene(inputs.scene, Vector::Zero()),
+  return makeSampledTerm(inputs.backend, metric, displacementSetup(inputs.setup, Vector::Zero()),
                          inputs.buffers);
 }
 

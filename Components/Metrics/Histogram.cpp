@@ -10,7 +10,7 @@ namespace {
 
 constexpr int mostBins = 2048;
 
-// The Taylor coefficients of a spline's four weights, or of their slopes.
+// The Taylor coefficients of a spline's four weights, or of their derivatives.
 void fillCubic(int order, int derivative, math::float4* cubic) {
   float factorial = 1;
   for (int power = 0; power < 4; factorial *= static_cast<float>(++power)) {
@@ -44,14 +44,14 @@ math::HistogramAxis HistogramKeys::layOut(const Axis& axis, const ValueRange& ra
   const double sliver = 0.001 * span / (fixed_.bins - 2 * padding - 1);
   const double binWidth = std::max((span + 2 * sliver) / (axis.bins - 2 * padding - 1), 1e-10);
   const double centreAtLow = sliver / binWidth + padding;
-  // A box has no slope, so that of the tent stands in.
-  const int slopeOrder = std::max(axis.order, 1);
+  // A box has no derivative, so that of the tent stands in.
+  const int derivativeOrder = std::max(axis.order, 1);
 
   fillCubic(axis.order, 0, laid.weights);
-  fillCubic(slopeOrder, 1, laid.slopes);
+  fillCubic(derivativeOrder, 1, laid.derivatives);
   laid.binsPerValue = static_cast<float>(1 / binWidth);
   laid.firstBinAtLow = static_cast<float>(centreAtLow - (axis.order - 1) / 2.0);
-  laid.firstSlopeBinAtLow = static_cast<float>(centreAtLow - (slopeOrder - 1) / 2.0);
+  laid.firstDerivativeBinAtLow = static_cast<float>(centreAtLow - (derivativeOrder - 1) / 2.0);
   laid.bins = axis.bins;
   laid.taps = axis.order + 1;
   return laid;

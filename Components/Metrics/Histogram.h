@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Components/ComponentKeys.h"
 #include "Components/Filters/Statistics.h"
+#include "Components/Keys/ComponentKeys.h"
 #include "Components/Metrics/HistogramMath.h"
 
 namespace warpix {

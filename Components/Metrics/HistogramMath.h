@@ -2,7 +2,7 @@
 
 // The joint histogram of fixed and moving values, with B-spline windows (Mattes et al. 2003).
 
-#include "Common/CompatMath.h"
+#include "Common/Compute/CompatMath.h"
 
 // The address space of a metric's table: see Finish.cl.
 #if defined(__OPENCL_VERSION__) && LOCAL_TABLE
@@ -17,12 +17,12 @@ WX_BEGIN_MATH
 enum { HistogramUnit = 1 << 20 };
 
 typedef struct {
-  // The weights of four successive bins, and their slopes, as cubics in the position within a bin.
+  // The weights of four successive bins, and their derivatives, as cubics in the position within a bin.
   float4 weights[4];
-  float4 slopes[4];
+  float4 derivatives[4];
   float low, high;  // values are kept within these
   float binsPerValue;
-  float firstBinAtLow, firstSlopeBinAtLow;
+  float firstBinAtLow, firstDerivativeBinAtLow;
   int bins, taps, padding;
 } HistogramAxis;
 
@@ -53,19 +53,20 @@ WX_INLINE Window valueWindow(const HistogramAxis* axis, float value) {
   return windowAt(axis->weights, binsAboveLow(axis, value) + axis->firstBinAtLow);
 }
 
-WX_INLINE Window slopeWindow(const HistogramAxis* axis, float value) {
-  return windowAt(axis->slopes, binsAboveLow(axis, value) + axis->firstSlopeBinAtLow);
+WX_INLINE Window derivativeWindow(const HistogramAxis* axis, float value) {
+  return windowAt(axis->derivatives, binsAboveLow(axis, value) + axis->firstDerivativeBinAtLow);
 }
 
 // Interpolation overshoots the image's extremes. Such values are squeezed smoothly into the margin.
-WX_INLINE float limitMoving(const JointHistogram* histogram, float value, float* slope) {
-  *slope = 1.0f;
+WX_INLINE float limitMoving(const JointHistogram* histogram, float value, float* derivative) {
+  *derivative = 1.0f;
   if (value <= histogram->movingMax && value >= histogram->movingMin) return value;
   const float margin = histogram->moving.high - histogram->movingMax;
   const bool isAbove = value > histogram->movingMax;
   const float excess = isAbove ? value - histogram->movingMax : histogram->movingMin - value;
-  *slope = margin > 1e-10f ? exp(-excess / margin) : 0.0f;
-  return isAbove ? histogram->moving.high - margin * *slope : histogram->moving.low + margin * *slope;
+  *derivative = margin > 1e-10f ? exp(-excess / margin) : 0.0f;
+  return isAbove ? histogram->moving.high - margin * *derivative
+                 : histogram->moving.low + margin * *derivative;
 }
 
 // A sample adds to `fixed.taps` rows of four cells, the first of them at `cell`.
@@ -76,9 +77,9 @@ typedef struct {
 
 WX_INLINE HistogramEntry histogramEntry(const JointHistogram* histogram, float fixedValue,
                                         float movingValue) {
-  float slope;
+  float derivative;
   const Window fixed = valueWindow(&histogram->fixed, fixedValue);
-  const Window moving = valueWindow(&histogram->moving, limitMoving(histogram, movingValue, &slope));
+  const Window moving = valueWindow(&histogram->moving, limitMoving(histogram, movingValue, &derivative));
   const HistogramEntry entry = {fixed.weights * (float)HistogramUnit, moving.weights,
                                 fixed.first * histogram->rowLength + moving.first};
   return entry;
@@ -89,18 +90,19 @@ WX_INLINE int4 entryCounts(const HistogramEntry* entry, int row) {
 }
 
 // The derivative, with respect to the moving value, of a sample's windowed sum over a table of cells.
-WX_INLINE float tableSlope(const JointHistogram* histogram, WX_TABLE const float* table, float fixedValue,
-                           float movingValue) {
-  float limiterSlope;
+WX_INLINE float tableDerivative(const JointHistogram* histogram, WX_TABLE const float* table,
+                                float fixedValue, float movingValue) {
+  float limiterDerivative;
   const Window fixed = valueWindow(&histogram->fixed, fixedValue);
-  const Window moving = slopeWindow(&histogram->moving, limitMoving(histogram, movingValue, &limiterSlope));
+  const Window moving =
+      derivativeWindow(&histogram->moving, limitMoving(histogram, movingValue, &limiterDerivative));
   float4 sum = splat(0.0f);
   for (int row = 0; row < histogram->fixed.taps; ++row) {
     const int cell = (fixed.first + row) * histogram->rowLength + moving.first;
     sum +=
         makeFloat4(table[cell], table[cell + 1], table[cell + 2], table[cell + 3]) * lane(fixed.weights, row);
   }
-  return sumOfLanes(sum * moving.weights, 4) * limiterSlope * histogram->moving.binsPerValue;
+  return sumOfLanes(sum * moving.weights, 4) * limiterDerivative * histogram->moving.binsPerValue;
 }
 
 WX_END_MATH

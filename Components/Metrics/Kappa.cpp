@@ -11,11 +11,11 @@ Metric kappaMetric(const ComponentKeys& keys) {
   settings.label = static_cast<float>(keys.get("ForegroundValue", 1.0));
   if (!std::isfinite(settings.label)) keys.reject("ForegroundValue", "must be a finite number.");
   Metric metric{[settings](const TermInputs& inputs) {
-    LevelScene scene = inputs.scene;
-    scene.geometry.edgeLabel = settings.label;
+    LevelSetup setup = inputs.setup;
+    setup.geometry.edgeLabel = settings.label;
     return makeSampledTerm(inputs.backend,
                            {"Components/Metrics/KappaMath.h", nativeFormulasOf<math::Kappa>(), settings},
-                           scene, inputs.buffers);
+                           setup, inputs.buffers);
   }};
   metric.onSeries = OnSeries::Never;
   metric.followsEdges = true;

@@ -1,7 +1,7 @@
 #pragma once
 
 // The Dice overlap 2 I / A of two foregrounds, or for a negative `factor` one less that. A counts the samples
-// in either image's foreground, and I those in both. Samples pull along the moving foreground's edges.
+// in either image's foreground, and I those in both. Samples act along the moving foreground's edges.
 
 #include "Components/Metrics/MetricMath.h"
 

@@ -10,7 +10,7 @@ Metric meanSquaresMetric(const ComponentKeys& keys) {
     const double widest =
         std::max(inputs.fixed.max - inputs.moving.min, inputs.moving.max - inputs.fixed.min);
     metric.settings.factor = normalises && widest > 1e-10 ? static_cast<float>(100 / (widest * widest)) : 1;
-    return makeSampledTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+    return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   }};
 }
 

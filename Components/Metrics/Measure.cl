@@ -18,88 +18,89 @@ WX_INLINE void addToHistogram(const JointHistogram* histogram, const Sample* sam
   }
 }
 
-WX_INLINE bool measureOne(const Scene* scene, const SceneData* data, __global const float* movingVoxels,
-                          float4 index, float4 wantedDisplacement, Sample* sample, __global Jet* pullOut) {
+WX_INLINE bool measureOne(const TermSetup* setup, const TermData* data, __global const float* movingVoxels,
+                          float4 index, float4 wantedDisplacement, Sample* sample, __global Jet* forceOut) {
   LinearNodes linear;
-  if (BASIS_ORDER == LinearBasis) linear = linearNodes(scene->parametrisation, data->parameters);
+  if (BASIS_ORDER == LinearBasis) linear = linearNodes(setup->parametrisation, data->parameters);
 #if BENDS
-  Jet pull;
-  const Jet shift = HAS_LINKS ? initialJet(scene, data, DIM, index) : zeroJet();
-  const bool counts = measureBending(scene, data, &linear, DIM, BASIS_ORDER, index, shift, sample, &pull);
-  *pullOut = pull;
+  Jet force;
+  const Jet shift = HAS_LINKS ? initialJet(setup, data, DIM, index) : zeroJet();
+  const bool counts = measureBending(setup, data, &linear, DIM, BASIS_ORDER, index, shift, sample, &force);
+  *forceOut = force;
   return counts;
 #else
   if (!DISTANCES)
-    sample->fixed = interpolate(data->fixed, &scene->fixedLayout, DIM, FIXED_ORDER, index).value;
-  const float4 shift = HAS_LINKS ? initialShift(scene, data, DIM, index) : splat(0.0f);
+    sample->fixed = interpolate(data->fixed, &setup->fixedLayout, DIM, FIXED_ORDER, index).value;
+  const float4 shift = HAS_LINKS ? initialShift(setup, data, DIM, index) : splat(0.0f);
   float4 inMoving;
-  if (!mapSample(scene, data, &linear, DIM, BASIS_ORDER, index, shift, &sample->at, &inMoving)) return false;
+  if (!mapSample(setup, data, &linear, DIM, BASIS_ORDER, index, shift, &sample->at, &inMoving)) return false;
   if (DISTANCES) {
     readDistance(inMoving - wantedDisplacement, sample);
     return true;
   }
-  readMoving(scene, data, DIM, MOVING_ORDER, inMoving, sample);
-  if (SLOPES != SplineSlopes) readVoxelSlope(scene, movingVoxels, DIM, SLOPES, inMoving, sample);
+  readMoving(setup, data, DIM, MOVING_ORDER, inMoving, sample);
+  if (DERIVATIVE_KIND != SplineDerivatives)
+    readVoxelDerivative(setup, movingVoxels, DIM, DERIVATIVE_KIND, inMoving, sample);
   return true;
 #endif
 }
 
 // `groupCells` is the histogram's size if each group first fills one of its own, and otherwise 0.
 // `bothCounts` holds two histograms. Evaluations take turns, and each clears the next one's.
-__kernel void measureSamples(SampleSet set, long first, int count, int tallyMode, int turn, int groupCells,
-                             __local uint* groupCounts, __global const Scene* restrict scenes,
+__kernel void measureSamples(SampleSet set, long first, int count, int summing, int turn, int groupCells,
+                             __local uint* groupCounts, __global const TermSetup* restrict setups,
                              __global const MetricSettings* restrict allSettings,
                              __global const float* restrict fixed, __global const float* restrict moving,
                              __global const uchar* fixedMask, __global const uchar* movingMask,
                              __global const ChainLink* links, __global const float4* linkNodes,
                              __global const float4* restrict parameters, __global const uint* listedVoxels,
                              __global const float* movingVoxels, __global const PointPair* pointPairs,
-                             __global Sample* samples, __global Jet* pulls, __global long* bothCounts,
-                             __global Tally* tallies) {
-  __local Tally scratch[MaxMeasureGroup];
-  __local Scene groupScene;
+                             __global Sample* samples, __global Jet* forces, __global long* bothCounts,
+                             __global PartialSum* partials) {
+  __local PartialSum scratch[MaxMeasureGroup];
+  __local TermSetup groupSetup;
   __local MetricSettings groupSettings;
   const int worker = get_local_id(0), workers = get_local_size(0);
-  COPY_TO_GROUP(&groupScene, scenes);
+  COPY_TO_GROUP(&groupSetup, setups);
   COPY_TO_GROUP(&groupSettings, allSettings);
   for (int cell = worker; cell < groupCells; cell += workers) groupCounts[cell] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const int cells = groupSettings.histogram.cells;
   __global long* counts = bothCounts + turn * cells;
-  for (int cell = get_global_id(0); tallyMode == StartsTally && cell < cells; cell += get_global_size(0))
+  for (int cell = get_global_id(0); summing == StartsSum && cell < cells; cell += get_global_size(0))
     bothCounts[(1 - turn) * cells + cell] = 0;
 
-  Tally tally = emptyTally();
+  PartialSum partial = emptyPartial();
   for (int item = get_global_id(0); item < count; item += get_global_size(0)) {
-    const Scene scene = groupScene;
-    const SceneData data = {fixed, moving, fixedMask, movingMask, links, linkNodes, parameters, listedVoxels};
+    const TermSetup setup = groupSetup;
+    const TermData data = {fixed, moving, fixedMask, movingMask, links, linkNodes, parameters, listedVoxels};
     Sample sample = {splat(0.0f), splat(0.0f), 0.0f, 0.0f, 0, 0};
     PointPair pair = {splat(0.0f), splat(0.0f)};
     const bool isPaired = DISTANCES && pointPairs;
     if (isPaired) pair = pointPairs[first + item];
-    const bool isDrawn = isPaired || drawSample(&set, listedVoxels, fixedMask, &scene.fixedMask, DIM,
+    const bool isDrawn = isPaired || drawSample(&set, listedVoxels, fixedMask, &setup.fixedMask, DIM,
                                                 first + item, &pair.index);
-    sample.isValid = isDrawn && measureOne(&scene, &data, movingVoxels, pair.index, pair.displacement,
-                                           &sample, BENDS ? pulls + item : pulls);
+    sample.isValid = isDrawn && measureOne(&setup, &data, movingVoxels, pair.index, pair.displacement,
+                                           &sample, BENDS ? forces + item : forces);
     samples[item] = sample;
-    tally.drawn += isDrawn;
-    if (sample.isValid && tallyMode != KeepsTally) {
+    partial.drawn += isDrawn;
+    if (sample.isValid && summing != KeepsSum) {
       const MetricSettings settings = groupSettings;
-      tally.valid += 1;
-      tally.largestPull =
-          greater(tally.largestPull, pullBound(BASIS_ORDER, sample.at, magnitudes(sample.slope)));
-      addSample(&settings, &sample, tally.sums);
+      partial.valid += 1;
+      partial.largestForce =
+          greater(partial.largestForce, forceBound(BASIS_ORDER, sample.at, magnitudes(sample.derivative)));
+      addSample(&settings, &sample, partial.sums);
       if (cells > 0) addToHistogram(&settings.histogram, &sample, counts, groupCounts, groupCells > 0);
     }
   }
 
-  tally = groupTally(tally, scratch);
+  partial = groupPartial(partial, scratch);
   for (int cell = worker; cell < groupCells; cell += workers) {
     if (groupCounts[cell] != 0) addFixedPoint(counts + cell, groupCounts[cell]);
   }
-  if (worker == 0 && tallyMode != KeepsTally) {
-    __global Tally* slot = tallies + get_group_id(0);
-    *slot = tallyMode == AddsToTally ? mergeTallies(*slot, tally) : tally;
+  if (worker == 0 && summing != KeepsSum) {
+    __global PartialSum* slot = partials + get_group_id(0);
+    *slot = summing == AddsToSum ? mergePartials(*slot, partial) : partial;
   }
 }

@@ -2,16 +2,16 @@
 
 #include <functional>
 
-#include "Components/ComponentKeys.h"
 #include "Components/Filters/Statistics.h"
+#include "Components/Keys/ComponentKeys.h"
 #include "Components/Metrics/Term.h"
-#include "Components/Transforms/TransformModel.h"
+#include "Components/Models/TransformModel.h"
 
 namespace warpix {
 
 struct TermInputs {
   Backend& backend;
-  const LevelScene& scene;
+  const LevelSetup& setup;
   const TermBuffers& buffers;
   ValueRange fixed, moving;  // of the level's images within their masks; empty for a penalty
   const Basis& basis;
@@ -33,7 +33,7 @@ struct Metric {
   std::vector<NamedImage> namedImages{};  // for StageInputs
   std::string warning{};
   OnSeries onSeries = isPenalty ? OnSeries::Never : OnSeries::Also;
-  bool followsEdges = false;                 // of a label, in place of the interpolator's slope
+  bool followsEdges = false;                 // of a label, in place of the interpolator's derivative
   std::vector<std::string> detailColumns{};  // the names of its result's details in the log
   bool usesSampler = true;                   // or else it takes every voxel, or every node
 };
@@ -53,7 +53,7 @@ Metric rigidityPenalty(const ComponentKeys& keys);
 Metric varianceOverLastDimensionMetric(const ComponentKeys& keys);
 Metric pcaMetric2(const ComponentKeys& keys);
 
-// DisplacementMagnitudePenalty's term, where the scene is a series.
+// DisplacementMagnitudePenalty's term, where the setup is a series.
 std::unique_ptr<Term> makeDisplacementTermOnSeries(const TermInputs& inputs);
 
 }  // namespace warpix

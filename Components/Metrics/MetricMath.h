@@ -2,12 +2,12 @@
 
 // The formulas of a sampled metric, which its header supplies under these names:
 //
-//   addSample(settings, sample, sums)       what a sample adds to the tally's sums
+//   addSample(settings, sample, sums)       what a sample adds to the partial sums
 //   finish(settings, work)                  the value, and a table for the next function
-//   sampleWeight(settings, table, sample)   the factor on the sample's pull: d value / d moving value
+//   sampleWeight(settings, table, sample)   the factor on the sample's force: d value / d moving value
 
 #include "Components/Metrics/HistogramMath.h"
-#include "Components/Metrics/SceneMath.h"
+#include "Components/Metrics/TermMath.h"
 
 WX_BEGIN_MATH
 
@@ -27,7 +27,7 @@ enum { TableScalars = 4 };
 // All workers of a group call finish() together, and several groups may, each with a table of its own.
 // Natively there is one worker.
 typedef struct {
-  Tally total;
+  PartialSum total;
   WX_GLOBAL const long* counts;  // the histogram
   WX_TABLE float* table;
   int worker, workers;
@@ -38,7 +38,7 @@ typedef struct {
   float largestWeight;  // a bound on sampleWeight()
 } Finished;
 
-WX_INLINE float perValidSample(const Tally* total) { return 1.0f / greater((float)total->valid, 1.0f); }
+WX_INLINE float perValidSample(const PartialSum* total) { return 1.0f / greater((float)total->valid, 1.0f); }
 
 // A work-item fetches this many cells together, so that it waits for the memory once.
 enum { CellsAtOnce = 5 };

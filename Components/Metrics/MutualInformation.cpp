@@ -14,7 +14,7 @@ Metric mutualInformationMetric(const ComponentKeys& keys) {
     SampledMetric metric{"Components/Metrics/MutualInformationMath.h",
                          nativeFormulasOf<math::MutualInformation>()};
     metric.settings.histogram = histogram.layOut(inputs.fixed, inputs.moving);
-    return makeSampledTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+    return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   }};
 }
 

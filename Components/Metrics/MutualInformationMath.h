@@ -49,7 +49,7 @@ WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work)
 
 WX_INLINE float sampleWeight(const MetricSettings* settings, WX_TABLE const float* table,
                              const Sample* sample) {
-  return tableSlope(&settings->histogram, table, sample->fixed, sample->moving);
+  return tableDerivative(&settings->histogram, table, sample->fixed, sample->moving);
 }
 
 WX_END_FORMULAS

@@ -13,20 +13,20 @@ namespace warpix {
 constexpr int samplesPerBlock = 128;
 
 struct BlockContext {
-  const LevelScene& scene;
-  math::SceneData data;
+  const LevelSetup& setup;
+  math::TermData data;
   math::LinearNodes linear;
 };
 
 // At the present parameters.
-BlockContext blockContextOf(const LevelScene& scene, const TermBuffers& buffers);
+BlockContext blockContextOf(const LevelSetup& setup, const TermBuffers& buffers);
 
 // These fill `samples` with those from number `first` on, and return how many the sampler could draw.
 // There must be room for a whole block.
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
                       std::span<math::Sample> samples);
 int measureBendingBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
-                        std::span<math::Sample> samples, math::Jet* pulls);
+                        std::span<math::Sample> samples, math::Jet* forces);
 
 void addToHistogram(const math::JointHistogram& histogram, std::span<const math::Sample> samples,
                     int64_t* counts);
@@ -37,21 +37,22 @@ struct Slab {
 };
 
 // The planes that the valid samples reach; the one plane 0 for a linear transform.
-Slab slabOf(const LevelScene& scene, std::span<const math::Sample> samples);
+Slab slabOf(const LevelSetup& setup, std::span<const math::Sample> samples);
 
 // Keeps the valid samples that reach the slab, and returns their number.
-int pickSamples(const LevelScene& scene, std::span<const math::Sample> samples, Slab slab,
+int pickSamples(const LevelSetup& setup, std::span<const math::Sample> samples, Slab slab,
                 const math::Sample** picked);
 
 struct WeightedSamples {
   std::span<const math::Sample* const> samples;
   const float* weights;
-  // For a bending metric, the pull of sample `base + i` is pulls[i]. Otherwise a sample's slope pulls.
+  // For a bending metric, the force of sample `base + i` is forces[i]. Otherwise it is the sample's
+  // derivative.
   const math::Sample* base;
-  const math::Jet* pulls;
+  const math::Jet* forces;
 };
 
-void spreadBlock(const BlockContext& context, const WeightedSamples& block, Slab slab,
-                 math::float4* gradient);
+void scatterBlock(const BlockContext& context, const WeightedSamples& block, Slab slab,
+                  math::float4* gradient);
 
 }  // namespace warpix

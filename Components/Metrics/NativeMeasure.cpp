@@ -1,7 +1,7 @@
 #include <array>
 #include <bit>
 
-#include "Common/Specialise.h"
+#include "Common/Base/Specialise.h"
 #include "Components/Metrics/BendingMath.h"
 #include "Components/Metrics/NativeBlocks.h"
 #include "Components/Transforms/PackGrid.h"
@@ -45,12 +45,12 @@ pack::Points<width> drawPack(const math::SampleSet& set, int64_t first) {
 }
 
 int drawBlock(const BlockContext& context, const math::SampleSet& set, int64_t first, Packs& packs) {
-  const math::SceneData& data = context.data;
-  const auto* pairs = context.scene.pointPairs.host<math::PointPair>();
+  const math::TermData& data = context.data;
+  const auto* pairs = context.setup.pointPairs.host<math::PointPair>();
   const bool followsPath =
       data.fixedMask == nullptr && (set.kind == math::DrawsCoordinates || set.kind == math::DrawsVoxels);
   int drawn = 0;
-  withDimension(context.scene.dimension, [&](auto dim) {
+  withDimension(context.setup.dimension, [&](auto dim) {
     packs.forEach([&](auto width, auto& own, int number) {
       own.isValid = pack::laneNumbers<width>() + number < packs.count();
       if (followsPath) {
@@ -61,7 +61,7 @@ int drawBlock(const BlockContext& context, const math::SampleSet& set, int64_t f
           if (pairs != nullptr) {
             indices[i] = pairs[first + number + i].index;
           } else if (!math::drawSample(&set, data.listedVoxels, data.fixedMask,
-                                       &context.scene.geometry.fixedMask, dim, first + number + i,
+                                       &context.setup.geometry.fixedMask, dim, first + number + i,
                                        &indices[i])) {
             own.isValid[i] = 0;
           }
@@ -76,9 +76,9 @@ int drawBlock(const BlockContext& context, const math::SampleSet& set, int64_t f
 }
 
 void shiftBlock(const BlockContext& context, Packs& packs) {
-  const int links = context.scene.geometry.linkCount;
+  const int links = context.setup.geometry.linkCount;
   if (links == 0) return;
-  withDimension(context.scene.dimension, [&](auto dim) {
+  withDimension(context.setup.dimension, [&](auto dim) {
     packs.forEach([&](auto width, auto& own, int /*number*/) {
       pack::Ints<width> nearJump{};
       own.shift =
@@ -89,23 +89,23 @@ void shiftBlock(const BlockContext& context, Packs& packs) {
 
 // As mapSample(). Meanwhile it asks for the fixed image's pixels, and the moving ones of the pack before.
 void mapBlock(const BlockContext& context, Packs& packs) {
-  const LevelScene& level = context.scene;
-  const math::Scene& scene = level.geometry;
-  const math::SceneData& data = context.data;
+  const LevelSetup& level = context.setup;
+  const math::TermSetup& setup = level.geometry;
+  const math::TermData& data = context.data;
   const float4* linear = context.linear.nodes;
   withDimension(level.dimension, [&](auto dim) {
     withConstant<0, 3>(level.basisOrder, [&](auto order) {
       constexpr bool isLinear = decltype(order)::value == math::LinearBasis;
       packs.forEach([&](auto /*width*/, auto& own, int /*number*/) {
-        own.fixed = pack::pixelSupportOf<dim>(scene.fixedLayout, level.fixedOrder, own.index, own.isValid);
-        own.at = pack::locate<dim>(scene.toBasis, own.index, own.shift);
-        if constexpr (!isLinear) own.stencils = pack::stencilsAt<dim, order>(scene.grid, own.at);
+        own.fixed = pack::pixelSupportOf<dim>(setup.fixedLayout, level.fixedOrder, own.index, own.isValid);
+        own.at = pack::locate<dim>(setup.toBasis, own.index, own.shift);
+        if constexpr (!isLinear) own.stencils = pack::stencilsAt<dim, order>(setup.grid, own.at);
       });
       packs.forEach([&](auto width, auto& own, int number) {
         const auto& before = number > 0 ? (&own)[-1].moving : own.fixed;
         const auto prefetch = [&](int i) __attribute__((always_inline)) {
-          pack::prefetchRows<dim>(data.fixed + own.fixed.offset[i], scene.fixedLayout);
-          if (number > 0) pack::prefetchRows<dim>(data.moving + before.offset[i], scene.movingLayout);
+          pack::prefetchRows<dim>(data.fixed + own.fixed.offset[i], setup.fixedLayout);
+          if (number > 0) pack::prefetchRows<dim>(data.moving + before.offset[i], setup.movingLayout);
         };
         pack::Points<width> moved;
         if constexpr (isLinear) {
@@ -113,19 +113,19 @@ void mapBlock(const BlockContext& context, Packs& packs) {
           moved =
               pack::multiply<dim>({{linear[0], linear[1], linear[2]}}, own.at, linear[math::TranslationNode]);
         } else {
-          moved = pack::gridShift<dim, order>(data.parameters, scene.grid.layout, own.stencils, prefetch);
+          moved = pack::gridShift<dim, order>(data.parameters, setup.grid.layout, own.stencils, prefetch);
         }
         own.shift = pack::add<dim>(own.shift, moved);
-        own.inMoving = pack::locate<dim>(scene.toMoving, own.index, own.shift);
-        own.isValid &= pack::isInside<dim>(scene.movingBuffer, own.inMoving);
+        own.inMoving = pack::locate<dim>(setup.toMoving, own.index, own.shift);
+        own.isValid &= pack::isInside<dim>(setup.movingBuffer, own.inMoving);
         own.moving =
-            pack::pixelSupportOf<dim>(scene.movingLayout, level.movingOrder, own.inMoving, own.isValid);
+            pack::pixelSupportOf<dim>(setup.movingLayout, level.movingOrder, own.inMoving, own.isValid);
       });
     });
     if (data.movingMask == nullptr) return;
     packs.forEach([&](auto width, auto& own, int /*number*/) {
       pack::forEachLane<width>(own.isValid, [&](int i) {
-        if (!math::isInMask(data.movingMask, &scene.movingMask, dim, own.index.point(i), own.shift.point(i)))
+        if (!math::isInMask(data.movingMask, &setup.movingMask, dim, own.index.point(i), own.shift.point(i)))
           own.isValid[i] = 0;
       });
     });
@@ -139,10 +139,10 @@ pack::Ints<width> leftOver(const pack::Support<width>& support, pack::Ints<width
 }
 
 void readFixedBlock(const BlockContext& context, Packs& packs) {
-  const math::Layout layout = context.scene.geometry.fixedLayout;
+  const math::Layout layout = context.setup.geometry.fixedLayout;
   const float* pixels = context.data.fixed;
-  withDimension(context.scene.dimension, [&](auto dim) {
-    withConstant<0, 5>(context.scene.fixedOrder, [&](auto order) {
+  withDimension(context.setup.dimension, [&](auto dim) {
+    withConstant<0, 5>(context.setup.fixedOrder, [&](auto order) {
       packs.forEach([&](auto width, auto& own, int /*number*/) {
         if constexpr (decltype(order)::value <= pack::highestOrder)
           own.fixedValue = pack::interpolateWhole<dim, order>(pixels, layout, own.fixed).value;
@@ -156,18 +156,18 @@ void readFixedBlock(const BlockContext& context, Packs& packs) {
 
 // As readMoving(). Writes whole packs of samples.
 void readMovingBlock(const BlockContext& context, Packs& packs, Sample* samples) {
-  const math::Scene& scene = context.scene.geometry;
-  const math::Layout layout = scene.movingLayout;
-  withDimension(context.scene.dimension, [&](auto dim) {
-    withConstant<0, 5>(context.scene.movingOrder, [&](auto order) {
+  const math::TermSetup& setup = context.setup.geometry;
+  const math::Layout layout = setup.movingLayout;
+  withDimension(context.setup.dimension, [&](auto dim) {
+    withConstant<0, 5>(context.setup.movingOrder, [&](auto order) {
       packs.forEach([&](auto width, auto& own, int number) {
         pack::Interpolated<width> moving{pack::Floats<width>{}, pack::zeros<width>()};
         if constexpr (decltype(order)::value <= pack::highestOrder)
           moving = pack::interpolateWhole<dim, order>(context.data.moving, layout, own.moving);
         Sample* targets = samples + number;
         pack::scatter(own.at, [&](int i, float4 at) { targets[i].at = at; });
-        pack::scatter(pack::multiply<dim>(scene.slopeToWorld, moving.slope),
-                      [&](int i, float4 slope) { targets[i].slope = slope; });
+        pack::scatter(pack::multiply<dim>(setup.derivativeToWorld, moving.derivative),
+                      [&](int i, float4 derivative) { targets[i].derivative = derivative; });
         static_assert(offsetof(Sample, isValid) == offsetof(Sample, fixed) + 2 * sizeof(float));
         pack::scatter<width>(
             {{own.fixedValue, moving.value, (pack::Floats<width>)(own.isValid & 1), pack::Floats<width>{}}},
@@ -175,26 +175,26 @@ void readMovingBlock(const BlockContext& context, Packs& packs, Sample* samples)
               pack::store(reinterpret_cast<std::byte*>(targets + i) + offsetof(Sample, fixed), rest);
             });
         pack::forEachLane<width>(leftOver<order>(own.moving, own.isValid), [&](int i) {
-          math::readMoving(&scene, &context.data, dim, order, own.inMoving.point(i), targets + i);
+          math::readMoving(&setup, &context.data, dim, order, own.inMoving.point(i), targets + i);
         });
       });
     });
   });
 }
 
-void readVoxelSlopeBlock(const LevelScene& scene, Packs& packs, Sample* samples) {
-  withDimension(scene.dimension, [&](auto dim) {
+void readVoxelDerivativeBlock(const LevelSetup& setup, Packs& packs, Sample* samples) {
+  withDimension(setup.dimension, [&](auto dim) {
     packs.forEach([&](auto width, const auto& own, int number) {
       pack::forEachLane<width>(own.isValid, [&](int i) {
-        math::readVoxelSlope(&scene.geometry, scene.movingVoxels.host<float>(), dim, scene.slopes,
-                             own.inMoving.point(i), samples + number + i);
+        math::readVoxelDerivative(&setup.geometry, setup.movingVoxels.host<float>(), dim,
+                                  setup.derivativeKind, own.inMoving.point(i), samples + number + i);
       });
     });
   });
 }
 
-void readDistanceBlock(const LevelScene& scene, int64_t first, Packs& packs, Sample* samples) {
-  const auto* pairs = scene.pointPairs.host<math::PointPair>();
+void readDistanceBlock(const LevelSetup& setup, int64_t first, Packs& packs, Sample* samples) {
+  const auto* pairs = setup.pointPairs.host<math::PointPair>();
   packs.forEach([&](auto width, const auto& own, int number) {
     pack::scatter(
         own.at, [&](int i, float4 at) { samples[number + i] = {at, float4{}, 0, 0, own.isValid[i] & 1, 0}; });
@@ -213,18 +213,19 @@ int measureImageBlock(const BlockContext& context, const math::SampleSet& set, i
   const int drawn = drawBlock(context, set, first, packs);
   shiftBlock(context, packs);
   mapBlock(context, packs);
-  if (context.scene.measuresDistances) {
-    readDistanceBlock(context.scene, first, packs, samples.data());
+  if (context.setup.measuresDistances) {
+    readDistanceBlock(context.setup, first, packs, samples.data());
     return drawn;
   }
   readFixedBlock(context, packs);
   readMovingBlock(context, packs, samples.data());
-  if (context.scene.slopes != math::SplineSlopes) readVoxelSlopeBlock(context.scene, packs, samples.data());
+  if (context.setup.derivativeKind != math::SplineDerivatives)
+    readVoxelDerivativeBlock(context.setup, packs, samples.data());
   return drawn;
 }
 
 int measureBendingBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
-                        std::span<Sample> samples, math::Jet* pulls) {
+                        std::span<Sample> samples, math::Jet* forces) {
   Packs packs(static_cast<int>(samples.size()));
   const int drawn = drawBlock(context, set, first, packs);
   std::array<float4, samplesPerBlock> indices;
@@ -234,21 +235,21 @@ int measureBendingBlock(const BlockContext& context, const math::SampleSet& set,
       samples.data()[number + i].isValid = own.isValid[i] & 1;
     });
   });
-  const math::Scene& scene = context.scene.geometry;
-  withDimension(context.scene.dimension, [&](auto dim) {
-    // `pulls` holds the initial chain's jets in between. This loop is rare, and not worth more versions.
+  const math::TermSetup& setup = context.setup.geometry;
+  withDimension(context.setup.dimension, [&](auto dim) {
+    // `forces` holds the initial chain's jets in between. This loop is rare, and not worth more versions.
     for (size_t i = 0; i < samples.size(); ++i) {
-      const bool needsChain = scene.linkCount > 0 && samples[i].isValid != 0;
-      pulls[i] = needsChain ? math::initialJet(&scene, &context.data, dim, indices[i]) : math::zeroJet();
+      const bool needsChain = setup.linkCount > 0 && samples[i].isValid != 0;
+      forces[i] = needsChain ? math::initialJet(&setup, &context.data, dim, indices[i]) : math::zeroJet();
     }
-    withConstant<0, 3>(context.scene.basisOrder, [&](auto order) {
+    withConstant<0, 3>(context.setup.basisOrder, [&](auto order) {
       withFastInstructions([&] {
         for (size_t i = 0; i < samples.size(); ++i) {
           if (samples[i].isValid == 0) continue;
-          math::Jet pull;
-          samples[i].isValid = math::measureBending(&scene, &context.data, &context.linear, dim, order,
-                                                    indices[i], pulls[i], &samples[i], &pull);
-          pulls[i] = pull;
+          math::Jet force;
+          samples[i].isValid = math::measureBending(&setup, &context.data, &context.linear, dim, order,
+                                                    indices[i], forces[i], &samples[i], &force);
+          forces[i] = force;
         }
       });
     });

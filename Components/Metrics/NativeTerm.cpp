@@ -1,4 +1,4 @@
-// Shares a sampled metric's blocks out among threads, such that their number changes no bit: tallies
+// Shares a sampled metric's blocks out among threads, such that their number changes no bit: partial sums
 // are merged in block order, histograms are integers, and each node of a gradient copy has one
 // owner, which adds that copy's samples in order.
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <vector>
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 #include "Components/Metrics/NativeBlocks.h"
 #include "Components/Metrics/SampledTerm.h"
 
@@ -18,9 +18,9 @@ constexpr int64_t cellsPerLine = 16;  // of the cache, which fetches them in pai
 
 class NativeTerm final : public Term {
  public:
-  NativeTerm(SampledMetric metric, LevelScene scene, TermBuffers buffers)
+  NativeTerm(SampledMetric metric, LevelSetup setup, TermBuffers buffers)
       : metric_(std::move(metric)),
-        scene_(std::move(scene)),
+        setup_(std::move(setup)),
         buffers_(std::move(buffers)),
         table_(metric_.tableLength()) {}
 
@@ -28,21 +28,21 @@ class NativeTerm final : public Term {
     const int64_t batch = std::min(set.count, largestBatch);
     parts_ = static_cast<int>(std::clamp<int64_t>(batch / samplesPerBlock, 1, threadCount()));
     reserve(batch);
-    const BlockContext context = blockContextOf(scene_, buffers_);
+    const BlockContext context = blockContextOf(setup_, buffers_);
 
-    math::Tally total = math::emptyTally();
+    math::PartialSum total = math::emptyPartial();
     for (int64_t first = 0; first < set.count; first += batch) {
       total =
-          math::mergeTallies(total, measure(context, set, first, std::min(batch, set.count - first), true));
+          math::mergePartials(total, measure(context, set, first, std::min(batch, set.count - first), true));
     }
-    const math::TermResult result = math::termResult(&total, scene_.geometry.requiredShare, finish(total), 1);
+    const math::TermResult result = math::termResult(&total, setup_.geometry.requiredShare, finish(total), 1);
     buffers_.results.host<math::TermResult>()[resultIndex] = result;
     if (wanted == Wanted::Value || result.isUsable == 0) return;
 
     for (int64_t first = 0; first < set.count; first += batch) {
       const int64_t count = std::min(batch, set.count - first);
       if (set.count > batch) measure(context, set, first, count, false);
-      spread(context, count);
+      scatter(context, count);
     }
   }
 
@@ -52,9 +52,9 @@ class NativeTerm final : public Term {
   void reserve(int64_t batch) {
     const auto grow = [](auto& vector, size_t length) { vector.resize(std::max(vector.size(), length)); };
     grow(samples_, roundUp(batch, samplesPerBlock));
-    grow(pulls_, metric_.bends ? batch : 0);
-    grow(tallies_, ceilDiv(batch, samplesPerBlock));
-    grow(reached_, tallies_.size());
+    grow(forces_, metric_.bends ? batch : 0);
+    grow(partials_, ceilDiv(batch, samplesPerBlock));
+    grow(reached_, partials_.size());
     grow(counts_, countsStride() * parts_);
   }
 
@@ -63,33 +63,33 @@ class NativeTerm final : public Term {
     return std::span(samples_).subspan(first, std::min<int64_t>(samplesPerBlock, count - first));
   }
 
-  math::Tally measure(const BlockContext& context, const math::SampleSet& set, int64_t first, int64_t count,
-                      bool tallies) {
+  math::PartialSum measure(const BlockContext& context, const math::SampleSet& set, int64_t first,
+                           int64_t count, bool partials) {
     const int64_t blocks = ceilDiv(count, samplesPerBlock);
     parallelParts(parts_, [&](int part) {
       for (int64_t block = partStart(blocks, parts_, part); block < partStart(blocks, parts_, part + 1);
            ++block) {
         const std::span<math::Sample> samples = samplesOf(block, count);
         const int64_t offset = block * samplesPerBlock;
-        math::Tally tally = math::emptyTally();
-        tally.drawn = metric_.bends
-                          ? measureBendingBlock(context, set, first + offset, samples, &pulls_[offset])
-                          : measureImageBlock(context, set, first + offset, samples);
-        reached_[block] = slabOf(scene_, samples);
-        if (!tallies) continue;
-        for (const math::Sample& sample : samples) tally.valid += sample.isValid;
-        metric_.native.addSamples(metric_.settings, samples, tally);
+        math::PartialSum partial = math::emptyPartial();
+        partial.drawn = metric_.bends
+                            ? measureBendingBlock(context, set, first + offset, samples, &forces_[offset])
+                            : measureImageBlock(context, set, first + offset, samples);
+        reached_[block] = slabOf(setup_, samples);
+        if (!partials) continue;
+        for (const math::Sample& sample : samples) partial.valid += sample.isValid;
+        metric_.native.addSamples(metric_.settings, samples, partial);
         if (countsStride() > 0)
           addToHistogram(metric_.settings.histogram, samples, &counts_[part * countsStride()]);
-        tallies_[block] = tally;
+        partials_[block] = partial;
       }
     });
-    math::Tally total = math::emptyTally();
-    for (int64_t block = 0; block < blocks; ++block) total = math::mergeTallies(total, tallies_[block]);
+    math::PartialSum total = math::emptyPartial();
+    for (int64_t block = 0; block < blocks; ++block) total = math::mergePartials(total, partials_[block]);
     return total;
   }
 
-  float finish(const math::Tally& total) {
+  float finish(const math::PartialSum& total) {
     const int64_t stride = countsStride();
     int64_t* merged = counts_.data();
     // Fetching other cores' histograms is slow enough to share out.
@@ -112,9 +112,9 @@ class NativeTerm final : public Term {
     return value;
   }
 
-  void spread(const BlockContext& context, int64_t count) {
+  void scatter(const BlockContext& context, int64_t count) {
     const int copies = buffers_.copies;
-    const int64_t slabs = scene_.basisOrder == math::LinearBasis ? 1 : ceilDiv(parts_, copies);
+    const int64_t slabs = setup_.basisOrder == math::LinearBasis ? 1 : ceilDiv(parts_, copies);
     const int64_t tasks = copies * slabs, blocks = ceilDiv(count, samplesPerBlock);
     const auto parts = static_cast<int>(std::min<int64_t>(parts_, tasks));
     parallelParts(parts, [&](int part) {
@@ -127,7 +127,7 @@ class NativeTerm final : public Term {
         for (int64_t block = first; block < end; ++block) {
           if (std::max(slab.first, reached_[block].first) >= std::min(slab.end, reached_[block].end))
             continue;
-          spreadOneBlock(context, samplesOf(block, count), slab, gradient);
+          scatterOneBlock(context, samplesOf(block, count), slab, gradient);
         }
       }
     });
@@ -146,23 +146,24 @@ class NativeTerm final : public Term {
     return {planeAt(which), planeAt(which + 1)};
   }
 
-  void spreadOneBlock(const BlockContext& context, std::span<const math::Sample> samples, Slab slab,
-                      math::float4* gradient) const {
+  void scatterOneBlock(const BlockContext& context, std::span<const math::Sample> samples, Slab slab,
+                       math::float4* gradient) const {
     std::array<const math::Sample*, samplesPerBlock> picked;
     std::array<float, samplesPerBlock> weights;
-    const auto reaching = std::span(picked).first(pickSamples(scene_, samples, slab, picked.data()));
+    const auto reaching = std::span(picked).first(pickSamples(setup_, samples, slab, picked.data()));
     metric_.native.weigh(metric_.settings, table_.data(), reaching, weights.data());
-    spreadBlock(context, {reaching, weights.data(), samples_.data(), metric_.bends ? pulls_.data() : nullptr},
-                slab, gradient);
+    scatterBlock(context,
+                 {reaching, weights.data(), samples_.data(), metric_.bends ? forces_.data() : nullptr}, slab,
+                 gradient);
   }
 
   SampledMetric metric_;
-  LevelScene scene_;
+  LevelSetup setup_;
   TermBuffers buffers_;
   std::vector<float> table_;
   std::vector<math::Sample> samples_;
-  std::vector<math::Jet> pulls_;
-  std::vector<math::Tally> tallies_;
+  std::vector<math::Jet> forces_;
+  std::vector<math::PartialSum> partials_;
   std::vector<Slab> reached_;    // by each block
   std::vector<int64_t> counts_;  // a histogram per part
   int parts_ = 1;
@@ -170,24 +171,24 @@ class NativeTerm final : public Term {
 
 }  // namespace
 
-BlockContext blockContextOf(const LevelScene& scene, const TermBuffers& buffers) {
-  const math::SceneData data{scene.fixed.host<float>(),
-                             scene.moving.host<float>(),
-                             scene.fixedMask.host<uint8_t>(),
-                             scene.movingMask.host<uint8_t>(),
-                             scene.links.host<math::ChainLink>(),
-                             scene.linkNodes.host<math::float4>(),
-                             buffers.parameters.host<math::float4>(),
-                             scene.listedVoxels.host<uint32_t>()};
-  const bool isLinear = scene.basisOrder == math::LinearBasis;
+BlockContext blockContextOf(const LevelSetup& setup, const TermBuffers& buffers) {
+  const math::TermData data{setup.fixed.host<float>(),
+                            setup.moving.host<float>(),
+                            setup.fixedMask.host<uint8_t>(),
+                            setup.movingMask.host<uint8_t>(),
+                            setup.links.host<math::ChainLink>(),
+                            setup.linkNodes.host<math::float4>(),
+                            buffers.parameters.host<math::float4>(),
+                            setup.listedVoxels.host<uint32_t>()};
+  const bool isLinear = setup.basisOrder == math::LinearBasis;
   return {
-      scene, data,
-      isLinear ? math::linearNodes(scene.geometry.parametrisation, data.parameters) : math::LinearNodes{}};
+      setup, data,
+      isLinear ? math::linearNodes(setup.geometry.parametrisation, data.parameters) : math::LinearNodes{}};
 }
 
-std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelScene& scene,
+std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelSetup& setup,
                                      const TermBuffers& buffers) {
-  return std::make_unique<NativeTerm>(metric, scene, buffers);
+  return std::make_unique<NativeTerm>(metric, setup, buffers);
 }
 
 }  // namespace warpix

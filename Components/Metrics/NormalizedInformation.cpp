@@ -10,7 +10,7 @@ Metric normalizedInformationMetric(const ComponentKeys& keys) {
     SampledMetric metric{"Components/Metrics/NormalizedInformationMath.h",
                          nativeFormulasOf<math::NormalizedInformation>()};
     metric.settings.histogram = histogram.layOut(inputs.fixed, inputs.moving);
-    return makeSampledTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+    return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   }};
 }
 

@@ -1,8 +1,8 @@
 // One evaluation of the rigidity penalty: measure, gather, finish. Defines: DIM.
 // The first two run in equally many groups, which leave a sum each.
 
-#include "Common/GridItems.cl"
-#include "Common/Sums.cl"
+#include "Common/Compute/GridItems.cl"
+#include "Common/Compute/Sums.cl"
 #include "Components/Metrics/RigidityMath.h"
 
 #define MAX_GROUP 128
@@ -16,19 +16,19 @@ WX_INLINE RigiditySums totalOfGroups(__global const RigiditySums* sums, int grou
   return groupRigiditySums(own, scratch);
 }
 
-// Keeps a node's gradient below 2^61. A corner of the grid counts a pull up to eight times.
+// Keeps a node's gradient below 2^61. A corner of the grid counts a force up to eight times.
 WX_INLINE float gradientUnit(const RigiditySettings* settings, const RigiditySums* total) {
   const float largest =
-      8.0f * largestLane(magnitudes(gradientFactors(settings, total))) * largestLane(total->pullSizes);
+      8.0f * largestLane(magnitudes(gradientFactors(settings, total))) * largestLane(total->forceSizes);
   return fixedPointUnit(largest);
 }
 
 __kernel void measureRigidity(RigiditySettings settings, int nodeCount, __global const float4* restrict nodes,
                               __global const float* restrict fixedRigidity,
-                              __global const float* restrict movingRigidity, __global float4* restrict pulls,
+                              __global const float* restrict movingRigidity, __global float4* restrict forces,
                               __global RigiditySums* sums) {
   __local RigiditySums scratch[MAX_GROUP];
-  const RigidityData data = {nodes, fixedRigidity, movingRigidity, pulls};
+  const RigidityData data = {nodes, fixedRigidity, movingRigidity, forces};
   RigiditySums own = {splat(0.0f), splat(0.0f)};
   for (int node = get_global_id(0); node < nodeCount; node += get_global_size(0))
     own = addRigiditySums(own, measureRun(&settings, &data, DIM, nodeAt(settings.grid.layout.size, node), 1));
@@ -36,7 +36,7 @@ __kernel void measureRigidity(RigiditySettings settings, int nodeCount, __global
   if (get_local_id(0) == 0) sums[get_group_id(0)] = own;
 }
 
-__kernel void gatherRigidity(RigiditySettings settings, int nodeCount, __global const float4* restrict pulls,
+__kernel void gatherRigidity(RigiditySettings settings, int nodeCount, __global const float4* restrict forces,
                              __global const RigiditySums* sums, __global GradientSum* restrict gradient,
                              long firstNode, __global float4* squares) {
   __local RigiditySums scratch[MAX_GROUP];
@@ -46,7 +46,7 @@ __kernel void gatherRigidity(RigiditySettings settings, int nodeCount, __global 
   const float unit = gradientUnit(&settings, &total);
   float4 own = splat(0.0f);
   for (int node = get_global_id(0); node < nodeCount; node += get_global_size(0)) {
-    own += gatherRun(&settings, pulls, DIM, nodeAt(settings.grid.layout.size, node), 1, factors, unit,
+    own += gatherRun(&settings, forces, DIM, nodeAt(settings.grid.layout.size, node), 1, factors, unit,
                      gradient + firstNode);
   }
   own = groupSum(own, squareScratch);

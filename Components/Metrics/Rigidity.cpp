@@ -1,7 +1,7 @@
 // The keys of TransformRigidityPenalty, and each node's rigidity.
 
-#include "Common/Frames.h"
-#include "Common/PixelConversion.h"
+#include "Common/Compute/Frames.h"
+#include "Common/Image/PixelConversion.h"
 #include "Components/Filters/Dilation.h"
 #include "Components/Metrics/Metric.h"
 #include "Components/Metrics/RigidityTerm.h"
@@ -87,23 +87,23 @@ std::unique_ptr<Term> makeTerm(const RigidityKeys& keys, const TermInputs& input
   const auto imageNamed = [&](const std::string& name) {
     return rigidityImage(inputs.stage.namedImages.at(name), keys.dilation, spacing);
   };
-  RigidityScene scene{keys.settings, inputs.scene.dimension};
-  scene.settings.grid = inputs.basis.grid;
-  scene.settings.perSpacing = toFloat4(Vector(spacing.cwiseInverse()));
+  RigiditySetup setup{keys.settings, inputs.setup.dimension};
+  setup.settings.grid = inputs.basis.grid;
+  setup.settings.perSpacing = toFloat4(Vector(spacing.cwiseInverse()));
   const int64_t nodes = inputs.buffers.nodeCount;
-  scene.fixedRigidity =
+  setup.fixedRigidity =
       inputs.backend.upload(keys.fixedImage ? valuesAtNodes(imageNamed(*keys.fixedImage), nodeToWorld,
                                                             inputs.basis.grid.layout.size, nodes)
                                             : std::vector<float>(nodes, keys.movingImage ? 0 : 1));
   if (keys.movingImage) {
     const Image image = imageNamed(*keys.movingImage);
     const Geometry& grid = image.geometry();
-    scene.movingRigidity = inputs.backend.share(image.storage(), image.bytes().size());
-    scene.settings.movingRigidity = {frameOf(worldToIndex(grid), nodeToWorld),
+    setup.movingRigidity = inputs.backend.share(image.storage(), image.bytes().size());
+    setup.settings.movingRigidity = {frameOf(worldToIndex(grid), nodeToWorld),
                                      {math::float4{}, toFloat4(toVector(grid.size))},
                                      layoutOf(grid.size)};
   }
-  return makeRigidityTerm(inputs.backend, scene, inputs.buffers);
+  return makeRigidityTerm(inputs.backend, setup, inputs.buffers);
 }
 
 }  // namespace

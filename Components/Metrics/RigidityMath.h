@@ -6,7 +6,7 @@
 // Derivatives are 3-tap filters along the grid's axes that repeat the border. Both passes walk a run of
 // nodes along x, and so filter each column across y and z once for the three nodes that it reaches.
 
-#include "Components/Optimizers/StepMath.h"
+#include "Components/Metrics/TermMath.h"
 
 WX_BEGIN_MATH
 
@@ -14,8 +14,8 @@ WX_BEGIN_MATH
 // total rigidity in the last.
 enum { Linearity = 0, Orthonormality = 1, Properness = 2, RigidityLane = 3 };
 
-// A node's pulls: on its second derivatives by pairIndex(), and twice on its first derivatives.
-enum { LinearityPulls = 0, OrthonormalityPulls = 6, PropernessPulls = 9, PullsPerNode = 12 };
+// A node's forces: on its second derivatives by pairIndex(), and twice on its first derivatives.
+enum { LinearityForces = 0, OrthonormalityForces = 6, PropernessForces = 9, ForcesPerNode = 12 };
 
 typedef struct {
   NodeGrid grid;
@@ -29,17 +29,17 @@ typedef struct {
   WX_GLOBAL const float4* nodes;
   WX_GLOBAL const float* fixedRigidity;   // per node
   WX_GLOBAL const float* movingRigidity;  // an image, or null
-  WX_GLOBAL float4* pulls;
+  WX_GLOBAL float4* forces;
 } RigidityData;
 
-// A GPU reads fastest when neighbouring nodes are adjacent, and a CPU when a node's pulls are.
+// A GPU reads fastest when neighbouring nodes are adjacent, and a CPU when a node's forces are.
 #ifdef __OPENCL_VERSION__
-WX_INLINE long pullPlace(const Layout* layout, long rowStart, int x, int pull) {
-  return rowStart * PullsPerNode + (long)pull * layout->rowStride + x;
+WX_INLINE long forcePlace(const Layout* layout, long rowStart, int x, int force) {
+  return rowStart * ForcesPerNode + (long)force * layout->rowStride + x;
 }
 #else
-WX_INLINE long pullPlace(WX_UNUSED const Layout* layout, long rowStart, int x, int pull) {
-  return (rowStart + x) * PullsPerNode + pull;
+WX_INLINE long forcePlace(WX_UNUSED const Layout* layout, long rowStart, int x, int force) {
+  return (rowStart + x) * ForcesPerNode + force;
 }
 #endif
 
@@ -107,62 +107,65 @@ WX_INLINE float rigidityAt(const RigiditySettings* settings, const RigidityData*
 }
 
 // These three return a condition, and leave its derivatives with respect to the filters' results in
-// `pulls`. `slopes` are the columns of the Jacobian less the identity, so that small ones keep their digits.
+// `forces`. `derivatives` are the columns of the Jacobian less the identity, so that small ones keep their
+// digits.
 
-WX_INLINE float linearityOf(const NodeColumn* three, float4 perSpacing, int dim, float4* pulls) {
+WX_INLINE float linearityOf(const NodeColumn* three, float4 perSpacing, int dim, float4* forces) {
   float4 squares = splat(0.0f);
   WX_UNROLL
   for (int a = 0; a < dim; ++a) {
     WX_UNROLL
     for (int b = a; b < dim; ++b) {
-      // elastix divides a mixed derivative by the spacings once too often, but not its pull.
+      // elastix divides a mixed derivative by the spacings once too often, but not its force.
       const float scale = lane(perSpacing, a) * lane(perSpacing, b);
       const float4 second = derivativeOf(three, a, b) * (a == b ? scale : scale * scale);
       squares += second * second;
-      pulls[pairIndex(a, b)] = second * (2.0f * scale);
+      forces[pairIndex(a, b)] = second * (2.0f * scale);
     }
   }
   return sumOfLanes(squares, dim);
 }
 
-WX_INLINE float orthonormalityOf(const float4* slopes, float4 perSpacing, int dim, float4* pulls) {
+WX_INLINE float orthonormalityOf(const float4* derivatives, float4 perSpacing, int dim, float4* forces) {
   float squares = 0.0f;
   WX_UNROLL
   for (int a = 0; a < dim; ++a) {
     WX_UNROLL
     for (int b = a; b < dim; ++b) {
-      const float excess = lane(slopes[a], b) + lane(slopes[b], a) + sumOfLanes(slopes[a] * slopes[b], dim);
+      const float excess = lane(derivatives[a], b) + lane(derivatives[b], a) +
+                           sumOfLanes(derivatives[a] * derivatives[b], dim);
       squares += excess * excess;
-      pulls[a] += (slopes[b] + unitVector(b)) * (2.0f * excess * lane(perSpacing, a));
-      pulls[b] += (slopes[a] + unitVector(a)) * (2.0f * excess * lane(perSpacing, b));
+      forces[a] += (derivatives[b] + unitVector(b)) * (2.0f * excess * lane(perSpacing, a));
+      forces[b] += (derivatives[a] + unitVector(a)) * (2.0f * excess * lane(perSpacing, b));
     }
   }
   return squares;
 }
 
-WX_INLINE float propernessOf(const float4* slopes, float4 perSpacing, int dim, float4* pulls) {
+WX_INLINE float propernessOf(const float4* derivatives, float4 perSpacing, int dim, float4* forces) {
   float4 cofactors[3];
   WX_UNROLL
   for (int a = 0; a < 3; ++a) {
     const int b = (a + 1) % 3, c = (a + 2) % 3;
-    cofactors[a] = crossProduct(slopes[b] + unitVector(b), slopes[c] + unitVector(c));
+    cofactors[a] = crossProduct(derivatives[b] + unitVector(b), derivatives[c] + unitVector(c));
   }
   // The determinant less one, expanded along one column after the other.
-  const float growth = sumOfLanes(slopes[0] * cofactors[0], 3) +
-                       lane(crossProduct(slopes[1], slopes[2] + unitVector(2)), 0) + lane(slopes[2], 2);
+  const float growth = sumOfLanes(derivatives[0] * cofactors[0], 3) +
+                       lane(crossProduct(derivatives[1], derivatives[2] + unitVector(2)), 0) +
+                       lane(derivatives[2], 2);
   WX_UNROLL
-  for (int a = 0; a < dim; ++a) pulls[a] = cofactors[a] * (2.0f * growth * lane(perSpacing, a));
+  for (int a = 0; a < dim; ++a) forces[a] = cofactors[a] * (2.0f * growth * lane(perSpacing, a));
   return growth * growth;
 }
 
 typedef struct {
   float4 conditions;  // times each node's rigidity
-  float4 pullSizes;   // the magnitudes of all pulls, which bound the gradient
+  float4 forceSizes;  // the magnitudes of all forces, which bound the gradient
 } RigiditySums;
 
 WX_INLINE RigiditySums addRigiditySums(RigiditySums a, RigiditySums b) {
   a.conditions += b.conditions;
-  a.pullSizes += b.pullSizes;
+  a.forceSizes += b.forceSizes;
   return a;
 }
 
@@ -171,7 +174,7 @@ WX_INLINE void rowsAround(const Layout* layout, int dim, int4 node, long* rows) 
   for (int i = 0; i < 9; ++i) rows[i] = rowStartNear(layout, dim, node, i % 3, i / 3);
 }
 
-// Stores the pulls of `count` nodes along x from `first` on, times their rigidity.
+// Stores the forces of `count` nodes along x from `first` on, times their rigidity.
 WX_INLINE RigiditySums measureRun(const RigiditySettings* settings, const RigidityData* data, int dim,
                                   int4 first, int count) {
   const Layout* layout = &settings->grid.layout;
@@ -187,26 +190,26 @@ WX_INLINE RigiditySums measureRun(const RigiditySettings* settings, const Rigidi
     three[1] = three[2];
     three[2] = nodeColumn(data->nodes, rows, dim, repeatingBorder(layout, 0, intLane(node, 0) + 1));
 
-    float4 slopes[3], pulls[PullsPerNode];
+    float4 derivatives[3], forces[ForcesPerNode];
     WX_UNROLL
-    for (int a = 0; a < 3; ++a) slopes[a] = derivativeOf(three, a, -1) * lane(settings->perSpacing, a);
+    for (int a = 0; a < 3; ++a) derivatives[a] = derivativeOf(three, a, -1) * lane(settings->perSpacing, a);
     WX_UNROLL
-    for (int i = 0; i < PullsPerNode; ++i) pulls[i] = splat(0.0f);
+    for (int i = 0; i < ForcesPerNode; ++i) forces[i] = splat(0.0f);
     const float rigidity = rigidityAt(settings, data, dim, node, derivativeOf(three, -1, -1));
     if (rigidity != 0.0f) {
       sums.conditions +=
-          makeFloat4(linearityOf(three, settings->perSpacing, dim, pulls + LinearityPulls),
-                     orthonormalityOf(slopes, settings->perSpacing, dim, pulls + OrthonormalityPulls),
-                     propernessOf(slopes, settings->perSpacing, dim, pulls + PropernessPulls), 1.0f) *
+          makeFloat4(linearityOf(three, settings->perSpacing, dim, forces + LinearityForces),
+                     orthonormalityOf(derivatives, settings->perSpacing, dim, forces + OrthonormalityForces),
+                     propernessOf(derivatives, settings->perSpacing, dim, forces + PropernessForces), 1.0f) *
           rigidity;
     }
     float4 sizes = splat(0.0f);
     WX_UNROLL
-    for (int i = 0; i < PullsPerNode; ++i) {
-      data->pulls[pullPlace(layout, rows[4], intLane(node, 0), i)] = pulls[i] * rigidity;
-      sizes += magnitudes(pulls[i] * rigidity);
+    for (int i = 0; i < ForcesPerNode; ++i) {
+      data->forces[forcePlace(layout, rows[4], intLane(node, 0), i)] = forces[i] * rigidity;
+      sizes += magnitudes(forces[i] * rigidity);
     }
-    sums.pullSizes += sizes;
+    sums.forceSizes += sizes;
   }
   return sums;
 }
@@ -221,38 +224,38 @@ WX_INLINE float4 gradientFactors(const RigiditySettings* settings, const Rigidit
   return settings->weights * settings->isCalculated * perRigidity(total);
 }
 
-// The pulls around a node in y and z, through the mirrored filters along those axes.
+// The forces around a node in y and z, through the mirrored filters along those axes.
 typedef struct {
   float4 along[3][3];  // [condition][derivative along x]
-} PullColumn;
+} ForceColumn;
 
-WX_INLINE float4 mirroredAcross(const Layout* layout, WX_GLOBAL const float4* pulls, const long* rows,
-                                int dim, int x, int pull, int a, int b) {
+WX_INLINE float4 mirroredAcross(const Layout* layout, WX_GLOBAL const float4* forces, const long* rows,
+                                int dim, int x, int force, int a, int b) {
   float4 alongY[3];
   WX_UNROLL
   for (int k = 0; k < 3; ++k) {
-    alongY[k] = filtered(timesAlong(1, a, b), pulls[pullPlace(layout, rows[3 * k + 2], x, pull)],
-                         pulls[pullPlace(layout, rows[3 * k + 1], x, pull)],
-                         pulls[pullPlace(layout, rows[3 * k], x, pull)]);
+    alongY[k] = filtered(timesAlong(1, a, b), forces[forcePlace(layout, rows[3 * k + 2], x, force)],
+                         forces[forcePlace(layout, rows[3 * k + 1], x, force)],
+                         forces[forcePlace(layout, rows[3 * k], x, force)]);
   }
   return dim == 2 ? alongY[1] : filtered(timesAlong(2, a, b), alongY[2], alongY[1], alongY[0]);
 }
 
-WX_INLINE PullColumn pullColumn(const Layout* layout, WX_GLOBAL const float4* pulls, const long* rows,
-                                int dim, int x) {
-  PullColumn column;
+WX_INLINE ForceColumn forceColumn(const Layout* layout, WX_GLOBAL const float4* forces, const long* rows,
+                                  int dim, int x) {
+  ForceColumn column;
   WX_UNROLL
   for (int i = 0; i < 9; ++i) column.along[i / 3][i % 3] = splat(0.0f);
   WX_UNROLL
   for (int a = 0; a < dim; ++a) {
     column.along[Orthonormality][timesAlong(0, a, -1)] +=
-        mirroredAcross(layout, pulls, rows, dim, x, OrthonormalityPulls + a, a, -1);
+        mirroredAcross(layout, forces, rows, dim, x, OrthonormalityForces + a, a, -1);
     column.along[Properness][timesAlong(0, a, -1)] +=
-        mirroredAcross(layout, pulls, rows, dim, x, PropernessPulls + a, a, -1);
+        mirroredAcross(layout, forces, rows, dim, x, PropernessForces + a, a, -1);
     WX_UNROLL
     for (int b = a; b < dim; ++b) {
       column.along[Linearity][timesAlong(0, a, b)] +=
-          mirroredAcross(layout, pulls, rows, dim, x, LinearityPulls + pairIndex(a, b), a, b);
+          mirroredAcross(layout, forces, rows, dim, x, LinearityForces + pairIndex(a, b), a, b);
     }
   }
   return column;
@@ -261,20 +264,20 @@ WX_INLINE PullColumn pullColumn(const Layout* layout, WX_GLOBAL const float4* pu
 // Stores the gradient of `count` nodes along x from `first` on, in multiples of `unit`. Returns the
 // squared norm of each condition's part. As in elastix the mirrored filters repeat the border too, so
 // on the grid's outermost nodes this is not the value's derivative.
-WX_INLINE float4 gatherRun(const RigiditySettings* settings, WX_GLOBAL const float4* pulls, int dim,
+WX_INLINE float4 gatherRun(const RigiditySettings* settings, WX_GLOBAL const float4* forces, int dim,
                            int4 first, int count, float4 factors, float unit,
                            WX_GLOBAL GradientSum* gradient) {
   const Layout* layout = &settings->grid.layout;
   long rows[9];
   rowsAround(layout, dim, first, rows);
-  PullColumn three[3];
-  three[1] = pullColumn(layout, pulls, rows, dim, repeatingBorder(layout, 0, intLane(first, 0) - 1));
-  three[2] = pullColumn(layout, pulls, rows, dim, intLane(first, 0));
+  ForceColumn three[3];
+  three[1] = forceColumn(layout, forces, rows, dim, repeatingBorder(layout, 0, intLane(first, 0) - 1));
+  three[2] = forceColumn(layout, forces, rows, dim, intLane(first, 0));
   float4 squares[3] = {splat(0.0f), splat(0.0f), splat(0.0f)};
   for (int x = intLane(first, 0); x < intLane(first, 0) + count; ++x) {
     three[0] = three[1];
     three[1] = three[2];
-    three[2] = pullColumn(layout, pulls, rows, dim, repeatingBorder(layout, 0, x + 1));
+    three[2] = forceColumn(layout, forces, rows, dim, repeatingBorder(layout, 0, x + 1));
     float4 total = splat(0.0f);
     WX_UNROLL
     for (int condition = 0; condition < 3; ++condition) {
@@ -299,7 +302,7 @@ WX_INLINE float4 gatherRun(const RigiditySettings* settings, WX_GLOBAL const flo
 WX_INLINE TermResult rigidityResult(const RigiditySettings* settings, const RigiditySums* total,
                                     float4 squares, float unit) {
   const float4 means = total->conditions * settings->isCalculated * perRigidity(total);
-  Tally whole = emptyTally();
+  PartialSum whole = emptyPartial();
   whole.drawn = whole.valid = 1;
   TermResult result =
       termResult(&whole, 0.0f, sumOfLanes(means * settings->weights * settings->isUsed, 3), unit);

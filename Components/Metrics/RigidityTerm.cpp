@@ -4,44 +4,44 @@
 
 #include <numeric>
 
-#include "Common/GridRows.h"
-#include "Common/Launch.h"
+#include "Common/Compute/GridRows.h"
+#include "Common/Compute/Launch.h"
 
 namespace warpix {
 namespace {
 
 using math::float4;
 
-size_t pullBytes(const TermBuffers& buffers) {
-  return buffers.nodeCount * math::PullsPerNode * sizeof(float4);
+size_t forceBytes(const TermBuffers& buffers) {
+  return buffers.nodeCount * math::ForcesPerNode * sizeof(float4);
 }
 
 // Threads take whole rows of nodes, whose sums are merged in order.
 class NativeRigidityTerm final : public Term {
  public:
-  NativeRigidityTerm(Backend& backend, RigidityScene scene, TermBuffers buffers)
-      : scene_(std::move(scene)),
+  NativeRigidityTerm(Backend& backend, RigiditySetup setup, TermBuffers buffers)
+      : setup_(std::move(setup)),
         buffers_(std::move(buffers)),
-        size_(scene_.settings.grid.layout.size),
-        pulls_(backend.zeros(pullBytes(buffers_))),
+        size_(setup_.settings.grid.layout.size),
+        forces_(backend.zeros(forceBytes(buffers_))),
         sums_(buffers_.nodeCount / size_[0]),
         squares_(sums_.size()) {}
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
-    forEachGridRow(scene_.dimension, size_, [&](auto dim, int64_t row, math::int4 /*first*/) {
+    forEachGridRow(setup_.dimension, size_, [&](auto dim, int64_t row, math::int4 /*first*/) {
       if (mayBeRigid(row)) sums_[row] = measure<dim>(row);
     });
     math::RigiditySums total{};
     for (const math::RigiditySums& own : sums_) total = math::addRigiditySums(total, own);
     if (wanted == Wanted::ValueAndGradient) {
-      const float4 factors = math::gradientFactors(&scene_.settings, &total);
-      forEachGridRow(scene_.dimension, size_, [&](auto dim, int64_t row, math::int4 /*first*/) {
-        squares_[row] = isPulled(row) ? gather<dim>(row, factors) : float4{};
+      const float4 factors = math::gradientFactors(&setup_.settings, &total);
+      forEachGridRow(setup_.dimension, size_, [&](auto dim, int64_t row, math::int4 /*first*/) {
+        squares_[row] = hasForce(row) ? gather<dim>(row, factors) : float4{};
       });
     }
     const float4 squares = std::accumulate(squares_.begin(), squares_.end(), float4{});
     buffers_.results.host<math::TermResult>()[resultIndex] =
-        math::rigidityResult(&scene_.settings, &total, squares, 1);
+        math::rigidityResult(&setup_.settings, &total, squares, 1);
   }
 
  private:
@@ -49,25 +49,25 @@ class NativeRigidityTerm final : public Term {
 
   // Rigid tissue is often a small part of the image, so these two spare most rows.
   bool mayBeRigid(int64_t row) const {
-    const float* rigidity = scene_.fixedRigidity.host<float>() + row * size_[0];
-    return scene_.movingRigidity ||
+    const float* rigidity = setup_.fixedRigidity.host<float>() + row * size_[0];
+    return setup_.movingRigidity ||
            std::any_of(rigidity, rigidity + size_[0], [](float value) { return value != 0; });
   }
 
-  bool isPulled(int64_t row) const {
+  bool hasForce(int64_t row) const {
     std::array<int64_t, 9> starts{};
-    math::rowsAround(&scene_.settings.grid.layout, scene_.dimension, firstNodeOf(row), starts.data());
+    math::rowsAround(&setup_.settings.grid.layout, setup_.dimension, firstNodeOf(row), starts.data());
     return std::ranges::any_of(
-        starts, [&](int64_t start) { return math::sumOfLanes(sums_[start / size_[0]].pullSizes, 3) != 0; });
+        starts, [&](int64_t start) { return math::sumOfLanes(sums_[start / size_[0]].forceSizes, 3) != 0; });
   }
 
   template <int dim>
   math::RigiditySums measure(int64_t row) const {
     math::RigiditySums sums;
     withFastInstructions([&] {
-      const math::RigiditySettings settings = scene_.settings;
-      const math::RigidityData data{buffers_.parameters.host<float4>(), scene_.fixedRigidity.host<float>(),
-                                    scene_.movingRigidity.host<float>(), pulls_.host<float4>()};
+      const math::RigiditySettings settings = setup_.settings;
+      const math::RigidityData data{buffers_.parameters.host<float4>(), setup_.fixedRigidity.host<float>(),
+                                    setup_.movingRigidity.host<float>(), forces_.host<float4>()};
       sums = math::measureRun(&settings, &data, dim, firstNodeOf(row), size_[0]);
     });
     return sums;
@@ -77,40 +77,40 @@ class NativeRigidityTerm final : public Term {
   float4 gather(int64_t row, float4 factors) const {
     float4 squares;
     withFastInstructions([&] {
-      const math::RigiditySettings settings = scene_.settings;
-      squares = math::gatherRun(&settings, pulls_.host<float4>(), dim, firstNodeOf(row), size_[0], factors, 1,
-                                buffers_.gradientSums.host<float4>() + buffers_.firstNode);
+      const math::RigiditySettings settings = setup_.settings;
+      squares = math::gatherRun(&settings, forces_.host<float4>(), dim, firstNodeOf(row), size_[0], factors,
+                                1, buffers_.gradientSums.host<float4>() + buffers_.firstNode);
     });
     return squares;
   }
 
-  RigidityScene scene_;
+  RigiditySetup setup_;
   TermBuffers buffers_;
   math::int4 size_;
-  Buffer pulls_;
+  Buffer forces_;
   std::vector<math::RigiditySums> sums_;  // per row
   std::vector<float4> squares_;
 };
 
 class DeviceRigidityTerm final : public Term {
  public:
-  DeviceRigidityTerm(Backend& backend, RigidityScene scene, TermBuffers buffers)
+  DeviceRigidityTerm(Backend& backend, RigiditySetup setup, TermBuffers buffers)
       : queue_(*backend.queue()),
-        scene_(std::move(scene)),
+        setup_(std::move(setup)),
         buffers_(std::move(buffers)),
         measure_(kernel("measureRigidity")),
         gather_(kernel("gatherRigidity")),
         finish_(kernel("finishRigidity")),
         groupSize_(groupSizeFor(measure_, groupSizeFor(gather_, groupSizeFor(finish_, 128)))),
         groups_(std::min<int64_t>(ceilDiv(buffers_.nodeCount, static_cast<int64_t>(groupSize_)), 1024)),
-        pulls_(backend.allocate(pullBytes(buffers_))),
+        forces_(backend.allocate(forceBytes(buffers_))),
         sums_(backend.allocate(groups_ * sizeof(math::RigiditySums))),
         squares_(backend.zeros(groups_ * sizeof(float4))) {
     const auto nodes = static_cast<int>(buffers_.nodeCount);
-    measure_.bind(scene_.settings, nodes, buffers_.parameters, scene_.fixedRigidity, scene_.movingRigidity,
-                  pulls_, sums_);
-    gather_.bind(scene_.settings, nodes, pulls_, sums_, buffers_.gradientSums, buffers_.firstNode, squares_);
-    finish_.bind(0, scene_.settings, static_cast<int>(groups_), sums_, squares_, buffers_.results);
+    measure_.bind(setup_.settings, nodes, buffers_.parameters, setup_.fixedRigidity, setup_.movingRigidity,
+                  forces_, sums_);
+    gather_.bind(setup_.settings, nodes, forces_, sums_, buffers_.gradientSums, buffers_.firstNode, squares_);
+    finish_.bind(0, setup_.settings, static_cast<int>(groups_), sums_, squares_, buffers_.results);
   }
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
@@ -123,24 +123,24 @@ class DeviceRigidityTerm final : public Term {
   opencl::Kernel kernel(const char* name) const {
     opencl::ProgramSource source;
     source.files = {"Components/Metrics/Rigidity.cl"};
-    source.defines = {{"DIM", std::to_string(scene_.dimension)}};
+    source.defines = {{"DIM", std::to_string(setup_.dimension)}};
     return kernelOf(queue_, source, name);
   }
 
   opencl::Queue& queue_;
-  RigidityScene scene_;
+  RigiditySetup setup_;
   TermBuffers buffers_;
   opencl::Kernel measure_, gather_, finish_;
   size_t groupSize_, groups_;
-  Buffer pulls_, sums_, squares_;
+  Buffer forces_, sums_, squares_;
 };
 
 }  // namespace
 
-std::unique_ptr<Term> makeRigidityTerm(Backend& backend, const RigidityScene& scene,
+std::unique_ptr<Term> makeRigidityTerm(Backend& backend, const RigiditySetup& setup,
                                        const TermBuffers& buffers) {
-  if (backend.queue() != nullptr) return std::make_unique<DeviceRigidityTerm>(backend, scene, buffers);
-  return std::make_unique<NativeRigidityTerm>(backend, scene, buffers);
+  if (backend.queue() != nullptr) return std::make_unique<DeviceRigidityTerm>(backend, setup, buffers);
+  return std::make_unique<NativeRigidityTerm>(backend, setup, buffers);
 }
 
 }  // namespace warpix

@@ -6,13 +6,13 @@
 namespace warpix {
 
 // The rigidity penalty of one level, with its rigidities on the back end.
-struct RigidityScene {
+struct RigiditySetup {
   math::RigiditySettings settings{};
   int dimension = 0;
   Buffer fixedRigidity{}, movingRigidity{};  // as in math::RigidityData
 };
 
-std::unique_ptr<Term> makeRigidityTerm(Backend& backend, const RigidityScene& scene,
+std::unique_ptr<Term> makeRigidityTerm(Backend& backend, const RigiditySetup& setup,
                                        const TermBuffers& buffers);
 
 }  // namespace warpix

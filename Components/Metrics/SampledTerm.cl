@@ -1,12 +1,12 @@
-// One evaluation of a sampled metric: measure, finish, spread. The metric's header comes first.
-// Defines: DIM, BASIS_ORDER, FIXED_ORDER, MOVING_ORDER, SLOPES, BENDS, DISTANCES, HAS_LINKS, LOCAL_TABLE,
-// WINDOW.
+// One evaluation of a sampled metric: measure, finish, scatter. The metric's header comes first.
+// Defines: DIM, BASIS_ORDER, FIXED_ORDER, MOVING_ORDER, DERIVATIVE_KIND, BENDS, DISTANCES, HAS_LINKS,
+// LOCAL_TABLE, WINDOW.
 
 #include "Components/Metrics/Measure.cl"
-#include "Components/Metrics/Spread.cl"
+#include "Components/Metrics/Scatter.cl"
 
 #if BASIS_ORDER == 0
-#include "Components/Metrics/SpreadLinear.cl"
+#include "Components/Metrics/ScatterLinear.cl"
 #else
-#include "Components/Metrics/SpreadGrid.cl"
+#include "Components/Metrics/ScatterGrid.cl"
 #endif

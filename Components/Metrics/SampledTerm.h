@@ -1,11 +1,11 @@
 #pragma once
 
-// Joins a metric's formulas to the sampling, mapping and spreading that all sampled metrics share.
+// Joins a metric's formulas to the sampling, mapping and scattering that all sampled metrics share.
 
 #include <span>
 #include <string>
 
-#include "Common/Specialise.h"
+#include "Common/Base/Specialise.h"
 #include "Components/Metrics/MetricMath.h"
 #include "Components/Metrics/Term.h"
 
@@ -13,7 +13,7 @@ namespace warpix {
 
 // A metric's formulas for the native back end, a block of samples per call.
 struct NativeFormulas {
-  void (*addSamples)(const math::MetricSettings&, std::span<const math::Sample>, math::Tally&);
+  void (*addSamples)(const math::MetricSettings&, std::span<const math::Sample>, math::PartialSum&);
   math::Finished (*finish)(const math::MetricSettings&, const math::Finishing&);
   void (*weigh)(const math::MetricSettings&, const float* table, std::span<const math::Sample* const>,
                 float* weights);
@@ -21,26 +21,26 @@ struct NativeFormulas {
 
 template <class Formulas>
 NativeFormulas nativeFormulasOf() {
-  return {
-      [](const math::MetricSettings& settings, std::span<const math::Sample> samples, math::Tally& tally) {
-        withFastInstructions([&] {
-          math::Tally own = tally;
-          for (const math::Sample& sample : samples) {
-            if (sample.isValid != 0) Formulas::addSample(&settings, &sample, own.sums);
-          }
-          tally = own;
-        });
-      },
-      [](const math::MetricSettings& settings, const math::Finishing& work) {
-        return Formulas::finish(&settings, &work);
-      },
-      [](const math::MetricSettings& settings, const float* table,
-         std::span<const math::Sample* const> samples, float* weights) {
-        withFastInstructions([&] {
-          for (size_t i = 0; i < samples.size(); ++i)
-            weights[i] = Formulas::sampleWeight(&settings, table, samples[i]);
-        });
-      }};
+  return {[](const math::MetricSettings& settings, std::span<const math::Sample> samples,
+             math::PartialSum& partial) {
+            withFastInstructions([&] {
+              math::PartialSum own = partial;
+              for (const math::Sample& sample : samples) {
+                if (sample.isValid != 0) Formulas::addSample(&settings, &sample, own.sums);
+              }
+              partial = own;
+            });
+          },
+          [](const math::MetricSettings& settings, const math::Finishing& work) {
+            return Formulas::finish(&settings, &work);
+          },
+          [](const math::MetricSettings& settings, const float* table,
+             std::span<const math::Sample* const> samples, float* weights) {
+            withFastInstructions([&] {
+              for (size_t i = 0; i < samples.size(); ++i)
+                weights[i] = Formulas::sampleWeight(&settings, table, samples[i]);
+            });
+          }};
 }
 
 struct SampledMetric {
@@ -55,18 +55,18 @@ struct SampledMetric {
   }
 };
 
-std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelScene& scene,
+std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelSetup& setup,
                                      const TermBuffers& buffers);
-std::unique_ptr<Term> makeDeviceTerm(Backend& backend, const SampledMetric& metric, const LevelScene& scene,
+std::unique_ptr<Term> makeDeviceTerm(Backend& backend, const SampledMetric& metric, const LevelSetup& setup,
                                      const TermBuffers& buffers);
-std::unique_ptr<Term> makeTermOnSeries(Backend& backend, const SampledMetric& metric, const LevelScene& scene,
+std::unique_ptr<Term> makeTermOnSeries(Backend& backend, const SampledMetric& metric, const LevelSetup& setup,
                                        const TermBuffers& buffers);
 
 inline std::unique_ptr<Term> makeSampledTerm(Backend& backend, const SampledMetric& metric,
-                                             const LevelScene& scene, const TermBuffers& buffers) {
-  if (scene.series) return makeTermOnSeries(backend, metric, scene, buffers);
-  return backend.queue() != nullptr ? makeDeviceTerm(backend, metric, scene, buffers)
-                                    : makeNativeTerm(metric, scene, buffers);
+                                             const LevelSetup& setup, const TermBuffers& buffers) {
+  if (setup.series) return makeTermOnSeries(backend, metric, setup, buffers);
+  return backend.queue() != nullptr ? makeDeviceTerm(backend, metric, setup, buffers)
+                                    : makeNativeTerm(metric, setup, buffers);
 }
 
 }  // namespace warpix

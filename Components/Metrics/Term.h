@@ -2,21 +2,21 @@
 
 #include <memory>
 
-#include "Common/Backend.h"
-#include "Common/Space.h"
-#include "Components/Metrics/SceneMath.h"
+#include "Common/Compute/Backend.h"
+#include "Common/Image/Space.h"
+#include "Components/Metrics/TermMath.h"
 
 namespace warpix {
 
 struct SeriesLevel;
 
 // A level's images, masks and transforms on a back end, as one metric sees them.
-struct LevelScene {
-  math::Scene geometry{};
+struct LevelSetup {
+  math::TermSetup geometry{};
   int dimension = 0, basisOrder = 0, fixedOrder = 0, movingOrder = 0;
   Buffer fixed, moving, fixedMask, movingMask, links, linkNodes, listedVoxels;
-  int slopes = math::SplineSlopes;
-  Buffer movingVoxels;  // for the other kinds of slope
+  int derivativeKind = math::SplineDerivatives;
+  Buffer movingVoxels;  // for the other kinds of derivative
   AffineMap fixedToWorld,
       unshifted;  // from a sample's index to its point, and to where that goes without a shift
   // `toMoving` gives a sample's displacement, and no image is read. Any pairs replace the sampler's points.

@@ -1,7 +1,7 @@
 // Follows a step without gain, which has totalled the gradient, and does nothing if that found a metric
 // unusable.
 
-#include "Common/Sums.cl"
+#include "Common/Compute/Sums.cl"
 #include "Components/Optimizers/AdamMath.h"
 
 __kernel void stepByAdam(int slot, int firstSquare, int squareCount, AdamStep step, long nodeCount,

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Optimizers/AdamMath.h"
 #include "Components/Optimizers/Optimizer.h"
 

@@ -5,8 +5,8 @@
 #include <limits>
 #include <numbers>
 
-#include "Common/Error.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
 #include "Components/Optimizers/JacobianStatistics.h"
 #include "Components/Optimizers/Optimizer.h"
 
@@ -204,7 +204,7 @@ math::StepRule estimateRule(const Estimation& estimation, const LevelProblem& pr
   const int64_t wanted = estimation.jacobianPoints > 0
                              ? estimation.jacobianPoints
                              : std::max<int64_t>(1000, problem.basis.parameterCount);
-  const std::vector<float4> points = problem.spreadPoints(wanted);
+  const std::vector<float4> points = problem.gridPoints(wanted);
   rule.alpha = 1;
   const bool byDisplacements = estimation.method == Method::DisplacementDistribution;
   (byDisplacements ? estimateByDisplacements : estimateByGradientModel)(estimation, problem, points, rule);

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "Common/HostMemory.h"
-#include "Common/Pack.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/HostMemory.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Pack.h"
 #include "Components/Optimizers/JacobianStatistics.h"
 
 namespace warpix {

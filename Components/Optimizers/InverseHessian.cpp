@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 
 namespace warpix {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "Common/Specialise.h"
+#include "Common/Base/Specialise.h"
 
 namespace warpix {
 namespace {
@@ -12,14 +12,14 @@ using math::float4;
 constexpr int linearLanes = 4 * math::LinearNodeCount;
 using LinearJacobian = Eigen::Matrix<double, 3, linearLanes>;
 
-// Row c is the gradient that a unit pull along axis c gives.
+// Row c is the gradient that a unit force along axis c gives.
 LinearJacobian scaledLinearJacobian(const Basis& basis, int dimension, float4 at) {
   LinearJacobian jacobian = LinearJacobian::Zero();
   for (int axis = 0; axis < dimension; ++axis) {
-    math::Jet pull = math::zeroJet();
-    pull.value = math::unitVector(axis);
+    math::Jet force = math::zeroJet();
+    force.value = math::unitVector(axis);
     math::LinearNodes row{};
-    math::addLinearPull(&row, dimension, &pull, at);
+    math::addLinearForce(&row, dimension, &force, at);
     math::toParameterGradient(basis.parametrisation, basis.start.data(), &row);
     for (int i = 0; i < linearLanes; ++i)
       jacobian(axis, i) = row.nodes[i / 4][i % 4] * basis.stepScales[i / 4][i % 4];
@@ -46,12 +46,12 @@ JacobianStatistics linearJacobianStatistics(const Basis& basis, int dimension,
   for (const float4 point : points) moments += extended(point) * extended(point).transpose();
   using Form = Eigen::Matrix<double, 12, 12>;
   const Form plain = factors.lazyProduct(factors.transpose());
-  Form spread = Form::Zero();  // C = factors' spread factors
+  Form covariance = Form::Zero();  // C = factors' covariance factors
   for (int i = 0; i < 12; ++i) {
     for (int j = i % 3; j < 12; j += 3)
-      spread(i, j) = moments(i / 3, j / 3) / static_cast<double>(points.size());
+      covariance(i, j) = moments(i / 3, j / 3) / static_cast<double>(points.size());
   }
-  const Form mixed = plain.lazyProduct(spread), weighted = mixed.lazyProduct(plain);
+  const Form mixed = plain.lazyProduct(covariance), weighted = mixed.lazyProduct(plain);
 
   JacobianStatistics statistics{mixed.trace(), mixed.cwiseProduct(mixed.transpose()).sum()};
   for (const float4 point : points) {

@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "Components/Transforms/TransformModel.h"
+#include "Components/Models/TransformModel.h"
 
 namespace warpix {
 

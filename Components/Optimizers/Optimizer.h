@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "Components/ComponentKeys.h"
+#include "Components/Keys/ComponentKeys.h"
 #include "Components/Optimizers/Descent.h"
 
 namespace warpix {
@@ -13,7 +13,7 @@ struct LevelProblem {
   const Basis& basis;
   int dimension;
   // Roughly that many points of the fixed image within its mask, in the basis's frame.
-  std::function<std::vector<math::float4>(int64_t wanted)> spreadPoints;
+  std::function<std::vector<math::float4>(int64_t wanted)> gridPoints;
   uint64_t randomStream;
 };
 

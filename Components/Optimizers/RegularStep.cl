@@ -1,7 +1,7 @@
 // The two halves of a regular step, which run in equally many groups. They follow a step without gain,
 // which has totalled the gradient, and do nothing if that found a metric unusable.
 
-#include "Common/Sums.cl"
+#include "Common/Compute/Sums.cl"
 #include "Components/Optimizers/RegularStepMath.h"
 
 #define MAX_GROUP 128

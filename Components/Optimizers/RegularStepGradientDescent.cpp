@@ -2,8 +2,8 @@
 #include <map>
 #include <numeric>
 
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Optimizers/Optimizer.h"
 #include "Components/Optimizers/RegularStepMath.h"
 

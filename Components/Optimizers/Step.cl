@@ -1,7 +1,7 @@
 // Each iteration has a slot in `states`, `results` and `sums`. A step reads the slot before its own,
 // so the gain adapts without the host.
 
-#include "Common/Sums.cl"
+#include "Common/Compute/Sums.cl"
 #include "Components/Optimizers/StepMath.h"
 
 // Relative weights need every term's whole norm before the step, and so a launch for each half.

@@ -3,7 +3,7 @@
 // Gradient descent with a gain that decays with a time, which adapts to how well successive gradients
 // agree (Klein et al. 2009). Workers share the nodes out; each takes first, first + stride, ... < end.
 
-#include "Components/Metrics/SceneMath.h"
+#include "Components/Metrics/TermMath.h"
 
 WX_BEGIN_MATH
 
@@ -55,18 +55,6 @@ typedef struct {
 typedef struct {
   long first, end, stride;
 } NodeShare;
-
-#ifdef __OPENCL_VERSION__
-typedef long4 GradientSum;
-WX_INLINE float4 valueOfSum(GradientSum sum) { return convert_float4(sum); }
-WX_INLINE GradientSum sumOfValue(float4 value) { return convert_long4_sat_rte(value); }
-WX_INLINE GradientSum emptySum(void) { return (long4)(0); }
-#else
-typedef float4 GradientSum;
-WX_INLINE float4 valueOfSum(GradientSum sum) { return sum; }
-WX_INLINE GradientSum sumOfValue(float4 value) { return value; }
-WX_INLINE GradientSum emptySum(void) { return splat(0.0f); }
-#endif
 
 // Totals and clears one term's copies of its gradient. Returns the squared norm of this share.
 WX_INLINE float collectGradient(const StepShape* shape, NodeShare share, int term, float unit,

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Launch.h"
 
 namespace warpix {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "Components/Metrics/Term.h"
+#include "Components/Models/Flow.h"
 #include "Components/Optimizers/StepMath.h"
-#include "Components/Transforms/Flow.h"
 #include "OpenCL/Kernel.h"
 
 namespace warpix {

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "Common/Log.h"
-#include "Components/ComponentKeys.h"
+#include "Common/Base/Log.h"
 #include "Components/Filters/Convolution.h"
 #include "Components/Filters/Downsampling.h"
+#include "Components/Keys/ComponentKeys.h"
 
 namespace warpix {
 

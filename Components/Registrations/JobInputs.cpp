@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
 #include "Common/IO/ImageSource.h"
-#include "Common/Luminance.h"
-#include "Common/Parallel.h"
-#include "Components/Points/PointFile.h"
+#include "Common/IO/PointFile.h"
+#include "Common/Image/Luminance.h"
 
 namespace warpix {
 namespace {

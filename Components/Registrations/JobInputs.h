@@ -1,8 +1,8 @@
 #pragma once
 
-#include "Components/Registrations/RegistrationJob.h"
 #include "Components/Registrations/StagePlan.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Jobs/Register/RegistrationJob.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 
 namespace warpix {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "Common/Error.h"
-#include "Common/Parallel.h"
-#include "Common/Regions.h"
-#include "Common/Specialise.h"
-#include "Common/WorldRounding.h"
-#include "Components/Registrations/SeriesScene.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Image/Regions.h"
+#include "Common/Image/WorldRounding.h"
+#include "Components/Registrations/SeriesSetup.h"
 #include "Components/Samplers/SampleGrid.h"
 
 namespace warpix {
@@ -19,15 +19,15 @@ const MoreInputs& moreOf(const StageInputs& inputs, Side side) {
   return side == Side::Fixed ? inputs.moreFixed : inputs.moreMoving;
 }
 
-Matrix slopeToWorldOf(const TermPlan& term, const Geometry& moving) {
+Matrix derivativeToWorldOf(const TermPlan& term, const Geometry& moving) {
   if (term.metric.followsEdges) {
-    // elastix takes the slope of an edge as it is, with neither spacing nor direction.
+    // elastix takes the derivative of an edge as it is, with neither spacing nor direction.
     const Matrix axes = term.scalesAlongImageAxes ? directionOf(moving) : Matrix::Identity();
-    return axes * term.slopeScales.asDiagonal() * axes.transpose();
+    return axes * term.derivativeScales.asDiagonal() * axes.transpose();
   }
   const Matrix toWorld = worldToIndex(moving).linear.transpose();
-  return term.scalesAlongImageAxes ? Matrix(toWorld * term.slopeScales.asDiagonal())
-                                   : Matrix(term.slopeScales.asDiagonal() * toWorld);
+  return term.scalesAlongImageAxes ? Matrix(toWorld * term.derivativeScales.asDiagonal())
+                                   : Matrix(term.derivativeScales.asDiagonal() * toWorld);
 }
 
 // On the grid of the first.
@@ -74,10 +74,10 @@ Level::Level(const StageContext& stage, int number, Basis basis)
   Stepper stepper(stage.backend, basis_, plan().weights, mostSamples);
   for (int i = 0; i < std::ssize(terms); ++i) {
     const TermPlan& term = plan().terms[i];
-    const LevelScene scene = sceneOf(term, *terms[i].sampler);
+    const LevelSetup setup = setupOf(term, *terms[i].sampler);
     const bool readsImages = !term.metric.isPenalty;
     terms[i].term = term.metric.makeTerm(
-        {stage.backend, scene, stepper.buffersOf(i), readsImages ? rangeOf(Side::Fixed, term) : ValueRange{},
+        {stage.backend, setup, stepper.buffersOf(i), readsImages ? rangeOf(Side::Fixed, term) : ValueRange{},
          readsImages ? rangeOf(Side::Moving, term) : ValueRange{}, basis_, stage.inputs});
   }
   cost_.emplace(std::move(stepper), std::move(terms));
@@ -85,7 +85,7 @@ Level::Level(const StageContext& stage, int number, Basis basis)
 
 LevelProblem Level::problem() {
   return {*cost_, basis_, stage_.inputs.fixed.geometry().dimension - (stage_.plan.isSeries ? 1 : 0),
-          [this](int64_t wanted) { return spreadPoints(wanted); }, ~randomStream_};
+          [this](int64_t wanted) { return gridPoints(wanted); }, ~randomStream_};
 }
 
 const Pyramid& Level::pyramidOf(Side side, int position) const {
@@ -197,7 +197,7 @@ std::shared_ptr<const Sampler> Level::makeSamplerFor(const TermPlan& term, const
   return std::make_shared<Sampler>(settings, grid, *region, mask, subStream(randomStream_, term.sampler));
 }
 
-math::Scene Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
+math::TermSetup Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
   const View& fixed = viewOf(Side::Fixed, term);
   const View& moving = viewOf(Side::Moving, term);
   const Geometry& movingGrid = moving.image.geometry;
@@ -205,64 +205,65 @@ math::Scene Level::geometryOf(const TermPlan& term, const PlacedChain& placed) {
   const AffineMap started = AffineMap::shift(basis_.startTranslation).after(placed.unshifted);
   const bool composes = stage_.inputs.combination == Combination::Compose;
 
-  math::Scene scene{};
-  scene.fixedLayout = layoutOf(fixed.image.geometry.size);
-  scene.movingLayout = layoutOf(movingGrid.size);
-  scene.fixedMask = fixed.mask.placement(fixedToWorld);
-  scene.movingMask = moving.mask.placement(started);
-  scene.toBasis = frameOf(basis_.worldToBasis, composes ? placed.unshifted : fixedToWorld);
-  if (!composes) scene.toBasis.fromShift = {};
-  scene.toMoving = frameOf(worldToIndex(movingGrid), started);
-  scene.movingBuffer = bufferBoxOf(movingGrid.whole());
-  scene.lastMovingVoxel = math::toFloat4(scene.movingLayout.size - (term.interpolator.isPlainLinear ? 1 : 0));
-  scene.slopeToWorld = toMatrix3(slopeToWorldOf(term, movingGrid));
-  scene.indexPerWorld = toMatrix3(inverseOf(fixedToWorld.linear));
-  scene.grid = basis_.grid;
-  scene.linkCount = static_cast<int>(placed.links.size());
-  scene.parametrisation = basis_.parametrisation;
-  scene.requiredShare = term.requiredShare * (term.requiredShare > 0 ? moving.knownShare : 1);
-  scene.composes = composes ? 1 : 0;
-  return scene;
+  math::TermSetup setup{};
+  setup.fixedLayout = layoutOf(fixed.image.geometry.size);
+  setup.movingLayout = layoutOf(movingGrid.size);
+  setup.fixedMask = fixed.mask.placement(fixedToWorld);
+  setup.movingMask = moving.mask.placement(started);
+  setup.toBasis = frameOf(basis_.worldToBasis, composes ? placed.unshifted : fixedToWorld);
+  if (!composes) setup.toBasis.fromShift = {};
+  setup.toMoving = frameOf(worldToIndex(movingGrid), started);
+  setup.movingBuffer = bufferBoxOf(movingGrid.whole());
+  setup.lastMovingVoxel = math::toFloat4(setup.movingLayout.size - (term.interpolator.isPlainLinear ? 1 : 0));
+  setup.derivativeToWorld = toMatrix3(derivativeToWorldOf(term, movingGrid));
+  setup.indexPerWorld = toMatrix3(inverseOf(fixedToWorld.linear));
+  setup.grid = basis_.grid;
+  setup.linkCount = static_cast<int>(placed.links.size());
+  setup.parametrisation = basis_.parametrisation;
+  setup.requiredShare = term.requiredShare * (term.requiredShare > 0 ? moving.knownShare : 1);
+  setup.composes = composes ? 1 : 0;
+  return setup;
 }
 
 SeriesLevel Level::seriesOf(const TermPlan& term) {
   const View& fixed = viewOf(Side::Fixed, term);
   const View& moving = viewOf(Side::Moving, term);
-  SeriesLevel series = placeSeries(stage_.inputs, basis_, term, slopeToWorldOf(term, moving.image.geometry),
-                                   {fixed.image, fixed.mask}, {moving.image, moving.mask});
+  SeriesLevel series =
+      placeSeries(stage_.inputs, basis_, term, derivativeToWorldOf(term, moving.image.geometry),
+                  {fixed.image, fixed.mask}, {moving.image, moving.mask});
   series.randomStream = subStream(~randomStream_, UINT32_MAX - term.number);
   return series;
 }
 
-LevelScene Level::sceneOf(const TermPlan& term, const Sampler& sampler) {
+LevelSetup Level::setupOf(const TermPlan& term, const Sampler& sampler) {
   View& fixed = viewOf(Side::Fixed, term);
   View& moving = viewOf(Side::Moving, term);
-  LevelScene scene;
-  scene.dimension = fixed.image.geometry.dimension;
+  LevelSetup setup;
+  setup.dimension = fixed.image.geometry.dimension;
   if (stage_.plan.isSeries && term.metric.onSeries != OnSeries::Never) {
-    scene.series = std::make_shared<SeriesLevel>(seriesOf(term));
-    --scene.dimension;
+    setup.series = std::make_shared<SeriesLevel>(seriesOf(term));
+    --setup.dimension;
   } else {
-    scene.fixedToWorld = indexToWorld(fixed.image.geometry);
-    const PlacedChain placed = stage_.initial.place(scene.fixedToWorld);
-    scene.unshifted = AffineMap::shift(basis_.startTranslation).after(placed.unshifted);
-    scene.geometry = geometryOf(term, placed);
-    if (!placed.links.empty()) scene.links = stage_.backend.upload(placed.links);
-    scene.linkNodes = stage_.initialNodes;
+    setup.fixedToWorld = indexToWorld(fixed.image.geometry);
+    const PlacedChain placed = stage_.initial.place(setup.fixedToWorld);
+    setup.unshifted = AffineMap::shift(basis_.startTranslation).after(placed.unshifted);
+    setup.geometry = geometryOf(term, placed);
+    if (!placed.links.empty()) setup.links = stage_.backend.upload(placed.links);
+    setup.linkNodes = stage_.initialNodes;
   }
-  scene.basisOrder = basis_.order;
-  scene.fixedOrder = sampler.settings().fixedOrder;
-  scene.movingOrder = term.interpolator.order;
+  setup.basisOrder = basis_.order;
+  setup.fixedOrder = sampler.settings().fixedOrder;
+  setup.movingOrder = term.interpolator.order;
   if (!term.metric.isPenalty) {
-    scene.fixed = coefficientsOf(fixed, scene.fixedOrder);
-    scene.moving = coefficientsOf(moving, scene.movingOrder);
-    scene.slopes = slopesOf(term);
-    scene.movingVoxels = moving.image.pixels;
+    setup.fixed = coefficientsOf(fixed, setup.fixedOrder);
+    setup.moving = coefficientsOf(moving, setup.movingOrder);
+    setup.derivativeKind = derivativeKindOf(term);
+    setup.movingVoxels = moving.image.pixels;
   }
-  scene.fixedMask = fixed.mask.pixels();
-  scene.movingMask = moving.mask.pixels();
-  if (!sampler.listedVoxels().empty()) scene.listedVoxels = stage_.backend.upload(sampler.listedVoxels());
-  return scene;
+  setup.fixedMask = fixed.mask.pixels();
+  setup.movingMask = moving.mask.pixels();
+  if (!sampler.listedVoxels().empty()) setup.listedVoxels = stage_.backend.upload(sampler.listedVoxels());
+  return setup;
 }
 
 std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
@@ -271,9 +272,9 @@ std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
   if (stage_.plan.isSeries)
     return pointsOfSeries(seriesOf(term), fixed.image.geometry.dimension - 1, set, fixed.mask.onHost());
   const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
-  const math::Scene scene = geometryOf(term, placed);
+  const math::TermSetup setup = geometryOf(term, placed);
   const uint8_t* mask = fixed.mask.onHost() ? fixed.mask.onHost()->image().values<uint8_t>().data() : nullptr;
-  math::SceneData data{};
+  math::TermData data{};
   data.links = placed.links.data();
   data.linkNodes = stage_.initial.nodes().data();
 
@@ -283,8 +284,8 @@ std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
       for (int64_t i = begin; i < end; ++i) {
         if (set.kind != math::DrawsGrid) throw std::logic_error("The points of an estimate lie on a grid.");
         math::float4 index;
-        if (!math::drawSample(&set, nullptr, mask, &scene.fixedMask, dim, i, &index)) continue;
-        points[i] = math::locate(&scene.toBasis, dim, index, math::initialShift(&scene, &data, dim, index));
+        if (!math::drawSample(&set, nullptr, mask, &setup.fixedMask, dim, i, &index)) continue;
+        points[i] = math::locate(&setup.toBasis, dim, index, math::initialShift(&setup, &data, dim, index));
       }
     });
   });
@@ -292,7 +293,7 @@ std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
   return points;
 }
 
-std::vector<math::float4> Level::spreadPoints(int64_t wanted) {
+std::vector<math::float4> Level::gridPoints(int64_t wanted) {
   const int64_t voxels = viewOf(Side::Fixed, plan().terms.front()).image.geometry.voxelCount();
   std::vector<math::float4> points;
   // A sparse mask can slip through a coarse grid.

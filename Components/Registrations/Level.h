@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "Components/Registrations/ImageStores.h"
+#include "Components/Pyramids/ImageStores.h"
 #include "Components/Registrations/StagePlan.h"
 #include "Components/Transforms/DeviceChain.h"
 
@@ -50,11 +50,11 @@ class Level {
   Buffer coefficientsOf(View& view, int order);
   std::shared_ptr<const Sampler> samplerOf(const TermPlan& term);
   std::shared_ptr<const Sampler> makeSamplerFor(const TermPlan& term, const SamplerSettings& settings);
-  math::Scene geometryOf(const TermPlan& term, const PlacedChain& placed);
+  math::TermSetup geometryOf(const TermPlan& term, const PlacedChain& placed);
   SeriesLevel seriesOf(const TermPlan& term);
-  LevelScene sceneOf(const TermPlan& term, const Sampler& sampler);
+  LevelSetup setupOf(const TermPlan& term, const Sampler& sampler);
   std::vector<math::float4> pointsOf(const math::SampleSet& set);
-  std::vector<math::float4> spreadPoints(int64_t wanted);
+  std::vector<math::float4> gridPoints(int64_t wanted);
 
   const StageContext& stage_;
   int number_;

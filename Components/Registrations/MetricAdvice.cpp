@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "Common/Bounds.h"
+#include "Common/Image/Bounds.h"
 #include "Components/Samplers/SampleGrid.h"
 
 namespace warpix {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "Components/Metrics/SceneMath.h"
-#include "Components/Transforms/StageInputs.h"
+#include "Components/Metrics/TermMath.h"
+#include "Components/Models/StageInputs.h"
 
 namespace warpix {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 
 namespace warpix {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "Common/Gaps.h"
+#include "Common/Image/Gaps.h"
 
 namespace warpix {
 

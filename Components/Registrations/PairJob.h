@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "Common/Image.h"
-#include "Common/Log.h"
-#include "Common/ParameterMap.h"
-#include "Components/Registrations/Verdict.h"
+#include "Common/Base/Log.h"
+#include "Common/Image/Image.h"
+#include "Common/Parameters/ParameterMap.h"
+#include "Components/Quality/Verdict.h"
 #include "Components/Transforms/TransformChain.h"
 
 namespace warpix {

@@ -2,7 +2,7 @@
 
 // What presets take from the images' grids.
 
-#include "Common/ParameterMap.h"
+#include "Common/Parameters/ParameterMap.h"
 #include "warpix/Geometry.h"
 
 namespace warpix {

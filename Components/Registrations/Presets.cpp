@@ -6,11 +6,11 @@
 #include <cctype>
 #include <utility>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/ParameterFile.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Components/Registrations/PresetScales.h"
-#include "Components/Registrations/RegistrationJob.h"
+#include "Jobs/Register/RegistrationJob.h"
 #include "PresetTexts.h"
 
 namespace warpix {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "Common/ParameterMap.h"
+#include "Common/Parameters/ParameterMap.h"
 
 namespace warpix {
 

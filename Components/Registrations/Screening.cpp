@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "Common/Error.h"
-#include "Common/Parallel.h"
-#include "Common/Words.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Words.h"
 #include "Components/Registrations/Outliers.h"
 #include "Components/Samplers/SampleGrid.h"
 
@@ -13,7 +13,7 @@ namespace warpix {
 namespace {
 
 constexpr int64_t fewestVoxels = 4;  // along the longest axis
-constexpr double leastSpread = 1e-7;
+constexpr double leastRange = 1e-7;
 
 void warnOfLeftOut(const std::string& name, int64_t gaps, int64_t outliers, const Extremes& rest, Log& log) {
   if (gaps > 0) {
@@ -111,7 +111,7 @@ bool isFlatWithin(const Image& image, const Mask& mask) {
   return first.has_value();
 }
 
-// These match the values themselves, so a flat region still pulls its partner onto it.
+// These match the values themselves, so a flat region still draws its partner onto it.
 bool comparesValues(const StagePlan& plan, const TermPlan& term) {
   return term.metric.followsEdges ||
          plan.keys.list<std::string>("Metric").at(term.number) == "AdvancedMeanSquares";
@@ -171,7 +171,7 @@ std::string Screening::blindnessOf(Side side, const TermPlan& term, const StageP
         "the {} is constant: every voxel is {:.7g}, so it has nothing to align. Check the step that made it.",
         own.name, own.low);
   }
-  if (own.high - own.low < leastSpread) {
+  if (own.high - own.low < leastRange) {
     return fmt::format(
         "the values of the {} span only {:.3g}, too little to compute with. Multiply them by a constant.",
         own.name, own.high - own.low);

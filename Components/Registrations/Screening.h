@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "Components/Registrations/ImageStores.h"
-#include "Components/Registrations/RegistrationJob.h"
+#include "Components/Pyramids/ImageStores.h"
 #include "Components/Registrations/StagePlan.h"
+#include "Jobs/Register/RegistrationJob.h"
 
 namespace warpix {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 #include "Components/Transforms/FrameChain.h"
 
 namespace warpix {
@@ -56,7 +56,8 @@ void checkTerm(const StagePlan& plan, const TermPlan& term, int dimension, bool 
                      fmt::format(R"(takes the nearest voxel, but {} Use "{}" of order 1 or more.)", because,
                                  "ReducedDimensionBSplineInterpolator"));
   }
-  if (term.interpolator.staysInFrame || term.slopeScales[dimension - 1] == 0 || isOfSeriesAlone(*plan.model))
+  if (term.interpolator.staysInFrame || term.derivativeScales[dimension - 1] == 0 ||
+      isOfSeriesAlone(*plan.model))
     return;
   const std::string remedy =
       R"(Set (Interpolator "ReducedDimensionBSplineInterpolator"), or end MovingImageDerivativeScales with 0.)";

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Common/MemoryNeed.h"
-#include "Common/Words.h"
-#include "Components/Registrations/KnownKeys.h"
+#include "Common/Base/MemoryNeed.h"
+#include "Common/Base/Words.h"
+#include "Components/Factory/KnownKeys.h"
 
 namespace warpix {
 namespace {

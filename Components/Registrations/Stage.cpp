@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "Common/Error.h"
-#include "Common/Parallel.h"
-#include "Common/Phases.h"
-#include "Common/Stopwatch.h"
-#include "Components/Registrations/IterationLines.h"
-#include "Components/Registrations/IterationTable.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Phases.h"
+#include "Common/Base/Stopwatch.h"
 #include "Components/Registrations/Level.h"
 #include "Components/Registrations/MetricAdvice.h"
 #include "Components/Starts/RobustStart.h"
 #include "Components/Transforms/SampledChain.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Jobs/Register/IterationLines.h"
+#include "Jobs/Register/IterationTable.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 
 namespace warpix {
 namespace {
@@ -45,7 +45,12 @@ class StageRun {
       : files_(files),
         plan_(files.plan),
         log_(files.log),
-        context_{backend, plan_, files.inputs, images, DeviceChain(initialForBackends(files.inputs)), {}} {
+        context_{backend,
+                 plan_,
+                 files.inputs,
+                 images,
+                 DeviceChain(initialForBackends(files.inputs.initial, files.inputs.fixedGrids())),
+                 {}} {
     if (!context_.initial.nodes().empty()) context_.initialNodes = backend.upload(context_.initial.nodes());
     for (const LevelPlan& level : plan_.levels) plannedIterations_ += level.optimizer.iterations;
     plan_.model->beginStage(files.inputs, log_);

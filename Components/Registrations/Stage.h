@@ -1,8 +1,8 @@
 #pragma once
 
-#include "Components/Registrations/ImageStores.h"
-#include "Components/Registrations/StageFiles.h"
-#include "Components/Registrations/StageJudge.h"
+#include "Components/Pyramids/ImageStores.h"
+#include "Components/Quality/StageJudge.h"
+#include "Jobs/Register/StageFiles.h"
 
 namespace warpix {
 

@@ -35,8 +35,8 @@ void checkDimension(const ParameterMap& keys, const char* key, int dimension) {
           dimension, dimension));
 }
 
-void readSlopeScales(const ComponentKeys& keys, TermPlan& term, Log& log) {
-  term.slopeScales = Vector::Ones();
+void readDerivativeScales(const ComponentKeys& keys, TermPlan& term, Log& log) {
+  term.derivativeScales = Vector::Ones();
   term.scalesAlongImageAxes = keys.get("ScaleGradientWithRespectToMovingImageOrientation", false);
   constexpr const char* key = "MovingImageDerivativeScales";
   std::vector<double> scales = keys.map.list<double>(keys.label + key);
@@ -48,8 +48,8 @@ void readSlopeScales(const ComponentKeys& keys, TermPlan& term, Log& log) {
                             keys.map.source(), key, scales.size(), keys.dimension()));
     return;
   }
-  std::copy_n(scales.begin(), keys.dimension(), term.slopeScales.data());
-  if (!term.slopeScales.allFinite()) keys.reject(key, "must hold finite numbers.");
+  std::copy_n(scales.begin(), keys.dimension(), term.derivativeScales.data());
+  if (!term.derivativeScales.allFinite()) keys.reject(key, "must hold finite numbers.");
 }
 
 void readExactMetric(const ComponentKeys& keys, TermPlan& term) {
@@ -69,7 +69,8 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& 
   term.metric = makeMetric(keys, position);
   const int interpolator = positionFor(keys.map, "Interpolator", position);
   term.interpolator = makeInterpolator(keys, interpolator);
-  if (term.interpolator.order == 0 && slopesOf(term) == math::SplineSlopes && !term.metric.isPenalty) {
+  if (term.interpolator.order == 0 && derivativeKindOf(term) == math::SplineDerivatives &&
+      !term.metric.isPenalty) {
     keys.label = fmt::format("Interpolator{}", interpolator);
     keys.reject(
         "BSplineInterpolationOrder",
@@ -83,7 +84,7 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& 
   keys.label = fmt::format("Metric{}", position);
   const double share = keys.within("RequiredRatioOfValidSamples", 0.25, 0.0, 1.0);
   term.requiredShare = keys.get("CheckNumberOfSamples", true) ? static_cast<float>(share) : 0;
-  readSlopeScales(keys, term, log);
+  readDerivativeScales(keys, term, log);
   readExactMetric(keys, term);
   return term;
 }

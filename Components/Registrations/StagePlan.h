@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "Components/Factory.h"
+#include "Components/Factory/Factory.h"
 #include "Components/Filters/Conversion.h"
-#include "Components/Resamplers/ResultImage.h"
+#include "Components/Registrations/ResultImage.h"
 
 namespace warpix {
 
@@ -17,16 +17,16 @@ struct TermPlan {
   Interpolator interpolator;
   int fixedPyramid, movingPyramid, sampler;  // positions in the plan's lists
   float requiredShare;                       // of the samples that must be valid
-  Vector slopeScales;
+  Vector derivativeScales;
   bool scalesAlongImageAxes;
   std::optional<SamplerSettings> exactSampler;
   int exactInterval;
 };
 
-// Which kind of slope the metric reads from the moving image.
-inline int slopesOf(const TermPlan& term) {
-  if (term.metric.followsEdges) return math::EdgeSlopes;
-  return term.interpolator.takesDifferences ? math::CentralSlopes : math::SplineSlopes;
+// Which kind of derivative the metric reads from the moving image.
+inline int derivativeKindOf(const TermPlan& term) {
+  if (term.metric.followsEdges) return math::EdgeDerivatives;
+  return term.interpolator.takesDifferences ? math::CentralDerivatives : math::SplineDerivatives;
 }
 
 struct LevelPlan {

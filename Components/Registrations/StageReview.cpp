@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "Components/Catalogue.h"
+#include "Components/Factory/Catalogue.h"
 
 namespace warpix {
 namespace {

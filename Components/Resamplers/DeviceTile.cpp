@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "Common/Frames.h"
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
-#include "Common/Regions.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Frames.h"
+#include "Common/Compute/Launch.h"
+#include "Common/Image/Regions.h"
 #include "Components/Resamplers/Tile.h"
 
 namespace warpix {

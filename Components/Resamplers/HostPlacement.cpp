@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "Common/Frames.h"
-#include "Common/Parallel.h"
-#include "Common/Regions.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Frames.h"
+#include "Common/Image/Regions.h"
 #include "Components/Resamplers/ResampleMath.h"
 #include "Components/Transforms/SampledChain.h"
 #include "Components/Transforms/SplineKernelTransform.h"

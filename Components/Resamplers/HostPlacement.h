@@ -2,9 +2,9 @@
 
 // For chains that only the host can evaluate. It places each voxel of a block, and a back end interpolates.
 
+#include "Components/Inverses/Inverse.h"
 #include "Components/Resamplers/Warp.h"
 #include "Components/Resamplers/WarpReport.h"
-#include "Components/Transforms/Inverse.h"
 
 namespace warpix {
 

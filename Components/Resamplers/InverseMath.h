@@ -17,10 +17,11 @@ WX_INLINE bool findStep(const ResampleTile* tile, WX_GLOBAL const ChainLink* lin
     probe->nearJump = probe->leftGrid = false;
     const Jet shift = chainJet(links, tile->linkCount, nodes, &identity, dim, index + *step, probe);
     const float4 miss = *step + multiply(&tile->indexPerWorld, dim, shift.value);
-    Matrix3 slope = identity;
+    Matrix3 derivative = identity;
     WX_UNROLL
-    for (int a = 0; a < dim; ++a) slope.columns[a] += multiply(&tile->indexPerWorld, dim, shift.first[a]);
-    const float4 a = slope.columns[0], b = slope.columns[1], c = slope.columns[2];
+    for (int a = 0; a < dim; ++a)
+      derivative.columns[a] += multiply(&tile->indexPerWorld, dim, shift.first[a]);
+    const float4 a = derivative.columns[0], b = derivative.columns[1], c = derivative.columns[2];
     const float determinant = tripleProduct(a, b, c);
     if (!(determinant > 0.02f)) return false;
     const float4 correction =

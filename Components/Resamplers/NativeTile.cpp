@@ -1,9 +1,9 @@
 #include <array>
 #include <numeric>
 
-#include "Common/Frames.h"
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Frames.h"
 #include "Components/Resamplers/InverseMath.h"
 #include "Components/Resamplers/Tile.h"
 #include "Components/Transforms/PackGrid.h"

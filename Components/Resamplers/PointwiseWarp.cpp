@@ -4,11 +4,11 @@
 #include <array>
 #include <cmath>
 
-#include "Common/Frames.h"
-#include "Common/Gaps.h"
-#include "Common/Parallel.h"
-#include "Common/PixelConversion.h"
-#include "Common/Specialise.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
+#include "Common/Compute/Frames.h"
+#include "Common/Image/Gaps.h"
+#include "Common/Image/PixelConversion.h"
 #include "Components/Filters/Conversion.h"
 #include "Components/Filters/Convolution.h"
 #include "Components/Interpolators/InterpolationMath.h"

@@ -3,7 +3,7 @@
 // One tile of a resampling. Indices count from the tile's corner and from the corner of the part of
 // the source that it reads, so float is precise enough however large the images are.
 
-#include "Components/Resamplers/PixelMath.h"
+#include "Components/Filters/PixelMath.h"
 #include "Components/Transforms/ChainMath.h"
 
 WX_BEGIN_MATH

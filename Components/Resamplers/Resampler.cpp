@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "Common/Gaps.h"
-#include "Common/PixelConversion.h"
-#include "Common/Regions.h"
+#include "Common/Image/Gaps.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Image/Regions.h"
 #include "Components/Resamplers/HostPlacement.h"
 #include "Components/Transforms/LinearTransforms.h"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "Common/Frames.h"
+#include "Common/Compute/Frames.h"
 #include "Components/Resamplers/SeriesResampler.h"
 #include "Components/Resamplers/SourceParts.h"
 #include "Components/Resamplers/Tile.h"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "Common/Error.h"
-#include "Common/PixelConversion.h"
-#include "Common/Regions.h"
+#include "Common/Base/Error.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Image/Regions.h"
 #include "Components/Resamplers/Resampler.h"
 #include "Components/Transforms/FrameChain.h"
 

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <limits>
 
-#include "Common/Gaps.h"
-#include "Common/PixelConversion.h"
-#include "Common/Regions.h"
+#include "Common/Image/Gaps.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Image/Regions.h"
 #include "Components/Filters/Conversion.h"
 #include "Components/Filters/Convolution.h"
 

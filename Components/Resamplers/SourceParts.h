@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Volume.h"
+#include "Common/Compute/Volume.h"
 #include "Components/Resamplers/ResampleMath.h"
 #include "Components/Resamplers/Warp.h"
 

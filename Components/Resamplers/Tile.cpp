@@ -1,6 +1,6 @@
 #include "Components/Resamplers/Tile.h"
 
-#include "Common/Frames.h"
+#include "Common/Compute/Frames.h"
 
 namespace warpix {
 

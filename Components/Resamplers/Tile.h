@@ -1,11 +1,11 @@
 #pragma once
 
-#include "Common/Backend.h"
-#include "Common/Image.h"
+#include "Common/Compute/Backend.h"
+#include "Common/Image/Image.h"
+#include "Components/Inverses/Inverse.h"
 #include "Components/Resamplers/ResampleMath.h"
 #include "Components/Resamplers/WarpReport.h"
 #include "Components/Transforms/DeviceChain.h"
-#include "Components/Transforms/Inverse.h"
 
 namespace warpix {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <future>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Phases.h"
+#include "Common/Base/Stopwatch.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
-#include "Common/Phases.h"
-#include "Common/Regions.h"
-#include "Common/Stopwatch.h"
+#include "Common/Image/Regions.h"
 #include "Components/Resamplers/Resampler.h"
 
 namespace warpix {

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "Common/Devices.h"
+#include "Common/Base/Log.h"
+#include "Common/Compute/Devices.h"
 #include "Common/IO/ImageSource.h"
-#include "Common/Log.h"
 #include "Components/Interpolators/Interpolator.h"
 #include "Components/Transforms/TransformChain.h"
 

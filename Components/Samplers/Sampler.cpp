@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "Common/Error.h"
-#include "Common/Frames.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Frames.h"
 
 namespace warpix {
 namespace {

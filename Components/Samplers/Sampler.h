@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "Common/Mask.h"
-#include "Components/ComponentKeys.h"
+#include "Common/Image/Mask.h"
+#include "Components/Keys/ComponentKeys.h"
 #include "Components/Samplers/SampleGrid.h"
 #include "Components/Samplers/SamplerMath.h"
 

@@ -2,7 +2,7 @@
 
 // Sample n of a set is a function of n and the set alone, so any thread can draw any sample.
 
-#include "Common/SpaceMath.h"
+#include "Common/Compute/SpaceMath.h"
 
 WX_BEGIN_MATH
 

@@ -1,6 +1,6 @@
 #include "Components/Starts/Descriptors.h"
 
-#include "Common/GridRows.h"
+#include "Common/Compute/GridRows.h"
 #include "Components/Features/Cells.h"
 #include "Components/Features/Distances.h"
 #include "Components/Starts/StartProgram.h"

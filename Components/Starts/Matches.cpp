@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 #include "Components/Filters/Convolution.h"
 #include "Components/Starts/Descriptors.h"
 #include "Components/Starts/Rotations.h"
@@ -105,7 +105,7 @@ Candidates matchedPoses(Backend& backend, const MiniaturePair& pair, bool turns)
   if (places.empty()) return {};
   std::vector<Matrix> rotations{pair.inIndices({}).linear};
   if (turns)
-    std::ranges::copy(spreadRotations(dimension == 2 ? rotationsInPlane : rotationsInSpace, dimension),
+    std::ranges::copy(uniformRotations(dimension == 2 ? rotationsInPlane : rotationsInSpace, dimension),
                       std::back_inserter(rotations));
   const std::vector<Vector> partners = nearestPlaces(backend, pair, places, rotations);
   Candidates candidates(rotations.size());

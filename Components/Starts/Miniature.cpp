@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "Common/Bounds.h"
-#include "Common/GridRows.h"
+#include "Common/Compute/GridRows.h"
+#include "Common/Image/Bounds.h"
 #include "Components/Interpolators/InterpolationMath.h"
 #include "Components/Starts/Rotations.h"
 #include "Components/Transforms/NeighbourMath.h"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "Common/Frames.h"
+#include "Common/Compute/Frames.h"
 #include "Components/Pyramids/Pyramid.h"
 
 namespace warpix {

@@ -2,8 +2,8 @@
 
 #include <Eigen/Cholesky>
 
-#include "Common/Parallel.h"
-#include "Common/Specialise.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Base/Specialise.h"
 #include "Components/Samplers/SampleGrid.h"
 #include "Components/Starts/Rotations.h"
 #include "Components/Starts/StartProgram.h"
@@ -15,7 +15,7 @@ constexpr int steps = 12;
 constexpr float varianceFloor = 0.05F * 0.05F;
 // Against a stretch, compared with the patches' own stiffness.
 constexpr double affineResistance = 0.1, rigidResistance = 1e4;
-// Noise makes Gauss-Newton steps fall short, but the slopes hold for little more than a voxel.
+// Noise makes Gauss-Newton steps fall short, but the derivatives hold for little more than a voxel.
 constexpr double overshoot = 1.5, longestStep = 1.5;
 
 // The patches of the first miniature that are not flat.
@@ -104,20 +104,20 @@ class Patches {
 // The unknowns are the columns of a change's matrix, and then its translation.
 struct NormalEquations {
   Eigen::Matrix<double, 12, 12> matrix = Eigen::Matrix<double, 12, 12>::Zero();
-  Eigen::Vector<double, 12> pull = Eigen::Vector<double, 12>::Zero();
+  Eigen::Vector<double, 12> force = Eigen::Vector<double, 12>::Zero();
 
   void add(const math::PatchFit& fit, Vector lever) {
     lever[3] = 1;
     Eigen::Matrix3d stiffness;
     for (int i = 0; i < 9; ++i) stiffness(i % 3, i / 3) = fit.stiffness.columns[i / 3][i % 3];
     for (Eigen::Index a = 0; a < 4; ++a) {
-      pull.segment<3>(3 * a) += lever[a] * Eigen::Vector3d(fit.pull[0], fit.pull[1], fit.pull[2]);
+      force.segment<3>(3 * a) += lever[a] * Eigen::Vector3d(fit.force[0], fit.force[1], fit.force[2]);
       for (Eigen::Index b = 0; b <= a; ++b)
         matrix.block<3, 3>(3 * a, 3 * b) += lever[a] * lever[b] * stiffness;
     }
   }
 
-  // Pulls the change's symmetric part towards undoing `strain`. Without that, a wrong pose could stretch
+  // Draws the change's symmetric part towards undoing `strain`. Without that, a wrong pose could stretch
   // until it fits.
   void resist(const Matrix& strain, LinearKind kind) {
     const double weight = matrix.topLeftCorner<9, 9>().trace() / 9 *
@@ -125,13 +125,13 @@ struct NormalEquations {
     for (int i = 0; i < 9; ++i) {
       matrix(i, i) += weight / 2;
       matrix(i, kind == LinearKind::Translation ? i : i % 3 * 3 + i / 3) += weight / 2;
-      pull[i] -= weight * strain(i % 3, i / 3);
+      force[i] -= weight * strain(i % 3, i / 3);
     }
   }
 
   AffineMap solution() {
     matrix.diagonal().array() += 1e-9 * matrix.diagonal().maxCoeff() + 1e-30;
-    const Eigen::Vector<double, 12> unknowns = matrix.ldlt().solve(pull);
+    const Eigen::Vector<double, 12> unknowns = matrix.ldlt().solve(force);
     AffineMap change{Matrix::Zero()};
     change.linear.topLeftCorner<3, 3>() = unknowns.head<9>().reshaped(3, 3);
     change.offset.head<3>() = unknowns.tail<3>();

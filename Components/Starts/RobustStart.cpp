@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "Common/Stopwatch.h"
+#include "Common/Base/Stopwatch.h"
 #include "Components/Starts/Matches.h"
 #include "Components/Starts/Refinement.h"
 #include "Components/Starts/Rotations.h"

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "Common/Log.h"
-#include "Components/Registrations/ImageStores.h"
+#include "Common/Base/Log.h"
+#include "Components/Models/StageInputs.h"
+#include "Components/Pyramids/ImageStores.h"
 #include "Components/Transforms/LinearTransforms.h"
-#include "Components/Transforms/StageInputs.h"
 
 namespace warpix {
 

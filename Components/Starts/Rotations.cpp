@@ -39,7 +39,7 @@ Matrix principalAxesOf(const Matrix& symmetric, int dimension) {
 }
 
 // In 3-D, a super-Fibonacci spiral of quaternions (Alexa 2022).
-std::vector<Matrix> spreadRotations(int count, int dimension) {
+std::vector<Matrix> uniformRotations(int count, int dimension) {
   constexpr double secondPeriod = 1.533751168755204;  // the root of x^4 = x + 4
   std::vector<Matrix> rotations;
   rotations.reserve(count);
@@ -55,12 +55,12 @@ std::vector<Matrix> spreadRotations(int count, int dimension) {
 }
 
 std::vector<Matrix> axisRotations(int dimension) {
-  if (dimension == 2) return spreadRotations(12, dimension);
+  if (dimension == 2) return uniformRotations(12, dimension);
   std::vector<Matrix> rotations;
   for (int face = 0; face < 6; ++face) {
     const Matrix upright =
         face < 4 ? turn(1, 2, face * fullTurn / 4) : turn(2, 0, (face - 4.5) * fullTurn / 2);
-    for (const Matrix& spin : spreadRotations(4, 2)) rotations.emplace_back(upright * spin);
+    for (const Matrix& spin : uniformRotations(4, 2)) rotations.emplace_back(upright * spin);
   }
   return rotations;
 }

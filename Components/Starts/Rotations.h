@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "Common/Space.h"
+#include "Common/Image/Space.h"
 
 namespace warpix {
 
@@ -13,7 +13,7 @@ Matrix nearestRotation(const Matrix& matrix, int dimension);
 Matrix principalAxesOf(const Matrix& symmetric, int dimension);
 
 // Evenly spread over all rotations.
-std::vector<Matrix> spreadRotations(int count, int dimension);
+std::vector<Matrix> uniformRotations(int count, int dimension);
 
 // Those that take the axes to axes; in 2-D also two between each of them.
 std::vector<Matrix> axisRotations(int dimension);

@@ -1,6 +1,6 @@
 // Defines: DIM.
 
-#include "Common/GridItems.cl"
+#include "Common/Compute/GridItems.cl"
 #include "Components/Starts/StartMath.h"
 
 __kernel void orientBoxes(OrientedBoxes boxes, int pointCount, __global const IndexMap* maps,

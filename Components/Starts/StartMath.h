@@ -62,7 +62,7 @@ typedef struct {
 
 // How well a patch correlates, and the normal equations of the shift that would raise that most.
 typedef struct {
-  float4 pull;
+  float4 force;
   Matrix3 stiffness;
   float score, padding[3];
 } PatchFit;
@@ -73,8 +73,8 @@ WX_INLINE PatchFit fitPatch(const PatchPairs* pairs, const IndexMap* map, WX_GLO
                             WX_GLOBAL const float* second, int dim, int4 corner) {
   const float4 zero = splat(0.0f);
   const Box inner = {zero, lastPositionIn(&pairs->second)};
-  // Sums of (f, s, 1), and of f, s and each slope times (f, s) or the slopes.
-  float4 values = zero, squares = zero, slopes = zero, ofFirst = zero, ofSecond = zero;
+  // Sums of (f, s, 1), and of f, s and each derivative times (f, s) or the derivatives.
+  float4 values = zero, squares = zero, derivatives = zero, ofFirst = zero, ofSecond = zero;
   Matrix3 products = {{zero, zero, zero}};
   for (int z = 0; z < intLane(pairs->patchSize, 2); ++z) {
     for (int y = 0; y < intLane(pairs->patchSize, 1); ++y) {
@@ -88,11 +88,12 @@ WX_INLINE PatchFit fitPatch(const PatchPairs* pairs, const IndexMap* map, WX_GLO
         if (!isfinite(f + s)) continue;
         values += makeFloat4(f, s, 1.0f, 0.0f);
         squares += makeFloat4(f * f, s * s, f * s, 0.0f);
-        slopes += read.slope;
-        ofFirst += read.slope * f;
-        ofSecond += read.slope * s;
+        derivatives += read.derivative;
+        ofFirst += read.derivative * f;
+        ofSecond += read.derivative * s;
         WX_UNROLL
-        for (int axis = 0; axis < dim; ++axis) products.columns[axis] += read.slope * lane(read.slope, axis);
+        for (int axis = 0; axis < dim; ++axis)
+          products.columns[axis] += read.derivative * lane(read.derivative, axis);
       }
     }
   }
@@ -102,21 +103,22 @@ WX_INLINE PatchFit fitPatch(const PatchPairs* pairs, const IndexMap* map, WX_GLO
                                       intLane(pairs->patchSize, 2));
   if (share < 0.5f) return fit;
   const float4 means = values * (1.0f / count);
-  const float firstSpread =
+  const float firstVariance =
       greater(lane(squares, 0) - lane(values, 0) * lane(means, 0), 0.0f) + count * pairs->varianceFloor;
-  const float secondSpread =
+  const float secondVariance =
       greater(lane(squares, 1) - lane(values, 1) * lane(means, 1), 0.0f) + count * pairs->varianceFloor;
   const float covariance = lane(squares, 2) - lane(values, 0) * lane(means, 1),
-              gain = covariance / secondSpread;
-  const float squared = lesser(gain * covariance / firstSpread, 1.0f), weight = share * squared / firstSpread;
-  ofFirst -= slopes * lane(means, 0);
-  ofSecond -= slopes * lane(means, 1);
+              gain = covariance / secondVariance;
+  const float squared = lesser(gain * covariance / firstVariance, 1.0f),
+              weight = share * squared / firstVariance;
+  ofFirst -= derivatives * lane(means, 0);
+  ofSecond -= derivatives * lane(means, 1);
   fit.score = share * squared * squared;
-  fit.pull = (ofFirst - ofSecond * gain) * (gain * weight);
+  fit.force = (ofFirst - ofSecond * gain) * (gain * weight);
   WX_UNROLL
   for (int axis = 0; axis < dim; ++axis) {
-    fit.stiffness.columns[axis] = (products.columns[axis] - slopes * (lane(slopes, axis) / count) -
-                                   ofSecond * (lane(ofSecond, axis) / secondSpread)) *
+    fit.stiffness.columns[axis] = (products.columns[axis] - derivatives * (lane(derivatives, axis) / count) -
+                                   ofSecond * (lane(ofSecond, axis) / secondVariance)) *
                                   (gain * gain * weight);
   }
   return fit;

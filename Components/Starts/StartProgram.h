@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Common/Frames.h"
-#include "Common/Launch.h"
+#include "Common/Compute/Frames.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Starts/StartMath.h"
 
 namespace warpix {

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "Common/Space.h"
+#include "Common/Image/Space.h"
 
 namespace warpix {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "Common/Frames.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Frames.h"
 
 namespace warpix {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SeriesTransforms.h"
@@ -40,7 +40,7 @@ bool keepsTime(const TransformChain::Link& link, int timeAxis) {
                      std::abs(affine->offset[timeAxis]) < 1e-9);
 }
 
-std::shared_ptr<const Transform> frameOf(const TransformChain::Link& link, int timeAxis, double time) {
+std::shared_ptr<const TransformBase> frameOf(const TransformChain::Link& link, int timeAxis, double time) {
   if (const SeriesTransform* series = asSeries(link)) return series->frameAt(time);
   if (const std::optional<AffineMap> affine = link.transform->affine()) {
     Vector offset = (*affine)(Vector::Unit(timeAxis) * time);

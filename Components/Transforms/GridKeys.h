@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "Common/ParameterMap.h"
-#include "Common/Space.h"
+#include "Common/Image/Space.h"
+#include "Common/Parameters/ParameterMap.h"
 
 namespace warpix {
 

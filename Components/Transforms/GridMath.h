@@ -3,7 +3,7 @@
 // Displacements that a B-spline of order 0 to 3 interpolates between the nodes of a grid. A node is
 // one float4 in world units; positions and derivatives are in grid coordinates.
 
-#include "Common/SpaceMath.h"
+#include "Common/Compute/SpaceMath.h"
 #include "Components/Interpolators/SplineMath.h"
 
 WX_BEGIN_MATH
@@ -13,7 +13,7 @@ typedef struct {
   Layout layout;
 } NodeGrid;
 
-// A vector with its first and second derivatives. As a metric's pull on a transform, it holds the
+// A vector with its first and second derivatives. As a metric's force on a transform, it holds the
 // derivatives of the cost with respect to each of those.
 typedef struct {
   float4 value;
@@ -97,24 +97,24 @@ WX_INLINE Jet gridJet(WX_GLOBAL const float4* nodes, const NodeGrid* grid, int d
 }
 
 // The transpose of gridJet(), for row (j, k) of the stencil: the node at tap i gets the sum over d of
-// along[d] times the d-th derivative of its x weight. Without `bends` only the pull's value counts.
-WX_INLINE void rowPull(const Stencil* stencil, int dim, bool bends, const Jet* pull, int j, int k,
-                       float4* along) {
+// along[d] times the d-th derivative of its x weight. Without `bends` only the force's value counts.
+WX_INLINE void rowForce(const Stencil* stencil, int dim, bool bends, const Jet* force, int j, int k,
+                        float4* along) {
   const float y0 = stencilWeight(stencil, dim, 1, 0, j), z0 = stencilWeight(stencil, dim, 2, 0, k);
   if (!bends) {
-    along[0] = pull->value * z0 * y0;
+    along[0] = force->value * z0 * y0;
     return;
   }
   const float y1 = stencilWeight(stencil, dim, 1, 1, j), y2 = stencilWeight(stencil, dim, 1, 2, j);
   const float z1 = stencilWeight(stencil, dim, 2, 1, k), z2 = stencilWeight(stencil, dim, 2, 2, k);
-  along[0] = (pull->value * z0 + pull->first[2] * z1 + pull->second[2] * z2) * y0 +
-             (pull->first[1] * z0 + pull->second[5] * z1) * y1 + pull->second[1] * z0 * y2;
-  along[1] = (pull->first[0] * z0 + pull->second[4] * z1) * y0 + pull->second[3] * z0 * y1;
-  along[2] = pull->second[0] * z0 * y0;
+  along[0] = (force->value * z0 + force->first[2] * z1 + force->second[2] * z2) * y0 +
+             (force->first[1] * z0 + force->second[5] * z1) * y1 + force->second[1] * z0 * y2;
+  along[1] = (force->first[0] * z0 + force->second[4] * z1) * y0 + force->second[3] * z0 * y1;
+  along[2] = force->second[0] * z0 * y0;
 }
 
-WX_INLINE float4 nodePull(const float4* along, bool bends, float weight, float slope, float curvature) {
-  return bends ? along[0] * weight + along[1] * slope + along[2] * curvature : along[0] * weight;
+WX_INLINE float4 nodeForce(const float4* along, bool bends, float weight, float derivative, float curvature) {
+  return bends ? along[0] * weight + along[1] * derivative + along[2] * curvature : along[0] * weight;
 }
 
 WX_END_MATH

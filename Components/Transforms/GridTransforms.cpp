@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "Common/ParameterMap.h"
+#include "Common/Parameters/ParameterMap.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/SplineTaps.h"
 
@@ -91,9 +91,9 @@ Matrix GridTransform::spatialJacobian(const Vector& point) const {
   Matrix perIndex = Matrix::Zero();
   for (int axis = 0; axis < grid_.geometry.dimension; ++axis) {
     SplineTaps& taps = support[axis].taps;
-    std::swap(taps.weights, taps.slopes);
+    std::swap(taps.weights, taps.derivatives);
     perIndex.col(axis) = weightedSum(grid_, support);
-    std::swap(taps.weights, taps.slopes);
+    std::swap(taps.weights, taps.derivatives);
   }
   return Matrix::Identity() + perIndex * worldToIndex_.linear;
 }

@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "Common/Image.h"
-#include "Components/Transforms/Transform.h"
+#include "Common/Image/Image.h"
+#include "Components/Transforms/TransformBase.h"
 
 namespace warpix {
 
 // Evaluates a DisplacementGrid of 2 to 4 dimensions.
-class GridTransform : public Transform {
+class GridTransform : public TransformBase {
  public:
   Vector map(const Vector& point) const final;
   Matrix spatialJacobian(const Vector& point) const final;

@@ -24,26 +24,27 @@ WX_INLINE float4 timesColumn(const Matrix3* left, const Matrix3* right, int colu
 // L, and comes out as that of the exponential.
 WX_INLINE Matrix3 exponentialLessOne(const Matrix3* logarithm, Matrix3* change) {
   const Matrix3 given = *change;
-  Matrix3 value = {{splat(0.0f), splat(0.0f), splat(0.0f)}}, slope = value;
+  Matrix3 value = {{splat(0.0f), splat(0.0f), splat(0.0f)}}, derivative = value;
   for (int term = 5; term > 0; --term) {
     const float share = 1.0f / (float)(64 * term);
     WX_UNROLL
     for (int a = 0; a < 3; ++a) {
-      slope.columns[a] =
-          (given.columns[a] + timesColumn(&given, &value, a) + timesColumn(logarithm, &slope, a)) * share;
+      derivative.columns[a] =
+          (given.columns[a] + timesColumn(&given, &value, a) + timesColumn(logarithm, &derivative, a)) *
+          share;
       value.columns[a] = (logarithm->columns[a] + timesColumn(logarithm, &value, a)) * share;
     }
   }
   for (int squaring = 0; squaring < 6; ++squaring) {
-    const Matrix3 root = value, rootSlope = slope;
+    const Matrix3 root = value, rootDerivative = derivative;
     WX_UNROLL
     for (int a = 0; a < 3; ++a) {
-      slope.columns[a] +=
-          rootSlope.columns[a] + timesColumn(&rootSlope, &root, a) + timesColumn(&root, &rootSlope, a);
+      derivative.columns[a] += rootDerivative.columns[a] + timesColumn(&rootDerivative, &root, a) +
+                               timesColumn(&root, &rootDerivative, a);
       value.columns[a] += root.columns[a] + timesColumn(&root, &root, a);
     }
   }
-  *change = slope;
+  *change = derivative;
   return value;
 }
 

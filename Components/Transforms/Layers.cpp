@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
 #include "Components/Transforms/SplineTaps.h"
-#include "Components/Transforms/Transform.h"
+#include "Components/Transforms/TransformBase.h"
 
 namespace warpix {
 

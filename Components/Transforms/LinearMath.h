@@ -107,10 +107,10 @@ WX_INLINE Jet linearJet(const LinearNodes* linear, int dim, float4 at) {
 }
 
 // The transpose of linearJet().
-WX_INLINE void addLinearPull(LinearNodes* gradient, int dim, const Jet* pull, float4 at) {
-  gradient->nodes[TranslationNode] += pull->value;
+WX_INLINE void addLinearForce(LinearNodes* gradient, int dim, const Jet* force, float4 at) {
+  gradient->nodes[TranslationNode] += force->value;
   WX_UNROLL
-  for (int a = 0; a < dim; ++a) gradient->nodes[a] += pull->value * lane(at, a) + pull->first[a];
+  for (int a = 0; a < dim; ++a) gradient->nodes[a] += force->value * lane(at, a) + force->first[a];
 }
 
 WX_END_MATH

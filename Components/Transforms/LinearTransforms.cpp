@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "Common/Error.h"
-#include "Common/ParameterMap.h"
+#include "Common/Base/Error.h"
+#include "Common/Parameters/ParameterMap.h"
 #include "Components/Transforms/AffineForms.h"
 
 namespace warpix {
@@ -118,7 +118,7 @@ void AffineTransform::writeKeys(ParameterMap& keys) const {
   writeCentre(keys);
 }
 
-std::shared_ptr<const Transform> singleTransformOf(const TransformChain& chain, int dimension) {
+std::shared_ptr<const TransformBase> singleTransformOf(const TransformChain& chain, int dimension) {
   if (chain.links.size() == 1) return chain.links.front().transform;
   const std::optional<AffineMap> whole = chain.affine();
   if (!whole) return nullptr;

@@ -7,7 +7,7 @@ namespace warpix {
 enum class LinearKind { Translation, Euler, Similarity, Affine };
 
 // T(x) = A (x - centre) + centre + translation
-class LinearTransform : public Transform {
+class LinearTransform : public TransformBase {
  public:
   Vector map(const Vector& point) const final { return map_(point); }
   Matrix spatialJacobian(const Vector& /*point*/) const final { return map_.linear; }
@@ -77,6 +77,6 @@ class AffineTransform : public LinearTransform {
 Matrix versorRotation(const Vector& versor);
 
 // The only link of a chain, or the product of a linear chain; null for all others.
-std::shared_ptr<const Transform> singleTransformOf(const TransformChain& chain, int dimension);
+std::shared_ptr<const TransformBase> singleTransformOf(const TransformChain& chain, int dimension);
 
 }  // namespace warpix

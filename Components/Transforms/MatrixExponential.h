@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Space.h"
+#include "Common/Image/Space.h"
 
 namespace warpix {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/SpaceMath.h"
+#include "Common/Compute/SpaceMath.h"
 
 WX_BEGIN_MATH
 

@@ -84,7 +84,7 @@ WX_INLINE Points<width> gridShift(const math::float4* nodes, const math::Layout&
 // The transpose of gridShift(), for point i and the planes [first, end) of its stencil's last axis.
 template <int dim, int order, int width>
 WX_INLINE void addToNodes(math::float4* nodes, const math::Layout& layout, const Stencils<width>& stencils,
-                          int i, math::float4 pull, int first, int end) {
+                          int i, math::float4 force, int first, int end) {
   math::float4* corner = nodes + layout.start + stencils.offset[i];
   const auto addToColumn = [&]<class Nodes>(int tap, Nodes share) {
     const Points<width>& outer = dim > 2 ? stencils.alongZ : stencils.alongY;
@@ -107,9 +107,9 @@ WX_INLINE void addToNodes(math::float4* nodes, const math::Layout& layout, const
   constexpr int paired = pairedTaps<order, width>;
   WX_UNROLL
   for (int tap = 0; tap < paired; tap += 2)
-    addToColumn(tap, joined(pull, pull) * twoFills(stencils.alongX[tap][i], stencils.alongX[tap + 1][i]));
+    addToColumn(tap, joined(force, force) * twoFills(stencils.alongX[tap][i], stencils.alongX[tap + 1][i]));
   WX_UNROLL
-  for (int tap = paired; tap <= order; ++tap) addToColumn(tap, pull * stencils.alongX[tap][i]);
+  for (int tap = paired; tap <= order; ++tap) addToColumn(tap, force * stencils.alongX[tap][i]);
 }
 
 // `nearJump` gains the points that are within `tolerance` of one.

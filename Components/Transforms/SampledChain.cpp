@@ -2,8 +2,10 @@
 
 #include <cmath>
 
-#include "Common/Bounds.h"
-#include "Common/Parallel.h"
+#include <ranges>
+
+#include "Common/Base/Parallel.h"
+#include "Common/Image/Bounds.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
@@ -19,16 +21,15 @@ Index voxelNumbered(int64_t number, const Index& size) {
 }
 
 // The first fixed image's voxels, or every few of them, as far as any fixed image reaches.
-Geometry gridOverFixedImages(const StageInputs& inputs) {
+Geometry gridOverFixedImages(const std::vector<Geometry>& fixedGrids) {
   constexpr double mostNodes = 1 << 22;
-  Geometry grid = inputs.fixed.geometry();
+  Geometry grid = fixedGrids.front();
   const auto boundsOf = [](const Geometry& image) {
     return Bounds{Vector::Zero(), toVector(image.size).array() - 1};
   };
   Bounds bounds = boundsOf(grid);
-  for (const Image& image : inputs.moreFixed.images) {
-    const Bounds own =
-        boundsOf(image.geometry()).mapped(worldToIndex(grid).after(indexToWorld(image.geometry())));
+  for (const Geometry& image : fixedGrids | std::views::drop(1)) {
+    const Bounds own = boundsOf(image).mapped(worldToIndex(grid).after(indexToWorld(image)));
     bounds.include(own.low);
     bounds.include(own.high);
   }
@@ -64,13 +65,12 @@ TransformChain sampledOn(const Geometry& grid, int order, const std::function<Ve
            {std::make_shared<TranslationTransform>(grid.dimension, common)}}};
 }
 
-TransformChain initialForBackends(const StageInputs& inputs) {
-  const TransformChain& chain = inputs.initial;
+TransformChain initialForBackends(const TransformChain& chain, const std::vector<Geometry>& fixedGrids) {
   // The terms on a series take these frame by frame.
-  if (inputs.fixed.geometry().dimension > 3 || hasSeriesTransform(chain)) return {};
+  if (fixedGrids.front().dimension > 3 || hasSeriesTransform(chain)) return {};
   const TransformChain head = chain.first(lengthThroughLastKernel(chain));
   if (head.links.empty()) return chain;
-  const Geometry grid = gridOverFixedImages(inputs);
+  const Geometry grid = gridOverFixedImages(fixedGrids);
   const AffineMap toWorld = indexToWorld(grid);
   TransformChain sampled =
       sampledOn(grid, 1, [&](const Index& voxel) { return head.map(toWorld(toVector(voxel))); });

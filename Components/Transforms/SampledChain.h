@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "Components/Transforms/StageInputs.h"
+#include "Components/Transforms/TransformChain.h"
 
 namespace warpix {
 
@@ -12,6 +12,6 @@ namespace warpix {
 TransformChain sampledOn(const Geometry& grid, int order, const std::function<Vector(const Index&)>& map);
 
 // A stage's initial chain, with the links up to its last spline kernel sampled over the fixed images.
-TransformChain initialForBackends(const StageInputs& inputs);
+TransformChain initialForBackends(const TransformChain& chain, const std::vector<Geometry>& fixedGrids);
 
 }  // namespace warpix

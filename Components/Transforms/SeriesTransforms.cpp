@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Common/ParameterMap.h"
+#include "Common/Parameters/ParameterMap.h"
 #include "Components/Transforms/AffineForms.h"
 #include "Components/Transforms/GridTransforms.h"
 
@@ -52,7 +52,7 @@ StackTransform::StackTransform(std::string name, int dimension, Frames frames, d
       frames_(std::move(frames)),
       layers_{Layers::Kind::Stack, 0, std::ssize(frames_), origin, spacing} {}
 
-std::shared_ptr<const Transform> StackTransform::frameAt(double time) const {
+std::shared_ptr<const TransformBase> StackTransform::frameAt(double time) const {
   return frames_[layers_.tapsAt(time).front().layer];
 }
 
@@ -78,9 +78,9 @@ void StackTransform::writeKeys(ParameterMap& keys) const {
   keys.set("StackSpacing", layers_.spacing);
 }
 
-std::shared_ptr<const Transform> linearFrameOf(LinearKind kind, int dimension,
-                                               std::span<const double> parameters, const Vector& centre,
-                                               bool computeZYX) {
+std::shared_ptr<const TransformBase> linearFrameOf(LinearKind kind, int dimension,
+                                                   std::span<const double> parameters, const Vector& centre,
+                                                   bool computeZYX) {
   Vector translation = Vector::Zero(), angles = Vector::Zero();
   std::ranges::copy(parameters.last(dimension), translation.data());
   if (kind == LinearKind::Translation) return std::make_shared<TranslationTransform>(dimension, translation);
@@ -106,7 +106,7 @@ Matrix CyclicBSplineTransform::spatialJacobian(const Vector& point) const {
   return unrolled_->spatialJacobian(withinPeriod(point));
 }
 
-std::shared_ptr<const Transform> CyclicBSplineTransform::frameAt(double time) const {
+std::shared_ptr<const TransformBase> CyclicBSplineTransform::frameAt(double time) const {
   const DisplacementGrid& grid = *stored_->grid();
   return std::make_shared<BSplineTransform>("BSplineTransform",
                                             sliceOf(grid, Layers::of(grid.geometry, grid.order, true), time));

@@ -11,22 +11,22 @@
 
 namespace warpix {
 
-class SeriesTransform : public Transform {
+class SeriesTransform : public TransformBase {
  public:
   // What it does to the frame at this time, as a transform of one dimension less.
-  virtual std::shared_ptr<const Transform> frameAt(double time) const = 0;
+  virtual std::shared_ptr<const TransformBase> frameAt(double time) const = 0;
 };
 
 // A transform for each frame, all of one kind and with one grid or centre.
 class StackTransform final : public SeriesTransform {
  public:
-  using Frames = std::vector<std::shared_ptr<const Transform>>;
+  using Frames = std::vector<std::shared_ptr<const TransformBase>>;
 
   StackTransform(std::string name, int dimension, Frames frames, double origin, double spacing);
 
   Vector map(const Vector& point) const override { return frameAt(point[timeAxis_])->map(point); }
   Matrix spatialJacobian(const Vector& point) const override;
-  std::shared_ptr<const Transform> frameAt(double time) const override;
+  std::shared_ptr<const TransformBase> frameAt(double time) const override;
 
   std::vector<double> parameters() const override;  // frame by frame
   void writeKeys(ParameterMap& keys) const override;
@@ -46,9 +46,9 @@ constexpr int parameterCountOf(LinearKind kind, int dimension) {
 }
 
 // One frame of a linear stack, from its parameters in elastix's order. Affine stands for AffineLogTransform.
-std::shared_ptr<const Transform> linearFrameOf(LinearKind kind, int dimension,
-                                               std::span<const double> parameters, const Vector& centre,
-                                               bool computeZYX);
+std::shared_ptr<const TransformBase> linearFrameOf(LinearKind kind, int dimension,
+                                                   std::span<const double> parameters, const Vector& centre,
+                                                   bool computeZYX);
 
 // A B-spline that is periodic in time. The grid's components along time are kept, but have no effect.
 class CyclicBSplineTransform final : public SeriesTransform {
@@ -59,7 +59,7 @@ class CyclicBSplineTransform final : public SeriesTransform {
     return unrolled_->map(withinPeriod(point)) + periodsIn(point);
   }
   Matrix spatialJacobian(const Vector& point) const override;
-  std::shared_ptr<const Transform> frameAt(double time) const override;
+  std::shared_ptr<const TransformBase> frameAt(double time) const override;
 
   std::vector<double> parameters() const override { return stored_->parameters(); }
   void writeKeys(ParameterMap& keys) const override;
@@ -68,8 +68,8 @@ class CyclicBSplineTransform final : public SeriesTransform {
   Vector periodsIn(const Vector& point) const;
   Vector withinPeriod(const Vector& point) const { return point - periodsIn(point); }
 
-  std::shared_ptr<const Transform> stored_;
-  std::shared_ptr<const Transform> unrolled_;  // a plain B-spline that is valid over one period
+  std::shared_ptr<const TransformBase> stored_;
+  std::shared_ptr<const TransformBase> unrolled_;  // a plain B-spline that is valid over one period
 };
 
 }  // namespace warpix

@@ -3,14 +3,14 @@
 #include <Eigen/QR>
 #include <cmath>
 
-#include "Common/ParameterMap.h"
+#include "Common/Parameters/ParameterMap.h"
 
 namespace warpix {
 namespace {
 
-// U(y) = even * I + outer * y y^T. The slopes are derivatives by r, divided by r.
+// U(y) = even * I + outer * y y^T. The derivatives are derivatives by r, divided by r.
 struct Radial {
-  double even = 0, evenSlope = 0, outer = 0, outerSlope = 0;
+  double even = 0, evenDerivative = 0, outer = 0, outerDerivative = 0;
 };
 
 [[gnu::always_inline]] inline Radial radialAt(const SplineKernel& kernel, const Vector& offset) {
@@ -105,9 +105,9 @@ void SplineKernelTransform::solve() {
     for (int64_t i = 0; i < count; ++i) weights_[i][axis] = entry(solution, i, axis);
     affine_.offset[axis] = scale * entry(solution, count + dimension_, axis);
     for (int term = 0; term < dimension_; ++term) {
-      const double slope = scale / radius * entry(solution, count + term, axis);
-      affine_.linear(axis, term) += slope;
-      affine_.offset[axis] -= slope * centre[term];
+      const double derivative = scale / radius * entry(solution, count + term, axis);
+      affine_.linear(axis, term) += derivative;
+      affine_.offset[axis] -= derivative * centre[term];
     }
   }
 }
@@ -134,8 +134,9 @@ Matrix SplineKernelTransform::spatialJacobian(const Vector& point) const {
     const Vector offset = inSpace - landmarks_[i];
     const Radial radial = radialAt(kernel_, offset);
     const double along = offset.dot(weights_[i]);
-    jacobian += (radial.evenSlope * weights_[i] + radial.outerSlope * along * offset) * offset.transpose() +
-                radial.outer * offset * weights_[i].transpose();
+    jacobian +=
+        (radial.evenDerivative * weights_[i] + radial.outerDerivative * along * offset) * offset.transpose() +
+        radial.outer * offset * weights_[i].transpose();
     stretch += radial.outer * along;
   }
   jacobian.diagonal().head(dimension_).array() += stretch;

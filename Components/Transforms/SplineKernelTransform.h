@@ -27,7 +27,7 @@ struct SplineKernel {
 
 // T(x) = x + sum of U(x - p_i) w_i + B x + b, which takes each landmark p_i to its target. The sum cancels
 // too much for float, so the back ends only ever see samples of it: see SampledChain.h.
-class SplineKernelTransform : public Transform {
+class SplineKernelTransform : public TransformBase {
  public:
   SplineKernelTransform(int dimension, const SplineKernel& kernel, std::vector<Vector> landmarks,
                         std::vector<Vector> targets);

@@ -10,7 +10,7 @@ namespace warpix {
 struct SplineTaps {
   int64_t first;
   std::array<double, 4> weights;
-  std::array<double, 4> slopes;  // the weights' derivatives
+  std::array<double, 4> derivatives;  // the weights' derivatives
 };
 
 inline SplineTaps splineTaps(int order, double index) {

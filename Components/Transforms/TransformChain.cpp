@@ -1,6 +1,6 @@
 #include "Components/Transforms/TransformChain.h"
 
-#include "Common/ParameterMap.h"
+#include "Common/Parameters/ParameterMap.h"
 
 namespace warpix {
 namespace {
@@ -58,7 +58,7 @@ TransformChain TransformChain::first(size_t count) const {
   return {{links.begin(), links.begin() + static_cast<ptrdiff_t>(count)}};
 }
 
-TransformChain TransformChain::then(std::shared_ptr<const Transform> transform,
+TransformChain TransformChain::then(std::shared_ptr<const TransformBase> transform,
                                     Combination combination) const {
   TransformChain longer = *this;
   longer.links.push_back({std::move(transform), combination});

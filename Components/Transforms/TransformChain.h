@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "Components/Transforms/Transform.h"
+#include "Components/Transforms/TransformBase.h"
 
 namespace warpix {
 
@@ -14,7 +14,7 @@ enum class Combination {
 
 struct TransformChain {
   struct Link {
-    std::shared_ptr<const Transform> transform;
+    std::shared_ptr<const TransformBase> transform;
     Combination combination = Combination::Compose;
   };
 
@@ -27,7 +27,7 @@ struct TransformChain {
   // transform, which the others follow by composition. This counts them; it is 0 only without links.
   size_t inseparableLength() const;
   TransformChain first(size_t count) const;
-  TransformChain then(std::shared_ptr<const Transform> transform, Combination combination) const;
+  TransformChain then(std::shared_ptr<const TransformBase> transform, Combination combination) const;
 };
 
 // Reads HowToCombineTransforms. As in elastix, any value other than "Compose" means Add.

@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <span>
 
+#include "Common/Base/Phases.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/ParameterFile.h"
-#include "Common/Phases.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Components/Registrations/PairJob.h"
 
 int main(int argc, char** argv) try {

@@ -31,12 +31,12 @@ function(warpix_add_fuzzer name harness)
 endfunction()
 
 warpix_add_fuzzer(transforms TransformsFuzzer.cpp
-  Common/Parameter*.cpp Common/*Syntax.cpp Common/Text*.cpp Common/Words.cpp Common/IO/ItkTransformFile.cpp
-  Components/Transforms/GridKeys.cpp Components/Transforms/ItkImport.cpp Components/Transforms/NamedFiles.cpp
-  Components/Transforms/TransformFile.cpp Components/Transforms/TransformReaders.cpp)
+  Common/Parameters/*.cpp Common/*/Text*.cpp Common/Base/Words.cpp Common/IO/ItkTransformFile.cpp
+  Components/Transforms/GridKeys.cpp Jobs/TransformFiles/ItkImport.cpp Jobs/TransformFiles/NamedFiles.cpp
+  Jobs/TransformFiles/TransformFile.cpp Components/Factory/TransformReaders.cpp)
 warpix_add_fuzzer(small_files SmallFilesFuzzer.cpp
-  Common/Text*.cpp Common/Words.cpp Common/MemoryLimits.cpp Common/DeviceControls.cpp OpenCL/ProgramCache.cpp
-  Components/Features/WeightFile.cpp Components/Points/Point*.cpp Components/Points/VtkMesh.cpp)
+  Common/*/Text*.cpp Common/Base/Words.cpp Common/Base/MemoryLimits.cpp Common/Compute/DeviceControls.cpp OpenCL/ProgramCache.cpp
+  Common/IO/WeightFile.cpp Common/IO/Point*.cpp Common/IO/VtkMesh.cpp)
 warpix_add_fuzzer(images ImagesFuzzer.cpp
   Common/IO/Compression.cpp Common/IO/Files.cpp Common/IO/NiftiHeader.cpp Common/IO/NiftiPlace.cpp
-  Common/IO/NrrdHeader.cpp Common/IO/Runs.cpp Common/IO/Soundness.cpp Common/IO/StoredPixels.cpp)
+  Common/IO/NrrdHeader.cpp Common/Image/Runs.cpp Common/IO/Soundness.cpp Common/IO/StoredPixels.cpp)

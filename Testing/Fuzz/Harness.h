@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 
 namespace warpix::fuzz {
 

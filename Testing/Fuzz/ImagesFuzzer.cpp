@@ -7,7 +7,7 @@
 #include "Common/IO/ImageSource.h"
 #include "Common/IO/NrrdHeader.h"
 #include "Common/IO/Soundness.h"
-#include "Common/TextFile.h"
+#include "Common/IO/TextFile.h"
 #include "Testing/Fuzz/Harness.h"
 
 namespace warpix::fuzz {

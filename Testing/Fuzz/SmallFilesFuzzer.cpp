@@ -1,12 +1,12 @@
 // Point lists, VTK meshes, classifier weights, the program cache's files, and the values of the WARPIX_*
 // variables.
 
-#include "Common/DeviceControls.h"
-#include "Common/MemoryLimits.h"
-#include "Common/TextFile.h"
-#include "Components/Features/WeightFile.h"
-#include "Components/Points/PointFile.h"
-#include "Components/Points/PointText.h"
+#include "Common/Base/MemoryLimits.h"
+#include "Common/Compute/DeviceControls.h"
+#include "Common/IO/PointFile.h"
+#include "Common/IO/PointText.h"
+#include "Common/IO/TextFile.h"
+#include "Common/IO/WeightFile.h"
 #include "OpenCL/ProgramCache.h"
 #include "Testing/Fuzz/Harness.h"
 

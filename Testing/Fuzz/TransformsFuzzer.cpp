@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "Common/ByteOrder.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Common/Base/ByteOrder.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Fuzz/Harness.h"
 
 namespace warpix::fuzz {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Support/ReferenceImage.h"

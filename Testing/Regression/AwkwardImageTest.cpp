@@ -7,11 +7,11 @@
 #include <random>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/Mask.h"
-#include "Common/PixelConversion.h"
-#include "Common/Regions.h"
+#include "Common/Image/Mask.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Image/Regions.h"
 #include "Components/Samplers/SampleGrid.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/BlobPair.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"

@@ -6,8 +6,8 @@
 
 #include <csignal>
 
+#include "Common/Compute/Launch.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/Launch.h"
 #include "Testing/Faults/Injection.h"
 #include "Testing/Regression/SmallJob.h"
 #include "Testing/Support/Environment.h"

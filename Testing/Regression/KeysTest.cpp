@@ -1,7 +1,7 @@
 // What the programs say about a parameter file's keys, and what they make of old or incomplete files.
 
-#include "Common/ParameterFile.h"
-#include "Components/Catalogue.h"
+#include "Common/Parameters/ParameterFile.h"
+#include "Components/Factory/Catalogue.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"
 

@@ -1,7 +1,7 @@
 #include "Components/Registrations/PairJob.h"
 
 #include "Common/IO/ImageFile.h"
-#include "Common/ParameterFile.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Testing/Regression/RegressionTest.h"
 
 namespace warpix::testing {

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 
 namespace warpix::testing {
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "Common/ByteOrder.h"
+#include "Common/Base/ByteOrder.h"
 #include "Common/IO/ImageFile.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/RandomTransforms.h"

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/OutputFile.h"
-#include "Common/ParameterFile.h"
+#include "Common/IO/OutputFile.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "OpenCL/DeviceInfo.h"
 #include "Testing/Support/ScratchFolder.h"
 

@@ -7,9 +7,9 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/ParameterFile.h"
-#include "Common/Regions.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Common/Image/Regions.h"
+#include "Common/Parameters/ParameterFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"
 #include "Testing/Support/SeriesPhantom.h"

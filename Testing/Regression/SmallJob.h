@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/ParameterFile.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Components/Registrations/PairJob.h"
 #include "Testing/Regression/RegressionTest.h"
 

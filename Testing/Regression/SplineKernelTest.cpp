@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/ParameterFile.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Components/Transforms/GridKeys.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/WarpTest.h"
 
 namespace warpix::testing {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "Common/ParameterFile.h"
+#include "Common/Parameters/ParameterFile.h"
 
 namespace warpix::testing {
 

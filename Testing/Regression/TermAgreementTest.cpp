@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/ParameterFile.h"
-#include "Common/PixelConversion.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Parameters/ParameterFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/Steps.h"
 
 namespace warpix::testing {

@@ -25,8 +25,8 @@ const Environment deviceCap{{"WARPIX_DEVICE_MEMORY", "8M"}};
 const Environment hostCap{{"WARPIX_HOST_MEMORY", "3M"}};
 
 // Smooth over the whole grid, with nodes `step` voxels apart that move by up to `reach` millimetres.
-std::shared_ptr<const Transform> splineOver(const Geometry& image, int64_t step, double reach,
-                                            RandomTransforms& random) {
+std::shared_ptr<const TransformBase> splineOver(const Geometry& image, int64_t step, double reach,
+                                                RandomTransforms& random) {
   DisplacementGrid grid{image};
   for (int axis = 0; axis < image.dimension; ++axis) {
     grid.geometry.size[axis] = image.size[axis] / step + 6;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Testing/Regression/WarpTest.h"
 
@@ -97,7 +97,7 @@ struct Bend {
   }
 
   // A cubic spline with coefficients t^2 - h^2 / 3 at spacing h is the parabola t^2.
-  std::shared_ptr<const Transform> transform(int dimension) const {
+  std::shared_ptr<const TransformBase> transform(int dimension) const {
     constexpr double spacing = 40;
     DisplacementGrid grid{{.dimension = dimension}};
     std::fill_n(grid.geometry.size.begin(), dimension, 11);

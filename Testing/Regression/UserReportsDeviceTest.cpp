@@ -13,9 +13,9 @@
 #include <sstream>
 #include <thread>
 
-#include "Common/Crowding.h"
+#include "Common/Base/Crowding.h"
 #include "Common/IO/ImageFile.h"
-#include "Components/Resamplers/WarpBatch.h"
+#include "Jobs/Apply/WarpBatch.h"
 #include "OpenCL/DeviceInfo.h"
 #include "OpenCL/Logger.h"
 #include "Testing/Faults/Injection.h"

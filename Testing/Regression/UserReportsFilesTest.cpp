@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/ParameterFile.h"
-#include "Components/Points/PointFile.h"
+#include "Common/IO/PointFile.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Components/Registrations/PairJob.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/BlobPair.h"
 #include "Testing/Regression/WarpTest.h"
 #include "Testing/Support/ScratchFolder.h"

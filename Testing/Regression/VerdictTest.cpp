@@ -1,6 +1,6 @@
 // A run that went badly says so, and one that went well does not.
 
-#include "Components/Registrations/StageJudge.h"
+#include "Components/Quality/StageJudge.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Testing/Regression/BlobPair.h"
 #include "Testing/Regression/SmallJob.h"

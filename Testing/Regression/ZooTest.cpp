@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/ParameterFile.h"
-#include "Components/Catalogue.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Common/Parameters/ParameterFile.h"
+#include "Components/Factory/Catalogue.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/WarpTest.h"
 #include "Testing/Support/ScratchFolder.h"
 

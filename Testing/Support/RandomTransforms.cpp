@@ -6,11 +6,11 @@
 #include <numbers>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/OutputFile.h"
-#include "Common/ParameterFile.h"
+#include "Common/IO/OutputFile.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 
 namespace warpix::testing {
 namespace {

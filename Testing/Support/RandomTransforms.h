@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <random>
 
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 #include "Components/Transforms/TransformChain.h"
 
 namespace warpix::testing {
@@ -12,7 +12,7 @@ namespace warpix::testing {
 // to a tenth of the scene's size or so.
 class RandomTransforms {
  public:
-  using Pointer = std::shared_ptr<const Transform>;
+  using Pointer = std::shared_ptr<const TransformBase>;
 
   explicit RandomTransforms(uint32_t seed) : engine_(seed) {}
 

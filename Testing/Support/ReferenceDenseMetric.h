@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Common/ParameterMap.h"
-#include "Components/Transforms/StageInputs.h"
+#include "Common/Parameters/ParameterMap.h"
+#include "Components/Models/StageInputs.h"
 #include "Testing/Support/ReferenceImage.h"
 
 namespace warpix::testing {
@@ -9,7 +9,7 @@ namespace warpix::testing {
 // LocalNormalizedCorrelation or MIND, from its definition and in double.
 class ReferenceDenseMetric {
  public:
-  using Pointer = std::shared_ptr<const Transform>;
+  using Pointer = std::shared_ptr<const TransformBase>;
 
   // `inputs` holds the level's images. The transform at the level's `start` decides the floors of the
   // contrast, and the `present` one which voxels are valid.
@@ -19,7 +19,7 @@ class ReferenceDenseMetric {
   int64_t sharedCount() const { return std::ranges::count(shared_.values, 1); }
   int64_t validCount() const { return std::ranges::count(present_.valid.values, 1); }
 
-  // Voxels that are not valid keep their present values, as they do not pull.
+  // Voxels that are not valid keep their present values, as they exert no force.
   double valueNear(const Pointer& transform) const;
 
  private:

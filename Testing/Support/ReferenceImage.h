@@ -6,8 +6,8 @@
 #include <functional>
 #include <vector>
 
-#include "Common/Image.h"
-#include "Common/Space.h"
+#include "Common/Image/Image.h"
+#include "Common/Image/Space.h"
 
 namespace warpix::testing {
 

@@ -57,7 +57,7 @@ double normalizedInformationOf(const Eigen::MatrixXd& p) {
 
 ReferenceMetric::ReferenceMetric(const ParameterMap& keys, const StageInputs& inputs,
                                  const std::vector<Vector>& samples,
-                                 const std::shared_ptr<const Transform>& transform)
+                                 const std::shared_ptr<const TransformBase>& transform)
     : keys_(keys),
       inputs_(inputs),
       name_(keys.require<std::string>("Metric")),
@@ -95,7 +95,7 @@ ReferenceMetric::Range ReferenceMetric::rangeOf(const Image& image, const std::o
   return range;
 }
 
-double ReferenceMetric::valueNear(const std::shared_ptr<const Transform>& transform) const {
+double ReferenceMetric::valueNear(const std::shared_ptr<const TransformBase>& transform) const {
   const TransformChain chain = inputs_.initial.then(transform, inputs_.combination);
   const bool hasHistogram = name_ == mutualInformation || name_ == normalizedInformation;
   if (!hasHistogram || keys_.get("MovingKernelBSplineOrder", 3) > 0) return valueOf(chain);

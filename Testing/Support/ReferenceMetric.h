@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "Common/ParameterMap.h"
-#include "Components/Transforms/StageInputs.h"
+#include "Common/Parameters/ParameterMap.h"
+#include "Components/Models/StageInputs.h"
 #include "Testing/Support/ReferenceImage.h"
 
 namespace warpix::testing {
@@ -14,7 +14,7 @@ class ReferenceMetric {
   // `inputs` holds the level's images. `samples` are indices of the fixed one, and `transform` decides
   // which of them are valid.
   ReferenceMetric(const ParameterMap& keys, const StageInputs& inputs, const std::vector<Vector>& samples,
-                  const std::shared_ptr<const Transform>& transform);
+                  const std::shared_ptr<const TransformBase>& transform);
 
   int64_t drawnCount() const { return drawnCount_; }
   int64_t validCount() const { return std::ssize(points_); }
@@ -22,7 +22,7 @@ class ReferenceMetric {
 
   // What elastix's gradient is the derivative of, for transforms near the first: the value over the same
   // samples, with the derivative scales applied, and with tents for Parzen windows that have no slope.
-  double valueNear(const std::shared_ptr<const Transform>& transform) const;
+  double valueNear(const std::shared_ptr<const TransformBase>& transform) const;
 
  private:
   struct Range {

@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "Common/Image.h"
-#include "Common/Space.h"
+#include "Common/Image/Image.h"
+#include "Common/Image/Space.h"
 
 namespace warpix::testing {
 

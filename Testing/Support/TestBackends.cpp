@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "Common/DeviceControls.h"
+#include "Common/Compute/DeviceControls.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/Logger.h"
 

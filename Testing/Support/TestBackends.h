@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "Common/Backend.h"
+#include "Common/Compute/Backend.h"
 
 namespace warpix::opencl {
 struct DeviceInfo;

@@ -5,20 +5,11 @@
 
 #include "warpix/DeviceImage.h"
 #include "warpix/DeviceMatrix.h"
+#include "warpix/Distance.h"
 
 // Descriptors, and their comparison. All arguments of a call are on one Device, where the results stay.
 // Matrices are 2-D and of floats. Images have one channel and 1 to 3 axes.
 namespace warpix {
-
-// Sums over the elements a and b of two rows.
-enum class Distance {
-  Euclidean,         // the root of the next
-  SquaredEuclidean,  // (a - b)^2
-  CityBlock,         // |a - b|
-  DotProduct,        // a b; a similarity
-  ChiSquared,        // (a - b)^2 / (a + b), or 0 where a + b is 0
-  Intersection,      // min(a, b); a similarity
-};
 
 // Element (i, j) compares row i of `first` with row j of `second`.
 DeviceMatrix pairwiseDistances(const DeviceMatrix& first, const DeviceMatrix& second,

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "Bindings/Python/Native/Module.h"
-#include "Common/Backend.h"
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
+#include "Common/Compute/Backend.h"
 #include "Common/IO/ImageFile.h"
 
 namespace warpix::python {

@@ -1,20 +1,20 @@
 // Registrations and their transforms.
 
 #include "Bindings/Python/Native/Module.h"
-#include "Common/Error.h"
-#include "Common/OutputFile.h"
-#include "Common/ParameterFile.h"
-#include "Components/JobLog.h"
-#include "Components/Points/MapPoints.h"
+#include "Common/Base/Error.h"
+#include "Common/IO/OutputFile.h"
+#include "Common/Parameters/ParameterFile.h"
+#include "Components/Inverses/Inverse.h"
+#include "Components/Inverses/MapPoints.h"
 #include "Components/Registrations/Presets.h"
-#include "Components/Registrations/RegistrationJob.h"
-#include "Components/Registrations/SavedTransform.h"
-#include "Components/Resamplers/TransformJob.h"
-#include "Components/Resamplers/TransformixJob.h"
-#include "Components/Resamplers/WarpBatch.h"
 #include "Components/Transforms/GridTransforms.h"
-#include "Components/Transforms/Inverse.h"
 #include "Components/Transforms/LinearTransforms.h"
+#include "Jobs/Apply/TransformJob.h"
+#include "Jobs/Apply/TransformixJob.h"
+#include "Jobs/Apply/WarpBatch.h"
+#include "Jobs/Common/JobLog.h"
+#include "Jobs/Register/RegistrationJob.h"
+#include "Jobs/TransformFiles/SavedTransform.h"
 
 namespace warpix::python {
 namespace {
@@ -178,7 +178,7 @@ StoredTransform inverted(const StoredTransform& stored, const std::optional<Geom
         "Save inverse().displacements(like=moving) as a field.");
   }
   const ResultGrid grid = stored.gridLike(*moving, "The moving image");
-  std::shared_ptr<const Transform> back;
+  std::shared_ptr<const TransformBase> back;
   if (const auto matrix =
           stored.chain.affine() ? InverseChain(stored.chain, stored.dimension).affine() : std::nullopt) {
     back =

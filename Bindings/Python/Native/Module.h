@@ -12,7 +12,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "Common/Image.h"
+#include "Common/Image/Image.h"
 
 namespace warpix::python {
 

@@ -20,13 +20,13 @@ struct DenseFormulas {
 
 struct DenseState {
   DenseFormulas formulas;
-  LevelScene scene;
+  LevelSetup setup;
   TermBuffers buffers;
   math::DenseSettings settings{};
   Buffer images{};
   Planes known{}, work{};
-  int64_t tallyCount = 0;  // of the last pass with sums
-  Buffer tallies{};
+  int64_t partialCount = 0;  // of the last pass with sums
+  Buffer partials{};
 };
 
 // On a device these only enqueue their work.
@@ -39,11 +39,11 @@ class DenseLoops {
   virtual void warp(Fixed fixed) = 0;
   virtual void run(int pass) = 0;
   virtual void gather(const math::Gathering& plan) = 0;
-  // A `unit` of 0 stands for that which the spreading has left in the result.
+  // A `unit` of 0 stands for that which the scattering has left in the result.
   virtual void finish(int resultIndex, float unit) = 0;
 };
 
-// Each refers to the state, and gives it its tallies.
+// Each refers to the state, and gives it its partial sums.
 std::unique_ptr<DenseLoops> makeNativeDenseLoops(Backend& backend, DenseState& state);
 std::unique_ptr<DenseLoops> makeDeviceDenseLoops(Backend& backend, DenseState& state);
 

@@ -4,18 +4,18 @@
 // that treat each voxel alike: one at a time on a device, and a vector of them natively. A metric's header
 // supplies runPass(settings, planes, dim, pass, sums).
 
-#include "Components/Metrics/SceneMath.h"
+#include "Components/Metrics/TermMath.h"
 #include "Components/Transforms/NeighbourMath.h"
 
 WX_BEGIN_MATH
 
 // Shared: in the fixed image and its mask. Valid: also mapped into the moving image and its mask. These two
-// are 1 or 0. The pull is the derivative of the sum of all costs with respect to the warped value. A slope
-// for each axis of the moving image follows, and then the metric's spare planes.
-enum { SharedPlane, ValidPlane, FixedPlane, WarpedPlane, PullPlane, FirstSlopePlane };
+// are 1 or 0. The force is the derivative of the sum of all costs with respect to the warped value. A
+// derivative for each axis of the moving image follows, and then the metric's spare planes.
+enum { SharedPlane, ValidPlane, FixedPlane, WarpedPlane, ForcePlane, FirstDerivativePlane };
 
 // Those from Compare on leave sums. The filters lie between them.
-enum { StartKnown, FinishKnown, StartWork, JoinWork, FindPull, Compare, SumValues, SumDeviations };
+enum { StartKnown, FinishKnown, StartWork, JoinWork, FindForce, Compare, SumValues, SumDeviations };
 
 // Rows are padded to a multiple of this.
 enum { PlaneAlignment = 16 };
@@ -82,40 +82,40 @@ void runCommonPass(const DenseSettings* settings, const DensePlanes* planes, int
   sums[MovingSum] += valid * (pass == SumValues ? moving : atLeast(moving, -moving));
 }
 
-WX_INLINE void loadFixedVoxel(const Scene* scene, const SceneData* data, const DenseSettings* settings,
+WX_INLINE void loadFixedVoxel(const TermSetup* setup, const TermData* data, const DenseSettings* settings,
                               int dim, int4 voxel, WX_GLOBAL float* images) {
-  if (!isInMask(data->fixedMask, &scene->fixedMask, dim, toFloat4(voxel), splat(0.0f))) return;
+  if (!isInMask(data->fixedMask, &setup->fixedMask, dim, toFloat4(voxel), splat(0.0f))) return;
   images += offsetOf(&settings->layout, dim, voxel);
   images[SharedPlane * settings->planeLength] = 1.0f;
   images[FixedPlane * settings->planeLength] =
-      (data->fixed[offsetOf(&scene->fixedLayout, dim, voxel)] - settings->fixed.centre) *
+      (data->fixed[offsetOf(&setup->fixedLayout, dim, voxel)] - settings->fixed.centre) *
       settings->fixed.scale;
 }
 
-// Beyond the moving image a voxel reads its edge, so that windows see no step there. Only valid voxels pull,
-// and only along the axes where they are not held at the edge.
+// Beyond the moving image a voxel reads its edge, so that windows see no step there. Only valid voxels exert
+// a force, and only along the axes where they are not held at the edge.
 WX_LANEWISE(Reals)
 void storeWarped(const DenseSettings* settings, const DensePlanes* planes, int dim, Reals valid, Reals value,
-                 const Reals* slope, Reals zero) {
+                 const Reals* derivative, Reals zero) {
   WX_SET(images, ValidPlane, valid);
   WX_SET(images, WarpedPlane,
          WX_HERE(images, SharedPlane) * (value - settings->moving.centre) * settings->moving.scale);
   WX_UNROLL
   for (int axis = 0; axis < dim; ++axis)
-    WX_SET(images, FirstSlopePlane + axis, valid * slope[axis] * settings->moving.scale);
+    WX_SET(images, FirstDerivativePlane + axis, valid * derivative[axis] * settings->moving.scale);
 }
 
 // For sums of single passes, which count exactly in float.
-WX_INLINE Tally tallyOf(float4 sums) {
-  Tally tally = emptyTally();
-  tally.sums[0] = sums;
-  tally.valid = (long)lane(sums, ValidSum);
-  tally.drawn = (long)lane(sums, SharedSum);
-  return tally;
+WX_INLINE PartialSum partialOf(float4 sums) {
+  PartialSum partial = emptyPartial();
+  partial.sums[0] = sums;
+  partial.valid = (long)lane(sums, ValidSum);
+  partial.drawn = (long)lane(sums, SharedSum);
+  return partial;
 }
 
-// `unit` is that of the sums of the pulls.
-WX_INLINE TermResult denseResult(const Tally* total, float requiredShare, float unit) {
+// `unit` is that of the sums of the forces.
+WX_INLINE TermResult denseResult(const PartialSum* total, float requiredShare, float unit) {
   const float perVoxel = 1.0f / greater((float)total->valid, 1.0f);
   return termResult(total, requiredShare, lane(total->sums[0], CostSum) * perVoxel, unit * perVoxel);
 }

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "Common/Error.h"
-#include "Common/MemoryNeed.h"
-#include "Common/Parallel.h"
-#include "Components/Metrics/Dense/PullMath.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/MemoryNeed.h"
+#include "Common/Base/Parallel.h"
+#include "Components/Metrics/Dense/ForceMath.h"
 #include "Components/Metrics/SampledTerm.h"
 
 namespace warpix {
@@ -39,18 +39,19 @@ void checkSize(Backend& backend, const Index& padded, int planes) {
 }
 
 // Nothing if the nodes do not lie along the voxels' axes, or too far apart.
-std::optional<math::Gathering> gatheringOf(const LevelScene& scene, float unit) {
-  const math::Scene& geometry = scene.geometry;
-  if (scene.basisOrder != 1 || geometry.linkCount > 0) return std::nullopt;
-  math::Gathering plan{geometry.grid.layout, math::splat(1), geometry.toBasis.offset, geometry.slopeToWorld};
-  for (int axis = 0; axis < scene.dimension; ++axis) {
+std::optional<math::Gathering> gatheringOf(const LevelSetup& setup, float unit) {
+  const math::TermSetup& geometry = setup.geometry;
+  if (setup.basisOrder != 1 || geometry.linkCount > 0) return std::nullopt;
+  math::Gathering plan{geometry.grid.layout, math::splat(1), geometry.toBasis.offset,
+                       geometry.derivativeToWorld};
+  for (int axis = 0; axis < setup.dimension; ++axis) {
     const math::float4 column = geometry.toBasis.fromIndex.columns[axis];
     const float sideways = math::largestLane(math::magnitudes(column - math::unitVector(axis) * column));
     if (sideways * static_cast<float>(geometry.fixedLayout.size[axis]) > 1e-4F ||
         column[axis] * float{math::WidestGatheredCell} < 1)
       return std::nullopt;
     plan.cellsPerVoxel[axis] = column[axis];
-    plan.slopeToSums.columns[axis] /= unit;
+    plan.derivativeToSums.columns[axis] /= unit;
   }
   return plan;
 }
@@ -60,7 +61,7 @@ class DenseTerm final : public Term {
   DenseTerm(DenseMetric metric, const TermInputs& inputs)
       : backend_(inputs.backend),
         metric_(std::move(metric)),
-        state_{metric_.formulas, inputs.scene, inputs.buffers} {
+        state_{metric_.formulas, inputs.setup, inputs.buffers} {
     layOutPlanes();
     state_.settings.distance = metric_.distance;
     state_.settings.emphasis = metric_.emphasis;
@@ -72,7 +73,7 @@ class DenseTerm final : public Term {
     loops_->run(math::StartKnown);
     metric_.filter(backend_, state_.known);
     loops_->run(math::FinishKnown);
-    chooseSpreading();
+    chooseScattering();
   }
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
@@ -84,18 +85,18 @@ class DenseTerm final : public Term {
 
     if (metric_.sparePlanes > 0) loops_->run(math::JoinWork);
     metric_.filter(backend_, state_.work);
-    loops_->run(math::FindPull);
-    gathering_ ? loops_->gather(*gathering_) : spreading_->evaluate(allVoxels_, resultIndex, wanted);
+    loops_->run(math::FindForce);
+    gathering_ ? loops_->gather(*gathering_) : scattering_->evaluate(allVoxels_, resultIndex, wanted);
     loops_->finish(resultIndex, gathering_ ? gatheredUnit_ : 0);
   }
 
  private:
   void layOutPlanes() {
-    const int dimension = state_.scene.dimension;
-    const math::int4 size = state_.scene.geometry.fixedLayout.size;
+    const int dimension = state_.setup.dimension;
+    const math::int4 size = state_.setup.geometry.fixedLayout.size;
     const int64_t border = metric_.distance + 1;
     const Index padded = paddedSize(size, dimension, border);
-    const int images = math::FirstSlopePlane + dimension + metric_.sparePlanes;
+    const int images = math::FirstDerivativePlane + dimension + metric_.sparePlanes;
     checkSize(backend_, padded, images + 2 * metric_.filteredPlanes);
     state_.settings.layout =
         layoutOf(padded, {{border, border, dimension > 2 ? border : 0}, {size[0], size[1], size[2], 1, 1}});
@@ -107,9 +108,9 @@ class DenseTerm final : public Term {
 
   math::float4 meansOver(int pass) {
     loops_->run(pass);
-    const auto tallies = backend_.download<math::Tally>(state_.tallies, state_.tallyCount);
-    const math::Tally total =
-        std::accumulate(tallies.begin(), tallies.end(), math::emptyTally(), math::mergeTallies);
+    const auto partials = backend_.download<math::PartialSum>(state_.partials, state_.partialCount);
+    const math::PartialSum total =
+        std::accumulate(partials.begin(), partials.end(), math::emptyPartial(), math::mergePartials);
     return total.sums[0] / static_cast<float>(std::max<int64_t>(total.valid, 1));
   }
 
@@ -127,12 +128,12 @@ class DenseTerm final : public Term {
     moving.floor = floorOf(deviations[math::MovingSum]);
   }
 
-  void chooseSpreading() {
-    const math::Scene& geometry = state_.scene.geometry;
-    // A pull times a slope is of the order of 1 per voxel, whatever the images' values.
+  void chooseScattering() {
+    const math::TermSetup& geometry = state_.setup.geometry;
+    // A force times a derivative is of the order of 1 per voxel, whatever the images' values.
     const float perVoxel = math::largestLane(math::magnitudes(geometry.indexPerWorld.columns[0]));
     gatheredUnit_ = backend_.queue() != nullptr ? 0x1p-30F * perVoxel : 1;
-    gathering_ = gatheringOf(state_.scene, gatheredUnit_);
+    gathering_ = gatheringOf(state_.setup, gatheredUnit_);
     if (gathering_) return;
 
     const math::int4 size = geometry.fixedLayout.size;
@@ -140,25 +141,25 @@ class DenseTerm final : public Term {
     allVoxels_.extent = math::splat(1);
     allVoxels_.gridSize = size;
     allVoxels_.count = int64_t{size[0]} * size[1] * size[2];
-    LevelScene scene = state_.scene;
-    scene.fixed = state_.images;
-    scene.geometry.fixedLayout = state_.settings.layout;
-    scene.geometry.fixedLayout.start += math::PullPlane * state_.settings.planeLength;
-    scene.geometry.requiredShare = math::NeedsNoSample;
+    LevelSetup setup = state_.setup;
+    setup.fixed = state_.images;
+    setup.geometry.fixedLayout = state_.settings.layout;
+    setup.geometry.fixedLayout.start += math::ForcePlane * state_.settings.planeLength;
+    setup.geometry.requiredShare = math::NeedsNoSample;
     TermBuffers buffers = state_.buffers;
     buffers.samplesPerIteration = allVoxels_.count;
-    SampledMetric pulls{"Components/Metrics/Dense/PullMath.h", nativeFormulasOf<math::Pulls>()};
-    pulls.settings.factor = state_.settings.moving.scale;
-    spreading_ = makeSampledTerm(backend_, pulls, scene, buffers);
+    SampledMetric forces{"Components/Metrics/Dense/ForceMath.h", nativeFormulasOf<math::Forces>()};
+    forces.settings.factor = state_.settings.moving.scale;
+    scattering_ = makeSampledTerm(backend_, forces, setup, buffers);
   }
 
   Backend& backend_;
   DenseMetric metric_;
   DenseState state_;
   std::unique_ptr<DenseLoops> loops_;
-  // The pulls reach the nodes by one of these two.
+  // The forces reach the nodes by one of these two.
   std::optional<math::Gathering> gathering_;
-  std::unique_ptr<Term> spreading_;
+  std::unique_ptr<Term> scattering_;
   float gatheredUnit_ = 1;
   math::SampleSet allVoxels_{};
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Pack.h"
+#include "Common/Compute/Pack.h"
 #include "Components/Metrics/Dense/DenseLoops.h"
 #include "Components/Metrics/Metric.h"
 

@@ -1,7 +1,7 @@
 // Enqueues the kernels of Dense.cl.
 
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Metrics/Dense/DenseLoops.h"
 
 namespace warpix {
@@ -14,25 +14,26 @@ class DeviceDenseLoops final : public DenseLoops {
         state_(state),
         warp_(kernel("warpDensely")),
         pass_(kernel("runDensePass")),
-        gather_(kernel("gatherPulls")),
+        gather_(kernel("gatherForces")),
         finish_(kernel("finishDensely")) {
-    state.tallyCount = std::min<int64_t>(ceilDiv(state.settings.planeLength, 256), 2048);
-    state.tallies = backend.allocate(state.tallyCount * sizeof(math::Tally));
+    state.partialCount = std::min<int64_t>(ceilDiv(state.settings.planeLength, 256), 2048);
+    state.partials = backend.allocate(state.partialCount * sizeof(math::PartialSum));
   }
 
   void warp(Fixed fixed) override {
-    const LevelScene& scene = state_.scene;
+    const LevelSetup& setup = state_.setup;
     const math::int4 size = state_.settings.layout.size;
     const int voxels = size[0] * size[1] * size[2];
-    warp_.bind(fixed == Fixed::ToBeLoaded ? 1 : 0, scene.geometry, state_.settings, voxels, scene.fixed,
-               scene.moving, scene.fixedMask, scene.movingMask, scene.links, scene.linkNodes,
+    warp_.bind(fixed == Fixed::ToBeLoaded ? 1 : 0, setup.geometry, state_.settings, voxels, setup.fixed,
+               setup.moving, setup.fixedMask, setup.movingMask, setup.links, setup.linkNodes,
                state_.buffers.parameters, state_.images);
     launchItems(queue_, warp_, voxels);
   }
 
   void run(int pass) override {
-    pass_.bind(pass, state_.settings, state_.images, state_.known.values, state_.work.values, state_.tallies);
-    launchGroups(queue_, pass_, state_.tallyCount);
+    pass_.bind(pass, state_.settings, state_.images, state_.known.values, state_.work.values,
+               state_.partials);
+    launchGroups(queue_, pass_, state_.partialCount);
   }
 
   void gather(const math::Gathering& plan) override {
@@ -43,20 +44,20 @@ class DeviceDenseLoops final : public DenseLoops {
   }
 
   void finish(int resultIndex, float unit) override {
-    finish_.bind(resultIndex, unit, state_.scene.geometry.requiredShare, static_cast<int>(state_.tallyCount),
-                 state_.tallies, state_.buffers.results);
+    finish_.bind(resultIndex, unit, state_.setup.geometry.requiredShare,
+                 static_cast<int>(state_.partialCount), state_.partials, state_.buffers.results);
     launchGroups(queue_, finish_, 1);
   }
 
  private:
   opencl::Kernel kernel(const char* name) const {
-    const LevelScene& scene = state_.scene;
+    const LevelSetup& setup = state_.setup;
     return kernelOf(queue_,
                     {.files = {state_.formulas.header, "Components/Metrics/Dense/Dense.cl"},
-                     .defines = {{"DIM", std::to_string(scene.dimension)},
-                                 {"BASIS_ORDER", std::to_string(scene.basisOrder)},
-                                 {"MOVING_ORDER", std::to_string(scene.movingOrder)},
-                                 {"HAS_LINKS", scene.geometry.linkCount > 0 ? "1" : "0"}}},
+                     .defines = {{"DIM", std::to_string(setup.dimension)},
+                                 {"BASIS_ORDER", std::to_string(setup.basisOrder)},
+                                 {"MOVING_ORDER", std::to_string(setup.movingOrder)},
+                                 {"HAS_LINKS", setup.geometry.linkCount > 0 ? "1" : "0"}}},
                     name);
   }
 

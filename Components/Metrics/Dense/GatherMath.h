@@ -1,6 +1,7 @@
 #pragma once
 
-// Where a grid of order 1 lies along the fixed image's axes, each node collects the pulls of a box of voxels.
+// Where a grid of order 1 lies along the fixed image's axes, each node collects the forces of a box of
+// voxels.
 
 #include "Components/Transforms/NeighbourMath.h"
 
@@ -13,7 +14,8 @@ enum { WidestGatheredCell = 8 };
 typedef struct {
   Layout nodes;
   float4 cellsPerVoxel, offset;
-  Matrix3 slopeToSums;  // from a slope per moving voxel to the world, in units of the gradient's sums
+  Matrix3
+      derivativeToSums;  // from a derivative per moving voxel to the world, in units of the gradient's sums
 } Gathering;
 
 // The voxels [first, end) that reach a node.

@@ -20,7 +20,7 @@ WX_LANEWISE(Reals) void finishKnown(const DenseSettings* settings, const DensePl
   WX_SET(known, PerFixedVariancePlane, 1.0f / variance);
 }
 
-// Turns the window's means of M, M^2 and F M into the factors of F, M and 1 in its pull on each of its
+// Turns the window's means of M, M^2 and F M into the factors of F, M and 1 in its force on each of its
 // voxels.
 WX_LANEWISE(Reals) Reals compare(const DenseSettings* settings, const DensePlanes* planes, Reals zero) {
   const Reals perShared = WX_HERE(known, PerSharedPlane), fixedMean = WX_HERE(known, FixedMeanPlane);
@@ -47,7 +47,7 @@ void runPass(const DenseSettings* settings, const DensePlanes* planes, WX_UNUSED
              Reals zero, Reals* sums) {
   if (pass == FinishKnown) finishKnown(settings, planes, zero);
   if (pass == Compare) sums[CostSum] += compare(settings, planes, zero);
-  if (pass != StartKnown && pass != StartWork && pass != FindPull) return;
+  if (pass != StartKnown && pass != StartWork && pass != FindForce) return;
   const Reals fixed = WX_HERE(images, FixedPlane), moving = WX_HERE(images, WarpedPlane);
   if (pass == StartKnown) {
     WX_SET(known, 0, WX_HERE(images, SharedPlane));
@@ -58,7 +58,7 @@ void runPass(const DenseSettings* settings, const DensePlanes* planes, WX_UNUSED
     WX_SET(work, 1, moving * moving);
     WX_SET(work, 2, fixed * moving);
   } else {
-    WX_SET(images, PullPlane, fixed * WX_HERE(work, 0) + moving * WX_HERE(work, 1) + WX_HERE(work, 2));
+    WX_SET(images, ForcePlane, fixed * WX_HERE(work, 0) + moving * WX_HERE(work, 1) + WX_HERE(work, 2));
   }
 }
 

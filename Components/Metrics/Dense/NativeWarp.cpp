@@ -1,6 +1,6 @@
 // As the kernel warpDensely, for runs of a row's voxels in packs.
 
-#include "Common/GridRows.h"
+#include "Common/Compute/GridRows.h"
 #include "Components/Metrics/Dense/DenseLoops.h"
 #include "Components/Metrics/NativeBlocks.h"
 #include "Components/Transforms/PackGrid.h"
@@ -31,8 +31,8 @@ struct Run {
 
 template <int dim>
 void startRun(const Run& run, DensePacks& packs) {
-  const math::SceneData& data = run.context.data;
-  const int links = run.context.scene.geometry.linkCount;
+  const math::TermData& data = run.context.data;
+  const int links = run.context.setup.geometry.linkCount;
   packs.forEach([&](auto width, auto& own, int number) {
     using Floats = pack::Floats<width>;
     own.isShared =
@@ -49,36 +49,36 @@ void startRun(const Run& run, DensePacks& packs) {
 
 template <int dim, int order>
 void mapRun(const Run& run, DensePacks& packs) {
-  const math::Scene& scene = run.context.scene.geometry;
+  const math::TermSetup& setup = run.context.setup.geometry;
   const float4* linear = run.context.linear.nodes;
   packs.forEach([&](auto width, auto& own, int /*number*/) {
     if (pack::bitsOf<width>(own.isShared) == 0) return;
-    const pack::Points<width> at = pack::locate<dim>(scene.toBasis, own.index, own.shift);
+    const pack::Points<width> at = pack::locate<dim>(setup.toBasis, own.index, own.shift);
     pack::Points<width> moved;
     if constexpr (order == math::LinearBasis) {
       moved = pack::multiply<dim>({{linear[0], linear[1], linear[2]}}, at, linear[math::TranslationNode]);
     } else {
-      moved = pack::gridShift<dim, order>(run.context.data.parameters, scene.grid.layout,
-                                          pack::stencilsAt<dim, order>(scene.grid, at), [](int) {});
+      moved = pack::gridShift<dim, order>(run.context.data.parameters, setup.grid.layout,
+                                          pack::stencilsAt<dim, order>(setup.grid, at), [](int) {});
     }
     own.shift = pack::add<dim>(own.shift, moved);
-    own.inMoving = pack::locate<dim>(scene.toMoving, own.index, own.shift);
+    own.inMoving = pack::locate<dim>(setup.toMoving, own.index, own.shift);
   });
 }
 
 template <int dim, int order>
 void readRun(const Run& run, DensePacks& packs) {
-  const math::Scene& scene = run.context.scene.geometry;
-  const math::SceneData& data = run.context.data;
-  const math::Layout layout = scene.movingLayout;
+  const math::TermSetup& setup = run.context.setup.geometry;
+  const math::TermData& data = run.context.data;
+  const math::Layout layout = setup.movingLayout;
   const float4 last = math::lastPositionIn(&layout);
   packs.forEach([&](auto width, auto& own, int number) {
     using Floats = pack::Floats<width>;
     if (pack::bitsOf<width>(own.isShared) == 0) return;
     const Floats zero{};
-    pack::Ints<width> isValid = own.isShared & pack::isInside<dim>(scene.movingBuffer, own.inMoving);
+    pack::Ints<width> isValid = own.isShared & pack::isInside<dim>(setup.movingBuffer, own.inMoving);
     pack::forEachLane<width>(data.movingMask != nullptr ? isValid : pack::Ints<width>{}, [&](int i) {
-      if (!math::isInMask(data.movingMask, &scene.movingMask, dim, own.index.point(i), own.shift.point(i)))
+      if (!math::isInMask(data.movingMask, &setup.movingMask, dim, own.index.point(i), own.shift.point(i)))
         isValid[i] = 0;
     });
     pack::Points<width> held = pack::zeros<width>();
@@ -95,36 +95,36 @@ void readRun(const Run& run, DensePacks& packs) {
     pack::forEachLane<width>(isLeft, [&](int i) {
       const math::Interpolated single = math::interpolate(data.moving, &layout, dim, order, held.point(i));
       read.value[i] = single.value;
-      for (int axis = 0; axis < dim; ++axis) read.slope[axis][i] = single.slope[axis];
+      for (int axis = 0; axis < dim; ++axis) read.derivative[axis][i] = single.derivative[axis];
     });
     WX_UNROLL
     for (int axis = 0; axis < dim; ++axis)
-      read.slope[axis] = held[axis] == own.inMoving[axis] ? read.slope[axis] : zero;
+      read.derivative[axis] = held[axis] == own.inMoving[axis] ? read.derivative[axis] : zero;
     const math::DensePlanes planes{run.images, nullptr, nullptr, run.settings.planeLength, run.at + number};
     math::storeWarped(&run.settings, &planes, dim, isValid != 0 ? zero + 1 : zero, read.value,
-                      read.slope.rows, zero);
+                      read.derivative.rows, zero);
   });
 }
 
 }  // namespace
 
 void warpNatively(const DenseState& state, DenseLoops::Fixed fixed) {
-  const LevelScene& scene = state.scene;
-  const BlockContext context = blockContextOf(scene, state.buffers);
+  const LevelSetup& setup = state.setup;
+  const BlockContext context = blockContextOf(setup, state.buffers);
   const math::Layout& layout = state.settings.layout;
   auto* images = state.images.host<float>();
-  forEachGridRow(scene.dimension, layout.size, [&](auto dim, int64_t /*row*/, math::int4 first) {
+  forEachGridRow(setup.dimension, layout.size, [&](auto dim, int64_t /*row*/, math::int4 first) {
     if (fixed == DenseLoops::Fixed::ToBeLoaded) {
       forEachInRow(layout.size, first, [&](math::int4 voxel) {
-        math::loadFixedVoxel(&scene.geometry, &context.data, &state.settings, dim, voxel, images);
+        math::loadFixedVoxel(&setup.geometry, &context.data, &state.settings, dim, voxel, images);
       });
     }
     for (; first[0] < layout.size[0]; first[0] += runLength) {
       const Run run{context, state.settings, images, first, math::offsetOf(&layout, dim, first)};
       DensePacks packs(std::min(runLength, layout.size[0] - first[0]));
       startRun<dim>(run, packs);
-      withConstant<0, 3>(scene.basisOrder, [&](auto order) { mapRun<dim, order>(run, packs); });
-      withConstant<1, 5>(scene.movingOrder, [&](auto order) { readRun<dim, order>(run, packs); });
+      withConstant<0, 3>(setup.basisOrder, [&](auto order) { mapRun<dim, order>(run, packs); });
+      withConstant<1, 5>(setup.movingOrder, [&](auto order) { readRun<dim, order>(run, packs); });
     }
   });
 }

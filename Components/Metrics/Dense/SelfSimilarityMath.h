@@ -50,7 +50,7 @@ WX_LANEWISE(Reals) Reals normalise(Reals* distances, int dim, float floor) {
 // Leaves the cost's derivative with respect to each of the warped image's distances in a spare plane.
 WX_LANEWISE(Reals)
 Reals compare(const DenseSettings* settings, const DensePlanes* planes, int dim, Reals zero) {
-  Reals fixed[6], moving[6], pulls[6];
+  Reals fixed[6], moving[6], forces[6];
   WX_UNROLL
   for (int i = 0; i < 2 * dim; ++i) {
     const long voxel = i % 2 == 0 ? planes->at : neighbourOf(settings, planes, i / 2, -1);
@@ -66,16 +66,16 @@ Reals compare(const DenseSettings* settings, const DensePlanes* planes, int dim,
   for (int i = 0; i < 2 * dim; ++i) {
     const Reals likeness = decayOf(moving[i]), difference = likeness - decayOf(fixed[i]);
     cost += difference * difference;
-    pulls[i] = -2.0f * weight * difference * likeness * perMean;
-    ofLeast -= pulls[i];
-    ofMean -= pulls[i] * moving[i];
+    forces[i] = -2.0f * weight * difference * likeness * perMean;
+    ofLeast -= forces[i];
+    ofMean -= forces[i] * moving[i];
     ties += moving[i] > zero ? zero : zero + 1.0f;
   }
   ofLeast /= ties;
   WX_UNROLL
   for (int i = 0; i < 2 * dim; ++i)
-    WX_SET(images, FirstSlopePlane + dim + i,
-           pulls[i] + ofMean * perNeighbour + (moving[i] > zero ? zero : ofLeast));
+    WX_SET(images, FirstDerivativePlane + dim + i,
+           forces[i] + ofMean * perNeighbour + (moving[i] > zero ? zero : ofLeast));
   return weight * cost;
 }
 
@@ -83,7 +83,7 @@ WX_LANEWISE(Reals)
 void runPass(const DenseSettings* settings, const DensePlanes* planes, int dim, int pass, Reals zero,
              Reals* sums) {
   if (pass == Compare) sums[CostSum] += compare(settings, planes, dim, zero);
-  Reals pull = zero;
+  Reals force = zero;
   WX_UNROLL
   for (int axis = 0; axis < dim; ++axis) {
     const long ahead = neighbourOf(settings, planes, axis, 1),
@@ -95,14 +95,14 @@ void runPass(const DenseSettings* settings, const DensePlanes* planes, int dim, 
       const Reals difference = differenceFrom(planes, WarpedPlane, ahead, zero);
       WX_SET(work, axis, difference * difference);
     } else if (pass == JoinWork) {
-      const int spare = FirstSlopePlane + dim + 2 * axis;
+      const int spare = FirstDerivativePlane + dim + 2 * axis;
       WX_SET(work, axis, WX_HERE(images, spare) + WX_NEARBY(images, spare + 1, ahead));
-    } else if (pass == FindPull) {
-      pull += differenceFrom(planes, WarpedPlane, ahead, zero) * WX_HERE(work, axis) +
-              differenceFrom(planes, WarpedPlane, behind, zero) * WX_NEARBY(work, axis, behind);
+    } else if (pass == FindForce) {
+      force += differenceFrom(planes, WarpedPlane, ahead, zero) * WX_HERE(work, axis) +
+               differenceFrom(planes, WarpedPlane, behind, zero) * WX_NEARBY(work, axis, behind);
     }
   }
-  if (pass == FindPull) WX_SET(images, PullPlane, 2.0f * pull);
+  if (pass == FindForce) WX_SET(images, ForcePlane, 2.0f * force);
 }
 
 WX_END_FORMULAS

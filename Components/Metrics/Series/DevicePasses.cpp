@@ -1,51 +1,51 @@
 // Enqueues the kernels of Series.cl.
 
-#include "Common/Launch.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Launch.h"
 #include "Components/Metrics/Series/SeriesTerm.h"
 
 namespace warpix {
 namespace {
 
-opencl::ProgramSource programOf(const SeriesMetric& metric, const LevelScene& scene) {
+opencl::ProgramSource programOf(const SeriesMetric& metric, const LevelSetup& setup) {
   const auto text = [](int value) { return std::to_string(value); };
   opencl::ProgramSource source;
   source.files = {metric.formulas.header, "Components/Metrics/Series/Series.cl"};
-  source.defines = {{"DIM", text(scene.dimension)},
-                    {"BASIS_ORDER", text(scene.basisOrder)},
-                    {"FIXED_ORDER", text(metric.kind == math::ComparesValues ? scene.fixedOrder : 0)},
-                    {"MOVING_ORDER", text(metric.kind == math::MeasuresDisplacement ? 0 : scene.movingOrder)},
-                    {"HAS_LINKS", text(scene.series->links.empty() ? 0 : 1)},
+  source.defines = {{"DIM", text(setup.dimension)},
+                    {"BASIS_ORDER", text(setup.basisOrder)},
+                    {"FIXED_ORDER", text(metric.kind == math::ComparesValues ? setup.fixedOrder : 0)},
+                    {"MOVING_ORDER", text(metric.kind == math::MeasuresDisplacement ? 0 : setup.movingOrder)},
+                    {"HAS_LINKS", text(setup.series->links.empty() ? 0 : 1)},
                     {"KIND", text(metric.kind)}};
   return source;
 }
 
 class DevicePasses final : public SeriesPasses {
  public:
-  DevicePasses(Backend& backend, const SeriesMetric& metric, LevelScene scene, TermBuffers buffers)
+  DevicePasses(Backend& backend, const SeriesMetric& metric, LevelSetup setup, TermBuffers buffers)
       : backend_(backend),
         queue_(*backend.queue()),
-        scene_(std::move(scene)),
-        shape_(scene_.series->geometry),
+        setup_(std::move(setup)),
+        shape_(setup_.series->geometry),
         buffers_(std::move(buffers)),
         slots_(math::slotsOf(metric.choice)),
         geometry_(backend.upload(std::vector{shape_})),
-        frames_(backend.upload(scene_.series->frames)),
+        frames_(backend.upload(setup_.series->frames)),
         settings_(backend.upload(std::vector{metric.formulas.settings})),
         counts_(backend.zeros(std::max(metric.formulas.settings.histogram.cells, 1) * sizeof(int64_t))),
         table_(backend.zeros(metric.formulas.tableLength() * sizeof(float))),
         nodes_(isParametrised() ? backend.allocate(buffers_.parameters.size()) : buffers_.parameters) {
-    if (!scene_.series->links.empty()) {
-      links_ = backend.upload(scene_.series->links);
-      linkNodes_ = backend.upload(scene_.series->linkNodes);
+    if (!setup_.series->links.empty()) {
+      links_ = backend.upload(setup_.series->links);
+      linkNodes_ = backend.upload(setup_.series->linkNodes);
     }
-    const opencl::ProgramSource program = programOf(metric, scene_);
+    const opencl::ProgramSource program = programOf(metric, setup_);
     const auto kernel = [&](const char* name) { return kernelOf(queue_, program, name); };
     draw_ = kernel("drawSamples");
     measure_ = kernel("measurePairs");
     summarise_ = kernel("summariseSamples");
     finish_ = kernel("finishSeries");
-    spread_ = kernel("spreadPairs");
+    scatter_ = kernel("scatterPairs");
     if (isParametrised()) {
       expand_ = kernel("expandLayers");
       expand_.bind(shape_.layers, shape_.parametrisation, buffers_.parameters, nodes_);
@@ -65,23 +65,23 @@ class DevicePasses final : public SeriesPasses {
     }
   }
 
-  void measure(const math::SampleSet& set, const math::PairBatch& batch, Tallying tallying) override {
+  void measure(const math::SampleSet& set, const math::PairBatch& batch, Summing summing) override {
     // Few samples run in small groups, to reach many compute units.
     const size_t group = groupSizeFor(summarise_, 32), width = batch.width;
-    if (tallying == Tallying::Starts) {
-      tallyCount_ = static_cast<int>(ceilDiv(batch.width, static_cast<int64_t>(group)));
-      reserve(tallies_, tallyCount_ * sizeof(math::Tally));
+    if (summing == Summing::Starts) {
+      partialCount_ = static_cast<int>(ceilDiv(batch.width, static_cast<int64_t>(group)));
+      reserve(partials_, partialCount_ * sizeof(math::PartialSum));
       reserve(pairs_, bytesOf(batch));
       if (isParametrised()) launchItems(queue_, expand_, shape_.layers);
     }
-    const auto withScene = [&](opencl::Kernel& kernel, const auto&... first) -> opencl::Kernel& {
-      return kernel.bind(batch, pairs_, first..., geometry_, frames_, scene_.fixed, scene_.moving,
-                         scene_.fixedMask, scene_.movingMask, links_, linkNodes_, nodes_,
-                         scene_.listedVoxels);
+    const auto withSetup = [&](opencl::Kernel& kernel, const auto&... first) -> opencl::Kernel& {
+      return kernel.bind(batch, pairs_, first..., geometry_, frames_, setup_.fixed, setup_.moving,
+                         setup_.fixedMask, setup_.movingMask, links_, linkNodes_, nodes_,
+                         setup_.listedVoxels);
     };
-    queue_.launch(withScene(draw_, set), {width}, {groupSizeFor(draw_, group)});
-    launchItems(queue_, withScene(measure_), pairCount(batch));
-    queue_.launch(summarise_.bind(batch, pairs_, static_cast<int>(tallying), settings_, counts_, tallies_),
+    queue_.launch(withSetup(draw_, set), {width}, {groupSizeFor(draw_, group)});
+    launchItems(queue_, withSetup(measure_), pairCount(batch));
+    queue_.launch(summarise_.bind(batch, pairs_, static_cast<int>(summing), settings_, counts_, partials_),
                   {width}, {group});
   }
 
@@ -97,16 +97,16 @@ class DevicePasses final : public SeriesPasses {
 
   void finish(int resultIndex, float hostValue, float largestMixed) override {
     const size_t group = groupSizeFor(finish_, 128);
-    finish_.bind(resultIndex, tallyCount_, hostValue, largestMixed * static_cast<float>(slots_),
-                 shape_.requiredShare, settings_, tallies_, counts_, table_, buffers_.results);
+    finish_.bind(resultIndex, partialCount_, hostValue, largestMixed * static_cast<float>(slots_),
+                 shape_.requiredShare, settings_, partials_, counts_, table_, buffers_.results);
     queue_.launch(finish_, {group}, {group});
   }
 
-  void spread(const math::PairBatch& batch, int resultIndex) override {
+  void scatter(const math::PairBatch& batch, int resultIndex) override {
     if (mixing_) launchItems(queue_, mix_.bind(batch, pairs_, mixing_), pairCount(batch) / 4);
-    spread_.bind(batch, pairs_, resultIndex, geometry_, frames_, settings_, table_, buffers_.results,
-                 buffers_.gradientSums, buffers_.firstNode);
-    launchItems(queue_, spread_, 16 * pairCount(batch));
+    scatter_.bind(batch, pairs_, resultIndex, geometry_, frames_, settings_, table_, buffers_.results,
+                  buffers_.gradientSums, buffers_.firstNode);
+    launchItems(queue_, scatter_, 16 * pairCount(batch));
   }
 
   void conclude() override {
@@ -127,21 +127,21 @@ class DevicePasses final : public SeriesPasses {
 
   Backend& backend_;
   opencl::Queue& queue_;
-  LevelScene scene_;
-  const math::SeriesScene& shape_;
+  LevelSetup setup_;
+  const math::SeriesSetup& shape_;
   TermBuffers buffers_;
-  int slots_, tallyCount_ = 0;
-  Buffer geometry_, frames_, settings_, counts_, table_, nodes_, links_, linkNodes_, pairs_, tallies_,
+  int slots_, partialCount_ = 0;
+  Buffer geometry_, frames_, settings_, counts_, table_, nodes_, links_, linkNodes_, pairs_, partials_,
       moments_, mixing_;
-  opencl::Kernel expand_, draw_, measure_, summarise_, sumMoments_, mix_, finish_, spread_, contract_;
+  opencl::Kernel expand_, draw_, measure_, summarise_, sumMoments_, mix_, finish_, scatter_, contract_;
   std::optional<opencl::Kernel> subtractAverage_;
 };
 
 }  // namespace
 
 std::unique_ptr<SeriesPasses> makeDevicePasses(Backend& backend, const SeriesMetric& metric,
-                                               const LevelScene& scene, const TermBuffers& buffers) {
-  return std::make_unique<DevicePasses>(backend, metric, scene, buffers);
+                                               const LevelSetup& setup, const TermBuffers& buffers) {
+  return std::make_unique<DevicePasses>(backend, metric, setup, buffers);
 }
 
 }  // namespace warpix

@@ -39,13 +39,14 @@ RankedEigenvalues FrameCovariance::rankEigenvalues() const {
   ranked.value = static_cast<float>(ranks.dot(solver.eigenvalues()));
 
   const Eigen::MatrixXd weighted = solver.eigenvectors() * ranks.asDiagonal();
-  Eigen::MatrixXd slopes = weighted.lazyProduct(solver.eigenvectors().transpose());
+  Eigen::MatrixXd derivatives = weighted.lazyProduct(solver.eigenvectors().transpose());
   double largest = 0;
   for (Eigen::Index a = 0; a < frames; ++a) {
-    slopes(a, a) -= slopes.col(a).dot(correlations.col(a));  // a value also changes its frame's spread
+    derivatives(a, a) -=
+        derivatives.col(a).dot(correlations.col(a));  // a value also changes its frame's variance
     for (Eigen::Index b = 0; b < frames; ++b)
-      ranked.mixing[a * frames + b] = static_cast<float>(count_ * scales[a] * slopes(b, a) * scales[b]);
-    largest = std::max(largest, count_ * scales[a] * slopes.col(a).lpNorm<1>());
+      ranked.mixing[a * frames + b] = static_cast<float>(count_ * scales[a] * derivatives(b, a) * scales[b]);
+    largest = std::max(largest, count_ * scales[a] * derivatives.col(a).lpNorm<1>());
   }
   ranked.largestMixed = static_cast<float>(largest);
   return ranked;

@@ -38,36 +38,36 @@ void interpolateRun(const float* pixels, math::Layout layout, int dimension, int
 }
 
 void readFixed(const PairContext& context, Run run) {
-  const math::SeriesScene& scene = context.scene.series->geometry;
+  const math::SeriesSetup& setup = context.setup.series->geometry;
   const math::Pairs& pairs = context.pairs;
   PerColumn<int64_t> starts;
   PerColumn<math::Interpolated> readings{};
-  for (int i = 0; i < run.count; ++i) starts[i] = pairs.frames[run.first + i] * scene.fixedFrameVoxels;
-  interpolateRun(context.data.fixed, scene.fixedLayout, context.scene.dimension, context.scene.fixedOrder,
+  for (int i = 0; i < run.count; ++i) starts[i] = pairs.frames[run.first + i] * setup.fixedFrameVoxels;
+  interpolateRun(context.data.fixed, setup.fixedLayout, context.setup.dimension, context.setup.fixedOrder,
                  pairs.at + run.first, std::span(starts).first(run.count), readings.data());
   for (int i = 0; i < run.count; ++i) pairs.extra[run.first + i] = readings[i].value;
 }
 
 template <int dim>
 void mapRun(const PairContext& context, Run run) {
-  const math::SeriesScene& scene = context.scene.series->geometry;
+  const math::SeriesSetup& setup = context.setup.series->geometry;
   const math::SeriesData data = context.data;
   const math::Pairs pairs = context.pairs;
   PerColumn<float4> shifts{};
-  if (scene.linkCount > 0) {
+  if (setup.linkCount > 0) {
     withFastInstructions([&] {
       for (int i = 0, pair = run.first; i < run.count; ++i, ++pair) {
         if (pairs.frames[pair] >= 0)
-          shifts[i] = math::frameShift(&scene, &data, dim, pairs.frames[pair], pairs.at[pair]);
+          shifts[i] = math::frameShift(&setup, &data, dim, pairs.frames[pair], pairs.at[pair]);
       }
     });
   }
-  withConstant<0, 3>(context.scene.basisOrder, [&](auto order) {
+  withConstant<0, 3>(context.setup.basisOrder, [&](auto order) {
     withFastInstructions([&] {
       for (int i = 0, pair = run.first; i < run.count; ++i, ++pair) {
         const int frame = pairs.frames[pair];
         if (frame >= 0 &&
-            !math::mapPair(&scene, &data, data.frames + frame, dim, order, shifts[i], &pairs, pair))
+            !math::mapPair(&setup, &data, data.frames + frame, dim, order, shifts[i], &pairs, pair))
           pairs.frames[pair] = math::PairIsInvalid;
       }
     });
@@ -76,17 +76,17 @@ void mapRun(const PairContext& context, Run run) {
 
 template <int dim>
 void readMoving(const PairContext& context, Run run) {
-  const math::SeriesScene& scene = context.scene.series->geometry;
+  const math::SeriesSetup& setup = context.setup.series->geometry;
   const math::Pairs pairs = context.pairs;
   PerColumn<int64_t> starts;
   PerColumn<math::Interpolated> readings;
   for (int i = 0, pair = run.first; i < run.count; ++i, ++pair)
-    starts[i] = pairs.frames[pair] < 0 ? -1 : math::movingStartOf(&scene, &context.data, dim, &pairs, pair);
-  interpolateRun(context.data.moving, scene.movingLayout, dim, context.scene.movingOrder,
-                 pairs.slopes + run.first, std::span(starts).first(run.count), readings.data());
+    starts[i] = pairs.frames[pair] < 0 ? -1 : math::movingStartOf(&setup, &context.data, dim, &pairs, pair);
+  interpolateRun(context.data.moving, setup.movingLayout, dim, context.setup.movingOrder,
+                 pairs.derivatives + run.first, std::span(starts).first(run.count), readings.data());
   for (int i = 0, pair = run.first; i < run.count; ++i, ++pair) {
     if (starts[i] >= 0) {
-      math::keepReading(&scene, dim, readings[i], &pairs, pair);
+      math::keepReading(&setup, dim, readings[i], &pairs, pair);
     } else if (pairs.frames[pair] >= 0) {
       pairs.frames[pair] = math::PairIsInvalid;
     }
@@ -94,10 +94,10 @@ void readMoving(const PairContext& context, Run run) {
 }
 
 template <int dim, int order>
-void addPull(const math::NodeGrid& grid, float4 at, float4 pull, float4* layer) {
+void addForce(const math::NodeGrid& grid, float4 at, float4 force, float4* layer) {
   if constexpr (order == math::LinearBasis) {
-    layer[math::TranslationNode] += pull;
-    for (int axis = 0; axis < dim; ++axis) layer[axis] += pull * at[axis];
+    layer[math::TranslationNode] += force;
+    for (int axis = 0; axis < dim; ++axis) layer[axis] += force * at[axis];
   } else if (math::isInside(&grid.valid, dim, at)) {
     const math::Stencil stencil = math::stencilAt(order, at);
     float4* corner = layer + math::offsetOf(&grid.layout, dim, stencil.first);
@@ -107,7 +107,7 @@ void addPull(const math::NodeGrid& grid, float4 at, float4 pull, float4* layer) 
       WX_UNROLL
       for (int j = 0; j <= order; ++j) {
         const float4 along =
-            pull * math::stencilWeight(&stencil, dim, 2, 0, k) * math::stencilWeight(&stencil, dim, 1, 0, j);
+            force * math::stencilWeight(&stencil, dim, 2, 0, k) * math::stencilWeight(&stencil, dim, 1, 0, j);
         float4* row = corner + int64_t{k} * grid.layout.sliceStride + int64_t{j} * grid.layout.rowStride;
         WX_UNROLL
         for (int i = 0; i <= order; ++i) row[i] += along * math::stencilWeight(&stencil, dim, 0, 0, i);
@@ -119,11 +119,11 @@ void addPull(const math::NodeGrid& grid, float4 at, float4 pull, float4* layer) 
 }  // namespace
 
 void measureColumns(const PairContext& context, const math::SampleSet& set, int first, int end) {
-  withDimension(context.scene.dimension, [&](auto dim) {
+  withDimension(context.setup.dimension, [&](auto dim) {
     withFastInstructions([&] {
       const math::Pairs pairs = context.pairs;
       for (int column = first; column < end; ++column)
-        math::drawPairs(&set, &context.batch, &context.scene.series->geometry, &context.data, dim, &pairs,
+        math::drawPairs(&set, &context.batch, &context.setup.series->geometry, &context.data, dim, &pairs,
                         column);
     });
     for (int slot = 0; slot < context.pairs.slots; ++slot) {
@@ -135,8 +135,8 @@ void measureColumns(const PairContext& context, const math::SampleSet& set, int 
   });
 }
 
-void spreadOverLayers(const PairContext& context, int firstLayer, int endLayer, float4* gradient) {
-  const SeriesLevel& series = *context.scene.series;
+void scatterOverLayers(const PairContext& context, int firstLayer, int endLayer, float4* gradient) {
+  const SeriesLevel& series = *context.setup.series;
   std::vector<math::LayerTaps> ownTaps(series.frames.size());
   for (size_t frame = 0; frame < ownTaps.size(); ++frame) {
     const math::LayerTaps& all = series.frames[frame].taps;
@@ -147,8 +147,8 @@ void spreadOverLayers(const PairContext& context, int firstLayer, int endLayer, 
       own.weights[own.count++] = all.weights[tap];
     }
   }
-  withDimension(context.scene.dimension, [&](auto dim) {
-    withConstant<0, 3>(context.scene.basisOrder, [&](auto order) {
+  withDimension(context.setup.dimension, [&](auto dim) {
+    withConstant<0, 3>(context.setup.basisOrder, [&](auto order) {
       withFastInstructions([&] {
         const math::Pairs pairs = context.pairs;
         const math::NodeGrid grid = series.geometry.grid;
@@ -157,9 +157,9 @@ void spreadOverLayers(const PairContext& context, int firstLayer, int endLayer, 
           if (pairs.frames[pair] < 0) continue;
           const math::LayerTaps& taps = ownTaps[pairs.frames[pair]];
           for (int tap = 0; tap < taps.count; ++tap) {
-            addPull<dim, order>(grid, pairs.at[pair],
-                                pairs.slopes[pair] * (pairs.weights[pair] * taps.weights[tap]),
-                                gradient + taps.layers[tap] * nodesPerLayer);
+            addForce<dim, order>(grid, pairs.at[pair],
+                                 pairs.derivatives[pair] * (pairs.weights[pair] * taps.weights[tap]),
+                                 gradient + taps.layers[tap] * nodesPerLayer);
           }
         }
       });

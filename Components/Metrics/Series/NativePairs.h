@@ -9,7 +9,7 @@ namespace warpix {
 constexpr int columnsPerBlock = 64;
 
 struct PairContext {
-  const LevelScene& scene;
+  const LevelSetup& setup;
   int kind;
   math::SeriesData data;
   math::PairBatch batch;
@@ -20,6 +20,6 @@ struct PairContext {
 void measureColumns(const PairContext& context, const math::SampleSet& set, int first, int end);
 
 // Adds all weighted pairs, in order, to some layers of the gradient.
-void spreadOverLayers(const PairContext& context, int firstLayer, int endLayer, math::float4* gradient);
+void scatterOverLayers(const PairContext& context, int firstLayer, int endLayer, math::float4* gradient);
 
 }  // namespace warpix

@@ -1,10 +1,10 @@
-// Shares the pairs out among threads, such that their number changes no bit: tallies are merged in block
+// Shares the pairs out among threads, such that their number changes no bit: partial sums are merged in block
 // order, histograms are integers, and each layer of the gradient has one owner.
 
 #include <algorithm>
 #include <array>
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 #include "Components/Metrics/NativeBlocks.h"
 #include "Components/Metrics/Series/NativePairs.h"
 
@@ -15,34 +15,34 @@ using math::float4;
 
 class NativePasses final : public SeriesPasses {
  public:
-  NativePasses(SeriesMetric metric, LevelScene scene, TermBuffers buffers)
+  NativePasses(SeriesMetric metric, LevelSetup setup, TermBuffers buffers)
       : metric_(std::move(metric)),
         formulas_(metric_.formulas),
-        scene_(std::move(scene)),
-        shape_(scene_.series->geometry),
+        setup_(std::move(setup)),
+        shape_(setup_.series->geometry),
         buffers_(std::move(buffers)),
         table_(formulas_.tableLength()),
         counts_(threadCount(), std::vector<int64_t>(roundUp(formulas_.settings.histogram.cells, 16))) {}
 
-  void measure(const math::SampleSet& set, const math::PairBatch& batch, Tallying tallying) override {
-    if (tallying == Tallying::Starts) start(batch);
+  void measure(const math::SampleSet& set, const math::PairBatch& batch, Summing summing) override {
+    if (summing == Summing::Starts) start(batch);
     const PairContext context = contextOf(batch);
-    std::vector<math::Tally> tallies(ceilDiv(batch.width, columnsPerBlock), math::emptyTally());
+    std::vector<math::PartialSum> partials(ceilDiv(batch.width, columnsPerBlock), math::emptyPartial());
     forEachBlock(batch, [&](int part, int first, int end) {
       measureColumns(context, set, first, end);
-      math::Tally& tally = tallies[first / columnsPerBlock];
+      math::PartialSum& partial = partials[first / columnsPerBlock];
       withFastInstructions([&] {
         for (int column = first; column < end; ++column)
           samples_[column] =
-              math::summariseSample(context.kind, scene_.basisOrder, &context.pairs, column, &tally);
+              math::summariseSample(context.kind, setup_.basisOrder, &context.pairs, column, &partial);
       });
-      if (tallying == Tallying::Keeps) return;
+      if (summing == Summing::Keeps) return;
       const auto samples = std::span(samples_).subspan(first, end - first);
-      formulas_.native.addSamples(formulas_.settings, samples, tally);
+      formulas_.native.addSamples(formulas_.settings, samples, partial);
       if (!counts_[part].empty()) addToHistogram(formulas_.settings.histogram, samples, counts_[part].data());
     });
-    if (tallying == Tallying::Keeps) return;
-    for (const math::Tally& tally : tallies) total_ = math::mergeTallies(total_, tally);
+    if (summing == Summing::Keeps) return;
+    for (const math::PartialSum& partial : partials) total_ = math::mergePartials(total_, partial);
   }
 
   std::vector<float> moments(const math::PairBatch& batch) override {
@@ -80,14 +80,14 @@ class NativePasses final : public SeriesPasses {
         math::termResult(&total_, shape_.requiredShare, hostValue + value, 1);
   }
 
-  void spread(const math::PairBatch& batch, int resultIndex) override {
+  void scatter(const math::PairBatch& batch, int resultIndex) override {
     if (buffers_.results.host<math::TermResult>()[resultIndex].isUsable == 0) return;
     const PairContext context = contextOf(batch);
     forEachBlock(batch, [&](int /*part*/, int first, int end) { weigh(context.pairs, first, end); });
     const int parts = partsFor(batch, shape_.layers);
     parallelParts(parts, [&](int part) {
-      spreadOverLayers(context, static_cast<int>(partStart(shape_.layers, parts, part)),
-                       static_cast<int>(partStart(shape_.layers, parts, part + 1)), gradient());
+      scatterOverLayers(context, static_cast<int>(partStart(shape_.layers, parts, part)),
+                        static_cast<int>(partStart(shape_.layers, parts, part + 1)), gradient());
     });
   }
 
@@ -110,7 +110,7 @@ class NativePasses final : public SeriesPasses {
   }
 
   void start(const math::PairBatch& batch) {
-    total_ = math::emptyTally();
+    total_ = math::emptyPartial();
     memory_.resize(std::max(memory_.size(), bytesOf(batch) / sizeof(float4)));
     samples_.resize(std::max<size_t>(samples_.size(), batch.width));
     if (shape_.parametrisation == math::ParametersAreNodes) return;
@@ -120,13 +120,13 @@ class NativePasses final : public SeriesPasses {
   }
 
   PairContext contextOf(const math::PairBatch& batch) {
-    const SeriesLevel& series = *scene_.series;
-    return {scene_,
+    const SeriesLevel& series = *setup_.series;
+    return {setup_,
             metric_.kind,
-            {series.frames.data(), scene_.fixed.host<float>(), scene_.moving.host<float>(),
-             scene_.fixedMask.host<uint8_t>(), scene_.movingMask.host<uint8_t>(), series.links.data(),
+            {series.frames.data(), setup_.fixed.host<float>(), setup_.moving.host<float>(),
+             setup_.fixedMask.host<uint8_t>(), setup_.movingMask.host<uint8_t>(), series.links.data(),
              series.linkNodes.data(), linear_.empty() ? parametersOf(0) : linear_.front().nodes,
-             scene_.listedVoxels.host<uint32_t>()},
+             setup_.listedVoxels.host<uint32_t>()},
             batch,
             math::pairsIn(memory_.data(), &batch)};
   }
@@ -186,22 +186,22 @@ class NativePasses final : public SeriesPasses {
 
   SeriesMetric metric_;
   const SampledMetric& formulas_;
-  LevelScene scene_;
-  const math::SeriesScene& shape_;
+  LevelSetup setup_;
+  const math::SeriesSetup& shape_;
   TermBuffers buffers_;
   std::vector<float> table_, mixing_;
   std::vector<std::vector<int64_t>> counts_;  // a histogram per thread
   std::vector<float4> memory_;                // of the pairs
   std::vector<math::Sample> samples_;
   std::vector<math::LinearNodes> linear_;  // unless the parameters are the nodes
-  math::Tally total_{};
+  math::PartialSum total_{};
 };
 
 }  // namespace
 
-std::unique_ptr<SeriesPasses> makeNativePasses(const SeriesMetric& metric, const LevelScene& scene,
+std::unique_ptr<SeriesPasses> makeNativePasses(const SeriesMetric& metric, const LevelSetup& setup,
                                                const TermBuffers& buffers) {
-  return std::make_unique<NativePasses>(metric, scene, buffers);
+  return std::make_unique<NativePasses>(metric, setup, buffers);
 }
 
 }  // namespace warpix

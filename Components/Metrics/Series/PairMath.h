@@ -3,8 +3,8 @@
 // A metric on a series works on pairs of a sample's place and a frame. Each sample has `slots` of them:
 // one at its own time, or several for a groupwise metric. `dim` is the dimension of a frame.
 
-#include "Common/VolumesMath.h"
-#include "Components/Metrics/SceneMath.h"
+#include "Common/Compute/VolumesMath.h"
+#include "Components/Metrics/TermMath.h"
 #include "Components/Transforms/LayerMath.h"
 
 WX_BEGIN_MATH
@@ -17,23 +17,23 @@ typedef struct {
   LayerTaps taps;
   // Where the frame of the same time starts in these. Negative if there is none.
   long movingStart, fixedMaskStart;
-} FrameScene;
+} FrameSetup;
 
 typedef struct {
   Layout fixedLayout, movingLayout;
   MaskPlacement fixedMask;
   Box movingBuffer;
-  float4 lastMovingVoxel;  // as in Scene, at order 1
-  Matrix3 slopeToWorld;
+  float4 lastMovingVoxel;  // as in TermSetup, at order 1
+  Matrix3 derivativeToWorld;
   NodeGrid grid;
   long nodesPerLayer, fixedFrameVoxels;
   int frames, layers, linkCount, parametrisation;
   float requiredShare;
   int padding[3];
-} SeriesScene;
+} SeriesSetup;
 
 typedef struct {
-  WX_GLOBAL const FrameScene* frames;
+  WX_GLOBAL const FrameSetup* frames;
   WX_GLOBAL const float* fixed;
   WX_GLOBAL const float* moving;
   WX_GLOBAL const uchar* fixedMask;
@@ -69,10 +69,10 @@ enum { PairIsInvalid = -1, PairIsNotDrawn = -2 };
 // Arrays with a row per slot and a column per sample.
 typedef struct {
   WX_GLOBAL float4* at;  // the index when drawn, and the place in the basis's frame when mapped
-  WX_GLOBAL float4* slopes;
+  WX_GLOBAL float4* derivatives;
   WX_GLOBAL int* frames;
   WX_GLOBAL float* values;
-  WX_GLOBAL float* weights;  // on the slopes
+  WX_GLOBAL float* weights;  // on the derivatives
   WX_GLOBAL float* extra;    // one row: the fixed values, or for eigenvalues 1 where a sample is valid
   int width, slots;
 } Pairs;
@@ -89,18 +89,18 @@ WX_INLINE Pairs pairsIn(WX_GLOBAL float4* memory, const PairBatch* batch) {
 
 WX_INLINE int frameOfIndex(int dim, float4 index) { return (int)floor(lane(index, dim) + 0.5f); }
 
-WX_INLINE bool isInFixedMask(const SeriesScene* scene, const SeriesData* data, int dim, float4 index) {
+WX_INLINE bool isInFixedMask(const SeriesSetup* setup, const SeriesData* data, int dim, float4 index) {
   if (!data->fixedMask) return true;
   const long start = data->frames[frameOfIndex(dim, index)].fixedMaskStart;
-  return start >= 0 && isInMask(data->fixedMask + start, &scene->fixedMask, dim, index, splat(0.0f));
+  return start >= 0 && isInMask(data->fixedMask + start, &setup->fixedMask, dim, index, splat(0.0f));
 }
 
 // As drawSample(), with time in lane `dim`. The samples' path runs through space alone.
-WX_INLINE bool drawInSeries(const SampleSet* set, const SeriesScene* scene, const SeriesData* data, int dim,
+WX_INLINE bool drawInSeries(const SampleSet* set, const SeriesSetup* setup, const SeriesData* data, int dim,
                             long sample, float4* index) {
   if (set->kind == DrawsGrid) {
     *index = set->low + toFloat4(voxelOfVolumesAt(set->gridSize, sample)) * set->extent;
-    return isInFixedMask(scene, data, dim, *index);
+    return isInFixedMask(setup, data, dim, *index);
   }
   if (set->kind == DrawsListedVoxels) {
     const ulong pick = (uint)intLane(bitsOf(randomBits(set, (uint)sample, 0u)), 0);
@@ -113,7 +113,7 @@ WX_INLINE bool drawInSeries(const SampleSet* set, const SeriesScene* scene, cons
     if (!data->fixedMask) shares = makeInt4(0, 1, 2, 3) < dim ? onPath(set, dim, sample, shares) : shares;
     const float4 offset = shares * set->extent;
     *index = set->low + (set->kind == DrawsVoxels ? toFloat4(truncated(offset)) : offset);
-    if (isInFixedMask(scene, data, dim, *index)) return true;
+    if (isInFixedMask(setup, data, dim, *index)) return true;
   }
   return false;
 }
@@ -135,27 +135,27 @@ WX_INLINE void chooseFrames(FrameChoice choice, int frames, uint sample, WX_GLOB
   }
 }
 
-WX_INLINE void drawPairs(const SampleSet* set, const PairBatch* batch, const SeriesScene* scene,
+WX_INLINE void drawPairs(const SampleSet* set, const PairBatch* batch, const SeriesSetup* setup,
                          const SeriesData* data, int dim, const Pairs* pairs, int column) {
   float4 index = splat(0.0f);
   const long sample = batch->first + column;
-  const bool isDrawn = column < batch->count && drawInSeries(set, scene, data, dim, sample, &index);
+  const bool isDrawn = column < batch->count && drawInSeries(set, setup, data, dim, sample, &index);
   const int ownFrame = isDrawn ? frameOfIndex(dim, index) : PairIsNotDrawn;
   for (int slot = 0; slot < pairs->slots; ++slot) {
     pairs->at[slot * pairs->width + column] = index;
     pairs->frames[slot * pairs->width + column] = ownFrame;
   }
-  if (isDrawn) chooseFrames(batch->choice, scene->frames, (uint)sample, pairs->frames + column, pairs->width);
+  if (isDrawn) chooseFrames(batch->choice, setup->frames, (uint)sample, pairs->frames + column, pairs->width);
 }
 
-WX_INLINE float4 frameShift(const SeriesScene* scene, const SeriesData* data, int dim, int frame,
+WX_INLINE float4 frameShift(const SeriesSetup* setup, const SeriesData* data, int dim, int frame,
                             float4 index) {
   bool nearJump = false;
-  return chainShift(data->links + frame * scene->linkCount, scene->linkCount, data->linkNodes, dim, index,
+  return chainShift(data->links + frame * setup->linkCount, setup->linkCount, data->linkNodes, dim, index,
                     0.0f, &nearJump);
 }
 
-WX_INLINE float4 layersDisplacement(const SeriesScene* scene, const SeriesData* data, const LayerTaps* taps,
+WX_INLINE float4 layersDisplacement(const SeriesSetup* setup, const SeriesData* data, const LayerTaps* taps,
                                     int dim, int basisOrder, float4 at) {
   if (basisOrder == LinearBasis) {
     WX_GLOBAL const float4* nodes = data->nodes + intLane(taps->layers, 0) * LinearNodeCount;
@@ -164,37 +164,38 @@ WX_INLINE float4 layersDisplacement(const SeriesScene* scene, const SeriesData* 
   }
   float4 sum = splat(0.0f);
   for (int tap = 0; tap < taps->count; ++tap) {
-    WX_GLOBAL const float4* nodes = data->nodes + intLane(taps->layers, tap) * scene->nodesPerLayer;
-    sum += gridJet(nodes, &scene->grid, dim, basisOrder, at).value * lane(taps->weights, tap);
+    WX_GLOBAL const float4* nodes = data->nodes + intLane(taps->layers, tap) * setup->nodesPerLayer;
+    sum += gridJet(nodes, &setup->grid, dim, basisOrder, at).value * lane(taps->weights, tap);
   }
   return sum;
 }
 
-// Takes a drawn pair on from its initial shift, and leaves its target in place of its slope. False if that
-// misses the moving mask.
-WX_INLINE bool mapPair(const SeriesScene* scene, const SeriesData* data, const FrameScene* frame, int dim,
+// Takes a drawn pair on from its initial shift, and leaves its target in place of its derivative. False if
+// that misses the moving mask.
+WX_INLINE bool mapPair(const SeriesSetup* setup, const SeriesData* data, const FrameSetup* frame, int dim,
                        int basisOrder, float4 shift, const Pairs* pairs, int pair) {
   const float4 index = pairs->at[pair], at = locate(&frame->toBasis, dim, index, shift);
-  shift += layersDisplacement(scene, data, &frame->taps, dim, basisOrder, at);
+  shift += layersDisplacement(setup, data, &frame->taps, dim, basisOrder, at);
   pairs->at[pair] = at;
-  pairs->slopes[pair] =
+  pairs->derivatives[pair] =
       locate(&frame->toMoving, dim, index, shift) + (makeInt4(0, 1, 2, 3) == dim ? shift : splat(0.0f));
   return isInMask(data->movingMask, &frame->movingMask, dim, index, shift);
 }
 
 // Where the frame that a mapped pair reads starts in the moving series. Negative if its target is outside.
-WX_INLINE long movingStartOf(const SeriesScene* scene, const SeriesData* data, int dim, const Pairs* pairs,
+WX_INLINE long movingStartOf(const SeriesSetup* setup, const SeriesData* data, int dim, const Pairs* pairs,
                              int pair) {
-  return isInside(&scene->movingBuffer, dim, pairs->slopes[pair])
+  return isInside(&setup->movingBuffer, dim, pairs->derivatives[pair])
              ? data->frames[pairs->frames[pair]].movingStart
              : -1;
 }
 
-WX_INLINE void keepReading(const SeriesScene* scene, int dim, Interpolated moving, const Pairs* pairs,
+WX_INLINE void keepReading(const SeriesSetup* setup, int dim, Interpolated moving, const Pairs* pairs,
                            int pair) {
-  const float4 slope = pairs->slopes[pair] == scene->lastMovingVoxel ? -moving.slope : moving.slope;
+  const float4 derivative =
+      pairs->derivatives[pair] == setup->lastMovingVoxel ? -moving.derivative : moving.derivative;
   pairs->values[pair] = moving.value;
-  pairs->slopes[pair] = multiply(&scene->slopeToWorld, dim, slope);
+  pairs->derivatives[pair] = multiply(&setup->derivativeToWorld, dim, derivative);
 }
 
 WX_END_MATH

@@ -1,17 +1,17 @@
 // One evaluation of a metric on a series, for all frames together. The header of its formulas comes first.
 // Defines: DIM, BASIS_ORDER, FIXED_ORDER, MOVING_ORDER, HAS_LINKS, KIND.
 
-#include "Common/Sums.cl"
+#include "Common/Compute/Sums.cl"
 #include "Components/Metrics/Series/SummaryMath.h"
 
 #define MAX_GROUP 128
 
-DEFINE_GROUP_REDUCTION(groupTally, Tally, mergeTallies)
+DEFINE_GROUP_REDUCTION(groupPartial, PartialSum, mergePartials)
 
-enum { Starts = 0, Adds = 1, Keeps = 2 };  // as SeriesPasses::Tallying
+enum { Starts = 0, Adds = 1, Keeps = 2 };  // as SeriesPasses::Summing
 
 #define SERIES_ARGUMENTS                                                                                  \
-  __global const SeriesScene *restrict scenes, __global const FrameScene *restrict frames,                \
+  __global const SeriesSetup *restrict setups, __global const FrameSetup *restrict frames,                \
       __global const float *restrict fixed, __global const float *restrict moving,                        \
       __global const uchar *fixedMask, __global const uchar *movingMask, __global const ChainLink *links, \
       __global const float4 *linkNodes, __global const float4 *restrict nodes,                            \
@@ -22,28 +22,29 @@ enum { Starts = 0, Adds = 1, Keeps = 2 };  // as SeriesPasses::Tallying
 // A work-item per column.
 __kernel void drawSamples(PairBatch batch, __global float4* memory, SampleSet set, SERIES_ARGUMENTS) {
   if (get_global_id(0) >= batch.width) return;
-  const SeriesScene scene = *scenes;
+  const SeriesSetup setup = *setups;
   const SeriesData data = SERIES_DATA;
   const Pairs pairs = pairsIn(memory, &batch);
-  drawPairs(&set, &batch, &scene, &data, DIM, &pairs, get_global_id(0));
+  drawPairs(&set, &batch, &setup, &data, DIM, &pairs, get_global_id(0));
 }
 
-WX_INLINE bool measurePair(const SeriesScene* scene, const SeriesData* data, const Pairs* pairs, int pair) {
+WX_INLINE bool measurePair(const SeriesSetup* setup, const SeriesData* data, const Pairs* pairs, int pair) {
   const int number = pairs->frames[pair];
   const float4 index = pairs->at[pair];
   if (KIND == ComparesValues) {
-    __global const float* fixed = data->fixed + number * scene->fixedFrameVoxels;
-    pairs->extra[pair] = interpolate(fixed, &scene->fixedLayout, DIM, FIXED_ORDER, index).value;
+    __global const float* fixed = data->fixed + number * setup->fixedFrameVoxels;
+    pairs->extra[pair] = interpolate(fixed, &setup->fixedLayout, DIM, FIXED_ORDER, index).value;
   }
-  const float4 shift = HAS_LINKS ? frameShift(scene, data, DIM, number, index) : splat(0.0f);
-  const FrameScene frame = data->frames[number];
-  if (!mapPair(scene, data, &frame, DIM, BASIS_ORDER, shift, pairs, pair)) return false;
+  const float4 shift = HAS_LINKS ? frameShift(setup, data, DIM, number, index) : splat(0.0f);
+  const FrameSetup frame = data->frames[number];
+  if (!mapPair(setup, data, &frame, DIM, BASIS_ORDER, shift, pairs, pair)) return false;
   if (KIND == MeasuresDisplacement) return true;
-  const long start = movingStartOf(scene, data, DIM, pairs, pair);
+  const long start = movingStartOf(setup, data, DIM, pairs, pair);
   if (start < 0) return false;
-  keepReading(scene, DIM,
-              interpolate(data->moving + start, &scene->movingLayout, DIM, MOVING_ORDER, pairs->slopes[pair]),
-              pairs, pair);
+  keepReading(
+      setup, DIM,
+      interpolate(data->moving + start, &setup->movingLayout, DIM, MOVING_ORDER, pairs->derivatives[pair]),
+      pairs, pair);
   return true;
 }
 
@@ -52,9 +53,9 @@ __kernel void measurePairs(PairBatch batch, __global float4* memory, SERIES_ARGU
   const Pairs pairs = pairsIn(memory, &batch);
   const int pair = get_global_id(0);
   if (pair >= pairs.slots * pairs.width || pairs.frames[pair] < 0) return;
-  const SeriesScene scene = *scenes;
+  const SeriesSetup setup = *setups;
   const SeriesData data = SERIES_DATA;
-  if (!measurePair(&scene, &data, &pairs, pair)) pairs.frames[pair] = PairIsInvalid;
+  if (!measurePair(&setup, &data, &pairs, pair)) pairs.frames[pair] = PairIsInvalid;
 }
 
 WX_INLINE void countSample(const JointHistogram* histogram, const Sample* sample, __global long* counts) {
@@ -69,25 +70,25 @@ WX_INLINE void countSample(const JointHistogram* histogram, const Sample* sample
 }
 
 // A work-item per column.
-__kernel void summariseSamples(PairBatch batch, __global float4* memory, int tallying,
+__kernel void summariseSamples(PairBatch batch, __global float4* memory, int summing,
                                __global const MetricSettings* allSettings, __global long* counts,
-                               __global Tally* tallies) {
-  __local Tally scratch[MAX_GROUP];
+                               __global PartialSum* partials) {
+  __local PartialSum scratch[MAX_GROUP];
   const Pairs pairs = pairsIn(memory, &batch);
-  Tally tally = emptyTally();
+  PartialSum partial = emptyPartial();
   if (get_global_id(0) < batch.width) {
-    const Sample sample = summariseSample(KIND, BASIS_ORDER, &pairs, get_global_id(0), &tally);
+    const Sample sample = summariseSample(KIND, BASIS_ORDER, &pairs, get_global_id(0), &partial);
     const MetricSettings settings = *allSettings;
-    if (sample.isValid && tallying != Keeps) {
-      addSample(&settings, &sample, tally.sums);
+    if (sample.isValid && summing != Keeps) {
+      addSample(&settings, &sample, partial.sums);
       if (KIND == ComparesValues && settings.histogram.cells > 0)
         countSample(&settings.histogram, &sample, counts);
     }
   }
-  tally = groupTally(tally, scratch);
-  if (get_local_id(0) != 0 || tallying == Keeps) return;
-  __global Tally* slot = tallies + get_group_id(0);
-  *slot = tallying == Adds ? mergeTallies(*slot, tally) : tally;
+  partial = groupPartial(partial, scratch);
+  if (get_local_id(0) != 0 || summing == Keeps) return;
+  __global PartialSum* slot = partials + get_group_id(0);
+  *slot = summing == Adds ? mergePartials(*slot, partial) : partial;
 }
 
 // A group for each two frames.
@@ -116,17 +117,18 @@ __kernel void mixPairs(PairBatch batch, __global float4* memory, __global const 
   if (pair < pairs.slots * pairs.width) mixWeights(&pairs, mixing, pair / pairs.width, pair % pairs.width);
 }
 
-// Runs as one group. `mostMixed` bounds the sum of a sample's weights, where the tally has not seen them.
-__kernel void finishSeries(int resultIndex, int tallyCount, float hostValue, float mostMixed,
+// Runs as one group. `mostMixed` bounds the sum of a sample's weights, where the partial sum has not seen
+// them.
+__kernel void finishSeries(int resultIndex, int partialCount, float hostValue, float mostMixed,
                            float requiredShare, __global const MetricSettings* allSettings,
-                           __global const Tally* tallies, __global long* counts, __global float* table,
+                           __global const PartialSum* partials, __global long* counts, __global float* table,
                            __global TermResult* results) {
-  __local Tally scratch[MAX_GROUP];
+  __local PartialSum scratch[MAX_GROUP];
   __local float4 valueScratch[MAX_GROUP];
   const int worker = get_local_id(0), workers = get_local_size(0);
-  Tally total = emptyTally();
-  for (int i = worker; i < tallyCount; i += workers) total = mergeTallies(total, tallies[i]);
-  total = groupTally(total, scratch);
+  PartialSum total = emptyPartial();
+  for (int i = worker; i < partialCount; i += workers) total = mergePartials(total, partials[i]);
+  total = groupPartial(total, scratch);
 
   const MetricSettings settings = *allSettings;
   const Finishing work = {total, counts, table, worker, workers};
@@ -135,7 +137,7 @@ __kernel void finishSeries(int resultIndex, int tallyCount, float hostValue, flo
   for (int cell = worker; cell < settings.histogram.cells; cell += workers) counts[cell] = 0;
   const float value = hostValue + groupSum(splat(finished.valueShare), valueScratch).x;
   if (worker != 0) return;
-  const float largestSum = finished.largestWeight * mostMixed * total.largestPull * (float)total.valid;
+  const float largestSum = finished.largestWeight * mostMixed * total.largestForce * (float)total.valid;
   const float unit = fixedPointUnit(largestSum);
   results[resultIndex] = termResult(&total, requiredShare, isfinite(largestSum) ? value : NAN, unit);
 }
@@ -143,11 +145,11 @@ __kernel void finishSeries(int resultIndex, int tallyCount, float hostValue, flo
 // Sixteen work-items per pair, one for each x tap or linear node and each component, so that their atomic
 // additions fall on neighbouring addresses. It does without lane() at a varying index, which oclgrind gets
 // wrong.
-__kernel void spreadPairs(PairBatch batch, __global float4* memory, int resultIndex,
-                          __global const SeriesScene* restrict scenes,
-                          __global const FrameScene* restrict frames,
-                          __global const MetricSettings* restrict allSettings, __global const float* table,
-                          __global const TermResult* results, __global long* gradient, long firstNode) {
+__kernel void scatterPairs(PairBatch batch, __global float4* memory, int resultIndex,
+                           __global const SeriesSetup* restrict setups,
+                           __global const FrameSetup* restrict frames,
+                           __global const MetricSettings* restrict allSettings, __global const float* table,
+                           __global const TermResult* results, __global long* gradient, long firstNode) {
   const Pairs pairs = pairsIn(memory, &batch);
   const int pair = get_global_id(0) / 16, tap = get_global_id(0) / 4 % 4, component = get_global_id(0) % 4;
   const int components = KIND == MeasuresDisplacement ? DIM + 1 : DIM;
@@ -155,27 +157,28 @@ __kernel void spreadPairs(PairBatch batch, __global float4* memory, int resultIn
   const MetricSettings settings = *allSettings;
   const Sample sample = {splat(0.0f),        splat(0.0f), KIND == ComparesValues ? pairs.extra[pair] : 0.0f,
                          pairs.values[pair], 1,           0};
-  const float slope = ((__global const float*)(pairs.slopes + pair))[component];
-  const float pull = sampleWeight(&settings, table, &sample) * pairs.weights[pair] * slope /
-                     results[resultIndex].gradientUnit;
+  const float derivative = ((__global const float*)(pairs.derivatives + pair))[component];
+  const float force = sampleWeight(&settings, table, &sample) * pairs.weights[pair] * derivative /
+                      results[resultIndex].gradientUnit;
   __global const LayerTaps* taps = &frames[pairs.frames[pair]].taps;
   gradient += 4 * (firstNode + tap) + component;
 #if BASIS_ORDER == 0
   if (tap >= DIM && tap != TranslationNode) return;
-  addFixedPoint(gradient + 4 * LinearNodeCount * taps->layers.x,
-                convert_long_rte(
-                    tap == TranslationNode ? pull : pull * ((__global const float*)(pairs.at + pair))[tap]));
+  addFixedPoint(
+      gradient + 4 * LinearNodeCount * taps->layers.x,
+      convert_long_rte(tap == TranslationNode ? force
+                                              : force * ((__global const float*)(pairs.at + pair))[tap]));
 #else
-  const NodeGrid grid = scenes->grid;
+  const NodeGrid grid = setups->grid;
   const float4 at = pairs.at[pair];
   if (tap > BASIS_ORDER || !isInside(&grid.valid, DIM, at)) return;
   const Stencil stencil = stencilAt(BASIS_ORDER, at);
   const float alongX =
-      pull * sumOfLanes(makeInt4(0, 1, 2, 3) == tap ? weightsAlong(stencil.weights[0], 0, BASIS_ORDER + 1)
-                                                    : splat(0.0f),
-                        4);
+      force * sumOfLanes(makeInt4(0, 1, 2, 3) == tap ? weightsAlong(stencil.weights[0], 0, BASIS_ORDER + 1)
+                                                     : splat(0.0f),
+                         4);
   for (int layer = 0; layer < taps->count; ++layer) {
-    const long corner = ((__global const int*)&taps->layers)[layer] * scenes->nodesPerLayer +
+    const long corner = ((__global const int*)&taps->layers)[layer] * setups->nodesPerLayer +
                         offsetOf(&grid.layout, DIM, stencil.first);
     WX_UNROLL
     for (int k = 0; k < slicesInReach(DIM, BASIS_ORDER); ++k) {

@@ -2,15 +2,15 @@
 
 #include <vector>
 
-#include "Common/Volume.h"
+#include "Common/Compute/Volume.h"
 #include "Components/Metrics/Series/PairMath.h"
 
 namespace warpix {
 
-// What a LevelScene has in place of its geometry and links if it is a series. Its dimension is a frame's.
+// What a LevelSetup has in place of its geometry and links if it is a series. Its dimension is a frame's.
 struct SeriesLevel {
-  math::SeriesScene geometry{};
-  std::vector<math::FrameScene> frames;
+  math::SeriesSetup geometry{};
+  std::vector<math::FrameSetup> frames;
   std::vector<math::ChainLink> links;
   std::vector<math::float4> linkNodes;
   Volume moving;  // before the prefilter

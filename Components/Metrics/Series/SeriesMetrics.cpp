@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 #include "Components/Filters/Conversion.h"
 #include "Components/Metrics/Metric.h"
 #include "Components/Metrics/Series/MeanMath.h"
@@ -78,12 +78,12 @@ math::FrameChoice within(math::FrameChoice choice, int frames) {
 Metric varianceOverLastDimensionMetric(const ComponentKeys& keys) {
   const auto makeTerm = [choice = readFrameChoice(keys),
                          zeroAverage = readZeroAverage(keys)](const TermInputs& inputs) {
-    const SeriesLevel& series = *inputs.scene.series;
+    const SeriesLevel& series = *inputs.setup.series;
     const double initial = meanVarianceInTime(inputs.backend, series.moving);
     SeriesMetric metric = meanOfSummaries(math::MeasuresVariance, initial > 0 ? 1 / initial : 1);
     metric.choice = within(choice, series.geometry.frames);
     metric.keepsAverageAtZero = zeroAverage;
-    return makeSeriesTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+    return makeSeriesTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   };
   return {.makeTerm = makeTerm, .onSeries = OnSeries::Only};
 }
@@ -91,15 +91,15 @@ Metric varianceOverLastDimensionMetric(const ComponentKeys& keys) {
 Metric pcaMetric2(const ComponentKeys& keys) {
   const auto makeTerm = [zeroAverage = readZeroAverage(keys)](const TermInputs& inputs) {
     SeriesMetric metric = meanOfSummaries(math::MeasuresEigenvalues, 1);
-    metric.choice.drawn = inputs.scene.series->geometry.frames;
+    metric.choice.drawn = inputs.setup.series->geometry.frames;
     metric.keepsAverageAtZero = zeroAverage;
-    return makeSeriesTerm(inputs.backend, metric, inputs.scene, inputs.buffers);
+    return makeSeriesTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   };
   return {.makeTerm = makeTerm, .onSeries = OnSeries::Only};
 }
 
 std::unique_ptr<Term> makeDisplacementTermOnSeries(const TermInputs& inputs) {
-  return makeSeriesTerm(inputs.backend, meanOfSummaries(math::MeasuresDisplacement, 1), inputs.scene,
+  return makeSeriesTerm(inputs.backend, meanOfSummaries(math::MeasuresDisplacement, 1), inputs.setup,
                         inputs.buffers);
 }
 

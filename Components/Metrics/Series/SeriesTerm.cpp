@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 #include "Components/Metrics/Series/Eigenvalues.h"
 #include "Components/Samplers/Sampler.h"
 
 namespace warpix {
 namespace {
 
-using Tallying = SeriesPasses::Tallying;
+using Summing = SeriesPasses::Summing;
 
 int64_t samplesPerBatch(const Backend& backend, int slots) {
   const auto fitting =
@@ -19,16 +19,16 @@ int64_t samplesPerBatch(const Backend& backend, int slots) {
 
 class SeriesTerm final : public Term {
  public:
-  SeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelScene& scene,
+  SeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelSetup& setup,
              const TermBuffers& buffers)
-      : passes_(backend.queue() != nullptr ? makeDevicePasses(backend, metric, scene, buffers)
-                                           : makeNativePasses(metric, scene, buffers)),
+      : passes_(backend.queue() != nullptr ? makeDevicePasses(backend, metric, setup, buffers)
+                                           : makeNativePasses(metric, setup, buffers)),
         choice_(metric.choice),
-        randomStream_(scene.series->randomStream),
+        randomStream_(setup.series->randomStream),
         batchSamples_(samplesPerBatch(backend, math::slotsOf(choice_))),
-        timeLane_(scene.dimension),
+        timeLane_(setup.dimension),
         needsEigenvalues_(metric.kind == math::MeasuresEigenvalues),
-        ignoresOwnTime_(choice_.drawn == scene.series->geometry.frames && !scene.fixedMask) {}
+        ignoresOwnTime_(choice_.drawn == setup.series->geometry.frames && !setup.fixedMask) {}
 
   void evaluate(const math::SampleSet& samples, int resultIndex, Wanted wanted) override {
     math::SampleSet set = samples;
@@ -38,7 +38,7 @@ class SeriesTerm final : public Term {
 
     FrameCovariance covariance(needsEigenvalues_ ? choice_.drawn : 0);
     for (int64_t first = 0; first < set.count; first += batchSamples_) {
-      passes_->measure(set, batchAt(set, first), first == 0 ? Tallying::Starts : Tallying::Adds);
+      passes_->measure(set, batchAt(set, first), first == 0 ? Summing::Starts : Summing::Adds);
       if (needsEigenvalues_) covariance.add(passes_->moments(batchAt(set, first)));
     }
     const RankedEigenvalues eigenvalues =
@@ -48,8 +48,8 @@ class SeriesTerm final : public Term {
     if (wanted == Wanted::Value) return;
 
     for (int64_t first = 0; first < set.count; first += batchSamples_) {
-      if (set.count > batchSamples_) passes_->measure(set, batchAt(set, first), Tallying::Keeps);
-      passes_->spread(batchAt(set, first), resultIndex);
+      if (set.count > batchSamples_) passes_->measure(set, batchAt(set, first), Summing::Keeps);
+      passes_->scatter(batchAt(set, first), resultIndex);
     }
     passes_->conclude();
   }
@@ -72,14 +72,14 @@ class SeriesTerm final : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> makeSeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelScene& scene,
+std::unique_ptr<Term> makeSeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelSetup& setup,
                                      const TermBuffers& buffers) {
-  return std::make_unique<SeriesTerm>(backend, metric, scene, buffers);
+  return std::make_unique<SeriesTerm>(backend, metric, setup, buffers);
 }
 
-std::unique_ptr<Term> makeTermOnSeries(Backend& backend, const SampledMetric& metric, const LevelScene& scene,
+std::unique_ptr<Term> makeTermOnSeries(Backend& backend, const SampledMetric& metric, const LevelSetup& setup,
                                        const TermBuffers& buffers) {
-  return makeSeriesTerm(backend, {metric}, scene, buffers);
+  return makeSeriesTerm(backend, {metric}, setup, buffers);
 }
 
 }  // namespace warpix

@@ -13,32 +13,32 @@ struct SeriesMetric {
   bool keepsAverageAtZero = false;  // of the parameters, over the layers
 };
 
-std::unique_ptr<Term> makeSeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelScene& scene,
+std::unique_ptr<Term> makeSeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelSetup& setup,
                                      const TermBuffers& buffers);
 
 // The steps of one evaluation, on one back end. On a device only moments() and setMixing() wait.
 class SeriesPasses {
  public:
-  enum class Tallying { Starts, Adds, Keeps };
+  enum class Summing { Starts, Adds, Keeps };
 
   virtual ~SeriesPasses() = default;
 
-  virtual void measure(const math::SampleSet& set, const math::PairBatch& batch, Tallying tallying) = 0;
+  virtual void measure(const math::SampleSet& set, const math::PairBatch& batch, Summing summing) = 0;
   // Of the batch's valid samples: a row per frame of centred products, of which those from the diagonal on
   // count; a row of means; and their number.
   virtual std::vector<float> moments(const math::PairBatch& batch) = 0;
   virtual void setMixing(const std::vector<float>& mixing) = 0;
   // The host's part of the value is added, and mixed weights are at most `largestMixed`.
   virtual void finish(int resultIndex, float hostValue, float largestMixed) = 0;
-  virtual void spread(const math::PairBatch& batch, int resultIndex) = 0;
+  virtual void scatter(const math::PairBatch& batch, int resultIndex) = 0;
   // From the gradient of the nodes to that of the parameters, and then to a zero average.
   virtual void conclude() = 0;
 };
 
-std::unique_ptr<SeriesPasses> makeNativePasses(const SeriesMetric& metric, const LevelScene& scene,
+std::unique_ptr<SeriesPasses> makeNativePasses(const SeriesMetric& metric, const LevelSetup& setup,
                                                const TermBuffers& buffers);
 std::unique_ptr<SeriesPasses> makeDevicePasses(Backend& backend, const SeriesMetric& metric,
-                                               const LevelScene& scene, const TermBuffers& buffers);
+                                               const LevelSetup& setup, const TermBuffers& buffers);
 
 inline size_t bytesOf(const math::PairBatch& batch) {
   return (size_t{math::FloatsPerPair} * math::slotsOf(batch.choice) + 1) * batch.width * sizeof(float);

@@ -1,7 +1,7 @@
 #pragma once
 
 // Sums a sample's pairs up as one Sample, which the formulas of a sampled metric then take. The gradient is
-// the sum over the pairs of sampleWeight() times the pair's own weight and slope.
+// the sum over the pairs of sampleWeight() times the pair's own weight and derivative.
 
 #include "Components/Metrics/MetricMath.h"
 #include "Components/Metrics/Series/PairMath.h"
@@ -10,7 +10,8 @@ WX_BEGIN_MATH
 
 enum { ComparesValues = 0, MeasuresDisplacement = 1, MeasuresVariance = 2, MeasuresEigenvalues = 3 };
 
-WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, int column, Tally* tally) {
+WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, int column,
+                                 PartialSum* partial) {
   const int end = pairs->slots * pairs->width;
   int valid = 0;
   float sum = 0.0f;
@@ -21,8 +22,8 @@ WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, i
   }
   Sample sample = {splat(0.0f), splat(0.0f), 0.0f, 0.0f, 0, 0};
   sample.isValid = kind == MeasuresEigenvalues ? valid == pairs->slots : valid > 0;
-  tally->drawn += pairs->frames[column] != PairIsNotDrawn;
-  tally->valid += sample.isValid;
+  partial->drawn += pairs->frames[column] != PairIsNotDrawn;
+  partial->valid += sample.isValid;
   if (kind == MeasuresEigenvalues) pairs->extra[column] = (float)sample.isValid;
 
   const float share = 1.0f / greater((float)valid, 1.0f), mean = sum * share;
@@ -32,15 +33,15 @@ WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, i
       pairs->values[pair] = pairs->weights[pair] = 0.0f;
       continue;
     }
-    const float4 slope = pairs->slopes[pair];
+    const float4 derivative = pairs->derivatives[pair];
     const float deviation = pairs->values[pair] - mean;
     const float weight = kind == MeasuresVariance ? deviation * share : 1.0f;
     pairs->weights[pair] = weight;
-    const float4 pull = magnitudes(slope * weight);
-    tally->largestPull =
-        greater(tally->largestPull, pullBound(basisOrder, pairs->at[pair], pull + lane(pull, 3)));
+    const float4 force = magnitudes(derivative * weight);
+    partial->largestForce =
+        greater(partial->largestForce, forceBound(basisOrder, pairs->at[pair], force + lane(force, 3)));
     if (kind == MeasuresVariance) sample.moving += deviation * weight;
-    if (kind == MeasuresDisplacement) sample.moving = sumOfLanes(slope * slope, 4);
+    if (kind == MeasuresDisplacement) sample.moving = sumOfLanes(derivative * derivative, 4);
   }
   if (kind == ComparesValues && sample.isValid) {
     sample.fixed = pairs->extra[column];

@@ -1,10 +1,10 @@
-#include "Common/Backend.h"
+#include "Common/Compute/Backend.h"
 
 #include <gmock/gmock.h>
 
 #include <numeric>
 
-#include "Common/HostMemory.h"
+#include "Common/Base/HostMemory.h"
 #include "OpenCL/Queue.h"
 #include "Testing/Support/TestBackends.h"
 

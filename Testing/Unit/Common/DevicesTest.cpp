@@ -1,10 +1,10 @@
-#include "Common/Devices.h"
+#include "Common/Compute/Devices.h"
 
 #include <gmock/gmock.h>
 
-#include "Common/Error.h"
-#include "Common/Log.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Error.h"
+#include "Common/Base/Log.h"
+#include "Common/Base/Parallel.h"
 #include "OpenCL/Logger.h"
 #include "OpenCL/OpenCLSetup.h"
 #include "OpenCL/Queue.h"

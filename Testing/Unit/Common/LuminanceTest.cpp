@@ -1,10 +1,10 @@
-#include "Common/Luminance.h"
+#include "Common/Image/Luminance.h"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 
 namespace warpix {
 namespace {

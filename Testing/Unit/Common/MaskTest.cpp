@@ -1,4 +1,4 @@
-#include "Common/Mask.h"
+#include "Common/Image/Mask.h"
 
 #include <gmock/gmock.h>
 

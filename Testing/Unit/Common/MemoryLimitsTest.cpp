@@ -1,4 +1,4 @@
-#include "Common/MemoryLimits.h"
+#include "Common/Base/MemoryLimits.h"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>

@@ -1,4 +1,4 @@
-#include "Common/NearestNames.h"
+#include "Common/Base/NearestNames.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "Common/Team.h"
+#include "Common/Base/Team.h"
 
 namespace warpix {
 namespace {

@@ -1,11 +1,11 @@
-#include "Common/ParameterFile.h"
+#include "Common/Parameters/ParameterFile.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "Common/Error.h"
-#include "Common/OutputFile.h"
+#include "Common/Base/Error.h"
+#include "Common/IO/OutputFile.h"
 #include "Testing/Support/ScratchFolder.h"
 
 namespace warpix {

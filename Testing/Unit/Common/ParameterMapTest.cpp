@@ -1,4 +1,4 @@
-#include "Common/ParameterMap.h"
+#include "Common/Parameters/ParameterMap.h"
 
 #include <gmock/gmock.h>
 
@@ -6,8 +6,8 @@
 #include <cmath>
 #include <random>
 
-#include "Common/Error.h"
-#include "Common/ParameterFile.h"
+#include "Common/Base/Error.h"
+#include "Common/Parameters/ParameterFile.h"
 
 namespace warpix {
 namespace {

@@ -1,4 +1,4 @@
-#include "Common/Space.h"
+#include "Common/Image/Space.h"
 
 #include <gtest/gtest.h>
 

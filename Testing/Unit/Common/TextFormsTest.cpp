@@ -2,13 +2,13 @@
 
 #include <locale>
 
+#include "Common/Base/MemoryLimits.h"
+#include "Common/Base/TextLines.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
-#include "Common/MemoryLimits.h"
-#include "Common/TextLines.h"
-#include "Components/Points/PointText.h"
-#include "Components/Transforms/ItkExport.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Common/IO/PointText.h"
+#include "Jobs/TransformFiles/ItkExport.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Support/RunProgram.h"

@@ -6,10 +6,10 @@
 #include <numeric>
 #include <random>
 
+#include "Common/Base/Parallel.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/OutputFile.h"
-#include "Common/Parallel.h"
-#include "Common/Regions.h"
+#include "Common/IO/OutputFile.h"
+#include "Common/Image/Regions.h"
 #include "OpenCL/OpenCLSetup.h"
 #include "Testing/Support/RunProgram.h"
 #include "Testing/Support/ScratchFolder.h"

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "Common/Specialise.h"
+#include "Common/Base/Specialise.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Support/TestBackends.h"
 #include "Testing/Unit/Registrations/TestStage.h"

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "Common/PixelType.h"
+#include "Common/Image/PixelType.h"
 #include "OpenCL/OpenCLSetup.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Support/TestDevices.h"

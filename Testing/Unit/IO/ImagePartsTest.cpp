@@ -2,7 +2,7 @@
 
 #include "Common/IO/ImageSource.h"
 #include "Common/IO/ImageStream.h"
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Unit/IO/ImageTesting.h"
 

@@ -8,9 +8,9 @@
 #include <cstring>
 #include <random>
 
-#include "Common/Error.h"
+#include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/OutputFile.h"
+#include "Common/IO/OutputFile.h"
 #include "Testing/Support/ScratchFolder.h"
 
 namespace warpix::testing::io {

@@ -1,6 +1,6 @@
 // Values against plain references, and gradients against their finite differences.
 
-#include "Common/Specialise.h"
+#include "Common/Base/Specialise.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Support/ReferenceDenseMetric.h"
 #include "Testing/Support/TestBackends.h"
@@ -11,8 +11,8 @@ namespace {
 
 const std::string correlation = "(Metric LocalNormalizedCorrelation) ";
 const std::string mind = "(Metric MIND) ";
-// Its nodes gather their pulls. For the others the voxels spread them, with mirrored slopes in the moving
-// image's outer half voxel. Masks keep those out.
+// Its nodes gather their forces. For the others the voxels scatter them, with mirrored derivatives in the
+// moving image's outer half voxel. Masks keep those out.
 const std::string field = "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 2.3) ";
 const std::string spline = "(Transform BSplineTransform) ";
 const std::string euler = "(Transform EulerTransform) ";
@@ -30,7 +30,8 @@ void expectReferenceResults(Backend& backend, const std::string& entries, const 
   EXPECT_EQ(row.terms[0].result.drawn, reference.sharedCount());
   EXPECT_EQ(row.terms[0].result.valid, reference.validCount());
   EXPECT_NEAR(row.value() / reference.valueNear(present), 1, 1e-4);
-  expectSlopes(stage, std::bind_front(&ReferenceDenseMetric::valueNear, &reference), parameters, gradient, 2);
+  expectDerivatives(stage, std::bind_front(&ReferenceDenseMetric::valueNear, &reference), parameters,
+                    gradient, 2);
 }
 
 // A device compiles a program for each metric, dimension, set of orders and kind of chain.
@@ -67,7 +68,7 @@ TEST_P(DenseMetrics, IgnoreTheScaleAndOffsetOfIntensities) {
   expectReferenceResults(backend(), mind + field, inputs);
 }
 
-TEST_P(DenseMetrics, BlankImagesPullNowhere) {
+TEST_P(DenseMetrics, BlankImagesExertNoForce) {
   const StageInputs inputs = sceneOf(2, 2, Plain);
   std::ranges::fill(inputs.moving.values<float>(), 0);
   for (const std::string& entries : {correlation + field, mind + field})
@@ -86,7 +87,7 @@ TEST_P(DenseMetrics, WildParametersAreRefusedAndLeaveNoTrace) {
   EXPECT_EQ(stage.evaluate().row.gradientNorm, before);
 }
 
-double diffusionOf(const std::shared_ptr<const Transform>& transform) {
+double diffusionOf(const std::shared_ptr<const TransformBase>& transform) {
   const DisplacementGrid& grid = *transform->grid();
   const Geometry& nodes = grid.geometry;
   double sum = 0;
@@ -106,7 +107,7 @@ TEST_P(DenseMetrics, Diffusion) {
     const Parameters parameters = stage.displace(1);
     const auto [row, gradient] = stage.evaluate();
     EXPECT_NEAR(row.value() / diffusionOf(stage.plan.model->transform()), 1, 1e-5);
-    expectSlopes(stage, diffusionOf, parameters, gradient);
+    expectDerivatives(stage, diffusionOf, parameters, gradient);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "Common/Specialise.h"
+#include "Common/Base/Specialise.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/Logger.h"
 #include "Testing/Support/Environment.h"
@@ -59,8 +59,8 @@ void expectReferenceResults(Backend& backend, const std::string& entries, const 
   const double noise = entries.starts_with(information) ? 2e-6 : 1e-12;
   EXPECT_NEAR(row.value(), reference.value(), 5e-5 * std::abs(reference.value()) + noise);
   EXPECT_NEAR(row.gradientNorm, normOf(gradient), 1e-5 * normOf(gradient));
-  expectSlopes(stage, std::bind_front(&ReferenceMetric::valueNear, &reference), parameters, gradient,
-               samples.size() < 10000 ? 3 : 1);
+  expectDerivatives(stage, std::bind_front(&ReferenceMetric::valueNear, &reference), parameters, gradient,
+                    samples.size() < 10000 ? 3 : 1);
 }
 
 std::string randomSettings(RandomTransforms& random, int dimension, bool avoidsVoxels) {
@@ -316,7 +316,7 @@ TEST_P(BadScenes, WildParametersLeaveNoValidSampleAndNoTrace) {
   EXPECT_EQ(stage.evaluate().row.gradientNorm, before.row.gradientNorm);
 }
 
-TEST_P(BadScenes, BlankImagesPullNowhere) {
+TEST_P(BadScenes, BlankImagesExertNoForce) {
   const StageInputs inputs = sceneOf(10, 2, Plain);
   std::ranges::fill(inputs.moving.values<float>(), 0);
   for (const std::string& entries :

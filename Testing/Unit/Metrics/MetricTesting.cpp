@@ -10,7 +10,7 @@ namespace {
 using Nodes = std::vector<Vector>;
 
 // The stage's transform, for parameters that float could not tell apart.
-std::shared_ptr<const Transform> transformAt(const TestStage& stage, const Nodes& nodes) {
+std::shared_ptr<const TransformBase> transformAt(const TestStage& stage, const Nodes& nodes) {
   const int dimension = stage.inputs.fixed.geometry().dimension;
   if (stage.basis.order > 0) {
     DisplacementGrid grid{stage.plan.model->transform()->grid()->geometry, stage.basis.order};
@@ -67,8 +67,8 @@ StageInputs levelInputsOf(const TestStage& stage) {
   return level;
 }
 
-void expectSlopes(const TestStage& stage, const ValueNear& valueNear, const Parameters& parameters,
-                  const Parameters& scaledGradient, int directions) {
+void expectDerivatives(const TestStage& stage, const ValueNear& valueNear, const Parameters& parameters,
+                       const Parameters& scaledGradient, int directions) {
   const double step =
       stage.keys.require<std::string>("Metric") == "TransformBendingEnergyPenalty" ? 1e-2 : 1e-6;
   const int lanes = stage.basis.order == 0 ? 3 : stage.inputs.fixed.geometry().dimension;

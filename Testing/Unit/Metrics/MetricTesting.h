@@ -16,10 +16,10 @@ StageInputs levelInputsOf(const TestStage& stage);
 
 double normOf(const Parameters& gradient);
 
-using ValueNear = std::function<double(const std::shared_ptr<const Transform>&)>;
+using ValueNear = std::function<double(const std::shared_ptr<const TransformBase>&)>;
 
 // Along a random direction, the slopes differ by about the norm of the gradient's error.
-void expectSlopes(const TestStage& stage, const ValueNear& valueNear, const Parameters& parameters,
-                  const Parameters& scaledGradient, int directions = 3);
+void expectDerivatives(const TestStage& stage, const ValueNear& valueNear, const Parameters& parameters,
+                       const Parameters& scaledGradient, int directions = 3);
 
 }  // namespace warpix::testing

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <set>
 
-#include "Common/Regions.h"
+#include "Common/Image/Regions.h"
 #include "Components/Metrics/Series/PairMath.h"
 #include "Components/Transforms/FrameChain.h"
 #include "OpenCL/Context.h"
@@ -200,7 +200,7 @@ class SeriesMetric : public OnBothBackends {
   static bool checksAll() { return GetParam() == BackendKind::Native; }
 };
 
-TEST_P(SeriesMetric, VarianceHasItsDefinitionsValueAndSlope) {
+TEST_P(SeriesMetric, VarianceHasItsDefinitionsValueAndDerivative) {
   check(4, variance + cyclic, stack("BSpline"));
   if (!checksAll()) return;
   check(3, variance + stack("Translation"));
@@ -209,7 +209,7 @@ TEST_P(SeriesMetric, VarianceHasItsDefinitionsValueAndSlope) {
   check(3, variance + "(Transform BSplineTransform) (BSplineInterpolationOrder 2)", cyclic);
 }
 
-TEST_P(SeriesMetric, EigenvaluesHaveTheirDefinitionsValueAndSlope) {
+TEST_P(SeriesMetric, EigenvaluesHaveTheirDefinitionsValueAndDerivative) {
   check(3, pca + stack("AffineLog"));
   check(3, pca + stack("Euler"), stack("Translation"));
   if (!checksAll()) return;
@@ -218,7 +218,7 @@ TEST_P(SeriesMetric, EigenvaluesHaveTheirDefinitionsValueAndSlope) {
   check(3, pca + stack("BSpline") + "(BSplineTransformSplineOrder 1) (BSplineInterpolationOrder 5)");
 }
 
-TEST_P(SeriesMetric, OtherMetricsHaveTheirDefinitionsValueAndSlope) {
+TEST_P(SeriesMetric, OtherMetricsHaveTheirDefinitionsValueAndDerivative) {
   check(4, displacement + cyclic, cyclic);
   if (!checksAll()) return;
   check(4, displacement + "(Transform BSplineTransform)", "(Transform BSplineTransform)");

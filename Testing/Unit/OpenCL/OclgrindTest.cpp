@@ -5,8 +5,8 @@
 #include <regex>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/OutputFile.h"
-#include "Common/ParameterFile.h"
+#include "Common/IO/OutputFile.h"
+#include "Common/Parameters/ParameterFile.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "OpenCL/EmbeddedSources.h"
 #include "OpenCL/Queue.h"
@@ -131,7 +131,7 @@ class Oclgrind : public ::testing::Test {
       "(Optimizer RegularStepGradientDescent) (MaximumStepLength 0.6) (MovingRigidityImageName " +
           (folder_ / "mMask.mha").string() + ")",
       dense_};
-  // Alone, its nodes gather their pulls.
+  // Alone, its nodes gather their forces.
   const Words gathering_{dense_};
   // The simulator answers as a GPU and as a CPU, and kernels are launched differently on the two.
   std::map<std::string, std::string> environment_{{"WARPIX_DEVICE", "gpu"},

@@ -90,7 +90,7 @@ TEST(JacobianStatistics, TakeEveryVoxelIfMorePointsAreAskedFor) {
   RandomTransforms random(1);
   const Geometry fixed = random.geometry(2);
   TestStage stage(nativeBackend(), "", imagePair(random, fixed));
-  EXPECT_EQ(std::ssize(stage.level->problem().spreadPoints(1'000'000'000)), fixed.voxelCount());
+  EXPECT_EQ(std::ssize(stage.level->problem().gridPoints(1'000'000'000)), fixed.voxelCount());
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 #include <bit>
 
-#include "Common/DeviceControls.h"
-#include "Common/Parallel.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/DeviceControls.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/Logger.h"
 #include "Testing/Support/Environment.h"

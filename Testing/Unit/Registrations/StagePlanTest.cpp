@@ -1,4 +1,4 @@
-#include "Components/Registrations/KnownKeys.h"
+#include "Components/Factory/KnownKeys.h"
 #include "Testing/Unit/Registrations/TestStage.h"
 #include "Testing/Unit/Transforms/TransformTesting.h"
 

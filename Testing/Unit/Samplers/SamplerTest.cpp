@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "Common/Bounds.h"
+#include "Common/Image/Bounds.h"
 #include "Testing/Unit/Registrations/TestStage.h"
 #include "Testing/Unit/Transforms/TransformTesting.h"
 

@@ -87,7 +87,7 @@ TEST_P(Starts, EveryKernelOnSmallImages) {
 }
 
 TEST(Rotations, SpreadLeavesNoWideGap) {
-  const std::vector<Matrix> rotations = spreadRotations(600, 3);
+  const std::vector<Matrix> rotations = uniformRotations(600, 3);
   RandomTransforms random(1);
   for (int i = 0; i < 50; ++i) {
     const Vector angles = random.vector(3, 3.14);

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <random>
 
-#include "Common/PixelType.h"
+#include "Common/Image/PixelType.h"
 #include "OpenCL/DeviceInfo.h"
 #include "OpenCL/OpenCLSetup.h"
 #include "Testing/Support/Environment.h"

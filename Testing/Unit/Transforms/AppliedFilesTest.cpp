@@ -1,7 +1,7 @@
 // Debian's elastix lacks the two affine forms. The expected points are those of itk-elastix 0.25.4.
 
-#include "Common/OutputFile.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Common/IO/OutputFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Support/ScratchFolder.h"
 #include "Testing/Unit/Transforms/TransformTesting.h"
 

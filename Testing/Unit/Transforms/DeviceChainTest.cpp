@@ -1,6 +1,6 @@
 #include "Components/Transforms/DeviceChain.h"
 
-#include "Common/Frames.h"
+#include "Common/Compute/Frames.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Unit/Transforms/TransformTesting.h"
 

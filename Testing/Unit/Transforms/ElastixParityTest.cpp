@@ -3,11 +3,11 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/OutputFile.h"
+#include "Common/IO/OutputFile.h"
+#include "Components/Models/BSplineGrid.h"
+#include "Components/Models/Scales.h"
 #include "Components/Samplers/SampleGrid.h"
-#include "Components/Transforms/BSplineGrid.h"
-#include "Components/Transforms/Scales.h"
-#include "Components/Transforms/TransformFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Support/RunProgram.h"
 #include "Testing/Support/ScratchFolder.h"

@@ -1,4 +1,4 @@
-#include "Components/Transforms/Flow.h"
+#include "Components/Models/Flow.h"
 
 #include "Components/Samplers/SampleGrid.h"
 #include "Testing/Support/TestBackends.h"
@@ -27,7 +27,7 @@ class Flows : public OnBothBackends {
     backend().write(buffer, std::as_bytes(std::span(vectors)));
   }
 
-  std::shared_ptr<const Transform> transform() {
+  std::shared_ptr<const TransformBase> transform() {
     stage_->plan.model->setParameters(backend().download<math::float4>(nodes_, grid_.voxelCount()));
     return stage_->plan.model->transform();
   }

@@ -1,8 +1,8 @@
-#include "Components/Transforms/Inverse.h"
+#include "Components/Inverses/Inverse.h"
 
+#include "Components/Inverses/SmoothChain.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
-#include "Components/Transforms/SmoothChain.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Unit/Transforms/TransformTesting.h"
 

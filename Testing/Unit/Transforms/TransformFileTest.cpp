@@ -1,9 +1,9 @@
-#include "Components/Transforms/TransformFile.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 
 #include <fstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/OutputFile.h"
+#include "Common/IO/OutputFile.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Support/ScratchFolder.h"

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "Common/Error.h"
-#include "Common/ParameterFile.h"
-#include "Common/Space.h"
+#include "Common/Base/Error.h"
+#include "Common/Image/Space.h"
+#include "Common/Parameters/ParameterFile.h"
 
 namespace warpix::testing {
 

@@ -1,0 +1,109 @@
+#include "Common/Base/MemoryLimits.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <fstream>
+#include <string>
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kibibyte = 1024;
+
+// The host program's locale may take a blank for a separator of thousands.
+std::optional<size_t> leadingNumber(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  size_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc()) return number;
+  return std::nullopt;
+}
+
+// From a file with lines such as "MemAvailable: 123 kB".
+std::optional<size_t> numberAfter(std::string_view label, const fs::path& path) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with(label)) return leadingNumber(std::string_view(line).substr(label.size()));
+  }
+  return std::nullopt;
+}
+
+std::optional<size_t> numberIn(const fs::path& path) { return numberAfter("", path); }
+
+size_t leftOf(size_t limit, size_t used) { return limit - std::min(limit, used); }
+
+struct ControlGroupFiles {
+  const char* mount;
+  const char* limit;
+  const char* usage;
+  const char* reclaimable;  // counted as usage, but given up on demand
+};
+constexpr ControlGroupFiles version1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
+                                     "total_inactive_file"};
+constexpr ControlGroupFiles version2{"sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"};
+
+// Batch systems set the limit on an ancestor of the process's group.
+size_t leftInGroup(const fs::path& root, const ControlGroupFiles& files, const fs::path& group) {
+  size_t left = SIZE_MAX;
+  for (fs::path level = group.relative_path();; level = level.parent_path()) {
+    const fs::path folder = root / files.mount / level;
+    if (const auto limit = numberIn(folder / files.limit)) {
+      const size_t used = leftOf(numberIn(folder / files.usage).value_or(0),
+                                 numberAfter(files.reclaimable, folder / "memory.stat").value_or(0));
+      left = std::min(left, leftOf(*limit, used));
+    }
+    if (level.empty()) return left;
+  }
+}
+
+size_t leftInControlGroups(const fs::path& root) {
+  size_t left = SIZE_MAX;
+  std::ifstream file(root / "proc/self/cgroup");
+  std::string number, controllers, group;
+  while (std::getline(file, number, ':') && std::getline(file, controllers, ':') &&
+         std::getline(file, group)) {
+    if (controllers.empty()) left = std::min(left, leftInGroup(root, version2, group));
+    if (controllers == "memory") left = std::min(left, leftInGroup(root, version1, group));
+  }
+  return left;
+}
+
+size_t leftInAddressSpace(const fs::path& root) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;
+  return leftOf(limit.rlim_cur, numberAfter("VmSize:", root / "proc/self/status").value_or(0) * kibibyte);
+}
+
+size_t leftInMachine(const fs::path& root) {
+  const auto available = numberAfter("MemAvailable:", root / "proc/meminfo");
+  return available ? *available * kibibyte : SIZE_MAX;
+}
+
+}  // namespace
+
+std::optional<size_t> parseMemorySize(std::string_view text) {
+  double bytes = 0;
+  const char* last = text.data() + text.size();
+  const auto [unit, problem] = std::from_chars(text.data(), last, bytes, std::chars_format::fixed);
+  if (problem != std::errc() || last - unit > 1) return std::nullopt;
+  if (unit != last) {
+    const size_t power =
+        std::string_view("KMGT").find(static_cast<char>(std::toupper(static_cast<unsigned char>(*unit))));
+    if (power == std::string_view::npos) return std::nullopt;
+    bytes *= std::pow(kibibyte, power + 1);
+  }
+  if (bytes >= 1 && bytes < static_cast<double>(PTRDIFF_MAX)) return static_cast<size_t>(bytes);
+  return std::nullopt;
+}
+
+size_t availableHostMemory(const fs::path& root) {
+  return std::min({leftInMachine(root), leftInControlGroups(root), leftInAddressSpace(root)});
+}
+
+}  // namespace warpix

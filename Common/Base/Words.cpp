@@ -1,0 +1,45 @@
+#include "Common/Base/Words.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "Common/Base/TextLines.h"
+
+namespace warpix {
+
+std::string_view Words::next() {
+  const auto isBlank = [&](size_t at) {
+    return text_[at] == ' ' || (text_[at] >= '\t' && text_[at] <= '\r');
+  };
+  size_t start = end_;
+  while (start < text_.size() && isBlank(start)) ++start;
+  if (start == text_.size()) return {};
+  start_ = end_ = start;
+  while (end_ < text_.size() && !isBlank(end_)) ++end_;
+  return text_.substr(start_, end_ - start_);
+}
+
+size_t Words::line() const { return 1 + std::ranges::count(text_.substr(0, start_), '\n'); }
+
+std::optional<double> numberIn(std::string_view word) {
+  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
+  double number = 0;
+  const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), number);
+  if (problem != std::errc() || end != word.data() + word.size()) return std::nullopt;
+  return number;
+}
+
+std::string lowerCase(std::string_view word) {
+  std::string lower(word);
+  // std::tolower follows the host program's locale, and a Turkish I is no i.
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string quotedWord(std::string_view word) { return fmt::format("\"{}\"", shortened(word, 40)); }
+
+}  // namespace warpix

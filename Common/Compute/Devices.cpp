@@ -1,0 +1,153 @@
+#include "Common/Compute/Devices.h"
+
+#include <future>
+
+#include "Common/Base/Error.h"
+#include "Common/Base/Log.h"
+#include "Common/Base/Phases.h"
+#include "OpenCL/Context.h"
+#include "OpenCL/DeviceSelection.h"
+#include "OpenCL/Logger.h"
+#include "OpenCL/OpenCLSetup.h"
+#include "OpenCL/Queue.h"
+
+namespace warpix {
+namespace {
+
+using Cause = opencl::Error::Cause;
+using Choice = DeviceControls::Choice;
+
+std::shared_ptr<opencl::Logger> loggerFor(const DeviceRequest& request) {
+  auto usual = opencl::defaultLogger();
+  if (request.logPrefix.empty()) return usual;
+  auto own = std::make_shared<opencl::Logger>(request.logPrefix, request.logFolder);
+  return own->path() == usual->path() ? usual : own;
+}
+
+// Whether the queue is still good for other work.
+bool survives(opencl::Queue& queue, const opencl::Error& problem, opencl::Logger& logger) {
+  if (problem.cause() == Cause::Driver) return false;
+  try {
+    queue.finish();
+    return true;
+  } catch (const opencl::Error& later) {
+    logger.write(later.what());
+    return false;
+  }
+}
+
+}  // namespace
+
+// Its destructor waits for the thread.
+struct Devices::Opening {
+  std::shared_future<void> done;
+};
+
+Devices::Devices(Log& log, const DeviceRequest& request)
+    : log_(log),
+      controls_(request),
+      openclLog_(loggerFor(request)),
+      native_(makeNativeBackend(controls_.hostMemory.value_or(SIZE_MAX))) {
+  if (!controls_.warning.empty()) log_.warning(controls_.warning);
+  const auto existing = controls_.choice == Choice::None ? opencl::defaultContext() : nullptr;
+  const bool isTooSmall = request.isSmallJob && !controls_.isAnySet() && !existing;
+  if (controls_.choice == Choice::Native || isTooSmall) return;
+  const auto open = [this, existing] {
+    const auto context = existing ? existing : opencl::Context::shared(controls_.select(*openclLog_));
+    device_ = makeOpenCLBackend(context, openclLog_, controls_.deviceMemory.value_or(SIZE_MAX));
+  };
+  // Deferred only if the system has no thread to spare.
+  opening_ = std::make_unique<Opening>(Opening{std::async(std::launch::async | std::launch::deferred, open)});
+}
+
+Devices::~Devices() = default;
+
+Backend& Devices::preferred() {
+  if (preferred_ == nullptr) preferred_ = &awaitDevice();
+  return *preferred_;
+}
+
+void Devices::run(std::string_view part, const std::function<void(Backend&)>& work) {
+  if (&preferred() == native_.get() || !tryOnDevice(part, work)) runNatively(part, work);
+}
+
+void Devices::runNatively(std::string_view part, const std::function<void(Backend&)>& work) {
+  work(*native_);
+  log_.detail(fmt::format("{} was computed by {}.", part, native_->name()));
+}
+
+Backend& Devices::awaitDevice() {
+  const InPhase phase(Phase::StartUp);
+  if (!opening_) {
+    const char* reason =
+        controls_.choice == Choice::Native ? "" : ": the job is too small to repay starting a GPU";
+    log_.info(fmt::format("Running on {}{}.", native_->name(), reason));
+    return *native_;
+  }
+  try {
+    opening_->done.get();
+  } catch (const opencl::Error& problem) {
+    explainAbsence(problem);
+    return *native_;
+  }
+  log_.info(fmt::format("Running on {}.", device_->name()));
+  if (!device_->queue()->device().hasDouble) {
+    log_.detail(
+        "This device has no double support. It is used all the same, as its share of the work needs none.");
+  }
+  return *device_;
+}
+
+void Devices::explainAbsence(const opencl::Error& problem) {
+  openclLog_->write(problem.what());
+  if (controls_.requiresDevice) {
+    throw Error("WARPIX_REQUIRE_DEVICE=1 forbids a fall-back to the CPU, and there is no device to use. {}{}",
+                controls_.isAutomatic() ? "" : fmt::format("Cannot use {}. ", controls_.origin),
+                problem.what());
+  }
+  if (problem.cause() != Cause::NoDevice) {
+    log_.warning(
+        fmt::format("The OpenCL device cannot be opened. {}{}", problem.summary(), pointerToDetails()));
+    log_.info(fmt::format("Running on {}.", native_->name()));
+  } else if (controls_.isAutomatic()) {
+    log_.info(fmt::format("Running on {}: no OpenCL GPU was found.", native_->name()));
+    log_.detail(problem.summary());
+  } else {
+    log_.warning(fmt::format("Cannot use {}. {}", controls_.origin, problem.summary()));
+    log_.info(fmt::format("Running on {}.", native_->name()));
+  }
+}
+
+bool Devices::tryOnDevice(std::string_view part, const std::function<void(Backend&)>& work) {
+  try {
+    work(*device_);
+    device_->queue()->finish();
+    log_.detail(fmt::format("{} was computed by {}.", part, device_->name()));
+    return true;
+  } catch (const opencl::Error& problem) {
+    explainFallBack(part, problem);
+    return false;
+  }
+}
+
+void Devices::explainFallBack(std::string_view part, const opencl::Error& problem) {
+  const std::string lead = fmt::format("{} cannot be computed by {}.", part, device_->name());
+  openclLog_->write(fmt::format("{} {}", lead, problem.what()));
+  const bool isCapped = problem.cause() == Cause::Memory && controls_.deviceMemory;
+  const char* hint = isCapped ? " A larger WARPIX_DEVICE_MEMORY may help." : "";
+  if (controls_.requiresDevice) {
+    throw Error("{} WARPIX_REQUIRE_DEVICE=1 forbids a fall-back to the CPU. {}{}", lead, problem.what(),
+                hint);
+  }
+  if (!survives(*device_->queue(), problem, *openclLog_)) preferred_ = native_.get();
+  log_.warning(fmt::format("{} {}{} The CPU takes over {}.{}", lead, problem.summary(), hint,
+                           preferred_ == native_.get() ? "the rest of the job" : "this part",
+                           pointerToDetails()));
+}
+
+std::string Devices::pointerToDetails() const {
+  return openclLog_->hasFile() ? fmt::format(" See {} for details.", openclLog_->path().filename().string())
+                               : "";
+}
+
+}  // namespace warpix

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "Common/Base/Log.h"
+#include "Common/IO/VtkMesh.h"
+
+namespace warpix {
+
+// A point without a place, such as one that has no inverse, is NaN on every axis.
+struct PointFile {
+  std::vector<Vector> points{};
+  bool holdsIndices = false;  // whole numbers; else world coordinates
+  std::optional<VtkFrame> mesh{};
+};
+
+bool isVtkName(const std::filesystem::path& path);
+
+// The name's ending selects VTK or elastix's text. Both throw Error.
+PointFile readPointFile(const std::filesystem::path& path, int dimension, Log& log);
+void writePointFile(const std::vector<Vector>& points, int dimension, const std::optional<VtkFrame>& mesh,
+                    const std::filesystem::path& path);
+
+// Halves go up, as in ITK.
+inline Vector nearestIndex(const Vector& index) { return (index.array() + 0.5).floor(); }
+
+}  // namespace warpix

@@ -1,0 +1,73 @@
+#include "Common/Image/PixelConversion.h"
+
+#include <atomic>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "Common/Base/Parallel.h"
+
+namespace warpix {
+namespace {
+
+template <class To, class From>
+To saturated(From value, int64_t& clipped) {
+  using Limits = std::numeric_limits<To>;
+  bool fits = true;
+  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    value = std::isnan(value) ? 0 : std::rint(value);
+    fits = value >= static_cast<double>(Limits::min()) && value < static_cast<double>(Limits::max()) + 1;
+  } else if constexpr (std::is_integral_v<To>) {
+    fits = std::in_range<To>(value);
+  }
+  if (fits) return static_cast<To>(value);
+  ++clipped;
+  return value > 0 ? Limits::max() : Limits::min();
+}
+
+template <class To, class From>
+int64_t convertRun(const From* from, To* to, int64_t count) {
+  int64_t clipped = 0;
+  for (int64_t i = 0; i < count; ++i) to[i] = saturated<To>(from[i], clipped);
+  return clipped;
+}
+
+}  // namespace
+
+Image convertPixels(const Image& image, PixelType type, int64_t& clipped) {
+  if (image.pixelType() == type) return image;
+  ImageInfo info = image.info();
+  info.pixelType = type;
+  Image result(info);
+  std::atomic<int64_t> total = 0;
+  parallelFor(static_cast<int64_t>(info.valueCount()), 1 << 16, [&](int64_t begin, int64_t end) {
+    visitPixelType(image.pixelType(), [&]<class From>(From) {
+      visitPixelType(type, [&]<class To>(To) {
+        total += convertRun(&image.values<From>()[begin], &result.values<To>()[begin], end - begin);
+      });
+    });
+  });
+  clipped += total;
+  return result;
+}
+
+Image channelsAsPlanes(const Image& image) {
+  const int channels = image.info().channels;
+  if (channels == 1) return image;
+  Geometry geometry = image.geometry();
+  const int64_t voxels = geometry.voxelCount();
+  geometry.size.at(geometry.dimension++) = channels;
+  Image planes({geometry, image.pixelType()});
+  parallelFor(voxels, 1 << 14, [&](int64_t begin, int64_t end) {
+    visitPixelType(image.pixelType(), [&]<class T>(T) {
+      for (int channel = 0; channel < channels; ++channel) {
+        const T* from = image.values<T>().data() + channel;
+        T* to = planes.values<T>().data() + channel * voxels;
+        for (int64_t i = begin; i < end; ++i) to[i] = from[i * channels];
+      }
+    });
+  });
+  return planes;
+}
+
+}  // namespace warpix

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "Common/Image/Image.h"
+
+namespace warpix {
+
+// Exact wherever the new type can be: integers are rounded and saturated, and NaN becomes 0. Adds the
+// number of saturated values to `clipped`. An image that has the type already is returned as it is.
+Image convertPixels(const Image& image, PixelType type, int64_t& clipped);
+
+// The channels of an image one after the other, along an axis after its last.
+Image channelsAsPlanes(const Image& image);
+
+}  // namespace warpix

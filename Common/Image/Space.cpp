@@ -1,0 +1,52 @@
+#include "Common/Image/Space.h"
+
+#include <Eigen/LU>
+
+namespace warpix {
+
+AffineMap AffineMap::after(const AffineMap& first) const {
+  return {linear * first.linear, (*this)(first.offset)};
+}
+
+AffineMap AffineMap::inverse() const {
+  const Matrix back = inverseOf(linear);
+  return {back, -(back * offset)};
+}
+
+Matrix inverseOf(const Matrix& matrix) { return matrix.inverse(); }
+double determinantOf(const Matrix& matrix) { return matrix.determinant(); }
+
+Vector toVector(const Index& index) {
+  Vector vector;
+  for (int axis = 0; axis < spaceAxes; ++axis) vector[axis] = static_cast<double>(index[axis]);
+  return vector;
+}
+
+Matrix directionOf(const Geometry& geometry) {
+  Matrix direction;
+  for (int row = 0; row < spaceAxes; ++row) {
+    for (int axis = 0; axis < spaceAxes; ++axis) direction(row, axis) = geometry.direction[row][axis];
+  }
+  return direction;
+}
+
+AffineMap indexToWorld(const Geometry& geometry) {
+  AffineMap map{directionOf(geometry), Vector::Zero()};
+  for (int axis = 0; axis < spaceAxes; ++axis) {
+    map.linear.col(axis) *= geometry.spacing[axis];
+    map.offset[axis] = geometry.origin[axis];
+  }
+  return map;
+}
+
+AffineMap worldToIndex(const Geometry& geometry) { return indexToWorld(geometry).inverse(); }
+
+Vector centreOf(const Geometry& geometry) {
+  return indexToWorld(geometry)((toVector(geometry.size) - Vector::Ones()) / 2);
+}
+
+double finestSpacingOf(const Geometry& geometry) {
+  return *std::min_element(geometry.spacing.begin(), geometry.spacing.begin() + geometry.dimension);
+}
+
+}  // namespace warpix

@@ -1,0 +1,353 @@
+#include "Components/Factory/TransformReaders.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+
+#include "Common/Base/Error.h"
+#include "Common/Base/MemoryNeed.h"
+#include "Common/Base/NearestNames.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ItkTransformFile.h"
+#include "Components/Transforms/AffineForms.h"
+#include "Components/Transforms/FrameChain.h"
+#include "Components/Transforms/GridKeys.h"
+#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/SeriesTransforms.h"
+#include "Components/Transforms/SplineKernelTransform.h"
+#include "Jobs/TransformFiles/ItkImport.h"
+
+namespace warpix {
+namespace {
+
+using TransformPointer = std::shared_ptr<const TransformBase>;
+
+// Older elastix can put the parameters in a file of raw doubles.
+std::vector<double> readBinaryParameters(const std::filesystem::path& path, int64_t count) {
+  const auto bytes = count * static_cast<int64_t>(sizeof(double));
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  if (!file) throw Error("{} cannot be read; check its permissions.", path.string());
+  if (const int64_t length = file.tellg(); length != bytes) {
+    throw Error("{} has {} bytes, but {} transform parameters take {}. Copy the file again.", path.string(),
+                length, count, bytes);
+  }
+  std::vector<double> values(count);
+  file.seekg(0).read(reinterpret_cast<char*>(values.data()), bytes);
+  if (!file ||
+      !std::ranges::all_of(values, [](double value) { return std::abs(value) <= largestPlaceValue; })) {
+    throw Error("{} is damaged: it must hold finite doubles. Copy the file again.", path.string());
+  }
+  return values;
+}
+
+// `owner` says what needs that many, such as "a 3-D AffineTransform".
+std::vector<double> readParameters(const TransformSource& source, int64_t count, const std::string& owner) {
+  const ParameterMap& keys = source.keys;
+  if (keys.get<int64_t>("NumberOfParameters", count) != count) {
+    keys.reject("NumberOfParameters", fmt::format("does not fit {}, which has {}.", owner, count));
+  }
+  if (keys.get<bool>("UseBinaryFormatForTransformationParameters", false)) {
+    return readBinaryParameters(source.fileNamedBy("TransformParameters"), count);
+  }
+  std::vector<double> values = placeValues(keys, "TransformParameters");
+  if (std::ssize(values) != count) {
+    keys.reject("TransformParameters",
+                fmt::format("has {} values, but {} needs {}.", values.size(), owner, count));
+  }
+  return values;
+}
+
+std::vector<double> readLinearParameters(const TransformSource& source, int beforeTranslation) {
+  return readParameters(
+      source, beforeTranslation + source.dimension,
+      fmt::format("a {}-D {}", source.dimension, source.keys.require<std::string>("Transform")));
+}
+
+Vector vectorAt(const std::vector<double>& values, int first, int count) {
+  Vector vector = Vector::Zero();
+  std::copy_n(values.begin() + first, count, vector.data());
+  return vector;
+}
+
+Vector readCentre(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  if (const auto point = findVector(keys, "CenterOfRotationPoint", source.dimension)) return *point;
+  // The oldest files give an index of the fixed image.
+  if (const auto index = findVector(keys, "CenterOfRotation", source.dimension)) {
+    const Vector start = findVector(keys, "Index", source.dimension).value_or(Vector::Zero());
+    return indexToWorld(readGridKeys(keys, "", source.dimension))(*index - start);
+  }
+  keys.reject("CenterOfRotationPoint", "is missing; give the centre of rotation in world coordinates.");
+}
+
+TransformPointer readTranslation(const TransformSource& source) {
+  return std::make_shared<TranslationTransform>(
+      source.dimension, vectorAt(readLinearParameters(source, 0), 0, source.dimension));
+}
+
+TransformPointer readEuler(const TransformSource& source) {
+  const int dimension = source.dimension;
+  if (dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions; use AffineTransform.");
+  const int angles = EulerTransform::angleCount(dimension);
+  const std::vector<double> values = readLinearParameters(source, angles);
+  return std::make_shared<EulerTransform>(dimension, vectorAt(values, 0, angles),
+                                          vectorAt(values, angles, dimension), readCentre(source),
+                                          source.keys.get<bool>("ComputeZYX", false));
+}
+
+TransformPointer readSimilarity(const TransformSource& source) {
+  if (source.dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions; use AffineTransform.");
+  const std::vector<double> values = readLinearParameters(source, source.dimension == 2 ? 2 : 4);
+  const Vector centre = readCentre(source);
+  if (source.dimension == 2)
+    return std::make_shared<SimilarityTransform>(2, values[0], vectorAt(values, 1, 1), vectorAt(values, 2, 2),
+                                                 centre);
+  return std::make_shared<SimilarityTransform>(3, values[6], vectorAt(values, 0, 3), vectorAt(values, 3, 3),
+                                               centre);
+}
+
+// The matrix comes from the parameters before the translation.
+TransformPointer readMatrixTransform(const TransformSource& source, int count,
+                                     Matrix (*matrixOf)(std::span<const double>, int dimension)) {
+  const std::vector<double> values = readLinearParameters(source, count);
+  const Matrix matrix = matrixOf(values, source.dimension);
+  if (!(matrix.array().abs() <= largestPlaceValue).all())
+    source.keys.reject("TransformParameters", "gives a matrix that overflows. Check the values.");
+  return std::make_shared<AffineTransform>(source.dimension, matrix,
+                                           vectorAt(values, count, source.dimension), readCentre(source));
+}
+
+TransformPointer readAffine(const TransformSource& source) {
+  return readMatrixTransform(source, source.dimension * source.dimension, matrixByRows);
+}
+
+TransformPointer readAffineLog(const TransformSource& source) {
+  return readMatrixTransform(source, source.dimension * source.dimension, matrixOfLogarithm);
+}
+
+TransformPointer readAffineDTI(const TransformSource& source) {
+  if (source.dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions; use AffineTransform.");
+  return readMatrixTransform(source, source.dimension == 2 ? 5 : 9, matrixOfFactors);
+}
+
+std::vector<Vector> pointsIn(const std::vector<double>& values, int dimension) {
+  std::vector<Vector> points(values.size() / dimension);
+  for (int i = 0; i < std::ssize(points); ++i) points[i] = vectorAt(values, i * dimension, dimension);
+  return points;
+}
+
+SplineKernel readKernel(const ParameterMap& keys, int dimension) {
+  const auto name = std::ranges::find(SplineKernel::names, keys.require<std::string>("SplineKernelType"));
+  if (dimension > 2 && name == SplineKernel::names.end())
+    keys.reject("SplineKernelType",
+                fmt::format("is not a kernel. Use {}.", fmt::join(SplineKernel::names, ", ")));
+  const auto number = [&](const char* key, double fallback) {
+    return keys.count(key) > 0 ? placeValues(keys, key).front() : fallback;
+  };
+  return {dimension == 2 ? SplineKernel::ThinPlateR2LogR
+                         : static_cast<SplineKernel::Type>(name - SplineKernel::names.begin()),
+          number("SplinePoissonRatio", 0.3), number("SplineRelaxationFactor", 0)};
+}
+
+// The spline solves a dense system, with one equation for that many of the key's values.
+void checkLandmarkCount(const ParameterMap& keys, const char* key, int valuesPerEquation) {
+  constexpr double mostEquations = 30000;
+  const double equations = static_cast<double>(keys.count(key)) / valuesPerEquation;
+  const std::optional<std::string> shortage =
+      equations > mostEquations ? fmt::format("is above the limit of {}", mostEquations)
+                                : memoryShortage(2 * sizeof(double) * equations * equations);
+  if (!shortage) return;
+  keys.reject(key, fmt::format("gives a system of {} equations, which {}. Use fewer landmarks.", equations,
+                               *shortage));
+}
+
+TransformPointer readSplineKernel(const TransformSource& source) {
+  constexpr auto key = "FixedImageLandmarks";
+  const int dimension = source.dimension;
+  if (dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions.");
+  const std::vector<double> landmarks = placeValues(source.keys, key);
+  if (landmarks.empty() || landmarks.size() % dimension != 0) {
+    source.keys.reject(key, fmt::format("has {} values. Give {} coordinates for each landmark.",
+                                        landmarks.size(), dimension));
+  }
+  const std::vector<double> targets =
+      readParameters(source, std::ssize(landmarks),
+                     fmt::format("a spline through {} landmarks", landmarks.size() / dimension));
+  const SplineKernel kernel = readKernel(source.keys, dimension);
+  checkLandmarkCount(source.keys, key, kernel.type >= SplineKernel::ElasticBody ? 1 : dimension);
+  return std::make_shared<SplineKernelTransform>(dimension, kernel, pointsIn(landmarks, dimension),
+                                                 pointsIn(targets, dimension));
+}
+
+// A grid without values.
+DisplacementGrid readSplineGrid(const ParameterMap& keys, int dimension) {
+  DisplacementGrid grid{readGridKeys(keys, "Grid", dimension),
+                        keys.get<int>("BSplineTransformSplineOrder", 3)};
+  if (grid.order < 1 || grid.order > 3) keys.reject("BSplineTransformSplineOrder", "must be 1, 2 or 3.");
+  return grid;
+}
+
+TransformPointer readBSpline(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  const int dimension = source.dimension;
+  DisplacementGrid grid = readSplineGrid(keys, dimension);
+  const int64_t nodes = grid.geometry.voxelCount();
+  const std::vector<double> planar = readParameters(
+      source, nodes * dimension, fmt::format("a B-spline with GridSize {}", grid.geometry.sizeText()));
+  grid.values = interleaved(planar, dimension);
+  auto name = keys.require<std::string>("Transform");
+  if (!keys.get("UseCyclicTransform", false))
+    return std::make_shared<BSplineTransform>(std::move(name), std::move(grid));
+  if (dimension < 3) keys.reject("UseCyclicTransform", "needs a series of 3 or 4 dimensions.");
+  if (!hasTimeAxis(grid.geometry))
+    keys.reject("GridDirection", "must have 0, ..., 0, 1 as its last row and column for a cyclic B-spline.");
+  return std::make_shared<CyclicBSplineTransform>(std::move(name), std::move(grid));
+}
+
+// The keys of a stack describe its frames, which have one dimension less.
+TransformSource frameSourceOf(TransformSource source) {
+  if (source.dimension-- < 3) source.keys.reject("Transform", "needs a series of 3 or 4 dimensions.");
+  return source;
+}
+
+TransformPointer readStack(const TransformSource& frame, int64_t countPerFrame,
+                           const std::function<TransformPointer(std::span<const double>)>& frameOf) {
+  const ParameterMap& keys = frame.keys;
+  const auto count = keys.require<int64_t>("NumberOfSubTransforms");
+  if (count < 1 || count > INT64_MAX / 8 / countPerFrame)
+    keys.reject("NumberOfSubTransforms", "must be the number of frames.");
+  const double origin = keys.get("StackOrigin", 0.0), spacing = keys.get("StackSpacing", 1.0);
+  if (!std::isfinite(origin)) keys.reject("StackOrigin", "must be finite.");
+  if (!(spacing > 0 && std::isfinite(spacing))) keys.reject("StackSpacing", "must be positive and finite.");
+  auto name = keys.require<std::string>("Transform");
+  const std::vector<double> values =
+      readParameters(frame, count * countPerFrame, fmt::format("this {} of {} frames", name, count));
+  StackTransform::Frames frames(count);
+  for (int64_t i = 0; i < count; ++i)
+    frames[i] = frameOf(std::span(values).subspan(i * countPerFrame, countPerFrame));
+  return std::make_shared<StackTransform>(std::move(name), frame.dimension + 1, std::move(frames), origin,
+                                          spacing);
+}
+
+template <LinearKind kind>
+TransformPointer readLinearStack(const TransformSource& source) {
+  const TransformSource frame = frameSourceOf(source);
+  const Vector centre = kind == LinearKind::Translation ? Vector::Zero() : readCentre(frame);
+  const bool computeZYX = source.keys.get("ComputeZYX", false);
+  return readStack(frame, parameterCountOf(kind, frame.dimension), [&](std::span<const double> values) {
+    TransformPointer own = linearFrameOf(kind, frame.dimension, values, centre, computeZYX);
+    if (!own->spatialJacobian(centre).allFinite())
+      source.keys.reject("TransformParameters", "gives a matrix that overflows. Check the values.");
+    return own;
+  });
+}
+
+TransformPointer readBSplineStack(const TransformSource& source) {
+  const TransformSource frame = frameSourceOf(source);
+  DisplacementGrid grid = readSplineGrid(source.keys, frame.dimension);
+  return readStack(frame, grid.geometry.voxelCount() * frame.dimension, [&](std::span<const double> values) {
+    grid.values = interleaved(values, frame.dimension);
+    return std::make_shared<BSplineTransform>("BSplineTransform", grid);
+  });
+}
+
+TransformPointer readDeformationField(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  const int order = keys.get<int>("DeformationFieldInterpolationOrder", 0);
+  if (order != 0 && order != 1)
+    keys.reject("DeformationFieldInterpolationOrder", "must be 0 (nearest) or 1 (linear).");
+  const std::filesystem::path path = source.fileNamedBy("DeformationFieldFileName");
+  Image field = readDisplacementField(path);
+  if (field.geometry().dimension != source.dimension || field.info().channels != source.dimension) {
+    keys.reject(
+        "DeformationFieldFileName",
+        fmt::format(
+            "names a {}-D image of {} per voxel; this transform needs a {}-D image of {}-vectors, as "
+            "\"transformix -def all\" writes.",
+            field.geometry().dimension,
+            field.info().channels == 1 ? "one value" : fmt::format("{} values", field.info().channels),
+            source.dimension, source.dimension));
+  }
+  if (!source.useDirectionCosines) field = field.withGeometry(field.geometry().withoutDirection());
+  return std::make_shared<DeformationFieldTransform>(path.string(), field, order);
+}
+
+struct Reader {
+  std::string_view name;
+  TransformPointer (*read)(const TransformSource&);
+};
+
+constexpr std::array readers{
+    Reader{"TranslationTransform", readTranslation},
+    Reader{"EulerTransform", readEuler},
+    Reader{"SimilarityTransform", readSimilarity},
+    Reader{"AffineTransform", readAffine},
+    Reader{"AffineLogTransform", readAffineLog},
+    Reader{"AffineDTITransform", readAffineDTI},
+    Reader{"SplineKernelTransform", readSplineKernel},
+    Reader{"BSplineTransform", readBSpline},
+    Reader{"RecursiveBSplineTransform", readBSpline},
+    Reader{"TranslationStackTransform", readLinearStack<LinearKind::Translation>},
+    Reader{"EulerStackTransform", readLinearStack<LinearKind::Euler>},
+    Reader{"AffineLogStackTransform", readLinearStack<LinearKind::Affine>},
+    Reader{"BSplineStackTransform", readBSplineStack},
+    Reader{"DeformationFieldTransform", readDeformationField},
+};
+
+// The type that ITK has for an elastix transform.
+std::string itkTypeOf(const TransformSource& source) {
+  auto name = source.keys.require<std::string>("Transform");
+  if (name == "EulerTransform" || name == "SimilarityTransform") {
+    name.insert(name.find("Transform"), fmt::format("{}D", source.dimension));
+  }
+  const bool isBSpline = name == "BSplineTransform" || name == "RecursiveBSplineTransform";
+  if (!isBSpline) return fmt::format("{0}_double_{1}_{1}", name, source.dimension);
+  return fmt::format("BSplineTransform_double_{0}_{0}_{1}", source.dimension,
+                     source.keys.get("BSplineTransformSplineOrder", 3));
+}
+
+ImportedChain importInline(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  const std::optional<std::string> type = keys.find<std::string>("ITKTransformType");
+  const char* fixed =
+      keys.has("ITKTransformFixedParameters") ? "ITKTransformFixedParameters" : "CenterOfRotationPoint";
+  return importItkTransforms({{type ? *type : itkTypeOf(source), finiteValues(keys, "ITKTransformParameters"),
+                               finiteValues(keys, fixed)}},
+                             keys.source());
+}
+
+TransformChain ofDimension(const ImportedChain& imported, const TransformSource& source, const char* key) {
+  if (imported.dimension == source.dimension) return imported.chain;
+  source.keys.reject(
+      key,
+      fmt::format("gives a {}-D transform, but the images and every transform of the chain must be {}-D.",
+                  imported.dimension, source.dimension));
+}
+
+}  // namespace
+
+TransformChain readTransform(const TransformSource& source) {
+  const auto name = source.keys.require<std::string>("Transform");
+  if (name == "File") {
+    const std::filesystem::path path = source.fileNamedBy("TransformFileName");
+    return ofDimension(importItkTransforms(readItkTransformFile(path), path.string()), source,
+                       "TransformFileName");
+  }
+  if (source.keys.has("ITKTransformParameters"))
+    return ofDimension(importInline(source), source, "ITKTransformType");
+  std::vector<std::string> known;
+  for (const Reader& reader : readers) {
+    if (reader.name == name) return {{{reader.read(source)}}};
+    known.emplace_back(reader.name);
+  }
+  const std::vector<std::string> nearest = nearestNames(name, known);
+  source.keys.reject("Transform",
+                     "is not a transform that warpix reads. " +
+                         (nearest.empty() ? fmt::format("It reads {}.", fmt::join(known, ", "))
+                                          : fmt::format("Did you mean {}?", fmt::join(nearest, " or "))));
+}
+
+}  // namespace warpix

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <string>
+
+#include "Common/Parameters/ParameterMap.h"
+#include "warpix/Geometry.h"
+
+namespace warpix {
+
+// What a component reads its settings from: a stage's keys, as they apply to it at one level.
+struct ComponentKeys {
+  const ParameterMap& map;
+  const Geometry& fixed;  // at full resolution
+  const Geometry& moving;
+  std::string label;  // such as "Metric0"
+  int level = 0;
+  int levelCount = 1;
+
+  int dimension() const { return fixed.dimension; }
+
+  template <class T>
+  T get(std::string_view key, T fallback) const {
+    return map.perLevel<T>(label, key, level, std::move(fallback));
+  }
+
+  template <class T>
+  T within(std::string_view key, T fallback, T least, T most = std::numeric_limits<T>::max()) const {
+    const T value = get(key, fallback);
+    if (value >= least && value <= most) return value;
+    reject(key, most == std::numeric_limits<T>::max() ? fmt::format("must be at least {}.", least)
+                                                      : fmt::format("must be from {} to {}.", least, most));
+  }
+
+  [[noreturn]] void reject(std::string_view key, std::string_view problem) const {
+    const std::string labelled = label + std::string(key);
+    map.reject(map.has(labelled) ? labelled : key, problem);
+  }
+};
+
+}  // namespace warpix

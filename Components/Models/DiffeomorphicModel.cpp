@@ -1,0 +1,128 @@
+// A field of displacements that a Flow keeps free of folds.
+
+#include "Common/Compute/Frames.h"
+#include "Common/Compute/GridRows.h"
+#include "Components/Models/BSplineGrid.h"
+#include "Components/Models/TransformModel.h"
+#include "Components/Transforms/DeviceChain.h"
+#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/NeighbourMath.h"
+
+namespace warpix {
+namespace {
+
+constexpr int linearOrder = 1;
+
+void refuseMisfits(const ParameterMap& keys) {
+  const auto refuse = [&](const char* key, const char* name, const char* problem) {
+    if (std::ranges::count(keys.list<std::string>(key), name) > 0) keys.reject(key, problem);
+  };
+  refuse("Optimizer", "QuasiNewtonLBFGS",
+         R"(takes steps back, which a DiffeomorphicTransform cannot. Use "Adam".)");
+  refuse(
+      "Metric", "TransformBendingEnergyPenalty",
+      R"(needs second derivatives, which a DiffeomorphicTransform lacks. Use "TransformDiffusionPenalty".)");
+  if (combinationOf(keys) != Combination::Compose) {
+    keys.reject("HowToCombineTransforms",
+                R"(must be "Compose" for a DiffeomorphicTransform, as a sum of transforms can fold.)");
+  }
+}
+
+Geometry mapped(Geometry grid, const AffineMap& map) {
+  const AffineMap toWorld = map.after(indexToWorld(grid));
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    grid.origin[axis] = toWorld.offset[axis];
+    grid.spacing[axis] = toWorld.linear.col(axis).norm();
+    for (int row = 0; row < grid.dimension; ++row)
+      grid.direction[row][axis] = toWorld.linear(row, axis) / grid.spacing[axis];
+  }
+  return grid;
+}
+
+// Interpolates linearly, and repeats the edges.
+Parameters resampled(const Parameters& nodes, const Geometry& from, const Geometry& to) {
+  const math::NodeGrid grid = nodeGridOf(from, linearOrder);
+  const math::Frame frame = frameOf(worldToIndex(from), indexToWorld(to));
+  const math::float4 last = math::lastPositionIn(&grid.layout);
+  const math::int4 size = toInt4(to.size);
+  Parameters result(to.voxelCount());
+  forEachGridRow(to.dimension, size, [&](auto dim, int64_t row, math::int4 first) {
+    forEachInRow(size, first, [&](math::int4 node) {
+      const math::float4 at = math::locateIndex(&frame, dim, math::toFloat4(node));
+      result[row * size[0] + node[0]] =
+          math::gridJet(nodes.data(), &grid, dim, linearOrder, math::clamped4(at, last)).value;
+    });
+  });
+  return result;
+}
+
+class DiffeomorphicModel final : public TransformModel {
+ public:
+  explicit DiffeomorphicModel(ComponentKeys keys) : keys_(keys.map) {
+    refuseMisfits(keys_);
+    for (keys.level = 0; keys.level < keys.levelCount; ++keys.level) {
+      rules_.push_back({keys.within("UpdateSmoothingInCells", 1.0, 0.0, 100.0),
+                        static_cast<float>(keys.within("MinimumJacobianDeterminant", 0.01, 0.001, 0.9))});
+    }
+    // A wrong schedule should stop the run before its first stage, not at this one.
+    layOutGrids({.fixed = Image({keys.fixed}, nullptr)});
+  }
+
+  void beginStage(const StageInputs& inputs, Log& /*log*/) override {
+    layOutGrids(inputs);
+    grid_ = grids_.front();
+    nodes_.assign(grid_.voxelCount(), math::float4{});
+  }
+
+  Basis beginLevel(int level) override {
+    if (grids_[level] != grid_) nodes_ = resampled(nodes_, grid_, grids_[level]);
+    grid_ = grids_[level];
+    return {.order = linearOrder,
+            .worldToBasis = worldToIndex(grid_),
+            .grid = nodeGridOf(grid_, linearOrder),
+            .start = nodes_,
+            .parameterCount = grid_.voxelCount() * grid_.dimension,
+            .flow = rules_[level]};
+  }
+
+  void setParameters(const Parameters& parameters) override { nodes_ = parameters; }
+  int order() const override { return linearOrder; }
+  bool isField() const override { return true; }
+
+  std::shared_ptr<const TransformBase> transform() const override {
+    const Image field({grid_, PixelType::Float32, grid_.dimension});
+    float* value = field.values<float>().data();
+    for (const math::float4 node : nodes_) {
+      for (int axis = 0; axis < grid_.dimension; ++axis) *value++ = node[axis];
+    }
+    return std::make_shared<DeformationFieldTransform>("", field, linearOrder);
+  }
+
+ private:
+  // After a linear chain the grids turn with the fixed image. They then waste no node on its surroundings,
+  // and dense metrics find a node's voxels in a box. Such a grid needs a direction in its file.
+  void layOutGrids(const StageInputs& inputs) {
+    const auto levels = static_cast<int>(rules_.size());
+    const std::optional<AffineMap> initial = inputs.initial.affine();
+    if (!initial || !inputs.usesDirectionCosines || !std::isnormal(determinantOf(initial->linear))) {
+      grids_ = bsplineGridsPerLevel(keys_, inputs, levels, linearOrder);
+      return;
+    }
+    grids_ = bsplineGridsPerLevel(keys_, {.fixed = inputs.fixed}, levels, linearOrder);
+    for (Geometry& grid : grids_) grid = mapped(grid, *initial);
+  }
+
+  const ParameterMap& keys_;
+  std::vector<FlowRule> rules_;
+  std::vector<Geometry> grids_;
+  Geometry grid_;
+  Parameters nodes_;
+};
+
+}  // namespace
+
+std::unique_ptr<TransformModel> makeDiffeomorphicModel(const ComponentKeys& keys) {
+  return std::make_unique<DiffeomorphicModel>(keys);
+}
+
+}  // namespace warpix

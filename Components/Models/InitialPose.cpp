@@ -1,0 +1,158 @@
+#include "Components/Models/InitialPose.h"
+
+#include <fmt/core.h>
+
+#include "Common/Base/Error.h"
+#include "Common/Image/Bounds.h"
+#include "Common/Parameters/ParameterMap.h"
+#include "Components/Models/CentreOfGravity.h"
+#include "Components/Transforms/GridKeys.h"
+
+namespace warpix {
+namespace {
+
+constexpr auto methodKey = "AutomaticTransformInitializationMethod";
+constexpr auto searchingMethod = "Robust";
+
+// The fixed or the moving image.
+struct Side {
+  std::string_view name;
+  const Image& image;
+  std::optional<Mask> mask;
+};
+
+// The grid of the image, or of its mask's bounding box.
+Geometry extentOf(const Side& side) {
+  if (!side.mask) return side.image.geometry();
+  const std::optional<Region> box = side.mask->boundingBox();
+  if (!box) throw Error("The {} mask is empty: all its voxels are 0. Give another mask, or none.", side.name);
+  return side.mask->geometry().cropped(*box);
+}
+
+Vector geometricalCentre(LinearKind kind, const Side& side) {
+  const Geometry extent = extentOf(side);
+  if (kind != LinearKind::Translation) return centreOf(extent);
+  // elastix puts this one half a voxel further along each axis.
+  Vector index = toVector(extent.size) / 2;
+  index.tail(spaceAxes - extent.dimension).setZero();
+  return indexToWorld(extent)(index);
+}
+
+SampleGrid gravitySamples(LinearKind kind, const ParameterMap& keys, const Side& side) {
+  const Geometry& grid = side.image.geometry();
+  const std::optional<Region> region = side.mask ? side.mask->boundingBoxOn(grid) : grid.whole();
+  if (!region) {
+    throw Error("The {0} mask is empty or lies outside the {0} image. Give a mask that covers it, or none.",
+                side.name);
+  }
+  if (kind != LinearKind::Affine) return regularGrid(*region, {});
+  constexpr auto countKey = "NumberOfSamplesForCenteredTransformInitialization";
+  const auto wanted = keys.get<int64_t>(countKey, 10000);
+  if (wanted < 1) keys.reject(countKey, "must be at least 1.");
+  return countedGrid(*region, grid.dimension, wanted);
+}
+
+Vector gravityCentre(LinearKind kind, const ParameterMap& keys, const Side& side) {
+  std::optional<double> threshold;
+  if (kind == LinearKind::Affine && keys.get<bool>("CenterOfGravityUsesLowerThreshold", false)) {
+    threshold = keys.get<double>("LowerThresholdForCenterGravity", 500);
+  }
+  const auto centre = centreOfGravity(side.image, gravitySamples(kind, keys, side), side.mask, threshold);
+  if (centre) return *centre;
+  const std::string cause =
+      threshold ? fmt::format("no voxel reaches LowerThresholdForCenterGravity, {}", *threshold)
+                : "its voxels sum to 0";
+  keys.reject(methodKey, fmt::format("finds no centre in the {} image{}: {}. Use \"GeometricalCenter\".",
+                                     side.name, side.mask ? " under its mask" : "", cause));
+}
+
+Pose joinTops(const ParameterMap& keys, const Side& fixed, const Side& moving) {
+  if (fixed.image.geometry().dimension != 3)
+    keys.reject(methodKey, R"(needs 3-D images; use "GeometricalCenter".)");
+  const auto boxOf = [](const Side& side) {
+    const Geometry extent = extentOf(side);
+    return Bounds{Vector::Zero(), toVector(extent.size) - Vector::UnitW()}.mapped(indexToWorld(extent));
+  };
+  const Bounds from = boxOf(fixed);
+  const Bounds to = boxOf(moving);
+  Pose pose{from.centre(), to.centre() - from.centre()};
+  pose.translation.z() = to.high.z() - from.high.z();
+  return pose;
+}
+
+Pose joinOrigins(const Geometry& fixed, const Geometry& moving) {
+  const Vector translation = indexToWorld(moving).offset - indexToWorld(fixed).offset;
+  return {centreOf(moving) - translation, translation};
+}
+
+Pose joinCentres(const Vector& fixed, const Vector& moving) { return {fixed, moving - fixed}; }
+
+Pose automaticPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log) {
+  const bool usesMasks = kind != LinearKind::Euler && kind != LinearKind::Similarity;
+  const Side fixed{"fixed", inputs.fixed, usesMasks ? inputs.fixedMask : std::nullopt};
+  const Side moving{"moving", inputs.moving, usesMasks ? inputs.movingMask : std::nullopt};
+  const auto method = keys.get<std::string>(methodKey, "GeometricalCenter");
+  const bool isAffine = kind == LinearKind::Affine;
+  if (method == "CenterOfGravity") {
+    const Vector fixedCentre = gravityCentre(kind, keys, fixed);
+    return joinCentres(fixedCentre, gravityCentre(kind, keys, moving));
+  }
+  if (isAffine && method == "Origins") return joinOrigins(inputs.fixed.geometry(), inputs.moving.geometry());
+  if (isAffine && method == "GeometryTop") return joinTops(keys, fixed, moving);
+  if (method != "GeometricalCenter" && method != searchingMethod) {
+    log.warning(
+        fmt::format(R"({}: this transform has no {} "{}", so "GeometricalCenter" is used. It also has {}.)",
+                    keys.source(), methodKey, method,
+                    isAffine ? R"("CenterOfGravity", "Origins", "GeometryTop" and "Robust")"
+                             : R"("CenterOfGravity" and "Robust")"));
+  }
+  const Vector fixedCentre = geometricalCentre(kind, fixed);
+  return joinCentres(fixedCentre, geometricalCentre(kind, moving));
+}
+
+std::optional<Vector> completeVector(const ParameterMap& keys, const std::string& key, int dimension,
+                                     Log& log) {
+  if (keys.has(key) && static_cast<int>(keys.count(key)) < dimension) {
+    log.warning(fmt::format("{}: {} is ignored, because it needs {} values.", keys.source(), key, dimension));
+    return std::nullopt;
+  }
+  return findVector(keys, key, dimension);
+}
+
+bool startsAutomatically(const ParameterMap& keys, const StageInputs& inputs) {
+  return keys.get<bool>("AutomaticTransformInitialization", false) && inputs.initial.links.empty();
+}
+
+}  // namespace
+
+bool seeksStart(const ParameterMap& keys, const StageInputs& inputs) {
+  return startsAutomatically(keys, inputs) && keys.get<std::string>(methodKey, "") == searchingMethod;
+}
+
+std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixed, Log& log) {
+  std::optional<Vector> centre = completeVector(keys, "CenterOfRotationPoint", fixed.dimension, log);
+  if (const auto index = completeVector(keys, "CenterOfRotation", fixed.dimension, log)) {
+    centre = indexToWorld(fixed)(*index);
+  }
+  if (!centre) return std::nullopt;
+  const Eigen::Array4d index = worldToIndex(fixed)(*centre).array() + 0.5;
+  if ((index < 0).any() || (index > toVector(fixed.size).array()).any()) {
+    log.warning(fmt::format("{}: the centre of rotation lies outside the fixed image.", keys.source()));
+  }
+  return centre;
+}
+
+Pose initialPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log) {
+  const bool translates = startsAutomatically(keys, inputs);
+  if (kind == LinearKind::Translation) {
+    return {.translation =
+                translates ? automaticPose(kind, keys, inputs, log).translation : Vector::Zero().eval()};
+  }
+  const std::optional<Vector> centre = givenCentre(keys, inputs.fixed.geometry(), log);
+  Pose pose = translates || !centre ? automaticPose(kind, keys, inputs, log) : Pose{};
+  if (!translates) pose.translation.setZero();
+  pose.centre = inputs.argumentAt(centre.value_or(pose.centre));
+  return pose;
+}
+
+}  // namespace warpix

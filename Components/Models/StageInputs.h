@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "Common/Image/Image.h"
+#include "Common/Image/Mask.h"
+#include "Components/Transforms/TransformChain.h"
+
+namespace warpix {
+
+// The images and masks of one side from number 1 on. Each serves the metric of its number.
+struct MoreInputs {
+  std::vector<Image> images{};
+  std::vector<Mask> masks{};
+};
+
+// What a stage of a registration starts from, at full resolution.
+struct StageInputs {
+  Image fixed{};  // one channel, any pixel type
+  Image moving{};
+  std::optional<Mask> fixedMask{};
+  std::optional<Mask> movingMask{};
+  TransformChain initial{};
+  Combination combination = Combination::Compose;
+  MoreInputs moreFixed{}, moreMoving{};
+  std::vector<Vector> fixedPoints{}, movingPoints{};  // in the world; if there are both, they pair up
+  std::map<std::string, Image> namedImages{};         // those that parameter files name, by that name
+  bool usesDirectionCosines = true;
+
+  std::vector<Geometry> fixedGrids() const {
+    std::vector grids{fixed.geometry()};
+    for (const Image& image : moreFixed.images) grids.push_back(image.geometry());
+    return grids;
+  }
+
+  // Where the stage's own transform is evaluated for a point of the fixed image.
+  Vector argumentAt(const Vector& fixedPoint) const {
+    return combination == Combination::Compose ? initial.map(fixedPoint) : fixedPoint;
+  }
+};
+
+}  // namespace warpix

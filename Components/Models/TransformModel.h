@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "Common/Base/Log.h"
+#include "Components/Keys/ComponentKeys.h"
+#include "Components/Models/StageInputs.h"
+#include "Components/Transforms/LayerMath.h"
+#include "Components/Transforms/Layers.h"
+#include "Components/Transforms/LinearTransforms.h"
+
+namespace warpix {
+
+// The parameters as the back ends hold them: a float4 per node. Unused lanes stay zero.
+using Parameters = std::vector<math::float4>;
+
+// For a transform that is composed with each step, where others add it.
+struct FlowRule {
+  double smoothing;  // of a step, in cells
+  float leastDeterminant;
+};
+
+// What the back ends need to know of the transform being optimised, at one level.
+struct Basis {
+  int order = 0;  // of the B-spline; 0 for a linear transform
+  int parametrisation = math::ParametersAreNodes;
+  AffineMap worldToBasis{};
+  math::NodeGrid grid{};
+  // A translation that the parameters leave out, as it may be too large for float.
+  Vector startTranslation = Vector::Zero();
+  Parameters start{};
+  // elastix's parameters less these ones: the identity's, and the start translation. Empty means zeros.
+  Parameters offsets{};
+  // The optimizer works on parameters divided by these: one over the root of elastix's scales, and 0
+  // to freeze a lane. Empty means all ones.
+  Parameters stepScales{};
+  int passiveEdgeWidth = 0;
+  int64_t parameterCount = 0;  // as elastix counts them
+  Layers layers{};             // along the last axis
+  // If the stage registers a series: the layers of each of its frames. Positions then leave time out.
+  std::vector<math::LayerTaps> frames{};
+  std::optional<FlowRule> flow{};
+};
+
+// The step scale of a B-spline's passive edge.
+constexpr float passiveStepScale = 0.01F;
+
+// The transform of a stage while it is being optimised.
+class TransformModel {
+ public:
+  virtual ~TransformModel() = default;
+
+  // Starts from the identity, also after an earlier attempt.
+  virtual void beginStage(const StageInputs& inputs, Log& log) = 0;
+  // After beginStage(): the kind of map that the keys want a search of the images for, and its answer.
+  virtual std::optional<LinearKind> soughtStart() const { return std::nullopt; }
+  virtual void startFrom(const AffineMap& /*found*/) {}
+  // Starts from where the last level ended.
+  virtual Basis beginLevel(int level) = 0;
+  virtual void setParameters(const Parameters& parameters) = 0;
+  virtual std::shared_ptr<const TransformBase> transform() const = 0;
+  // The order of its B-spline; 0 if it is linear.
+  virtual int order() const = 0;
+  // Whether its file names another, with its displacements.
+  virtual bool isField() const { return false; }
+  // Only a transform with layers can register a series.
+  virtual std::optional<Layers::Kind> layering() const { return std::nullopt; }
+};
+
+struct Slot {
+  int node, lane;
+};
+
+// Where each of elastix's parameters lies among the nodes of LinearMath.h.
+std::vector<Slot> slotsOf(LinearKind kind, int dimension);
+
+std::unique_ptr<TransformModel> makeLinearModel(const ComponentKeys& keys, LinearKind kind);
+std::unique_ptr<TransformModel> makeBSplineModel(const ComponentKeys& keys, std::string name, bool isCyclic);
+std::unique_ptr<TransformModel> makeDiffeomorphicModel(const ComponentKeys& keys);
+// Affine stands for AffineLogStackTransform.
+std::unique_ptr<TransformModel> makeLinearStackModel(const ComponentKeys& keys, LinearKind kind);
+std::unique_ptr<TransformModel> makeBSplineStackModel(const ComponentKeys& keys);
+
+}  // namespace warpix

@@ -1,0 +1,58 @@
+#include "Jobs/Common/OutputPlaces.h"
+
+#include <map>
+
+#include "Common/Base/Error.h"
+#include "Common/IO/Formats.h"
+#include "Common/IO/OutputChecks.h"
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path identityOf(const fs::path& path) {
+  std::error_code unreadable;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path), unreadable);
+  return unreadable ? path : resolved;
+}
+
+// A folder of DICOM slices becomes one file.
+fs::path resultNameFor(const fs::path& input) {
+  std::error_code absent;
+  return fs::is_directory(input, absent) ? identityOf(input).filename().concat(".mha") : input.filename();
+}
+
+}  // namespace
+
+std::vector<fs::path> outputsFor(const std::vector<fs::path>& inputs, const fs::path& output) {
+  std::error_code absent;
+  const bool namesFolder = !output.has_filename() || fs::is_directory(output, absent);
+  if (inputs.size() == 1 && !namesFolder) return {output};
+  if (!namesFolder && (kindOf(output).format != nullptr || fs::exists(output, absent))) {
+    throw Error("{} images cannot go to the one file {}. Name a folder with -o.", inputs.size(),
+                output.string());
+  }
+  std::vector<fs::path> outputs;
+  std::map<fs::path, fs::path> owners;
+  for (const fs::path& input : inputs) {
+    for (const fs::path& file : filesOfImage(outputs.emplace_back(output / resultNameFor(input)))) {
+      const auto [owner, isNew] = owners.emplace(file, input);
+      if (isNew || owner->second == input) continue;
+      throw Error("{} and {} would both be written to {}. Rename one, or transform them in separate calls.",
+                  owner->second.string(), input.string(), file.string());
+    }
+  }
+  return outputs;
+}
+
+void makeFolder(const fs::path& folder) {
+  std::error_code problem;
+  if (!folder.empty()) fs::create_directories(folder, problem);
+  if (problem) {
+    throw Error("Cannot make the output folder {}: {}. Choose another with -o.", folder.string(),
+                problem.message());
+  }
+}
+
+}  // namespace warpix

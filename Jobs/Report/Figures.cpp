@@ -1,0 +1,284 @@
+#include "Jobs/Report/Figures.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Image/Regions.h"
+#include "Components/Quality/StageJudge.h"
+#include "Components/Resamplers/Resampler.h"
+
+namespace warpix {
+namespace {
+
+constexpr int64_t blockVoxels = 1 << 22;
+
+Index voxelAt(const Region& region, int64_t offset) {
+  Index voxel = region.start;
+  for (int axis = 0; axis < maxAxes; offset /= region.size[axis++]) voxel[axis] += offset % region.size[axis];
+  return voxel;
+}
+
+// Every n-th voxel along each axis.
+Geometry thinned(Geometry grid) {
+  const int64_t mostPerAxis = grid.dimension == 2 ? 512 : grid.dimension == 3 ? 96 : 40;
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    const int64_t stride = ceilDiv(grid.size[axis], mostPerAxis);
+    grid.size[axis] = ceilDiv(grid.size[axis], stride);
+    grid.spacing[axis] *= static_cast<double>(stride);
+  }
+  return grid;
+}
+
+double entropyOf(const Eigen::ArrayXXd& counts) {
+  const Eigen::ArrayXXd shares = counts / counts.sum();
+  return -(shares * shares.max(1e-300).log()).sum();
+}
+
+Similarity measureSimilarity(const RegisteredPair& pair) {
+  constexpr int bins = 32;
+  const Geometry grid = thinned(pair.grid().cropped(pair.regionInMask()));
+  const AffineMap toWorld = indexToWorld(grid);
+  Similarity similarity;
+  for (const When when : {When::Before, When::After}) {
+    const auto [reference, moving] = pair.compare(grid, when);
+    Eigen::ArrayXXd histogram = Eigen::ArrayXXd::Zero(bins, bins);
+    Eigen::Matrix3d sums = Eigen::Matrix3d::Zero();  // of the products of 1 and the two values
+    double counted = 0;
+    for (int64_t at = 0; at < grid.voxelCount(); ++at) {
+      const double own = reference.values<float>()[at], other = moving.values<float>()[at];
+      if (!std::isfinite(own) || !pair.isInMask(toWorld(toVector(voxelAt(grid.whole(), at))))) continue;
+      ++counted;
+      if (!std::isfinite(other)) continue;
+      ++histogram(pair.fixedRange.stepOf(own, bins), pair.movingRange.stepOf(other, bins));
+      const Eigen::Vector3d terms(1, own - pair.fixedRange.low, other - pair.movingRange.low);
+      sums += terms * terms.transpose();
+    }
+    const Eigen::Matrix3d covariance = sums - sums.col(0) * sums.row(0) / sums(0, 0);
+    similarity.overlap.at(when) = sums(0, 0) / counted;
+    similarity.correlation.at(when) = covariance(1, 2) / std::sqrt(covariance(1, 1) * covariance(2, 2));
+    similarity.mutualInformation.at(when) =
+        (entropyOf(histogram.rowwise().sum()) + entropyOf(histogram.colwise().sum())) / entropyOf(histogram);
+  }
+  return similarity;
+}
+
+void merge(const JacobianFigures& part, JacobianFigures& whole) {
+  if (std::tie(part.least, part.leastAt) < std::tie(whole.least, whole.leastAt))
+    std::tie(whole.least, whole.leastAt) = std::tie(part.least, part.leastAt);
+  whole.most = std::max(whole.most, part.most);
+  whole.voxels += part.voxels;
+  whole.foldedVoxels += part.foldedVoxels;
+}
+
+JacobianFigures measureJacobian(const RegisteredPair& pair) {
+  const AffineMap toWorld = indexToWorld(pair.grid());
+  JacobianFigures whole;
+  std::mutex merging;
+  forEachBlock(pair.regionInMask(), blockVoxels, [&](const Region& block) {
+    const Image determinants = pair.determinants(pair.grid().cropped(block));
+    const std::span<const float> values = determinants.values<float>();
+    parallelFor(block.voxelCount() / block.size[0], 64, [&](int64_t begin, int64_t end) {
+      JacobianFigures part;
+      for (int64_t row = begin; row < end; ++row) {
+        Index voxel = voxelAt(block, row * block.size[0]);
+        for (const float value : values.subspan(row * block.size[0], block.size[0])) {
+          if (!pair.inputs.fixedMask || pair.isInMask(toWorld(toVector(voxel))))
+            merge({value, value, voxel, 1, value > 0 ? 0 : 1}, part);
+          ++voxel[0];
+        }
+      }
+      const std::scoped_lock lock(merging);
+      merge(part, whole);
+    });
+  });
+  if (whole.voxels > 0) return whole;
+  throw Error("The mask {} covers no voxel of {}. Give the fixed image's mask with --fixed-mask IMAGE.",
+              pair.files.fixedMask->string(), pair.files.fixed->string());
+}
+
+std::vector<Change> measureLandmarks(const RegisteredPair& pair) {
+  std::vector<Change> errors;
+  for (size_t number = 0; number < pair.inputs.fixedPoints.size(); ++number) {
+    const Vector &fixed = pair.inputs.fixedPoints[number], &moving = pair.inputs.movingPoints[number];
+    errors.push_back({(fixed - moving).norm(), (pair.chain.map(fixed) - moving).norm()});
+  }
+  return errors;
+}
+
+using LabelPairs = std::map<std::pair<int64_t, int64_t>, int64_t>;  // with their numbers of voxels
+
+void countPairs(const Image& first, const Image& second, LabelPairs& counts) {
+  int64_t clipped = 0;
+  const Image wideFirst = convertPixels(first, PixelType::Int64, clipped);
+  const Image wideSecond = convertPixels(second, PixelType::Int64, clipped);
+  const std::span<const int64_t> a = wideFirst.values<int64_t>(), b = wideSecond.values<int64_t>();
+  for (size_t start = 0, end = 0; start < a.size(); start = end) {
+    while (end < a.size() && a[end] == a[start] && b[end] == b[start]) ++end;
+    counts[{a[start], b[start]}] += static_cast<int64_t>(end - start);
+  }
+}
+
+std::vector<int64_t> labelsIn(const Image& map) {
+  LabelPairs counts;
+  forEachBlock(map.geometry().whole(), blockVoxels, [&](const Region& block) {
+    const Image part = crop(map, block);
+    countPairs(part, part, counts);
+  });
+  std::vector<int64_t> labels;
+  for (const auto& [both, count] : counts) {
+    if (both.first != 0) labels.push_back(both.first);
+  }
+  return labels;
+}
+
+void measureDice(const RegisteredPair& pair, Figures& figures) {
+  const Image& fixed = *pair.fixedLabels;
+  std::ranges::set_intersection(labelsIn(fixed), labelsIn(*pair.movingLabels),
+                                std::back_inserter(figures.labels));
+  if (figures.labels.empty()) {
+    throw Error("{} and {} have no label in common but 0. Give maps that use one number for each structure.",
+                pair.files.fixedLabels->string(), pair.files.movingLabels->string());
+  }
+  figures.dice.resize(figures.labels.size());
+  const ImageSource source(*pair.movingLabels);
+  for (const When when : {When::Before, When::After}) {
+    const Warp warp{pair.chainOf(when), fixed.geometry(), {.product = Product::Labels}, &source};
+    Resampler resampler(nativeBackend(), warp);
+    LabelPairs counts;
+    resampler.forEachFrame([&](const Index& /*frame*/) {
+      forEachBlock(fixed.geometry().whole(), blockVoxels, [&](const Region& block) {
+        countPairs(crop(fixed, block), resampler.compute(block), counts);
+      });
+    });
+    std::map<int64_t, int64_t> sizes;
+    for (const auto& [both, count] : counts) {
+      sizes[both.first] += count;
+      sizes[both.second] += count;
+    }
+    for (size_t i = 0; i < figures.labels.size(); ++i) {
+      const int64_t label = figures.labels[i];
+      figures.dice[i].at(when) =
+          2.0 * static_cast<double>(counts[{label, label}]) / static_cast<double>(sizes[label]);
+    }
+  }
+}
+
+// Lets a chain be judged as one stage.
+class WholeChain final : public TransformBase {
+ public:
+  explicit WholeChain(TransformChain chain) : chain_(std::move(chain)) {}
+
+  Vector map(const Vector& point) const override { return chain_.map(point); }
+  Matrix spatialJacobian(const Vector& point) const override { return chain_.spatialJacobian(point); }
+  std::optional<AffineMap> affine() const override { return chain_.affine(); }
+  std::vector<double> parameters() const override { return {}; }
+  void writeKeys(ParameterMap& /*keys*/) const override {}
+
+ private:
+  TransformChain chain_;
+};
+
+void addFinding(Figures& figures, Outcome outcome, std::string text) {
+  figures.findings.insert(outcome > figures.outcome ? figures.findings.begin() : figures.findings.end(),
+                          std::move(text));
+  figures.outcome = std::max(figures.outcome, outcome);
+}
+
+// warpix judges each stage as it ends, by the stage's own metric.
+void judgeByLog(const LoggedRun& record, Figures& figures) {
+  for (const std::string& warning : record.warnings) {
+    if (warning.find(": the registration diverged") != std::string::npos) {
+      addFinding(figures, Outcome::Diverged, warning);
+    } else if (warning.find(": the registration ended worse than it began") != std::string::npos) {
+      addFinding(figures, Outcome::Worse, warning);
+    }
+  }
+}
+
+// The same rules for the whole run, with the loss of mutual information for a cost.
+void judgeByImages(const RegisteredPair& pair, const LoggedRun& record, Figures& figures) {
+  const auto& [information, correlation, overlap] = figures.similarity;
+  if (overlap.after == 0) {
+    return addFinding(
+        figures, Outcome::Diverged,
+        "No part of the fixed image maps into the moving image. Check that the images are those "
+        "that were registered, and lower SP_a or MaximumStepLength.");
+  }
+  // Unrelated images have 1, give or take the noise of the histogram.
+  const double noticeableLoss = 0.005 + 0.1 * (information.before - 1);
+  const CostChange cost{{-information.before, overlap.before},
+                        {-information.after, overlap.after},
+                        information.after < information.before - noticeableLoss};
+  const StageVerdict verdict = judgeStage(
+      {std::make_shared<WholeChain>(pair.identity), std::make_shared<WholeChain>(pair.chain), cost},
+      pair.inputs, "Judged by the images' mutual information");
+  // An initial transform may mirror, scale or shift at will.
+  if (verdict.hasDiverged && !record.isOurs() && !record.paths.contains("-t0")) {
+    addFinding(figures, Outcome::Diverged, verdict.warnings.front());
+  } else if (verdict.isWorse) {
+    addFinding(figures, Outcome::Worse,
+               fmt::format("The images match less well than without the transform: their normalised mutual "
+                           "information fell from {:.3f} to {:.3f}. Try smaller steps, or a better start.",
+                           information.before, information.after));
+  }
+}
+
+void judgeByTruth(const RegisteredPair& pair, Figures& figures) {
+  const PerAxis& spacing = pair.inputs.moving.geometry().spacing;
+  const double halfVoxel = *std::min_element(spacing.begin(), spacing.begin() + pair.spaceDimension()) / 2;
+  if (const Change error = meanOf(figures.landmarkErrors); error.after > error.before + halfVoxel) {
+    addFinding(
+        figures, Outcome::Worse,
+        fmt::format("The mean landmark error rose from {:.3g} to {:.3g}. If the pictures look right, check "
+                    "that the two landmark files are not swapped.",
+                    error.before, error.after));
+  }
+  constexpr double noticeableLoss = 0.02;
+  if (const Change dice = meanOf(figures.dice); dice.after < dice.before - noticeableLoss) {
+    addFinding(
+        figures, Outcome::Worse,
+        fmt::format("The mean Dice fell from {:.3f} to {:.3f}. If the pictures look right, check that the "
+                    "two label maps are not swapped.",
+                    dice.before, dice.after));
+  }
+}
+
+void judgeFolds(const RegisteredPair& pair, Figures& figures) {
+  const JacobianFigures& jacobian = figures.jacobian;
+  if (jacobian.foldedVoxels == 0) return;
+  addFinding(
+      figures, Outcome::Folded,
+      fmt::format("The transform folds at {} of {} voxels ({:.3g}%), most deeply at ({}). {}",
+                  jacobian.foldedVoxels, jacobian.voxels, 100 * jacobian.foldedShare(),
+                  fmt::join(jacobian.leastAt.begin(), jacobian.leastAt.begin() + pair.grid().dimension, ", "),
+                  adviceOnFolds));
+}
+
+}  // namespace
+
+Change meanOf(const std::vector<Change>& changes) {
+  Change sum{0, 0};
+  for (const Change& change : changes) sum = {sum.before + change.before, sum.after + change.after};
+  const auto count = static_cast<double>(changes.size());
+  return {sum.before / count, sum.after / count};
+}
+
+Figures measureFigures(const RegisteredPair& pair, const LoggedRun& record) {
+  Figures figures;
+  if (pair.fixedLabels) measureDice(pair, figures);
+  figures.landmarkErrors = measureLandmarks(pair);
+  figures.jacobian = measureJacobian(pair);
+  figures.similarity = measureSimilarity(pair);
+  judgeByLog(record, figures);
+  judgeByImages(pair, record, figures);
+  judgeByTruth(pair, figures);
+  judgeFolds(pair, figures);
+  return figures;
+}
+
+}  // namespace warpix

@@ -1,0 +1,52 @@
+#include "Jobs/TransformFiles/ChainChecksum.h"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "Jobs/TransformFiles/StageFile.h"
+
+namespace warpix {
+namespace {
+
+// Callers search these files for the names of keys, so it holds none.
+constexpr std::string_view lead = "// Checksum of the predecessor: ";
+
+}  // namespace
+
+uint32_t checksumOf(const TransformBase& transform) {
+  const DisplacementGrid* field = fieldOf(transform);
+  std::vector<double> rounded = field != nullptr ? field->values : transform.parameters();
+  for (double& value : rounded) value = std::round(value * 1e6) + 0.0;  // adding zero drops the sign of -0
+  return libdeflate_crc32(0, rounded.data(), rounded.size() * sizeof(double));
+}
+
+std::string sealOf(const TransformChain& initial) {
+  return initial.links.empty() ? ""
+                               : fmt::format("\n{}{}\n", lead, checksumOf(*initial.links.back().transform));
+}
+
+ChainSeal::ChainSeal(const ParameterMap& keys) : source_(keys.source()) {
+  const std::string& text = keys.text();
+  const size_t at = text.rfind(lead);
+  if (at == std::string::npos) return;
+  uint32_t checksum = 0;
+  if (std::from_chars(&text[at + lead.size()], text.data() + text.size(), checksum).ec == std::errc())
+    checksum_ = checksum;
+}
+
+void ChainSeal::check(const TransformChain& links, const std::string& predecessor,
+                      std::vector<std::string>& warnings) const {
+  // Files of earlier releases have 0 for any field.
+  if (checksum_.value_or(0) == 0 || links.links.empty() ||
+      checksumOf(*links.links.back().transform) == *checksum_)
+    return;
+  warnings.push_back(fmt::format(
+      "{0} was computed on top of another transform than {1} now holds, so the chain may mix two runs. "
+      "Register again, or restore that file. If the change is meant, delete the checksum line of {0}.",
+      source_, predecessor));
+}
+
+}  // namespace warpix

@@ -1,0 +1,25 @@
+#pragma once
+
+// Finds the files that a transform file names, after its folder has been moved or copied.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "Common/Parameters/ParameterMap.h"
+
+namespace warpix {
+
+struct NamedFile {
+  std::filesystem::path path;
+  // Where the user keeps this file: its own folder, or one that holds an identical copy.
+  std::filesystem::path home;
+};
+
+// Looks for the value of `key` in the working folder, then relative to the naming file, as elastix does,
+// then by its bare name beside that file, and last in the folders above. Passes over a file that is evidently
+// another run's. Warns whenever the choice is not elastix's, or may be the wrong one.
+NamedFile findNamedFile(const NamedFile& naming, const ParameterMap& keys, const std::string& key,
+                        std::vector<std::string>& warnings);
+
+}  // namespace warpix

@@ -1,0 +1,23 @@
+#pragma once
+
+// The transform file of a stage, with the field that it may name.
+
+#include "Jobs/TransformFiles/TransformFile.h"
+
+namespace warpix {
+
+// A `tag` such as ".R2" marks an intermediate state.
+std::filesystem::path stageFileIn(const std::filesystem::path& folder, size_t stage,
+                                  std::string_view tag = "");
+// field.N.mha for TransformParameters.N.txt.
+std::filesystem::path fieldFileOf(const std::filesystem::path& stageFile);
+
+// Null unless the transform is a displacement field.
+const DisplacementGrid* fieldOf(const TransformBase& transform);
+
+// The transform block of a stage's file. Writes any field beside that file, and names it as `stageFile` is
+// named.
+ParameterMap storeTransform(const TransformBase& transform, const TransformFileHeader& header,
+                            const std::filesystem::path& stageFile);
+
+}  // namespace warpix
