@@ -77,7 +77,7 @@ void StageFiles::writeTransform(const TransformBase& transform, std::string_view
                                    plan.movingInternalType,
                                    folder};
   writeTextFile(transformPath(tag), formatParameters(storeTransform(transform, header, transformPath(tag))) +
-                                        plan.result.transformFileBlocks() + sealOf(inputs.initial));
+                                        plan.result.transformFileBlocks() + checksumLine(inputs.initial));
 }
 
 void StageFiles::writeItkTransforms(const std::shared_ptr<const TransformBase>& transform) const {

@@ -23,12 +23,12 @@ uint32_t checksumOf(const TransformBase& transform) {
   return libdeflate_crc32(0, rounded.data(), rounded.size() * sizeof(double));
 }
 
-std::string sealOf(const TransformChain& initial) {
+std::string checksumLine(const TransformChain& initial) {
   return initial.links.empty() ? ""
                                : fmt::format("\n{}{}\n", lead, checksumOf(*initial.links.back().transform));
 }
 
-ChainSeal::ChainSeal(const ParameterMap& keys) : source_(keys.source()) {
+ChainChecksum::ChainChecksum(const ParameterMap& keys) : source_(keys.source()) {
   const std::string& text = keys.text();
   const size_t at = text.rfind(lead);
   if (at == std::string::npos) return;
@@ -37,12 +37,9 @@ ChainSeal::ChainSeal(const ParameterMap& keys) : source_(keys.source()) {
     checksum_ = checksum;
 }
 
-void ChainSeal::check(const TransformChain& links, const std::string& predecessor,
-                      std::vector<std::string>& warnings) const {
-  // Files of earlier releases have 0 for any field.
-  if (checksum_.value_or(0) == 0 || links.links.empty() ||
-      checksumOf(*links.links.back().transform) == *checksum_)
-    return;
+void ChainChecksum::check(const TransformChain& links, const std::string& predecessor,
+                          std::vector<std::string>& warnings) const {
+  if (!checksum_ || links.links.empty() || checksumOf(*links.links.back().transform) == *checksum_) return;
   warnings.push_back(fmt::format(
       "{0} was computed on top of another transform than {1} now holds, so the chain may mix two runs. "
       "Register again, or restore that file. If the change is meant, delete the checksum line of {0}.",

@@ -17,13 +17,13 @@ namespace warpix {
 uint32_t checksumOf(const TransformBase& transform);
 
 // The last line of a file whose transform follows this chain. Empty if the chain is.
-std::string sealOf(const TransformChain& initial);
+std::string checksumLine(const TransformChain& initial);
 
 // What a file says of its predecessor.
-class ChainSeal {
+class ChainChecksum {
  public:
-  ChainSeal() = default;  // says nothing
-  explicit ChainSeal(const ParameterMap& keys);
+  ChainChecksum() = default;  // says nothing
+  explicit ChainChecksum(const ParameterMap& keys);
 
   // `links` are those that the predecessor's file holds.
   void check(const TransformChain& links, const std::string& predecessor,

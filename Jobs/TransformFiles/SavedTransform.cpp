@@ -46,7 +46,7 @@ fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Lo
     }
     writeTextFile(stageFileIn(folder, number), formatParameters(keys) +
                                                    ResultImage(stored.keys).transformFileBlocks() +
-                                                   sealOf(stored.chain.first(number)));
+                                                   checksumLine(stored.chain.first(number)));
     header.initialFileName = fs::absolute(stageFileIn(folder, number)).string();
   }
   outputs.commit();

@@ -122,9 +122,9 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
   const bool useDirectionCosines = use.useDirectionCosines.value_or(stored.usesDirections());
   NamedFile file{path, path.parent_path()};
-  ChainSeal seal;  // of the file that names `file`
+  ChainChecksum checksum;  // of the file that names `file`
   const auto prepend = [&, &links = stored.chain.links](const TransformChain& earlier) {
-    seal.check(earlier, file.path.string(), stored.warnings);
+    checksum.check(earlier, file.path.string(), stored.warnings);
     links.insert(links.begin(), earlier.links.begin(), earlier.links.end());
   };
 
@@ -140,7 +140,7 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
 
     const std::optional<std::string> key = predecessorKey(keys);
     if (!key) break;
-    seal = ChainSeal(keys);
+    checksum = ChainChecksum(keys);
     file = findNamedFile(file, keys, *key, stored.warnings);
     if (!visited.insert(fs::weakly_canonical(file.path)).second) {
       keys.reject(
