@@ -56,3 +56,5 @@ add_dependencies(warpix_regression_tests warpix_test_faults warpix_programs)
 
 warpix_add_tests(warpix_itk_tests Itk)
 target_link_libraries(warpix_itk_tests PRIVATE warpix::itk)
+# ITK has an Eigen of its own, which must not meet the precompiled one.
+set_target_properties(warpix_itk_tests PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
