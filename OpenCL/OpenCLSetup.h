@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 namespace warpix {
@@ -14,13 +13,4 @@ bool CreateOpenCLContext(std::string& error, const std::string& type = "GPU", in
 // of jobs that have no such log of their own.
 void CreateOpenCLLogger(const std::string& prefix, const std::string& folder);
 
-namespace opencl {
-
-class Context;
-class Logger;
-
-std::shared_ptr<Context> defaultContext();  // null until CreateOpenCLContext succeeds
-std::shared_ptr<Logger> defaultLogger();    // silent until CreateOpenCLLogger is called
-
-}  // namespace opencl
 }  // namespace warpix

@@ -3,7 +3,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Compute/DeviceControls.h"
 #include "OpenCL/Context.h"
-#include "OpenCL/OpenCLSetup.h"
+#include "OpenCL/DeviceSelection.h"
 #include "OpenCL/Queue.h"
 #include "Toolkit/Access.h"
 

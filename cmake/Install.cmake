@@ -14,6 +14,7 @@ set_target_properties(warpix elastix transformix warpix_formats PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(DIRECTORY include/warpix DESTINATION include)
+install(FILES OpenCL/OpenCLSetup.h DESTINATION include/OpenCL)
 install(DIRECTORY Data/presets DESTINATION share/warpix)
 install(FILES README.md DESTINATION share/doc/warpix)
 install(DIRECTORY docs DESTINATION share/doc/warpix)

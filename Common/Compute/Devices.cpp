@@ -8,7 +8,6 @@
 #include "OpenCL/Context.h"
 #include "OpenCL/DeviceSelection.h"
 #include "OpenCL/Logger.h"
-#include "OpenCL/OpenCLSetup.h"
 #include "OpenCL/Queue.h"
 
 namespace warpix {

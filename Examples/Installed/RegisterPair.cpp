@@ -1,14 +1,17 @@
-// Registers a pair of images rigidly.
+// Registers a pair of images rigidly, on the fastest OpenCL device of a type if one is named.
 
+#include <OpenCL/OpenCLSetup.h>
 #include <warpix/Registration.h>
 
 #include <iostream>
 
 int main(int argc, char** argv) try {
-  if (argc != 4) {
-    std::cerr << "Usage: register_pair FIXED MOVING OUTPUT_FOLDER\n";
+  if (argc < 4) {
+    std::cerr << "Usage: register_pair FIXED MOVING OUTPUT_FOLDER [GPU|CPU]\n";
     return 2;
   }
+  warpix::CreateOpenCLLogger("register_pair", ".");
+  if (std::string error; argc > 4 && !warpix::CreateOpenCLContext(error, argv[4])) std::cerr << error << '\n';
   const warpix::RegistrationResult result = warpix::registerImages(
       {.fixed = argv[1], .moving = argv[2], .outputFolder = argv[3], .preset = "rigid"});
   for (const std::string& warning : result.warnings) std::cerr << warning << '\n';

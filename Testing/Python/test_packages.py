@@ -50,7 +50,7 @@ def expect_it_registers(program, ending):
 
 
 def test_only_the_public_headers_are_installed(prefix):
-    assert files_in(prefix / "include") == files_in(PROJECT / "include")
+    assert files_in(prefix / "include") == files_in(PROJECT / "include") | {"OpenCL/OpenCLSetup.h"}
 
 
 def test_a_project_elsewhere_finds_the_package_and_registers(prefix, project):
@@ -60,6 +60,9 @@ def test_a_project_elsewhere_finds_the_package_and_registers(prefix, project):
     assert f"{PROJECT}/" not in compiling + linking
     for ending in "mha", "hdf5":
         expect_it_registers("build/register_pair", ending)
+    run("build/register_pair", "fixed.mha", "moving.mha", "opencl", "CPU")
+    assert "OpenCL CPU" in Path("opencl/elastix.log").read_text()
+    assert "pthread" in Path("register_pair_opencl.log").read_text()
 
 
 def test_the_itk_filters_and_all_of_the_library_link_from_the_package(prefix, project):
