@@ -2,8 +2,12 @@ file(GLOB sources CONFIGURE_DEPENDS Base/*.cpp Image/*.cpp Compute/*.cpp Paramet
 target_sources(warpix_core PRIVATE ${sources})
 target_link_libraries(warpix_core PRIVATE TBB::tbb)
 
-# Only its headers are used, so the programs need no further library.
-find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
-target_include_directories(warpix_core SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+# Only their headers are used, so the programs need no further library.
+foreach(header boost/token_functions.hpp rapidjson/encodedstream.h toml++/toml.h)
+  string(REGEX MATCH "^[a-z]+" name ${header})
+  string(TOUPPER ${name}_INCLUDE_DIR folder)
+  find_path(${folder} ${header} REQUIRED)
+  target_include_directories(warpix_core SYSTEM PRIVATE ${${folder}})
+endforeach()
 
 add_subdirectory(IO)

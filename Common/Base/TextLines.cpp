@@ -1,34 +1,30 @@
 #include "Common/Base/TextLines.h"
 
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
+
 #include <algorithm>
-#include <array>
+#include <utility>
 
 namespace warpix {
 namespace {
 
-struct Mark {
-  std::string_view typed, plain;
-};
+// Each plain mark, with those that word processors put for it. Bytes on their own are those of Windows-1252.
+constexpr std::pair<std::string_view, std::u32string_view> marks[] = {
+    {"\"", U"\"“”„«»＂\x93\x94\x84"},   {"'", U"‘’\x91\x92"}, {"-", U"−–‑\x96"}, {"(", U"（"}, {")", U"）"},
+    {" ", U"\u00A0\u2009\u202F\u3000"}, {"", U"\u200B\uFEFF"}};
 
-// The single bytes are those of Windows-1252.
-constexpr auto marks = std::to_array<Mark>(
-    {{"\"", "\""},     {"\u201C", "\""}, {"\u201D", "\""}, {"\u201E", "\""}, {"\u00AB", "\""},
-     {"\u00BB", "\""}, {"\uFF02", "\""}, {"\x93", "\""},   {"\x94", "\""},   {"\x84", "\""},
-     {"\u2018", "'"},  {"\u2019", "'"},  {"\x91", "'"},    {"\x92", "'"},    {"\u2212", "-"},
-     {"\u2013", "-"},  {"\u2011", "-"},  {"\x96", "-"},    {"\u00A0", " "},  {"\u2009", " "},
-     {"\u202F", " "},  {"\u3000", " "},  {"\xA0", " "},    {"\u200B", ""},   {"\uFEFF", ""},
-     {"\uFF08", "("},  {"\uFF09", ")"}});
-
-bool isAsciiLetter(char letter) { return static_cast<unsigned char>(letter) < 0x80; }
-
-const Mark* markAt(std::string_view line, size_t at) {
-  if (isAsciiLetter(line[at])) return line[at] == '"' ? marks.data() : nullptr;
-  // After another byte beyond ASCII, a single byte may be the rest of a letter of UTF-8.
-  const bool mayBeSingle = at == 0 || isAsciiLetter(line[at - 1]);
-  const auto mark = std::ranges::find_if(marks, [&](const Mark& candidate) {
-    return line.substr(at).starts_with(candidate.typed) && (mayBeSingle || candidate.typed.size() > 1);
-  });
-  return mark == marks.end() ? nullptr : &*mark;
+// The bytes of the first letter, and its plain form. A byte that starts no letter of UTF-8 stands for itself.
+std::pair<std::string_view, std::string_view> firstLetterOf(std::string_view text) {
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  unsigned code = 0;
+  const bool isLetter = rapidjson::UTF8<>::Decode(bytes, &code);
+  const std::string_view typed = text.substr(0, isLetter ? bytes.Tell() : 1);
+  for (const auto& [plain, forms] : marks) {
+    if (forms.find(isLetter ? code : static_cast<unsigned char>(text[0])) != forms.npos)
+      return {typed, plain};
+  }
+  return {typed, typed};
 }
 
 bool separatesThousands(std::string_view before, std::string_view after) {
@@ -38,7 +34,9 @@ bool separatesThousands(std::string_view before, std::string_view after) {
 
 }  // namespace
 
-bool isAscii(std::string_view text) { return std::ranges::all_of(text, isAsciiLetter); }
+bool isAscii(std::string_view text) {
+  return std::ranges::none_of(text, [](char letter) { return (letter & 0x80) != 0; });
+}
 
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && isBlank(text.front())) text.remove_prefix(1);
@@ -67,30 +65,18 @@ bool isRemark(std::string_view line) {
 
 std::string withPlainMarks(std::string_view line) {
   if (isAscii(line)) return std::string(line);
-  std::string plain;
-  bool isQuoted = false;
-  for (size_t at = 0; at < line.size();) {
-    const Mark* mark = markAt(line, at);
-    const std::string_view typed = mark != nullptr ? mark->typed : line.substr(at, 1);
+  std::string result;
+  for (bool isQuoted = false; !line.empty();) {
+    auto [typed, plain] = firstLetterOf(line);
     // Between two plain quotation marks, curly ones are part of a name.
-    const size_t closing = typed == "\"" && !isQuoted ? line.find('"', at + 1) : std::string_view::npos;
-    if (closing != std::string_view::npos) {
-      plain += line.substr(at, closing + 1 - at);
-      at = closing + 1;
-      continue;
-    }
-    at += typed.size();
-    if (mark != nullptr && mark->plain == "\"") {
-      isQuoted = !isQuoted;
-      plain += '"';
-    } else if (mark == nullptr || isQuoted ||
-               (mark->plain == " " && separatesThousands(plain, line.substr(at)))) {
-      plain += typed;
-    } else {
-      plain += mark->plain;
-    }
+    const size_t closing = typed == "\"" && !isQuoted ? line.find('"', 1) : std::string_view::npos;
+    if (closing != std::string_view::npos) typed = plain = line.substr(0, closing + 1);
+    line.remove_prefix(typed.size());
+    if (plain == "\"") isQuoted = !isQuoted;
+    const bool stays = isQuoted ? plain != "\"" : plain == " " && separatesThousands(result, line);
+    result += stays ? typed : plain;
   }
-  return plain;
+  return result;
 }
 
 }  // namespace warpix

@@ -10,14 +10,11 @@
 namespace warpix {
 
 std::string_view Words::next() {
-  const auto isBlank = [&](size_t at) {
-    return text_[at] == ' ' || (text_[at] >= '\t' && text_[at] <= '\r');
-  };
   size_t start = end_;
-  while (start < text_.size() && isBlank(start)) ++start;
+  while (start < text_.size() && isBlank(text_[start])) ++start;
   if (start == text_.size()) return {};
   start_ = end_ = start;
-  while (end_ < text_.size() && !isBlank(end_)) ++end_;
+  while (end_ < text_.size() && !isBlank(text_[end_])) ++end_;
   return text_.substr(start_, end_ - start_);
 }
 

@@ -1,4 +1,4 @@
-find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(ZLIB REQUIRED GLOBAL)
 find_package(HDF5 REQUIRED COMPONENTS C CXX)
@@ -24,5 +24,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE
-  ITKIOMeta ITKIONIFTI ITKIONRRD ${DEFLATE_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  ITKIOMeta ITKIONIFTI ITKIONRRD ${ISAL_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
 add_dependencies(warpix_core warpix_formats)

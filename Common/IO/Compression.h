@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <vector>
 
 #include "Common/IO/Files.h"
@@ -9,12 +9,12 @@ namespace warpix {
 
 constexpr size_t bestDeflateRatio = 1032;
 
-// Bytes [skip, skip + size) of what a gzip or zlib stream holds, aligned for any vector. Throws Error if the
-// stream is short or damaged.
-std::shared_ptr<std::byte> inflated(Bytes stream, size_t skip, size_t size);
+// Hands on bytes [skip, skip + size) of the gzip or zlib stream that begins at `start` in a file, in small
+// pieces, each with its offset from `skip`. Throws Error if the stream is short or damaged.
+void inflatePieces(const InputFile& file, size_t start, size_t skip, size_t size,
+                   const std::function<void(size_t, Bytes)>& take);
 
-// The same for the stream that begins at `start` in a file, in little memory. The bytes go to a nameless file
-// in TMPDIR, or else in /var/tmp.
+// The same bytes as a nameless file in TMPDIR, or else in /var/tmp.
 InputFile inflatedFile(const InputFile& file, size_t start, size_t skip, size_t size);
 
 // One stream, in the pieces that were compressed in parallel.

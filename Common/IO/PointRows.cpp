@@ -1,6 +1,7 @@
 #include "Common/IO/PointRows.h"
 
 #include <algorithm>
+#include <boost/token_functions.hpp>
 
 #include "Common/Base/TextLines.h"
 #include "Common/Base/Words.h"
@@ -12,12 +13,6 @@ constexpr size_t npos = std::string_view::npos;
 
 std::string_view withoutComment(std::string_view line) {
   return trimmed(line.substr(0, std::min(line.find("//"), line.find(" #"))));
-}
-
-std::string_view unquoted(std::string_view cell) {
-  cell = trimmed(cell);
-  const bool isQuoted = cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"');
-  return isQuoted ? trimmed(cell.substr(1, cell.size() - 2)) : cell;
 }
 
 // The runs of letters, in lower case and each between blanks: "Pos_X (mm)" gives " pos x  mm  ".
@@ -57,6 +52,19 @@ std::optional<ColumnNames> columnsNamed(std::string_view letters, const Cells& c
 
 }  // namespace
 
+std::string takeRow(std::string_view& text, int& lines) {
+  std::string row = withPlainMarks(takeLine(text));
+  const size_t mark = row.rfind('"');
+  const bool startsACell = mark == 0 || (mark != npos && row.find_first_of(",;\t", mark - 1) == mark - 1);
+  bool isOpen = startsACell && !isRemark(row) && std::ranges::count(row, '"') % 2 == 1;
+  for (++lines; isOpen && text.find('"') != npos; ++lines) {
+    const std::string line = withPlainMarks(takeLine(text));
+    isOpen = std::ranges::count(line, '"') % 2 == 0;
+    row += ' ' + line;
+  }
+  return row;
+}
+
 char separatorOf(std::string_view line) {
   line = withoutComment(line);
   if (line.find(';') != npos) return ';';
@@ -70,17 +78,15 @@ char separatorOf(std::string_view line) {
 }
 
 Cells cellsOf(std::string_view line, char separator) {
+  boost::escaped_list_separator<char> takeCell("", separator == ' ' ? " \t\v\f" : std::string{separator},
+                                               "\"");
   Cells cells;
-  bool isQuoted = false;
-  size_t start = 0;
-  for (size_t at = 0; at <= line.size(); ++at) {
-    if (at < line.size() && line[at] == '"') isQuoted = !isQuoted;
-    if (at < line.size() && (isQuoted || !(separator == ' ' ? isBlank(line[at]) : line[at] == separator)))
-      continue;
-    const std::string_view cell = line.substr(start, at - start);
-    start = at + 1;
-    if (separator == ' ' && (cell.starts_with("//") || cell.starts_with('#'))) break;
-    if (separator != ' ' || !cell.empty()) cells.push_back(unquoted(withoutComment(cell)));
+  std::string cell;
+  for (auto rest = line.begin(); rest != line.end();) {
+    const std::string_view typed(rest, line.end());  // with its quotation marks
+    if (separator == ' ' && (typed.starts_with("//") || typed.starts_with('#'))) break;
+    takeCell(rest, line.end(), cell);
+    if (separator != ' ' || !isBlank(typed[0])) cells.emplace_back(withoutComment(cell));
   }
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;

@@ -1,18 +1,20 @@
 #pragma once
 
-// What a single line of a text point file may be. Lines have plain marks.
+// What a single row of a text point file may be.
 
 #include <array>
 #include <optional>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "Common/Image/Space.h"
 
 namespace warpix {
 
-using Cells = std::vector<std::string_view>;
+using Cells = std::vector<std::string>;
 
+// Removes a line from the text, or several where a quoted cell holds line breaks, and counts them.
+std::string takeRow(std::string_view& text, int& lines);
 // A semicolon, a comma, or else ' ' for any run of blanks.
 char separatorOf(std::string_view line);
 // Trimmed and unquoted, without a comment and without empty cells at the end.

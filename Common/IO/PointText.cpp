@@ -51,10 +51,9 @@ class TableReader {
   PointFile read(std::string_view text) {
     const int titleLines = linesOfTitle(text);
     while (!text.empty()) {
-      const std::string line = withPlainMarks(takeLine(text));
-      ++line_;
+      const std::string line = takeRow(text, line_);
       if (points_.empty()) noteSlicersSpace(line);
-      if (line_ > titleLines && !takeRow(line)) break;
+      if (line_ > titleLines && !readRow(line)) break;
     }
     if (count_ && points_.size() < *count_) {
       reject(
@@ -74,10 +73,11 @@ class TableReader {
  private:
   // What stands above "point", "index" or the names, unless that holds a count or a point.
   int linesOfTitle(std::string_view text) const {
-    for (int lines = 0; !text.empty(); ++lines) {
-      const std::string line = withPlainMarks(takeLine(text));
+    for (int lines = 0; !text.empty();) {
+      const int above = lines;
+      const std::string line = takeRow(text, lines);
       const Cells cells = cellsOf(line, separatorOf(line));
-      if (namedIn(cells) || columnNamesIn(line)) return lines;
+      if (namedIn(cells) || columnNamesIn(line)) return above;
       if (isRemark(trimmed(line)) || cells.empty()) continue;
       if (numberIn(cells.front()) || std::ranges::count_if(cells, startsLikeANumber) >= dimension_) break;
     }
@@ -95,7 +95,7 @@ class TableReader {
   }
 
   // False once the count is reached.
-  bool takeRow(std::string_view line) {
+  bool readRow(std::string_view line) {
     if (points_.empty() && takeNames(line)) return true;
     // A spreadsheet's error, such as #N/A, is no comment.
     if (isSpreadsheetError(line)) coordinateIn(line);
@@ -120,6 +120,8 @@ class TableReader {
       line_ = *gapLine_;
       reject("the line holds no number, but stands between points. Remove it, or write nan on every axis.");
     }
+    if (const std::string label = lowerCase(cells[0]); label == "total" || label == "sum" || label == "mean")
+      warn(line_, "the line is taken as a point. Remove it if it only sums up the others.");
     takePoint(names_ ? namedCells(cells) : numberCells(cells));
     return true;
   }

@@ -1,6 +1,6 @@
 #include "Common/IO/Soundness.h"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #include <Eigen/LU>
 #include <algorithm>
@@ -67,7 +67,8 @@ void requirePngChunks(const InputFile& file) {
     const bool isEssential = chunk[0] < 'a';
     const auto isLetter = [](char letter) { return (letter | ' ') >= 'a' && (letter | ' ') <= 'z'; };
     if (!std::all_of(chunk.begin(), chunk.begin() + field, isLetter) ||
-        (isEssential && checksum != libdeflate_crc32(0, chunk.data(), length)))
+        (isEssential &&
+         checksum != crc32_gzip_refl(0, reinterpret_cast<const uint8_t*>(chunk.data()), length)))
       throw damagedFile(fmt::format("the chunk at byte {} is broken", at));
   }
 }

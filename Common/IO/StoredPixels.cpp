@@ -24,16 +24,6 @@ ImageInfo asStored(const StoredPixels& stored, ImageInfo info) {
   return info;
 }
 
-Image inflateWhole(const StoredPixels& stored, const ImageInfo& info) {
-  const InputFile file(stored.file);
-  const size_t start = stored.start.value_or(0);
-  file.requireRange(start, 1);
-  const size_t length = file.size() - start;
-  const auto stream = allocateHost(length);
-  file.read(start, {stream.get(), length});
-  return {info, inflated({stream.get(), length}, stored.inflatedStart, info.byteCount())};
-}
-
 InputFile openRaw(const StoredPixels& stored, size_t bytes) {
   if (!stored.isCompressed) return InputFile(stored.file);
   return inflatedFile(InputFile(stored.file), stored.start.value_or(0), stored.inflatedStart, bytes);
@@ -159,8 +149,12 @@ void requireStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
 }
 
 Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
-  if (stored.isCompressed) return decoded(inflateWhole(stored, asStored(stored, info)), stored, info);
-  return RawPixels(stored, info).read(info.geometry.whole());
+  if (!stored.isCompressed) return RawPixels(stored, info).read(info.geometry.whole());
+  requireStoredPixels(stored, info);  // before a damaged header can claim all memory
+  const Image image(asStored(stored, info));
+  inflatePieces(InputFile(stored.file), stored.start.value_or(0), stored.inflatedStart, image.bytes().size(),
+                [&](size_t at, Bytes piece) { std::memcpy(&image.bytes()[at], piece.data(), piece.size()); });
+  return decoded(image, stored, info);
 }
 
 RawPixels::RawPixels(StoredPixels stored, const ImageInfo& info)

@@ -1,7 +1,7 @@
 #include "Jobs/TransformFiles/ChainChecksum.h"
 
 #include <fmt/core.h>
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #include <charconv>
 #include <cmath>
@@ -20,7 +20,8 @@ uint32_t checksumOf(const TransformBase& transform) {
   const DisplacementGrid* field = fieldOf(transform);
   std::vector<double> rounded = field != nullptr ? field->values : transform.parameters();
   for (double& value : rounded) value = std::round(value * 1e6) + 0.0;  // adding zero drops the sign of -0
-  return libdeflate_crc32(0, rounded.data(), rounded.size() * sizeof(double));
+  return crc32_gzip_refl(0, reinterpret_cast<const uint8_t*>(rounded.data()),
+                         rounded.size() * sizeof(double));
 }
 
 std::string checksumLine(const TransformChain& initial) {

@@ -18,7 +18,7 @@ import SimpleITK as sitk  # noqa: N813
 import warpix
 from conftest import BLOBS, RIGID, SHIFT
 from distributed import Client, LocalCluster
-from warpix.batch import _local
+from warpix.batch import _local, _table
 
 PAIR = {"fixed": "fixed.mha", "moving": "moving.mha"}
 LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -372,6 +372,15 @@ def test_tables_as_spreadsheets_save_them(run, mask):
     for saved in SAVED:  # a job is skipped only if its row is the same
         Path("jobs.csv").write_bytes(saved if isinstance(saved, bytes) else saved.encode())
         assert [(name, job.skipped) for name, job in run("jobs.csv").items()] == [("Zoë 1", True)], saved
+
+
+@pytest.mark.parametrize("code", ["utf-8", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+def test_only_a_table_that_is_not_unicode_gets_a_warning(tmp_path, code):
+    (tmp_path / "jobs.csv").write_bytes("name,fixed,moving\nJOÃO,SÃO.mha,b.mha\n".encode(code))
+    warnings = []
+    (row,) = _table.read_rows(tmp_path / "jobs.csv", warnings.append)
+    assert row.cells == {"name": "JOÃO", "fixed": "SÃO.mha", "moving": "b.mha"}
+    assert ["windows-1252" in text for text in warnings] == ([True] if code == "cp1252" else [])
 
 
 HEAD = "name,fixed,moving,parameters\na,fixed.mha,moving.mha,rigid\n"

@@ -128,12 +128,21 @@ TEST(ParameterFile, ReadsWhatEditorsSave) {
   }
 }
 
+TEST(ParameterFile, NamesInOtherEncodingsKeepTheirBytes) {
+  const testing::ScratchFolder folder;
+  writeTextFile(folder / "p.txt", "(A \"\x93\xFA\x96\x7B\" \x93Zo\xEB\x94) // \xE9\r\n");
+  EXPECT_THAT(readParameterFile(folder / "p.txt").list<std::string>("A"),
+              ElementsAre("\x93\xFA\x96\x7B", "Zo\xEB"));
+}
+
 TEST(ParameterFile, SaysWhyAFileIsUnfit) {
   const testing::ScratchFolder folder;
   writeTextFile(folder / "empty.txt", "// nothing");
   writeTextFile(folder / "rich.txt", R"({\rtf1\ansi (A 1)})");
   writeTextFile(folder / "image.nii", std::string_view("\x5C\x01\0\0", 4));
-  writeTextFile(folder / "odd.txt", "\xFF\xFE(");
+  writeTextFile(folder / "odd.txt", std::string_view("\xFF\xFE\0\xD8(\0"
+                                                     "A\0)\0",
+                                                     10));  // half a surrogate pair
   const std::vector<std::pair<std::string, std::string>> faults{{"empty.txt", "no entries"},
                                                                 {"rich.txt", "plain UTF-8"},
                                                                 {"/dev/zero", "not a text file"},

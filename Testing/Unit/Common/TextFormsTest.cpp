@@ -6,6 +6,7 @@
 #include "Common/Base/TextLines.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
+#include "Common/IO/OutputFile.h"
 #include "Common/IO/PointText.h"
 #include "Jobs/TransformFiles/ItkExport.h"
 #include "Jobs/TransformFiles/TransformFile.h"
@@ -29,16 +30,25 @@ PointFile pointsIn(std::string_view text) {
 
 TEST(PointText, TablesAreReadAsSpreadsheetsAndScriptsSaveThem) {
   for (const char* text :
-       {"point\n2\n1.5,-2,3\n4, 5, 6\n", "point,,\n2,,\nx,y,z\n1.5,-2,3\n,,\n4,5,6,\n,,\n",
+       {"point\n2\n1.5,-2,3\n4, 5, 6\n",
+        "point,,\n2,,\nx,y,z\n1.5,-2,3\n,,\n4,5,6,\n,,\n",
         "point;;\n2;;\n\"1.5\";\"−2\";\"3\"\n4;5;6\n",
         "// landmarks\nPoint 2\n1.5 -2 3 // apex\n4 5 6 left, upper\nMade on a Monday\n",
-        "points\n1.5\u00A0–2\u00A03\nL2 4 5 6\n", "```\npoint\n2 points\n1.5 -2\t3\n4 5 6\n```",
-        "1.5 -2 3\n4 5 6", "# x, y, z in mm\npoint\n2\n1.5 -2 3\n4 5 6", "T1_x,T1_y,T1_z\n1.5,-2,3\n4,5,6",
+        "points\n1.5\u00A0–2\u00A03\nL2 4 5 6\n",
+        "```\npoint\n2 points\n1.5 -2\t3\n4 5 6\n```",
+        "1.5 -2 3\n4 5 6",
+        "# x, y, z in mm\npoint\n2\n1.5 -2 3\n4 5 6",
+        "T1_x,T1_y,T1_z\n1.5,-2,3\n4,5,6",
         "x,y,z\n1.5,-2,3\n4,5,6\n",
+        "label,x,y,z\n\"apex\n\nof 2\",1.5,-2,3\n\"a \"\"b\"\"\",4,5,6",
+        "\"x\n(mm)\";y;z;note\n1.5;-2;3;5\" deep\n4;5;6;6\" deep",
+        "point\n\"#1\" 1.5 -2 3\n\"F #2\" 4 5 6",
         "sep=;\nOn 2024-01-02\n\nId;Z (mm);Y (mm);X (mm);Note\n;mm;mm;mm\n1;3;-2;1.5;\"a; b\"\n2;6;5;4",
         "name\tpos x\tpos y\tpos z\nleft apex\t1.5\t-2\t3\n\t4\t5\t6\n",
-        "x [mm] y [mm] z [mm]\n1.5 -2 3\n4 5 6\n", ",x,y,z\n0,1.5,-2,3\n1,4,5,6\n",
-        "# z y x\n3 -2 1.5e+00\n6 5 4\n", "label,l,p,s,defined\nF-1,1.5,-2,3,1\nF-2,4,5,6,1\n",
+        "x [mm] y [mm] z [mm]\n1.5 -2 3\n4 5 6\n",
+        ",x,y,z\n0,1.5,-2,3\n1,4,5,6\n",
+        "# z y x\n3 -2 1.5e+00\n6 5 4\n",
+        "label,l,p,s,defined\nF-1,1.5,-2,3,1\nF-2,4,5,6,1\n",
         "label,r,a,s\nF-1,-1.5,2,3\nF-2,-4,-5,6\n",
         "# CoordinateSystem = 0\n# columns = id,x,y,z,ow,ox\nn_0,-1.5,2,3,0,0\nn_1,-4,-5,6,0,0\n"}) {
     SCOPED_TRACE(text);
@@ -69,6 +79,7 @@ TEST(PointText, WhatIsAmbiguousIsNamedByLine) {
            {"x,y,z\n(1),2,3", "2: \"(1)\" is not"},
            {"x,y,z\n#N/A,2,3", "2: \"#N/A,2,3\" is not"},
            {"x,y,z\n1,2,3\nn/a,n/a,n/a\n4,5,6", "3: the line holds no number"},
+           {"l,x,y,z\n\"a\nb\",1,2,3\nc,1,,3", "4: \"\" is not"},
            {"n/a,1.5,2\n4,5,6", "1: the line has 2 values"},
            {"point\n1 1.5 2 3\n2 4 5 6", "2: the line has 4 values"},
            {"x y z\n1 1.5 2 3", "2: the line has 4 values"},
@@ -78,6 +89,19 @@ TEST(PointText, WhatIsAmbiguousIsNamedByLine) {
            {"x,y,z\n", "1: the file holds no points"}}) {
     EXPECT_THAT(errorOf([&, &given = text] { pointsIn(given); }), StartsWith("p.txt:" + start));
   }
+}
+
+TEST(PointText, ARowOfTotalsGetsAWarning) {
+  const ScratchFolder folder;
+  writeTextFile(folder / "t.txt", R"((Transform "TranslationTransform")
+(FixedImageDimension 2)
+(NumberOfParameters 2)
+(TransformParameters 0 0))");
+  writeTextFile(folder / "p.csv", "label,x,y\na,1,2\nb,3,4\nTotal,4,6\n");
+  const ProgramResult result = runProgram({ourProgram("warpix"), "transform", folder / "t.txt", "--points",
+                                           folder / "p.csv", "-o", folder / "q.csv"});
+  EXPECT_THAT(result.output, ::testing::HasSubstr("p.csv:4: the line is taken as a point"));
+  EXPECT_EQ(readText(folder / "q.csv"), "x,y\n1,2\n3,4\n4,6\n");
 }
 
 void expectPointsReadBack(uint32_t seed, const fs::path& folder) {

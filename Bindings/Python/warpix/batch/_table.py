@@ -63,6 +63,8 @@ def _trimmed(cell: str) -> str:
 
 
 def _text_of(table: Path, warn: Callable[[str], None]) -> str:
+    from bs4.dammit import UnicodeDammit  # here, so that importing warpix stays quick
+
     try:
         with table.open("rb") as file:
             data = file.read(LARGEST_TABLE)
@@ -70,13 +72,11 @@ def _text_of(table: Path, warn: Callable[[str], None]) -> str:
         raise Error(f"Cannot read {table}: {problem.strerror}. Check its name and permissions.") from None
     if data.startswith(WORKBOOK_MARKS) or len(data) == LARGEST_TABLE:
         raise Error(f"{table} is not a table in plain text. Save the sheet as CSV.")
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeError:
-        warn(
-            f"{table} is not Unicode, and is read as Windows-1252. If names look wrong, save it as CSV UTF-8."
-        )
-        return data.decode("cp1252", "replace")
+    # Libraries that guess from the letters take UTF-8 with names such as JOÃO for Windows-1252.
+    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
+    if not str(text.original_encoding or "utf").startswith("utf"):
+        warn(f"{table} is read as {text.original_encoding}. If names look wrong, save it as CSV UTF-8.")
+    return text.unicode_markup or ""
 
 
 def _records(
