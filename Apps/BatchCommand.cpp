@@ -10,7 +10,7 @@
 
 #include "Apps/Process.h"
 #include "Common/Base/Error.h"
-#include "Common/Base/Log.h"
+#include "Jobs/Common/JobLog.h"
 
 namespace warpix {
 namespace {
@@ -55,7 +55,7 @@ void requirePackage(const std::string& python) {
 }  // namespace
 
 int becomeBatch(const std::vector<std::string>& arguments) {
-  Log log({stdout, stderr});
+  JobLog log({stdout, stderr});
   return exitCodeOf(log, [&] {
     const char* chosen = std::getenv("WARPIX_PYTHON");
     const std::string python = chosen != nullptr && *chosen != '\0' ? chosen : "python3";

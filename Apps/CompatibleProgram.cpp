@@ -8,9 +8,8 @@
 
 #include "Apps/Process.h"
 #include "Common/Base/Error.h"
-#include "Common/Base/Log.h"
 #include "Common/Base/Stopwatch.h"
-#include "Jobs/Common/JobLog.h"
+#include "Jobs/Common/LogFrame.h"
 #include "Jobs/Register/IterationLines.h"
 
 namespace warpix {
@@ -58,7 +57,7 @@ FlagRules withSharedFlags(FlagRules rules) {
 
 // Reports to stderr what keeps a run from even starting, and returns the exit code.
 int checkRequiredFlags(const CompatibleProgram& program, const Flags& flags) {
-  Log console({stderr, stderr});
+  JobLog console({stderr, stderr});
   int status = 0;
   const auto require = [&](const std::vector<std::string>& group, int statusWithout) {
     if (std::ranges::any_of(group, [&](const std::string& flag) { return flags.find(flag).has_value(); }))
@@ -99,7 +98,7 @@ int threadsOf(const Flags& flags) {
   return threads;
 }
 
-void runJob(const CompatibleProgram& program, const Flags& flags, Log& log) {
+void runJob(const CompatibleProgram& program, const Flags& flags, JobLog& log) {
   const Stopwatch stopwatch;
   const std::filesystem::path folder = *flags.find("-out");
   std::vector<std::filesystem::path> inputs;
@@ -123,7 +122,7 @@ int runCompatibleProgram(const CompatibleProgram& program, const std::vector<std
 
   // Errors go to stdout as well, because some callers never drain stderr.
   const LogLevel level = logLevelOf(flags);
-  Log log({stdout, stdout}, level);
+  JobLog log({stdout, stdout}, level);
   if (level == LogLevel::Info) sendIterationLinesTo(stdout);
   const int status = exitCodeOf(log, [&] { runJob(program, flags, log); });
   if (status == 0) return 0;

@@ -1,8 +1,6 @@
 #include "Apps/CompatibleProgram.h"
 #include "Apps/Process.h"
 #include "Common/Base/Error.h"
-#include "Common/Parameters/ParameterFile.h"
-#include "Jobs/Common/JobLog.h"
 #include "Jobs/Register/RegistrationJob.h"
 
 namespace warpix {
@@ -29,7 +27,7 @@ constexpr std::string_view examples = R"(
   elastix -f fixed.mha -m moving.mha -t0 TransformParameters.0.txt -p bspline.txt -out out
 )";
 
-SideFiles sideFiles(const Flags& flags, const std::string& flag, std::string_view role) {
+SideJob sideFiles(const Flags& flags, const std::string& flag, std::string_view role) {
   const std::vector<std::string> images = flags.all(flag), masks = flags.all(flag + "Mask");
   if (images.empty()) throw Error(R"(No {} image is given. Name it with "{} IMAGE".)", role, flag);
   return {{images.begin(), images.end()}, {masks.begin(), masks.end()}, flags.find(flag + "p")};
@@ -39,13 +37,13 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
   RegistrationJob job;
   job.fixed = sideFiles(flags, "-f", "fixed");
   job.moving = sideFiles(flags, "-m", "moving");
-  job.initialTransform = flags.find("-t0");
+  job.initial = flags.find("-t0");
   job.outputFolder = options.outputFolder;
   job.device = options.device;
   job.threads = options.threads;
-  for (const std::string& file : flags.all("-p")) job.stages.push_back(readParameterFile(file));
-  logOptions(log, job);
-  runRegistration(job, log);
+  job.keepsColour = false;
+  for (const std::string& file : flags.all("-p")) job.stages.emplace_back(file);
+  runWithinLog(job, log);
 }
 
 CompatibleProgram elastix() {

@@ -12,7 +12,7 @@
 
 #include "Apps/Interrupts.h"
 #include "Apps/ReaderCrashes.h"
-#include "Common/Base/Log.h"
+#include "Jobs/Common/JobLog.h"
 
 namespace warpix {
 namespace {
@@ -37,7 +37,7 @@ void runProcess(const std::function<int()>& body) {
   if (!isUnderSanitizer()) explainReaderCrashes();
 
   int status = 0;
-  Log console({stdout, stderr});
+  JobLog console({stdout, stderr});
   if (const int problem = exitCodeOf(console, [&] { status = body(); })) status = problem;
 
   // Every file is closed by now, and GPU drivers are slow to tear down. Sanitizers report at exit.

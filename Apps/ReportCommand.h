@@ -42,9 +42,9 @@ inline CLI::App* addReport(CLI::App& app, ReportJob& job) {
 
 inline ReportJob reportJobAfter(const RegistrationJob& run, ReportJob job) {
   job.folder = run.outputFolder;
-  job.fixed = run.fixed.images.front();
-  job.moving = run.moving.images.front();
-  if (!run.fixed.masks.empty()) job.fixedMask = run.fixed.masks.front();
+  job.fixed = std::get<0>(run.fixed.images.front());
+  job.moving = std::get<0>(run.moving.images.front());
+  if (!run.fixed.masks.empty()) job.fixedMask = std::get<0>(run.fixed.masks.front());
   job.threads = run.threads;
   return job;
 }

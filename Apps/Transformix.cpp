@@ -2,7 +2,6 @@
 #include "Apps/Process.h"
 #include "Common/Base/Error.h"
 #include "Jobs/Apply/TransformixJob.h"
-#include "Jobs/Common/JobLog.h"
 
 namespace warpix {
 namespace {
@@ -51,7 +50,6 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
   job.outputFolder = options.outputFolder;
   job.device = options.device;
   job.threads = options.threads;
-  logOptions(log, job);
   runTransformix(job, log);
 }
 

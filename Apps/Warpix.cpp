@@ -10,11 +10,9 @@
 #include "Apps/Process.h"
 #include "Apps/ReportCommand.h"
 #include "Common/Base/Error.h"
-#include "Common/Base/Log.h"
 #include "Common/Base/Phases.h"
 #include "Common/Compute/Devices.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/Parameters/ParameterFile.h"
 #include "Components/Registrations/Presets.h"
 #include "Jobs/Apply/TransformJob.h"
 #include "Jobs/Check/ParameterCheck.h"
@@ -42,7 +40,7 @@ struct CheckOptions {
 };
 
 // Each use of the option adds one file, so that it cannot swallow FIXED and MOVING.
-void addInputs(CLI::App& command, const std::string& name, std::vector<std::filesystem::path>& paths,
+void addInputs(CLI::App& command, const std::string& name, std::vector<FileOr<Source>>& paths,
                const std::string& help) {
   const auto set = [&paths](const std::vector<std::string>& names) {
     paths.assign(names.begin(), names.end());
@@ -77,7 +75,7 @@ CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
                                  "Points of the fixed image, for a metric of points");
   points->needs(addInput(command, "--moving-points", job.moving.points, "Their partners in the moving image")
                     ->needs(points));
-  addInput(command, "--initial", job.initialTransform, "Transform file to start from");
+  addInput(command, "--initial", job.initial, "Transform file to start from");
   addThreads(command, job.threads);
   addDevice(command, job.device);
   command.add_flag("--profile", options.showsProfile, "Show where the run's time went");
@@ -103,18 +101,18 @@ CLI::App& addTransformCommand(CLI::App& app, const std::string& name, const std:
 
 void addImageOptions(CLI::App& command, TransformJob& job, CLI::Option* images) {
   CLI::Option* labels =
-      command.add_flag("--labels", job.areLabels, "The images are label maps: keep their values exact")
+      command.add_flag("--labels", job.options.labels, "The images are label maps: keep their values exact")
           ->needs(images);
   command
-      .add_option("--order", job.order,
+      .add_option("--order", job.options.order,
                   "Spline order: 0 is nearest, 1 linear; by default the transform file's, or 3")
       ->check(CLI::Range(0, 5).description(""))
       ->type_name("0..5")
       ->needs(images)
       ->excludes(labels);
-  addPixelType(command, job.pixelType)->needs(images)->excludes(labels);
+  addPixelType(command, job.options.pixelType)->needs(images)->excludes(labels);
   command
-      .add_option("--default-value", job.defaultValue,
+      .add_option("--default-value", job.options.defaultValue,
                   "For voxels outside the input; by default the transform file's, and 0 for labels")
       ->type_name("VALUE")
       ->needs(images);
@@ -135,8 +133,8 @@ CLI::App* addTransform(CLI::App& app, TransformJob& job) {
   command.add_flag("--inverse", job.inverts, "Apply the inverse of the transform");
   addInput(command, "--like", job.like, "Image that gives the grid of the results, or of an index file");
   addImageOptions(command, job, images);
-  addThreads(command, job.threads);
-  addDevice(command, job.device);
+  addThreads(command, job.options.threads);
+  addDevice(command, job.options.device);
   command.footer(
       "Images and points travel in opposite directions:\n"
       "               images            points\n"
@@ -155,8 +153,8 @@ CLI::App* addExport(CLI::App& app, ExportJob& job) {
       addTransformCommand(app, "export", "Write a transform in a form that other tools open", job,
                           ".tfm or .h5 for an ITK transform; an image's ending for a displacement field");
   addInput(command, "--like", job.like, "Image that gives a field's grid; by default the fixed image's");
-  addThreads(command, job.threads);
-  addDevice(command, job.device);
+  addThreads(command, job.options.threads);
+  addDevice(command, job.options.device);
   return &command;
 }
 
@@ -187,20 +185,19 @@ void checkFiles(const CheckOptions& options) {
   if (refused > 0) throw Error("{} of {} will not run.", refused, options.files.size());
 }
 
-void registerImages(const RegisterOptions& options, Log& log) {
+void registerImages(const RegisterOptions& options, JobLog& log) {
   PhaseTimes times;
   times.add(Phase::StartUp, processorSeconds());
   RegistrationJob job = options.job;
   job.fixed.images.insert(job.fixed.images.begin(), options.fixed);
   job.moving.images.insert(job.moving.images.begin(), options.moving);
-  if (!options.preset.empty()) job.stages = presetStages(options.preset, job);
-  job.keepsColour = options.parameterFiles.empty();
-  for (const std::string& file : options.parameterFiles) job.stages.push_back(readParameterFile(file));
+  if (!options.preset.empty()) job.stages = {Preset{options.preset}};
+  for (const std::string& file : options.parameterFiles) job.stages.emplace_back(file);
 
-  const RegistrationOutcome outcome = runLoggedRegistration(job, log);
+  const RegistrationOutcome outcome = runRegistration(job, log);
 
   if (outcome.resultImage) log.info("Result image: " + outcome.resultImage->string());
-  if (!outcome.transformFile.empty()) log.info("Transform:    " + outcome.transformFile.string());
+  if (outcome.transformFile) log.info("Transform:    " + outcome.transformFile->string());
   log.info("Log:          " + (job.outputFolder / "elastix.log").string());
   if (options.writesReport) runReport(reportJobAfter(job, options.report), log);
   if (options.showsProfile) log.info("\n" + times.table());
@@ -237,7 +234,7 @@ int run(int argc, char** argv) {
     return app.exit(problem) == 0 ? 0 : usageStatus;
   }
 
-  Log log({stdout, stderr});
+  JobLog log({stdout, stderr});
   if (registerCommand->parsed()) return exitCodeOf(log, [&] { registerImages(registerOptions, log); });
   if (transformCommand->parsed()) return exitCodeOf(log, [&] { runTransform(transformJob, log); });
   if (exportCommand->parsed()) return exitCodeOf(log, [&] { runExport(exportJob, log); });

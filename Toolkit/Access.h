@@ -6,12 +6,15 @@
 #include "Common/Image/Image.h"
 #include "warpix/DeviceImage.h"
 #include "warpix/DeviceMatrix.h"
+#include "warpix/Transform.h"
 
 // What lies behind the public classes, for the library's own operations.
 namespace warpix {
 
 struct detail::Access {
   static Device device(std::shared_ptr<DeviceState> state) { return Device(std::move(state)); }
+  static Transform transform(StoredTransform state);
+  static const StoredTransform& stored(const Transform& transform) { return transform.state(); }
   template <class Handle>
   static auto& state(const Handle& handle) {
     return *handle.state_;

@@ -10,6 +10,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Toolkit/Access.h"
 #include "Toolkit/Numbers.h"
+#include "Toolkit/ImageChecks.h"
 
 namespace warpix {
 
@@ -50,28 +51,6 @@ struct detail::ImageState {
 namespace {
 
 using detail::Access;
-
-void checkAxisCount(int64_t axes) {
-  if (axes < 1 || axes > maxAxes) throw Error("An image has 1 to {} axes, not {}.", maxAxes, axes);
-}
-
-ImageInfo checked(const ImageInfo& info) {
-  const Geometry& grid = info.geometry;
-  checkAxisCount(grid.dimension);
-  for (int axis = 0; axis < maxAxes; ++axis) {
-    if (grid.size[axis] < 1 || (axis >= grid.dimension && grid.size[axis] != 1)) {
-      throw Error(
-          "Axis {} of a {}-D image cannot have {} pixels. Give each axis at least 1, and unused axes 1.",
-          axis, grid.dimension, grid.size[axis]);
-    }
-    if (!std::isfinite(grid.spacing[axis]) || grid.spacing[axis] <= 0)
-      throw Error("Axis {} of an image has the spacing {}. Give a number above 0.", axis, grid.spacing[axis]);
-  }
-  if (info.channels < 1) throw Error("An image has at least 1 channel, not {}.", info.channels);
-  if (!isAddressable(grid.size, bytesOf(info.pixelType) * info.channels))
-    throw Error("An image of {} pixels fits in no memory. Check its size.", grid.sizeText());
-  return info;
-}
 
 Geometry gridOfSize(const std::vector<int64_t>& size) {
   checkAxisCount(std::ssize(size));

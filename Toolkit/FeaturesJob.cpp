@@ -8,7 +8,6 @@
 #include "Common/Compute/Devices.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/ImageSource.h"
 #include "Common/IO/OutputChecks.h"
 #include "Common/Image/Luminance.h"
 #include "Common/Image/Regions.h"
@@ -44,9 +43,9 @@ std::string tableOf(const StageSeconds& seconds, int passes) {
 
 // A single slice counts as 2-D.
 Image readGreyImage(const fs::path& path, Log& log) {
-  const ImageSource source(path);
+  const Source source = openImage(path);
   for (const std::string& warning : source.warnings()) log.warning(warning);
-  Image image = scalarImageOf(source.read(source.info().geometry.whole()), path);
+  Image image = scalarImageOf(source.read(source.info().geometry.whole()), source.name());
   int dimension = image.geometry().dimension;
   while (dimension > 2 && image.geometry().size[dimension - 1] == 1) --dimension;
   if (dimension > 3)

@@ -1,54 +1,67 @@
 #include "warpix/Registration.h"
 
 #include "Common/Base/Error.h"
-#include "Common/Parameters/ParameterFile.h"
-#include "Components/Registrations/Presets.h"
-#include "Jobs/Common/JobLog.h"
 #include "Jobs/Register/RegistrationJob.h"
+#include "Toolkit/Access.h"
+#include "Toolkit/ImageChecks.h"
 
 namespace warpix {
 namespace {
 
-SideFiles sideOf(const std::filesystem::path& image, const std::optional<std::filesystem::path>& mask) {
-  SideFiles side;
-  side.images.push_back(image);
-  if (mask) side.masks.push_back(*mask);
-  return side;
+class ProgressLog final : public Log {
+ public:
+  explicit ProgressLog(const std::function<void(double)>& call) : call_(call) {}
+
+  void progress(std::string_view /*label*/, double share) override {
+    if (call_) call_(share);
+  }
+
+ private:
+  const std::function<void(double)>& call_;
+};
+
+// `options` has the members that both calls share.
+RegistrationResult run(RegistrationJob job, const auto& options) {
+  job.outputFolder = options.outputFolder;
+  job.device = options.device;
+  job.threads = options.threads;
+  ProgressLog progress(options.progress);
+  JobLog log(&progress);
+  RegistrationOutcome outcome = runRegistration(job, log);
+  return {std::move(outcome.record), detail::Access::transform({std::move(outcome.transform)}), outcome.image,
+          outcome.transformFile, outcome.resultImage};
 }
 
-RegistrationJob jobOf(const Registration& registration) {
-  if (registration.outputFolder.empty()) throw Error("The registration has no outputFolder. Name one.");
-  if (registration.preset.empty() == registration.parameterFiles.empty())
-    throw Error("A registration takes either parameterFiles or a preset. Give one of the two.");
-  RegistrationJob job;
-  job.fixed = sideOf(registration.fixed, registration.fixedMask);
-  job.moving = sideOf(registration.moving, registration.movingMask);
-  job.outputFolder = registration.outputFolder;
-  job.initialTransform = registration.initialTransform;
-  job.device = registration.device;
-  job.threads = registration.threads;
-  job.keepsColour = registration.parameterFiles.empty();
-  if (!registration.preset.empty()) job.stages = presetStages(registration.preset, job);
-  for (const std::filesystem::path& file : registration.parameterFiles)
-    job.stages.push_back(readParameterFile(file));
+SideJob sideOf(const std::string& side, const Image& image, const std::optional<Image>& mask,
+               const std::vector<Point>& points) {
+  SideJob job{{checked(image, fmt::format("<{} image>", side))}};
+  if (mask) job.masks = {checked(*mask, fmt::format("<{} mask>", side))};
+  if (!points.empty()) job.points = PointSet{fmt::format("<{} points>", side), vectorsOf(points)};
   return job;
 }
 
 }  // namespace
 
 RegistrationResult registerImages(const Registration& registration) {
-  RegistrationResult result;
-  Log::Listener listener{[&](LogLevel level, std::string_view text) {
-    if (level == LogLevel::Warning) result.warnings.emplace_back(text);
-  }};
-  if (registration.progress)
-    listener.progress = [&](std::string_view, double share) { registration.progress(share); };
-  Log log(listener);
-  const RegistrationOutcome outcome = runLoggedRegistration(jobOf(registration), log);
-  if (!outcome.transformFile.empty()) result.transformFile = outcome.transformFile;
-  result.resultImage = outcome.resultImage;
-  result.verdict = outcome.verdict();
-  return result;
+  if (registration.outputFolder.empty()) throw Error("The registration has no outputFolder. Name one.");
+  if (registration.preset.empty() == registration.parameterFiles.empty())
+    throw Error("A registration takes either parameterFiles or a preset. Give one of the two.");
+  RegistrationJob job{{{registration.fixed}}, {{registration.moving}}};
+  if (registration.fixedMask) job.fixed.masks = {*registration.fixedMask};
+  if (registration.movingMask) job.moving.masks = {*registration.movingMask};
+  job.stages.assign(registration.parameterFiles.begin(), registration.parameterFiles.end());
+  if (job.stages.empty()) job.stages = {Preset{registration.preset}};
+  job.initial = registration.initialTransform;
+  return run(std::move(job), registration);
+}
+
+RegistrationResult registerImages(const Image& fixed, const Image& moving, const std::vector<Stage>& stages,
+                                  const RegistrationOptions& options) {
+  RegistrationJob job{sideOf("fixed", fixed, options.fixedMask, options.fixedPoints),
+                      sideOf("moving", moving, options.movingMask, options.movingPoints), stages};
+  if (options.initial) job.initial = detail::Access::stored(*options.initial);
+  job.keptImage = KeptImage::IfWritten;
+  return run(std::move(job), options);
 }
 
 }  // namespace warpix

@@ -15,12 +15,12 @@ DeviceImage detail::resampleForItk(const DeviceImage& image, const ItkResampling
                               .pixelType = resampling.pixelType};
 
   // The pixels come to the host only if the resampler must take them from there.
-  ImageSource source(Image(image.info(), nullptr));
+  Source source(Image(image.info(), nullptr));
   const Warp warp{chain, resampling.grid, settings, &source};
   Resampler resampler(backendOf(image.device()), warp);
   if (resampler.canStayOnDevice())
     return imageOver(image.device(), resultInfoOf(warp), resampler.computeOnDevice(bufferToRead(image)));
-  source = ImageSource(hostImageOf(image));
+  source = Source(hostImageOf(image));
   const Image result = resampler.computeAll();
   return {image.device(), result.info(), result.storage()};
 }

@@ -1,57 +1,57 @@
 #pragma once
 
-#include <cstdio>
-#include <filesystem>
-#include <fstream>
-#include <functional>
-#include <mutex>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace warpix {
 
-enum class LogLevel { Off, Error, Warning, Info };
+// Details are for a log file, and the others for a console too.
+enum class LogLevel { Off, Error, Warning, Info, Detail };
 
-// A job's messages: everything goes to the log file, and a few lines to the console.
-// Callers of elastix take the word "fail" for a lost run, so only error() may use it.
+// Where messages go. This one passes them to the next, and without one is silent. Any method may throw, which
+// ends the work. Callers of elastix take the word "fail" for a lost run, so only error() may use it.
 class Log {
  public:
-  struct Console {
-    std::FILE* messages = nullptr;
-    std::FILE* errors = nullptr;
-  };
+  Log() = default;
+  explicit Log(Log* next) : next_(next) {}
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+  virtual ~Log() = default;
 
-  // For a program that shows these itself. Either may throw, which ends the job.
-  struct Listener {
-    std::function<void(LogLevel, std::string_view)> message{};  // what a console would get
-    std::function<void(std::string_view label, double fraction)> progress{};
-  };
+  void detail(std::string_view text) { hear(LogLevel::Detail, text); }
+  void info(std::string_view text) { hear(LogLevel::Info, text); }
+  void warning(std::string_view text) { hear(LogLevel::Warning, text); }
+  void error(std::string_view text) { hear(LogLevel::Error, text); }
+  void warnings(const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) warning(text);
+  }
 
-  Log() = default;  // silent
-  explicit Log(Console console, LogLevel level = LogLevel::Info);
-
-  explicit Log(Listener listener) : listener_(std::move(listener)) {}
-
-  void openFile(const std::filesystem::path& path);
-
-  void detail(std::string_view text);  // file only
-  void info(std::string_view text);
-  void warning(std::string_view text);
-  void error(std::string_view text);
-
-  // Redraws one line of a terminal, and does nothing on other consoles.
-  void progress(std::string_view label, double fraction);
+  virtual void hear(LogLevel level, std::string_view text) {
+    if (next_ != nullptr) next_->hear(level, text);
+  }
+  virtual void progress(std::string_view label, double share) {
+    if (next_ != nullptr) next_->progress(label, share);
+  }
 
  private:
-  void tell(LogLevel level, std::FILE* console, std::string_view prefix, std::string_view text);
-  void write(LogLevel level, std::FILE* console, std::string_view prefix, std::string_view text);
+  Log* next_ = nullptr;
+};
 
-  std::mutex mutex_;
-  Console console_;
-  Listener listener_;
-  LogLevel level_ = LogLevel::Info;
-  std::ofstream file_;
-  bool isTerminal_ = false;
-  bool showsProgress_ = false;
+// Keeps the warnings that pass it.
+class WarningList : public Log {
+ public:
+  using Log::Log;
+
+  const std::vector<std::string>& texts() const { return texts_; }
+
+  void hear(LogLevel level, std::string_view text) override {
+    if (level == LogLevel::Warning) texts_.emplace_back(text);
+    Log::hear(level, text);
+  }
+
+ private:
+  std::vector<std::string> texts_;
 };
 
 }  // namespace warpix

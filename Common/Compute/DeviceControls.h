@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -17,9 +17,7 @@ struct DeviceRequest {
   std::optional<std::string> type{};    // OpenCLDeviceType
   std::optional<int> id{};              // OpenCLDeviceID
   bool isSmallJob = false;              // too small to repay starting a GPU that nobody asked for
-  // <logFolder>/<logPrefix>_opencl.log. Without a prefix, the log of CreateOpenCLLogger, if any.
-  std::string logPrefix{};
-  std::filesystem::path logFolder{};
+  std::shared_ptr<opencl::Logger> logger{};  // without one, that of CreateOpenCLLogger, if any
 };
 
 // A request and the WARPIX_* variables, read together.

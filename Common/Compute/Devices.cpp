@@ -18,9 +18,7 @@ using Choice = DeviceControls::Choice;
 
 std::shared_ptr<opencl::Logger> loggerFor(const DeviceRequest& request) {
   auto usual = opencl::defaultLogger();
-  if (request.logPrefix.empty()) return usual;
-  auto own = std::make_shared<opencl::Logger>(request.logPrefix, request.logFolder);
-  return own->path() == usual->path() ? usual : own;
+  return request.logger && request.logger->path() != usual->path() ? request.logger : usual;
 }
 
 // Whether the queue is still good for other work.
@@ -72,7 +70,12 @@ void Devices::run(std::string_view part, const std::function<void(Backend&)>& wo
 
 void Devices::runNatively(std::string_view part, const std::function<void(Backend&)>& work) {
   work(*native_);
-  log_.detail(fmt::format("{} was computed by {}.", part, native_->name()));
+  noteWork(part, native_->name());
+}
+
+void Devices::noteWork(std::string_view part, const std::string& backendName) {
+  log_.detail(fmt::format("{} was computed by {}.", part, backendName));
+  if (used_.find(backendName) == std::string::npos) used_ += (used_.empty() ? "" : " and ") + backendName;
 }
 
 Backend& Devices::awaitDevice() {
@@ -121,7 +124,7 @@ bool Devices::tryOnDevice(std::string_view part, const std::function<void(Backen
   try {
     work(*device_);
     device_->queue()->finish();
-    log_.detail(fmt::format("{} was computed by {}.", part, device_->name()));
+    noteWork(part, device_->name());
     return true;
   } catch (const opencl::Error& problem) {
     explainFallBack(part, problem);

@@ -36,6 +36,9 @@ class Devices {
   // must start from what the host has. `part` begins a sentence in the log: "The result image".
   void run(std::string_view part, const std::function<void(Backend&)>& work);
   void runNatively(std::string_view part, const std::function<void(Backend&)>& work);
+  void noteWork(std::string_view part, const std::string& backendName);
+  // The names of those that have done any work, joined by " and ".
+  const std::string& used() const { return used_; }
 
  private:
   struct Opening;
@@ -53,6 +56,7 @@ class Devices {
   std::unique_ptr<Backend> device_;
   std::unique_ptr<Opening> opening_;
   Backend* preferred_ = nullptr;
+  std::string used_;
 };
 
 // The text of `warpix devices`: every device, and the one that a job would use.

@@ -40,7 +40,7 @@ Image readThroughItk(const fs::path& path, const ImageInfo& info) {
   if (info.byteCount() > availableHostMemory()) throw std::bad_alloc();
   const std::string filling(8, '\xA5');
   Image image = readOver(filling[0], path, info);
-  const std::string_view bytes(image.values<char>().data(), info.byteCount());
+  const std::string_view bytes(reinterpret_cast<const char*>(image.storage().get()), info.byteCount());
   const bool mayEndAnywhere = kindOf(path).ending == ".mhd";  // with a file for each slice
   const bool isSuspect =
       mayEndAnywhere || bytes.find(filling[0], bytes.size() - bytesOf(info.pixelType)) != std::string::npos ||
@@ -177,6 +177,13 @@ void checkWritable(const ImageInfo& info, const fs::path& path) {
     const FileKind kind = writableKind(info, path);
     if (!kind.format->isBuiltIn) requireItkWriter(fmt::format("image{}", kind.ending));
   });
+}
+
+bool canWrite(const ImageInfo& info, const fs::path& path) try {
+  checkWritable(info, path);
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace warpix

@@ -23,7 +23,4 @@ PointFile readPointFile(const std::filesystem::path& path, int dimension, Log& l
 void writePointFile(const std::vector<Vector>& points, int dimension, const std::optional<VtkFrame>& mesh,
                     const std::filesystem::path& path);
 
-// Halves go up, as in ITK.
-inline Vector nearestIndex(const Vector& index) { return (index.array() + 0.5).floor(); }
-
 }  // namespace warpix

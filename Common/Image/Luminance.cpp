@@ -18,12 +18,12 @@ float luminance(const T* pixel, int channels) {
 
 }  // namespace
 
-Image scalarImageOf(const Image& image, const std::filesystem::path& nameForMessages) {
+Image scalarImageOf(const Image& image, std::string_view name) {
   const int channels = image.info().channels;
   if (channels == 1) return image;
   if (!image.info().isColour) {
     throw Error("{} has {} channels that are not colours. Save the channel to use as an image of its own.",
-                nameForMessages.string(), channels);
+                name, channels);
   }
   Image grey({.geometry = image.geometry(), .pixelType = PixelType::Float32});
   const auto greys = grey.values<float>();

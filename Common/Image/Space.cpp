@@ -22,6 +22,12 @@ Vector toVector(const Index& index) {
   return vector;
 }
 
+std::vector<Vector> vectorsOf(const std::vector<PerAxis>& points) {
+  std::vector<Vector> vectors(points.size());
+  std::ranges::transform(points, vectors.begin(), [](const PerAxis& point) { return Vector(point.data()); });
+  return vectors;
+}
+
 Matrix directionOf(const Geometry& geometry) {
   Matrix direction;
   for (int row = 0; row < spaceAxes; ++row) {

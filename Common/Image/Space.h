@@ -4,6 +4,7 @@
 // kernels' float4: beyond an image's dimension vectors hold zeros and maps are the identity.
 
 #include <Eigen/Core>
+#include <vector>
 
 #include "warpix/Geometry.h"
 
@@ -29,6 +30,9 @@ Matrix inverseOf(const Matrix& matrix);
 double determinantOf(const Matrix& matrix);
 
 Vector toVector(const Index& index);
+std::vector<Vector> vectorsOf(const std::vector<PerAxis>& points);
+// Halves go up, as in ITK.
+inline Vector nearestIndex(const Vector& index) { return (index.array() + 0.5).floor(); }
 Matrix directionOf(const Geometry& geometry);
 AffineMap indexToWorld(const Geometry& geometry);
 AffineMap worldToIndex(const Geometry& geometry);

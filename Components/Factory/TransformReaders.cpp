@@ -4,13 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/NearestNames.h"
-#include "Common/IO/ImageFile.h"
-#include "Common/IO/ItkTransformFile.h"
 #include "Components/Transforms/AffineForms.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridKeys.h"
@@ -18,30 +15,11 @@
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SeriesTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
-#include "Jobs/TransformFiles/ItkImport.h"
 
 namespace warpix {
 namespace {
 
 using TransformPointer = std::shared_ptr<const TransformBase>;
-
-// Older elastix can put the parameters in a file of raw doubles.
-std::vector<double> readBinaryParameters(const std::filesystem::path& path, int64_t count) {
-  const auto bytes = count * static_cast<int64_t>(sizeof(double));
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  if (!file) throw Error("{} cannot be read; check its permissions.", path.string());
-  if (const int64_t length = file.tellg(); length != bytes) {
-    throw Error("{} has {} bytes, but {} transform parameters take {}. Copy the file again.", path.string(),
-                length, count, bytes);
-  }
-  std::vector<double> values(count);
-  file.seekg(0).read(reinterpret_cast<char*>(values.data()), bytes);
-  if (!file ||
-      !std::ranges::all_of(values, [](double value) { return std::abs(value) <= largestPlaceValue; })) {
-    throw Error("{} is damaged: it must hold finite doubles. Copy the file again.", path.string());
-  }
-  return values;
-}
 
 // `owner` says what needs that many, such as "a 3-D AffineTransform".
 std::vector<double> readParameters(const TransformSource& source, int64_t count, const std::string& owner) {
@@ -50,7 +28,7 @@ std::vector<double> readParameters(const TransformSource& source, int64_t count,
     keys.reject("NumberOfParameters", fmt::format("does not fit {}, which has {}.", owner, count));
   }
   if (keys.get<bool>("UseBinaryFormatForTransformationParameters", false)) {
-    return readBinaryParameters(source.fileNamedBy("TransformParameters"), count);
+    return source.numbersNamedBy("TransformParameters", count);
   }
   std::vector<double> values = placeValues(keys, "TransformParameters");
   if (std::ssize(values) != count) {
@@ -259,8 +237,8 @@ TransformPointer readDeformationField(const TransformSource& source) {
   const int order = keys.get<int>("DeformationFieldInterpolationOrder", 0);
   if (order != 0 && order != 1)
     keys.reject("DeformationFieldInterpolationOrder", "must be 0 (nearest) or 1 (linear).");
-  const std::filesystem::path path = source.fileNamedBy("DeformationFieldFileName");
-  Image field = readDisplacementField(path);
+  const Source named = source.fieldNamedBy("DeformationFieldFileName");
+  Image field = named.readWithGaps();
   if (field.geometry().dimension != source.dimension || field.info().channels != source.dimension) {
     keys.reject(
         "DeformationFieldFileName",
@@ -272,7 +250,7 @@ TransformPointer readDeformationField(const TransformSource& source) {
             source.dimension, source.dimension));
   }
   if (!source.useDirectionCosines) field = field.withGeometry(field.geometry().withoutDirection());
-  return std::make_shared<DeformationFieldTransform>(path.string(), field, order);
+  return std::make_shared<DeformationFieldTransform>(named.name(), field, order);
 }
 
 struct Reader {
@@ -297,50 +275,24 @@ constexpr std::array readers{
     Reader{"DeformationFieldTransform", readDeformationField},
 };
 
-// The type that ITK has for an elastix transform.
-std::string itkTypeOf(const TransformSource& source) {
-  auto name = source.keys.require<std::string>("Transform");
-  if (name == "EulerTransform" || name == "SimilarityTransform") {
-    name.insert(name.find("Transform"), fmt::format("{}D", source.dimension));
-  }
-  const bool isBSpline = name == "BSplineTransform" || name == "RecursiveBSplineTransform";
-  if (!isBSpline) return fmt::format("{0}_double_{1}_{1}", name, source.dimension);
-  return fmt::format("BSplineTransform_double_{0}_{0}_{1}", source.dimension,
-                     source.keys.get("BSplineTransformSplineOrder", 3));
-}
-
-ImportedChain importInline(const TransformSource& source) {
-  const ParameterMap& keys = source.keys;
-  const std::optional<std::string> type = keys.find<std::string>("ITKTransformType");
-  const char* fixed =
-      keys.has("ITKTransformFixedParameters") ? "ITKTransformFixedParameters" : "CenterOfRotationPoint";
-  return importItkTransforms({{type ? *type : itkTypeOf(source), finiteValues(keys, "ITKTransformParameters"),
-                               finiteValues(keys, fixed)}},
-                             keys.source());
-}
-
-TransformChain ofDimension(const ImportedChain& imported, const TransformSource& source, const char* key) {
-  if (imported.dimension == source.dimension) return imported.chain;
-  source.keys.reject(
-      key,
-      fmt::format("gives a {}-D transform, but the images and every transform of the chain must be {}-D.",
-                  imported.dimension, source.dimension));
-}
-
 }  // namespace
 
-TransformChain readTransform(const TransformSource& source) {
-  const auto name = source.keys.require<std::string>("Transform");
-  if (name == "File") {
-    const std::filesystem::path path = source.fileNamedBy("TransformFileName");
-    return ofDimension(importItkTransforms(readItkTransformFile(path), path.string()), source,
-                       "TransformFileName");
+std::string itkTypeOf(const ParameterMap& keys, int dimension) {
+  auto name = keys.require<std::string>("Transform");
+  if (name == "EulerTransform" || name == "SimilarityTransform") {
+    name.insert(name.find("Transform"), fmt::format("{}D", dimension));
   }
-  if (source.keys.has("ITKTransformParameters"))
-    return ofDimension(importInline(source), source, "ITKTransformType");
+  const bool isBSpline = name == "BSplineTransform" || name == "RecursiveBSplineTransform";
+  if (!isBSpline) return fmt::format("{0}_double_{1}_{1}", name, dimension);
+  return fmt::format("BSplineTransform_double_{0}_{0}_{1}", dimension,
+                     keys.get("BSplineTransformSplineOrder", 3));
+}
+
+TransformPointer readTransform(const TransformSource& source) {
+  const auto name = source.keys.require<std::string>("Transform");
   std::vector<std::string> known;
   for (const Reader& reader : readers) {
-    if (reader.name == name) return {{{reader.read(source)}}};
+    if (reader.name == name) return reader.read(source);
     known.emplace_back(reader.name);
   }
   const std::vector<std::string> nearest = nearestNames(name, known);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 
+#include "Common/Image/Source.h"
 #include "Common/Parameters/ParameterMap.h"
 #include "Components/Transforms/TransformChain.h"
 
@@ -13,10 +13,15 @@ struct TransformSource {
   const ParameterMap& keys;
   int dimension;
   bool useDirectionCosines;
-  std::function<std::filesystem::path(const std::string& key)> fileNamedBy;
+  // These fetch what a key names.
+  std::function<std::vector<double>(const std::string& key, int64_t count)> numbersNamedBy;
+  std::function<Source(const std::string& key)> fieldNamedBy;
 };
 
-// What one file describes, without its predecessors. Only an ITK composite gives several links.
-TransformChain readTransform(const TransformSource& source);
+// What the keys describe, without its predecessors.
+std::shared_ptr<const TransformBase> readTransform(const TransformSource& source);
+
+// The type that ITK has for that transform.
+std::string itkTypeOf(const ParameterMap& keys, int dimension);
 
 }  // namespace warpix

@@ -7,7 +7,6 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
-#include "Common/IO/PointFile.h"
 #include "Components/Inverses/Inverse.h"
 #include "Components/Transforms/FrameChain.h"
 
@@ -50,15 +49,6 @@ void warnOf(Status status, const std::vector<Status>& statuses, std::string_view
   if (count == 0) return;
   log.warning(fmt::format("{} of {} points {}. Counted from 0, they are: {}", count, statuses.size(), meaning,
                           numbersWith(status, statuses)));
-}
-
-void appendField(std::string& text, std::string_view name, const Vector& values, int dimension,
-                 int decimals) {
-  fmt::format_to(std::back_inserter(text), "\t; {} = [ ", name);
-  for (int axis = 0; axis < dimension; ++axis) {
-    fmt::format_to(std::back_inserter(text), "{:.{}f} ", values[axis], decimals);
-  }
-  text += ']';
 }
 
 }  // namespace
@@ -111,32 +101,6 @@ std::vector<Vector> invertPoints(const TransformChain& chain, int dimension, std
   warnOf(Status::Unsolved, statuses,
          "have no inverse, because the transform maps no point there; they are written as nan", log);
   return points;
-}
-
-std::string pointTable(const std::vector<Vector>& inputs, const std::vector<Vector>& outputs, int dimension,
-                       const AffineMap& toFixedIndex, const std::optional<AffineMap>& toMovingIndex) {
-  std::vector<std::string> pages(ceilDiv(std::ssize(inputs), pointsPerTask));
-  const auto appendRow = [&](std::string& text, int64_t number) {
-    const Vector& input = inputs[number];
-    const Vector& output = outputs[number];
-    text += fmt::format("Point\t{}", number);
-    appendField(text, "InputIndex", nearestIndex(toFixedIndex(input)), dimension, 0);
-    appendField(text, "InputPoint", input, dimension, 6);
-    appendField(text, "OutputIndexFixed", nearestIndex(toFixedIndex(output)), dimension, 0);
-    appendField(text, "OutputPoint", output, dimension, 6);
-    // elastix keeps this one in float.
-    appendField(text, "Deformation", (output - input).cast<float>().cast<double>(), dimension, 6);
-    if (toMovingIndex)
-      appendField(text, "OutputIndexMoving", nearestIndex((*toMovingIndex)(output)), dimension, 0);
-    text += '\n';
-  };
-  parallelFor(std::ssize(pages), 1, [&](int64_t begin, int64_t end) {
-    for (int64_t number = begin * pointsPerTask; number < std::min(end * pointsPerTask, std::ssize(inputs));
-         ++number) {
-      appendRow(pages[number / pointsPerTask], number);
-    }
-  });
-  return fmt::format("{}", fmt::join(pages, ""));
 }
 
 }  // namespace warpix

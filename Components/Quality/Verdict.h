@@ -1,9 +1,17 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
 namespace warpix {
+
+// From the best to the worst.
+enum class Verdict { Ok, Folded, Worse, Diverged };
+
+inline const char* nameOf(Verdict verdict) {
+  return std::array{"ok", "folded", "worse", "diverged"}[static_cast<size_t>(verdict)];
+}
 
 // How a stage went. A stage that went badly still gives its result, and warns.
 struct StageVerdict {
@@ -16,6 +24,10 @@ struct StageVerdict {
   std::vector<std::string> warnings{};  // with the remedies; none for a sound stage
 
   bool folds() const { return leastDeterminant <= 0; }
+  Verdict gravest() const {
+    if (hasDiverged || isWorse) return hasDiverged ? Verdict::Diverged : Verdict::Worse;
+    return folds() ? Verdict::Folded : Verdict::Ok;
+  }
 };
 
 }  // namespace warpix

@@ -5,8 +5,7 @@
 
 namespace warpix {
 
-inline DeviceRequest deviceRequestOf(const ParameterMap& keys) {
-  DeviceRequest request;
+inline DeviceRequest withDeviceKeys(DeviceRequest request, const ParameterMap& keys) {
   request.type = keys.find<std::string>("OpenCLDeviceType");
   request.id = keys.find<int>("OpenCLDeviceID");
   return request;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/IO/ImageSource.h"
+#include "Common/Image/Source.h"
 #include "Common/Parameters/ParameterMap.h"
 #include "Components/Filters/Conversion.h"
 
@@ -8,14 +8,14 @@ namespace warpix {
 
 // elastix reads the moving image into its internal pixel type, so its results come from voxels without
 // fractions if that is an integer type. Order 0 still copies exactly, as labels need.
-inline ImageSource inInternalType(const ImageSource& moving, const ParameterMap& keys, int order) {
+inline Source inInternalType(const Source& moving, const ParameterMap& keys, int order) {
   if (order == 0) return moving;
   const auto type = pixelTypeNamed(keys.get<std::string>("MovingInternalImagePixelType", "float"));
   if (!type || !isInteger(*type) || isInteger(moving.info().pixelType) || moving.info().channels > 1)
     return moving;
   Backend& host = nativeBackend();
   const Volume whole = shareImage(host, moving.read(moving.info().geometry.whole()));
-  return ImageSource(downloadImage(host, toFloatVolume(host, whole, Fractions::Drop)));
+  return Source(downloadImage(host, toFloatVolume(host, whole, Fractions::Drop)), moving.name());
 }
 
 }  // namespace warpix

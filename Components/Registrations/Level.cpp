@@ -89,7 +89,7 @@ LevelProblem Level::problem() {
 }
 
 const Pyramid& Level::pyramidOf(Side side, int position) const {
-  return (side == Side::Fixed ? stage_.plan.fixedPyramids : stage_.plan.movingPyramids)[position];
+  return stage_.plan.pyramidsOf(side)[position];
 }
 
 const Image& Level::imageOf(Side side, int position) const {

@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "Common/Parameters/ParameterMap.h"
+#include "warpix/ImageInfo.h"
 
 namespace warpix {
 
-struct RegistrationJob;
-
 std::vector<std::string> presetNames();
 
-// The stages of a preset, fitted to the job's images. Reads their headers, and throws Error.
-std::vector<ParameterMap> presetStages(const std::string& name, const RegistrationJob& job);
+// The stages of a preset, fitted to the images. Their result has the moving image's pixel type, and `format`
+// for its ResultImageFormat. Throws Error.
+std::vector<ParameterMap> presetStages(const std::string& name, const Geometry& fixed,
+                                       const ImageInfo& moving, const std::string& format);
 
 }  // namespace warpix

@@ -1,8 +1,6 @@
 #include "Components/Registrations/ResultImage.h"
 
-#include "Common/IO/ImageFile.h"
-#include "Common/Image/PixelConversion.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/Parameters/ParameterText.h"
 #include "Components/Factory/Factory.h"
 
 namespace warpix {
@@ -37,17 +35,8 @@ ResultImage::ResultImage(const ParameterMap& keys)
   checkResampler(keys);
 }
 
-std::filesystem::path ResultImage::named(std::string_view stem, std::string_view tag) const {
+std::string ResultImage::named(std::string_view stem, std::string_view tag) const {
   return fmt::format("{}{}.{}", stem, tag, format_);
-}
-
-void ResultImage::checkWritable(const Geometry& grid, const std::filesystem::path& folder) const {
-  warpix::checkWritable({grid, settings_.pixelType}, folder / fileName(""));
-}
-
-void ResultImage::store(const Image& image, const std::filesystem::path& path) const {
-  int64_t clipped = 0;
-  writeImage(convertPixels(image, settings_.pixelType, clipped), path, compresses_);
 }
 
 std::string ResultImage::transformFileBlocks() const {

@@ -74,10 +74,8 @@ ScreenedImage screened(const Image& image, const std::string& name, Log& log) {
   return {name, withGapsFilled(marked, image.geometry().dimension), Mask(known), rest.low, rest.high};
 }
 
-std::string nameOf(Side side, const char* kind, const std::vector<std::filesystem::path>& files,
-                   size_t number) {
-  return fmt::format("{} {}{}", lowerCase(nameOf(side)), kind,
-                     number < files.size() ? " " + files[number].string() : "");
+std::string nameOf(Side side, const char* kind, const Source& source) {
+  return fmt::format("{} {} {}", lowerCase(nameOf(side)), kind, source.name());
 }
 
 const MoreInputs& moreOf(Side side, const StageInputs& inputs) {
@@ -119,11 +117,11 @@ bool comparesValues(const StagePlan& plan, const TermPlan& term) {
 
 }  // namespace
 
-Screening::Screening(const RegistrationJob& job, StageInputs& inputs, Log& log) {
+Screening::Screening(const Inputs& given, StageInputs& inputs, Log& log) {
   std::vector<std::pair<Image, ScreenedImage>> done;
   for (const Side side : {Side::Fixed, Side::Moving}) {
     const bool isFixed = side == Side::Fixed;
-    const SideFiles& files = isFixed ? job.fixed : job.moving;
+    const SideInputs& sources = isFixed ? given.fixed : given.moving;
     Images& own = isFixed ? fixed_ : moving_;
     const auto screen = [&](Image& image) {
       auto same = std::ranges::find_if(done, [&](const auto& entry) {
@@ -131,13 +129,12 @@ Screening::Screening(const RegistrationJob& job, StageInputs& inputs, Log& log) 
       });
       if (same == done.end())
         same = done.emplace(same, image,
-                            screened(image, nameOf(side, "image", files.images, own.images.size()), log));
+                            screened(image, nameOf(side, "image", sources.images[own.images.size()]), log));
       image = own.images.emplace_back(same->second).image;
     };
     screen(isFixed ? inputs.fixed : inputs.moving);
     std::ranges::for_each((isFixed ? inputs.moreFixed : inputs.moreMoving).images, screen);
-    for (size_t mask = 0; mask < masksOf(side, inputs).size(); ++mask)
-      own.maskNames.push_back(nameOf(side, "mask", files.masks, mask));
+    for (const Source& mask : sources.masks) own.maskNames.push_back(nameOf(side, "mask", mask));
     checkMasks(side, inputs);
   }
 }

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "Components/Pyramids/ImageStores.h"
-#include "Components/Registrations/StagePlan.h"
-#include "Jobs/Register/RegistrationJob.h"
+#include "Components/Registrations/Inputs.h"
 
 namespace warpix {
 
@@ -21,7 +20,7 @@ struct ScreenedImage {
 class Screening {
  public:
   // Replaces the images that have gaps or outliers, and warns of those.
-  Screening(const RegistrationJob& job, StageInputs& inputs, Log& log);
+  Screening(const Inputs& given, StageInputs& inputs, Log& log);
 
   // Throws Error if the stage's metrics have nothing to go by.
   void review(const StagePlan& plan, const StageInputs& inputs, Log& log) const;

@@ -50,6 +50,9 @@ struct StagePlan {
 
   // The samples and pyramid voxels that the stage works through, as a measure of its size.
   double workload(const Geometry& fixed, const Geometry& moving) const;
+  const std::vector<Pyramid>& pyramidsOf(Side side) const {
+    return side == Side::Fixed ? fixedPyramids : movingPyramids;
+  }
 
   const ParameterMap& keys;
   RegistrationKind kind;

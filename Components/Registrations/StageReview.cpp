@@ -71,12 +71,4 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
   for (const std::string& note : notes) log.warning(fmt::format("{}: {}", keys.source(), note));
 }
 
-void checkWritable(const StagePlan& plan, const Geometry& fixed, const std::filesystem::path& folder) {
-  const auto writesImages = [](const LevelPlan& level) {
-    return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
-  };
-  if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
-    plan.result.checkWritable(fixed, folder);
-}
-
 }  // namespace warpix

@@ -13,7 +13,4 @@ struct GivenInputs {
 // and which values it passes over.
 void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs& given, Log& log);
 
-// Throws if the stage writes images in a format that cannot hold them.
-void checkWritable(const StagePlan& plan, const Geometry& fixed, const std::filesystem::path& folder);
-
 }  // namespace warpix

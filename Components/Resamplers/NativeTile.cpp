@@ -171,7 +171,7 @@ int fillRun(const Tile& tile, Run& run, const Image& result) {
     return 0;
   }
   const int reading = *tile.reading;
-  uint8_t* target = result.values<uint8_t>().data();
+  auto* target = reinterpret_cast<uint8_t*>(result.storage().get());
   int clipped = 0;
   if (tile.inverse != nullptr) {
     invertRun<dim>(tile, run);

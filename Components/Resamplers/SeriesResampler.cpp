@@ -36,12 +36,12 @@ Image blankPart(const Warp& warp, const Region& part, WarpReport& report) {
   return converted;
 }
 
-std::optional<ImageSource> sourceAt(const Warp& warp, double time) {
+std::optional<Source> sourceAt(const Warp& warp, double time) {
   if (warp.source == nullptr) return std::nullopt;
   const Geometry& series = warp.source->info().geometry;
   const std::optional<int64_t> frame = frameAtTime(series, time);
   if (!frame) return std::nullopt;
-  return ImageSource(warp.source->read(regionOfFrame(series, *frame)).withGeometry(frameGridOf(series)));
+  return Source(warp.source->read(regionOfFrame(series, *frame)).withGeometry(frameGridOf(series)));
 }
 
 bool goesFrameByFrame(const Warp& warp) {
@@ -66,19 +66,19 @@ bool isSeriesWarp(const Warp& warp) {
 
 bool isPointwise(const Warp& warp) { return isSeriesWarp(warp) && !goesFrameByFrame(warp); }
 
-void checkSeriesWarp(const Warp& warp, const std::filesystem::path& output) {
+void checkSeriesWarp(const Warp& warp, std::string_view name) {
   if (!isSeriesWarp(warp)) return;
   if (warp.source != nullptr && warp.source->info().geometry.dimension > warp.grid.dimension) {
     throw Error(
         "{} cannot be made: the transform is one of a {}-D series, and the image has {} axes. Split the "
         "image along its further axes.",
-        output.string(), warp.grid.dimension, warp.source->info().geometry.dimension);
+        name, warp.grid.dimension, warp.source->info().geometry.dimension);
   }
   if (goesFrameByFrame(warp) || !(warp.settings.inverts || warp.settings.product == Product::Labels)) return;
   throw Error(
       "{} cannot be made: on a series, {} needs a transform that leaves each point in its frame, and images "
       "with frames at the same times. {}",
-      output.string(), warp.settings.inverts ? "an inverse" : "a vote among labels",
+      name, warp.settings.inverts ? "an inverse" : "a vote among labels",
       warp.settings.inverts ? "Invert it by a registration with DisplacementMagnitudePenalty."
                             : "Transform the labels as an image, with order 0.");
 }
@@ -97,7 +97,7 @@ struct SeriesResampler::Frame {
 
   int64_t number;
   TransformChain chain;
-  std::optional<ImageSource> source;
+  std::optional<Source> source;
   Warp warp;
   std::optional<Resampler> resampler;  // unless the source does not reach this time
 };

@@ -15,7 +15,7 @@ bool isSeriesWarp(const Warp& warp);
 bool isPointwise(const Warp& warp);
 
 // Throws if a series warp cannot be made.
-void checkSeriesWarp(const Warp& warp, const std::filesystem::path& output);
+void checkSeriesWarp(const Warp& warp, std::string_view name);
 
 // The warp must outlive it.
 class SeriesResampler {

@@ -44,7 +44,7 @@ class SourceParts {
   Buffer coefficientsOf(Volume floats) const;
 
   Backend& backend_;
-  const ImageSource& source_;
+  const Source& source_;
   Geometry frameGeometry_;
   int reading_;
   double defaultValue_;

@@ -1,13 +1,11 @@
 #include "Components/Resamplers/Warp.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <future>
 
-#include "Common/Base/Error.h"
 #include "Common/Base/Phases.h"
-#include "Common/Base/Stopwatch.h"
-#include "Common/IO/ImageFile.h"
-#include "Common/IO/ImageStream.h"
 #include "Common/Image/Regions.h"
 #include "Components/Resamplers/Resampler.h"
 
@@ -29,12 +27,10 @@ Geometry withFramesOf(Geometry grid, const Geometry& series) {
   return grid;
 }
 
-void stream(Resampler& resampler, const ImageInfo& info, const std::filesystem::path& path,
-            size_t hostBudget) {
+void stream(Resampler& resampler, const PartSink& take, size_t hostBudget) {
   // A source that is read in parts is read again for each block, with a halo, so those should be thick.
   const size_t blockBytes =
       resampler.holdsWholeSource() ? std::min(usualBlockBytes, hostBudget / 4) : hostBudget / 4;
-  ImageStream file(info, path);
   std::future<void> writing;
   const auto mostVoxels =
       static_cast<int64_t>(std::max(blockBytes, leastBlockBytes) / resampler.bytesPerVoxel());
@@ -46,30 +42,18 @@ void stream(Resampler& resampler, const ImageInfo& info, const std::filesystem::
         const Image block = resampler.compute(region);
         const InPhase waiting(Phase::Writing);
         if (writing.valid()) writing.get();
-        writing = std::async(std::launch::async, [&file, block, start] { file.write(block, start); });
+        writing = std::async(std::launch::async, [&take, block, start] { take(block, start); });
       });
     });
   });
   writing.get();
-  file.commit();
-}
-
-void checkFitsMemory(const ImageInfo& info, const Output& output, size_t hostMemory) {
-  // Below this, refusing would help nobody: the program itself takes as much.
-  constexpr size_t trifle = size_t{64} << 20;
-  if (info.byteCount() <= std::max(hostMemory, trifle)) return;
-  throw Error(
-      "{} would take {} MB of memory, and {} MB are available. Write it as uncompressed .mha, .mhd or .nii, "
-      "which are "
-      "written piece by piece, or raise WARPIX_HOST_MEMORY if that is set.",
-      output.path.string(), info.byteCount() >> 20, hostMemory >> 20);
 }
 
 void reportClipping(const Warp& warp, const Output& output, int64_t count, Log& log) {
   const PixelType type = warp.settings.pixelType;
   const std::string text = fmt::format(
       R"({} values of {} did not fit the pixel type "{}" and were clipped. The type "float" keeps them: set ResultImagePixelType, or --pixel-type for warpix transform.)",
-      count, output.path.filename().string(), nameOf(type));
+      count, output.name, nameOf(type));
   // In the source's own type, only the spline's overshoot is lost.
   const bool losesNothing = type == warp.source->info().pixelType && warp.settings.defaultValue == 0;
   losesNothing ? log.detail(text) : log.warning(text);
@@ -89,14 +73,14 @@ void withResampler(const Warp& warp, const Output& output, size_t hostBudget, De
   const auto work = [&](Backend& backend) {
     Resampler resampler = inPhase(Phase::Resampling, [&] { return Resampler(backend, warp, hostBudget); });
     use(resampler);
-    warnings = resampler.report().inverseWarnings(output.path.filename().string(), warp.grid.dimension);
+    warnings = resampler.report().inverseWarnings(output.name, warp.grid.dimension);
     clipped = resampler.report().clippedValues();
   };
   const char* part = warp.source != nullptr                            ? "The result image"
                      : warp.settings.product == Product::Displacements ? "The deformation field"
                                                                        : "The Jacobian";
   output.mayUseDevice && !isPointwise(warp) ? devices.run(part, work) : devices.runNatively(part, work);
-  for (const std::string& warning : warnings) log.warning(warning);
+  log.warnings(warnings);
   if (clipped > 0) reportClipping(warp, output, clipped, log);
 }
 
@@ -121,24 +105,16 @@ ImageInfo resultInfoOf(const Warp& warp) {
   return info;
 }
 
-void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log) {
-  const Stopwatch stopwatch;
-  const InPhase writing(Phase::Writing);
+ImageInfo resultInfoOf(const Warp& warp, const Output& output) {
   ImageInfo info = resultInfoOf(warp);
   info.geometry = withFramesOf(output.headerGrid, info.geometry);
-  const size_t hostBudget = hostBudgetFor(warp, devices);
-  const bool streams = ImageStream::supports(output.path, output.compresses);
-  if (!streams) checkFitsMemory(info, output, devices.native().availableMemory());
-  const size_t resultBytes = streams ? hostBudget / 2 : std::min(hostBudget, info.byteCount());
+  return info;
+}
 
-  withResampler(warp, output, hostBudget - resultBytes, devices, log, [&](Resampler& resampler) {
-    if (streams) return stream(resampler, info, output.path, hostBudget);
-    const Image whole = inPhase(Phase::Resampling, [&] { return resampler.computeAll(); });
-    if (const auto loss = writeImage(whole.withGeometry(info.geometry), output.path, output.compresses))
-      log.warning(*loss);
-  });
-  log.detail(fmt::format("Computing and writing {} took {:.3f} s.", output.path.filename().string(),
-                         stopwatch.seconds()));
+void streamWarp(const Warp& warp, const Output& output, const PartSink& take, Devices& devices, Log& log) {
+  const size_t hostBudget = hostBudgetFor(warp, devices);
+  withResampler(warp, output, hostBudget - hostBudget / 2, devices, log,
+                [&](Resampler& resampler) { stream(resampler, take, hostBudget); });
 }
 
 Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log) {
@@ -147,7 +123,7 @@ Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log&
   Image whole;
   withResampler(warp, output, hostBudget - std::min(hostBudget, resultInfoOf(warp).byteCount()), devices, log,
                 [&](Resampler& resampler) { whole = resampler.computeAll(); });
-  return whole.withGeometry(withFramesOf(output.headerGrid, whole.geometry()));
+  return whole.withGeometry(resultInfoOf(warp, output).geometry);
 }
 
 }  // namespace warpix

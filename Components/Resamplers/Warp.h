@@ -1,10 +1,8 @@
 #pragma once
 
-#include <filesystem>
-
 #include "Common/Base/Log.h"
 #include "Common/Compute/Devices.h"
-#include "Common/IO/ImageSource.h"
+#include "Common/Image/Source.h"
 #include "Components/Interpolators/Interpolator.h"
 #include "Components/Transforms/TransformChain.h"
 
@@ -32,21 +30,23 @@ struct Warp {
   Geometry grid;
   WarpSettings settings{};
   // For Image and Labels. It may have channels, and axes beyond the grid's, which count frames.
-  const ImageSource* source = nullptr;
+  const Source* source = nullptr;
 };
 
 struct Output {
-  std::filesystem::path path;
+  std::string name;     // for messages
   Geometry headerGrid;  // differs from the warp's grid in its direction under (UseDirectionCosines "false")
-  bool compresses = false;
   bool mayUseDevice = true;
 };
 
 ImageInfo resultInfoOf(const Warp& warp);
+ImageInfo resultInfoOf(const Warp& warp, const Output& output);  // as its header places it
 
-// Streams the result to its file where the format allows, and warns of clipped or uninvertible voxels.
-void writeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log);
-// The same into memory. The output's path only names the result in warnings.
+// Both warn of clipped or uninvertible voxels.
 Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log);
+// For a result of any size. The parts go to `take` on another thread, one at a time, and again if the device
+// gives up.
+using PartSink = std::function<void(const Image& part, const Index& start)>;
+void streamWarp(const Warp& warp, const Output& output, const PartSink& take, Devices& devices, Log& log);
 
 }  // namespace warpix

@@ -37,10 +37,10 @@ void WarpReport::takeFrom(WarpReport& frame, int timeAxis, int64_t number) {
   }
 }
 
-std::vector<std::string> WarpReport::inverseWarnings(const std::string& fileName, int dimension) const {
+std::vector<std::string> WarpReport::inverseWarnings(const std::string& name, int dimension) const {
   const auto which = [&](Trouble trouble) {
     const Voxels& voxels = troubles_[trouble];
-    return fmt::format("{} voxels of {}, between the indices ({}) and ({}),", voxels.count, fileName,
+    return fmt::format("{} voxels of {}, between the indices ({}) and ({}),", voxels.count, name,
                        fmt::join(std::span(voxels.low).first(dimension), ", "),
                        fmt::join(std::span(voxels.high).first(dimension), ", "));
   };

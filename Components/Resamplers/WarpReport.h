@@ -21,7 +21,7 @@ class WarpReport {
 
   int64_t clippedValues() const { return clipped_; }
   int64_t count(Trouble trouble) const { return troubles_[trouble].count; }
-  std::vector<std::string> inverseWarnings(const std::string& fileName, int dimension) const;
+  std::vector<std::string> inverseWarnings(const std::string& name, int dimension) const;
 
  private:
   struct Voxels {

@@ -4,16 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <set>
-#include <sstream>
 
 #include "Common/Base/Error.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Components/Factory/Catalogue.h"
 #include "Components/Factory/KeyUse.h"
 #include "Components/Factory/RetiredNames.h"
 #include "Components/Registrations/StageReview.h"
+#include "Jobs/Register/StagePaths.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 
 namespace warpix {
@@ -21,36 +21,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A log whose console is memory.
-class Warnings {
- public:
-  ~Warnings() {
-    if (stream_ != nullptr) (void)std::fclose(stream_);
-    std::free(text_);
-  }
-
-  Log& log() { return log_; }
-
-  // Without the file's name in front.
-  std::vector<std::string> about(const fs::path& path) const {
-    std::vector<std::string> texts;
-    std::istringstream lines(size_ > 0 ? text_ : "");
-    for (std::string line; std::getline(lines, line);) {
-      for (const std::string& prefix :
-           {std::string("WARNING: "), path.string(), std::string(":"), std::string(" ")}) {
-        if (line.starts_with(prefix)) line.erase(0, prefix.size());
-      }
-      texts.push_back(line);
+// Without the file's name in front.
+std::vector<std::string> notesOn(const fs::path& path, const WarningList& warnings) {
+  std::vector<std::string> notes = warnings.texts();
+  for (std::string& note : notes) {
+    for (const std::string& prefix : {path.string(), std::string(":"), std::string(" ")}) {
+      if (note.starts_with(prefix)) note.erase(0, prefix.size());
     }
-    return texts;
   }
-
- private:
-  char* text_ = nullptr;
-  size_t size_ = 0;
-  std::FILE* stream_ = open_memstream(&text_, &size_);
-  Log log_{{stream_, stream_}, LogLevel::Warning};
-};
+  return notes;
+}
 
 std::vector<std::string> missingComponents(const ParameterMap& keys) {
   std::vector<std::string> problems;
@@ -121,12 +101,11 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
 // Takes a copy of the keys, which records what is asked of it.
 ParameterCheck checkOn(ParameterMap keys, const Geometry& grid, bool isMadeUp, const fs::path& path) {
   ParameterCheck check;
-  Warnings warnings;
-  Log& log = warnings.log();
+  WarningList log;
   try {
     replaceRetiredNames(keys, log);
     const StagePlan plan(keys, grid, grid, log);
-    checkWritable(plan, grid, {});
+    StagePaths{plan, 0, {}}.checkFormat(grid);
     tryStart(plan, grid.dimension);
     Geometry reviewed = grid;
     if (isMadeUp) reviewed.spacing.fill(1e30);  // no sample region is too large for it
@@ -138,7 +117,7 @@ ParameterCheck checkOn(ParameterMap keys, const Geometry& grid, bool isMadeUp, c
     check.problems = {problem.what()};
   }
   check.unknownKeys = unknownKeysOf(keys);
-  check.notes = warnings.about(path);
+  check.notes = notesOn(path, log);
   return check;
 }
 
@@ -175,14 +154,13 @@ ParameterCheck checkStage(const ParameterMap& keys, const std::optional<Geometry
 }
 
 ParameterCheck checkTransformFile(const fs::path& path) {
-  StoredTransform stored = readTransformFile(path);
+  WarningList log;
+  const StoredTransform stored = loadTransform(path, log);
   ParameterCheck check;
-  Warnings warnings;
-  for (const std::string& warning : stored.warnings) warnings.log().warning(warning);
-  replaceRetiredNames(stored.keys, warnings.log());
-  check.notes = warnings.about(path);
+  check.notes = notesOn(path, log);
   const ResultImage result(stored.keys);
-  if (const std::optional<ResultGrid> grid = stored.grid()) result.checkWritable(grid->header, {});
+  if (const std::optional<ResultGrid> grid = stored.grid())
+    checkWritable({grid->header, result.settings().pixelType}, result.fileName(""));
   check.verdict = fmt::format("is a {}-D transform that transformix will apply", stored.dimension);
   return check;
 }

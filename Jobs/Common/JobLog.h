@@ -1,29 +1,40 @@
 #pragma once
 
-// The head and the foot of elastix.log and transformix.log, in the form that callers parse.
-
+#include <cstdio>
 #include <filesystem>
-#include <string_view>
-#include <vector>
+#include <fstream>
+#include <mutex>
+
+#include "Common/Base/Log.h"
 
 namespace warpix {
 
-class Log;
-struct RegistrationJob;
-struct RegistrationOutcome;
-struct TransformixJob;
+// A job's messages: everything goes to the log file, and a few lines to the console.
+class JobLog final : public Log {
+ public:
+  struct Console {
+    std::FILE* messages = nullptr;
+    std::FILE* errors = nullptr;
+  };
 
-constexpr std::string_view compatibleVersion = "5.3.1";
+  using Log::Log;  // without a console
+  explicit JobLog(Console console, LogLevel level = LogLevel::Info);
 
-// Opens <folder>/<program>.log, unless that or the OpenCL log is one of the inputs.
-void openJobLog(Log& log, std::string_view program, const std::filesystem::path& folder,
-                const std::vector<std::filesystem::path>& inputs);
+  void openFile(const std::filesystem::path& path);
 
-void logOptions(Log& log, const RegistrationJob& job);
-void logOptions(Log& log, const TransformixJob& job);
-void logTotalTime(Log& log, double seconds);
+  void hear(LogLevel level, std::string_view text) override;
+  // Redraws one line of a terminal, and does nothing on other consoles.
+  void progress(std::string_view label, double share) override;
 
-// Makes the job's folder, and runs it between that head and foot.
-RegistrationOutcome runLoggedRegistration(const RegistrationJob& job, Log& log);
+ private:
+  void write(std::FILE* console, std::string_view line);
+
+  std::mutex mutex_;
+  Console console_;
+  LogLevel level_ = LogLevel::Info;
+  std::ofstream file_;
+  bool isTerminal_ = false;
+  bool showsProgress_ = false;
+};
 
 }  // namespace warpix

@@ -9,7 +9,6 @@
 #include "Common/Compute/Devices.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/ImageSource.h"
 #include "Common/IO/ImageStream.h"
 #include "Common/IO/OutputChecks.h"
 #include "Common/Image/Regions.h"
@@ -133,7 +132,7 @@ class FilterRun {
   FilterRun(const FilterJob& job, Log& log)
       : job_(job),
         log_(log),
-        source_(job.input),
+        source_(openImage(job.input)),
         filter_(naming("filter", job.input, [&] { return filterOf(job, source_.info().geometry); })),
         result_(source_.info()) {
     result_.pixelType = job.pixelType.value_or(result_.pixelType);
@@ -231,7 +230,7 @@ class FilterRun {
   const FilterJob& job_;
   Log& log_;
   StageTimes times_;
-  ImageSource source_;
+  Source source_;
   Filter filter_;
   ImageInfo result_;
   size_t hostBudget_ = 0;

@@ -1,59 +1,52 @@
 #pragma once
 
-#include <filesystem>
-#include <map>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
+// The one way from a front end to a registration: files become values for the core, and its results files.
 
-#include "Common/Base/Log.h"
-#include "Common/IO/ImageSource.h"
-#include "Common/Parameters/ParameterMap.h"
-#include "Components/Quality/Verdict.h"
+#include <filesystem>
+#include <variant>
+
+#include "Components/Registrations/RegisterPair.h"
+#include "Jobs/Common/JobLog.h"
+#include "Jobs/TransformFiles/TransformFile.h"
+#include "warpix/Stage.h"
 
 namespace warpix {
 
-struct StoredTransform;
+template <class Value>
+using FileOr = std::variant<std::filesystem::path, Value>;
 
-// The fixed or the moving inputs. Image and mask i serve metric i, and there is at least one image.
-struct SideFiles {
-  std::vector<std::filesystem::path> images, masks;
-  std::optional<std::filesystem::path> points;
+// As SideInputs.
+struct SideJob {
+  std::vector<FileOr<Source>> images{}, masks{};
+  std::optional<FileOr<PointSet>> points{};
 };
+
+// Whether the outcome holds the last stage's result image.
+enum class KeptImage { Never, IfWritten, Always };
 
 struct RegistrationJob {
-  SideFiles fixed, moving;
-  std::filesystem::path outputFolder;  // empty: nothing is written
-  std::optional<std::filesystem::path> initialTransform;
-  std::vector<ParameterMap> stages;
-  std::optional<std::string> device;
-  int threads = 0;           // 0: all
-  bool keepsColour = false;  // in result images, where elastix has the luminance
-
-  // Images and masks that are no files, by the names that stand for them above and in messages.
-  std::map<std::filesystem::path, Image> imagesInMemory;
-
-  ImageSource sourceOf(const std::filesystem::path& image) const;
-  // Without those that these name in turn.
-  std::vector<std::filesystem::path> inputFiles() const;
+  SideJob fixed{}, moving{};
+  std::vector<Stage> stages{};
+  std::optional<FileOr<StoredTransform>> initial{};
+  std::filesystem::path outputFolder{};  // empty: nothing is written
+  std::optional<std::string> device{};
+  int threads = 0;          // 0: all
+  bool keepsColour = true;  // in result images, where elastix has the luminance
+  KeptImage keptImage = KeptImage::Never;
 };
 
-struct RegistrationOutcome {
-  std::shared_ptr<const StoredTransform> transform;
-  Geometry movingGrid;
-  std::optional<Image> image;  // the last stage's, for a job without a folder
-  // The files of the last stage.
-  std::filesystem::path transformFile;  // empty if it was not asked for
-  std::optional<std::filesystem::path> resultImage;
-  std::vector<StageVerdict> verdicts;  // of each stage
-
-  // "ok", or the gravest of "folded", "worse" and "diverged".
-  std::string verdict() const;
+// Of the last stage. A file is absent if the stage asks not to write it.
+struct StageOutputs {
+  std::optional<Image> image;
+  std::optional<std::filesystem::path> transformFile, resultImage;
 };
 
-// Writes the results into the folder, under elastix's names. May run on several threads at once. Throws
-// Error.
-RegistrationOutcome runRegistration(const RegistrationJob& job, Log& log);
+struct RegistrationOutcome : PairResult, StageOutputs {};
+
+// Makes the job's folder, and writes the results and the log into it, under elastix's names. May run on
+// several threads at once. Throws Error.
+RegistrationOutcome runRegistration(const RegistrationJob& job, JobLog& log);
+// The same, for a program that has begun the log itself.
+RegistrationOutcome runWithinLog(const RegistrationJob& job, Log& log);
 
 }  // namespace warpix

@@ -6,18 +6,16 @@
 #include <sstream>
 
 #include "Common/Base/Error.h"
-#include "Common/Base/Log.h"
 #include "Common/Base/Words.h"
 #include "Common/IO/TextFile.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/Parameters/ParameterText.h"
+#include "Jobs/Common/LogFrame.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view workingFolderLabel = "Working folder: ";
 
 bool skip(std::string_view& text, std::string_view start) {
   if (!text.starts_with(start)) return false;
@@ -196,14 +194,6 @@ std::vector<LoggedRun::Stage> stagesFromFiles(const fs::path& folder) {
 }
 
 }  // namespace
-
-void logWorkingFolder(Log& log) {
-  std::error_code unknown;
-  const std::string folder = fs::current_path(unknown).string();
-  // Callers take that word for a lost run, even in "heart-failure".
-  if (!unknown && lowerCase(folder).find("fail") == std::string::npos)
-    log.detail(fmt::format("{}{}", workingFolderLabel, folder));
-}
 
 LoggedRun readLoggedRun(const fs::path& folder) {
   const fs::path log = folder / "elastix.log";

@@ -8,11 +8,6 @@
 
 namespace warpix {
 
-class Log;
-
-// Says where the relative paths of a run's log start.
-void logWorkingFolder(Log& log);
-
 // What the log of warpix or of the original elastix says of a run. Any part may be empty.
 struct LoggedRun {
   struct Level {

@@ -2,7 +2,7 @@
 
 // Slices for the page, few and small enough for any image. Page/viewer.js decodes them.
 
-#include "Jobs/Report/Figures.h"
+#include "Jobs/Report/Findings.h"
 
 namespace warpix {
 

@@ -71,8 +71,7 @@ Json filesOf(const RegisteredPair& pair) {
           {"movingLabels", orNull(files.movingLabels)}};
 }
 
-Json jsonOf(const Figures& figures, const RegisteredPair& pair, const LoggedRun& record) {
-  constexpr std::array verdicts{"ok", "folded", "worse", "diverged"};
+Json jsonOf(const Findings& figures, const RegisteredPair& pair, const LoggedRun& record) {
   std::vector<std::string> warnings = record.warnings;
   warnings.insert(warnings.end(), pair.warnings.begin(), pair.warnings.end());
   // The findings tell these already.
@@ -84,7 +83,7 @@ Json jsonOf(const Figures& figures, const RegisteredPair& pair, const LoggedRun&
   if (!dice.is_null()) dice["labels"] = figures.labels;
   const JacobianFigures& jacobian = figures.jacobian;
   return {{"version", figuresVersion},
-          {"verdict", verdicts[static_cast<int>(figures.outcome)]},
+          {"verdict", nameOf(figures.verdict)},
           {"findings", figures.findings},
           {"warnings", warnings},
           {"files", filesOf(pair)},
@@ -160,9 +159,9 @@ ReportFiles writeReport(const ReportJob& job, Log& log) {
   withThreadLimit(job.threads, [&] {
     const LoggedRun record = readLoggedRun(job.folder);
     const RegisteredPair pair(job, record, log);
-    for (const std::string& warning : pair.warnings) log.warning(warning);
+    log.warnings(pair.warnings);
     checkOutputs(pair.allFiles, {files.page, files.figures});
-    const Figures figures = measureFigures(pair, record);
+    const Findings figures = judgeRun(pair, record);
     const Json json = jsonOf(figures, pair, record);
     const std::string page =
         pageWith({{"figures", json}, {"view", jsonOf(drawPictures(pair, figures.jacobian), pair, record)}});

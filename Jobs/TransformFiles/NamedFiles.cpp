@@ -126,4 +126,14 @@ NamedFile findNamedFile(const NamedFile& naming, const ParameterMap& keys, const
   return {*moved, moved->parent_path()};
 }
 
+std::optional<fs::path> lastStageFileIn(const fs::path& folder) {
+  int last = -1;
+  std::error_code noFolder;
+  for (const fs::path& path : fs::directory_iterator(folder, noFolder)) {
+    if (const int stage = stageOf(path).value_or(-1); stage > last && isFile(stageFileIn(folder, stage)))
+      last = stage;
+  }
+  return last < 0 ? std::nullopt : std::optional(stageFileIn(folder, last));
+}
+
 }  // namespace warpix

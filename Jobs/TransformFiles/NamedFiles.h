@@ -22,4 +22,7 @@ struct NamedFile {
 NamedFile findNamedFile(const NamedFile& naming, const ParameterMap& keys, const std::string& key,
                         std::vector<std::string>& warnings);
 
+// Nothing unless this is a folder with a TransformParameters.N.txt.
+std::optional<std::filesystem::path> lastStageFileIn(const std::filesystem::path& folder);
+
 }  // namespace warpix

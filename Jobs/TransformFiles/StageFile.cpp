@@ -22,13 +22,17 @@ const DisplacementGrid* fieldOf(const TransformBase& transform) {
   return grid != nullptr && grid->border == DisplacementGrid::Border::Clamp ? grid : nullptr;
 }
 
+Image imageOf(const DisplacementGrid& field) {
+  Image image({field.geometry, PixelType::Float32, field.geometry.dimension});
+  std::ranges::copy(field.values, image.values<float>().begin());
+  return image;
+}
+
 ParameterMap storeTransform(const TransformBase& transform, const TransformFileHeader& header,
                             const fs::path& stageFile) {
   ParameterMap keys = transformFileKeys(transform, header);
   if (const DisplacementGrid* field = fieldOf(transform)) {
-    const Image image({field->geometry, PixelType::Float32, field->geometry.dimension});
-    std::ranges::copy(field->values, image.values<float>().begin());
-    writeImage(image, fieldFileOf(stageFile));
+    writeImage(imageOf(*field), fieldFileOf(stageFile));
     keys.set("DeformationFieldFileName", nameWithin(header.folder, fieldFileOf(stageFile)));
   }
   return keys;

@@ -14,6 +14,7 @@ std::filesystem::path fieldFileOf(const std::filesystem::path& stageFile);
 
 // Null unless the transform is a displacement field.
 const DisplacementGrid* fieldOf(const TransformBase& transform);
+Image imageOf(const DisplacementGrid& field);
 
 // The transform block of a stage's file. Writes any field beside that file, and names it as `stageFile` is
 // named.

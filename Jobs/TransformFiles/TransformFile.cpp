@@ -5,17 +5,14 @@
 #include <algorithm>
 #include <set>
 
-#include "Common/IO/Formats.h"
-#include "Common/IO/ImageFile.h"
-#include "Common/IO/ItkTransformFile.h"
-#include "Common/Parameters/ParameterFile.h"
-#include "Components/Factory/TransformReaders.h"
+#include "Common/Base/Error.h"
+#include "Common/IO/ParameterFile.h"
+#include "Components/Factory/RetiredNames.h"
 #include "Components/Transforms/GridKeys.h"
-#include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
-#include "Jobs/TransformFiles/ItkImport.h"
 #include "Jobs/TransformFiles/NamedFiles.h"
+#include "Jobs/TransformFiles/StoredLinks.h"
 
 namespace warpix {
 namespace {
@@ -60,39 +57,9 @@ std::string predecessorName(const TransformFileHeader& header) {
   return header.initialFileName.empty() ? noPredecessor : nameWithin(header.folder, header.initialFileName);
 }
 
-bool isForeignFile(const fs::path& path) {
-  return isItkTransformFile(path) || kindOf(path).format != nullptr;
-}
-
-ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines) {
-  const Image stored = readDisplacementField(path);
-  const ImageInfo& info = stored.info();
-  const int dimension = info.geometry.dimension;
-  if (info.channels != dimension || info.isColour || dimension < 2 || dimension > spaceAxes) {
-    throw Error(
-        "{} is an image, but no displacement field, which has a vector with one component per axis in each "
-        "voxel. Give a transform here, such as TransformParameters.0.txt.",
-        path.string());
-  }
-  const Image field =
-      stored.withGeometry(useDirectionCosines ? info.geometry : info.geometry.withoutDirection());
-  return {{{{std::make_shared<DeformationFieldTransform>(path.string(), field, 1)}}}, dimension};
-}
-
-ImportedChain readForeignFile(const fs::path& path, const TransformUse& use) {
-  ImportedChain imported = isItkTransformFile(path)
-                               ? importItkTransforms(readItkTransformFile(path), path.string())
-                               : readFieldImage(path, use.useDirectionCosines.value_or(true));
-  if (use.dimension && use.dimension != imported.dimension) {
-    throw Error("{} holds a {}-D transform, but the images and every transform of the chain must be {}-D.",
-                path.string(), imported.dimension, *use.dimension);
-  }
-  return imported;
-}
-
 StoredTransform storedForeignFile(const fs::path& path, const TransformUse& use) {
-  const ImportedChain imported = readForeignFile(path, use);
-  StoredTransform stored{imported.chain, imported.dimension, ParameterMap(path.string()), {path}};
+  const ImportedChain imported = readForeignFile(path, use.dimension, use.useDirectionCosines.value_or(true));
+  StoredTransform stored{{imported.chain, imported.dimension, ParameterMap(path.string())}, {path}};
   stored.keys.set("ResultImagePixelType", "float");
   // A field that is applied first lies on the fixed image.
   const DisplacementGrid* first = stored.chain.links.front().transform->grid();
@@ -101,24 +68,22 @@ StoredTransform storedForeignFile(const fs::path& path, const TransformUse& use)
   return stored;
 }
 
-// What a file describes, with the way it joins its predecessor.
-TransformChain linksOf(const TransformSource& source) {
-  TransformChain own = readTransform(source);
-  const Combination combination = combinationOf(source.keys);
-  if (const auto single = singleTransformOf(own, source.dimension)) return {{{single, combination}}};
-  if (combination == Combination::Add && predecessorKey(source.keys)) {
-    source.keys.reject(
-        "HowToCombineTransforms",
-        "cannot add a composite transform that is not linear. Convert that to a displacement field.");
+// A file's own links, with the way that they join its predecessor.
+TransformChain joined(TransformChain own, const ParameterMap& keys, int dimension, bool hasPredecessor) {
+  const Combination combination = combinationOf(keys);
+  if (const auto single = singleTransformOf(own, dimension)) return {{{single, combination}}};
+  if (combination == Combination::Add && hasPredecessor) {
+    keys.reject("HowToCombineTransforms",
+                "cannot add a composite transform that is not linear. Convert that to a displacement field.");
   }
   return own;
 }
 
-}  // namespace
-
-StoredTransform readTransformFile(const fs::path& path, const TransformUse& use) {
-  if (isForeignFile(path)) return storedForeignFile(path, use);
-  StoredTransform stored{.keys = readParameterFile(path), .files = {path}};
+// The last map is the outermost. The others precede it, whichever files they name.
+StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& use) {
+  const fs::path path = maps.back().source();
+  StoredTransform stored{{.keys = std::move(maps.back())}, {path}};
+  maps.pop_back();
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
   const bool useDirectionCosines = use.useDirectionCosines.value_or(stored.usesDirections());
   NamedFile file{path, path.parent_path()};
@@ -136,9 +101,14 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
     const auto fileNamedBy = [&](const std::string& key) {
       return stored.files.emplace_back(findNamedFile(file, keys, key, stored.warnings).path);
     };
-    prepend(linksOf({keys, stored.dimension, useDirectionCosines, fileNamedBy}));
-
     const std::optional<std::string> key = predecessorKey(keys);
+    prepend(joined(readLinks(keys, stored.dimension, useDirectionCosines, fileNamedBy), keys,
+                   stored.dimension, key || !maps.empty()));
+    if (!maps.empty()) {
+      inner = std::move(maps.back());
+      maps.pop_back();
+      continue;
+    }
     if (!key) break;
     checksum = ChainChecksum(keys);
     file = findNamedFile(file, keys, *key, stored.warnings);
@@ -155,7 +125,7 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
     }
     stored.files.push_back(file.path);
     if (isForeignFile(file.path)) {
-      prepend(readForeignFile(file.path, {stored.dimension, useDirectionCosines}).chain);
+      prepend(readForeignFile(file.path, stored.dimension, useDirectionCosines).chain);
       break;
     }
     inner = readParameterFile(file.path);
@@ -163,42 +133,30 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
   return stored;
 }
 
-std::optional<ResultGrid> StoredTransform::grid() const {
-  if (!keys.has("Size")) return std::nullopt;
-  const Geometry header = outputGridOf(keys, dimension);
-  ResultGrid grid{placed(header), header};
-  if (usesDirections()) return grid;
-  const Vector start = findVector(keys, "Index", dimension).value_or(Vector::Zero());
-  const Vector origin = findVector(keys, "Origin", dimension).value_or(Vector::Zero());
-  for (int axis = 0; axis < dimension; ++axis)
-    grid.placed.origin[axis] = origin[axis] + header.spacing[axis] * start[axis];
-  return grid;
+StoredTransform reported(StoredTransform stored, Log& log) {
+  log.warnings(stored.warnings);
+  replaceRetiredNames(stored.keys, log);
+  return stored;
 }
 
-ResultGrid StoredTransform::gridLike(const Geometry& image, const fs::path& nameForMessages) const {
-  if (image.dimension < dimension) {
-    throw Error(
-        "{} is a {}-D image, and {} holds a {}-D transform. Give an image with at least as many axes.",
-        nameForMessages.string(), image.dimension, keys.source(), dimension);
-  }
-  Geometry frame{.dimension = dimension};
-  for (int axis = 0; axis < dimension; ++axis) {
-    frame.size[axis] = image.size[axis];
-    frame.spacing[axis] = image.spacing[axis];
-    frame.origin[axis] = image.origin[axis];
-    std::copy_n(image.direction[axis].begin(), dimension, frame.direction[axis].begin());
-  }
-  return {placed(frame), frame};
+}  // namespace
+
+StoredTransform readTransformFile(const fs::path& path, const TransformUse& use) {
+  if (isForeignFile(path)) return storedForeignFile(path, use);
+  std::vector<ParameterMap> maps;
+  maps.push_back(readParameterFile(path));
+  return readChain(std::move(maps), use);
 }
 
-std::optional<AffineMap> StoredTransform::fixedIndexToWorld() const {
-  const std::optional<ResultGrid> fixed = grid();
-  if (!fixed) return std::nullopt;
-  return AffineMap{indexToWorld(fixed->placed).linear,
-                   findVector(keys, "Origin", dimension).value_or(Vector::Zero())};
+StoredTransform loadTransform(const fs::path& path, Log& log) {
+  return reported(readTransformFile(lastStageFileIn(path).value_or(path)), log);
 }
 
-Geometry outputGridOf(const ParameterMap& keys, int dimension) { return readGridKeys(keys, "", dimension); }
+StoredTransform loadTransform(std::vector<ParameterMap> maps, Log& log) {
+  if (maps.empty())
+    throw Error("The parameter object holds no transform. Pass the one that the registration returned.");
+  return reported(readChain(std::move(maps), {}), log);
+}
 
 // elastix takes "//" for a comment even inside quotes, and 5.0 refuses some characters in values.
 std::string nameWithin(const fs::path& folder, std::string name) {

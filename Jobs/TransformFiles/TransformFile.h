@@ -2,35 +2,15 @@
 
 #include <filesystem>
 #include <string>
-
-#include "Common/Parameters/ParameterMap.h"
-#include "Components/Transforms/TransformChain.h"
+#include "Components/Registrations/FittedTransform.h"
 
 namespace warpix {
 
-// The grid of a result. Its two forms differ under (UseDirectionCosines "false").
-struct ResultGrid {
-  Geometry placed;  // where the transform applies
-  Geometry header;
-};
-
-struct StoredTransform {
-  TransformChain chain{};
-  int dimension = 0;
-  ParameterMap keys{};                         // of the outermost file; made up if that is not elastix's
+// Its keys are those of the outermost file, and made up if that is not elastix's.
+struct StoredTransform : FittedTransform {
   std::vector<std::filesystem::path> files{};  // all that were read
   // For the user: files that were found elsewhere than named, or that may be the wrong ones.
   std::vector<std::string> warnings{};
-
-  bool usesDirections() const { return keys.get("UseDirectionCosines", true); }
-  // An image's grid as the transform sees it.
-  Geometry placed(const Geometry& image) const { return usesDirections() ? image : image.withoutDirection(); }
-  // The fixed image's grid, which ITK's files do not record.
-  std::optional<ResultGrid> grid() const;
-  // The grid of an image, or of one frame of a series. Throws if it has too few axes.
-  ResultGrid gridLike(const Geometry& image, const std::filesystem::path& nameForMessages) const;
-  // For indices in point files. Unlike those of grid(), they count from Origin, whatever Index is.
-  std::optional<AffineMap> fixedIndexToWorld() const;
 };
 
 // What a registration imposes on its initial transform. What is not given comes from the outermost file.
@@ -42,8 +22,11 @@ struct TransformUse {
 // Reads elastix's file with all its predecessors, an ITK transform file, or an image of displacements.
 StoredTransform readTransformFile(const std::filesystem::path& path, const TransformUse& use = {});
 
-// The grid of the output images as their headers give it, with Index folded into the origin.
-Geometry outputGridOf(const ParameterMap& keys, int dimension);
+// The same for applying it, with its warnings passed on. A folder stands for its last
+// TransformParameters.N.txt.
+StoredTransform loadTransform(const std::filesystem::path& path, Log& log);
+// From the keys of its files, of which each follows the one before.
+StoredTransform loadTransform(std::vector<ParameterMap> maps, Log& log);
 
 struct TransformFileHeader {
   Geometry fixedGrid;             // with its true direction

@@ -82,7 +82,7 @@ void timeResampling(const Timer& timer, const Image& image) {
   const std::set<std::string> resampling{"resampleTile", "writeSettled"};
   std::set<std::string> both = resampling;
   both.insert({"convolveAlong", "convolveAcross"});
-  const ImageSource source(image);
+  const Source source(image);
   const auto warping = [&](TransformChain chain, int order) {
     return [&, chain = std::move(chain), order] {
       const Warp warp{chain, image.geometry(), {.interpolator = {order}}, &source};

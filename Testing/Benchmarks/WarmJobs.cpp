@@ -1,31 +1,32 @@
-// Repeats a registration in one process, from images in memory to the result in memory.
-// Usage: warpix_warm_jobs REPEATS FIXED MOVING PARAMETERS...
+// Repeats a registration in one process, through the public call, from images in memory to the result in
+// memory. Usage: warpix_warm_jobs REPEATS FIXED MOVING STAGE... A stage is a parameter file or a preset.
 // Prints the seconds of each job after the first, and the phases of the last.
 
 #include <fmt/core.h>
+#include <warpix/ImageFile.h>
+#include <warpix/Registration.h>
 
 #include <cstdio>
 #include <span>
 
 #include "Common/Base/Phases.h"
-#include "Common/IO/ImageFile.h"
-#include "Common/Parameters/ParameterFile.h"
-#include "Components/Registrations/PairJob.h"
 
 int main(int argc, char** argv) try {
   using namespace warpix;
   const std::span arguments(argv, argc);
-  if (argc < 5) throw std::invalid_argument("Usage: warpix_warm_jobs REPEATS FIXED MOVING PARAMETERS...");
+  if (argc < 5) throw std::invalid_argument("Usage: warpix_warm_jobs REPEATS FIXED MOVING STAGE...");
   const int repeats = std::stoi(arguments[1]);
-  PairJob job{readImage(arguments[2]), readImage(arguments[3]), {}};
-  for (const char* file : arguments.subspan(4)) job.stages.push_back(readParameterFile(file));
+  const Image fixed = readImage(arguments[2]), moving = readImage(arguments[3]);
+  std::vector<Stage> stages;
+  for (const char* name : arguments.subspan(4))
+    stages.push_back(std::filesystem::exists(name) ? Stage(std::filesystem::path(name)) : Preset{name});
 
-  Log log({stderr, stderr}, LogLevel::Warning);
-  registerPair(job, log);
+  for (const std::string& warning : registerImages(fixed, moving, stages).warnings)
+    fmt::print(stderr, "WARNING: {}\n", warning);
   for (int repeat = 1; repeat <= repeats; ++repeat) {
     PhaseTimes times;
     const Stopwatch stopwatch;
-    const PairOutcome outcome = registerPair(job, log);
+    const RegistrationResult result = registerImages(fixed, moving, stages);
     fmt::print("seconds {}\n", stopwatch.seconds());
     if (repeat == repeats) fmt::print("{}\n", times.table());
   }

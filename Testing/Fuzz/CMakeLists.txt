@@ -33,7 +33,7 @@ endfunction()
 warpix_add_fuzzer(transforms TransformsFuzzer.cpp
   Common/Parameters/*.cpp Common/*/Text*.cpp Common/Base/Words.cpp Common/IO/ItkTransformFile.cpp
   Components/Transforms/GridKeys.cpp Jobs/TransformFiles/ItkImport.cpp Jobs/TransformFiles/NamedFiles.cpp
-  Jobs/TransformFiles/TransformFile.cpp Components/Factory/TransformReaders.cpp)
+  Jobs/TransformFiles/TransformFile.cpp Jobs/TransformFiles/StoredLinks.cpp Components/Factory/TransformReaders.cpp)
 warpix_add_fuzzer(small_files SmallFilesFuzzer.cpp
   Common/*/Text*.cpp Common/Base/Words.cpp Common/Base/MemoryLimits.cpp Common/Compute/DeviceControls.cpp OpenCL/ProgramCache.cpp
   Common/IO/WeightFile.cpp Common/IO/Point*.cpp Common/IO/VtkMesh.cpp)

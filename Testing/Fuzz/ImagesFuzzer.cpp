@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/ImageSource.h"
 #include "Common/IO/NrrdHeader.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/TextFile.h"
@@ -41,7 +40,7 @@ std::string nifti2() {
 
 void tryNifti(const fs::path& path) {
   mayRefuse([&] {
-    const ImageSource source(path);
+    const Source source = openImage(path);
     source.read({});
     source.read(source.info().geometry.whole());
   });

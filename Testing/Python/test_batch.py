@@ -30,9 +30,10 @@ BATCH = ["warpix", "batch"]
 SABOTAGE = """
 import os, signal, time
 import warpix._register as module
-real = module.register
+real = module.run_registration
 
-def register(*, output, **options):
+def register(fixed, moving, stages, options, kept):
+    output = options["output"]
     hold, starts = output.parents[1] / "hold", output.parents[1] / "starts"
     with starts.open("a") as file:
         print(output.name, os.getpid(), file=file)
@@ -45,9 +46,9 @@ def register(*, output, **options):
         time.sleep(0.05)
     if output.name.startswith("near"):
         time.sleep(100 if starts.read_text().count(output.name) == 1 else 1)
-    return real(output=output, **options)
+    return real(fixed, moving, stages, options, kept)
 
-module.register = register
+module.run_registration = register
 """
 
 

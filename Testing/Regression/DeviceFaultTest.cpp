@@ -35,12 +35,12 @@ class DeviceFaults : public RegressionTest {
 
   // In this process, whose programs are built after the first job. The tests of programs cover those calls.
   void sweepJobs(Fault fault) const {
-    const PairJob job = smallJobOn(BackendKind::OpenCL);
+    const RegistrationJob job = smallJobOn(BackendKind::OpenCL);
     const auto meets = [&](const Fault& own) {
       arm(own);
-      Log log;
+      JobLog log;
       log.openFile(path("job.log"));
-      expectTheNativeResult(registerPair(job, log).image.value());
+      expectTheNativeResult(runWithinLog(job, log).image.value());
       return Outcome{0, "", path(""), readText(path("job.log"))};
     };
     ASSERT_THAT(meets({"cl"}).devices(), Each(deviceName(BackendKind::OpenCL)));
@@ -76,7 +76,7 @@ class DeviceFaults : public RegressionTest {
  private:
   Image native_ = [] {
     Log silent;
-    return registerPair(smallJobOn(BackendKind::Native), silent).image.value();
+    return runWithinLog(smallJobOn(BackendKind::Native), silent).image.value();
   }();
 };
 
@@ -141,13 +141,13 @@ TEST_F(DeviceFaults, ADriverThatWouldAbortWithoutSysfsIsLeftOut) {
 
 TEST_F(DeviceFaults, AForkedWorkerRunsOnTheCpu) {
   if (!isInFreshProcess(mayFallBack)) return;
-  const PairJob job = smallJobOn(BackendKind::OpenCL);
-  Log log;
-  registerPair(job, log);
+  const RegistrationJob job = smallJobOn(BackendKind::OpenCL);
+  JobLog log;
+  runWithinLog(job, log);
   if (fork() == 0) {
     alarm(60);
     log.openFile(path("child.log"));
-    expectTheNativeResult(registerPair(job, log).image.value());
+    expectTheNativeResult(runWithinLog(job, log).image.value());
     std::_Exit(HasFailure() ? 1 : 0);
   }
   int status = 0;

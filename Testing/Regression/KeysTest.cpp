@@ -1,6 +1,6 @@
 // What the programs say about a parameter file's keys, and what they make of old or incomplete files.
 
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Components/Factory/Catalogue.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"

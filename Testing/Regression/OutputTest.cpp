@@ -1,6 +1,6 @@
 // What a run leaves behind: the files and log lines that callers look for, and the same bits every time.
 
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"
 

@@ -1,8 +1,6 @@
-#include "Components/Registrations/PairJob.h"
-
-#include "Common/IO/ImageFile.h"
-#include "Common/Parameters/ParameterFile.h"
 #include "Testing/Regression/RegressionTest.h"
+#include "warpix/ImageFile.h"
+#include "warpix/Registration.h"
 
 namespace warpix::testing {
 namespace {
@@ -20,15 +18,12 @@ TEST_P(PairJobs, GiveTheProgramsResultAgainAndAgain) {
   ASSERT_TRUE(succeeded(program));
   const Image written = readImage(program.result(1));
 
-  const PairJob job{readImage(path("fixed.mha")),
-                    readImage(path("moving.mha")),
-                    {readParameterFile(stages[1]), readParameterFile(stages[3])},
-                    on(GetParam()).at("WARPIX_DEVICE")};
+  const Image fixed = readImage(path("fixed.mha")), moving = readImage(path("moving.mha"));
   for (int repeat = 0; repeat < 3; ++repeat) {
-    Log log;
-    const PairOutcome outcome = registerPair(job, log);
-    EXPECT_EQ(outcome.chain.links.size(), 2U);
-    const Image image = outcome.image.value();
+    const RegistrationResult result =
+        registerImages(fixed, moving, {stages[1], stages[3]}, {.device = on(GetParam()).at("WARPIX_DEVICE")});
+    EXPECT_EQ(result.stages.size(), 2U);
+    const Image image = result.image.value();
     expectSameGrid(image.geometry(), written.geometry());
     EXPECT_TRUE(voxelsOf(image) == voxelsOf(written));
   }

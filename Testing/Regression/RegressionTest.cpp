@@ -9,7 +9,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputFile.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "OpenCL/DeviceInfo.h"
 #include "Testing/Support/ScratchFolder.h"
 

@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Common/Image/Regions.h"
-#include "Common/Parameters/ParameterFile.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "Common/Parameters/ParameterFile.h"
-#include "Components/Registrations/PairJob.h"
+#include "Jobs/Register/RegistrationJob.h"
 #include "Testing/Regression/RegressionTest.h"
 
 namespace warpix::testing {
@@ -22,14 +21,17 @@ inline std::vector<Settings> smallStages(int seed = 1) {
 
 inline const Phantom smallPhantom{.motion = Motion::Smooth};
 
-inline PairJob pairJobOn(BackendKind backend, Image fixed, Image moving,
-                         const std::vector<Settings>& stages) {
-  PairJob job{std::move(fixed), std::move(moving), {}, on(backend).at("WARPIX_DEVICE")};
-  for (const Settings& own : stages) job.stages.push_back(parseParameters(parameterText(own), "stage.txt"));
+inline RegistrationJob pairJobOn(BackendKind backend, Image fixed, Image moving,
+                                 const std::vector<Settings>& stages) {
+  RegistrationJob job{.fixed = {{Source(std::move(fixed))}},
+                      .moving = {{Source(std::move(moving))}},
+                      .device = on(backend).at("WARPIX_DEVICE"),
+                      .keptImage = KeptImage::IfWritten};
+  for (const Settings& own : stages) job.stages.emplace_back(ParameterText{parameterText(own), "stage.txt"});
   return job;
 }
 
-inline PairJob smallJobOn(BackendKind backend, int seed = 1) {
+inline RegistrationJob smallJobOn(BackendKind backend, int seed = 1) {
   return pairJobOn(backend, smallPhantom.fixed(), smallPhantom.moving(), smallStages(seed));
 }
 

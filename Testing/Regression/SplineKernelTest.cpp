@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/Parameters/ParameterText.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/WarpTest.h"

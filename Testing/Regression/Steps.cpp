@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ParameterFile.h"
 
 namespace warpix::testing {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Common/Image/PixelConversion.h"
-#include "Common/Parameters/ParameterFile.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/Steps.h"
 

@@ -15,7 +15,7 @@
 
 #include "Common/Base/Crowding.h"
 #include "Common/IO/ImageFile.h"
-#include "Jobs/Apply/WarpBatch.h"
+#include "Components/Registrations/ApplyTransform.h"
 #include "OpenCL/DeviceInfo.h"
 #include "OpenCL/Logger.h"
 #include "Testing/Faults/Injection.h"
@@ -154,9 +154,9 @@ TEST_F(UserReportsGpu, NiftyReg115_TheGpuIsUsedUnaskedAndNamed) {
 }
 
 TEST_F(UserReportsGpu, ElastixPr214_TheResultOutlivesItsJob) {
-  const auto resultOf = [](const PairJob& job) {
+  const auto resultOf = [](const RegistrationJob& job) {
     Log log;
-    return registerPair(job, log).image.value();
+    return runWithinLog(job, log).image.value();
   };
   const Image result = resultOf(pairJobOn(BackendKind::OpenCL, blob(), blob(blobShift), {shift}));
   resultOf(pairJobOn(BackendKind::OpenCL, blob(1), blob(3), {shift}));  // reuses whatever was given up
@@ -232,16 +232,17 @@ TEST_P(UserReportsLongRuns, SimpleElastix195_ThreadsHandlesAndMemoryStayLevel) {
   std::array jobs{smallJobOn(GetParam(), 1), smallJobOn(GetParam(), 2), smallJobOn(GetParam(), 3)};
   jobs[1].threads = 1;
   jobs[1].stages.pop_back();
-  Geometry elsewhere = jobs[2].moving.geometry();
+  auto& moving = std::get<Source>(jobs[2].moving.images[0]);
+  Geometry elsewhere = moving.info().geometry;
   elsewhere.origin[0] += 1000;
-  jobs[2].moving = jobs[2].moving.withGeometry(elsewhere);
+  moving = moving.withGeometry(elsewhere);
   const auto run = [&](int count) {
     for (int number = 0; number < count; ++number) {
       Log log;
       if (number % 10 == 9) {
-        EXPECT_ANY_THROW(registerPair(jobs[2], log));  // in mid-run
+        EXPECT_ANY_THROW(runWithinLog(jobs[2], log));  // in mid-run
       } else {
-        registerPair(jobs[number % 2], log);
+        runWithinLog(jobs[number % 2], log);
       }
     }
   };
@@ -262,19 +263,19 @@ TEST_P(UserReportsLongRuns, SimpleElastix195_ThreadsHandlesAndMemoryStayLevel) {
 TEST(ConcurrentJobs, GiveTheResultsThatTheyGiveAlone) {
   ScopedEnvironment environment;
   environment.set("WARPIX_REQUIRE_DEVICE", "1");
-  std::vector<PairJob> jobs;
+  std::vector<RegistrationJob> jobs;
   for (int seed = 0; seed < 8; ++seed) {
     jobs.push_back(smallJobOn(seed % 2 == 0 ? BackendKind::OpenCL : BackendKind::Native, seed));
     jobs.back().threads = seed % 3;
   }
-  const auto resultOf = [](const PairJob& job) {
+  const auto resultOf = [](const RegistrationJob& job) {
     Log log;
-    return voxelsOf(registerPair(job, log).image.value());
+    return voxelsOf(runWithinLog(job, log).image.value());
   };
   // Together first, so that they also race to open the device and to build its programs.
   std::vector<std::future<std::vector<std::vector<double>>>> together;
   together.reserve(jobs.size());
-  for (const PairJob& job : jobs) {
+  for (const RegistrationJob& job : jobs) {
     together.push_back(std::async(std::launch::async, [&] {
       std::vector<std::vector<double>> results(10);
       for (auto& result : results) result = resultOf(job);

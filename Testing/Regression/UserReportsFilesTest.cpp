@@ -4,11 +4,11 @@
 
 #include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Common/IO/PointFile.h"
-#include "Common/Parameters/ParameterFile.h"
-#include "Components/Registrations/PairJob.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/BlobPair.h"
+#include "Testing/Regression/SmallJob.h"
 #include "Testing/Regression/WarpTest.h"
 #include "Testing/Support/ScratchFolder.h"
 
@@ -106,9 +106,8 @@ TEST_F(FileReports, SimpleElastix266BendingOfOrderOneIsRefusedBeforeAnyStage) {
 
 TEST_F(FileReports, ITKElastix225TheExceptionCarriesTheCause) {
   Log off;
-  const PairJob job{
-      blob(), blob(blobShift, 28), {parseParameters(parameterText(shiftStage), "stage")}, "native"};
-  EXPECT_THAT([&] { registerPair(job, off); },
+  const RegistrationJob job = pairJobOn(BackendKind::Native, blob(), blob(blobShift, 28), {shiftStage});
+  EXPECT_THAT([&] { runWithinLog(job, off); },
               ::testing::ThrowsMessage<Error>(AllOf(HasSubstr("Too many samples"), HasSubstr("28 apart"))));
 }
 

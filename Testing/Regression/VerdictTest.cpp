@@ -27,9 +27,9 @@ Settings oneStep(const std::string& transform, double length) {
 const Settings rough = stage("BSpline", mutualInformation) +
                        Settings{{"FinalGridSpacingInPhysicalUnits", "4"}, {"MaximumStepLength", "12"}};
 
-StageVerdict verdictOn(const PairJob& job) {
+StageVerdict verdictOn(const RegistrationJob& job) {
   Log log;
-  return registerPair(job, log).verdicts.back();
+  return runWithinLog(job, log).verdicts.back();
 }
 
 class Verdicts : public OnBothBackends {
@@ -59,13 +59,13 @@ TEST_P(Verdicts, FollowTheLengthOfAStepFromGoodToWorseToDiverged) {
 
 TEST_P(Verdicts, AFoldIsOneThatTheChainHas) {
   Log log;
-  const PairOutcome outcome =
-      registerPair(pairJobOn(GetParam(), smallPhantom.fixed(), smallPhantom.moving(), {rough}), log);
+  const RegistrationOutcome outcome =
+      runWithinLog(pairJobOn(GetParam(), smallPhantom.fixed(), smallPhantom.moving(), {rough}), log);
   const Geometry grid = smallPhantom.fixed().geometry();
   double least = 1, folded = 0;
   for (int64_t voxel = 0; voxel < grid.voxelCount(); ++voxel) {
     const Vector point = indexToWorld(grid)(toVector(Index{voxel % grid.size[0], voxel / grid.size[0]}));
-    const double own = determinantOf(outcome.chain.spatialJacobian(point));
+    const double own = determinantOf(outcome.transform.chain.spatialJacobian(point));
     least = std::min(least, own);
     folded += own <= 0 ? 1 : 0;
   }
@@ -108,8 +108,9 @@ TEST(Verdict, NoiseRaisesNoAlarm) {
       const Settings affine = stage("Affine", metric) + noisy, spline = stage("BSpline", metric) + noisy;
       for (const Image& moving : {smallPhantom.moving(), fixed}) {
         Log log;
-        const PairJob job = pairJobOn(BackendKind::Native, fixed, moving, {affine, affine, spline, spline});
-        for (const StageVerdict& verdict : registerPair(job, log).verdicts)
+        const RegistrationJob job =
+            pairJobOn(BackendKind::Native, fixed, moving, {affine, affine, spline, spline});
+        for (const StageVerdict& verdict : runWithinLog(job, log).verdicts)
           EXPECT_THAT(verdict.warnings, IsEmpty()) << metric << " " << seed;
       }
     }

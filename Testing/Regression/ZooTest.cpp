@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Components/Factory/Catalogue.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/WarpTest.h"

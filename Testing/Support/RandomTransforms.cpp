@@ -7,7 +7,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputFile.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/Parameters/ParameterText.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Jobs/TransformFiles/TransformFile.h"

@@ -6,6 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "warpix/RunRecord.h"
+#include "warpix/Stage.h"
+#include "warpix/Transform.h"
+
 namespace warpix {
 
 // The arguments of `warpix register`. Give either parameter files or a preset.
@@ -22,14 +26,27 @@ struct Registration {
   std::function<void(double)> progress{};
 };
 
-// A file is absent if the last parameter file asks not to write it.
-struct RegistrationResult {
-  std::optional<std::filesystem::path> transformFile, resultImage;
-  std::string verdict;  // "ok", "worse", "folded" or "diverged"
-  std::vector<std::string> warnings;
+// The further inputs of a registration in memory.
+struct RegistrationOptions {
+  std::optional<Image> fixedMask{}, movingMask{};
+  std::vector<Point> fixedPoints{}, movingPoints{};  // for a metric of points
+  std::optional<Transform> initial{};
+  std::filesystem::path outputFolder{};  // empty: nothing is written
+  std::optional<std::string> device{};
+  int threads = 0;
+  std::function<void(double)> progress{};
 };
 
-// Writes the files and the log of that command. May run on several threads at once.
+// The image and the files are absent if the last stage asks not to write them.
+struct RegistrationResult : RunRecord {
+  Transform transform;
+  std::optional<Image> image;  // of a registration in memory
+  std::optional<std::filesystem::path> transformFile, resultImage;
+};
+
+// Both may run on several threads at once. The first writes the files and the log of that command.
 RegistrationResult registerImages(const Registration& registration);
+RegistrationResult registerImages(const Image& fixed, const Image& moving, const std::vector<Stage>& stages,
+                                  const RegistrationOptions& options = {});
 
 }  // namespace warpix

@@ -35,9 +35,12 @@ class Listener:
 
 
 @contextmanager
-def listening(progress: Progress | None = None) -> Iterator[Listener]:
-    """Warns afterwards, so that a warning made an error does not cost the job its files."""
+def listening(progress: Progress | None = None, depth: int = 0) -> Iterator[Listener]:
+    """Warns afterwards, so that a warning made an error does not cost the job its files.
+
+    `depth` counts the package's calls between the public one and this.
+    """
     listener = Listener(progress)
     yield listener
     for text in listener.warnings:
-        warnings.warn(text, JobWarning, stacklevel=4)
+        warnings.warn(text, JobWarning, stacklevel=4 + depth)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +16,7 @@ from ._image import FilePath, Image, Numbers, placed_on
 from ._libraries import converter_to_kind_of, is_path, native_image_of
 from ._messages import Progress, listening
 from ._parameters import Parameters, text_of
-from ._transform import Transform, file_of
+from ._transform import Transform, rows_of
 
 ImageT = TypeVar("ImageT")
 Stages: TypeAlias = FilePath | Parameters | Sequence[FilePath | Parameters]
@@ -29,9 +28,11 @@ class Result(Generic[ImageT]):
     def __init__(
         self, outcome: _core.Outcome, converter: Callable[[_core.Image], ImageT], warnings: list[str]
     ) -> None:
-        self.transform = Transform(outcome.transform, outcome.moving_grid)
+        self.transform = Transform(outcome.transform)
         self.verdict: str = outcome.verdict
         self.warnings = warnings
+        self.device: str = outcome.device
+        self.seconds: float = outcome.seconds
         self.transform_file = outcome.transform_file
         self.image_file = outcome.image_file
         self._image = outcome.image
@@ -40,11 +41,9 @@ class Result(Generic[ImageT]):
     @cached_property
     def image(self) -> ImageT:
         """The moving image on the fixed image's grid."""
-        if self._image is not None:
-            return self._converter(self._image)
-        if self.image_file is None:
+        if self._image is None:
             raise Error('The last stage has (WriteResultImage "false"). Use result.transform.apply(moving).')
-        return self._converter(_core.read_image(self.image_file))
+        return self._converter(self._image)
 
 
 class Options(TypedDict, total=False):
@@ -62,51 +61,65 @@ class Options(TypedDict, total=False):
     progress: Progress | None
 
 
-def _add_stages(job: _core.Job, stages: Any) -> None:
-    for number, stage in enumerate([stages] if is_path(stages) or isinstance(stages, Mapping) else stages):
-        if isinstance(stage, Mapping):
-            job.add_text(text_of(stage), f"parameters[{number}]")
-        elif isinstance(stage, str) and stage in _core.preset_names():
-            job.add_preset(stage)
-        elif is_path(stage):
-            job.add_file(stage)
-        else:
-            raise TypeError(
-                f"parameters[{number}] is a {type(stage).__name__}. Give a path, a preset or a dict."
-            )
+def _stage_of(stage: Any, name: str) -> Path | _core.Preset | _core.ParameterText:
+    if isinstance(stage, Mapping):
+        return _core.ParameterText(text_of(stage), name)
+    if isinstance(stage, str) and stage in _core.preset_names():
+        return _core.Preset(stage)
+    if is_path(stage):
+        return Path(stage)
+    raise TypeError(f"{name} is a {type(stage).__name__}. Give a path, a preset or a dict.")
 
 
-def _point_file(points: Any, path: Path) -> Path | None:
-    if points is None or is_path(points):
-        return None if points is None else Path(points)
-    rows = np.atleast_2d(np.asarray(points, dtype=float))
-    np.savetxt(path, rows, header=f"point\n{len(rows)}", comments="")
-    return path
-
-
-def _mask_on(mask: Any, job: _core.Job, image: Path) -> Any:
-    """A bare array of the image's shape lies on that image's grid."""
-    if not isinstance(mask, np.ndarray):
-        return mask
-    grid = job.grid_of(image)
-    if mask.shape != tuple(grid.size[::-1]):
-        raise Error(
-            f"A mask of shape {mask.shape} does not say where it lies in {image}, which has the shape "
-            f"{tuple(grid.size[::-1])}. Give it as a warpix.Image."
-        )
-    return placed_on(grid, mask)
-
-
-def _side(
-    job: _core.Job, side: str, image: Any, mask: Any, spacing: Numbers | None
-) -> tuple[Path, Path | None]:
-    def named(role: str, given: Any) -> Path:
+def _side_of(side: str, image: Any, mask: Any, points: Any, spacing: Numbers | None) -> _core.Side:
+    def source_of(role: str, given: Any) -> Path | _core.Source:
         return (
-            Path(given) if is_path(given) else job.hold(f"<{side} {role}>", native_image_of(given, spacing))
+            Path(given)
+            if is_path(given)
+            else _core.Source(native_image_of(given, spacing), f"<{side} {role}>")
         )
 
-    name = named("image", image)
-    return name, None if mask is None else named("mask", _mask_on(mask, job, name))
+    def grid() -> _core.Grid:
+        return _core.read_grid(source) if isinstance(source, Path) else source.grid
+
+    source = source_of("image", image)
+    if isinstance(mask, np.ndarray):  # a bare array lies on its image's grid
+        if mask.shape != (shape := tuple(grid().size[::-1])):
+            raise Error(
+                f"A mask of shape {mask.shape} does not say where it lies in the {side} image, which has the "
+                f"shape {shape}. Give it as a warpix.Image."
+            )
+        mask = placed_on(grid(), mask)
+    if points is not None and not is_path(points):
+        points = _core.PointSet(rows_of(points, len(grid().size)), f"<{side} points>")
+    return _core.Side([source], [] if mask is None else [source_of("mask", mask)], points)
+
+
+def run_registration(
+    fixed: Any,
+    moving: Any,
+    parameters: Any,
+    options: Options,
+    kept: _core.KeptImage,
+    keeps_colour: bool = True,
+) -> Result[Any]:
+    """The package's one way to a registration."""
+    spacing, initial = options.get("spacing"), options.get("initial")
+    stages = [parameters] if is_path(parameters) or isinstance(parameters, Mapping) else parameters
+    with listening(options.get("progress"), depth=1) as listener:
+        outcome = _core.register(
+            _side_of("fixed", fixed, options.get("fixed_mask"), options.get("fixed_points"), spacing),
+            _side_of("moving", moving, options.get("moving_mask"), options.get("moving_points"), spacing),
+            [_stage_of(stage, f"parameters[{number}]") for number, stage in enumerate(stages)],
+            initial._native if isinstance(initial, Transform) else initial,
+            options.get("output"),
+            options.get("device"),
+            options.get("threads", 0),
+            keeps_colour,
+            kept,
+            listener,
+        )
+    return Result(outcome, converter_to_kind_of(moving), listener.warnings)
 
 
 @overload
@@ -139,23 +152,7 @@ def register(fixed: Any, moving: Any, parameters: Stages, **options: Unpack[Opti
         raise TypeError(
             f"register() has no keyword {unknown[0]}. It has: {', '.join(Options.__annotations__)}."
         )
-    output, initial, spacing = options.get("output"), options.get("initial"), options.get("spacing")
-    if spacing is not None and not any(isinstance(image, np.ndarray) for image in (fixed, moving)):
+    if options.get("spacing") is not None and not any(isinstance(own, np.ndarray) for own in (fixed, moving)):
         raise Error("spacing= is for bare arrays, and these images have their own. Leave it out.")
-    job = _core.Job(output, options.get("device"), options.get("threads", 0))
-    with (
-        tempfile.TemporaryDirectory(prefix="warpix-") as scratch,
-        listening(options.get("progress")) as listener,
-    ):
-        job.set_fixed(
-            *_side(job, "fixed", fixed, options.get("fixed_mask"), spacing),
-            _point_file(options.get("fixed_points"), Path(scratch, "fixed_points.txt")),
-        )
-        job.set_moving(
-            *_side(job, "moving", moving, options.get("moving_mask"), spacing),
-            _point_file(options.get("moving_points"), Path(scratch, "moving_points.txt")),
-        )
-        _add_stages(job, parameters)
-        if initial is not None:
-            job.set_initial(file_of(initial, Path(output or scratch, "initial")))
-        return Result(job.run(listener), converter_to_kind_of(moving), listener.warnings)
+    kept = _core.KeptImage.if_written if options.get("output") else _core.KeptImage.always
+    return run_registration(fixed, moving, parameters, options, kept)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -24,20 +23,14 @@ class Transform:
     It comes from register(), load() or inverse(), never changes, and may be shared between threads.
     """
 
-    def __init__(
-        self, native: _core.Transform, moving: _core.Grid | None = None, is_inverse: bool = False
-    ) -> None:
+    def __init__(self, native: _core.Transform) -> None:
         self._native = native
-        self._moving = moving
-        self._is_inverse = is_inverse
 
     @staticmethod
     def load(path: FilePath) -> Transform:
         """From TransformParameters.N.txt or the folder with the last of them, an ITK transform or a field."""
-        stages = Path(path).glob("TransformParameters.*.txt") if Path(path).is_dir() else []
-        numbered = {int(number): file for file in stages if (number := file.suffixes[-2][1:]).isdecimal()}
         with listening() as listener:
-            return Transform(_core.Transform.load(numbered[max(numbered)] if numbered else path, listener))
+            return Transform(_core.Transform.load(path, listener))
 
     @property
     def dimension(self) -> int:
@@ -45,13 +38,12 @@ class Transform:
 
     def inverse(self) -> Transform:
         """The other way. After register() its images lie on the moving image's grid."""
-        return Transform(self._native, self._moving, not self._is_inverse)
+        return Transform(self._native.inverse())
 
     def save(self, folder: FilePath) -> Path:
         """Writes TransformParameters.N.txt for transformix, and returns the last of them."""
         with listening() as listener:
-            native = self._native.inverted(self._moving, listener) if self._is_inverse else self._native
-            return native.save(folder, listener)
+            return self._native.save(folder, listener)
 
     @overload
     def apply(
@@ -100,31 +92,21 @@ class Transform:
 
         A bare array without `spacing` is taken to lie on the grid of the registered image of its side.
         """
-        if labels and (order is not None or dtype is not None):
-            raise Error("Labels keep their values and their type. Leave out order and dtype, or labels.")
-        if order not in (None, *range(6)):
-            raise Error(f"There is no spline of order {order}. Give 0 to 5.")
         converter = converter_to_kind_of(image)
         if isinstance(image, np.ndarray) and spacing is None:
             image = self._placed(image)
-        pixel_type = pixel_type_of(dtype)
-        source, grid = native_image_of(image, spacing), self._grid(like, spacing)
+        grid = None if like is None else native_grid_of(like, spacing)
+        options = _core.ApplyOptions(
+            grid, labels, order, pixel_type_of(dtype), default_value, device, threads
+        )
         with listening() as listener:
-            options = _core.WarpOptions(
-                self._is_inverse, labels, order, pixel_type, default_value, device, threads
-            )
-            return converter(self._native.apply(source, grid, options, listener))
+            return converter(self._native.apply(native_image_of(image, spacing), options, listener))
 
     def map_points(self, points: ArrayLike) -> NDArray[np.float64]:
         """World coordinates, x first, with a point in each row. One without an inverse becomes NaN."""
-        array = np.array(points, dtype=np.float64, order="C")
-        if array.shape[-1:] != (self.dimension,):
-            raise Error(
-                f"The points have the shape {array.shape}. Give rows of {self.dimension} coordinates."
-            )
         with listening() as listener:
-            mapped: NDArray[np.float64] = self._native.map_points(array, self._is_inverse, listener)
-        return mapped.reshape(array.shape)
+            mapped: NDArray[np.float64] = self._native.map_points(rows_of(points, self.dimension), listener)
+        return mapped.reshape(np.shape(points))
 
     def displacements(self, like: Any = None, *, device: str | None = None) -> Image:
         """At each voxel, the vector to the point that it maps to."""
@@ -135,17 +117,12 @@ class Transform:
         return self._field(_core.Field.determinant, like, device)
 
     def _field(self, field: _core.Field, like: Any, device: str | None) -> Image:
+        options = _core.ApplyOptions(None if like is None else native_grid_of(like), device=device)
         with listening() as listener:
-            options = _core.WarpOptions(self._is_inverse, device=device)
-            return from_native(self._native.field(field, self._grid(like, None), options, listener))
-
-    def _grid(self, like: Any, spacing: Numbers | None) -> _core.Grid | None:
-        if like is not None:
-            return native_grid_of(like, spacing)
-        return self._moving if self._is_inverse else None
+            return from_native(self._native.field(field, options, listener))
 
     def _placed(self, array: NDArray[Any]) -> Image:
-        side, grid = ("fixed", self._native.grid()) if self._is_inverse else ("moving", self._moving)
+        side, grid = "fixed" if self._native.is_inverse else "moving", self._native.inverse().result_grid()
         shape = tuple(grid.size[::-1]) if grid else None
         if grid is None or shape not in (array.shape, array.shape[:-1]):
             known = f"has the shape {shape}" if grid else "is not known here"
@@ -156,9 +133,11 @@ class Transform:
         return placed_on(grid, array)
 
     def __repr__(self) -> str:
-        return f"<warpix.Transform in {self.dimension}-D{', inverted' if self._is_inverse else ''}>"
+        return f"<warpix.Transform in {self.dimension}-D{', inverted' if self._native.is_inverse else ''}>"
 
 
-def file_of(transform: Transform | FilePath, folder: Path) -> Path:
-    """For work that starts from a file. A Transform is saved in the folder."""
-    return transform.save(folder) if isinstance(transform, Transform) else Path(os.fspath(transform))
+def rows_of(points: ArrayLike, dimension: int) -> NDArray[np.float64]:
+    array = np.array(points, dtype=np.float64, order="C")
+    if array.shape[-1:] != (dimension,):
+        raise Error(f"The points have the shape {array.shape}. Give rows of {dimension} coordinates.")
+    return array.reshape(-1, dimension)

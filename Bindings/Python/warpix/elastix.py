@@ -9,7 +9,6 @@ import importlib
 import logging
 import math
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,8 +22,8 @@ from ._core import Error
 from ._image import FilePath, Image, to_native
 from ._libraries import as_image, converter_to_kind_of, is_path
 from ._messages import LOGGER, listening
-from ._parameters import read_parameters, text_of, words_of
-from ._register import register
+from ._parameters import dictionary_of, read_parameters, text_of, words_of
+from ._register import Options, run_registration
 from ._transform import Transform
 
 __all__ = [
@@ -37,7 +36,6 @@ __all__ = [
 ]
 
 Map: TypeAlias = dict[str, Any]
-PREDECESSOR_KEYS = ("InitialTransformParameterFileName", "InitialTransformParametersFileName")
 
 COMMON_DEFAULTS: Map = {
     "AutomaticParameterEstimation": True,
@@ -187,32 +185,10 @@ def _maps_in(parameter_object: Any) -> list[Map]:
 
 def _transform_of(parameter_object: Any) -> Transform:
     """Each map follows the one before it, whichever file it names."""
-    maps = _maps_in(parameter_object)
-    if not maps:
-        raise Error("The parameter object holds no transform. Pass the one that the registration returned.")
-    with tempfile.TemporaryDirectory(prefix="warpix-") as scratch:
-        paths = [Path(scratch, f"TransformParameters.{index}.txt") for index in range(len(maps))]
-        for index, parameters in enumerate(maps):
-            for key in PREDECESSOR_KEYS if index > 0 else ():
-                parameters[key] = paths[index - 1].name
-            _core.write_text(paths[index], text_of(parameters))
-        return Transform.load(paths[-1])
-
-
-def _object_of(transform: Transform) -> ParameterObject:
-    result = ParameterObject()
-    with tempfile.TemporaryDirectory(prefix="warpix-") as scratch:
-        transform.save(scratch)
-        if any(Path(scratch).glob("*.mha")):
-            raise Error(
-                "A parameter object cannot hold an initial displacement field. Use warpix.register()."
-            )
-        count = len(list(Path(scratch).iterdir()))
-        result.ReadParameterFile(
-            [Path(scratch, f"TransformParameters.{index}.txt") for index in range(count)]
-        )
-    result.SetParameter(PREDECESSOR_KEYS[1], "NoInitialTransform")
-    return result
+    maps = enumerate(_maps_in(parameter_object))
+    texts = [_core.ParameterText(text_of(own), f"ParameterMap {index}") for index, own in maps]
+    with listening() as listener:
+        return Transform(_core.Transform.from_maps(texts, listener))
 
 
 @contextmanager
@@ -247,7 +223,7 @@ def elastix_registration_method(
 ) -> tuple[Any, ParameterObject]:
     """The moving image on the fixed one's grid and in its pixel type, and the transforms.
 
-    An output directory always gets elastix.log.
+    A colour image gives its luminance. An output directory always gets elastix.log.
     """
     if log_to_file and not output_directory:
         raise Error("log_to_file needs an output_directory. Give one.")
@@ -262,22 +238,22 @@ def elastix_registration_method(
     initial: Transform | FilePath | None = initial_transform_parameter_file_name or None
     if initial_transform_parameter_object is not None:
         initial = _transform_of(initial_transform_parameter_object)
+    options = Options(
+        fixed_mask=fixed_mask,
+        moving_mask=moving_mask,
+        fixed_points=fixed_point_set_file_name or None,
+        moving_points=moving_point_set_file_name or None,
+        initial=initial,
+        output=output_directory or None,
+        threads=number_of_threads,
+    )
     with _console(log_to_console):
-        result = register(
-            fixed,
-            moving_image,
-            maps,
-            fixed_mask=fixed_mask,
-            moving_mask=moving_mask,
-            fixed_points=fixed_point_set_file_name or None,
-            moving_points=moving_point_set_file_name or None,
-            initial=initial,
-            output=output_directory or None,
-            threads=number_of_threads,
+        result = run_registration(
+            fixed, moving_image, maps, options, _core.KeptImage.always, keeps_colour=False
         )
-    has_image = not output_directory or result.image_file is not None
-    image = result.image if has_image else result.transform.apply(moving_image, dtype=dtype)
-    return image, _object_of(result.transform)
+    transforms = ParameterObject()
+    transforms.SetParameterMaps([dictionary_of(entries) for entries in result.transform._native.maps()])
+    return result.image, transforms
 
 
 def _delivered(image: Image, model: Any, folder: FilePath | None, stem: str, parameter_object: Any) -> Any:
@@ -347,14 +323,12 @@ def transformix_pointset(
     log_to_console: bool = False,
 ) -> NDArray[Any]:
     """The words of outputpoints.txt, or with `reduce_output` the mapped points alone."""
-    with (
-        tempfile.TemporaryDirectory(prefix="warpix-") as scratch,
-        _console(log_to_console),
-        listening() as listener,
-    ):
-        transform, folder = _transform_of(transform_parameter_object), Path(output_directory or scratch)
-        _core.transformix_points(transform.save(scratch), fixed_point_set_file_name, folder, listener)
-        words = np.loadtxt(folder / "outputpoints.txt", dtype=str, ndmin=2)
+    with _console(log_to_console), listening() as listener:
+        transform = _transform_of(transform_parameter_object)
+        table = transform._native.point_table(fixed_point_set_file_name, listener)
+    if output_directory:
+        _core.write_text(Path(output_directory, "outputpoints.txt"), table)
+    words = np.loadtxt(table.splitlines(), dtype=str, ndmin=2)
     if not reduce_output:
         return words
     first = list(words[0]).index("OutputPoint") + 3

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "Common/Base/Error.h"
-#include "Common/Base/Log.h"
 #include "Common/Base/Parallel.h"
+#include "Jobs/Common/JobLog.h"
 #include "OpenCL/Logger.h"
 #include "OpenCL/OpenCLSetup.h"
 #include "OpenCL/Queue.h"
@@ -58,8 +58,7 @@ class DeviceChoice : public ::testing::Test {
   }
 
   Devices start(DeviceRequest request) {
-    request.logPrefix = "elastix";
-    request.logFolder = folder.path();
+    request.logger = std::make_shared<opencl::Logger>("elastix", folder.path());
     return {log, request};
   }
 
@@ -89,7 +88,7 @@ class DeviceChoice : public ::testing::Test {
   ScopedEnvironment environment;
   ScratchFolder folder;
   std::FILE* console = std::fopen((folder / "console").c_str(), "w");
-  Log log{{console, console}};
+  JobLog log{{console, console}};
 };
 
 TEST_F(DeviceChoice, NamesTheDeviceOnceAndForEachPart) {

@@ -1,4 +1,4 @@
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ParameterFile.h"
 
 #include <gmock/gmock.h>
 

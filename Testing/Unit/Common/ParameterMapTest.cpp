@@ -7,7 +7,7 @@
 #include <random>
 
 #include "Common/Base/Error.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/Parameters/ParameterText.h"
 
 namespace warpix {
 namespace {

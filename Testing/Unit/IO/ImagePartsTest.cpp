@@ -1,8 +1,8 @@
 #include <fstream>
 
-#include "Common/IO/ImageSource.h"
 #include "Common/IO/ImageStream.h"
 #include "Common/Image/Regions.h"
+#include "Common/Image/Source.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Unit/IO/ImageTesting.h"
 
@@ -40,7 +40,7 @@ Region randomRegion(const Index& size, std::mt19937& random) {
   return region;
 }
 
-void expectPartsOf(const Image& image, const ImageSource& source) {
+void expectPartsOf(const Image& image, const Source& source) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 12; ++trial) {
     const Region region = randomRegion(image.geometry().size, random);
@@ -50,6 +50,17 @@ void expectPartsOf(const Image& image, const ImageSource& source) {
   }
 }
 
+TEST_F(ImageParts, EachLevelGivesItsOwn) {
+  const std::vector levels{noise({{.dimension = 2, .size = {40, 30, 1, 1, 1}}}),
+                           noise({{.dimension = 2, .size = {20, 15, 1, 1, 1}, .spacing = {2, 2, 1, 1, 1}}})};
+  const Source source(levels, "a pyramid");
+  ASSERT_EQ(source.levelCount(), 2);
+  expectPartsOf(levels[0], source);
+  expectPartsOf(levels[1], source.atLevel(1));
+  EXPECT_EQ(source.atLevel(1).info().geometry, levels[1].geometry());
+  EXPECT_THROW(source.atLevel(2), std::out_of_range);
+}
+
 TEST_F(ImageParts, PartsOfAFileAreThoseOfItsImage) {
   for (const ImageInfo& info : kindsOfImage()) {
     const Image image = noise(info);
@@ -57,7 +68,7 @@ TEST_F(ImageParts, PartsOfAFileAreThoseOfItsImage) {
          {"a.mha", "z.mha", "a.mhd", "a.nii", "z.nii.gz", "a.hdr", "a.nhdr", "z.nrrd"}) {
       SCOPED_TRACE(name + " " + info.geometry.sizeText());
       writeImage(image, folder / name, name.starts_with('z'));
-      const ImageSource source(folder / name);
+      const Source source = openImage(folder / name);
       EXPECT_TRUE(source.readsParts() && !source.isInMemory());
       expectPartsOf(image, source);
     }
@@ -67,9 +78,9 @@ TEST_F(ImageParts, PartsOfAFileAreThoseOfItsImage) {
 TEST_F(ImageParts, OtherFormatsAreLoadedOnce) {
   const Image image = noise({tilted(3), Int16});
   writeImage(image, folder / "a.vtk");
-  const ImageSource source(folder / "a.vtk");
+  const Source source = openImage(folder / "a.vtk");
   EXPECT_FALSE(source.readsParts());
-  const ImageSource loaded = source.withGeometry(image.geometry()).loaded();
+  const Source loaded = source.withGeometry(image.geometry()).loaded();
   EXPECT_TRUE(loaded.isInMemory());
   EXPECT_EQ(loaded.info().geometry, image.geometry());
   fs::remove(folder / "a.vtk");
@@ -80,7 +91,7 @@ TEST_F(ImageParts, OtherFormatsAreLoadedOnce) {
 TEST_F(ImageParts, PartsOfNiftiAreSwappedScaledAndInterleaved) {
   NiftiBytes nifti({3, 1, 1, 1, 2}, 4, true);
   nifti.put<int16_t>(68, {1007}).put<float>(112, {0.5, 10}).put<int16_t>(352, {2, 4, 6, 300, 302, 304});
-  const ImageSource source(saved("a.nii", nifti.bytes()));
+  const Source source = openImage(saved("a.nii", nifti.bytes()));
   EXPECT_THAT(valuesOf(source.read({{1}, {2, 1, 1, 1, 1}})), ElementsAre(12, 161, 13, 162));
 }
 
@@ -92,16 +103,16 @@ TEST_F(ImageParts, NrrdPixelsAreFoundInEveryLayout) {
                                          big + "byte skip: 1\n\nx" + pixels,
                                          "encoding: ascii\n\n1 2 3 256\n"s};
   for (const std::string& rest : layouts) {
-    const ImageSource source(saved("a.nrrd", head + rest));
+    const Source source = openImage(saved("a.nrrd", head + rest));
     EXPECT_THAT(valuesOf(source.read({{1}, {1, 2, 1, 1, 1}})), ElementsAre(2, 256)) << rest;
   }
-  const ImageSource planar(saved("a.nrrd", head + "kinds: domain vector\n" + big + "\n" + pixels));
+  const Source planar = openImage(saved("a.nrrd", head + "kinds: domain vector\n" + big + "\n" + pixels));
   EXPECT_THAT(valuesOf(planar.read({{1}})), ElementsAre(2, 256));
 }
 
 TEST_F(ImageParts, NoPartOfAShortOrDamagedFileIsRead) {
   const auto expectDamaged = [](const fs::path& path) {
-    EXPECT_THAT([&] { ImageSource(path).read({}); },
+    EXPECT_THAT([&] { openImage(path).read({}); },
                 ThrowsMessage<Error>(AllOf(HasSubstr(path), HasSubstr("damaged"))));
   };
   for (const std::string name : {"a.mha", "z.mha", "a.nii", "z.nii.gz", "a.nrrd", "z.nrrd"}) {
@@ -116,7 +127,7 @@ TEST_F(ImageParts, NoPartOfAShortOrDamagedFileIsRead) {
 TEST_F(ImageParts, CompressedFilesAreUnpackedInTheTemporaryFolder) {
   const fs::path path = folder / "a.nii.gz";
   writeImage(noise({tilted(3), Int16}), path);
-  const ImageSource source(path);
+  const Source source = openImage(path);
   ScopedEnvironment environment;
   environment.set("TMPDIR", folder / "absent");
   EXPECT_THAT([&] { source.read({}); },
@@ -176,7 +187,7 @@ TEST_F(ImageParts, OnlyUncompressedMetaImageAndNiftiAreStreamed) {
 TEST_F(ImageParts, PartsAreFoundBeyondFourGigabytes) {
   NiftiBytes nifti({2048, 2048, 1100}, 2, false);
   std::fstream(saved("a.nii", nifti.bytes())).seekp(352 + 2048LL * 2048 * 1100 - 3) << "\1\2\3";
-  const Image corner = ImageSource(folder / "a.nii").read({{2046, 2046, 1099}, {2, 2, 1, 1, 1}});
+  const Image corner = openImage(folder / "a.nii").read({{2046, 2046, 1099}, {2, 2, 1, 1, 1}});
   EXPECT_THAT(valuesOf(corner), ElementsAre(0, 0, 2, 3));
 }
 

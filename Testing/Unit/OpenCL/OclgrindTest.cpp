@@ -6,7 +6,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputFile.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "OpenCL/EmbeddedSources.h"
 #include "OpenCL/Queue.h"

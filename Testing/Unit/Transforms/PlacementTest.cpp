@@ -3,6 +3,7 @@
 #include "Components/Models/BSplineGrid.h"
 #include "Components/Models/Scales.h"
 #include "Components/Transforms/GridTransforms.h"
+#include "Jobs/Common/JobLog.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Support/ScratchFolder.h"
 #include "Testing/Unit/Transforms/TransformTesting.h"
@@ -78,7 +79,7 @@ TEST(InitialPose, WhatCannotBePlacedIsRefused) {
 TEST(InitialPose, DoubtfulKeysWarn) {
   const ScratchFolder folder;
   {
-    Log log(Log::Console{});
+    JobLog log;
     log.openFile(folder / "log");
     for (const char* entries : {R"((AutomaticTransformInitializationMethod "Origins"))",
                                 "(CenterOfRotation 3)", "(CenterOfRotation 3 10)"}) {

@@ -4,6 +4,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputFile.h"
+#include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Testing/Support/RandomTransforms.h"
 #include "Testing/Support/ScratchFolder.h"
@@ -49,7 +50,7 @@ TEST_F(TransformFile, WhatIsWrittenReadsBack) {
     const StoredTransform stored = readTransformFile(path);
     EXPECT_THAT(readText(path), ::testing::StartsWith("(Transform \""));
     EXPECT_THAT(stored.warnings, IsEmpty());
-    EXPECT_EQ(outputGridOf(stored.keys, stored.dimension), scene);
+    EXPECT_EQ(stored.grid().value().header, scene);
     ASSERT_EQ(stored.chain.links.size(), chain.links.size());
     EXPECT_EQ(stored.chain.links.back().transform->parameters(), chain.links.back().transform->parameters());
     const Vector point = random.pointIn(scene);
@@ -257,10 +258,10 @@ TEST_F(TransformFile, BadFilesAreRefusedByKey) {
 
 TEST(OutputGrid, DirectionIsColumnMajorAndIndexMovesTheOrigin) {
   const Geometry grid =
-      outputGridOf(keysOf("(Size 5 6) (Index 1 0) (Spacing 2 3) (Origin 10 20) (Direction 0 1 -1 0)"), 2);
+      readGridKeys(keysOf("(Size 5 6) (Index 1 0) (Spacing 2 3) (Origin 10 20) (Direction 0 1 -1 0)"), "", 2);
   EXPECT_EQ(grid.sizeText(), "5x6");
   EXPECT_EQ(indexToWorld(grid)({0, 1, 0, 0}), Vector(7, 22, 0, 0));
-  EXPECT_EQ(outputGridOf(keysOf("(Size 5 6)"), 2), (Geometry{.dimension = 2, .size = {5, 6, 1, 1, 1}}));
+  EXPECT_EQ(readGridKeys(keysOf("(Size 5 6)"), "", 2), (Geometry{.dimension = 2, .size = {5, 6, 1, 1, 1}}));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Image/Space.h"
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/Parameters/ParameterText.h"
 
 namespace warpix::testing {
 

@@ -20,9 +20,9 @@ from typing import Any, BinaryIO
 from dask.system import CPU_COUNT
 from distributed import get_worker
 
-from .._core import Error
+from .._core import Error, KeptImage
 from .._messages import JobWarning
-from .._register import register
+from .._register import run_registration
 from ._job import Job, JobResult
 from ._record import clear_results, describe_inputs, recorded_result, write_record
 
@@ -80,25 +80,21 @@ def _holding_folder(job: Job) -> Iterator[BinaryIO]:
             starts.truncate(0)
 
 
-def _devices_of(job: Job) -> str:
-    """Several, if a part fell back to the CPU."""
-    log = (job.folder / "elastix.log").read_text("utf-8", "replace")
-    return " and ".join(dict.fromkeys(re.findall(r" was computed by (.*)\.$", log, re.MULTILINE)))
-
-
 def _register(job: Job, device: str | None, threads: int) -> JobResult:
     start = time.perf_counter()
     inputs = describe_inputs(job)
     clear_results(job)
     # They go into the summary. catch_warnings() is not safe among threads.
     warnings.filterwarnings("ignore", category=JobWarning, module=re.escape(__name__))
-    files: dict[str, Any] = job.files
-    outcome = register(**files, parameters=job.stages, output=job.folder, device=device, threads=threads)
+    options: Any = {**job.files, "output": job.folder, "device": device, "threads": threads}
+    outcome = run_registration(
+        options.pop("fixed"), options.pop("moving"), job.stages, options, KeptImage.never
+    )
     result = JobResult(
         job.name,
         outcome.verdict,
         " ".join(outcome.warnings),
-        _devices_of(job),
+        outcome.device,
         round(time.perf_counter() - start, 3),
         outcome.transform_file,
         outcome.image_file,

@@ -1,15 +1,11 @@
-#include "Jobs/Report/Figures.h"
-
-#include <fmt/format.h>
+#include "Components/Quality/Figures.h"
 
 #include <algorithm>
 #include <mutex>
 
-#include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
-#include "Components/Quality/StageJudge.h"
 #include "Components/Resamplers/Resampler.h"
 
 namespace warpix {
@@ -39,7 +35,7 @@ double entropyOf(const Eigen::ArrayXXd& counts) {
   return -(shares * shares.max(1e-300).log()).sum();
 }
 
-Similarity measureSimilarity(const RegisteredPair& pair) {
+Similarity measureSimilarity(const ComparedPair& pair) {
   constexpr int bins = 32;
   const Geometry grid = thinned(pair.grid().cropped(pair.regionInMask()));
   const AffineMap toWorld = indexToWorld(grid);
@@ -75,7 +71,7 @@ void merge(const JacobianFigures& part, JacobianFigures& whole) {
   whole.foldedVoxels += part.foldedVoxels;
 }
 
-JacobianFigures measureJacobian(const RegisteredPair& pair) {
+JacobianFigures measureJacobian(const ComparedPair& pair) {
   const AffineMap toWorld = indexToWorld(pair.grid());
   JacobianFigures whole;
   std::mutex merging;
@@ -96,12 +92,10 @@ JacobianFigures measureJacobian(const RegisteredPair& pair) {
       merge(part, whole);
     });
   });
-  if (whole.voxels > 0) return whole;
-  throw Error("The mask {} covers no voxel of {}. Give the fixed image's mask with --fixed-mask IMAGE.",
-              pair.files.fixedMask->string(), pair.files.fixed->string());
+  return whole;
 }
 
-std::vector<Change> measureLandmarks(const RegisteredPair& pair) {
+std::vector<Change> measureLandmarks(const ComparedPair& pair) {
   std::vector<Change> errors;
   for (size_t number = 0; number < pair.inputs.fixedPoints.size(); ++number) {
     const Vector &fixed = pair.inputs.fixedPoints[number], &moving = pair.inputs.movingPoints[number];
@@ -136,16 +130,12 @@ std::vector<int64_t> labelsIn(const Image& map) {
   return labels;
 }
 
-void measureDice(const RegisteredPair& pair, Figures& figures) {
+void measureDice(const ComparedPair& pair, Figures& figures) {
   const Image& fixed = *pair.fixedLabels;
   std::ranges::set_intersection(labelsIn(fixed), labelsIn(*pair.movingLabels),
                                 std::back_inserter(figures.labels));
-  if (figures.labels.empty()) {
-    throw Error("{} and {} have no label in common but 0. Give maps that use one number for each structure.",
-                pair.files.fixedLabels->string(), pair.files.movingLabels->string());
-  }
   figures.dice.resize(figures.labels.size());
-  const ImageSource source(*pair.movingLabels);
+  const Source source(*pair.movingLabels);
   for (const When when : {When::Before, When::After}) {
     const Warp warp{pair.chainOf(when), fixed.geometry(), {.product = Product::Labels}, &source};
     Resampler resampler(nativeBackend(), warp);
@@ -168,97 +158,6 @@ void measureDice(const RegisteredPair& pair, Figures& figures) {
   }
 }
 
-// Lets a chain be judged as one stage.
-class WholeChain final : public TransformBase {
- public:
-  explicit WholeChain(TransformChain chain) : chain_(std::move(chain)) {}
-
-  Vector map(const Vector& point) const override { return chain_.map(point); }
-  Matrix spatialJacobian(const Vector& point) const override { return chain_.spatialJacobian(point); }
-  std::optional<AffineMap> affine() const override { return chain_.affine(); }
-  std::vector<double> parameters() const override { return {}; }
-  void writeKeys(ParameterMap& /*keys*/) const override {}
-
- private:
-  TransformChain chain_;
-};
-
-void addFinding(Figures& figures, Outcome outcome, std::string text) {
-  figures.findings.insert(outcome > figures.outcome ? figures.findings.begin() : figures.findings.end(),
-                          std::move(text));
-  figures.outcome = std::max(figures.outcome, outcome);
-}
-
-// warpix judges each stage as it ends, by the stage's own metric.
-void judgeByLog(const LoggedRun& record, Figures& figures) {
-  for (const std::string& warning : record.warnings) {
-    if (warning.find(": the registration diverged") != std::string::npos) {
-      addFinding(figures, Outcome::Diverged, warning);
-    } else if (warning.find(": the registration ended worse than it began") != std::string::npos) {
-      addFinding(figures, Outcome::Worse, warning);
-    }
-  }
-}
-
-// The same rules for the whole run, with the loss of mutual information for a cost.
-void judgeByImages(const RegisteredPair& pair, const LoggedRun& record, Figures& figures) {
-  const auto& [information, correlation, overlap] = figures.similarity;
-  if (overlap.after == 0) {
-    return addFinding(
-        figures, Outcome::Diverged,
-        "No part of the fixed image maps into the moving image. Check that the images are those "
-        "that were registered, and lower SP_a or MaximumStepLength.");
-  }
-  // Unrelated images have 1, give or take the noise of the histogram.
-  const double noticeableLoss = 0.005 + 0.1 * (information.before - 1);
-  const CostChange cost{{-information.before, overlap.before},
-                        {-information.after, overlap.after},
-                        information.after < information.before - noticeableLoss};
-  const StageVerdict verdict = judgeStage(
-      {std::make_shared<WholeChain>(pair.identity), std::make_shared<WholeChain>(pair.chain), cost},
-      pair.inputs, "Judged by the images' mutual information");
-  // An initial transform may mirror, scale or shift at will.
-  if (verdict.hasDiverged && !record.isOurs() && !record.paths.contains("-t0")) {
-    addFinding(figures, Outcome::Diverged, verdict.warnings.front());
-  } else if (verdict.isWorse) {
-    addFinding(figures, Outcome::Worse,
-               fmt::format("The images match less well than without the transform: their normalised mutual "
-                           "information fell from {:.3f} to {:.3f}. Try smaller steps, or a better start.",
-                           information.before, information.after));
-  }
-}
-
-void judgeByTruth(const RegisteredPair& pair, Figures& figures) {
-  const PerAxis& spacing = pair.inputs.moving.geometry().spacing;
-  const double halfVoxel = *std::min_element(spacing.begin(), spacing.begin() + pair.spaceDimension()) / 2;
-  if (const Change error = meanOf(figures.landmarkErrors); error.after > error.before + halfVoxel) {
-    addFinding(
-        figures, Outcome::Worse,
-        fmt::format("The mean landmark error rose from {:.3g} to {:.3g}. If the pictures look right, check "
-                    "that the two landmark files are not swapped.",
-                    error.before, error.after));
-  }
-  constexpr double noticeableLoss = 0.02;
-  if (const Change dice = meanOf(figures.dice); dice.after < dice.before - noticeableLoss) {
-    addFinding(
-        figures, Outcome::Worse,
-        fmt::format("The mean Dice fell from {:.3f} to {:.3f}. If the pictures look right, check that the "
-                    "two label maps are not swapped.",
-                    dice.before, dice.after));
-  }
-}
-
-void judgeFolds(const RegisteredPair& pair, Figures& figures) {
-  const JacobianFigures& jacobian = figures.jacobian;
-  if (jacobian.foldedVoxels == 0) return;
-  addFinding(
-      figures, Outcome::Folded,
-      fmt::format("The transform folds at {} of {} voxels ({:.3g}%), most deeply at ({}). {}",
-                  jacobian.foldedVoxels, jacobian.voxels, 100 * jacobian.foldedShare(),
-                  fmt::join(jacobian.leastAt.begin(), jacobian.leastAt.begin() + pair.grid().dimension, ", "),
-                  adviceOnFolds));
-}
-
 }  // namespace
 
 Change meanOf(const std::vector<Change>& changes) {
@@ -268,16 +167,12 @@ Change meanOf(const std::vector<Change>& changes) {
   return {sum.before / count, sum.after / count};
 }
 
-Figures measureFigures(const RegisteredPair& pair, const LoggedRun& record) {
+Figures measureFigures(const ComparedPair& pair) {
   Figures figures;
   if (pair.fixedLabels) measureDice(pair, figures);
   figures.landmarkErrors = measureLandmarks(pair);
   figures.jacobian = measureJacobian(pair);
   figures.similarity = measureSimilarity(pair);
-  judgeByLog(record, figures);
-  judgeByImages(pair, record, figures);
-  judgeByTruth(pair, figures);
-  judgeFolds(pair, figures);
   return figures;
 }
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "Jobs/Report/RegisteredPair.h"
+#include "Components/Quality/ComparedPair.h"
 
 namespace warpix {
 
@@ -27,20 +27,15 @@ struct JacobianFigures {
   double foldedShare() const { return static_cast<double>(foldedVoxels) / static_cast<double>(voxels); }
 };
 
-// From the best to the worst.
-enum class Outcome { Ok, Folded, Worse, Diverged };
-
 struct Figures {
   Similarity similarity;
   JacobianFigures jacobian;
   std::vector<Change> landmarkErrors;
   std::vector<int64_t> labels;  // those that both maps have, but 0
   std::vector<Change> dice;     // of each of them
-  Outcome outcome = Outcome::Ok;
-  std::vector<std::string> findings;  // what led to the outcome, with the remedies
 };
 
-Figures measureFigures(const RegisteredPair& pair, const LoggedRun& record);
+Figures measureFigures(const ComparedPair& pair);
 
 Change meanOf(const std::vector<Change>& changes);
 

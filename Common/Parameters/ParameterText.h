@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -8,8 +7,7 @@
 
 namespace warpix {
 
-// elastix's text form: one "(Key value value ...)" a line, and comments after "//". Both throw Error.
-ParameterMap readParameterFile(const std::filesystem::path& path);
+// elastix's text form: one "(Key value value ...)" a line, and comments after "//". Throws Error.
 ParameterMap parseParameters(std::string_view text, std::string source);
 
 std::string formatParameters(const ParameterMap& map);

@@ -1,7 +1,6 @@
-#include "Common/Parameters/ParameterFile.h"
+#include "Common/Parameters/ParameterText.h"
 
 #include "Common/Base/Error.h"
-#include "Common/IO/TextFile.h"
 #include "Common/Parameters/ParameterSyntax.h"
 
 namespace warpix {
@@ -11,14 +10,6 @@ constexpr size_t mostEntries = 10000;
 constexpr size_t longestKey = 1000;
 
 }  // namespace
-
-ParameterMap readParameterFile(const std::filesystem::path& path) {
-  ParameterMap map = parseParameters(readTextFile(path), path.string());
-  if (map.unreadKeys().empty()) {
-    throw Error("{} holds no entries. Save it again, with one (Key value ...) a line.", path.string());
-  }
-  return map;
-}
 
 ParameterMap parseParameters(std::string_view text, std::string source) {
   ParameterMap map(std::move(source));

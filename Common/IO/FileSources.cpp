@@ -1,0 +1,94 @@
+// The formats as image sources.
+
+#include <mutex>
+
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageHeader.h"
+#include "Common/Image/Regions.h"
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+// MetaImage, NIfTI and NRRD, which are read in parts. At the first call for less than the whole, a compressed
+// file is inflated into a nameless temporary file.
+class StoredSource final : public ImageSource {
+ public:
+  StoredSource(fs::path path, const ImageInfo& info, StoredPixels stored)
+      : path_(std::move(path)), info_(info), stored_(std::move(stored)) {
+    // A file that is cut short is reported before any work is done.
+    namingPixelFile(path_, stored_, [&] { requireStoredPixels(stored_, info_); });
+  }
+
+  const ImageInfo& info(int /*level*/) const override { return info_; }
+
+  Image read(const Region& region, int /*level*/) const override {
+    return namingPixelFile(path_, stored_, [&] {
+      if (region == info_.geometry.whole()) return readStoredPixels(stored_, info_);
+      return stored_.isCompressed ? inflated().read(region) : RawPixels(stored_, info_).read(region);
+    });
+  }
+
+  Image readWithGaps(int /*level*/) const override {
+    StoredPixels stored = stored_;
+    stored.clearsNonFinite = false;
+    return namingPixelFile(path_, stored, [&] { return readStoredPixels(stored, info_); });
+  }
+
+ private:
+  const RawPixels& inflated() const {
+    const std::scoped_lock lock(mutex_);
+    if (!inflated_) inflated_.emplace(stored_, info_);
+    return *inflated_;
+  }
+
+  fs::path path_;
+  ImageInfo info_;
+  StoredPixels stored_;
+  mutable std::mutex mutex_;
+  mutable std::optional<RawPixels> inflated_;
+};
+
+// The formats that ITK reads, and folders of DICOM slices. The whole is loaded once, and kept.
+class WholeFileSource final : public ImageSource {
+ public:
+  WholeFileSource(fs::path path, const ImageInfo& info) : path_(std::move(path)), info_(info) {}
+
+  const ImageInfo& info(int /*level*/) const override { return info_; }
+  bool readsParts() const override { return false; }
+
+  // A thread that waits for its parallel loop may take up another task that comes here, and so the lock is
+  // not held while loading.
+  Image read(const Region& region, int /*level*/) const override {
+    std::unique_lock lock(mutex_);
+    if (!whole_) {
+      lock.unlock();
+      Image image = readImage(path_);
+      if (image.geometry().size != info_.geometry.size || image.bytes().size() != info_.byteCount())
+        throw Error("Cannot read {}: it changed while it was in use. Run again.", path_.string());
+      lock.lock();
+      if (!whole_) whole_ = std::move(image);
+    }
+    const Image whole = *whole_;
+    lock.unlock();
+    return crop(whole, region);
+  }
+
+ private:
+  fs::path path_;
+  ImageInfo info_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Image> whole_;
+};
+
+}  // namespace
+
+Source openImage(const fs::path& path) {
+  const ImageHeader header = naming("read", path, [&] { return readHeader(path); });
+  if (header.stored)
+    return {std::make_shared<StoredSource>(path, header.info, *header.stored), path, header.warnings};
+  return {std::make_shared<WholeFileSource>(path, header.info), path, header.warnings};
+}
+
+}  // namespace warpix

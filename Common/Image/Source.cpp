@@ -1,0 +1,57 @@
+#include "Common/Image/Source.h"
+
+#include <stdexcept>
+
+#include "Common/Image/Regions.h"
+#include "Common/Image/Runs.h"
+
+namespace warpix {
+namespace {
+
+class MemorySource final : public ImageSource {
+ public:
+  explicit MemorySource(std::vector<Image> levels) : levels_(std::move(levels)) {}
+
+  int levelCount() const override { return static_cast<int>(levels_.size()); }
+  const ImageInfo& info(int level) const override { return levels_.at(level).info(); }
+  Image read(const Region& region, int level) const override { return crop(levels_[level], region); }
+  bool isInMemory() const override { return true; }
+
+ private:
+  std::vector<Image> levels_;
+};
+
+}  // namespace
+
+Source::Source(std::shared_ptr<const ImageSource> pixels, std::string name, std::vector<std::string> warnings)
+    : pixels_(std::move(pixels)),
+      info_(pixels_->info(0)),
+      name_(std::move(name)),
+      warnings_(std::move(warnings)) {}
+
+Source::Source(Image image, std::string name) : Source(std::vector{std::move(image)}, std::move(name)) {}
+
+Source::Source(std::vector<Image> levels, std::string name)
+    : Source(std::make_shared<MemorySource>(std::move(levels)), std::move(name)) {}
+
+Source Source::atLevel(int level) const {
+  if (level < 0 || level >= levelCount()) throw std::out_of_range("An image source has no such level.");
+  Source other = *this;
+  other.level_ = level;
+  other.info_ = pixels_->info(level);
+  return other;
+}
+
+Image Source::read(const Region& region) const {
+  requireInside(region, info_.geometry.size);
+  return pixels_->read(region, level_).withGeometry(info_.geometry.cropped(region));
+}
+
+Source Source::withGeometry(const Geometry& geometry) const {
+  if (geometry.size != info_.geometry.size) throw std::invalid_argument("An image source keeps its size.");
+  Source placed = *this;
+  placed.info_.geometry = geometry;
+  return placed;
+}
+
+}  // namespace warpix

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "Components/Models/StageInputs.h"
+
+namespace warpix {
+
+// Before is without any transform, as the images' headers place them.
+enum class When { Before, After };
+
+// The values that are shown as black and as white.
+struct GreyRange {
+  double low = 0, high = 1;
+
+  // One of `count` equal steps.
+  int stepOf(double value, int count) const;
+};
+
+// Two images, before and after a transform.
+struct ComparedPair {
+  // In float, and NaN where an image does not reach.
+  struct Comparison {
+    Image reference, moving;
+  };
+
+  // Sets all members but the labels.
+  void take(StageInputs images, TransformChain transform);
+
+  const Geometry& grid() const { return inputs.fixed.geometry(); }
+  int spaceDimension() const { return grid().dimension - (isSeries ? 1 : 0); }
+  const TransformChain& chainOf(When when) const { return when == When::After ? chain : identity; }
+  bool isInMask(const Vector& world) const { return !inputs.fixedMask || inputs.fixedMask->contains(world); }
+  Region regionInMask() const;
+
+  // The reference is the fixed image, or in a groupwise registration the mean of the grid's frames.
+  Comparison compare(const Geometry& onGrid, When when) const;
+  // Relative to that of the chain's linear part, in sign: at a fold it is 0 or less.
+  Image determinants(const Geometry& onGrid) const;
+
+  StageInputs inputs;
+  std::optional<Image> fixedLabels, movingLabels;
+  GreyRange fixedRange, movingRange;
+  TransformChain chain, identity;
+  Matrix linearPart;
+  bool isSeries = false;
+  bool isGroupwise = false;  // a series that was registered to itself
+};
+
+}  // namespace warpix

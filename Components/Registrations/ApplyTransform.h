@@ -1,0 +1,39 @@
+#pragma once
+
+// The core's second call: a transform applied to values. It sees no path and prints nothing. All throw Error.
+
+#include "Components/Registrations/FittedTransform.h"
+#include "warpix/ApplyOptions.h"
+
+namespace warpix {
+
+// One image to be made of a transform.
+struct WarpPlan {
+  ResultGrid grid;
+  WarpSettings settings;
+  std::string name{};              // for messages
+  std::optional<Source> source{};  // as the transform places it
+
+  Warp warp(const TransformChain& chain) const {
+    return {chain, grid.placed, settings, source ? &*source : nullptr};
+  }
+};
+
+WarpPlan planImage(const FittedTransform& transform, const Source& image, const ApplyOptions& options,
+                   Log& log);
+WarpPlan planField(const FittedTransform& transform, Product product, const ApplyOptions& options);
+
+// Whether that many threads resample this many voxels in less time than a GPU takes to start.
+bool isSmallResampling(int64_t voxels, int threads);
+// Adds the transform's keys, and the size of the work.
+DeviceRequest completed(DeviceRequest request, const FittedTransform& transform, int64_t resultVoxels);
+
+Image applyTransform(const FittedTransform& transform, const WarpPlan& plan, const ApplyOptions& options,
+                     Log& log);
+// A point without an inverse becomes NaN.
+std::vector<Vector> applyTransform(const FittedTransform& transform, std::vector<Vector> points, Log& log);
+
+// An inverse as a chain of its own: a matrix where there is one, and else a field on the moving grid.
+FittedTransform forwardFormOf(const FittedTransform& transform, Log& log);
+
+}  // namespace warpix

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "Components/Registrations/ResultImage.h"
+
+namespace warpix {
+
+// The grid of a result. Its two forms differ under (UseDirectionCosines "false").
+struct ResultGrid {
+  Geometry placed;  // where the transform applies
+  Geometry header;
+};
+
+// A chain with what applying it needs, from a registration or from a file.
+struct FittedTransform {
+  TransformChain chain{};
+  int dimension = 0;
+  ParameterMap keys{};  // the fixed grid and the resampler's settings, as in a transform file
+  std::optional<Geometry> movingGrid{};  // which no file records
+  bool isInverse = false;                // it stands for the chain's inverse
+
+  bool usesDirections() const { return keys.get("UseDirectionCosines", true); }
+  // An image's grid as the transform sees it.
+  Geometry placed(const Geometry& image) const { return usesDirections() ? image : image.withoutDirection(); }
+  // The fixed image's grid, which ITK's files do not record.
+  std::optional<ResultGrid> grid() const;
+  // The grid of an image, or of one frame of a series. Throws if it has too few axes.
+  ResultGrid gridLike(const Geometry& image, std::string_view name) const;
+  // That of its results: `like`, or else the one that it knows for its direction.
+  std::optional<ResultGrid> resultGrid(const std::optional<Geometry>& like) const;
+  // For indices in point files. Unlike those of grid(), they count from Origin, whatever Index is.
+  std::optional<AffineMap> fixedIndexToWorld() const;
+};
+
+// As if it had been written with these settings, and read again. `grid` has its true direction.
+FittedTransform transformOn(const Geometry& grid, TransformChain chain, bool usesDirectionCosines,
+                            const ResultImage& settings);
+
+}  // namespace warpix

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "Common/Image/Source.h"
+#include "Components/Registrations/StagePlan.h"
+
+namespace warpix {
+
+struct PointSet {
+  std::string name;  // for messages
+  std::vector<Vector> points{};
+  bool holdsIndices = false;  // of its side's first image; else world coordinates
+};
+
+// The fixed or the moving inputs. Image and mask i serve metric i, and there is at least one image.
+struct SideInputs {
+  std::vector<Source> images{}, masks{};
+  std::optional<PointSet> points{};
+};
+
+struct Inputs {
+  SideInputs fixed{}, moving{};
+  TransformChain initial{};
+  // Gives an image that a key names, such as one of rigidity. May throw Error.
+  std::function<Source(const std::string& name)> imageNamed{};
+};
+
+// That of all images and masks, from their headers. Throws Error if they cannot be registered.
+int dimensionOf(const Inputs& inputs);
+
+// Once for each source.
+void warnOfHeaders(const Inputs& inputs, Log& log);
+
+// Fetches the pixels, side by side, and takes the points into the world.
+StageInputs load(const Inputs& inputs, bool usesDirectionCosines);
+
+// Adds the images that the plan's metrics name.
+void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded);
+
+}  // namespace warpix

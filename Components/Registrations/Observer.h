@@ -1,0 +1,43 @@
+#pragma once
+
+#include "Components/Optimizers/Descent.h"
+#include "Components/Quality/Verdict.h"
+#include "Components/Registrations/StagePlan.h"
+#include "warpix/RunRecord.h"
+
+namespace warpix {
+
+// A stage at work. Between batches of iterations that its plan asks to be written, and after each level,
+// plan.model holds its transform so far.
+struct RunningStage {
+  const StagePlan& plan;
+  int number, count;
+  const StageInputs& inputs;
+  const Image& givenMoving;  // in one channel, but with its gaps and outliers
+  Devices& devices;
+  const StageRecord& record;  // so far
+
+  int level() const { return static_cast<int>(record.levels.size()) - 1; }
+};
+
+// Hears of a registration's messages and steps, on its thread. Throwing cancels it. If a device gives up, a
+// stage's levels begin again.
+class Observer : public Log {
+ public:
+  using Log::Log;
+
+  virtual void planned(std::span<const StagePlan> /*plans*/) {}  // before any pixel is fetched
+  virtual void stageBegins(const RunningStage& /*stage*/) {}
+  virtual void levelBegins(const RunningStage& /*stage*/) {}
+  // Only if the level's plan asks for its pyramids to be written.
+  virtual void pyramidMade(const RunningStage& /*stage*/, Side /*side*/, int /*position*/,
+                           const Image& /*image*/) {}
+  virtual void iterated(const RunningStage& /*stage*/, const Descent::Progress& /*batch*/,
+                        double /*seconds*/) {}
+  virtual void levelEnds(const RunningStage& /*stage*/, const math::StepRule& /*rule*/) {}
+  virtual void stageEnds(const RunningStage& /*stage*/,
+                         const std::shared_ptr<const TransformBase>& /*transform*/,
+                         const StageVerdict& /*verdict*/) {}
+};
+
+}  // namespace warpix

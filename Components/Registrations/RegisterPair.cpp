@@ -1,0 +1,140 @@
+#include "Components/Registrations/RegisterPair.h"
+
+#include "Common/Base/Error.h"
+#include "Common/Base/Phases.h"
+#include "Components/Factory/KnownKeys.h"
+#include "Components/Factory/RetiredNames.h"
+#include "Components/Registrations/DeviceKeys.h"
+#include "Components/Registrations/Screening.h"
+#include "Components/Registrations/SeriesRules.h"
+#include "Components/Registrations/Stage.h"
+#include "Components/Registrations/StageReview.h"
+
+namespace warpix {
+namespace {
+
+// Two cores get through this many samples in less time than a GPU takes to start.
+constexpr double smallWorkload = 5e6;
+
+const Geometry& gridOf(const SideInputs& side) { return side.images.at(0).info().geometry; }
+
+std::vector<Geometry> laterGridsOf(const SideInputs& side) {
+  std::vector<Geometry> grids;
+  for (const Source& image : std::span(side.images).subspan(1)) grids.push_back(image.info().geometry);
+  return grids;
+}
+
+std::vector<StagePlan> planStages(std::vector<ParameterMap>& stages, const Inputs& inputs, Log& log) {
+  const GivenInputs given{.hasFixedMask = !inputs.fixed.masks.empty(),
+                          .hasPointSets = inputs.fixed.points && inputs.moving.points};
+  const MoreGrids more{laterGridsOf(inputs.fixed), laterGridsOf(inputs.moving)};
+  const bool usesDirections = usesDirectionCosines(stages);
+  std::vector<StagePlan> plans;
+  for (ParameterMap& keys : stages) {
+    replaceRetiredNames(keys, log);
+    if (keys.get("UseDirectionCosines", usesDirections) != usesDirections) {
+      log.warning(fmt::format(
+          "{}: UseDirectionCosines differs from the first parameter file, whose setting holds for all.",
+          keys.source()));
+    }
+    warnOfUnknownKeys(keys, log);
+    reviewStage(plans.emplace_back(keys, gridOf(inputs.fixed), gridOf(inputs.moving), log, more),
+                gridOf(inputs.fixed), given, log);
+  }
+  return plans;
+}
+
+// A job has one device, which the first file with device keys chooses.
+void addDeviceKeys(DeviceRequest& request, const std::vector<StagePlan>& plans, const Inputs& inputs,
+                   Log& log) {
+  double workload = 0;
+  for (const StagePlan& plan : plans) {
+    workload += plan.workload(gridOf(inputs.fixed), gridOf(inputs.moving));
+    const DeviceRequest own = withDeviceKeys(request, plan.keys);
+    if (!request.type && !request.id) request = own;
+    if ((own.type && own.type != request.type) || (own.id && own.id != request.id)) {
+      log.warning(fmt::format("{}: an earlier parameter file has already chosen the OpenCL device.",
+                              plan.keys.source()));
+    }
+  }
+  request.isSmallJob = workload < smallWorkload;
+}
+
+OptimisedStage optimise(const RunningStage& stage, StageRecord& record, ImageStores& images,
+                        Observer& observer, Log& log) {
+  OptimisedStage optimised;
+  stage.devices.run(fmt::format("The registration of stage {}", stage.number), [&](Backend& backend) {
+    try {
+      optimised = optimiseStage(backend, stage, record, images, observer, log);
+    } catch (...) {
+      images.clear();  // what is on the device may be spoilt, and later parts may need its memory
+      throw;
+    }
+  });
+  for (const Side side : {Side::Fixed, Side::Moving}) {
+    const bool isNative = !stage.plan.pyramidsOf(side).front().mayUseDevice;
+    stage.devices.noteWork(fmt::format("{} pyramid", nameOf(side)),
+                           isNative ? stage.devices.native().name() : record.device);
+  }
+  if (stage.number + 1 == stage.count) images.clear();
+  return optimised;
+}
+
+}  // namespace
+
+bool usesDirectionCosines(std::span<const ParameterMap> stages) {
+  if (stages.empty()) throw Error("A registration needs at least one parameter file.");
+  return stages.front().get("UseDirectionCosines", true);
+}
+
+PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, DeviceRequest request,
+                        Observer& observer) {
+  const Stopwatch stopwatch;
+  WarningList log(&observer);
+  warnOfHeaders(inputs, log);
+  dimensionOf(inputs);
+  std::vector<StagePlan> plans = planStages(stages, inputs, log);
+  addDeviceKeys(request, plans, inputs, log);
+  observer.planned(plans);
+
+  Devices devices(log, request);  // opens while the pixels are fetched
+  std::optional<InPhase> reading(std::in_place, Phase::Reading);
+  StageInputs loaded = load(inputs, usesDirectionCosines(stages));
+  planSeriesChain(plans, loaded, log);
+  const Image givenMoving = loaded.moving;
+  const Screening screening(inputs, loaded, log);
+  for (const StagePlan& plan : plans) screening.review(plan, loaded, log);
+  for (const StagePlan& plan : plans) loadNamedImages(inputs, plan, loaded);
+  reading.reset();
+  log.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * stopwatch.seconds()));
+  devices.preferred();
+  log.detail(
+      fmt::format("The images and the device were ready after {:.0f} ms.", 1000 * stopwatch.seconds()));
+
+  ImageStores images(devices.native());
+  screening.leaveOutGaps(images);
+  PairResult result;
+  Verdict gravest = Verdict::Ok;
+  for (int number = 0; number < std::ssize(plans); ++number) {
+    const StagePlan& plan = plans[number];
+    loaded.combination = plan.combination;
+    StageRecord& record = result.record.stages.emplace_back();
+    const RunningStage stage{plan,    number, static_cast<int>(plans.size()), loaded, givenMoving,
+                             devices, record};
+    observer.stageBegins(stage);
+    const OptimisedStage optimised = optimise(stage, record, images, observer, log);
+    const StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));
+    log.warnings(verdict.warnings);
+    gravest = std::max(gravest, verdict.gravest());
+    observer.stageEnds(stage, optimised.end, verdict);
+    loaded.initial = loaded.initial.then(optimised.end, plan.combination);
+  }
+  result.transform =
+      transformOn(gridOf(inputs.fixed), loaded.initial, loaded.usesDirectionCosines, plans.back().result);
+  result.transform.movingGrid = gridOf(inputs.moving);
+  result.record = {nameOf(gravest), log.texts(), devices.used(), std::move(result.record.stages),
+                   stopwatch.seconds()};
+  return result;
+}
+
+}  // namespace warpix

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "Common/IO/PointFile.h"
+#include "Components/Registrations/FittedTransform.h"
+
+namespace warpix {
+
+// The text of transformix's outputpoints.txt. `moving` adds that image's indices, and serves for the fixed
+// grid where the transform has none.
+std::string pointTable(const FittedTransform& transform, PointFile file,
+                       const std::optional<ResultGrid>& moving);
+
+// The grid of transformix's results. Throws Error if there is none.
+ResultGrid transformixGridOf(const FittedTransform& transform, const std::optional<ResultGrid>& moving);
+
+}  // namespace warpix

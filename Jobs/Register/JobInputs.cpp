@@ -1,0 +1,103 @@
+#include "Jobs/Register/JobInputs.h"
+
+#include "Common/Base/Words.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ParameterFile.h"
+#include "Common/IO/PointFile.h"
+#include "Components/Registrations/Presets.h"
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The formats for a result, best first. None of them is lossy.
+std::vector<std::string> formatsLike(const std::string& image) {
+  const auto endsIn = [name = lowerCase(image)](const std::string& ending) {
+    return name.ends_with("." + ending);
+  };
+  for (const char* format : {"nii.gz", "nii", "mhd", "nrrd", "nhdr", "tif", "tiff"}) {
+    if (endsIn(format)) return {format};
+  }
+  if (endsIn("png") || endsIn("jpg") || endsIn("jpeg") || endsIn("bmp")) return {"png", "tif"};
+  if (endsIn("hdr") || endsIn("img") || endsIn("img.gz")) return {"nii.gz"};
+  return {};
+}
+
+std::string resultFormat(const Source& fixed, ImageInfo moving) {
+  moving.geometry = fixed.info().geometry;
+  for (const std::string& format : formatsLike(fixed.name())) {
+    if (canWrite(moving, "result." + format)) return format;
+  }
+  return "mha";  // holds any image
+}
+
+PointSet pointsOf(const FileOr<PointSet>& points, int dimension, Log& log) {
+  const auto* path = std::get_if<fs::path>(&points);
+  if (path == nullptr) return std::get<PointSet>(points);
+  PointFile file = readPointFile(*path, dimension, log);
+  return {*path, std::move(file.points), file.holdsIndices};
+}
+
+}  // namespace
+
+Source JobInputs::sourceOf(const FileOr<Source>& image) {
+  const auto* path = std::get_if<fs::path>(&image);
+  if (path == nullptr) return std::get<Source>(image);
+  if (!opened_.contains(*path)) opened_.emplace(*path, openImage(*path));
+  return opened_.at(*path);
+}
+
+std::vector<ParameterMap> JobInputs::stagesOf(const Preset& preset) {
+  const Source fixed = sourceOf(job_.fixed.images.at(0)), moving = sourceOf(job_.moving.images.at(0));
+  return presetStages(preset.name, fixed.info().geometry, moving.info(), resultFormat(fixed, moving.info()));
+}
+
+std::vector<ParameterMap> JobInputs::stages() {
+  std::vector<ParameterMap> stages;
+  for (const Stage& stage : job_.stages) {
+    if (const auto* path = std::get_if<fs::path>(&stage)) stages.push_back(readParameterFile(*path));
+    if (const auto* text = std::get_if<ParameterText>(&stage))
+      stages.push_back(parseParameters(text->text, text->name));
+    if (const auto* preset = std::get_if<Preset>(&stage))
+      std::ranges::move(stagesOf(*preset), std::back_inserter(stages));
+  }
+  // Without files there is no format to suit, so the result is as the moving image is, unless a key says
+  // otherwise.
+  for (ParameterMap& keys : stages) {
+    if (job_.outputFolder.empty() && !keys.has("ResultImagePixelType"))
+      keys.set("ResultImagePixelType", nameOf(sourceOf(job_.moving.images.at(0)).info().pixelType));
+  }
+  return stages;
+}
+
+Inputs JobInputs::inputs(Log& log) {
+  Inputs inputs{.imageNamed = openImage};
+  const std::array sides{std::pair{&job_.fixed, &inputs.fixed}, std::pair{&job_.moving, &inputs.moving}};
+  for (const auto& [given, side] : sides) {
+    for (const FileOr<Source>& image : given->images) side->images.push_back(sourceOf(image));
+    for (const FileOr<Source>& mask : given->masks) side->masks.push_back(sourceOf(mask));
+  }
+  const int dimension = dimensionOf(inputs);
+  for (const auto& [given, side] : sides) {
+    if (given->points) side->points = pointsOf(*given->points, dimension, log);
+  }
+  return inputs;
+}
+
+std::vector<fs::path> JobInputs::files() const {
+  std::vector<fs::path> files;
+  const auto add = [&](const auto& input) {
+    if (const auto* path = std::get_if<fs::path>(&input)) files.push_back(*path);
+  };
+  for (const SideJob* side : {&job_.fixed, &job_.moving}) {
+    std::ranges::for_each(side->images, add);
+    std::ranges::for_each(side->masks, add);
+    if (side->points) add(*side->points);
+  }
+  if (job_.initial) add(*job_.initial);
+  std::ranges::for_each(job_.stages, add);
+  return files;
+}
+
+}  // namespace warpix

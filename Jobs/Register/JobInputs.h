@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "Jobs/Register/RegistrationJob.h"
+
+namespace warpix {
+
+// Turns a job's files into values, and opens each once. The job must outlive it. The methods throw Error.
+class JobInputs {
+ public:
+  explicit JobInputs(const RegistrationJob& job) : job_(job) {}
+
+  std::vector<ParameterMap> stages();
+  // Reads the points and the images' headers. Leaves out the initial transform.
+  Inputs inputs(Log& log);
+  // Without those that these name in turn.
+  std::vector<std::filesystem::path> files() const;
+
+ private:
+  Source sourceOf(const FileOr<Source>& image);
+  std::vector<ParameterMap> stagesOf(const Preset& preset);
+
+  const RegistrationJob& job_;
+  std::map<std::filesystem::path, Source> opened_;
+};
+
+}  // namespace warpix

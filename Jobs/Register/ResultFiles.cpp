@@ -1,0 +1,152 @@
+#include "Jobs/Register/ResultFiles.h"
+
+#include "Common/Base/Error.h"
+#include "Common/Base/Phases.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ItkTransformFile.h"
+#include "Common/IO/OutputChecks.h"
+#include "Common/IO/OutputFile.h"
+#include "Common/Image/Gaps.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Parameters/ParameterText.h"
+#include "Components/Registrations/InternalType.h"
+#include "Jobs/Apply/WarpFiles.h"
+#include "Jobs/TransformFiles/ChainChecksum.h"
+#include "Jobs/TransformFiles/ItkExport.h"
+#include "Jobs/TransformFiles/StageFile.h"
+
+namespace warpix {
+
+namespace fs = std::filesystem;
+
+ResultFiles::ResultFiles(const RegistrationJob& job, const Inputs& inputs, std::vector<fs::path> inputFiles,
+                         std::string initialFileName, Log& log)
+    : ElastixLog(log, !job.outputFolder.empty()),
+      job_(job),
+      headerGrid_(inputs.fixed.images.front().info().geometry),
+      givenMoving_(inputs.moving.images.front()),
+      inputFiles_(std::move(inputFiles)),
+      predecessor_(std::move(initialFileName)) {}
+
+void ResultFiles::planned(std::span<const StagePlan> plans) {
+  if (!hasFolder()) return;
+  std::vector<fs::path> outputs;
+  std::string predecessor = predecessor_;
+  for (int number = 0; number < std::ssize(plans); ++number) {
+    const StagePaths paths{plans[number], number, job_.outputFolder};
+    paths.checkFormat(headerGrid_);
+    if (paths.plan.writesTransform) checkPredecessorName(predecessor, job_.outputFolder);
+    predecessor = paths.transform();
+    std::ranges::copy(paths.planned(), std::back_inserter(outputs));
+    for (const TermPlan& term : paths.plan.levels.front().terms)
+      for (const NamedImage& image : term.metric.namedImages) inputFiles_.emplace_back(image.path);
+  }
+  checkOutputs(inputFiles_, outputs);
+}
+
+void ResultFiles::pyramidMade(const RunningStage& stage, Side side, int position, const Image& image) {
+  if (!hasFolder()) return;
+  const InPhase phase(Phase::Writing);
+  int64_t clipped = 0;
+  writeImage(convertPixels(image, stage.plan.result.settings().pixelType, clipped),
+             pathsOf(stage).pyramid(side, position, stage.level()), stage.plan.result.compresses());
+}
+
+void ResultFiles::iterated(const RunningStage& stage, const Descent::Progress& batch, double seconds) {
+  ElastixLog::iterated(stage, batch, seconds);
+  if (!hasFolder() || batch.iterations == 0 || batch.rows.empty()) return;
+  writeState(stage, fmt::format(".R{}.It{:07}", stage.level(), batch.rows.back().state.iteration),
+             stage.plan.writesTransformEachIteration,
+             stage.plan.levels[stage.level()].writesResultEachIteration);
+}
+
+void ResultFiles::levelEnds(const RunningStage& stage, const math::StepRule& rule) {
+  ElastixLog::levelEnds(stage, rule);
+  if (!hasFolder()) return;
+  if (stage.plan.writesIterationInfo) writeTextFile(pathsOf(stage).iterationInfo(stage.level()), table());
+  writeState(stage, fmt::format(".R{}", stage.level()), stage.plan.writesTransformEachLevel,
+             stage.plan.levels[stage.level()].writesResult);
+}
+
+void ResultFiles::stageEnds(const RunningStage& stage, const std::shared_ptr<const TransformBase>& transform,
+                            const StageVerdict& verdict) {
+  ElastixLog::stageEnds(stage, transform, verdict);
+  const StagePlan& plan = stage.plan;
+  const TransformChain chain = stage.inputs.initial.then(transform, plan.combination);
+  const KeptImage kept = stage.number + 1 == stage.count ? job_.keptImage : KeptImage::Never;
+  outputs_ = {};
+  if (hasFolder() && plan.writesTransform) {
+    writeTransform(stage, *transform, "");
+    if (!plan.itkTransformEnding.empty()) writeItkTransforms(stage, chain);
+    outputs_.transformFile = pathsOf(stage).transform();
+  }
+  if (hasFolder() && plan.writesResult) {
+    outputs_.image = writeResult(stage, chain, "", kept != KeptImage::Never);
+    outputs_.resultImage = pathsOf(stage).result("");
+  } else if (kept == KeptImage::Always || (kept == KeptImage::IfWritten && plan.writesResult)) {
+    const Output output{pathsOf(stage).result("").filename(), headerGrid_, plan.result.mayUseDevice()};
+    outputs_.image = computeWarp(planResult(stage).warp(chain), output, stage.devices, *this);
+  }
+  predecessor_ = pathsOf(stage).transform();
+}
+
+void ResultFiles::writeState(const RunningStage& stage, const std::string& tag, bool writesTransform,
+                             bool writesResult) {
+  const StagePlan& plan = stage.plan;
+  if (writesTransform) writeTransform(stage, *plan.model->transform(), tag);
+  if (writesResult)
+    writeResult(stage, stage.inputs.initial.then(plan.model->transform(), plan.combination), tag, false);
+}
+
+void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase& transform,
+                                 std::string_view tag) const {
+  const InPhase phase(Phase::Writing);
+  const StagePlan& plan = stage.plan;
+  const TransformFileHeader header{headerGrid_,
+                                   predecessor_,
+                                   plan.combination,
+                                   stage.inputs.usesDirectionCosines,
+                                   plan.fixedInternalType,
+                                   plan.movingInternalType,
+                                   job_.outputFolder};
+  const fs::path path = pathsOf(stage).transform(tag);
+  writeTextFile(path, formatParameters(storeTransform(transform, header, path)) +
+                          plan.result.transformFileBlocks() + checksumLine(stage.inputs.initial));
+}
+
+void ResultFiles::writeItkTransforms(const RunningStage& stage, const TransformChain& chain) {
+  const InPhase phase(Phase::Writing);
+  const StagePaths paths = pathsOf(stage);
+  writeItkTransformFile(itkTransformsOf({{{chain.links.back().transform}}}, headerGrid_.dimension),
+                        paths.itkTransform(""));
+  if (!stage.plan.writesItkComposite) return;
+  if (const std::optional<std::string> obstacle = obstacleToItk(chain)) {
+    warning(fmt::format(R"({} is not written: {}. "transformix -def all" writes the chain as a field.)",
+                        paths.itkTransform("-Composite").filename().string(), *obstacle));
+  } else {
+    writeItkTransformFile(itkCompositeOf(chain, headerGrid_.dimension), paths.itkTransform("-Composite"));
+  }
+}
+
+WarpPlan ResultFiles::planResult(const RunningStage& stage) {
+  if (!moving_) {
+    // Results come from the source as any other command reads it, where that differs from the registration's
+    // image.
+    const bool differs = givenMoving_.info().isColour ? job_.keepsColour : hasGaps(stage.givenMoving);
+    moving_ = differs ? givenMoving_.withGeometry(stage.givenMoving.geometry()) : Source(stage.givenMoving);
+  }
+  const WarpSettings& settings = stage.plan.result.settings();
+  return {{stage.inputs.fixed.geometry(), headerGrid_},
+          settings,
+          "",
+          inInternalType(*moving_, stage.plan.keys, settings.interpolator.order)};
+}
+
+std::optional<Image> ResultFiles::writeResult(const RunningStage& stage, const TransformChain& chain,
+                                              std::string_view tag, bool isKept) {
+  WarpFile file{planResult(stage), pathsOf(stage).result(tag), stage.plan.result.compresses(), isKept};
+  fitColoursToFormat(file, *this);
+  return writeWarp(file, chain, stage.plan.result.mayUseDevice(), stage.devices, *this);
+}
+
+}  // namespace warpix

@@ -1,0 +1,78 @@
+#include "Jobs/Register/StagePaths.h"
+
+#include <fmt/core.h>
+
+#include "Common/IO/ImageFile.h"
+#include "Jobs/TransformFiles/StageFile.h"
+
+namespace warpix {
+
+namespace fs = std::filesystem;
+
+fs::path StagePaths::result(std::string_view tag) const {
+  return folder / plan.result.fileName(fmt::format(".{}{}", number, tag));
+}
+
+fs::path StagePaths::transform(std::string_view tag) const { return stageFileIn(folder, number, tag); }
+
+fs::path StagePaths::itkTransform(std::string_view tag) const {
+  return transform(tag).replace_extension(plan.itkTransformEnding);
+}
+
+fs::path StagePaths::pyramid(Side side, int position, int level) const {
+  return folder / plan.result.named(fmt::format("{}ImagePyramid{}", nameOf(side), position),
+                                    fmt::format(".{}.R{}", number, level));
+}
+
+fs::path StagePaths::iterationInfo(int level) const {
+  return folder / fmt::format("IterationInfo.{}.R{}.txt", number, level);
+}
+
+std::vector<fs::path> StagePaths::planned() const {
+  std::vector<fs::path> paths;
+  if (plan.writesTransform) addTransformPaths("", paths);
+  if (plan.writesTransform && !plan.itkTransformEnding.empty()) {
+    paths.push_back(itkTransform(""));
+    if (plan.writesItkComposite) paths.push_back(itkTransform("-Composite"));
+  }
+  if (plan.writesResult) paths.push_back(result(""));
+  for (int level = 0; level < std::ssize(plan.levels); ++level) addPathsOfLevel(level, paths);
+  return paths;
+}
+
+void StagePaths::addTransformPaths(std::string_view tag, std::vector<fs::path>& paths) const {
+  paths.push_back(transform(tag));
+  if (plan.model->isField()) paths.push_back(fieldFileOf(paths.back()));
+}
+
+void StagePaths::addPathsOfLevel(int level, std::vector<fs::path>& paths) const {
+  const LevelPlan& own = plan.levels[level];
+  const std::string tag = fmt::format(".R{}", level);
+  if (plan.writesIterationInfo) paths.push_back(iterationInfo(level));
+  if (plan.writesTransformEachLevel) addTransformPaths(tag, paths);
+  if (own.writesResult) paths.push_back(result(tag));
+  for (const Side side : {Side::Fixed, Side::Moving}) {
+    const auto count = std::ssize(plan.pyramidsOf(side));
+    for (int i = 0; own.writesPyramids && i < count; ++i) paths.push_back(pyramid(side, i, level));
+  }
+  if (!plan.writesTransformEachIteration && !own.writesResultEachIteration) return;
+  const std::string mark = fmt::format(".{}{}.It", number, tag);
+  std::error_code unreadable;
+  for (const fs::path& path : fs::directory_iterator(folder, unreadable)) {
+    const std::string name = path.filename();
+    const bool isDue = name.starts_with("TransformParameters.") || name.starts_with("field.")
+                           ? plan.writesTransformEachIteration
+                           : own.writesResultEachIteration;
+    if (isDue && name.find(mark) != std::string::npos) paths.push_back(path);
+  }
+}
+
+void StagePaths::checkFormat(const Geometry& fixed) const {
+  const auto writesImages = [](const LevelPlan& level) {
+    return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
+  };
+  if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
+    checkWritable({fixed, plan.result.settings().pixelType}, folder / plan.result.fileName(""));
+}
+
+}  // namespace warpix

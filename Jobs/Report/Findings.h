@@ -1,0 +1,17 @@
+#pragma once
+
+#include "Components/Quality/Figures.h"
+#include "Components/Quality/Verdict.h"
+#include "Jobs/Report/RegisteredPair.h"
+
+namespace warpix {
+
+struct Findings : Figures {
+  Verdict verdict = Verdict::Ok;
+  std::vector<std::string> findings{};  // what led to it, with the remedies
+};
+
+// Throws Error if the mask or the labels leave nothing to measure.
+Findings judgeRun(const RegisteredPair& pair, const LoggedRun& record);
+
+}  // namespace warpix
