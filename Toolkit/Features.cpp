@@ -94,8 +94,7 @@ Buffer pixelsAs(PixelType type, const DeviceImage& image, std::string_view what)
   Backend& backend = backendOf(image.device());
   if (type == PixelType::Float32 && isInteger(info.pixelType))
     return toFloatVolume(backend, {info.geometry, bufferToRead(image), info.pixelType}).pixels;
-  int64_t clipped = 0;
-  return shareImage(backend, convertPixels(hostImageOf(image), type, clipped)).pixels;
+  return shareImage(backend, convertPixels(hostImageOf(image), type)).pixels;
 }
 
 struct BoxKind {

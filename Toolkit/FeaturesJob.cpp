@@ -9,7 +9,7 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/Image/Luminance.h"
+#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Filters/Conversion.h"
 #include "Jobs/Common/OutputPlaces.h"
@@ -223,10 +223,7 @@ std::string bestOf(const Image& scores, const Plan& plan) {
   const std::span<const float> values = scores.values<float>();
   const auto best = std::ranges::max_element(
       values, [](float a, float b) { return a < b || (std::isnan(a) && !std::isnan(b)); });
-  Index score{};
-  int64_t rest = best - values.begin();
-  for (int axis = 0; axis < plan.dimension; rest /= plan.windows[axis++])
-    score[axis] = rest % plan.windows[axis];
+  const Index score = voxelOf({.size = plan.windows}, best - values.begin());
   const auto placeText = [&](const Index& index) { return textOf(lengthsOf(index, plan.dimension), ","); };
   if (std::isnan(*best)) return "No window has a score. Look for infinite or huge values in the inputs.";
   return fmt::format("Best score {:.6g} at {} in the map: the window of {} pixels that starts at pixel {}.",

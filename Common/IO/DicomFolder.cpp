@@ -266,8 +266,7 @@ Image readDicomFolderPixels(const ImageHeader& header) {
   for (const auto& entry : header.slices) {
     const Image slice(entry.second);
     namingSlice(entry.first, [&] { readDicomPixelsWithItk(entry.first, slice); });
-    int64_t clipped = 0;
-    const Image converted = convertPixels(slice, volume.pixelType(), clipped);
+    const Image converted = convertPixels(slice, volume.pixelType());
     next = std::ranges::copy(converted.bytes(), next).out;
   }
   return volume;

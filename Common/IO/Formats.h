@@ -30,6 +30,8 @@ struct Format {
 struct FileKind {
   const Format* format = nullptr;  // null for an unknown ending
   std::string_view ending;         // in lower case
+
+  bool is(std::string_view formatName) const { return format != nullptr && format->name == formatName; }
 };
 
 FileKind kindOf(const std::filesystem::path& path);

@@ -5,24 +5,16 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/StoredPixels.h"
 #include "Common/IO/Writers.h"
+#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
-#include "Common/Image/Runs.h"
 
 namespace warpix {
-namespace {
-
-RawTarget startFiles(const ImageInfo& info, const Draft& draft, const FileKind& kind) {
-  return kind.format->writer == Format::Writer::Nifti ? startNifti(info, draft, kind.ending)
-                                                      : startMetaImage(info, draft, kind.ending);
-}
-
-}  // namespace
 
 struct ImageStream::Files {
   Files(const ImageInfo& info, const std::filesystem::path& path)
       : kind(writableKind(info, path)),
         draft(path, kind.ending),
-        target(startFiles(info, draft, kind)),
+        target((kind.is("NIfTI") ? startNifti : startMetaImage)(info, draft, kind.ending)),
         pixels(target.file) {
     pixels.reserve(target.header.size() + info.byteCount());
     pixels.write(0, asBytes(target.header));
@@ -37,15 +29,15 @@ struct ImageStream::Files {
   }
 
   void writePlanes(const Image& part, const Index& start, const ImageInfo& info) const {
-    for (const Region& piece : smallPieces(part.info())) {
-      const Image planes = planesOf(crop(part, piece));
+    forEachSmallPiece(part.info(), [&](const Region& piece) {
+      const Image planes = channelsAsPlanes(crop(part, piece));
       const size_t planeBytes = planes.bytes().size() / info.channels;
       const Runs runs(shifted(piece, start), info.geometry.size, bytesOf(info.pixelType));
       for (int channel = 0; channel < info.channels; ++channel) {
         writeRuns(planes.bytes().subspan(channel * planeBytes, planeBytes), runs,
                   channel * (info.byteCount() / info.channels));
       }
-    }
+    });
   }
 
   FileKind kind;
@@ -56,9 +48,7 @@ struct ImageStream::Files {
 
 bool ImageStream::supports(const std::filesystem::path& path, bool compress) {
   const FileKind kind = kindOf(path);
-  if (kind.format == nullptr) return false;
-  if (kind.format->writer == Format::Writer::Nifti) return !kind.ending.ends_with(".gz");
-  return kind.format->writer == Format::Writer::MetaImage && !compress;
+  return kind.is("NIfTI") ? !kind.ending.ends_with(".gz") : kind.is("MetaImage") && !compress;
 }
 
 ImageStream::ImageStream(const ImageInfo& info, const std::filesystem::path& path)
@@ -69,8 +59,6 @@ ImageStream::ImageStream(const ImageInfo& info, const std::filesystem::path& pat
   });
 }
 
-ImageStream::ImageStream(ImageStream&&) noexcept = default;
-ImageStream& ImageStream::operator=(ImageStream&&) noexcept = default;
 ImageStream::~ImageStream() = default;
 
 void ImageStream::write(const Image& part, const Index& start) {

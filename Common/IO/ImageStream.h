@@ -16,8 +16,6 @@ class ImageStream {
 
   // Claims the disk space, where the file system can.
   ImageStream(const ImageInfo& info, const std::filesystem::path& path);
-  ImageStream(ImageStream&&) noexcept;
-  ImageStream& operator=(ImageStream&&) noexcept;
   ~ImageStream();
 
   // Parts have the image's pixel type and channels. They may come in any order, from any thread, and overlap.

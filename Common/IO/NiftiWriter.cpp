@@ -8,6 +8,7 @@
 #include "Common/IO/ItkFile.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Writers.h"
+#include "Common/Image/PixelConversion.h"
 
 namespace warpix {
 namespace {
@@ -80,7 +81,7 @@ RawTarget startNifti(const ImageInfo& info, const Draft& draft, std::string_view
 }
 
 void writeCompressedNifti(const Image& image, const Draft& draft, std::string_view ending) {
-  const Image stored = isPlanar(image.info()) ? planesOf(image) : image;
+  const Image stored = isPlanar(image.info()) ? channelsAsPlanes(image) : image;
   const bool isPair = ending != ".nii.gz";
   const std::string head = header(image.info(), draft, isPair);
   if (!isPair) return writeGzipFile(draft.file(ending), asBytes(head), stored.bytes());

@@ -4,13 +4,11 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 #include <type_traits>
 
 #include "Common/Base/Parallel.h"
 #include "Common/IO/Compression.h"
 #include "Common/Image/Regions.h"
-#include "Common/Image/Runs.h"
 
 namespace warpix {
 namespace {
@@ -63,20 +61,13 @@ void forEachValue(const Image& image, auto change) {
   });
 }
 
-// Calls visitor(T{}) with the unsigned type that is as wide as the image's values.
-void visitWord(const Image& image, auto visitor) {
-  switch (bytesOf(image.pixelType())) {  // clang-format off
-    case 1: return visitor(uint8_t{});
-    case 2: return visitor(uint16_t{});
-    case 4: return visitor(uint32_t{});
-    default: return visitor(uint64_t{});
-  }  // clang-format on
-}
-
 void swapBytes(const Image& image) {
-  visitWord(image, [&]<class Word>(Word) {
-    forEachValue<Word>(image, [](Word& word, int64_t) {
-      word = static_cast<Word>(__builtin_bswap64(word) >> (64 - 8 * sizeof(Word)));
+  visitPixelType(image.pixelType(), [&]<class T>(T) {
+    forEachValue<T>(image, [](T& value, int64_t) {
+      uint64_t word = 0;
+      std::memcpy(&word, &value, sizeof value);
+      word = __builtin_bswap64(word) >> (64 - 8 * sizeof value);
+      std::memcpy(&value, &word, sizeof value);
     });
   });
 }
@@ -102,19 +93,17 @@ Image scaled(const Image& image, const StoredPixels& stored, const ImageInfo& in
   return result;
 }
 
-Image rearranged(const Image& image, std::span<const int> planes, bool toPlanes) {
+Image planesAsChannels(const Image& image, std::span<const int> planes) {
   Image result(image.info());
   const int64_t voxels = image.geometry().voxelCount();
   const int64_t channels = image.info().channels;
-  visitWord(image, [&]<class Word>(Word) {
-    const Word* from = image.values<Word>().data();
-    Word* to = result.values<Word>().data();
+  visitPixelType(image.pixelType(), [&]<class T>(T) {
+    const T* from = image.values<T>().data();
+    T* to = result.values<T>().data();
     parallelFor(voxels, grain, [=](int64_t begin, int64_t end) {
       for (int64_t voxel = begin; voxel < end; ++voxel) {
         for (int64_t channel = 0; channel < channels; ++channel) {
-          const int64_t planar = planes[channel] * voxels + voxel;
-          const int64_t interleaved = voxel * channels + channel;
-          to[toPlanes ? planar : interleaved] = from[toPlanes ? interleaved : planar];
+          to[voxel * channels + channel] = from[planes[channel] * voxels + voxel];
         }
       }
     });
@@ -134,7 +123,7 @@ Image decoded(Image image, const StoredPixels& stored, const ImageInfo& info) {
   if (stored.clearsNonFinite && stored.type == PixelType::Float32) clearNonFinite<float>(image);
   if (stored.clearsNonFinite && stored.type == PixelType::Float64) clearNonFinite<double>(image);
   if (stored.isScaled() || stored.type != info.pixelType) image = scaled(image, stored, info);
-  if (!stored.planes.empty()) image = rearranged(image, stored.planes, false);
+  if (!stored.planes.empty()) image = planesAsChannels(image, stored.planes);
   if (stored.holdsRasVectors)
     info.pixelType == PixelType::Float32 ? turnToLps<float>(image) : turnToLps<double>(image);
   return image;
@@ -157,6 +146,24 @@ Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
   return decoded(image, stored, info);
 }
 
+Runs::Runs(const Region& region, const Index& wholeSize, size_t voxelBytes)
+    : counts_(region.size), length_(voxelBytes) {
+  auto stride = static_cast<int64_t>(voxelBytes);
+  for (int axis = 0; axis < maxAxes; stride *= wholeSize[axis++]) {
+    strides_[axis] = stride;
+    first_ += region.start[axis] * stride;
+    if (length_ != static_cast<size_t>(stride)) continue;
+    length_ *= region.size[axis];
+    counts_[axis] = 1;
+  }
+}
+
+size_t Runs::offset(int64_t run) const {
+  size_t offset = first_;
+  for (int axis = 1; run > 0; run /= counts_[axis++]) offset += run % counts_[axis] * strides_[axis];
+  return offset;
+}
+
 RawPixels::RawPixels(StoredPixels stored, const ImageInfo& info)
     : stored_(std::move(stored)), info_(info), file_(openRaw(stored_, asStored(stored_, info).byteCount())) {
   const size_t bytes = asStored(stored_, info).byteCount();
@@ -170,9 +177,9 @@ Image RawPixels::read(const Region& region) const {
   ImageInfo partInfo = info_;
   partInfo.geometry = info_.geometry.cropped(region);
   Image part(partInfo);
-  for (const Region& piece : smallPieces(partInfo)) {
+  forEachSmallPiece(partInfo, [&](const Region& piece) {
     paste(readDecoded(shifted(piece, region.start)), piece.start, part);
-  }
+  });
   return part;
 }
 
@@ -188,12 +195,6 @@ Image RawPixels::readDecoded(const Region& region) const {
              &part.bytes()[plane * voxelBytes * region.voxelCount()]);
   }
   return decoded(part, stored_, partInfo);
-}
-
-Image planesOf(const Image& image) {
-  std::vector<int> planes(image.info().channels);
-  std::iota(planes.begin(), planes.end(), 0);
-  return rearranged(image, planes, true);
 }
 
 }  // namespace warpix

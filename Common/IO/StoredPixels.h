@@ -34,6 +34,22 @@ void requireStoredPixels(const StoredPixels& stored, const ImageInfo& info);
 
 Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info);
 
+// A region as stretches of equal length, each of which lies in one piece in the whole.
+class Runs {
+ public:
+  Runs(const Region& region, const Index& wholeSize, size_t voxelBytes);
+
+  int64_t count() const { return product(counts_); }
+  size_t length() const { return length_; }
+  size_t offset(int64_t run) const;
+
+ private:
+  Index counts_;
+  Index strides_{};
+  size_t first_ = 0;
+  size_t length_;
+};
+
 // Stored pixels that are open for reading parts. Compressed ones are inflated into a temporary file.
 class RawPixels {
  public:
@@ -48,8 +64,5 @@ class RawPixels {
   InputFile file_;
   size_t start_ = 0;
 };
-
-// The same values, with each channel as a whole image.
-Image planesOf(const Image& image);
 
 }  // namespace warpix

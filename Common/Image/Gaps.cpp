@@ -123,8 +123,7 @@ Extremes extremesOf(const Image& image) {
 }
 
 Image withGapsFilled(const Image& image, int axes) {
-  int64_t clipped = 0;
-  Image filled = convertPixels(image, PixelType::Float32, clipped);
+  Image filled = convertPixels(image, PixelType::Float32);
   if (filled.storage() == image.storage()) {
     filled = Image(image.info());
     std::ranges::copy(image.bytes(), filled.bytes().begin());
@@ -141,8 +140,7 @@ Image withGapsFilled(const Image& image, int axes) {
 }
 
 void copyGaps(const Image& from, const Image& to) {
-  int64_t clipped = 0;
-  const Image converted = convertPixels(from, to.pixelType(), clipped);
+  const Image converted = convertPixels(from, to.pixelType());
   const size_t width = bytesOf(to.pixelType());
   const std::span<float> values = from.values<float>();
   const std::byte* source = converted.bytes().data();

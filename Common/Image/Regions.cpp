@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
 
 #include "Common/Base/Parallel.h"
 
@@ -51,6 +52,26 @@ std::optional<Region> overlapOf(const Region& a, const Region& b) {
   return both;
 }
 
+Region shifted(Region region, const Index& shift) {
+  for (int axis = 0; axis < maxAxes; ++axis) region.start[axis] += shift[axis];
+  return region;
+}
+
+void requireInside(const Region& region, const Index& wholeSize) {
+  for (int axis = 0; axis < maxAxes; ++axis) {
+    const int64_t start = region.start[axis];
+    if (start < 0 || region.size[axis] < 1 || start + region.size[axis] > wholeSize[axis]) {
+      throw std::invalid_argument("A part must lie inside its image.");
+    }
+  }
+}
+
+Index voxelOf(const Region& region, int64_t number) {
+  Index voxel = region.start;
+  for (int axis = 0; number > 0; number /= region.size[axis++]) voxel[axis] += number % region.size[axis];
+  return voxel;
+}
+
 void forEachBlock(const Region& region, int64_t mostVoxels, const std::function<void(const Region&)>& visit) {
   if (region.voxelCount() <= mostVoxels) return visit(region);
   int axis = maxAxes - 1;
@@ -62,6 +83,12 @@ void forEachBlock(const Region& region, int64_t mostVoxels, const std::function<
     block.size[axis] = std::min(step, region.size[axis] - done);
     forEachBlock(block, mostVoxels, visit);
   }
+}
+
+void forEachSmallPiece(const ImageInfo& info, const std::function<void(const Region&)>& visit) {
+  constexpr size_t pieceBytes = 2 << 20;
+  const auto voxels = static_cast<int64_t>(pieceBytes / (bytesOf(info.pixelType) * info.channels));
+  forEachBlock(info.geometry.whole(), std::max<int64_t>(voxels, 1), visit);
 }
 
 std::span<std::byte> contiguousBytes(const Image& image, const Region& region) {

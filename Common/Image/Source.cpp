@@ -3,7 +3,6 @@
 #include <stdexcept>
 
 #include "Common/Image/Regions.h"
-#include "Common/Image/Runs.h"
 
 namespace warpix {
 namespace {

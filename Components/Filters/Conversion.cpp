@@ -42,8 +42,7 @@ void convertOnHost(const std::byte* input, PixelType type, float* output, int64_
 
 Volume shareImage(Backend& backend, const Image& image) {
   const bool narrows = image.pixelType() == PixelType::Float64 && backend.queue() != nullptr;
-  int64_t clipped = 0;
-  const Image shared = narrows ? convertPixels(image, PixelType::Float32, clipped) : image;
+  const Image shared = narrows ? convertPixels(image, PixelType::Float32) : image;
   return {shared.geometry(), backend.share(shared.storage(), shared.bytes().size()), shared.pixelType()};
 }
 

@@ -102,8 +102,7 @@ Filter Filter::convolution(const Geometry& grid, const Image& kernel) {
         "length of 1 along any axis to leave alone.",
         own.dimension, own.sizeText(), grid.dimension, grid.sizeText());
   }
-  int64_t clipped = 0;
-  const Image exact = convertPixels(kernel, PixelType::Float64, clipped);
+  const Image exact = convertPixels(kernel, PixelType::Float64);
   Stencil stencil{own.size, {exact.values<double>().begin(), exact.values<double>().end()}};
   if (!std::ranges::all_of(stencil.weights, [](double weight) { return std::isfinite(weight); }))
     throw Error("The kernel holds NaN or an infinite value. Give one with finite weights.");

@@ -55,8 +55,7 @@ RigidityKeys readKeys(const ComponentKeys& keys) {
 
 // As in elastix, the radius counts voxels although the spacing is in world units.
 Image rigidityImage(const Image& original, double dilation, const Vector& nodeSpacing) {
-  int64_t clipped = 0;
-  const Image floats = convertPixels(original, PixelType::Float32, clipped);
+  const Image floats = convertPixels(original, PixelType::Float32);
   Index radii{};
   for (int axis = 0; axis < floats.geometry().dimension; ++axis)
     radii[axis] = static_cast<int64_t>(std::min(dilation * nodeSpacing[axis] + 1e-9, 1e9));

@@ -13,12 +13,6 @@ namespace {
 
 constexpr int64_t blockVoxels = 1 << 22;
 
-Index voxelAt(const Region& region, int64_t offset) {
-  Index voxel = region.start;
-  for (int axis = 0; axis < maxAxes; offset /= region.size[axis++]) voxel[axis] += offset % region.size[axis];
-  return voxel;
-}
-
 // Every n-th voxel along each axis.
 Geometry thinned(Geometry grid) {
   const int64_t mostPerAxis = grid.dimension == 2 ? 512 : grid.dimension == 3 ? 96 : 40;
@@ -47,7 +41,7 @@ Similarity measureSimilarity(const ComparedPair& pair) {
     double counted = 0;
     for (int64_t at = 0; at < grid.voxelCount(); ++at) {
       const double own = reference.values<float>()[at], other = moving.values<float>()[at];
-      if (!std::isfinite(own) || !pair.isInMask(toWorld(toVector(voxelAt(grid.whole(), at))))) continue;
+      if (!std::isfinite(own) || !pair.isInMask(toWorld(toVector(voxelOf(grid.whole(), at))))) continue;
       ++counted;
       if (!std::isfinite(other)) continue;
       ++histogram(pair.fixedRange.stepOf(own, bins), pair.movingRange.stepOf(other, bins));
@@ -81,7 +75,7 @@ JacobianFigures measureJacobian(const ComparedPair& pair) {
     parallelFor(block.voxelCount() / block.size[0], 64, [&](int64_t begin, int64_t end) {
       JacobianFigures part;
       for (int64_t row = begin; row < end; ++row) {
-        Index voxel = voxelAt(block, row * block.size[0]);
+        Index voxel = voxelOf(block, row * block.size[0]);
         for (const float value : values.subspan(row * block.size[0], block.size[0])) {
           if (!pair.inputs.fixedMask || pair.isInMask(toWorld(toVector(voxel))))
             merge({value, value, voxel, 1, value > 0 ? 0 : 1}, part);
@@ -107,9 +101,8 @@ std::vector<Change> measureLandmarks(const ComparedPair& pair) {
 using LabelPairs = std::map<std::pair<int64_t, int64_t>, int64_t>;  // with their numbers of voxels
 
 void countPairs(const Image& first, const Image& second, LabelPairs& counts) {
-  int64_t clipped = 0;
-  const Image wideFirst = convertPixels(first, PixelType::Int64, clipped);
-  const Image wideSecond = convertPixels(second, PixelType::Int64, clipped);
+  const Image wideFirst = convertPixels(first, PixelType::Int64);
+  const Image wideSecond = convertPixels(second, PixelType::Int64);
   const std::span<const int64_t> a = wideFirst.values<int64_t>(), b = wideSecond.values<int64_t>();
   for (size_t start = 0, end = 0; start < a.size(); start = end) {
     while (end < a.size() && a[end] == a[start] && b[end] == b[start]) ++end;

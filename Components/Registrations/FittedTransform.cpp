@@ -1,6 +1,7 @@
 #include "Components/Registrations/FittedTransform.h"
 
 #include "Common/Base/Error.h"
+#include "Common/Image/Regions.h"
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Transforms/GridKeys.h"
 
@@ -24,13 +25,7 @@ ResultGrid FittedTransform::gridLike(const Geometry& image, std::string_view nam
         "{} is a {}-D image, and {} holds a {}-D transform. Give an image with at least as many axes.", name,
         image.dimension, keys.source(), dimension);
   }
-  Geometry frame{.dimension = dimension};
-  for (int axis = 0; axis < dimension; ++axis) {
-    frame.size[axis] = image.size[axis];
-    frame.spacing[axis] = image.spacing[axis];
-    frame.origin[axis] = image.origin[axis];
-    std::copy_n(image.direction[axis].begin(), dimension, frame.direction[axis].begin());
-  }
+  const Geometry frame = leadingAxesOf(image, dimension);
   return {placed(frame), frame};
 }
 

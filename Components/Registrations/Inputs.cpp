@@ -4,7 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
-#include "Common/Image/Luminance.h"
+#include "Common/Image/PixelConversion.h"
 
 namespace warpix {
 namespace {

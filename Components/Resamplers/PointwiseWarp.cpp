@@ -49,8 +49,7 @@ PointwiseWarp::PointwiseWarp(const Warp& warp) : warp_(warp) {
   Backend& host = nativeBackend();
   Image planes = channelsAsPlanes(warp.source->read(source.whole()));
   if (hasGaps(planes)) {
-    int64_t clipped = 0;
-    withGaps_ = convertPixels(planes, PixelType::Float32, clipped);
+    withGaps_ = convertPixels(planes, PixelType::Float32);
     planes = withGapsFilled(planes, source.dimension);
   }
   coefficients_ = toFloatVolume(host, shareImage(host, planes));
@@ -113,7 +112,7 @@ Image PointwiseWarp::compute(const Region& region, int64_t& clipped) const {
     for (int64_t voxel = begin; voxel < end; ++voxel)
       fill(toWorld(toVector(voxels.indexOf(voxel))), &result.values<double>()[voxel * info.channels]);
   });
-  return convertPixels(result, type, clipped);
+  return convertPixels(result, type, &clipped);
 }
 
 }  // namespace warpix

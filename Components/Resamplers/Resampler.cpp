@@ -129,7 +129,7 @@ Image Resampler::compute(const Region& region) {
   const Image result({grid().cropped(region), workingType(), info_.channels, info_.isColour});
   isPlacedByHost(warp_) ? fillAsHostPlaces(region, result) : fill(region, result, region.start);
   int64_t clipped = 0;
-  Image converted = convertPixels(result, info_.pixelType, clipped);
+  Image converted = convertPixels(result, info_.pixelType, &clipped);
   report_.addClipped(clipped);
   if (source_ && source_->hasFilledGaps()) restoreGaps(region, converted);
   return converted;

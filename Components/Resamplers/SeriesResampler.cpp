@@ -31,7 +31,7 @@ Image blankPart(const Warp& warp, const Region& part, WarpReport& report) {
   const Image blank(info);
   std::ranges::fill(blank.values<double>(), warp.settings.defaultValue);
   int64_t clipped = 0;
-  Image converted = convertPixels(blank, type, clipped);
+  Image converted = convertPixels(blank, type, &clipped);
   report.addClipped(clipped);
   return converted;
 }

@@ -16,8 +16,7 @@ namespace {
 Image onePixel(double value, PixelType type) {
   const Image pixel({{.dimension = 1}, PixelType::Float64});
   pixel.values<double>()[0] = value;
-  int64_t clipped = 0;
-  return convertPixels(pixel, type, clipped);
+  return convertPixels(pixel, type);
 }
 
 bool holds(PixelType type, double value) {
@@ -74,8 +73,7 @@ Buffer SourceParts::load(const Region& part, const Index& frame) {
             region.start.begin() + frameGeometry_.dimension);
   Image planes = channelsAsPlanes(source_.read(region).withGeometry(frameGeometry_.cropped(part)));
   if (copies()) {
-    int64_t clippedInSource = 0;
-    planes = convertPixels(planes, workingType_, clippedInSource);
+    planes = convertPixels(planes, workingType_);
     return backend_.share(planes.storage(), planes.bytes().size());
   }
   if (hasGaps(planes)) {

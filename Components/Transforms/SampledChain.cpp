@@ -6,6 +6,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Image/Bounds.h"
+#include "Common/Image/Regions.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
@@ -13,12 +14,6 @@
 
 namespace warpix {
 namespace {
-
-Index voxelNumbered(int64_t number, const Index& size) {
-  Index voxel{};
-  for (int axis = 0; number > 0; number /= size[axis++]) voxel[axis] = number % size[axis];
-  return voxel;
-}
 
 // The first fixed image's voxels, or every few of them, as far as any fixed image reaches.
 Geometry gridOverFixedImages(const std::vector<Geometry>& fixedGrids) {
@@ -52,7 +47,7 @@ TransformChain sampledOn(const Geometry& grid, int order, const std::function<Ve
   const std::span<double> values = field.values<double>();
   parallelFor(grid.voxelCount(), 256, [&](int64_t begin, int64_t end) {
     for (int64_t number = begin; number < end; ++number) {
-      const Index voxel = voxelNumbered(number, grid.size);
+      const Index voxel = voxelOf(grid.whole(), number);
       const Vector shift = map(voxel) - toWorld(toVector(voxel));
       std::copy_n(shift.data(), grid.dimension, &values[number * grid.dimension]);
     }

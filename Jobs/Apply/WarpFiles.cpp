@@ -4,7 +4,7 @@
 #include "Common/Base/Phases.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
-#include "Common/Image/Luminance.h"
+#include "Common/Image/PixelConversion.h"
 #include "Components/Resamplers/SeriesResampler.h"
 #include "Jobs/Apply/ResultSize.h"
 

@@ -47,8 +47,7 @@ void ResultFiles::planned(std::span<const StagePlan> plans) {
 void ResultFiles::pyramidMade(const RunningStage& stage, Side side, int position, const Image& image) {
   if (!hasFolder()) return;
   const InPhase phase(Phase::Writing);
-  int64_t clipped = 0;
-  writeImage(convertPixels(image, stage.plan.result.settings().pixelType, clipped),
+  writeImage(convertPixels(image, stage.plan.result.settings().pixelType),
              pathsOf(stage).pyramid(side, position, stage.level()), stage.plan.result.compresses());
 }
 

@@ -39,4 +39,4 @@ warpix_add_fuzzer(small_files SmallFilesFuzzer.cpp
   Common/IO/WeightFile.cpp Common/IO/Point*.cpp Common/IO/VtkMesh.cpp)
 warpix_add_fuzzer(images ImagesFuzzer.cpp
   Common/IO/Compression.cpp Common/IO/Files.cpp Common/IO/NiftiHeader.cpp Common/IO/NiftiPlace.cpp
-  Common/IO/NrrdHeader.cpp Common/Image/Runs.cpp Common/IO/Soundness.cpp Common/IO/StoredPixels.cpp)
+  Common/IO/NrrdHeader.cpp Common/Image/Regions.cpp Common/IO/Soundness.cpp Common/IO/StoredPixels.cpp)

@@ -32,8 +32,7 @@ Image changed(const Image& image, const Change& change, PixelType type = Float32
   const Image result({image.geometry(), Float64});
   for (int64_t at = 0; at < std::ssize(values); ++at)
     result.values<double>()[at] = change(values[at], voxels.indexOf(at));
-  int64_t clipped = 0;
-  return convertPixels(result, type, clipped);
+  return convertPixels(result, type);
 }
 
 // One voxel in so many gets the value.

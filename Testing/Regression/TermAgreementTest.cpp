@@ -48,8 +48,7 @@ Settings besideCorrelation(const std::string& transform, const std::string& metr
 }
 
 Image thresholded(const Image& original, float label) {
-  int64_t clipped = 0;
-  Image image = convertPixels(original, PixelType::Float32, clipped);
+  Image image = convertPixels(original, PixelType::Float32);
   for (float& value : image.values<float>()) value = value > 1050 ? label : 0;
   return image;
 }

@@ -1,4 +1,4 @@
-#include "Common/Image/Luminance.h"
+#include "Common/Image/PixelConversion.h"
 
 #include <gmock/gmock.h>
 
