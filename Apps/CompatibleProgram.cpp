@@ -9,6 +9,7 @@
 #include "Apps/Process.h"
 #include "Common/Base/Error.h"
 #include "Common/Base/Stopwatch.h"
+#include "Common/IO/Files.h"
 #include "Jobs/Common/LogFrame.h"
 #include "Jobs/Register/IterationLines.h"
 
@@ -67,8 +68,7 @@ int checkRequiredFlags(const CompatibleProgram& program, const Flags& flags) {
   };
   for (const auto& group : program.required) require(group, missingFlagStatus);
   require({"-out"}, outputFolderStatus);
-  std::error_code unreadable;
-  if (const auto folder = flags.find("-out"); folder && !std::filesystem::is_directory(*folder, unreadable)) {
+  if (const auto folder = flags.find("-out"); folder && !isFolder(*folder)) {
     console.error(fmt::format(R"(The output directory "{}" does not exist. Create it first.)", *folder));
     status = outputFolderStatus;
   }

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <initializer_list>
 
-#include "Common/IO/ForeignReader.h"
+#include "Common/IO/ItkFile.h"
 
 namespace warpix {
 namespace {

@@ -1,5 +1,3 @@
-#include "Common/IO/DicomFolder.h"
-
 #include <fmt/format.h>
 
 #include <Eigen/Geometry>
@@ -8,6 +6,7 @@
 
 #include "Common/Base/Words.h"
 #include "Common/IO/Formats.h"
+#include "Common/IO/ImageHeader.h"
 #include "Common/IO/ItkFile.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
@@ -74,9 +73,8 @@ auto namingSlice(const fs::path& file, auto work) try { return work(); } catch (
 }
 
 std::optional<DicomSlice> sliceIn(const fs::path& file) {
-  const Format* format = kindOf(file).format;
   const DicomContent content = dicomContentOf(file);
-  if (content == DicomContent::NotDicom && format != nullptr && format->name == "DICOM")
+  if (content == DicomContent::NotDicom && kindOf(file).is("DICOM"))
     throw damagedFile("it has no DICOM header");
   if (content != DicomContent::Pixels) return std::nullopt;
   DicomSlice slice = readDicomSliceWithItk(file);

@@ -28,9 +28,8 @@ Geometry fieldGridOf(const Geometry& whole, int dimension) {
 }  // namespace
 
 Image readDisplacementField(const std::filesystem::path& path) {
-  const Format* format = kindOf(path).format;
-  if (format == nullptr || format->writer != Format::Writer::Nifti) return readImage(path);
-  ImageHeader header = naming("read", path, [&] { return readHeader(path); });
+  if (!kindOf(path).is("NIfTI")) return readImage(path);
+  ImageHeader header = readHeader(path);
   if (!header.stored || !hasComponentsOnFifthAxis(header.info)) return readImage(path);
 
   ImageInfo& info = header.info;

@@ -58,8 +58,7 @@ DraftFolder::~DraftFolder() {
 }
 
 void moveIntoPlace(FinishedDraft draft) {
-  std::error_code absent;
-  if (currentRun != nullptr && (!currentRun->waiting_.empty() || fs::exists(draft.main.to, absent)))
+  if (currentRun != nullptr && (!currentRun->waiting_.empty() || isThere(draft.main.to)))
     return currentRun->waiting_.push_back(std::move(draft));
   const std::scoped_lock lock(drafts().mutex);
   renameFiles(draft);

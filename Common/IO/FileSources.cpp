@@ -85,7 +85,7 @@ class WholeFileSource final : public ImageSource {
 }  // namespace
 
 Source openImage(const fs::path& path) {
-  const ImageHeader header = naming("read", path, [&] { return readHeader(path); });
+  const ImageHeader header = readHeader(path);
   if (header.stored)
     return {std::make_shared<StoredSource>(path, header.info, *header.stored), path, header.warnings};
   return {std::make_shared<WholeFileSource>(path, header.info), path, header.warnings};

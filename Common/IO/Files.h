@@ -19,6 +19,15 @@ using Bytes = std::span<const std::byte>;
 
 inline Bytes asBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+// What cannot be looked at counts as absent.
+inline std::filesystem::file_status statusOf(const std::filesystem::path& path) {
+  std::error_code absent;
+  return std::filesystem::status(path, absent);
+}
+inline bool isThere(const std::filesystem::path& path) { return exists(statusOf(path)); }
+inline bool isFile(const std::filesystem::path& path) { return is_regular_file(statusOf(path)); }
+inline bool isFolder(const std::filesystem::path& path) { return is_directory(statusOf(path)); }
+
 Error damagedFile(std::string_view symptom);
 Error writeProblem(int code);
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "Common/Base/Error.h"
+#include "Common/IO/Files.h"
 
 namespace warpix {
 namespace {
@@ -27,8 +28,7 @@ std::filesystem::path ownFile() {
 // It lies beside that file in a build and in a wheel. An installed program has its folder as its run path.
 void* moduleFunction(const char* name) {
   const std::filesystem::path beside = ownFile().replace_filename(moduleName);
-  std::error_code unknown;
-  const bool isBeside = beside.is_absolute() && std::filesystem::exists(beside, unknown);
+  const bool isBeside = beside.is_absolute() && isThere(beside);
   void* library = dlopen(isBeside ? beside.c_str() : moduleName, RTLD_LAZY);
   void* function = library != nullptr ? dlsym(library, name) : nullptr;
   if (function == nullptr) {

@@ -6,11 +6,10 @@
 #include <cstring>
 
 #include "Common/Base/MemoryLimits.h"
-#include "Common/IO/DicomFolder.h"
 #include "Common/IO/Formats.h"
+#include "Common/IO/ImageHeader.h"
 #include "Common/IO/ImageStream.h"
 #include "Common/IO/ItkFile.h"
-#include "Common/IO/NiftiHeader.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/Writers.h"
@@ -118,10 +117,9 @@ std::string writeThroughItk(const Image& given, const Draft& draft, const FileKi
 }
 
 ImageHeader headerOf(const fs::path& path) {
-  if (std::error_code absent; fs::is_directory(path, absent)) return readDicomFolderHeader(path);
+  if (isFolder(path)) return readDicomFolderHeader(path);
   if (InputFile(path).size() == 0) throw damagedFile("it is empty");
-  const Format* format = kindOf(path).format;
-  if (format != nullptr && format->writer == Format::Writer::Nifti) return readNiftiHeader(path);
+  if (kindOf(path).is("NIfTI")) return readNiftiHeader(path);
   requireWholeFile(path);
   ImageHeader header = readHeaderWithItk(path);
   if (!header.stored) requirePlausibleSize(path, header.info);
@@ -131,17 +129,15 @@ ImageHeader headerOf(const fs::path& path) {
 }  // namespace
 
 ImageHeader readHeader(const fs::path& path) {
-  ImageHeader header = headerOf(path);
+  ImageHeader header = naming("read", path, [&] { return headerOf(path); });
   for (std::string& warning : header.warnings) warning.insert(0, path.string() + ": ");
   return header;
 }
 
-ImageInfo readImageInfo(const fs::path& path) {
-  return naming("read", path, [&] { return readHeader(path).info; });
-}
+ImageInfo readImageInfo(const fs::path& path) { return readHeader(path).info; }
 
 Image readImage(const fs::path& path) {
-  const ImageHeader header = naming("read", path, [&] { return readHeader(path); });
+  const ImageHeader header = readHeader(path);
   if (!header.slices.empty()) return naming("read", path, [&] { return readDicomFolderPixels(header); });
   if (!header.stored) return naming("read", path, [&] { return readThroughItk(path, header.info); });
   return namingPixelFile(path, *header.stored, [&] { return readStoredPixels(*header.stored, header.info); });

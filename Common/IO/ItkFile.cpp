@@ -13,11 +13,10 @@
 
 #include "Common/IO/ClassicLocale.h"
 #include "Common/IO/Files.h"
-#include "Common/IO/ForeignReader.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/FormatsModule.h"
+#include "Common/IO/ImageHeader.h"
 #include "Common/IO/Module/JpegCheck.h"
-#include "Common/IO/NrrdHeader.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 
@@ -61,11 +60,14 @@ ImageIOs builtInFormats() {
   return {itk::MetaImageIO::New(), itk::NiftiImageIO::New(), itk::NrrdImageIO::New()};
 }
 
-ImageIOs moduleFormats() {
+ImageIOs formatsAddedBy(const char* function) {
   ImageIOs ios;
-  reinterpret_cast<decltype(&warpixAddFormats)>(moduleFunction("warpixAddFormats"))(ios);
+  reinterpret_cast<decltype(&warpixAddFormats)>(moduleFunction(function))(ios);
   return ios;
 }
+
+ImageIOs moduleFormats() { return formatsAddedBy("warpixAddFormats"); }
+itk::ImageIOBase::Pointer dicomFormat() { return formatsAddedBy("warpixAddDicom").front(); }
 
 itk::ImageIOBase::Pointer findFormat(const fs::path& path, bool (itk::ImageIOBase::*accepts)(const char*)) {
   const FileKind kind = kindOf(path);
@@ -76,12 +78,6 @@ itk::ImageIOBase::Pointer findFormat(const fs::path& path, bool (itk::ImageIOBas
     if (kind.format != nullptr && kind.format->isBuiltIn) break;
   }
   return nullptr;
-}
-
-itk::ImageIOBase::Pointer dicomFormat() {
-  ImageIOs ios;
-  reinterpret_cast<decltype(&warpixAddDicom)>(moduleFunction("warpixAddDicom"))(ios);
-  return ios.front();
 }
 
 itk::ImageIOBase::Pointer opened(itk::ImageIOBase::Pointer io, const fs::path& path) {

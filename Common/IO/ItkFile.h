@@ -3,11 +3,22 @@
 // All that ITK does for images. Its readers and writers are not safe in threads, so they take turns.
 
 #include <filesystem>
+#include <map>
 
-#include "Common/IO/DicomSlice.h"
 #include "Common/IO/ImageHeader.h"
 
 namespace warpix {
+
+// The file that this thread has in one of ITK's readers, or null. The libraries behind those abort on some
+// damaged files, and a program can then still name the cause.
+inline thread_local const char* fileInForeignReader = nullptr;
+
+// The header of one DICOM file.
+struct DicomSlice {
+  std::filesystem::path file;
+  ImageInfo info;                           // as ITK reads the file by itself, rescaled
+  std::map<std::string, std::string> tags;  // as text, by names such as "0020|0032"
+};
 
 ImageHeader readHeaderWithItk(const std::filesystem::path& path);
 // Many readers take a file that is cut short without a word, and leave part of the image untouched.

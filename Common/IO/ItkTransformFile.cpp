@@ -8,7 +8,6 @@
 #include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/FormatsModule.h"
-#include "Common/IO/OutputFile.h"
 #include "Common/IO/TextFile.h"
 
 namespace warpix {
@@ -117,8 +116,7 @@ std::string textOf(const ItkTransformRecords& records) {
 
 bool isItkTransformFile(const fs::path& path) {
   if (isHdf5Name(path) || endingOf(path) == ".mat" || endingOf(path) == ".tfm") return true;
-  std::error_code absent;
-  if (!fs::is_regular_file(path, absent)) return false;  // a pipe can be read only once
+  if (!isFile(path)) return false;  // a pipe can be read only once
   std::string start(64, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   std::erase(start, '\0');  // of UTF-16

@@ -1,4 +1,5 @@
-#include "Common/IO/NiftiHeader.h"
+// NIfTI-1, NIfTI-2 and Analyze, by the rules of ITK 5.4. ITK 5.2 lacks NIfTI-2, skewed sforms, displacements
+// and the units of the origin, and keeps silent where a header contradicts itself.
 
 #include <nifti/nifti1.h>
 #include <nifti/nifti2.h>
@@ -13,6 +14,7 @@
 
 #include "Common/Base/ByteOrder.h"
 #include "Common/IO/Formats.h"
+#include "Common/IO/ImageHeader.h"
 #include "Common/IO/NiftiPlace.h"
 #include "Common/IO/Soundness.h"
 
@@ -160,14 +162,10 @@ fs::path partnerOf(const fs::path& path, std::string_view ownEnding, std::string
   fs::path first = path.native().substr(0, stemLength) + ending;
   fs::path second = first.native() + (isUpperCase ? ".GZ" : ".gz");
   if (ownEnding.ends_with(".gz")) std::swap(first, second);
-  std::error_code absent;
-  return !fs::exists(first, absent) && fs::exists(second, absent) ? second : first;
+  return !isThere(first) && isThere(second) ? second : first;
 }
 
-bool isGzipFile(const fs::path& path) {
-  std::error_code absent;
-  return fs::is_regular_file(path, absent) && InputFile(path).text(0, 3) == "\x1F\x8B\x08";
-}
+bool isGzipFile(const fs::path& path) { return isFile(path) && InputFile(path).text(0, 3) == "\x1F\x8B\x08"; }
 
 std::string headerBytesOf(const fs::path& path) {
   if (!isGzipFile(path)) return InputFile(path).text(0, sizeof(nifti_2_header));
@@ -177,8 +175,7 @@ std::string headerBytesOf(const fs::path& path) {
   return bytes;
 }
 
-}  // namespace
-
+// From the header's bytes, which a single file follows with the pixels. Their file is left unnamed.
 ImageHeader parseNiftiHeader(std::string_view bytes, bool isSingleFile) {
   constexpr int mostChannels = 1 << 20;
   const Fields fields = fieldsOf(bytes);
@@ -207,15 +204,16 @@ ImageHeader parseNiftiHeader(std::string_view bytes, bool isSingleFile) {
   return header;
 }
 
+}  // namespace
+
 ImageHeader readNiftiHeader(const fs::path& path) {
   const std::string_view ending = kindOf(path).ending;
   const fs::path headerFile = ending.starts_with(".img") ? partnerOf(path, ending, ".hdr") : path;
   const fs::path pixelFile = ending.starts_with(".hdr") ? partnerOf(path, ending, ".img") : path;
-  if (std::error_code absent; !fs::exists(headerFile, absent))
+  if (!isThere(headerFile))
     throw Error("its header {} is missing. Keep the two files together.", headerFile.string());
 
   ImageHeader header = parseNiftiHeader(headerBytesOf(headerFile), headerFile == pixelFile);
-  if (!header.stored) throw invalidHeader();
   StoredPixels& stored = *header.stored;
   stored.file = pixelFile;
   // Raw pixels may start with any bytes.

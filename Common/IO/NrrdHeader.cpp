@@ -1,5 +1,3 @@
-#include "Common/IO/NrrdHeader.h"
-
 #include <algorithm>
 #include <fstream>
 #include <iterator>
@@ -8,6 +6,7 @@
 #include <string>
 
 #include "Common/Base/Words.h"
+#include "Common/IO/ImageHeader.h"
 
 namespace warpix {
 namespace {

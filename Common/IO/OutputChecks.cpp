@@ -34,10 +34,9 @@ bool isLoneHeader(std::string_view ending) { return ending == ".mhd" || ending =
 std::vector<fs::path> filesOfInput(const fs::path& input) {
   std::error_code unreadable;
   std::vector<fs::path> files{input};
-  if (fs::is_directory(input, unreadable)) {
+  if (isFolder(input)) {
     for (const fs::path& file : fs::directory_iterator(input, unreadable)) {
-      if (const Format* format = kindOf(file).format; format != nullptr && format->name == "DICOM")
-        files.push_back(file);
+      if (kindOf(file).is("DICOM")) files.push_back(file);
     }
     return files;
   }
@@ -51,8 +50,7 @@ std::vector<fs::path> filesOfInput(const fs::path& input) {
 }
 
 void checkReplaceable(const fs::path& output) {
-  std::error_code absent;
-  const fs::file_status status = fs::status(output, absent);
+  const fs::file_status status = statusOf(output);
   // /dev/stdout is a link to a regular file if the shell redirects it.
   if (output.parent_path() != "/dev" && (!fs::exists(status) || fs::is_regular_file(status))) return;
   throw Error("{} is {}, so no result can take its place. Remove it, or choose another place for the output.",
@@ -62,8 +60,7 @@ void checkReplaceable(const fs::path& output) {
 // Permissions do not tell: root ignores them, and file servers have their own.
 void checkFolderWritable(const fs::path& folder) {
   fs::path nearest = fs::absolute(folder / ".");
-  for (std::error_code absent; !fs::exists(nearest, absent) && nearest.has_relative_path();)
-    nearest = nearest.parent_path();
+  while (!isThere(nearest) && nearest.has_relative_path()) nearest = nearest.parent_path();
   naming("write to", folder.empty() ? "." : folder, [&] { const DraftFolder trial(nearest); });
 }
 

@@ -18,17 +18,13 @@ namespace {
 
 constexpr size_t dicomStart = 132;  // after a free preamble and "DICM"
 
-uint64_t numberIn(std::string_view bytes, bool isBigEndian) {
-  uint64_t number = 0;
-  for (size_t at = 0; at < bytes.size(); ++at) {
-    number = number << 8 | static_cast<uint8_t>(bytes[isBigEndian ? at : bytes.size() - 1 - at]);
-  }
-  return number;
-}
-
 uint64_t numberAt(const InputFile& file, size_t offset, size_t width, bool isBigEndian) {
   file.requireRange(offset, width);
-  return numberIn(file.text(offset, width), isBigEndian);
+  std::string bytes = file.text(offset, width);
+  if (!isBigEndian) std::ranges::reverse(bytes);
+  uint64_t number = 0;
+  for (const char byte : bytes) number = number << 8 | static_cast<uint8_t>(byte);
+  return number;
 }
 
 // Each page's directory ends with the offset of the next. ITK takes a broken chain for a shorter stack.

@@ -9,6 +9,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/TextLines.h"
+#include "Common/IO/Files.h"
 
 namespace warpix {
 namespace {
@@ -82,6 +83,14 @@ std::string readTextFile(const fs::path& path) {
   std::string lines;
   for (std::string_view rest = text; !rest.empty();) lines.append(takeLine(rest)) += '\n';
   return lines;
+}
+
+void writeTextFile(const fs::path& path, std::string_view text) {
+  naming("write", path, [&] {
+    const Draft draft(path, "");
+    writeFile(draft.file(""), {asBytes(text)});
+    draft.publish("", path);
+  });
 }
 
 }  // namespace warpix

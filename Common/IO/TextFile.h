@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 namespace warpix {
 
@@ -11,5 +12,8 @@ std::string readBytes(const std::filesystem::path& path);
 // The text of a file that a user wrote, without a byte-order mark, with "\n" for every kind of line end,
 // and with UTF-16 and UTF-32 turned into UTF-8. Other encodings keep their bytes. Throws Error.
 std::string readTextFile(const std::filesystem::path& path);
+
+// Writes aside and renames, so that the file is whole or absent. Throws Error.
+void writeTextFile(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace warpix

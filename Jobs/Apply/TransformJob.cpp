@@ -27,7 +27,7 @@ std::vector<fs::path> withFilesRead(std::vector<fs::path> inputs, const ExportJo
 
 std::optional<ResultGrid> likeGrid(const ExportJob& job, const StoredTransform& stored, Log& log) {
   if (!job.like) return std::nullopt;
-  const ImageHeader header = naming("read", *job.like, [&] { return readHeader(*job.like); });
+  const ImageHeader header = readHeader(*job.like);
   log.warnings(header.warnings);
   return stored.gridLike(header.info.geometry, job.like->string());
 }

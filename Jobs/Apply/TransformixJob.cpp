@@ -4,7 +4,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Components/Registrations/InternalType.h"
 #include "Jobs/Apply/PointTable.h"
 #include "Jobs/Apply/WarpFiles.h"

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "Common/Base/Error.h"
+#include "Common/IO/Files.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/OutputChecks.h"
 
@@ -19,17 +20,15 @@ fs::path identityOf(const fs::path& path) {
 
 // A folder of DICOM slices becomes one file.
 fs::path resultNameFor(const fs::path& input) {
-  std::error_code absent;
-  return fs::is_directory(input, absent) ? identityOf(input).filename().concat(".mha") : input.filename();
+  return isFolder(input) ? identityOf(input).filename().concat(".mha") : input.filename();
 }
 
 }  // namespace
 
 std::vector<fs::path> outputsFor(const std::vector<fs::path>& inputs, const fs::path& output) {
-  std::error_code absent;
-  const bool namesFolder = !output.has_filename() || fs::is_directory(output, absent);
+  const bool namesFolder = !output.has_filename() || isFolder(output);
   if (inputs.size() == 1 && !namesFolder) return {output};
-  if (!namesFolder && (kindOf(output).format != nullptr || fs::exists(output, absent))) {
+  if (!namesFolder && (kindOf(output).format != nullptr || isThere(output))) {
     throw Error("{} images cannot go to the one file {}. Name a folder with -o.", inputs.size(),
                 output.string());
   }

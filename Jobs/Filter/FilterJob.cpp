@@ -62,7 +62,7 @@ Filter filterOf(const FilterJob& job, const Geometry& grid) {
   if (!job.kernel) return Filter::copy();
   if (const auto window = windowNamed(*job.kernel))
     return Filter::convolution(grid, windowImage(*window, grid.dimension));
-  if (std::error_code absent; !fs::exists(*job.kernel, absent))
+  if (!isThere(*job.kernel))
     throw Error("The kernel {} is no file. Give an image, or cross, cube, mean or gauss.", *job.kernel);
   return Filter::convolution(grid, readImage(*job.kernel));
 }

@@ -5,7 +5,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Common/Image/Gaps.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Parameters/ParameterText.h"

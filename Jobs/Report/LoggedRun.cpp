@@ -7,6 +7,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"
+#include "Common/IO/Files.h"
 #include "Common/IO/TextFile.h"
 #include "Common/Parameters/ParameterText.h"
 #include "Jobs/Common/LogFrame.h"
@@ -171,11 +172,6 @@ class LogReader {
   size_t plannedStages_ = 0, endedStages_ = 0;
   bool hasError_ = false, hasGivenUp_ = false;
 };
-
-bool isFile(const fs::path& path) {
-  std::error_code absent;
-  return fs::is_regular_file(path, absent);
-}
 
 std::vector<LoggedRun::Stage> stagesFromFiles(const fs::path& folder) {
   const auto tableOf = [&](size_t stage, size_t level) {

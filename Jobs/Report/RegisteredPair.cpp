@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "Common/Base/Error.h"
+#include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Jobs/Register/JobInputs.h"
 #include "Jobs/TransformFiles/StageFile.h"
@@ -12,11 +13,6 @@ namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool isThere(const fs::path& path) {
-  std::error_code absent;
-  return fs::exists(path, absent);
-}
 
 // The original elastix does not log it, but a relative -out that still fits gives it away. Empty if unknown.
 fs::path workingFolderOf(const LoggedRun& record, const fs::path& folder) {

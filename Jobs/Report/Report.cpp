@@ -6,8 +6,9 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Words.h"
 #include "Common/IO/Drafts.h"
+#include "Common/IO/Files.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Components/Quality/StageJudge.h"
 #include "Jobs/Common/OutputPlaces.h"
 #include "Jobs/Report/Pictures.h"
@@ -143,8 +144,7 @@ std::string pageWith(const Json& data) {
 }
 
 ReportFiles placesFor(const ReportJob& job) {
-  std::error_code absent;
-  if (!fs::is_directory(job.folder, absent))
+  if (!isFolder(job.folder))
     throw Error("{} is not a folder. Give the output folder of a registration.", job.folder.string());
   const fs::path page = job.page.value_or(job.folder / "report.html");
   if (const std::string ending = lowerCase(page.extension().string()); ending != ".html" && ending != ".htm")

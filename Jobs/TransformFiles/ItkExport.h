@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/IO/ItkTransformRecord.h"
+#include "Common/IO/ItkTransformFile.h"
 #include "Components/Transforms/TransformChain.h"
 
 namespace warpix {

@@ -7,17 +7,13 @@
 #include <fstream>
 #include <iterator>
 
+#include "Common/IO/Files.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool isFile(const fs::path& path) {
-  std::error_code absent;
-  return fs::is_regular_file(path, absent);
-}
 
 bool isSameFile(const fs::path& one, const fs::path& other) {
   std::error_code absent;

@@ -3,7 +3,7 @@
 #include "Common/Base/Error.h"
 #include "Common/IO/Drafts.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Transforms/GridTransforms.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/NrrdHeader.h"
+#include "Common/IO/ImageHeader.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/TextFile.h"
 #include "Testing/Fuzz/Harness.h"

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/OutputFile.h"
 #include "Common/IO/ParameterFile.h"
+#include "Common/IO/TextFile.h"
 #include "OpenCL/DeviceInfo.h"
 #include "Testing/Support/ScratchFolder.h"
 

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Testing/Support/ScratchFolder.h"
 
 namespace warpix::testing {

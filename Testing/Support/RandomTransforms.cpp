@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"

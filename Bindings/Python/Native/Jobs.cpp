@@ -1,8 +1,8 @@
 // Registrations and their transforms.
 
 #include "Bindings/Python/Native/Module.h"
-#include "Common/IO/OutputFile.h"
 #include "Common/IO/ParameterFile.h"
+#include "Common/IO/TextFile.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Registrations/Presets.h"
 #include "Jobs/Apply/PointTable.h"

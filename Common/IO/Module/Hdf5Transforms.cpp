@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "Common/IO/ItkTransformRecord.h"
+#include "Common/IO/ItkTransformFile.h"
 
 namespace warpix {
 namespace {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "Common/Base/Error.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Testing/Support/ScratchFolder.h"
 
 namespace warpix {

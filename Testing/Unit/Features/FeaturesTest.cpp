@@ -8,7 +8,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Common/Image/Regions.h"
 #include "OpenCL/OpenCLSetup.h"
 #include "Testing/Support/RunProgram.h"

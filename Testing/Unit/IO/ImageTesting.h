@@ -10,7 +10,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Testing/Support/ScratchFolder.h"
 
 namespace warpix::testing::io {

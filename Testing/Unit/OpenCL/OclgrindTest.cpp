@@ -5,8 +5,8 @@
 #include <regex>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/OutputFile.h"
 #include "Common/IO/ParameterFile.h"
+#include "Common/IO/TextFile.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "OpenCL/EmbeddedSources.h"
 #include "OpenCL/Queue.h"

@@ -1,6 +1,6 @@
 #include "warpix/KernelManager.h"
 
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Testing/Support/Environment.h"
 #include "Testing/Support/ScratchFolder.h"
 #include "Testing/Support/TestDevices.h"

@@ -1,6 +1,6 @@
 // Debian's elastix lacks the two affine forms. The expected points are those of itk-elastix 0.25.4.
 
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Support/ScratchFolder.h"
 #include "Testing/Unit/Transforms/TransformTesting.h"

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/OutputFile.h"
+#include "Common/IO/TextFile.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Testing/Support/RandomTransforms.h"
