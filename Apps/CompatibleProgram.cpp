@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 
 #include "Apps/Process.h"
 #include "Common/Base/Error.h"
 #include "Common/Base/Stopwatch.h"
+#include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Jobs/Common/LogFrame.h"
 #include "Jobs/Register/IterationLines.h"
@@ -89,10 +89,8 @@ LogLevel logLevelOf(const Flags& flags) {
 
 int threadsOf(const Flags& flags) {
   const std::string text = flags.find("-threads").value_or("0");
-  const char* last = text.data() + text.size();
-  int threads = 0;
-  const auto [end, problem] = std::from_chars(text.data(), last, threads);
-  if (problem != std::errc() || end != last || threads < 0) {
+  const int threads = plainNumberIn<int>(text).value_or(-1);
+  if (threads < 0) {
     throw Error(R"("-threads {}" is not a count. Give a whole number, or 0 for all cores.)", text);
   }
   return threads;

@@ -10,6 +10,8 @@
 #include <fstream>
 #include <string>
 
+#include "Common/Base/Words.h"
+
 namespace warpix {
 namespace {
 
@@ -17,19 +19,11 @@ namespace fs = std::filesystem;
 
 constexpr size_t kibibyte = 1024;
 
-// The host program's locale may take a blank for a separator of thousands.
-std::optional<size_t> leadingNumber(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  size_t number = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc()) return number;
-  return std::nullopt;
-}
-
 // From a file with lines such as "MemAvailable: 123 kB".
 std::optional<size_t> numberAfter(std::string_view label, const fs::path& path) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
-    if (line.starts_with(label)) return leadingNumber(std::string_view(line).substr(label.size()));
+    if (line.starts_with(label)) return leadingNumber<size_t>(Words(line, label.size()).next());
   }
   return std::nullopt;
 }

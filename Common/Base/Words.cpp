@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "Common/Base/TextLines.h"
 
@@ -19,14 +18,6 @@ std::string_view Words::next() {
 }
 
 size_t Words::line() const { return 1 + std::ranges::count(text_.substr(0, start_), '\n'); }
-
-std::optional<double> numberIn(std::string_view word) {
-  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
-  double number = 0;
-  const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), number);
-  if (problem != std::errc() || end != word.data() + word.size()) return std::nullopt;
-  return number;
-}
 
 std::string lowerCase(std::string_view word) {
   std::string lower(word);

@@ -1,10 +1,10 @@
 #include "Common/Compute/DeviceControls.h"
 
-#include <charconv>
 #include <cstdlib>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryLimits.h"
+#include "Common/Base/Words.h"
 #include "OpenCL/DeviceSelection.h"
 #include "OpenCL/Error.h"
 
@@ -29,12 +29,6 @@ std::optional<size_t> memoryCap(const char* name) {
       *text);
 }
 
-bool parseId(std::string_view text, int& id) {
-  const char* last = text.data() + text.size();
-  const auto [end, problem] = std::from_chars(text.data(), last, id);
-  return problem == std::errc() && end == last;
-}
-
 Choice parseDevice(std::string_view text, std::string& type, int& id) {
   if (text == "auto") return Choice::Auto;
   if (text == "native") return Choice::Native;
@@ -42,8 +36,10 @@ Choice parseDevice(std::string_view text, std::string& type, int& id) {
   const std::string_view word = text.substr(0, colon);
   if (word != "gpu" && word != "opencl-cpu") return Choice::Malformed;
   type = word == "gpu" ? "GPU" : "CPU";
-  return colon == std::string_view::npos || parseId(text.substr(colon + 1), id) ? Choice::OpenCL
-                                                                                : Choice::Malformed;
+  if (colon == std::string_view::npos) return Choice::OpenCL;
+  const std::optional<int> number = plainNumberIn<int>(text.substr(colon + 1));
+  id = number.value_or(id);
+  return number ? Choice::OpenCL : Choice::Malformed;
 }
 
 }  // namespace

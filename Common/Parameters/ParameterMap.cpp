@@ -14,16 +14,6 @@
 namespace warpix {
 namespace {
 
-template <class T>
-std::optional<T> parseWhole(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  T value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, problem] = std::from_chars(text.data(), end, value);
-  if (problem != std::errc{} || stop != end) return std::nullopt;
-  return value;
-}
-
 // Spreadsheets write TRUE, and Python True.
 std::optional<bool> parseBool(std::string_view text) {
   const std::string word = lowerCase(text);
@@ -33,11 +23,11 @@ std::optional<bool> parseBool(std::string_view text) {
 
 template <class T>
 std::optional<T> parseNumber(std::string_view text) {
-  if (const auto value = parseWhole<T>(text)) return value;
+  if (const auto value = numberIn<T>(text)) return value;
   // pyelastix writes the numbers 0 and 1 as "false" and "true".
   if (const auto truth = parseBool(text)) return *truth ? 1 : 0;
   if constexpr (std::is_integral_v<T>) {
-    const auto real = parseWhole<double>(text);
+    const auto real = numberIn(text);
     const double limit = -static_cast<double>(std::numeric_limits<T>::min());
     if (real && *real == std::floor(*real) && std::abs(*real) < limit) return static_cast<T>(*real);
   }
@@ -53,7 +43,7 @@ std::string expectation(std::string_view text) {
       return "a number. Use a point for decimals, nothing between thousands, and only spaces between values";
     }
     if constexpr (std::is_integral_v<T>) {
-      const auto real = parseWhole<double>(text);
+      const auto real = numberIn(text);
       if (!real || *real != std::floor(*real)) return "a whole number";
       return fmt::format("a whole number from {} to {}", std::numeric_limits<T>::min(),
                          std::numeric_limits<T>::max());

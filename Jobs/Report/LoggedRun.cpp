@@ -1,7 +1,6 @@
 #include "Jobs/Report/LoggedRun.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <sstream>
 
@@ -31,12 +30,6 @@ std::string_view after(std::string_view text, std::string_view mark) {
 
 std::string withoutStop(std::string_view sentence) {
   return std::string(sentence.substr(0, sentence.find_last_not_of(". ") + 1));
-}
-
-size_t leadingCount(std::string_view text) {
-  size_t count = SIZE_MAX;
-  std::from_chars(text.data(), text.data() + text.size(), count);
-  return count;
 }
 
 // From a text such as "1h2m3.4s."
@@ -130,7 +123,7 @@ class LogReader {
     if (skip(line, "Running on ")) {
       record_.device = withoutStop(line.substr(0, line.find(": ")));  // without the reason
     } else if (skip(line, "Running elastix with parameter file ")) {
-      if (leadingCount(line) != record_.stages.size()) return true;
+      if (leadingNumber<size_t>(line) != record_.stages.size()) return true;
       const std::string_view name = after(line, "\"");
       record_.stages.emplace_back().parameterFile = name.substr(0, name.rfind('"'));
     } else if (line.starts_with("Registration result checksum")) {
@@ -151,7 +144,7 @@ class LogReader {
     LoggedRun::Stage& stage = record_.stages.back();
     if (skip(line, "Resolution: ")) {
       // After a device error the stage starts again.
-      if (leadingCount(line) == 0) stage.levels.clear();
+      if (leadingNumber<size_t>(line) == 0U) stage.levels.clear();
       stage.levels.emplace_back();
     } else if (skip(line, "The registration of stage ")) {
       stage.device = withoutStop(after(line, " was computed by "));

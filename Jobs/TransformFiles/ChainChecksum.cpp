@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <isa-l/crc.h>
 
-#include <charconv>
 #include <cmath>
 
+#include "Common/Base/Words.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -32,10 +32,7 @@ std::string checksumLine(const TransformChain& initial) {
 ChainChecksum::ChainChecksum(const ParameterMap& keys) : source_(keys.source()) {
   const std::string& text = keys.text();
   const size_t at = text.rfind(lead);
-  if (at == std::string::npos) return;
-  uint32_t checksum = 0;
-  if (std::from_chars(&text[at + lead.size()], text.data() + text.size(), checksum).ec == std::errc())
-    checksum_ = checksum;
+  if (at != std::string::npos) checksum_ = leadingNumber<uint32_t>(text.substr(at + lead.size()));
 }
 
 void ChainChecksum::check(const TransformChain& links, const std::string& predecessor,

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <fstream>
 #include <iterator>
 
+#include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
@@ -33,11 +33,7 @@ std::optional<int> stageOf(const fs::path& path) {
   constexpr std::string_view stem = "TransformParameters.";
   const std::string name = path.filename().string();
   if (!name.starts_with(stem) || name.ends_with(".dat")) return std::nullopt;
-  int stage = 0;
-  if (std::from_chars(name.data() + stem.size(), name.data() + name.size(), stage).ec != std::errc{}) {
-    return std::nullopt;
-  }
-  return stage;
+  return leadingNumber<int>(name.substr(stem.size()));
 }
 
 // Every result folder uses the same names. Stage N follows stage N - 1 of its own folder, so a name with
