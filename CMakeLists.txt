@@ -58,7 +58,8 @@ add_subdirectory(Apps)
 add_subdirectory(Bindings)
 
 include(cmake/EmbedKernels.cmake)
-warpix_embed_kernels(warpix_core OpenCL Common Components)
+warpix_embed_kernels(warpix_core FOLDERS OpenCL Common Components
+                     ENUMS include/warpix/Distance.h include/warpix/ImageInfo.h Components/Filters/Arithmetic.h)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/Install.cmake)

@@ -11,5 +11,3 @@ foreach(name rigid affine bspline accurate-affine accurate-deformable)
   string(APPEND presets "constexpr const char* ${identifier}Preset = R\"preset(${text})preset\";\n")
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/PresetTexts.h CONTENT "#pragma once\n\n@presets@" @ONLY)
-set_source_files_properties(Registrations/Presets.cpp TARGET_DIRECTORY warpix_core
-                            PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)

@@ -1,10 +1,16 @@
 # Compiles every *.cl and *Math.h file below the given folders into the target as text, named by
 # its path from the project root. OpenCL/EmbeddedSources.h is the way to read them.
+# A kernel may also include the C++ headers listed under ENUMS, and then gets their enums alone.
 
 if(CMAKE_SCRIPT_MODE_FILE)
   set(entries "")
   foreach(name IN LISTS NAMES)
     file(READ ${ROOT}/${name} text)
+    if(NOT name MATCHES "([.]cl|Math[.]h)$")
+      string(REGEX MATCHALL "enum class [A-Za-z]+ {[^}]*}" text "${text}")
+      string(REGEX REPLACE "enum class ([A-Za-z]+) ({[^}]*});?" "typedef enum \\2 \\1;\n" text "${text}")
+      string(REGEX REPLACE "^include/" "" name ${name})
+    endif()
     string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
   file(WRITE ${OUTPUT} "#include \"OpenCL/EmbeddedSources.h\"
@@ -18,9 +24,12 @@ ${entries}  };
   return()
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/KernelHeaders.cmake)
+
 function(warpix_embed_kernels target)
-  set(files "")
-  foreach(folder IN LISTS ARGN)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "FOLDERS;ENUMS")
+  set(files ${given_ENUMS})
+  foreach(folder IN LISTS given_FOLDERS)
     file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cl ${folder}/*Math.h)
     list(APPEND files ${found})
   endforeach()
@@ -33,4 +42,8 @@ function(warpix_embed_kernels target)
     COMMENT "Embedding kernel sources"
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
+
+  list(FILTER files INCLUDE REGEX "[.]cl$")
+  warpix_write_kernel_headers(${PROJECT_BINARY_DIR}/generated ${files})
+  target_include_directories(${target} PUBLIC ${PROJECT_BINARY_DIR}/generated)
 endfunction()

@@ -1,33 +1,101 @@
 #pragma once
 
+// The build turns each kernel `doWork` of A/B.cl into the class kernels::DoWork of A/B.cl.h. Its arguments
+// are given by name, as in set("count"_arg = 3), and a wrong name or type does not compile.
+
 #include <algorithm>
 #include <bit>
-#include <cstdint>
+#include <concepts>
 
 #include "Common/Base/Phases.h"
+#include "Common/Compute/Backend.h"
+#include "Common/Compute/GroupMath.h"
 #include "OpenCL/Queue.h"
 
 namespace warpix {
 
-// The first kernel of a program waits for it to be compiled or loaded.
-inline opencl::Kernel kernelOf(opencl::Queue& queue, const opencl::ProgramSource& program, const char* name) {
-  const InPhase phase(Phase::StartUp);
-  return queue.kernel(program, name);
+template <size_t length>
+struct Literal {
+  constexpr Literal(const char (&given)[length]) { std::copy_n(given, length, text); }
+  char text[length]{};
+};
+
+template <Literal name, class T>
+struct NamedArgument {
+  const T& value;
+};
+
+template <Literal name>
+struct ArgumentName {
+  template <class T>
+  NamedArgument<name, T> operator=(const T& value) const {
+    return {value};
+  }
+};
+
+template <Literal name>
+constexpr ArgumentName<name> operator""_arg() {
+  return {};
 }
 
-// The largest power of two, up to `wanted`, that the kernel can run as one group.
-inline size_t groupSizeFor(const opencl::Kernel& kernel, size_t wanted) {
-  return std::bit_floor(std::min(wanted, kernel.maxGroupSize()));
+template <class Given, class Wanted>
+concept FitsIn = std::same_as<Given, Wanted> ||
+    (std::integral<Wanted>&& requires { Wanted{std::declval<Given>()}; });
+
+template <unsigned index, Literal name, class Type>
+struct NamedParameter {
+  template <FitsIn<Type> T>
+  static void setOn(opencl::Kernel& kernel, NamedArgument<name, T> argument) {
+    kernel.set<Type>(index, argument.value);
+  }
+};
+
+inline opencl::ProgramSource programWith(std::vector<std::string> files,
+                                         const std::map<std::string, int64_t>& defines = {}) {
+  opencl::ProgramSource program{std::move(files)};
+  for (const auto& [name, value] : defines) program.defines[name] = std::to_string(value);
+  return program;
 }
 
-// For kernels whose work-items are independent and guard against the rounded-up count.
-inline void launchItems(opencl::Queue& queue, const opencl::Kernel& kernel, int64_t items) {
-  queue.launch(kernel, {static_cast<size_t>(items)}, {groupSizeFor(kernel, 128)});
-}
+template <Literal name, class... Declared>
+class DeviceKernel : Declared... {
+ public:
+  DeviceKernel() = default;
+  // Empty on the native back end. The first kernel of a program waits for it to be compiled or loaded.
+  DeviceKernel(Backend& backend, const opencl::ProgramSource& program) : queue_(backend.queue()) {
+    if (queue_ == nullptr) return;
+    const InPhase phase(Phase::StartUp);
+    kernel_ = queue_->kernel(program, name.text);
+  }
 
-// For kernels that stride over their work in groups of up to 128, and reduce within each.
-inline void launchGroups(opencl::Queue& queue, const opencl::Kernel& kernel, int64_t groups) {
-  launchItems(queue, kernel, groups * static_cast<int64_t>(groupSizeFor(kernel, 128)));
-}
+  explicit operator bool() const { return queue_ != nullptr; }
+
+  // An argument that is left out keeps its last value. Buffers must last until the launch is enqueued.
+  DeviceKernel& set(const auto&... arguments) {
+    (setOn(kernel_, arguments), ...);
+    return *this;
+  }
+
+  // The largest power of two, up to `wanted`, that the kernel can run as one group.
+  size_t groupSize(size_t wanted = math::MaxGroup) const {
+    return std::bit_floor(std::min(wanted, kernel_.maxGroupSize()));
+  }
+
+  void launch(opencl::Range items, opencl::Range group) const { queue_->launch(kernel_, items, group); }
+  // For kernels that guard against a count that is rounded up to whole groups.
+  void launchItems(size_t items, size_t wantedGroup = math::MaxGroup) const {
+    launch({items}, {groupSize(wantedGroup)});
+  }
+  // For kernels that share their work out by groups.
+  void launchGroups(size_t groups, size_t wantedGroup = math::MaxGroup) const {
+    launchItems(groups * groupSize(wantedGroup), wantedGroup);
+  }
+
+ private:
+  using Declared::setOn...;
+
+  opencl::Queue* queue_ = nullptr;
+  opencl::Kernel kernel_;
+};
 
 }  // namespace warpix

@@ -198,8 +198,8 @@ WX_INLINE Ints<width> isInside(const math::Box& box, const Points<width>& at, fl
 }
 
 // Holds a `Pack<width>` for every few of its points, at the width that this processor has.
-// Each `Pack` needs a name of its own: GCC merges blocks of namesakes, even from unnamed namespaces.
-template <template <int> class Pack, int capacity>
+// GCC gives blocks of namesakes one symbol, even from unnamed namespaces, unless a type tells them apart.
+template <template <int> class Pack, int capacity, class Widest = Pack<widest>>
 class Block {
  public:
   explicit Block(int count) : count_(count) {}
@@ -216,7 +216,7 @@ class Block {
   }
 
  private:
-  alignas(64) std::array<std::byte, sizeof(Pack<widest>) * capacity / widest> bytes_;
+  alignas(64) std::array<std::byte, sizeof(Widest) * capacity / widest> bytes_;
   int count_;
 };
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "Common/Compute/CompatMath.h"
+#include "Common/Compute/GroupMath.h"
 
 #if WX_INT64_ATOMICS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable

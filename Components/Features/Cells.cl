@@ -1,3 +1,4 @@
+#include "Common/Compute/GroupMath.h"
 #include "Components/Features/CellsMath.h"
 
 __kernel void sumCellParts(HistogramParts plan, __global const int* restrict assignments,
@@ -27,7 +28,7 @@ __kernel void joinBlocks(Boxes blocks, __global const float* restrict cells, lon
     for (long bin = member; bin < bins; bin += lanes) squares += values[bin] * values[bin];
   }
 #if WX_GPU
-  __local float shares[256];
+  __local float shares[MaxWideGroup];
   shares[get_local_id(0)] = squares;
   barrier(CLK_LOCAL_MEM_FENCE);
   squares = 0;
@@ -42,8 +43,8 @@ __kernel void joinBlocks(Boxes blocks, __global const float* restrict cells, lon
   }
 }
 
-__kernel void sumWindows(Boxes windows, __global const float* restrict products, long first, int count,
-                         float bias, __global float* restrict scores) {
+__kernel void scoreWindows(Boxes windows, __global const float* restrict products, long first, int count,
+                           float bias, __global float* restrict scores) {
   const long window = get_global_id(0);
   if (window >= volumeOf(windows.counts)) return;
   scores[window] = (first == 0 ? bias : scores[window]) + windowSum(&windows, window, products, first, count);

@@ -2,6 +2,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Compute/Pack.h"
+#include "Components/Features/Cells.cl.h"
 #include "Components/Features/Distances.h"
 #include "Components/Features/FeatureProgram.h"
 
@@ -14,10 +15,11 @@ int64_t grainFor(int64_t cost) { return 1 + 16384 / (cost + 1); }
 void sumParts(Backend& backend, const math::HistogramParts& plan, const Buffer& assignments,
               const Buffer& weights, const Buffer& histograms) {
   const int64_t parts = math::volumeOf(plan.cells.counts) * plan.parts;
-  if (opencl::Queue* queue = backend.queue()) {
+  if (kernels::SumCellParts kernel{backend, featureProgram()}) {
     backend.zero(histograms);
-    return launchItems(
-        *queue, featureKernel(*queue, "sumCellParts").bind(plan, assignments, weights, histograms), parts);
+    kernel.set("plan"_arg = plan, "assignments"_arg = assignments, "weights"_arg = weights,
+               "histograms"_arg = histograms);
+    return kernel.launchItems(parts);
   }
   parallelFor(parts, grainFor(plan.partLength), [&](int64_t begin, int64_t end) {
     for (int64_t part = begin; part < end; ++part) {
@@ -31,8 +33,9 @@ void sumParts(Backend& backend, const math::HistogramParts& plan, const Buffer& 
 void joinParts(Backend& backend, const math::HistogramParts& plan, const Buffer& ofParts,
                const Buffer& histograms) {
   const int64_t bins = math::volumeOf(plan.cells.counts) * plan.bins;
-  if (opencl::Queue* queue = backend.queue())
-    return launchItems(*queue, featureKernel(*queue, "joinCellParts").bind(plan, ofParts, histograms), bins);
+  if (kernels::JoinCellParts kernel{backend, featureProgram()})
+    return kernel.set("plan"_arg = plan, "ofParts"_arg = ofParts, "histograms"_arg = histograms)
+        .launchItems(bins);
   parallelFor(bins, grainFor(plan.parts), [&](int64_t begin, int64_t end) {
     for (int64_t bin = begin; bin < end; ++bin)
       histograms.host<float>()[bin] = math::sumOfParts(&plan, ofParts.host<float>(), bin);
@@ -72,11 +75,10 @@ void computeHistograms(Backend& backend, const Buffer& assignments, const Buffer
 void computeBlocks(Backend& backend, const Rows& cells, const math::Boxes& blocks, float epsilon,
                    const Buffer& result) {
   const int64_t count = math::volumeOf(blocks.counts), length = math::volumeOf(blocks.size) * cells.length;
-  if (opencl::Queue* queue = backend.queue()) {
-    opencl::Kernel kernel = featureKernel(*queue, "joinBlocks");
-    const Teams teams(*queue, kernel, std::min<int64_t>(cells.length, 32));
-    kernel.bind(blocks, cells.values, cells.length, cells.pitch, epsilon, teams.lanes, result);
-    return teams.launch(*queue, kernel, count);
+  if (kernels::JoinBlocks kernel{backend, featureProgram()}) {
+    kernel.set("blocks"_arg = blocks, "cells"_arg = cells.values, "bins"_arg = cells.length,
+               "pitch"_arg = cells.pitch, "epsilon"_arg = epsilon, "result"_arg = result);
+    return launchTeams(backend, kernel, count, std::min<int64_t>(cells.length, 32));
   }
   parallelFor(count, grainFor(length), [&](int64_t begin, int64_t end) {
     for (int64_t block = begin; block < end; ++block) {
@@ -99,10 +101,10 @@ Buffer computeScores(Backend& backend, const Rows& blocks, const math::Boxes& wi
   for (int64_t first = 0; first < weights.count; first += batch) {
     const int count = static_cast<int>(std::min(batch, weights.count - first));
     computeDistances(backend, weights, first, blocks, Distance::DotProduct, {products, count, blocks.count});
-    if (opencl::Queue* queue = backend.queue()) {
-      launchItems(*queue,
-                  featureKernel(*queue, "sumWindows").bind(windows, products, first, count, bias, scores),
-                  windowCount);
+    if (kernels::ScoreWindows kernel{backend, featureProgram()}) {
+      kernel.set("windows"_arg = windows, "products"_arg = products, "first"_arg = first, "count"_arg = count,
+                 "bias"_arg = bias, "scores"_arg = scores);
+      kernel.launchItems(windowCount);
       continue;
     }
     parallelFor(windowCount, grainFor(count), [&](int64_t begin, int64_t end) {

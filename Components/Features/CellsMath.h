@@ -4,6 +4,9 @@
 
 WX_BEGIN_MATH
 
+// The pixels of a column that a work-item takes through a bank of filters.
+enum { BankRun = 8 };
+
 // Equal boxes in a grid: cells of pixels, which lie side by side, or blocks and windows, which begin at
 // every point where they fit.
 typedef struct {

@@ -3,12 +3,11 @@
 
 #include "Components/Features/DistancesMath.h"
 
-#define TILE 128
-#define DEPTH 16              // elements of each row in local memory
-#define QUADS (TILE / 4 + 1)  // from one element's tile row to the next, padded against collisions
+#define DEPTH 16                  // elements of each row in local memory
+#define QUADS (TileSide / 4 + 1)  // from one element's tile row to the next, padded against collisions
 
 // Measured on an H100: only a search gains from unrolled steps, and unrolled divisions are very slow.
-#define UNROLL (KIND == chiSquared ? 1 : SEARCHES ? DEPTH : 1)
+#define UNROLL (KIND == ChiSquared ? 1 : SEARCHES ? DEPTH : 1)
 
 // Elements k to k + 3 of a row, and zeros beyond its end.
 WX_INLINE float4 quadOfRow(__global const float* row, long k, long length, bool isAligned) {
@@ -23,7 +22,7 @@ WX_INLINE void storeAcross(__local float4* tile, int k, int row, float4 quad) {
 }
 
 // A work-item's eight rows or columns are two runs of four, half a tile apart, so that reads do not collide.
-WX_INLINE int placeInTile(int item, int i) { return i / 4 * (TILE / 2) + item * 4 + i % 4; }
+WX_INLINE int placeInTile(int item, int i) { return i / 4 * (TileSide / 2) + item * 4 + i % 4; }
 
 WX_INLINE float4 distancesFromSums(float4 sums) {
   return makeFloat4(distanceFromSum(KIND, sums.x), distanceFromSum(KIND, sums.y),
@@ -61,29 +60,29 @@ WX_INLINE void addTerms(__local const float4* tiles, int down, int across, float
   }
 }
 
-__kernel __attribute__((reqd_work_group_size(256, 1, 1))) void compareTiles(
+__kernel __attribute__((reqd_work_group_size(TileItems, 1, 1))) void compareTiles(
     __global const float* restrict first, __global const float* restrict second, RowPairs pairs,
     __global float* restrict result, __global int* restrict indices) {
   __local float4 tiles[2 * DEPTH * QUADS];
   const int item = get_local_id(0), across = item % 16, down = item / 16;
   const int fetchedK = item % 4 * 4, fetchedRow = item / 4;
   const uint part = (uint)get_group_id(0) % (uint)pairs.parts;
-  const long top = (long)((uint)get_group_id(0) / (uint)pairs.parts) * TILE;
-  const int height = min(pairs.firstCount - top, (long)TILE);
+  const long top = (long)((uint)get_group_id(0) / (uint)pairs.parts) * TileSide;
+  const int height = min(pairs.firstCount - top, (long)TileSide);
   long left = part * pairs.partLength;
 #if SEARCHES
   Least least[8];
   WX_UNROLL
   for (int i = 0; i < 8; ++i) least[i] = noLeast();
-  for (const long end = min(left + pairs.partLength, pairs.secondCount); left < end; left += TILE)
+  for (const long end = min(left + pairs.partLength, pairs.secondCount); left < end; left += TileSide)
 #endif
   {
     // Beyond a matrix, its last row is repeated.
-    const int width = min(pairs.secondCount - left, (long)TILE);
+    const int width = min(pairs.secondCount - left, (long)TileSide);
     __global const float* rows[4];
     WX_UNROLL
     for (int i = 0; i < 2; ++i) {
-      const int row = fetchedRow + i * (TILE / 2);
+      const int row = fetchedRow + i * (TileSide / 2);
       rows[i] = first + (pairs.firstStart + top + min(row, height - 1)) * pairs.firstPitch;
       rows[2 + i] = second + (left + min(row, width - 1)) * pairs.secondPitch;
     }
@@ -95,7 +94,7 @@ __kernel __attribute__((reqd_work_group_size(256, 1, 1))) void compareTiles(
       barrier(CLK_LOCAL_MEM_FENCE);
       WX_UNROLL
       for (int i = 0; i < 4; ++i)
-        storeAcross(tiles, i / 2 * DEPTH + fetchedK, fetchedRow + i % 2 * (TILE / 2), quads[i]);
+        storeAcross(tiles, i / 2 * DEPTH + fetchedK, fetchedRow + i % 2 * (TileSide / 2), quads[i]);
       barrier(CLK_LOCAL_MEM_FENCE);
       // The next quads arrive while these are summed.
       if (start + DEPTH < pairs.length) fetchQuads(&pairs, rows, start + DEPTH + fetchedK, quads);
@@ -119,7 +118,7 @@ __kernel __attribute__((reqd_work_group_size(256, 1, 1))) void compareTiles(
     }
   }
 #if SEARCHES
-  __local Least(*found)[TILE + 1] = (__local Least(*)[TILE + 1]) tiles;
+  __local Least(*found)[TileSide + 1] = (__local Least(*)[TileSide + 1]) tiles;
   barrier(CLK_LOCAL_MEM_FENCE);
   WX_UNROLL
   for (int i = 0; i < 8; ++i) found[across][placeInTile(down, i)] = least[i];

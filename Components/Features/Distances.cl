@@ -1,3 +1,4 @@
+#include "Common/Compute/GroupMath.h"
 #include "Components/Features/DistancesMath.h"
 
 static float distanceOfRows(int kind, __global const float* a, __global const float* b, long length) {
@@ -39,7 +40,7 @@ __kernel void searchRows(__global const float* restrict matrix, __global const i
   for (long column = begin + member; column < end; column += lanes)
     least = leastSoFar(least, matrix[row * pitch + column] * sign, (int)column);
 #if WX_GPU
-  __local Least found[256];
+  __local Least found[MaxWideGroup];
   found[get_local_id(0)] = least;
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int other = 1; member == 0 && other < lanes; ++other)

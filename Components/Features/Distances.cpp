@@ -1,25 +1,23 @@
 #include "Components/Features/Distances.h"
 
 #include "Common/Base/Parallel.h"
+#include "Components/Features/DistanceTiles.cl.h"
+#include "Components/Features/Distances.cl.h"
 #include "Components/Features/FeatureProgram.h"
 #include "Components/Features/NativeDistances.h"
 
 namespace warpix {
 namespace {
 
-static_assert(static_cast<int>(Distance::Intersection) == math::intersection);
-
-// As in DistanceTiles.cl.
-constexpr int64_t tileSide = 128;
-constexpr size_t tileItems = 256, tileBytes = 17 << 10;
+constexpr size_t tileBytes = 17 << 10;  // covers the local variables of compareTiles
 
 // Compares the rows of two matrices in the way that suits the back end.
 class RowComparison {
  public:
   RowComparison(Backend& backend, const Rows& first, const Rows& second, Distance distance, bool searches)
       : queue_(backend.queue()), first_(first), second_(second), kind_(static_cast<int>(distance)) {
-    if (queue_ != nullptr) chooseKernel(searches);
-    const int64_t step = queue_ == nullptr ? 2 * tileSide : tileSide;
+    if (queue_ != nullptr) chooseKernel(backend, searches);
+    const int64_t step = queue_ == nullptr ? 2 * math::TileSide : math::TileSide;
     partLength_ = searches ? roundUp(ceilDiv(second.count, partsToFillDevice()), step) : step;
     partLength_ = std::max(partLength_, step);
   }
@@ -30,23 +28,21 @@ class RowComparison {
     const math::RowPairs pairs{firstRow,      first_.count, first_.pitch, second_.count, second_.pitch,
                                first_.length, partLength_,  parts(),      resultPitch};
     if (queue_ == nullptr) return compareNatively(first_, second_, pairs, kind_, result);
-    kernel_.bind(first_.values, second_.values, pairs, result.values, result.indices);
-    if (usesTiles_)
-      return queue_->launch(kernel_, {ceilDiv(first_.count, tileSide) * parts() * tileItems}, {tileItems});
-    launchItems(*queue_, kernel_.set(5, kind_), first_.count * parts());
+    const auto bind = [&](auto& kernel) -> auto& {
+      return kernel.set("first"_arg = first_.values, "second"_arg = second_.values, "pairs"_arg = pairs,
+                        "result"_arg = result.values, "indices"_arg = result.indices);
+    };
+    if (rows_) return bind(rows_).set("kind"_arg = kind_).launchItems(first_.count * parts());
+    bind(tiles_).launchGroups(ceilDiv(first_.count, math::TileSide) * parts(), math::TileItems);
   }
 
  private:
-  void chooseKernel(bool searches) {
+  void chooseKernel(Backend& backend, bool searches) {
     const opencl::DeviceInfo& device = queue_->device();
-    if (device.isGpu && device.maxGroupSize >= tileItems && device.localMemory >= tileBytes) {
-      opencl::ProgramSource program{
-          .files = {"Components/Features/DistanceTiles.cl"},
-          .defines = {{"KIND", std::to_string(kind_)}, {"SEARCHES", searches ? "1" : "0"}}};
-      kernel_ = kernelOf(*queue_, program, "compareTiles");
-      usesTiles_ = kernel_.maxGroupSize() >= tileItems;
-    }
-    if (!usesTiles_) kernel_ = featureKernel(*queue_, "compareRows");
+    if (device.isGpu && device.maxGroupSize >= math::TileItems && device.localMemory >= tileBytes)
+      tiles_ = {backend, programWith({"Components/Features/DistanceTiles.cl"},
+                                     {{"KIND", kind_}, {"SEARCHES", searches}})};
+    if (!tiles_ || tiles_.groupSize(math::TileItems) < math::TileItems) rows_ = {backend, featureProgram()};
   }
 
   // Few queries would leave most of a device idle, so their candidates are shared out.
@@ -54,27 +50,27 @@ class RowComparison {
     constexpr int64_t tasksPerWorker = 16;
     const int64_t workers = queue_ == nullptr ? threadCount() : queue_->device().computeUnits;
     return ceilDiv(tasksPerWorker * std::max<int64_t>(workers, 1),
-                   ceilDiv(first_.count, queue_ == nullptr ? nativeRowsPerTask : tileSide));
+                   ceilDiv(first_.count, queue_ == nullptr ? nativeRowsPerTask : int64_t{math::TileSide}));
   }
 
   opencl::Queue* queue_;
   const Rows &first_, &second_;
   int kind_;
-  opencl::Kernel kernel_;
-  bool usesTiles_ = false;
+  kernels::CompareTiles tiles_;
+  kernels::CompareRows rows_;  // where the device cannot take tiles
   int64_t partLength_ = 0;
 };
 
 void searchParts(Backend& backend, const Rows& matrix, const Buffer& origins, int64_t parts, float sign,
                  const BestOfRows& result) {
   const int64_t partLength = ceilDiv(matrix.length, parts);
-  opencl::Queue* queue = backend.queue();
-  if (queue == nullptr) return searchNatively(matrix, origins, partLength, parts, sign, result);
-  opencl::Kernel kernel = featureKernel(*queue, "searchRows");
-  const Teams teams(*queue, kernel, std::min<int64_t>(partLength, 32));
-  kernel.bind(matrix.values, origins, matrix.count, matrix.length, matrix.pitch, partLength, parts, sign,
-              teams.lanes, result.values, result.indices);
-  teams.launch(*queue, kernel, matrix.count * parts);
+  kernels::SearchRows kernel(backend, featureProgram());
+  if (!kernel) return searchNatively(matrix, origins, partLength, parts, sign, result);
+  kernel.set("matrix"_arg = matrix.values, "origins"_arg = origins, "rows"_arg = matrix.count,
+             "length"_arg = matrix.length, "pitch"_arg = matrix.pitch, "partLength"_arg = partLength,
+             "parts"_arg = parts, "sign"_arg = sign, "values"_arg = result.values,
+             "indices"_arg = result.indices);
+  launchTeams(backend, kernel, matrix.count * parts, std::min<int64_t>(partLength, 32));
 }
 
 // Calls search(bestOfParts), and finds the best of each row among those.

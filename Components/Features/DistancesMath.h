@@ -1,11 +1,16 @@
 #pragma once
 
 #include "Common/Compute/CompatMath.h"
+#include "warpix/Distance.h"
 
 WX_BEGIN_MATH
 
-// These count as Distance does.
-enum { euclidean, squaredEuclidean, cityBlock, dotProduct, chiSquared, intersection };
+#ifndef __OPENCL_VERSION__
+using enum Distance;
+#endif
+
+// On a GPU a group of TileItems compares TileSide rows of each matrix.
+enum { TileSide = 128, TileItems = 256 };
 
 // The rows of two matrices, compared in parts of the second.
 typedef struct {
@@ -26,24 +31,26 @@ WX_LANEWISE(Floats) Floats absolutes(Floats v) { return (Floats)((decltype(v < 0
 // is half the work, but loses the distance of near rows to cancellation.
 WX_LANEWISE(Floats) Floats withTerm(int kind, Floats sum, Floats a, Floats b) {
   const Floats zero = {0.0f, 0.0f, 0.0f, 0.0f}, difference = a - b;
-  switch (kind) {
-    case cityBlock:
+  switch ((Distance)kind) {
+    case CityBlock:
       return sum + absolutes(difference);
-    case dotProduct:
+    case DotProduct:
       return sum + a * b;
-    case chiSquared:
+    case ChiSquared:
       return sum + difference * (difference / (a + b == zero ? zero + INFINITY : a + b));
-    case intersection:
+    case Intersection:
       return sum + (a < b ? a : b) + (a != a ? a : zero);  // NaN if either is
     default:
       return sum + difference * difference;
   }
 }
 
-WX_INLINE float distanceFromSum(int kind, float sum) { return kind == euclidean ? sqrt(sum) : sum; }
+WX_INLINE float distanceFromSum(int kind, float sum) { return (Distance)kind == Euclidean ? sqrt(sum) : sum; }
 
 // Searches look for the least value, after multiplying by this.
-WX_INLINE float searchSign(int kind) { return kind == dotProduct || kind == intersection ? -1.0f : 1.0f; }
+WX_INLINE float searchSign(int kind) {
+  return (Distance)kind == DotProduct || (Distance)kind == Intersection ? -1.0f : 1.0f;
+}
 
 typedef struct {
   float value;

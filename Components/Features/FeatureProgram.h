@@ -5,25 +5,15 @@
 namespace warpix {
 
 // The kernels that are not specialised share one program, because every build has a fixed cost.
-inline opencl::Kernel featureKernel(opencl::Queue& queue, const char* name) {
-  return kernelOf(queue, {.files = {"Components/Features/Cells.cl", "Components/Features/Distances.cl"}},
-                  name);
+inline opencl::ProgramSource featureProgram() {
+  return {{"Components/Features/Cells.cl", "Components/Features/Distances.cl"}};
 }
 
-// For kernels that give each task a team of up to `lanes` work-items in one group. A CPU has teams of one.
-struct Teams {
-  static constexpr size_t largestGroup = 256;
-
-  Teams(const opencl::Queue& queue, const opencl::Kernel& kernel, size_t wantedLanes)
-      : group(groupSizeFor(kernel, largestGroup)),
-        lanes(queue.device().isGpu ? static_cast<int>(std::min(std::bit_ceil(wantedLanes), group)) : 1) {}
-
-  void launch(opencl::Queue& queue, const opencl::Kernel& kernel, int64_t tasks) const {
-    queue.launch(kernel, {static_cast<size_t>(tasks * lanes)}, {group});
-  }
-
-  size_t group;
-  int lanes;
-};
+// For kernels that give each task a team of work-items in one group. A CPU has teams of one.
+void launchTeams(Backend& backend, auto& kernel, int64_t tasks, size_t wantedLanes) {
+  const size_t most = backend.queue()->device().isGpu ? kernel.groupSize(math::MaxWideGroup) : 1;
+  const auto lanes = static_cast<int>(std::min(std::bit_ceil(wantedLanes), most));
+  kernel.set("lanes"_arg = lanes).launchItems(tasks * lanes, math::MaxWideGroup);
+}
 
 }  // namespace warpix

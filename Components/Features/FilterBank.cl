@@ -1,9 +1,7 @@
-// A work-item takes a column of RUN pixels through all filters. If FILTER_SIZE is defined, the loops over
+// A work-item takes a column of BankRun pixels through all filters. If FILTER_SIZE is defined, the loops over
 // the taps unroll and those pixels' neighbours stay in registers.
 
-#include "Common/Compute/SpaceMath.h"
-
-#define RUN 8
+#include "Components/Features/CellsMath.h"
 
 #ifdef FILTER_SIZE
 #define UNROLL_TAPS WX_UNROLL
@@ -19,21 +17,21 @@ __kernel void findStrongest(__global const float* restrict image, int4 size,
 #ifdef FILTER_SIZE
   reach = (int4)(FILTER_SIZE, 0);
 #endif
-  const int4 at =
-      voxelAt((int4)(size.x, (size.y + RUN - 1) / RUN, 1, 0), get_global_id(0)) * (int4)(1, RUN, 1, 0);
+  const int4 at = voxelAt((int4)(size.x, (size.y + BankRun - 1) / BankRun, 1, 0), get_global_id(0)) *
+                  (int4)(1, BankRun, 1, 0);
   if (at.z >= size.z) return;
   const int4 corner = at - reach / 2;
   const long taps = (long)reach.x * reach.y * reach.z;
-  float strongest[RUN];
-  int chosen[RUN];
+  float strongest[BankRun];
+  int chosen[BankRun];
   WX_UNROLL
-  for (int i = 0; i < RUN; ++i) strongest[i] = chosen[i] = -1;
+  for (int i = 0; i < BankRun; ++i) strongest[i] = chosen[i] = -1;
 
   int first = 0;
   do {
     // Beyond the last filter it is repeated, which never wins.
     __global const float* weights[BATCH];
-    float sums[BATCH][RUN] = {{0}};
+    float sums[BATCH][BankRun] = {{0}};
     WX_UNROLL
     for (int f = 0; f < BATCH; ++f) weights[f] = filters + min(first + f, count - 1) * taps;
     UNROLL_TAPS
@@ -45,7 +43,7 @@ __kernel void findStrongest(__global const float* restrict image, int4 size,
         for (int x = 0; x < reach.x; ++x) {
           __global const float* column = image + clamp(corner.x + x, 0, size.x - 1);
           WX_UNROLL
-          for (int i = 0; i < RUN; ++i) {
+          for (int i = 0; i < BankRun; ++i) {
             const float pixel = column[(slice + clamp(corner.y + (y + i), 0, size.y - 1)) * size.x];
             WX_UNROLL
             for (int f = 0; f < BATCH; ++f) sums[f][i] += pixel * *weights[f];
@@ -58,7 +56,7 @@ __kernel void findStrongest(__global const float* restrict image, int4 size,
     WX_UNROLL
     for (int f = 0; f < BATCH; ++f) {
       WX_UNROLL
-      for (int i = 0; i < RUN; ++i) {
+      for (int i = 0; i < BankRun; ++i) {
         const float strength = fabs(sums[f][i]);
         if (strength > strongest[i]) {
           strongest[i] = strength;
@@ -70,7 +68,7 @@ __kernel void findStrongest(__global const float* restrict image, int4 size,
   } while (first < count);
 
   WX_UNROLL
-  for (int i = 0; i < RUN; ++i) {
+  for (int i = 0; i < BankRun; ++i) {
     if (at.y + i >= size.y) continue;
     const long pixel = ((long)at.z * size.y + at.y + i) * size.x + at.x;
     assignments[pixel] = chosen[i];

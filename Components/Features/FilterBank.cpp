@@ -6,24 +6,23 @@
 #include <random>
 
 #include "Common/Base/Parallel.h"
-#include "Common/Compute/Launch.h"
 #include "Common/Compute/Pack.h"
-#include "Components/Features/CellsMath.h"
 #include "Components/Features/DistancesMath.h"
+#include "Components/Features/FilterBank.cl.h"
 
 namespace warpix {
 namespace {
 
-void filterOnDevice(opencl::Queue& queue, const Buffer& image, math::int4 size, const FilterBank& bank,
+void filterOnDevice(Backend& backend, const Buffer& image, math::int4 size, const FilterBank& bank,
                     const BestOfRows& result) {
-  constexpr int run = 8;  // as in FilterBank.cl
   constexpr int mostTapsInRegisters = 49;
   opencl::ProgramSource program{.files = {"Components/Features/FilterBank.cl"}};
-  if (queue.device().isGpu && math::volumeOf(bank.size) <= mostTapsInRegisters)
+  if (backend.queue()->device().isGpu && math::volumeOf(bank.size) <= mostTapsInRegisters)
     program.defines["FILTER_SIZE"] = fmt::format("{},{},{}", bank.size[0], bank.size[1], bank.size[2]);
-  opencl::Kernel kernel = kernelOf(queue, program, "findStrongest");
-  kernel.bind(image, size, bank.weights, bank.size, bank.count, result.indices, result.values);
-  launchItems(queue, kernel, size[0] * ceilDiv(size[1], run) * size[2]);
+  kernels::FindStrongest(backend, program)
+      .set("image"_arg = image, "size"_arg = size, "filters"_arg = bank.weights, "reach"_arg = bank.size,
+           "count"_arg = bank.count, "assignments"_arg = result.indices, "responses"_arg = result.values)
+      .launchItems(size[0] * ceilDiv(size[1], math::BankRun) * size[2]);
 }
 
 // The lines of the image that the filters reach from one row, each extended by its edges.
@@ -128,8 +127,8 @@ BestOfRows findStrongestFilters(Backend& backend, const Buffer& image, math::int
                                 const FilterBank& bank) {
   const int64_t pixels = math::volumeOf(size);
   BestOfRows result{backend.allocate(pixels * sizeof(float)), backend.allocate(pixels * sizeof(int))};
-  if (opencl::Queue* queue = backend.queue()) {
-    filterOnDevice(*queue, image, size, bank, result);
+  if (backend.queue() != nullptr) {
+    filterOnDevice(backend, image, size, bank, result);
   } else {
     filterNatively(image.host<float>(), size, bank, result);
   }

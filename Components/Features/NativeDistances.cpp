@@ -84,17 +84,17 @@ void sumStrip(const StripRows& rows, const Panels& panels, Strip& strip) {
 }
 
 void computeStrip(int kind, const StripRows& rows, const Panels& panels, Strip& strip) {
-  withConstant<math::squaredEuclidean, math::intersection>(
-      std::max<int>(kind, math::squaredEuclidean), [&](auto constant) {
+  withConstant<int(math::SquaredEuclidean), int(math::Intersection)>(
+      std::max(kind, int(math::SquaredEuclidean)), [&](auto constant) {
         withWidestVectors(
             [&](auto width) { sumStrip<decltype(constant)::value, width>(rows, panels, strip); });
       });
-  if (kind != math::euclidean) return;
+  if (kind != int(math::Euclidean)) return;
   withFastInstructions([&] {
     for (auto& row : strip) {
       for (int64_t left = 0; left < panels.count(); left += pack::widest) {
         for (int i = 0; i < pack::widest; ++i)
-          row[left + i] = math::distanceFromSum(math::euclidean, row[left + i]);
+          row[left + i] = math::distanceFromSum(int(math::Euclidean), row[left + i]);
       }
     }
   });

@@ -1,4 +1,7 @@
-// PIXEL is the type. `operation` counts as Operation in Arithmetic.h does.
+// Defines: PIXEL, which is the type, IS_INTEGER and IS_DOUBLE.
+
+#include "Components/Filters/Arithmetic.h"
+
 #if IS_DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -20,8 +23,10 @@ __kernel void combinePixels(__global const PIXEL* first, __global const PIXEL* s
   if (i >= count) return;
   const PIXEL a = first[i], b = second[i];
 #if IS_INTEGER
-  result[i] = operation == 0 ? add_sat(a, b) : operation == 1 ? sub_sat(a, b) : saturatedProduct(a, b);
+  result[i] = operation == Add        ? add_sat(a, b)
+              : operation == Subtract ? sub_sat(a, b)
+                                      : saturatedProduct(a, b);
 #else
-  result[i] = operation == 0 ? a + b : operation == 1 ? a - b : a * b;
+  result[i] = operation == Add ? a + b : operation == Subtract ? a - b : a * b;
 #endif
 }

@@ -4,7 +4,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Compute/KernelTypes.h"
-#include "Common/Compute/Launch.h"
+#include "Components/Filters/Arithmetic.cl.h"
 
 namespace warpix {
 namespace {
@@ -29,13 +29,15 @@ T combined(Operation operation, T a, T b) {
 Buffer combinePixels(Backend& backend, Operation operation, const Buffer& first, const Buffer& second,
                      PixelType type, int64_t count) {
   Buffer result = backend.allocate(count * bytesOf(type));
-  if (opencl::Queue* queue = backend.queue()) {
-    const opencl::ProgramSource program{.files = {"Components/Filters/Arithmetic.cl"},
-                                        .defines = {{"PIXEL", kernelTypeOf(type)},
-                                                    {"IS_INTEGER", isInteger(type) ? "1" : "0"},
-                                                    {"IS_DOUBLE", type == PixelType::Float64 ? "1" : "0"}}};
-    opencl::Kernel kernel = kernelOf(*queue, program, "combinePixels");
-    launchItems(*queue, kernel.bind(first, second, result, static_cast<int>(operation), count), count);
+  if (backend.queue() != nullptr) {
+    opencl::ProgramSource program =
+        programWith({"Components/Filters/Arithmetic.cl"},
+                    {{"IS_INTEGER", isInteger(type)}, {"IS_DOUBLE", type == PixelType::Float64}});
+    program.defines["PIXEL"] = kernelTypeOf(type);
+    kernels::CombinePixels(backend, program)
+        .set("first"_arg = first, "second"_arg = second, "result"_arg = result,
+             "operation"_arg = static_cast<int>(operation), "count"_arg = count)
+        .launchItems(count);
     return result;
   }
   visitPixelType(type, [&]<class T>(T) {

@@ -1,14 +1,15 @@
-// `type` counts as PixelType does.
+#include "warpix/ImageInfo.h"
+
 static float loadPixel(__global const uchar* pixels, int type, long i) {
   switch (type) {  // clang-format off
-    case 0: return ((__global const char*)pixels)[i];
-    case 1: return pixels[i];
-    case 2: return ((__global const short*)pixels)[i];
-    case 3: return ((__global const ushort*)pixels)[i];
-    case 4: return ((__global const int*)pixels)[i];
-    case 5: return ((__global const uint*)pixels)[i];
-    case 6: return ((__global const long*)pixels)[i];
-    case 7: return ((__global const ulong*)pixels)[i];
+    case Int8: return ((__global const char*)pixels)[i];
+    case UInt8: return pixels[i];
+    case Int16: return ((__global const short*)pixels)[i];
+    case UInt16: return ((__global const ushort*)pixels)[i];
+    case Int32: return ((__global const int*)pixels)[i];
+    case UInt32: return ((__global const uint*)pixels)[i];
+    case Int64: return ((__global const long*)pixels)[i];
+    case UInt64: return ((__global const ulong*)pixels)[i];
     default: return ((__global const float*)pixels)[i];
   }  // clang-format on
 }

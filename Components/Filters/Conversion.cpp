@@ -6,8 +6,8 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
-#include "Common/Compute/Launch.h"
 #include "Common/Image/PixelConversion.h"
+#include "Components/Filters/Conversion.cl.h"
 #include "Components/Filters/FilterProgram.h"
 
 namespace warpix {
@@ -49,11 +49,11 @@ Volume shareImage(Backend& backend, const Image& image) {
 Volume toFloatVolume(Backend& backend, const Volume& volume, Fractions fractions) {
   Volume result = Volume::allocate(backend, volume.geometry);
   const int64_t count = volume.geometry.voxelCount();
-  if (opencl::Queue* queue = backend.queue()) {
-    opencl::Kernel kernel = filterKernel(*queue, "convertToFloat");
-    kernel.bind(volume.pixels, result.pixels, static_cast<int>(volume.pixelType),
-                fractions == Fractions::Drop ? 1 : 0, count);
-    launchItems(*queue, kernel, count);
+  if (kernels::ConvertToFloat kernel{backend, filterProgram()}) {
+    kernel.set("input"_arg = volume.pixels, "output"_arg = result.pixels,
+               "type"_arg = static_cast<int>(volume.pixelType),
+               "dropsFractions"_arg = fractions == Fractions::Drop, "count"_arg = count);
+    kernel.launchItems(count);
   } else {
     convertOnHost(volume.pixels.host<std::byte>(), volume.pixelType, result.pixels.host<float>(), count,
                   fractions);

@@ -1,13 +1,11 @@
 // Symmetric filters along one axis. `taps` is the whole filter, padded with zeros to a multiple of
-// TAP_STEP. A work-item makes a run of outputs, so that each input it loads is used many times.
+// TapStep. A work-item makes a run of outputs, so that each input it loads is used many times.
 
 #include "Components/Filters/ConvolutionMath.h"
 
-#define TAP_STEP 8
-
 WX_INLINE void addTaps(float4 low, float4 high, int count, int run, const float* window, float* sums) {
   WX_UNROLL
-  for (int tap = 0; tap < TAP_STEP; ++tap) {
+  for (int tap = 0; tap < TapStep; ++tap) {
     if (tap >= count) continue;
     const float weight = lane(tap < 4 ? low : high, tap % 4);
     WX_UNROLL
@@ -15,17 +13,17 @@ WX_INLINE void addTaps(float4 low, float4 high, int count, int run, const float*
   }
 }
 
-// Applies TAP_STEP taps to a window of run + TAP_STEP inputs, then slides the window on. The padding, after
+// Applies TapStep taps to a window of run + TapStep inputs, then slides the window on. The padding, after
 // the taps that are `left`, is passed over, as it would spread NaN beyond the filter's reach.
 WX_INLINE void applyTaps(__global const float4* restrict taps, int left, int run, float* window,
                          float* sums) {
-  if (WX_GPU && left >= TAP_STEP) {
-    addTaps(taps[0], taps[1], TAP_STEP, run, window, sums);
+  if (WX_GPU && left >= TapStep) {
+    addTaps(taps[0], taps[1], TapStep, run, window, sums);
   } else {
     addTaps(taps[0], taps[1], left, run, window, sums);
   }
   WX_UNROLL
-  for (int i = 0; i < run; ++i) window[i] = window[i + TAP_STEP];
+  for (int i = 0; i < run; ++i) window[i] = window[i + TapStep];
 }
 
 WX_INLINE void loadInputs(__global const float* restrict line, long stride, int first, int count, int length,
@@ -40,48 +38,44 @@ WX_INLINE void loadInputs(__global const float* restrict line, long stride, int 
   }
 }
 
-#define ACROSS_RUN 32
-
 // The volume is seen as [layer][length][stride]. Neighbouring work-items take neighbouring lines.
 // Successive groups continue the same lines, and so find their inputs in the cache.
 __kernel void convolveAcross(__global const float* restrict input, __global float* restrict output,
                              __global const float4* restrict taps, int radius, int mirrors, int length,
                              long stride, uint runsPerLine, uint groupsPerLayer) {
   const uint lineGroup = (uint)get_group_id(0) / runsPerLine;
-  const int first = (uint)get_group_id(0) % runsPerLine * ACROSS_RUN;
+  const int first = (uint)get_group_id(0) % runsPerLine * AcrossRun;
   const long inLayer = (long)(lineGroup % groupsPerLayer) * get_local_size(0) + get_local_id(0);
   if (inLayer >= stride) return;
   const long start = (long)(lineGroup / groupsPerLayer) * length * stride + inLayer;
 
-  float window[ACROSS_RUN + TAP_STEP], sums[ACROSS_RUN];
+  float window[AcrossRun + TapStep], sums[AcrossRun];
   WX_UNROLL
-  for (int i = 0; i < ACROSS_RUN; ++i) sums[i] = 0.0f;
-  loadInputs(input + start, stride, first - radius, ACROSS_RUN, length, mirrors, window);
-  for (int tap = 0; tap <= 2 * radius; tap += TAP_STEP) {
-    loadInputs(input + start, stride, first - radius + tap + ACROSS_RUN, TAP_STEP, length, mirrors,
-               window + ACROSS_RUN);
-    applyTaps(taps + tap / 4, 2 * radius + 1 - tap, ACROSS_RUN, window, sums);
+  for (int i = 0; i < AcrossRun; ++i) sums[i] = 0.0f;
+  loadInputs(input + start, stride, first - radius, AcrossRun, length, mirrors, window);
+  for (int tap = 0; tap <= 2 * radius; tap += TapStep) {
+    loadInputs(input + start, stride, first - radius + tap + AcrossRun, TapStep, length, mirrors,
+               window + AcrossRun);
+    applyTaps(taps + tap / 4, 2 * radius + 1 - tap, AcrossRun, window, sums);
   }
   WX_UNROLL
-  for (int i = 0; i < ACROSS_RUN; ++i) {
+  for (int i = 0; i < AcrossRun; ++i) {
     if (first + i < length) output[start + (first + i) * stride] = sums[i];
   }
 }
 
-#define ALONG_RUN 16
-
 // A gap after each run puts the runs of neighbouring work-items into different banks.
-WX_INLINE int skewed(int i) { return i + i / ALONG_RUN; }
+WX_INLINE int skewed(int i) { return i + i / AlongRun; }
 
 // Along the first axis. Each row of a group stages a piece of an image row in `staged`, which holds
 // `pitch` floats per row, so that global memory is read and written in order.
 __kernel void convolveAlong(__global const float* restrict input, __global float* restrict output,
                             __global const float4* restrict taps, int radius, int mirrors, int length,
                             long rows, uint piecesPerRow, int pitch, __local float* staged) {
-  const int worker = get_local_id(0), workers = get_local_size(0), piece = workers * ALONG_RUN;
+  const int worker = get_local_id(0), workers = get_local_size(0), piece = workers * AlongRun;
   const int first = (uint)get_group_id(0) % piecesPerRow * piece;
   const long row = (long)((uint)get_group_id(0) / piecesPerRow) * get_local_size(1) + get_local_id(1);
-  const int inputs = row < rows ? piece + (2 * radius / TAP_STEP + 1) * TAP_STEP : 0;
+  const int inputs = row < rows ? piece + (2 * radius / TapStep + 1) * TapStep : 0;
   staged += get_local_id(1) * pitch;
   input += row * length;
   for (int i = worker; i < inputs; i += 4 * workers) {
@@ -96,29 +90,29 @@ __kernel void convolveAlong(__global const float* restrict input, __global float
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  __local float* own = staged + skewed(worker * ALONG_RUN);
-  float window[ALONG_RUN + TAP_STEP], sums[ALONG_RUN];
+  __local float* own = staged + skewed(worker * AlongRun);
+  float window[AlongRun + TapStep], sums[AlongRun];
   if (row < rows) {
     WX_UNROLL
-    for (int i = 0; i < ALONG_RUN; ++i) {
+    for (int i = 0; i < AlongRun; ++i) {
       sums[i] = 0.0f;
       window[i] = own[i];
     }
-    for (int tap = 0; tap <= 2 * radius; tap += TAP_STEP) {
+    for (int tap = 0; tap <= 2 * radius; tap += TapStep) {
       WX_UNROLL
-      for (int i = 0; i < TAP_STEP; ++i) window[ALONG_RUN + i] = own[skewed(ALONG_RUN + tap) + i];
-      applyTaps(taps + tap / 4, 2 * radius + 1 - tap, ALONG_RUN, window, sums);
+      for (int i = 0; i < TapStep; ++i) window[AlongRun + i] = own[skewed(AlongRun + tap) + i];
+      applyTaps(taps + tap / 4, 2 * radius + 1 - tap, AlongRun, window, sums);
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   if (row < rows) {
     WX_UNROLL
-    for (int i = 0; i < ALONG_RUN; ++i) own[i] = sums[i];
+    for (int i = 0; i < AlongRun; ++i) own[i] = sums[i];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   if (row >= rows) return;
   WX_UNROLL
-  for (int n = 0; n < ALONG_RUN; ++n) {
+  for (int n = 0; n < AlongRun; ++n) {
     const int i = worker + n * workers;
     if (first + i < length) output[row * length + first + i] = staged[skewed(i)];
   }

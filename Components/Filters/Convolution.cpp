@@ -6,8 +6,7 @@
 #include "Common/Base/HostMemory.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
-#include "Common/Compute/Launch.h"
-#include "Components/Filters/ConvolutionMath.h"
+#include "Components/Filters/Convolution.cl.h"
 #include "Components/Filters/FilterProgram.h"
 #include "Components/Filters/PlaneConvolution.h"
 
@@ -133,37 +132,39 @@ void convolveNatively(float* pixels, std::span<const Pass> passes) {
 }
 
 void convolveOnDevice(Backend& backend, const Buffer& input, const Buffer& output, const Pass& pass) {
-  constexpr int tapStep = 8, acrossRun = 32, alongRun = 16;  // as in Convolution.cl
-  opencl::Queue& queue = *backend.queue();
-  const int radius = pass.radius(), mirrors = pass.mirrors ? 1 : 0;
-  std::vector<float> whole(roundUp(2 * radius + 1, tapStep));
+  using math::AlongRun;
+  const int radius = pass.radius();
+  std::vector<float> whole(roundUp(2 * radius + 1, math::TapStep));
   for (int i = -radius; i <= radius; ++i) whole[radius + i] = pass.taps[std::abs(i)];
   const Buffer taps = backend.upload(whole);
+  const auto bind = [&](auto& kernel) -> auto& {
+    return kernel.set("input"_arg = input, "output"_arg = output, "taps"_arg = taps, "radius"_arg = radius,
+                      "mirrors"_arg = pass.mirrors, "length"_arg = pass.length);
+  };
 
   if (pass.stride == 1) {
-    opencl::Kernel kernel = filterKernel(queue, "convolveAlong");
-    const size_t group = groupSizeFor(kernel, 128);
+    kernels::ConvolveAlong kernel(backend, filterProgram());
+    const size_t group = kernel.groupSize();
     const size_t workers =
-        std::min({std::bit_ceil<size_t>(ceilDiv(pass.length, alongRun)), size_t{32}, group});
+        std::min({std::bit_ceil<size_t>(ceilDiv(pass.length, AlongRun)), size_t{32}, group});
     const size_t rows = std::min<size_t>(group / workers, 16);
-    const size_t pitch = (workers * alongRun + whole.size()) * (alongRun + 1) / alongRun + 1;
-    if (rows * pitch * sizeof(float) <= queue.device().localMemory / 2) {
-      const int64_t pieces = ceilDiv(pass.length, static_cast<int64_t>(workers) * alongRun);
-      kernel.bind(input, output, taps, radius, mirrors, pass.length, pass.layers,
-                  static_cast<uint32_t>(pieces), static_cast<int>(pitch),
-                  opencl::LocalMemory{rows * pitch * sizeof(float)});
-      queue.launch(kernel, {pieces * ceilDiv(pass.layers, static_cast<int64_t>(rows)) * workers, rows},
-                   {workers, rows});
-      return;
+    const size_t pitch = (workers * AlongRun + whole.size()) * (AlongRun + 1) / AlongRun + 1;
+    if (rows * pitch * sizeof(float) <= backend.queue()->device().localMemory / 2) {
+      const int64_t pieces = ceilDiv(pass.length, static_cast<int64_t>(workers) * AlongRun);
+      bind(kernel).set("rows"_arg = pass.layers, "piecesPerRow"_arg = static_cast<uint32_t>(pieces),
+                       "pitch"_arg = static_cast<int>(pitch),
+                       "staged"_arg = opencl::LocalMemory{rows * pitch * sizeof(float)});
+      return kernel.launch({pieces * ceilDiv(pass.layers, static_cast<int64_t>(rows)) * workers, rows},
+                           {workers, rows});
     }
   }
-  opencl::Kernel kernel = filterKernel(queue, "convolveAcross");
-  const size_t group = groupSizeFor(kernel, pass.stride == 1 ? 1 : 128);
-  const int64_t runs = ceilDiv(pass.length, acrossRun),
+  kernels::ConvolveAcross kernel(backend, filterProgram());
+  const size_t group = kernel.groupSize(pass.stride == 1 ? 1 : 128);
+  const int64_t runs = ceilDiv(pass.length, math::AcrossRun),
                 groupsPerLayer = ceilDiv(pass.stride, static_cast<int64_t>(group));
-  kernel.bind(input, output, taps, radius, mirrors, pass.length, pass.stride, static_cast<uint32_t>(runs),
-              static_cast<uint32_t>(groupsPerLayer));
-  queue.launch(kernel, {pass.layers * groupsPerLayer * runs * group}, {group});
+  bind(kernel).set("stride"_arg = pass.stride, "runsPerLine"_arg = static_cast<uint32_t>(runs),
+                   "groupsPerLayer"_arg = static_cast<uint32_t>(groupsPerLayer));
+  kernel.launchGroups(pass.layers * groupsPerLayer * runs, group);
 }
 
 }  // namespace

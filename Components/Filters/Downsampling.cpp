@@ -3,9 +3,8 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
 #include "Common/Compute/Frames.h"
-#include "Common/Compute/Launch.h"
 #include "Common/Image/WorldRounding.h"
-#include "Components/Filters/DownsamplingMath.h"
+#include "Components/Filters/Downsampling.cl.h"
 #include "Components/Filters/FilterProgram.h"
 
 namespace warpix {
@@ -34,10 +33,10 @@ Volume downsample(Backend& backend, const Volume& volume, const Index& factors, 
   const math::Downsampling plan{layoutOf(fine.size), toInt4(coarse.size), toFloat4(read),
                                 toFloat4(toVector(factors))};
   Volume result = Volume::allocate(backend, coarse);
-  if (opencl::Queue* queue = backend.queue()) {
-    opencl::Kernel kernel = filterKernel(*queue, "downsample");
-    launchItems(*queue, kernel.bind(volume.pixels, result.pixels, plan, coarse.voxelCount()),
-                coarse.voxelCount());
+  if (kernels::Downsample kernel{backend, filterProgram()}) {
+    kernel.set("input"_arg = volume.pixels, "output"_arg = result.pixels, "plan"_arg = plan,
+               "count"_arg = coarse.voxelCount());
+    kernel.launchItems(coarse.voxelCount());
     return result;
   }
   const int64_t width = coarse.size[0];

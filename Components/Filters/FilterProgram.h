@@ -1,15 +1,13 @@
 #pragma once
 
-#include "Common/Compute/Launch.h"
+#include "OpenCL/ProgramSource.h"
 
 namespace warpix {
 
 // The filters share one program, because every build has a fixed cost.
-inline opencl::Kernel filterKernel(opencl::Queue& queue, const char* name) {
-  return kernelOf(queue,
-                  {.files = {"Components/Filters/Conversion.cl", "Components/Filters/Convolution.cl",
-                             "Components/Filters/Downsampling.cl", "Components/Filters/Statistics.cl"}},
-                  name);
+inline opencl::ProgramSource filterProgram() {
+  return {{"Components/Filters/Conversion.cl", "Components/Filters/Convolution.cl",
+           "Components/Filters/Downsampling.cl", "Components/Filters/Statistics.cl"}};
 }
 
 }  // namespace warpix

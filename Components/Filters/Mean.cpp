@@ -5,7 +5,7 @@
 #include "Common/Base/HostMemory.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
-#include "Components/Filters/MeanMath.h"
+#include "Components/Filters/Mean.cl.h"
 #include "Components/Filters/NarrowMean.h"
 #include "Components/Filters/PlaneLoops.h"
 #include "Components/Filters/Stencil.h"
@@ -179,19 +179,18 @@ Planes sweepNatively(Backend& backend, const Planes& planes, const Pass& pass) {
 }
 
 Planes transposed(Backend& backend, const Planes& planes, int64_t rows, int64_t columns) {
-  constexpr int64_t tile = 32;  // as in Mean.cl
+  const int64_t across = ceilDiv(columns, math::TransposedTile);
   Planes result = planes.another(backend);
-  opencl::Kernel kernel = planeKernel(*backend.queue(), planes.type, "transposePlanes");
-  const size_t group = groupSizeFor(kernel, 128);
-  kernel.bind(planes.values, result.values, rows, columns, static_cast<uint32_t>(ceilDiv(columns, tile)));
-  backend.queue()->launch(kernel, {ceilDiv(rows, tile) * ceilDiv(columns, tile) * group}, {group});
+  kernels::TransposePlanes(backend, planeProgram(planes.type))
+      .set("input"_arg = planes.values, "output"_arg = result.values, "rows"_arg = rows,
+           "columns"_arg = columns, "tilesPerRow"_arg = static_cast<uint32_t>(across))
+      .launchGroups(ceilDiv(rows, math::TransposedTile) * across);
   return result;
 }
 
 Planes sweepOnDevice(Backend& backend, Planes planes, const Pass& pass) {
-  opencl::Queue& queue = *backend.queue();
   // A GPU reads quickly only where neighbouring work-items read neighbouring values.
-  if (queue.device().isGpu && pass.stride == 1 && pass.layers >= fewLines) {
+  if (backend.queue()->device().isGpu && pass.stride == 1 && pass.layers >= fewLines) {
     planes = transposed(backend, planes, pass.layers, pass.length);
     planes =
         sweepOnDevice(backend, std::move(planes), {1, pass.length, pass.layers, pass.radius, pass.shrink});
@@ -199,10 +198,11 @@ Planes sweepOnDevice(Backend& backend, Planes planes, const Pass& pass) {
   }
   Planes result = planes.another(backend);
   const int64_t items = pass.lines() * pass.blocksPerLine();
-  opencl::Kernel kernel = planeKernel(queue, planes.type, "sumWindows");
-  kernel.bind(planes.values, result.values, pass.stride, pass.length, pass.radius, pass.shrink,
-              pass.blocksPerLine(), items);
-  launchItems(queue, kernel, items);
+  kernels::SumWindows(backend, planeProgram(planes.type))
+      .set("input"_arg = planes.values, "output"_arg = result.values, "stride"_arg = pass.stride,
+           "length"_arg = pass.length, "radius"_arg = pass.radius, "shrink"_arg = pass.shrink,
+           "blocksPerLine"_arg = pass.blocksPerLine(), "items"_arg = items)
+      .launchItems(items);
   return result;
 }
 

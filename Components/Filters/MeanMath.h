@@ -23,6 +23,9 @@
 
 WX_BEGIN_MATH
 
+// A group transposes a square of this side.
+enum { TransposedTile = 32 };
+
 WX_INLINE long indexWithin(long i, long length) { return i < 0 ? 0 : i < length ? i : length - 1; }
 
 ON_SUMS Sum finishedSum(Sum sum, long terms, Scalar shrink) {

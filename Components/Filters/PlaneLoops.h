@@ -11,15 +11,13 @@ namespace warpix {
 
 inline opencl::ProgramSource programFor(PixelType sumType, std::vector<std::string> files) {
   files.insert(files.begin(), "Components/Filters/PlaneTypes.cl");
-  return {std::move(files),
-          {{"SUM_IS_REAL", isInteger(sumType) ? "0" : "1"}, {"SUM_BYTES", std::to_string(bytesOf(sumType))}}};
+  return programWith(std::move(files),
+                     {{"SUM_IS_REAL", !isInteger(sumType)}, {"SUM_BYTES", bytesOf(sumType)}});
 }
 
-inline opencl::Kernel planeKernel(opencl::Queue& queue, PixelType sumType, const char* name) {
-  return kernelOf(queue,
-                  programFor(sumType, {"Components/Filters/Planes.cl", "Components/Filters/Mean.cl",
-                                       "Components/Filters/Stencil.cl"}),
-                  name);
+inline opencl::ProgramSource planeProgram(PixelType sumType) {
+  return programFor(sumType, {"Components/Filters/Planes.cl", "Components/Filters/Mean.cl",
+                              "Components/Filters/Stencil.cl"});
 }
 
 // Calls visitor(T{}) for one of the `Types`.

@@ -7,7 +7,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
 #include "Components/Filters/PlaneLoops.h"
-#include "Components/Filters/PlanesMath.h"
+#include "Components/Filters/Planes.cl.h"
 
 namespace warpix {
 namespace {
@@ -114,16 +114,16 @@ int64_t joinNatively(const Sum* planes, Pixel* pixels, const ImageInfo& info,
 }
 
 // The kernels of Planes.cl begin with the same arguments.
-template <class... Rest>
-void launchOnVoxels(opencl::Queue& queue, const char* name, const ImageBuffer& image, const Planes& planes,
-                    const Rest&... rest) {
+template <class Kernel>
+void launchOnVoxels(Backend& backend, const ImageBuffer& image, const Planes& planes, const auto&... rest) {
   const ImageInfo& info = image.info;
   const uint64_t signBit = visitPixelType(info.pixelType, []<class T>(T) { return signBitOf<T>; });
-  opencl::Kernel kernel = planeKernel(queue, planes.type, name);
-  kernel.bind(image.pixels, planes.values, info.geometry.voxelCount(), info.channels,
-              static_cast<int>(bytesOf(info.pixelType)), signBit, rest...);
+  Kernel kernel(backend, planeProgram(planes.type));
+  kernel.set("pixels"_arg = image.pixels, "planes"_arg = planes.values,
+             "voxels"_arg = info.geometry.voxelCount(), "channels"_arg = info.channels,
+             "bytes"_arg = static_cast<int>(bytesOf(info.pixelType)), "signBit"_arg = signBit, rest...);
   // With so little to do in each, starting small groups would take longer than the work.
-  queue.launch(kernel, {static_cast<size_t>(info.geometry.voxelCount())}, {groupSizeFor(kernel, 512)});
+  kernel.launchItems(info.geometry.voxelCount(), 512);
 }
 
 }  // namespace
@@ -140,8 +140,9 @@ Planes toPlanes(Backend& backend, const ImageBuffer& image, PixelType type) {
   const ImageInfo& info = image.info;
   if (info.channels == 1 && info.pixelType == type) return {info.geometry.size, 1, type, image.pixels};
   Planes planes = Planes{info.geometry.size, info.channels, type}.another(backend);
-  if (opencl::Queue* queue = backend.queue()) {
-    launchOnVoxels(*queue, "splitChannels", image, planes, isInteger(info.pixelType) ? 1 : 0);
+  if (backend.queue() != nullptr) {
+    launchOnVoxels<kernels::SplitChannels>(backend, image, planes,
+                                           "isInteger"_arg = isInteger(info.pixelType));
     return planes;
   }
   visitPair<float, double>(type, info.pixelType, [&]<class Sum, class Pixel>(Sum, Pixel) {
@@ -164,9 +165,10 @@ ImageBuffer fromPlanes(Backend& backend, const Planes& planes, const ImageInfo& 
     region.start[axis] = clipped->region.start[axis];
     region.end[axis] = region.start[axis] + clipped->region.size[axis];
   }
-  if (opencl::Queue* queue = backend.queue()) {
+  if (backend.queue() != nullptr) {
     const Buffer counter = counts ? backend.zeros(sizeof(uint32_t)) : Buffer();
-    launchOnVoxels(*queue, "joinChannels", image, planes, isInteger(info.pixelType) ? 1 : 0, counter, region);
+    launchOnVoxels<kernels::JoinChannels>(backend, image, planes, "isInteger"_arg = isInteger(info.pixelType),
+                                          "clipped"_arg = counter, "region"_arg = region);
     if (counts) clipped->values += backend.download<uint32_t>(counter, 1)[0];
     return image;
   }
@@ -190,8 +192,8 @@ Digits::Digits(PixelType pixelType, uint64_t terms) : terms_(terms) {
 Planes Digits::split(Backend& backend, const ImageBuffer& image) const {
   const ImageInfo& info = image.info;
   Planes planes = Planes{info.geometry.size, int64_t{count_} * info.channels, sumType_}.another(backend);
-  if (opencl::Queue* queue = backend.queue()) {
-    launchOnVoxels(*queue, "splitDigits", image, planes, count_, bits_);
+  if (backend.queue() != nullptr) {
+    launchOnVoxels<kernels::SplitDigits>(backend, image, planes, "digits"_arg = count_, "bits"_arg = bits_);
     return planes;
   }
   visitPair<uint32_t, uint64_t>(sumType_, info.pixelType, [&]<class Sum, class Pixel>(Sum, Pixel) {
@@ -212,8 +214,9 @@ Planes Digits::split(Backend& backend, const ImageBuffer& image) const {
 
 ImageBuffer Digits::meansOf(Backend& backend, const Planes& sums, const ImageInfo& info) const {
   ImageBuffer image{info, backend.allocate(info.byteCount())};
-  if (opencl::Queue* queue = backend.queue()) {
-    launchOnVoxels(*queue, "joinDigits", image, sums, count_, bits_, terms_);
+  if (backend.queue() != nullptr) {
+    launchOnVoxels<kernels::JoinDigits>(backend, image, sums, "digits"_arg = count_, "bits"_arg = bits_,
+                                        "terms"_arg = terms_);
     return image;
   }
   visitPair<uint32_t, uint64_t>(sumType_, info.pixelType, [&]<class Sum, class Pixel>(Sum, Pixel) {

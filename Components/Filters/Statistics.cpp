@@ -1,9 +1,8 @@
 #include "Components/Filters/Statistics.h"
 
 #include "Common/Base/Parallel.h"
-#include "Common/Compute/Launch.h"
 #include "Components/Filters/FilterProgram.h"
-#include "Components/Filters/StatisticsMath.h"
+#include "Components/Filters/Statistics.cl.h"
 
 namespace warpix {
 namespace {
@@ -55,12 +54,13 @@ std::vector<float4> summariseNatively(const Volume& volume, const uint8_t* mask,
 
 std::vector<float4> summariseOnDevice(Backend& backend, const Volume& volume, const Buffer& mask,
                                       const math::MaskPlacement& placement) {
-  opencl::Kernel kernel = filterKernel(*backend.queue(), "summarise");
   const int64_t count = volume.geometry.voxelCount();
-  const size_t group = groupSizeFor(kernel, 256), groups = std::min<int64_t>(ceilDiv(count, 4096), 2048);
+  const size_t groups = std::min<int64_t>(ceilDiv(count, 4096), 2048);
   const Buffer summaries = backend.allocate(groups * sizeof(float4));
-  kernel.bind(volume.pixels, toInt4(volume.geometry.size), count, mask, placement, summaries);
-  backend.queue()->launch(kernel, {groups * group}, {group});
+  kernels::Summarise(backend, filterProgram())
+      .set("pixels"_arg = volume.pixels, "size"_arg = toInt4(volume.geometry.size), "count"_arg = count,
+           "mask"_arg = mask, "placement"_arg = placement, "summaries"_arg = summaries)
+      .launchGroups(groups, math::MaxWideGroup);
   return backend.download<float4>(summaries, groups);
 }
 

@@ -2,8 +2,6 @@
 
 #if SUM_IS_REAL
 
-#define STENCIL_OUTPUTS 8
-
 // For a stencil of any shape. A work-item makes outputs that lie `itemsPerRow` apart in one row.
 __kernel void applyStencil(__global const Sum* restrict input, __global Sum* restrict output,
                            PlaneSize planes, __global const StencilRow* restrict rows, int rowCount,
@@ -13,21 +11,21 @@ __kernel void applyStencil(__global const Sum* restrict input, __global Sum* res
   if (item >= items) return;
   const int first = item - row * itemsPerRow, width = planes.size[0];
   const RowPlace place = placeOfRow(&planes, row);
-  Sum sums[STENCIL_OUTPUTS];
+  Sum sums[StencilOutputs];
   WX_UNROLL
-  for (int i = 0; i < STENCIL_OUTPUTS; ++i) sums[i] = 0;
+  for (int i = 0; i < StencilOutputs; ++i) sums[i] = 0;
   for (int r = 0, tap = 0; r < rowCount; ++r) {
     __global const Sum* line = input + startOfRowRead(&planes, &place, rows + r);
     for (const int end = rows[r].end; tap < end; ++tap) {
       const int x = first + columns[tap];
       const Sum weight = weights[tap];
       WX_UNROLL
-      for (int i = 0; i < STENCIL_OUTPUTS; ++i)
+      for (int i = 0; i < StencilOutputs; ++i)
         sums[i] += weight * line[clamp(x + i * itemsPerRow, 0, width - 1)];
     }
   }
   WX_UNROLL
-  for (int i = 0; i < STENCIL_OUTPUTS; ++i) {
+  for (int i = 0; i < StencilOutputs; ++i) {
     if (first + i * itemsPerRow < width) output[row * width + first + i * itemsPerRow] = sums[i];
   }
 }

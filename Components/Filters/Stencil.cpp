@@ -2,8 +2,10 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
+#include "Common/Compute/Frames.h"
 #include "Components/Filters/PlaneLoops.h"
-#include "Components/Filters/StencilMath.h"
+#include "Components/Filters/SmallStencil.cl.h"
+#include "Components/Filters/Stencil.cl.h"
 
 namespace warpix {
 namespace {
@@ -127,15 +129,15 @@ Buffer uploadWeights(Backend& backend, const std::vector<double>& weights, Pixel
 
 void convolveOnDevice(Backend& backend, const Planes& planes, const SparseStencil& stencil,
                       const Planes& result) {
-  constexpr int outputsPerItem = 8;  // as in Stencil.cl
   const Buffer rows = backend.upload(stencil.rows), columns = backend.upload(stencil.columns),
                weights = uploadWeights(backend, stencil.weights, planes.type);
-  const int64_t itemsPerRow = ceilDiv(planes.size[0], outputsPerItem),
+  const int64_t itemsPerRow = ceilDiv(planes.size[0], math::StencilOutputs),
                 items = planes.valueCount() / planes.size[0] * itemsPerRow;
-  opencl::Kernel kernel = planeKernel(*backend.queue(), planes.type, "applyStencil");
-  kernel.bind(planes.values, result.values, sizeOf(planes), rows, static_cast<int>(stencil.rows.size()),
-              columns, weights, static_cast<int>(itemsPerRow), items);
-  launchItems(*backend.queue(), kernel, items);
+  kernels::ApplyStencil(backend, planeProgram(planes.type))
+      .set("input"_arg = planes.values, "output"_arg = result.values, "planes"_arg = sizeOf(planes),
+           "rows"_arg = rows, "rowCount"_arg = static_cast<int>(stencil.rows.size()), "columns"_arg = columns,
+           "weights"_arg = weights, "itemsPerRow"_arg = static_cast<int>(itemsPerRow), "items"_arg = items)
+      .launchItems(items);
 }
 
 // Without weights, for a mean.
@@ -150,22 +152,22 @@ Planes applySmall(Backend& backend, const Planes& planes, const Stencil& flipped
                           {"ROWS", std::to_string(rows)}});
   if (!flipped.weights.empty())
     program.defines["HAS_ZEROS"] = std::to_string(std::ranges::count(flipped.weights, 0) > 0 ? 1 : 0);
-  opencl::Kernel kernel = kernelOf(*backend.queue(), program, "applySmallStencil");
+  kernels::ApplySmallStencil kernel(backend, program);
 
-  const size_t group = groupSizeFor(kernel, 128);
+  const size_t group = kernel.groupSize();
   const size_t across = std::min(std::bit_ceil<size_t>(planes.size[0]),
                                  rows == 1 ? group : std::min<size_t>(group, 32)),
                down = group / across;
-  const auto narrow = [](int64_t count) { return static_cast<int>(count); };
-  const std::array size{narrow(planes.size[0]), narrow(planes.size[1]), narrow(planes.size[2]), 0};
-  const std::array groups{narrow(ceilDiv(size[0], across)), narrow(ceilDiv(size[1], down * rows)),
-                          narrow(ceilDiv(size[2], run)), 0};
+  const auto parts = [&](int axis, int64_t length) {
+    return static_cast<uint32_t>(ceilDiv(planes.size[axis], length));
+  };
+  const math::uint4 groups{parts(0, across), parts(1, down * rows), parts(2, run), 0};
   const int64_t volumes = planes.count * planes.size[3] * planes.size[4];
   Planes result = planes.another(backend);
   const Buffer weights = uploadWeights(backend, flipped.weights, planes.type);
-  kernel.bind(planes.values, result.values, weights, shrink, size, groups, run);
-  backend.queue()->launch(kernel, {volumes * groups[0] * groups[1] * groups[2] * across, down},
-                          {across, down});
+  kernel.set("input"_arg = planes.values, "output"_arg = result.values, "weights"_arg = weights,
+             "shrink"_arg = shrink, "size"_arg = toInt4(planes.size), "groups"_arg = groups, "run"_arg = run);
+  kernel.launch({volumes * groups[0] * groups[1] * groups[2] * across, down}, {across, down});
   return result;
 }
 

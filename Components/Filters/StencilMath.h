@@ -4,6 +4,8 @@
 
 WX_BEGIN_MATH
 
+enum { StencilOutputs = 8 };  // of a work-item
+
 // The weights of a stencil that read one row of the image: those before `end`, and after the last row's.
 typedef struct {
   int offset[4];  // along the axes after x

@@ -1,8 +1,7 @@
 // Enqueues the kernels of SampledTerm.cl.
 
 #include "Common/Base/Parallel.h"
-#include "Common/Compute/Launch.h"
-#include "Components/Metrics/LaunchMath.h"
+#include "Components/Metrics/SampledTerm.cl.h"
 #include "Components/Metrics/SampledTerm.h"
 
 namespace warpix {
@@ -16,20 +15,17 @@ constexpr size_t scratchBytes = 18 << 10, gridScratchBytes = 9 << 10;
 
 opencl::ProgramSource programOf(const SampledMetric& metric, const LevelSetup& setup, bool hasLocalTable,
                                 bool hasWindow) {
-  const auto text = [](int value) { return std::to_string(value); };
-  opencl::ProgramSource source;
-  source.files = {metric.header, "Components/Metrics/SampledTerm.cl"};
-  source.defines = {{"DIM", text(setup.dimension)},
-                    {"BASIS_ORDER", text(setup.basisOrder)},
-                    {"FIXED_ORDER", text(metric.bends ? 0 : setup.fixedOrder)},
-                    {"MOVING_ORDER", text(metric.bends ? 0 : setup.movingOrder)},
-                    {"DERIVATIVE_KIND", text(setup.derivativeKind)},
-                    {"BENDS", text(metric.bends ? 1 : 0)},
-                    {"DISTANCES", text(setup.measuresDistances ? 1 : 0)},
-                    {"HAS_LINKS", text(setup.geometry.linkCount > 0 ? 1 : 0)},
-                    {"LOCAL_TABLE", text(hasLocalTable ? 1 : 0)},
-                    {"WINDOW", text(hasWindow ? 1 : 0)}};
-  return source;
+  return programWith({metric.header, "Components/Metrics/SampledTerm.cl"},
+                     {{"DIM", setup.dimension},
+                      {"BASIS_ORDER", setup.basisOrder},
+                      {"FIXED_ORDER", metric.bends ? 0 : setup.fixedOrder},
+                      {"MOVING_ORDER", metric.bends ? 0 : setup.movingOrder},
+                      {"DERIVATIVE_KIND", setup.derivativeKind},
+                      {"BENDS", metric.bends},
+                      {"DISTANCES", setup.measuresDistances},
+                      {"HAS_LINKS", setup.geometry.linkCount > 0},
+                      {"LOCAL_TABLE", hasLocalTable},
+                      {"WINDOW", hasWindow}});
 }
 
 class DeviceTerm final : public Term {
@@ -52,9 +48,9 @@ class DeviceTerm final : public Term {
       globalTable_ = backend.zeros(tableBytes_);
     hasWindow_ = setup_.basisOrder != math::LinearBasis && isGpu && buffers_.samplesPerIteration > fewSamples;
     const opencl::ProgramSource program = programOf(metric, setup_, !globalTable_, hasWindow_);
-    scatter_ = kernelOf(queue_, program, "scatterSamples");
-    measure_ = kernelOf(queue_, program, "measureSamples");
-    finish_ = kernelOf(queue_, program, "finishTerm");
+    withScatter([&](auto& kernel) { kernel = {backend, program}; });
+    measure_ = {backend, program};
+    finish_ = {backend, program};
   }
 
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
@@ -62,29 +58,34 @@ class DeviceTerm final : public Term {
     const int64_t batch = std::min(set.count, capacity_);
     if (batch != tunedBatch_) tuneFor(batch);
     turn_ = 1 - turn_;
-    measure_.set(0, set).set(4, turn_);
+    measure_.set("set"_arg = set, "turn"_arg = turn_);
     for (int64_t first = 0; first < set.count; first += batch) {
       measure(first, std::min(batch, set.count - first), first == 0 ? math::StartsSum : math::AddsToSum);
     }
-    if (wanted == Wanted::Value || globalTable_) {
-      const size_t group = groupSizeFor(finish_, math::MaxScatterGroup);
-      queue_.launch(finish_.set(0, resultIndex).set(1, turn_), {group}, {group});
-    }
+    if (wanted == Wanted::Value || globalTable_)
+      finish_.set("resultIndex"_arg = resultIndex, "turn"_arg = turn_).launchGroups(1, math::MaxScatterGroup);
     if (wanted == Wanted::Value) return;
 
-    scatter_.set(0, resultIndex).set(1, turn_);
     for (int64_t first = 0; first < set.count; first += batch) {
       const int64_t count = std::min(batch, set.count - first);
       if (set.count > batch) measure(first, count, math::KeepsSum);
-      queue_.launch(scatter_.set(9, static_cast<int>(count)),
-                    {(ceilDiv(count, groupSamples_) + 1) * scatterGroup_}, {scatterGroup_});
+      withScatter([&](auto& kernel) {
+        kernel.set("resultIndex"_arg = resultIndex, "turn"_arg = turn_,
+                   "count"_arg = static_cast<int>(count));
+        kernel.launchGroups(ceilDiv(count, groupSamples_) + 1, scatterGroup_);
+      });
     }
   }
 
  private:
-  void measure(int64_t first, int64_t count, int summing) {
-    measure_.set(1, first).set(2, static_cast<int>(count)).set(3, summing);
-    queue_.launch(measure_, {partialCount_ * measureGroup_}, {measureGroup_});
+  template <class Use>
+  void withScatter(const Use& use) {
+    hasWindow_ ? use(windowedScatter_) : use(scatter_);
+  }
+
+  void measure(int64_t first, int64_t count, math::Summing summing) {
+    measure_.set("first"_arg = first, "count"_arg = static_cast<int>(count), "summing"_arg = summing);
+    measure_.launchGroups(partialCount_, measureGroup_);
   }
 
   void reserve(int64_t sampleCount) {
@@ -101,45 +102,54 @@ class DeviceTerm final : public Term {
   void tuneFor(int64_t batch) {
     const bool isSparse = queue_.device().isGpu && batch <= fewSamples;
     tuneMeasuring(batch, isSparse);
-    tuneScattering(isSparse);
+    withScatter([&](auto& kernel) { tuneScattering(kernel, isSparse); });
     tunedBatch_ = batch;
   }
 
   // Few samples run in small groups, to reach many compute units, and add straight to the global
   // histogram. Many samples would collide there, so each group fills its own first.
   void tuneMeasuring(int64_t batch, bool isSparse) {
-    measureGroup_ = groupSizeFor(measure_, isSparse ? 32 : size_t{math::MaxMeasureGroup});
+    measureGroup_ = measure_.groupSize(isSparse ? 32 : size_t{math::MaxMeasureGroup});
     partialCount_ = static_cast<int>(
         std::min<int64_t>(ceilDiv(batch, static_cast<int64_t>(measureGroup_)), math::MaxPartialSums));
     const bool fitsLocally = cells_ * sizeof(uint32_t) <= queue_.device().localMemory / 2;
     const int groupCells = !isSparse && fitsLocally ? cells_ : 0;
-    measure_.bind(math::SampleSet{}, int64_t{0}, 0, 0, 0, groupCells,
-                  opencl::LocalMemory{groupCells * sizeof(uint32_t)}, geometry_, settings_, setup_.fixed,
-                  setup_.moving, setup_.fixedMask, setup_.movingMask, setup_.links, setup_.linkNodes,
-                  buffers_.parameters, setup_.listedVoxels, setup_.movingVoxels, setup_.pointPairs, samples_,
-                  forces_, counts_, partials_);
+    measure_.set("groupCells"_arg = groupCells,
+                 "groupCounts"_arg = opencl::LocalMemory{groupCells * sizeof(uint32_t)},
+                 "setups"_arg = geometry_, "allSettings"_arg = settings_, "fixed"_arg = setup_.fixed,
+                 "moving"_arg = setup_.moving, "fixedMask"_arg = setup_.fixedMask,
+                 "movingMask"_arg = setup_.movingMask, "links"_arg = setup_.links,
+                 "linkNodes"_arg = setup_.linkNodes, "parameters"_arg = buffers_.parameters,
+                 "listedVoxels"_arg = setup_.listedVoxels, "movingVoxels"_arg = setup_.movingVoxels,
+                 "pointPairs"_arg = setup_.pointPairs, "samples"_arg = samples_, "forces"_arg = forces_,
+                 "bothCounts"_arg = counts_, "partials"_arg = partials_);
   }
 
-  void tuneScattering(bool isSparse) {
+  void tuneScattering(auto& scatter, bool isSparse) {
     // Without a window the scratch holds one vector per work-item, and more of those finish sooner.
-    scatterGroup_ = groupSizeFor(scatter_, size_t{math::MaxScatterGroup} * (isSparse && !hasWindow_ ? 2 : 1));
+    scatterGroup_ = scatter.groupSize(size_t{math::MaxScatterGroup} * (isSparse && !hasWindow_ ? 2 : 1));
     const size_t wanted = setup_.basisOrder == math::LinearBasis ? size_t{math::MaxMeasureGroup}
                           : isSparse                             ? scatterGroup_ / math::ItemsPerSample
                                                                  : scatterGroup_;
     groupSamples_ = static_cast<int>(std::clamp<size_t>(wanted, 1, scatterGroup_));
 
-    const auto bindBoth = [&](const auto& table) {
-      finish_.bind(0, 0, partialCount_, geometry_, settings_, partials_, counts_, table, buffers_.results);
-      scatter_.bind(0, 0, partialCount_, geometry_, settings_, partials_, counts_, table, buffers_.results, 0,
-                    groupSamples_, buffers_.parameters, samples_, forces_, buffers_.gradientSums,
-                    buffers_.firstNode, buffers_.nodeCount, buffers_.copies);
+    const auto setFinishing = [&](auto& kernel) {
+      kernel.set("partialCount"_arg = partialCount_, "setups"_arg = geometry_, "allSettings"_arg = settings_,
+                 "partials"_arg = partials_, "bothCounts"_arg = counts_, "results"_arg = buffers_.results);
+      globalTable_ ? kernel.set("table"_arg = globalTable_)
+                   : kernel.set("table"_arg = opencl::LocalMemory{tableBytes_});
     };
-    globalTable_ ? bindBoth(globalTable_) : bindBoth(opencl::LocalMemory{tableBytes_});
+    setFinishing(finish_);
+    setFinishing(scatter);
+    scatter.set("groupSamples"_arg = groupSamples_, "parameters"_arg = buffers_.parameters,
+                "samples"_arg = samples_, "forces"_arg = forces_, "gradient"_arg = buffers_.gradientSums,
+                "firstNode"_arg = buffers_.firstNode, "nodeCount"_arg = buffers_.nodeCount,
+                "copies"_arg = buffers_.copies);
     if (!hasWindow_) return;
     const size_t spare = queue_.device().localMemory - gridScratchBytes - (globalTable_ ? 0 : tableBytes_);
     const size_t windowBytes = std::min<size_t>(spare, 24 << 10);
-    scatter_.set(18, static_cast<int>(windowBytes / sizeof(int32_t)))
-        .set(19, opencl::LocalMemory{windowBytes});
+    windowedScatter_.set("windowLength"_arg = static_cast<int>(windowBytes / sizeof(int32_t)),
+                         "window"_arg = opencl::LocalMemory{windowBytes});
   }
 
   Backend& backend_;
@@ -152,7 +162,10 @@ class DeviceTerm final : public Term {
   Buffer geometry_, settings_, counts_, partials_, samples_, forces_;
   Buffer globalTable_;      // unless each group makes its own in local memory
   bool hasWindow_ = false;  // see ScatterGrid.cl
-  opencl::Kernel measure_, finish_, scatter_;
+  kernels::MeasureSamples measure_;
+  kernels::FinishTerm finish_;
+  kernels::ScatterSamples scatter_;
+  kernels::ScatterThroughWindow windowedScatter_;
   int64_t capacity_ = 0, affordable_ = largestBatch, tunedBatch_ = 0;
   size_t measureGroup_ = 1, scatterGroup_ = 1;
   int partialCount_ = 1, groupSamples_ = 1;

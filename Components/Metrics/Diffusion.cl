@@ -4,12 +4,10 @@
 #include "Common/Compute/Sums.cl"
 #include "Components/Metrics/DiffusionMath.h"
 
-#define MAX_GROUP 128
-
 __kernel void measureDiffusion(DiffusionSettings settings, __global const float4* restrict nodes,
                                __global GradientSum* restrict gradient, long firstNode,
                                __global float4* sums) {
-  __local float4 scratch[MAX_GROUP];
+  __local float4 scratch[MaxGroup];
   float4 own = splat(0.0f);
   for (int node = get_global_id(0); node < settings.nodeCount; node += get_global_size(0))
     own += diffuseNode(&settings, nodes, DIM, nodeAt(settings.layout.size, node), gradient + firstNode);
@@ -20,7 +18,7 @@ __kernel void measureDiffusion(DiffusionSettings settings, __global const float4
 // Runs as one group.
 __kernel void finishDiffusion(int resultIndex, DiffusionSettings settings, int groups,
                               __global const float4* sums, __global TermResult* results) {
-  __local float4 scratch[MAX_GROUP];
+  __local float4 scratch[MaxGroup];
   const float4 total = sumOfAll(sums, groups, scratch);
   if (get_local_id(0) == 0) results[resultIndex] = diffusionResult(&settings, total);
 }

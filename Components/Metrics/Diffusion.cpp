@@ -3,8 +3,7 @@
 #include <numeric>
 
 #include "Common/Compute/GridRows.h"
-#include "Common/Compute/Launch.h"
-#include "Components/Metrics/DiffusionMath.h"
+#include "Components/Metrics/Diffusion.cl.h"
 #include "Components/Metrics/Metric.h"
 
 namespace warpix {
@@ -15,27 +14,29 @@ using math::float4;
 class DiffusionTerm final : public Term {
  public:
   explicit DiffusionTerm(const TermInputs& inputs)
-      : queue_(inputs.backend.queue()), dimension_(inputs.setup.dimension), buffers_(inputs.buffers) {
+      : dimension_(inputs.setup.dimension), buffers_(inputs.buffers) {
+    const auto program = programWith({"Components/Metrics/Diffusion.cl"}, {{"DIM", dimension_}});
+    measure_ = {inputs.backend, program};
+    finish_ = {inputs.backend, program};
     const Vector spacing = inverseOf(inputs.basis.worldToBasis.linear).colwise().norm();
     settings_ = {inputs.basis.grid.layout, toFloat4(Vector(spacing.cwiseAbs2().cwiseInverse())),
-                 buffers_.nodeCount, queue_ != nullptr ? static_cast<float>(0x1p-36 / spacing[0]) : 1, 0};
-    sumCount_ = queue_ != nullptr ? std::min<int64_t>(ceilDiv(buffers_.nodeCount, 128), 2048)
-                                  : rowCountOf(settings_.layout.size);
+                 buffers_.nodeCount, measure_ ? static_cast<float>(0x1p-36 / spacing[0]) : 1, 0};
+    sumCount_ = measure_ ? std::min<int64_t>(ceilDiv(buffers_.nodeCount, math::MaxGroup), 2048)
+                         : rowCountOf(settings_.layout.size);
     sums_ = inputs.backend.allocate(sumCount_ * sizeof(float4));
-    if (queue_ == nullptr) return;
-    const opencl::ProgramSource program{.files = {"Components/Metrics/Diffusion.cl"},
-                                        .defines = {{"DIM", std::to_string(dimension_)}}};
-    measure_ = kernelOf(*queue_, program, "measureDiffusion");
-    finish_ = kernelOf(*queue_, program, "finishDiffusion");
   }
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
     settings_.addsGradient = wanted == Wanted::ValueAndGradient ? 1 : 0;
-    if (queue_ == nullptr) return evaluateNatively(resultIndex);
-    measure_.bind(settings_, buffers_.parameters, buffers_.gradientSums, buffers_.firstNode, sums_);
-    finish_.bind(resultIndex, settings_, static_cast<int>(sumCount_), sums_, buffers_.results);
-    launchGroups(*queue_, measure_, sumCount_);
-    launchGroups(*queue_, finish_, 1);
+    if (!measure_) return evaluateNatively(resultIndex);
+    measure_.set("settings"_arg = settings_, "nodes"_arg = buffers_.parameters,
+                 "gradient"_arg = buffers_.gradientSums, "firstNode"_arg = buffers_.firstNode,
+                 "sums"_arg = sums_);
+    finish_.set("resultIndex"_arg = resultIndex, "settings"_arg = settings_,
+                "groups"_arg = static_cast<int>(sumCount_), "sums"_arg = sums_,
+                "results"_arg = buffers_.results);
+    measure_.launchGroups(sumCount_);
+    finish_.launchGroups(1);
   }
 
  private:
@@ -54,13 +55,13 @@ class DiffusionTerm final : public Term {
         math::diffusionResult(&settings_, std::accumulate(sums, sums + sumCount_, float4{}));
   }
 
-  opencl::Queue* queue_;
   int dimension_;
   TermBuffers buffers_;
   math::DiffusionSettings settings_{};
   int64_t sumCount_ = 0;  // one for each group, or natively for each row
   Buffer sums_;
-  opencl::Kernel measure_, finish_;
+  kernels::MeasureDiffusion measure_;
+  kernels::FinishDiffusion finish_;
 };
 
 }  // namespace

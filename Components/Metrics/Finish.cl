@@ -5,6 +5,7 @@
 
 #include "Common/Compute/Sums.cl"
 #include "Components/Metrics/LaunchMath.h"
+#include "Components/Metrics/MetricMath.h"
 
 DEFINE_GROUP_REDUCTION(groupPartial, PartialSum, mergePartials)
 

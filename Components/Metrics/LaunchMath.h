@@ -11,9 +11,9 @@ enum { MaxMeasureGroup = 128, MaxScatterGroup = 256 };
 // Every group that finishes the metric merges this many partial sums at most.
 enum { MaxPartialSums = 512 };
 
-// What measureSamples() does with its sums. A set of several batches is measured once for the value
+// What a measurement does with its sums. A set of several batches is measured once for the value
 // and again, batch by batch, for the gradient.
-enum { StartsSum = 0, AddsToSum = 1, KeepsSum = 2 };
+enum Summing { StartsSum, AddsToSum, KeepsSum };
 
 // The work-items that share a sample when it is scattered over a grid.
 enum { ItemsPerSample = 16 };

@@ -5,8 +5,6 @@
 #include "Common/Compute/Sums.cl"
 #include "Components/Metrics/RigidityMath.h"
 
-#define MAX_GROUP 128
-
 DEFINE_GROUP_REDUCTION(groupRigiditySums, RigiditySums, addRigiditySums)
 
 WX_INLINE RigiditySums totalOfGroups(__global const RigiditySums* sums, int groups,
@@ -27,7 +25,7 @@ __kernel void measureRigidity(RigiditySettings settings, int nodeCount, __global
                               __global const float* restrict fixedRigidity,
                               __global const float* restrict movingRigidity, __global float4* restrict forces,
                               __global RigiditySums* sums) {
-  __local RigiditySums scratch[MAX_GROUP];
+  __local RigiditySums scratch[MaxGroup];
   const RigidityData data = {nodes, fixedRigidity, movingRigidity, forces};
   RigiditySums own = {splat(0.0f), splat(0.0f)};
   for (int node = get_global_id(0); node < nodeCount; node += get_global_size(0))
@@ -39,8 +37,8 @@ __kernel void measureRigidity(RigiditySettings settings, int nodeCount, __global
 __kernel void gatherRigidity(RigiditySettings settings, int nodeCount, __global const float4* restrict forces,
                              __global const RigiditySums* sums, __global GradientSum* restrict gradient,
                              long firstNode, __global float4* squares) {
-  __local RigiditySums scratch[MAX_GROUP];
-  __local float4 squareScratch[MAX_GROUP];
+  __local RigiditySums scratch[MaxGroup];
+  __local float4 squareScratch[MaxGroup];
   const RigiditySums total = totalOfGroups(sums, get_num_groups(0), scratch);
   const float4 factors = gradientFactors(&settings, &total);
   const float unit = gradientUnit(&settings, &total);
@@ -57,8 +55,8 @@ __kernel void gatherRigidity(RigiditySettings settings, int nodeCount, __global 
 __kernel void finishRigidity(int resultIndex, RigiditySettings settings, int groups,
                              __global const RigiditySums* sums, __global const float4* squares,
                              __global TermResult* results) {
-  __local RigiditySums scratch[MAX_GROUP];
-  __local float4 squareScratch[MAX_GROUP];
+  __local RigiditySums scratch[MaxGroup];
+  __local float4 squareScratch[MaxGroup];
   const RigiditySums total = totalOfGroups(sums, groups, scratch);
   const float4 own = sumOfAll(squares, groups, squareScratch);
   if (get_local_id(0) == 0)

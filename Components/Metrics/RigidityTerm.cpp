@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "Common/Compute/GridRows.h"
-#include "Common/Compute/Launch.h"
+#include "Components/Metrics/Rigidity.cl.h"
 
 namespace warpix {
 namespace {
@@ -95,42 +95,43 @@ class NativeRigidityTerm final : public Term {
 class DeviceRigidityTerm final : public Term {
  public:
   DeviceRigidityTerm(Backend& backend, RigiditySetup setup, TermBuffers buffers)
-      : queue_(*backend.queue()),
-        setup_(std::move(setup)),
+      : setup_(std::move(setup)),
         buffers_(std::move(buffers)),
-        measure_(kernel("measureRigidity")),
-        gather_(kernel("gatherRigidity")),
-        finish_(kernel("finishRigidity")),
-        groupSize_(groupSizeFor(measure_, groupSizeFor(gather_, groupSizeFor(finish_, 128)))),
+        measure_(backend, program()),
+        gather_(backend, program()),
+        finish_(backend, program()),
+        groupSize_(measure_.groupSize(gather_.groupSize(finish_.groupSize()))),
         groups_(std::min<int64_t>(ceilDiv(buffers_.nodeCount, static_cast<int64_t>(groupSize_)), 1024)),
         forces_(backend.allocate(forceBytes(buffers_))),
         sums_(backend.allocate(groups_ * sizeof(math::RigiditySums))),
         squares_(backend.zeros(groups_ * sizeof(float4))) {
     const auto nodes = static_cast<int>(buffers_.nodeCount);
-    measure_.bind(setup_.settings, nodes, buffers_.parameters, setup_.fixedRigidity, setup_.movingRigidity,
-                  forces_, sums_);
-    gather_.bind(setup_.settings, nodes, forces_, sums_, buffers_.gradientSums, buffers_.firstNode, squares_);
-    finish_.bind(0, setup_.settings, static_cast<int>(groups_), sums_, squares_, buffers_.results);
+    measure_.set("settings"_arg = setup_.settings, "nodeCount"_arg = nodes, "nodes"_arg = buffers_.parameters,
+                 "fixedRigidity"_arg = setup_.fixedRigidity, "movingRigidity"_arg = setup_.movingRigidity,
+                 "forces"_arg = forces_, "sums"_arg = sums_);
+    gather_.set("settings"_arg = setup_.settings, "nodeCount"_arg = nodes, "forces"_arg = forces_,
+                "sums"_arg = sums_, "gradient"_arg = buffers_.gradientSums,
+                "firstNode"_arg = buffers_.firstNode, "squares"_arg = squares_);
+    finish_.set("settings"_arg = setup_.settings, "groups"_arg = static_cast<int>(groups_),
+                "sums"_arg = sums_, "squares"_arg = squares_, "results"_arg = buffers_.results);
   }
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
-    queue_.launch(measure_, {groups_ * groupSize_}, {groupSize_});
-    if (wanted == Wanted::ValueAndGradient) queue_.launch(gather_, {groups_ * groupSize_}, {groupSize_});
-    queue_.launch(finish_.set(0, resultIndex), {groupSize_}, {groupSize_});
+    measure_.launchGroups(groups_, groupSize_);
+    if (wanted == Wanted::ValueAndGradient) gather_.launchGroups(groups_, groupSize_);
+    finish_.set("resultIndex"_arg = resultIndex).launchGroups(1, groupSize_);
   }
 
  private:
-  opencl::Kernel kernel(const char* name) const {
-    opencl::ProgramSource source;
-    source.files = {"Components/Metrics/Rigidity.cl"};
-    source.defines = {{"DIM", std::to_string(setup_.dimension)}};
-    return kernelOf(queue_, source, name);
+  opencl::ProgramSource program() const {
+    return programWith({"Components/Metrics/Rigidity.cl"}, {{"DIM", setup_.dimension}});
   }
 
-  opencl::Queue& queue_;
   RigiditySetup setup_;
   TermBuffers buffers_;
-  opencl::Kernel measure_, gather_, finish_;
+  kernels::MeasureRigidity measure_;
+  kernels::GatherRigidity gather_;
+  kernels::FinishRigidity finish_;
   size_t groupSize_, groups_;
   Buffer forces_, sums_, squares_;
 };

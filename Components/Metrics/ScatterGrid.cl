@@ -122,7 +122,7 @@ WX_INLINE void addWindowToGradient(const Layout* layout, int4 size, long unit, _
   }
 }
 
-__kernel void scatterSamples(SCATTER_ARGUMENTS, int windowLength, __local int* window) {
+__kernel void scatterThroughWindow(SCATTER_ARGUMENTS, int windowLength, __local int* window) {
   __local MetricSettings groupSettings;
   __local float4 scratch[ScratchLength];
   __local float* scales = (__local float*)scratch;

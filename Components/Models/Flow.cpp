@@ -2,7 +2,6 @@
 
 #include "Common/Compute/Frames.h"
 #include "Common/Compute/GridRows.h"
-#include "Common/Compute/Launch.h"
 
 namespace warpix {
 namespace {
@@ -29,23 +28,20 @@ Flow::Flow(Backend& backend, const Basis& basis, const FlowRule& rule, Buffer no
       nodes_(std::move(nodes)),
       step_(backend.zeros(nodes_.size())),
       composed_(backend.allocate(nodes_.size())),
-      isTight_(backend.allocate(grid_.nodeCount)) {
+      isTight_(backend.allocate(grid_.nodeCount)),
+      kernel_(backend, programWith({"Components/Models/Flow.cl"}, {{"DIM", dimension_}})) {
   const math::int4 size = basis.grid.layout.size;
   update_ = Planes{{size[0], size[1], size[2], 1, 1}, dimension_}.another(backend);
   std::fill_n(smoothing_.begin(), dimension_, sampledGaussianTaps(rule.smoothing));
-  if (opencl::Queue* queue = backend.queue()) {
-    kernel_ = kernelOf(
-        *queue, {.files = {"Components/Models/Flow.cl"}, .defines = {{"DIM", std::to_string(dimension_)}}},
-        "runFlow");
-  }
 }
 
 template <int pass>
 void Flow::run(float leastDeterminant) {
   grid_.leastDeterminant = leastDeterminant;
-  if (opencl::Queue* queue = backend_.queue()) {
-    kernel_.bind(pass, grid_, nodes_, step_, update_.values, composed_, isTight_);
-    return launchItems(*queue, kernel_, grid_.nodeCount);
+  if (kernel_) {
+    kernel_.set("pass"_arg = pass, "grid"_arg = grid_, "nodes"_arg = nodes_, "step"_arg = step_,
+                "update"_arg = update_.values, "composed"_arg = composed_, "isTight"_arg = isTight_);
+    return kernel_.launchItems(grid_.nodeCount);
   }
   const math::FlowData data{nodes_.host<float4>(), step_.host<float4>(), update_.values.host<float>(),
                             composed_.host<float4>(), isTight_.host<uint8_t>()};

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "Components/Filters/PlaneConvolution.h"
-#include "Components/Models/FlowMath.h"
+#include "Components/Models/Flow.cl.h"
 #include "Components/Models/TransformModel.h"
-#include "OpenCL/Kernel.h"
 
 namespace warpix {
 
@@ -32,7 +31,7 @@ class Flow {
   SeparableTaps smoothing_;
   Buffer nodes_, step_, composed_, isTight_;
   Planes update_;
-  opencl::Kernel kernel_;
+  kernels::RunFlow kernel_;
 };
 
 }  // namespace warpix

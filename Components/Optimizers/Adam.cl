@@ -9,7 +9,7 @@ __kernel void stepByAdam(int slot, int firstSquare, int squareCount, AdamStep st
                          __global const float4* scaledGradient, __global const float4* scales,
                          __global float4* firstMoments, __global float* secondMoments,
                          __global float4* moved) {
-  __local float4 scratch[128];
+  __local float4 scratch[MaxGroup];
   float squares = 0.0f;
   for (int i = get_local_id(0); i < squareCount; i += get_local_size(0)) squares += sums[firstSquare + i];
   squares = groupSum(splat(squares), scratch).x;

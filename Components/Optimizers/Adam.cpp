@@ -3,8 +3,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
-#include "Common/Compute/Launch.h"
-#include "Components/Optimizers/AdamMath.h"
+#include "Components/Optimizers/Adam.cl.h"
 #include "Components/Optimizers/Optimizer.h"
 
 namespace warpix {
@@ -42,10 +41,8 @@ class AdamDescent final : public Descent {
         iterations_(cost, {math::StepRule{}, keys_.common.drawsNewSamples, keys_.common.samplingAttempts,
                            [this](int iteration, int slot, int /*lastSlot*/) {
                              step(keys_.stepAt(iteration), slot);
-                           }}) {
-    if (opencl::Queue* queue = stepper_.backend().queue())
-      kernel_ = kernelOf(*queue, {.files = {"Components/Optimizers/Adam.cl"}}, "stepByAdam");
-  }
+                           }}),
+        kernel_(stepper_.backend(), programWith({"Components/Optimizers/Adam.cl"})) {}
 
   Progress advance(int count) override {
     Progress progress = iterations_.advance(count);
@@ -56,10 +53,13 @@ class AdamDescent final : public Descent {
  private:
   void step(const math::AdamStep& step, int slot) {
     const Stepper::Parts squares = stepper_.squaredNormIn(slot);
-    if (opencl::Queue* queue = stepper_.backend().queue()) {
-      kernel_.bind(slot, squares.first, squares.count, step, nodeCount_, shared_.states, shared_.sums,
-                   shared_.scaledGradient, shared_.scales, firstMoments_, secondMoments_, shared_.moved);
-      return launchItems(*queue, kernel_, std::min<int64_t>(nodeCount_, 1 << 18));
+    if (kernel_) {
+      kernel_.set("slot"_arg = slot, "firstSquare"_arg = squares.first, "squareCount"_arg = squares.count,
+                  "step"_arg = step, "nodeCount"_arg = nodeCount_, "states"_arg = shared_.states,
+                  "sums"_arg = shared_.sums, "scaledGradient"_arg = shared_.scaledGradient,
+                  "scales"_arg = shared_.scales, "firstMoments"_arg = firstMoments_,
+                  "secondMoments"_arg = secondMoments_, "moved"_arg = shared_.moved);
+      return kernel_.launchItems(std::min<int64_t>(nodeCount_, 1 << 18));
     }
     if (shared_.states.host<math::StepState>()[slot].isStopped != 0) return;
     const float* parts = shared_.sums.host<float>() + squares.first;
@@ -82,7 +82,7 @@ class AdamDescent final : public Descent {
   int64_t nodeCount_;
   Buffer firstMoments_, secondMoments_;
   GainDescent iterations_;
-  opencl::Kernel kernel_;
+  kernels::StepByAdam kernel_;
 };
 
 }  // namespace

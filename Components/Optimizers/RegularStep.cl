@@ -4,12 +4,10 @@
 #include "Common/Compute/Sums.cl"
 #include "Components/Optimizers/RegularStepMath.h"
 
-#define MAX_GROUP 128
-
 __kernel void turnRegularStep(int slot, long nodeCount, __global const StepState* stepStates,
                               __global const float4* scaledGradient, __global const float4* scales,
                               __global float4* direction, __global float4* sums) {
-  __local float4 scratch[MAX_GROUP];
+  __local float4 scratch[MaxGroup];
   const NodeShare share = {get_global_id(0), stepStates[slot].isStopped ? 0 : nodeCount, get_global_size(0)};
   const float4 own = groupSum(turnDirection(share, scaledGradient, scales, direction), scratch);
   if (get_local_id(0) == 0) sums[get_group_id(0)] = own;
@@ -19,7 +17,7 @@ __kernel void takeRegularStep(int slot, int lastSlot, long nodeCount, RegularRul
                               __global const StepState* stepStates, __global const float4* direction,
                               __global const float4* sums, __global RegularState* states,
                               __global float4* parameters) {
-  __local float4 scratch[MAX_GROUP];
+  __local float4 scratch[MaxGroup];
   const float4 total = sumOfAll(sums, get_num_groups(0), scratch);
   if (stepStates[slot].isStopped) return;
 

@@ -3,9 +3,8 @@
 #include <numeric>
 
 #include "Common/Base/Parallel.h"
-#include "Common/Compute/Launch.h"
 #include "Components/Optimizers/Optimizer.h"
-#include "Components/Optimizers/RegularStepMath.h"
+#include "Components/Optimizers/RegularStep.cl.h"
 
 namespace warpix {
 namespace {
@@ -28,13 +27,16 @@ class RegularDescent final : public Descent {
         direction_(backend_.zeros(nodeCount_ * sizeof(float4))),
         sums_(backend_.allocate(parts_ * sizeof(float4))),
         states_(backend_.zeros(Stepper::slotCount * sizeof(math::RegularState))) {
-    opencl::Queue* queue = backend_.queue();
-    if (queue == nullptr) return;
+    if (backend_.queue() == nullptr) return;
     const opencl::ProgramSource source{.files = {"Components/Optimizers/RegularStep.cl"}};
-    turn_ = kernelOf(*queue, source, "turnRegularStep");
-    take_ = kernelOf(*queue, source, "takeRegularStep");
-    turn_.bind(0, nodeCount_, shared_.states, shared_.scaledGradient, shared_.scales, direction_, sums_);
-    take_.bind(0, 0, nodeCount_, rule_, shared_.states, direction_, sums_, states_, shared_.moved);
+    turn_ = {backend_, source};
+    take_ = {backend_, source};
+    turn_.set("nodeCount"_arg = nodeCount_, "stepStates"_arg = shared_.states,
+              "scaledGradient"_arg = shared_.scaledGradient, "scales"_arg = shared_.scales,
+              "direction"_arg = direction_, "sums"_arg = sums_);
+    take_.set("nodeCount"_arg = nodeCount_, "rule"_arg = rule_, "stepStates"_arg = shared_.states,
+              "direction"_arg = direction_, "sums"_arg = sums_, "states"_arg = states_,
+              "parameters"_arg = shared_.moved);
   }
 
   Progress advance(int count) override {
@@ -67,9 +69,9 @@ class RegularDescent final : public Descent {
 
  private:
   void enqueueStep(int slot, int lastSlot) {
-    const size_t group = groupSizeFor(turn_, groupSizeFor(take_, 128));
-    backend_.queue()->launch(turn_.set(0, slot), {parts_ * group}, {group});
-    backend_.queue()->launch(take_.set(0, slot).set(1, lastSlot), {parts_ * group}, {group});
+    const size_t group = turn_.groupSize(take_.groupSize());
+    turn_.set("slot"_arg = slot).launchGroups(parts_, group);
+    take_.set("slot"_arg = slot, "lastSlot"_arg = lastSlot).launchGroups(parts_, group);
   }
 
   void stepNatively(int slot, int lastSlot) {
@@ -100,7 +102,8 @@ class RegularDescent final : public Descent {
   int samplingAttempts_;
   int64_t nodeCount_, parts_;
   Buffer direction_, sums_, states_;
-  opencl::Kernel turn_, take_;
+  kernels::TurnRegularStep turn_;
+  kernels::TakeRegularStep take_;
 };
 
 }  // namespace

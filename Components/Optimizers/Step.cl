@@ -4,16 +4,13 @@
 #include "Common/Compute/Sums.cl"
 #include "Components/Optimizers/StepMath.h"
 
-// Relative weights need every term's whole norm before the step, and so a launch for each half.
-enum { Collects = 1, Steps = 2 };
-
 __kernel void stepParameters(int slot, int lastSlot, int work, StepRule rule, StepShape shape,
                              __global const float* weights, __global const float4* scales,
                              __global const TermResult* results, __global GradientSum* gradientSums,
                              __global float4* gradients, __global float4* direction,
                              __global float4* parameters, __global StepState* states,
                              __global float* allSums) {
-  __local float4 scratch[256];
+  __local float4 scratch[MaxWideGroup];
   const int worker = get_local_id(0), part = get_group_id(0),
             sumsPerSlot = (FirstTermSum + shape.terms) * shape.parts;
   const NodeShare share = {get_global_id(0), shape.nodeCount, get_global_size(0)};

@@ -47,6 +47,9 @@ WX_INLINE StepState nextState(const StepRule* rule, WX_GLOBAL const StepState* l
 // An iteration's sums, each in `parts` pieces: the two of stepNodes(), then a squared norm per term.
 enum { AlignmentSum = 0, SquaredNormSum = 1, FirstTermSum = 2 };
 
+// Relative weights need every term's whole norm before the step, and so a launch for each half.
+enum { Collects = 1, Steps = 2 };
+
 typedef struct {
   long nodeCount;
   int terms, copies, parts, usesRelativeWeights;

@@ -4,14 +4,11 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
-#include "Common/Compute/Launch.h"
 
 namespace warpix {
 namespace {
 
 using math::float4;
-
-enum Work : int { Collects = 1, Steps = 2 };  // as in Step.cl
 
 opencl::ProgramSource stepProgram() { return {.files = {"Components/Optimizers/Step.cl"}}; }
 
@@ -44,8 +41,8 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
   const int64_t nodes = std::ssize(basis.start);
   int64_t parts = std::min<int64_t>(ceilDiv(nodes, 128), 64);
   if (queue != nullptr) {
-    kernel_ = kernelOf(*queue, stepProgram(), "stepParameters");
-    groupSize_ = groupSizeFor(kernel_, nodes <= 32 ? 32 : 128);
+    kernel_ = {backend, stepProgram()};
+    groupSize_ = kernel_.groupSize(nodes <= 32 ? 32 : 128);
     parts = std::min<int64_t>(ceilDiv(nodes, static_cast<int64_t>(groupSize_)), 256);
   }
   shape_ = {nodes, static_cast<int>(hostWeights_.size()),
@@ -66,8 +63,10 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
   states_ = backend.zeros(slotCount * sizeof(math::StepState));
   sums_ = backend.zeros(slotCount * sumsPerSlot() * sizeof(float));
   if (queue != nullptr) {
-    kernel_.bind(0, 0, 0, math::StepRule{}, shape_, weights_, scales_, results_, gradientSums_, gradients_,
-                 direction_, moved_, states_, sums_);
+    kernel_.set("shape"_arg = shape_, "weights"_arg = weights_, "scales"_arg = scales_,
+                "results"_arg = results_, "gradientSums"_arg = gradientSums_, "gradients"_arg = gradients_,
+                "direction"_arg = direction_, "parameters"_arg = moved_, "states"_arg = states_,
+                "allSums"_arg = sums_);
   }
 }
 
@@ -81,14 +80,13 @@ TermBuffers Stepper::buffersOf(int term) const {
 }
 
 void Stepper::step(const math::StepRule& rule, int slot, int lastSlot) {
-  opencl::Queue* queue = backend_.queue();
-  if (queue == nullptr) return stepNatively(rule, slot, lastSlot);
+  if (!kernel_) return stepNatively(rule, slot, lastSlot);
   const auto launch = [&](int work) {
-    queue->launch(kernel_.set(0, slot).set(1, lastSlot).set(2, work).set(3, rule),
-                  {shape_.parts * groupSize_}, {groupSize_});
+    kernel_.set("slot"_arg = slot, "lastSlot"_arg = lastSlot, "work"_arg = work, "rule"_arg = rule);
+    kernel_.launchGroups(shape_.parts, groupSize_);
   };
-  if (shape_.usesRelativeWeights != 0) launch(Collects);
-  launch(shape_.usesRelativeWeights != 0 ? Steps : Collects | Steps);
+  if (shape_.usesRelativeWeights != 0) launch(math::Collects);
+  launch(shape_.usesRelativeWeights != 0 ? math::Steps : math::Collects | math::Steps);
 }
 
 void Stepper::applyStep() {
@@ -126,12 +124,12 @@ void Stepper::stepNatively(const math::StepRule& rule, int slot, int lastSlot) {
           const math::NodeShare share{partStart(shape.nodeCount, shape.parts, part),
                                       partStart(shape.nodeCount, shape.parts, part + 1), 1};
           const auto sumOf = [&](int64_t which) -> float& { return sums[which * shape.parts + part]; };
-          for (int term = 0; term < shape.terms && (work & Collects) != 0; ++term) {
+          for (int term = 0; term < shape.terms && (work & math::Collects) != 0; ++term) {
             sumOf(math::FirstTermSum + term) =
                 math::collectGradient(&shape, share, term, results[term].gradientUnit,
                                       gradientSums_.host<float4>(), gradients_.host<float4>());
           }
-          if ((work & Steps) == 0 || state.isStopped != 0) continue;
+          if ((work & math::Steps) == 0 || state.isStopped != 0) continue;
           const float4 own =
               math::stepNodes(&shape, share, state.gain, hostWeights_.data(), sums, gradients_.host<float4>(),
                               scales_.host<float4>(), direction_.host<float4>(), moved_.host<float4>());
@@ -141,8 +139,8 @@ void Stepper::stepNatively(const math::StepRule& rule, int slot, int lastSlot) {
       });
     });
   };
-  if (shape_.usesRelativeWeights != 0) run(Collects);
-  run(shape_.usesRelativeWeights != 0 ? Steps : Collects | Steps);
+  if (shape_.usesRelativeWeights != 0) run(math::Collects);
+  run(shape_.usesRelativeWeights != 0 ? math::Steps : math::Collects | math::Steps);
 }
 
 std::vector<IterationRow> Stepper::readRows(int firstSlot, int count) {

@@ -6,8 +6,8 @@
 
 #include "Components/Metrics/Term.h"
 #include "Components/Models/Flow.h"
+#include "Components/Optimizers/Step.cl.h"
 #include "Components/Optimizers/StepMath.h"
-#include "OpenCL/Kernel.h"
 
 namespace warpix {
 
@@ -83,7 +83,7 @@ class Stepper {
   std::vector<float> hostWeights_;
   int64_t samplesPerIteration_;
   math::StepShape shape_{};
-  opencl::Kernel kernel_;
+  kernels::StepParameters kernel_;
   size_t groupSize_ = 1;
   Buffer weights_, scales_, results_, gradientSums_, gradients_, direction_, parameters_, states_, sums_;
   Buffer moved_;  // the parameters, or the flow's step

@@ -2,74 +2,73 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Compute/Frames.h"
-#include "Common/Compute/Launch.h"
 #include "Common/Image/Regions.h"
+#include "Components/Resamplers/Jacobian.cl.h"
+#include "Components/Resamplers/Resample.cl.h"
 #include "Components/Resamplers/Tile.h"
 
 namespace warpix {
 namespace {
 
-// As in Resample.cl.
-enum Counter { Doubtful, Clipped, CounterCount };
-enum Mapping { Linear, AlignedGrid, ObliqueGrid, AnyChain, Inverse };
-
 // OpenCL promises no more room for a kernel's arguments.
 static_assert(sizeof(math::ResampleTile) + sizeof(math::ChainLink) + 8 * sizeof(cl_mem) <= 1024);
 
-Mapping mappingOf(const Tile& tile) {
+math::Mapping mappingOf(const Tile& tile) {
   const std::vector<math::ChainLink>& links = tile.placed.links;
-  if (tile.inverse != nullptr) return Inverse;
-  if (links.empty()) return Linear;
-  if (tile.dimension != 3 || links.size() > 1 || links[0].order != 3) return AnyChain;
+  if (tile.inverse != nullptr) return math::MapsInverse;
+  if (links.empty()) return math::MapsLinearly;
+  if (tile.dimension != 3 || links.size() > 1 || links[0].order != 3) return math::MapsAnyChain;
   const math::float4 alongZ = links[0].toGrid.fromIndex.columns[2];
-  return alongZ[0] == 0 && alongZ[1] == 0 ? AlignedGrid : ObliqueGrid;
+  return alongZ[0] == 0 && alongZ[1] == 0 ? math::MapsAlignedGrid : math::MapsObliqueGrid;
 }
 
 class DeviceTile {
  public:
   DeviceTile(Backend& backend, const Tile& tile, size_t targetBytes)
       : backend_(backend),
-        queue_(*backend.queue()),
         tile_(tile),
         target_(backend.allocate(targetBytes)),
         doubtful_(backend.allocate(tile.region.voxelCount() * sizeof(uint32_t))),
-        counters_(backend.zeros(CounterCount * sizeof(uint32_t))),
+        counters_(backend.zeros(math::TileCounterCount * sizeof(uint32_t))),
         links_(backend.upload(tile.placed.links)) {}
 
   void resample(int reading, const Image& result, const Region& place) {
-    const Mapping mapping = mappingOf(tile_);
-    const opencl::ProgramSource program{
-        .files = {"Components/Resamplers/Resample.cl"},
-        .defines = {{"DIM", std::to_string(tile_.dimension)},
-                    {"READING", std::to_string(reading)},
-                    {"MAPPING", std::to_string(mapping)},
-                    {"WRITES_INTEGERS", std::to_string(tile_.plan.format.isInteger)},
-                    {"MOST_CHANNELS", tile_.plan.channels == 1 ? "1" : "0"}}};
+    const math::Mapping mapping = mappingOf(tile_);
+    const auto program =
+        programWith({"Components/Resamplers/Resample.cl"}, {{"DIM", tile_.dimension},
+                                                            {"READING", reading},
+                                                            {"MAPPING", mapping},
+                                                            {"WRITES_INTEGERS", tile_.plan.format.isInteger},
+                                                            {"MOST_CHANNELS", tile_.plan.channels == 1}});
     // A long column repays summing the planes of an aligned grid.
-    const int depth = mapping == AlignedGrid ? 64 : mapping == ObliqueGrid ? 32 : 8;
-    opencl::Kernel kernel = kernelOf(queue_, program, "resampleTile");
-    kernel.bind(tile_.plan, mapping == Linear ? math::ChainLink{} : tile_.placed.links[0], depth, links_,
-                tile_.nodes, tile_.folds, tile_.source, target_, doubtful_, counters_);
+    const int depth = mapping == math::MapsAlignedGrid ? 64 : mapping == math::MapsObliqueGrid ? 32 : 8;
+    kernels::ResampleTile kernel(backend_, program);
+    kernel.set("tile"_arg = tile_.plan,
+               "firstLink"_arg = mapping == math::MapsLinearly ? math::ChainLink{} : tile_.placed.links[0],
+               "depth"_arg = depth, "links"_arg = links_, "nodes"_arg = tile_.nodes,
+               "folds"_arg = tile_.folds, "source"_arg = tile_.source, "target"_arg = target_,
+               "doubtful"_arg = doubtful_, "counters"_arg = counters_);
     launch(kernel, depth);
 
     forDoubtfulVoxels([&](const std::vector<uint32_t>& numbers) {
       std::vector<math::SettledVoxel> settled(numbers.size());
       inParallel(numbers, [&](int64_t i, math::int4 voxel) { settled[i] = tile_.settle(voxel); });
       const Buffer voxels = backend_.upload(settled);
-      opencl::Kernel writer = kernelOf(queue_, program, "writeSettled");
-      writer.bind(tile_.plan, voxels, static_cast<int>(settled.size()), tile_.source, target_, counters_);
-      launchItems(queue_, writer, std::ssize(settled));
+      kernels::WriteSettled(backend_, program)
+          .set("tile"_arg = tile_.plan, "voxels"_arg = voxels, "count"_arg = static_cast<int>(settled.size()),
+               "source"_arg = tile_.source, "target"_arg = target_, "counters"_arg = counters_)
+          .launchItems(settled.size());
     });
     tile_.keptResult ? keep(result.info(), place) : download(result, place);
-    tile_.report->addClipped(count(Clipped));
+    tile_.report->addClipped(count(math::ClippedCounter));
   }
 
   void differentiate(const Image& result, const Region& place) {
-    opencl::Kernel kernel = kernelOf(queue_,
-                                     {.files = {"Components/Resamplers/Jacobian.cl"},
-                                      .defines = {{"DIM", std::to_string(tile_.dimension)}}},
-                                     "jacobianTile");
-    launch(kernel.bind(tile_.plan, links_, tile_.nodes, target_, doubtful_, counters_), 1);
+    kernels::JacobianTile kernel(
+        backend_, programWith({"Components/Resamplers/Jacobian.cl"}, {{"DIM", tile_.dimension}}));
+    kernel.set("tile"_arg = tile_.plan, "links"_arg = links_, "nodes"_arg = tile_.nodes,
+               "target"_arg = target_, "doubtful"_arg = doubtful_, "counters"_arg = counters_);
+    launch(kernel, 1);
     download(result, place);
     const math::Layout layout = layoutOf(result.geometry().size, place);
     forDoubtfulVoxels([&](const std::vector<uint32_t>& numbers) {
@@ -82,20 +81,20 @@ class DeviceTile {
   }
 
  private:
-  int64_t count(Counter counter) { return backend_.download<uint32_t>(counters_, 1, counter)[0]; }
+  int64_t count(math::TileCounter counter) { return backend_.download<uint32_t>(counters_, 1, counter)[0]; }
 
-  void launch(const opencl::Kernel& kernel, int depth) {
+  void launch(const auto& kernel, int depth) {
     opencl::Range items;
     std::copy_n(tile_.region.size.begin(), items.size(), items.begin());
     items[tile_.dimension - 1] = ceilDiv(tile_.region.size[tile_.dimension - 1], depth);
-    const size_t group = groupSizeFor(kernel, 128), width = std::min<size_t>(group, 16);
-    queue_.launch(kernel, items, {width, group / width, 1});
+    const size_t group = kernel.groupSize(), width = std::min<size_t>(group, 16);
+    kernel.launch(items, {width, group / width, 1});
   }
 
   template <class Visit>
   void forDoubtfulVoxels(Visit visit) {
     const auto affordable = static_cast<int64_t>(backend_.availableMemory() / 2 / sizeof(math::SettledVoxel));
-    const int64_t batch = std::clamp<int64_t>(affordable, 256, 1 << 19), total = count(Doubtful);
+    const int64_t batch = std::clamp<int64_t>(affordable, 256, 1 << 19), total = count(math::DoubtfulCounter);
     for (int64_t first = 0; first < total; first += batch) {
       visit(backend_.download<uint32_t>(doubtful_, std::min(batch, total - first), first));
     }
@@ -116,8 +115,8 @@ class DeviceTile {
     };
     const opencl::Range size{place.size[0] * voxel, static_cast<size_t>(place.size[1]),
                              static_cast<size_t>(place.size[2])};
-    queue_.copy(*deviceBufferOf(target_), *deviceBufferOf(tile_.keptResult),
-                {size, sideOf(result.geometry.size, place.start), sideOf(place.size, {})});
+    backend_.queue()->copy(*deviceBufferOf(target_), *deviceBufferOf(tile_.keptResult),
+                           {size, sideOf(result.geometry.size, place.start), sideOf(place.size, {})});
   }
 
   void download(const Image& result, const Region& place) {
@@ -129,7 +128,6 @@ class DeviceTile {
   }
 
   Backend& backend_;
-  opencl::Queue& queue_;
   const Tile& tile_;
   Buffer target_, doubtful_, counters_, links_;
 };

@@ -2,7 +2,7 @@
 
 #include "Components/Resamplers/ResampleMath.h"
 
-// The host overwrites the doubtful voxels, whose count is counters[0].
+// The host overwrites the doubtful voxels.
 __kernel void jacobianTile(ResampleTile tile, __global const ChainLink* restrict links,
                            __global const float4* restrict nodes, __global float* restrict target,
                            __global uint* doubtful, __global uint* counters) {
@@ -12,5 +12,5 @@ __kernel void jacobianTile(ResampleTile tile, __global const ChainLink* restrict
   const Matrix3 jacobian = jacobianAt(&tile, links, nodes, DIM, toFloat4(voxel), &isInDoubt);
   const long offset = offsetOf(&tile.target, DIM, voxel);
   writeJacobian(target, offset, tile.channels, DIM, &jacobian);
-  if (isInDoubt) doubtful[atomic_inc(counters)] = (uint)offset;
+  if (isInDoubt) doubtful[atomic_inc(counters + DoubtfulCounter)] = (uint)offset;
 }

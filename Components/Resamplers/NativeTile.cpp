@@ -28,7 +28,6 @@ struct Run {
   float4 index(int i) const { return math::toFloat4(voxel(i)); }
 };
 
-// Under the name of another file's pack, GCC would give both blocks one symbol, anonymous namespaces or not.
 template <int width>
 struct VoxelPack {
   pack::Points<width> index, shift;

@@ -1,16 +1,8 @@
-// Defines: DIM, READING (see ResampleMath.h), MAPPING (below), WRITES_INTEGERS, and MOST_CHANNELS, which is 1
-// or 0 for any.
+// Defines: DIM, READING and MAPPING (see ResampleMath.h), WRITES_INTEGERS, and MOST_CHANNELS, which is 1 or
+// 0 for any.
 
 #include "Components/Resamplers/InverseMath.h"
 #include "Components/Resamplers/Runs.cl"
-
-#define MAPS_LINEARLY 0
-#define MAPS_ALIGNED_GRID 1
-#define MAPS_OBLIQUE_GRID 2
-#define MAPS_ANY_CHAIN 3
-#define MAPS_INVERSE 4
-
-enum { DoubtfulCounter = 0, ClippedCounter = 1 };
 
 // The target is the tile alone, so a voxel's offset is also its number in `doubtful`.
 WX_INLINE void noteDoubtful(long offset, __global uint* doubtful, __global uint* counters) {
@@ -25,10 +17,10 @@ WX_INLINE bool writeInteriorRun(const ResampleTile* tile, __global const float* 
   bool isInterior = true;
   WX_UNROLL
   for (int r = 0; r < RUN; ++r) {
-    at[r] = MAPPING == MAPS_LINEARLY ? locateIndex(&tile->toSource, DIM, indices[r])
-                                     : locate(&tile->toSource, DIM, indices[r], shifts[r]);
+    at[r] = MAPPING == MapsLinearly ? locateIndex(&tile->toSource, DIM, indices[r])
+                                    : locate(&tile->toSource, DIM, indices[r], shifts[r]);
     // A straight run is inside if its ends are.
-    if (MAPPING != MAPS_LINEARLY || r == 0 || r == RUN - 1)
+    if (MAPPING != MapsLinearly || r == 0 || r == RUN - 1)
       isInterior &= isInside(&tile->interior, DIM, at[r]);
   }
   if (!isInterior) return false;
@@ -76,14 +68,14 @@ __kernel void resampleTile(ResampleTile tile, ChainLink firstLink, int depth,
       shifts[r] = splat(0.0f);
     }
 
-    bool hasShifts = MAPPING < MAPS_ANY_CHAIN;
-    if (MAPPING == MAPS_ALIGNED_GRID)
+    bool hasShifts = MAPPING < MapsAnyChain;
+    if (MAPPING == MapsAlignedGrid)
       hasShifts = alignedRun(&firstLink, nodes, indices[0], tile.tolerance, &column, shifts);
-    if (MAPPING == MAPS_OBLIQUE_GRID)
+    if (MAPPING == MapsObliqueGrid)
       hasShifts = obliqueRun(&firstLink, nodes, indices[0], tile.tolerance, shifts);
 
-#if MAPPING < MAPS_ANY_CHAIN && READING >= 1 && READING <= 3 && MOST_CHANNELS == 1
-    if (hasShifts && left >= RUN &&
+#if READING >= 1 && READING <= 3 && MOST_CHANNELS == 1
+    if (MAPPING < MapsAnyChain && hasShifts && left >= RUN &&
         writeInteriorRun(&tile, (__global const float*)source, target, offset, stride, indices, shifts,
                          &clipped)) {
       continue;
@@ -95,9 +87,9 @@ __kernel void resampleTile(ResampleTile tile, ChainLink firstLink, int depth,
       const float4 index = toFloat4(voxel + r * onward);
       bool isInDoubt = false;
       float4 shift = pickFromRun(shifts, r), inSource;
-      if (MAPPING == MAPS_INVERSE) {
+      if (MAPPING == MapsInverse) {
         shift = inverseStep(&tile, links, nodes, folds, DIM, index, &isInDoubt);
-      } else if (MAPPING == MAPS_ANY_CHAIN) {
+      } else if (MAPPING == MapsAnyChain) {
         shift = chainShift(links, tile.linkCount, nodes, DIM, index, tile.tolerance, &isInDoubt);
       } else if (!hasShifts) {
         shift = loneShift(&firstLink, nodes, index, tile.tolerance, &isInDoubt);

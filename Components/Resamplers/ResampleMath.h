@@ -12,6 +12,10 @@ WX_BEGIN_MATH
 // For a displacement, the "source" is the world as seen from the voxel itself.
 enum { CopiesNearest = 0, VotesOnLabel = 6, WritesDisplacement = 7 };
 
+// The chains that a device has a program for, and what it counts.
+enum Mapping { MapsLinearly, MapsAlignedGrid, MapsObliqueGrid, MapsAnyChain, MapsInverse };
+enum TileCounter { DoubtfulCounter, ClippedCounter, TileCounterCount };
+
 typedef struct {
   Frame toSource;
   Box sourceBuffer;  // of the whole source

@@ -53,12 +53,11 @@ class Describer {
               const Buffer& weights) const {
     const Buffer stored = uploadMaps(backend_, maps);
     const int4 stacked = boxes.size * int4{1, 1, static_cast<int>(maps.size()), 1};
-    if (opencl::Queue* queue = backend_.queue()) {
+    if (kernels::OrientBoxes kernel{backend_, startProgram(dimension_)}) {
       const auto points = static_cast<int>(math::volumeOf(stacked));
-      return launchItems(*queue,
-                         startKernel(*queue, dimension_, "orientBoxes")
-                             .bind(boxes, points, stored, gradients_, bins, weights),
-                         points);
+      kernel.set("boxes"_arg = boxes, "pointCount"_arg = points, "maps"_arg = stored,
+                 "gradients"_arg = gradients_, "bins"_arg = bins, "weights"_arg = weights);
+      return kernel.launchItems(points);
     }
     forEachGridRow(dimension_, stacked, [&](auto dim, int64_t row, int4 first) {
       const math::IndexMap map = stored.host<math::IndexMap>()[first[2] / boxes.size[2]];

@@ -47,7 +47,7 @@ class Patches {
     }
     pairs_.patchCount = static_cast<int>(corners_.size());
     storedCorners_ = backend.upload(corners_);
-    if (opencl::Queue* queue = backend.queue()) kernel_ = startKernel(*queue, dimension_, "fitPatches");
+    kernel_ = {backend, startProgram(dimension_)};
   }
 
   int64_t count() const { return pairs_.patchCount; }
@@ -62,9 +62,11 @@ class Patches {
     pairs_.mapCount = static_cast<int>(maps.size());
     const int64_t total = count() * pairs_.mapCount;
     const Buffer stored = uploadMaps(backend_, maps);
-    if (opencl::Queue* queue = backend_.queue()) {
+    if (kernel_) {
       const Buffer fits = backend_.allocate(total * sizeof(math::PatchFit));
-      launchItems(*queue, kernel_.bind(pairs_, stored, storedCorners_, first_, second_, fits), total);
+      kernel_.set("pairs"_arg = pairs_, "maps"_arg = stored, "corners"_arg = storedCorners_,
+                  "first"_arg = first_, "second"_arg = second_, "fits"_arg = fits);
+      kernel_.launchItems(total);
       return backend_.download<math::PatchFit>(fits, total);
     }
     std::vector<math::PatchFit> fits(total);
@@ -98,7 +100,7 @@ class Patches {
   math::PatchPairs pairs_;
   std::vector<math::int4> corners_;
   Buffer first_, second_, storedCorners_;
-  opencl::Kernel kernel_;
+  kernels::FitPatches kernel_;
 };
 
 // The unknowns are the columns of a change's matrix, and then its translation.

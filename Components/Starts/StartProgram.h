@@ -1,15 +1,12 @@
 #pragma once
 
 #include "Common/Compute/Frames.h"
-#include "Common/Compute/Launch.h"
-#include "Components/Starts/StartMath.h"
+#include "Components/Starts/Start.cl.h"
 
 namespace warpix {
 
-inline opencl::Kernel startKernel(opencl::Queue& queue, int dimension, const char* name) {
-  return kernelOf(queue,
-                  {.files = {"Components/Starts/Start.cl"}, .defines = {{"DIM", std::to_string(dimension)}}},
-                  name);
+inline opencl::ProgramSource startProgram(int dimension) {
+  return programWith({"Components/Starts/Start.cl"}, {{"DIM", dimension}});
 }
 
 inline Buffer uploadMaps(Backend& backend, std::span<const AffineMap> maps) {

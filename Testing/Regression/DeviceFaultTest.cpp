@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "Common/Compute/Launch.h"
 #include "Common/IO/ImageFile.h"
+#include "OpenCL/Queue.h"
 #include "Testing/Faults/Injection.h"
 #include "Testing/Regression/SmallJob.h"
 #include "Testing/Support/Environment.h"
@@ -161,9 +161,9 @@ TEST(DeviceSignals, OnlyKernelsMayDivideByZero) {
   std::signal(SIGFPE, [](int /*number*/) { std::_Exit(42); });
   Backend& backend = openclBackend();
   const Buffer values = backend.upload(std::vector{7, 0});
-  opencl::Kernel kernel = kernelOf(
-      *backend.queue(), {.text = "__kernel void divide(__global int* x) { x[1] = x[0] / x[1]; }"}, "divide");
-  launchItems(*backend.queue(), kernel.bind(values), 1);
+  opencl::Kernel kernel = backend.queue()->kernel(
+      {.text = "__kernel void divide(__global int* x) { x[1] = x[0] / x[1]; }"}, "divide");
+  backend.queue()->launch(kernel.bind(values), {1}, {1});
   EXPECT_EQ(backend.download<int>(values, 1)[0], 7);
   EXPECT_EXIT(std::raise(SIGFPE), ::testing::ExitedWithCode(42), "");
 }

@@ -5,8 +5,6 @@
 #include "Components/Metrics/Dense/GatherMath.h"
 #include "Components/Metrics/TermMath.h"
 
-#define MAX_GROUP 128
-
 DEFINE_GROUP_REDUCTION(groupPartial, PartialSum, mergePartials)
 
 __kernel void warpDensely(int loadsFixed, TermSetup setup, DenseSettings settings, int voxelCount,
@@ -38,7 +36,7 @@ __kernel void warpDensely(int loadsFixed, TermSetup setup, DenseSettings setting
 __kernel void runDensePass(int pass, DenseSettings settings, __global float* restrict images,
                            __global float* restrict known, __global float* restrict work,
                            __global PartialSum* partials) {
-  __local float4 scratch[MAX_GROUP];
+  __local float4 scratch[MaxGroup];
   float sums[4] = {0.0f, 0.0f, 0.0f, 0.0f};
   for (long at = get_global_id(0); at < settings.planeLength; at += get_global_size(0)) {
     const DensePlanes planes = {images, known, work, settings.planeLength, at};
@@ -74,7 +72,7 @@ __kernel void gatherForces(Gathering plan, DenseSettings settings, int nodeCount
 // Runs as one group. A `unit` of 0 stands for that which the scattering has left in the result.
 __kernel void finishDensely(int resultIndex, float unit, float requiredShare, int partialCount,
                             __global const PartialSum* partials, __global TermResult* results) {
-  __local PartialSum scratch[MAX_GROUP];
+  __local PartialSum scratch[MaxGroup];
   PartialSum total = emptyPartial();
   for (int i = get_local_id(0); i < partialCount; i += get_local_size(0))
     total = mergePartials(total, partials[i]);

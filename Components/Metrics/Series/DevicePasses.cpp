@@ -1,30 +1,26 @@
 // Enqueues the kernels of Series.cl.
 
 #include "Common/Base/Parallel.h"
-#include "Common/Compute/Launch.h"
+#include "Components/Metrics/Series/Series.cl.h"
 #include "Components/Metrics/Series/SeriesTerm.h"
 
 namespace warpix {
 namespace {
 
 opencl::ProgramSource programOf(const SeriesMetric& metric, const LevelSetup& setup) {
-  const auto text = [](int value) { return std::to_string(value); };
-  opencl::ProgramSource source;
-  source.files = {metric.formulas.header, "Components/Metrics/Series/Series.cl"};
-  source.defines = {{"DIM", text(setup.dimension)},
-                    {"BASIS_ORDER", text(setup.basisOrder)},
-                    {"FIXED_ORDER", text(metric.kind == math::ComparesValues ? setup.fixedOrder : 0)},
-                    {"MOVING_ORDER", text(metric.kind == math::MeasuresDisplacement ? 0 : setup.movingOrder)},
-                    {"HAS_LINKS", text(setup.series->links.empty() ? 0 : 1)},
-                    {"KIND", text(metric.kind)}};
-  return source;
+  return programWith({metric.formulas.header, "Components/Metrics/Series/Series.cl"},
+                     {{"DIM", setup.dimension},
+                      {"BASIS_ORDER", setup.basisOrder},
+                      {"FIXED_ORDER", metric.kind == math::ComparesValues ? setup.fixedOrder : 0},
+                      {"MOVING_ORDER", metric.kind == math::MeasuresDisplacement ? 0 : setup.movingOrder},
+                      {"HAS_LINKS", !setup.series->links.empty()},
+                      {"KIND", metric.kind}});
 }
 
 class DevicePasses final : public SeriesPasses {
  public:
   DevicePasses(Backend& backend, const SeriesMetric& metric, LevelSetup setup, TermBuffers buffers)
       : backend_(backend),
-        queue_(*backend.queue()),
         setup_(std::move(setup)),
         shape_(setup_.series->geometry),
         buffers_(std::move(buffers)),
@@ -40,54 +36,54 @@ class DevicePasses final : public SeriesPasses {
       linkNodes_ = backend.upload(setup_.series->linkNodes);
     }
     const opencl::ProgramSource program = programOf(metric, setup_);
-    const auto kernel = [&](const char* name) { return kernelOf(queue_, program, name); };
-    draw_ = kernel("drawSamples");
-    measure_ = kernel("measurePairs");
-    summarise_ = kernel("summariseSamples");
-    finish_ = kernel("finishSeries");
-    scatter_ = kernel("scatterPairs");
+    const auto load = [&](auto&... kernel) { ((kernel = {backend, program}), ...); };
+    load(draw_, measure_, summarise_, finish_, scatter_);
     if (isParametrised()) {
-      expand_ = kernel("expandLayers");
-      expand_.bind(shape_.layers, shape_.parametrisation, buffers_.parameters, nodes_);
-      contract_ = kernel("contractLayers");
-      contract_.bind(shape_.layers, shape_.parametrisation, buffers_.parameters, buffers_.gradientSums,
-                     buffers_.firstNode);
+      load(expand_, contract_);
+      expand_.set("layers"_arg = shape_.layers, "parametrisation"_arg = shape_.parametrisation,
+                  "parameters"_arg = buffers_.parameters, "nodes"_arg = nodes_);
+      contract_.set("layers"_arg = shape_.layers, "parametrisation"_arg = shape_.parametrisation,
+                    "parameters"_arg = buffers_.parameters, "gradient"_arg = buffers_.gradientSums,
+                    "firstNode"_arg = buffers_.firstNode);
     }
     if (metric.kind == math::MeasuresEigenvalues) {
       moments_ = backend.allocate(momentCount() * sizeof(float));
       mixing_ = backend.allocate(momentCount() * sizeof(float));
-      sumMoments_ = kernel("sumMoments");
-      mix_ = kernel("mixPairs");
+      load(sumMoments_, mix_);
     }
     if (metric.keepsAverageAtZero) {
-      subtractAverage_ = kernel("subtractAverage");
-      subtractAverage_->bind(shape_.layers, shape_.nodesPerLayer, buffers_.gradientSums, buffers_.firstNode);
+      load(subtractAverage_);
+      subtractAverage_.set("layers"_arg = shape_.layers, "nodesPerLayer"_arg = shape_.nodesPerLayer,
+                           "gradient"_arg = buffers_.gradientSums, "firstNode"_arg = buffers_.firstNode);
     }
   }
 
-  void measure(const math::SampleSet& set, const math::PairBatch& batch, Summing summing) override {
+  void measure(const math::SampleSet& set, const math::PairBatch& batch, math::Summing summing) override {
     // Few samples run in small groups, to reach many compute units.
-    const size_t group = groupSizeFor(summarise_, 32), width = batch.width;
-    if (summing == Summing::Starts) {
+    const size_t group = summarise_.groupSize(32);
+    if (summing == math::StartsSum) {
       partialCount_ = static_cast<int>(ceilDiv(batch.width, static_cast<int64_t>(group)));
       reserve(partials_, partialCount_ * sizeof(math::PartialSum));
       reserve(pairs_, bytesOf(batch));
-      if (isParametrised()) launchItems(queue_, expand_, shape_.layers);
+      if (isParametrised()) expand_.launchItems(shape_.layers);
     }
-    const auto withSetup = [&](opencl::Kernel& kernel, const auto&... first) -> opencl::Kernel& {
-      return kernel.bind(batch, pairs_, first..., geometry_, frames_, setup_.fixed, setup_.moving,
-                         setup_.fixedMask, setup_.movingMask, links_, linkNodes_, nodes_,
-                         setup_.listedVoxels);
+    const auto withSetup = [&](auto& kernel) -> auto& {
+      return kernel.set("batch"_arg = batch, "memory"_arg = pairs_, "setups"_arg = geometry_,
+                        "frames"_arg = frames_, "fixed"_arg = setup_.fixed, "moving"_arg = setup_.moving,
+                        "fixedMask"_arg = setup_.fixedMask, "movingMask"_arg = setup_.movingMask,
+                        "links"_arg = links_, "linkNodes"_arg = linkNodes_, "nodes"_arg = nodes_,
+                        "listedVoxels"_arg = setup_.listedVoxels);
     };
-    queue_.launch(withSetup(draw_, set), {width}, {groupSizeFor(draw_, group)});
-    launchItems(queue_, withSetup(measure_), pairCount(batch));
-    queue_.launch(summarise_.bind(batch, pairs_, static_cast<int>(summing), settings_, counts_, partials_),
-                  {width}, {group});
+    withSetup(draw_).set("set"_arg = set).launchItems(batch.width, group);
+    withSetup(measure_).launchItems(pairCount(batch));
+    summarise_.set("batch"_arg = batch, "memory"_arg = pairs_, "summing"_arg = summing,
+                   "allSettings"_arg = settings_, "counts"_arg = counts_, "partials"_arg = partials_);
+    summarise_.launchItems(batch.width, group);
   }
 
   std::vector<float> moments(const math::PairBatch& batch) override {
-    const size_t group = groupSizeFor(sumMoments_, queue_.device().isGpu ? 128 : 1);
-    queue_.launch(sumMoments_.bind(batch, pairs_, moments_), {group * slots_ * slots_}, {group});
+    sumMoments_.set("batch"_arg = batch, "memory"_arg = pairs_, "moments"_arg = moments_);
+    sumMoments_.launchGroups(slots_ * slots_, backend_.queue()->device().isGpu ? math::MaxGroup : 1);
     return backend_.download<float>(moments_, momentCount());
   }
 
@@ -96,22 +92,28 @@ class DevicePasses final : public SeriesPasses {
   }
 
   void finish(int resultIndex, float hostValue, float largestMixed) override {
-    const size_t group = groupSizeFor(finish_, 128);
-    finish_.bind(resultIndex, partialCount_, hostValue, largestMixed * static_cast<float>(slots_),
-                 shape_.requiredShare, settings_, partials_, counts_, table_, buffers_.results);
-    queue_.launch(finish_, {group}, {group});
+    finish_.set("resultIndex"_arg = resultIndex, "partialCount"_arg = partialCount_,
+                "hostValue"_arg = hostValue, "mostMixed"_arg = largestMixed * static_cast<float>(slots_),
+                "requiredShare"_arg = shape_.requiredShare, "allSettings"_arg = settings_,
+                "partials"_arg = partials_, "counts"_arg = counts_, "table"_arg = table_,
+                "results"_arg = buffers_.results);
+    finish_.launchGroups(1);
   }
 
   void scatter(const math::PairBatch& batch, int resultIndex) override {
-    if (mixing_) launchItems(queue_, mix_.bind(batch, pairs_, mixing_), pairCount(batch) / 4);
-    scatter_.bind(batch, pairs_, resultIndex, geometry_, frames_, settings_, table_, buffers_.results,
-                  buffers_.gradientSums, buffers_.firstNode);
-    launchItems(queue_, scatter_, 16 * pairCount(batch));
+    if (mixing_)
+      mix_.set("batch"_arg = batch, "memory"_arg = pairs_, "mixing"_arg = mixing_)
+          .launchItems(pairCount(batch) / 4);
+    scatter_.set("batch"_arg = batch, "memory"_arg = pairs_, "resultIndex"_arg = resultIndex,
+                 "setups"_arg = geometry_, "frames"_arg = frames_, "allSettings"_arg = settings_,
+                 "table"_arg = table_, "results"_arg = buffers_.results,
+                 "gradient"_arg = buffers_.gradientSums, "firstNode"_arg = buffers_.firstNode);
+    scatter_.launchItems(math::ItemsPerSample * pairCount(batch));
   }
 
   void conclude() override {
-    if (isParametrised()) launchItems(queue_, contract_, shape_.layers);
-    if (subtractAverage_) launchItems(queue_, *subtractAverage_, 4 * shape_.nodesPerLayer);
+    if (isParametrised()) contract_.launchItems(shape_.layers);
+    if (subtractAverage_) subtractAverage_.launchItems(4 * shape_.nodesPerLayer);
   }
 
  private:
@@ -126,15 +128,22 @@ class DevicePasses final : public SeriesPasses {
   }
 
   Backend& backend_;
-  opencl::Queue& queue_;
   LevelSetup setup_;
   const math::SeriesSetup& shape_;
   TermBuffers buffers_;
   int slots_, partialCount_ = 0;
   Buffer geometry_, frames_, settings_, counts_, table_, nodes_, links_, linkNodes_, pairs_, partials_,
       moments_, mixing_;
-  opencl::Kernel expand_, draw_, measure_, summarise_, sumMoments_, mix_, finish_, scatter_, contract_;
-  std::optional<opencl::Kernel> subtractAverage_;
+  kernels::ExpandLayers expand_;
+  kernels::DrawSamples draw_;
+  kernels::MeasurePairs measure_;
+  kernels::SummariseSamples summarise_;
+  kernels::SumMoments sumMoments_;
+  kernels::MixPairs mix_;
+  kernels::FinishSeries finish_;
+  kernels::ScatterPairs scatter_;
+  kernels::ContractLayers contract_;
+  kernels::SubtractAverage subtractAverage_;
 };
 
 }  // namespace

@@ -24,8 +24,8 @@ class NativePasses final : public SeriesPasses {
         table_(formulas_.tableLength()),
         counts_(threadCount(), std::vector<int64_t>(roundUp(formulas_.settings.histogram.cells, 16))) {}
 
-  void measure(const math::SampleSet& set, const math::PairBatch& batch, Summing summing) override {
-    if (summing == Summing::Starts) start(batch);
+  void measure(const math::SampleSet& set, const math::PairBatch& batch, math::Summing summing) override {
+    if (summing == math::StartsSum) start(batch);
     const PairContext context = contextOf(batch);
     std::vector<math::PartialSum> partials(ceilDiv(batch.width, columnsPerBlock), math::emptyPartial());
     forEachBlock(batch, [&](int part, int first, int end) {
@@ -36,12 +36,12 @@ class NativePasses final : public SeriesPasses {
           samples_[column] =
               math::summariseSample(context.kind, setup_.basisOrder, &context.pairs, column, &partial);
       });
-      if (summing == Summing::Keeps) return;
+      if (summing == math::KeepsSum) return;
       const auto samples = std::span(samples_).subspan(first, end - first);
       formulas_.native.addSamples(formulas_.settings, samples, partial);
       if (!counts_[part].empty()) addToHistogram(formulas_.settings.histogram, samples, counts_[part].data());
     });
-    if (summing == Summing::Keeps) return;
+    if (summing == math::KeepsSum) return;
     for (const math::PartialSum& partial : partials) total_ = math::mergePartials(total_, partial);
   }
 

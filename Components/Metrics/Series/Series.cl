@@ -2,13 +2,10 @@
 // Defines: DIM, BASIS_ORDER, FIXED_ORDER, MOVING_ORDER, HAS_LINKS, KIND.
 
 #include "Common/Compute/Sums.cl"
+#include "Components/Metrics/LaunchMath.h"
 #include "Components/Metrics/Series/SummaryMath.h"
 
-#define MAX_GROUP 128
-
 DEFINE_GROUP_REDUCTION(groupPartial, PartialSum, mergePartials)
-
-enum { Starts = 0, Adds = 1, Keeps = 2 };  // as SeriesPasses::Summing
 
 #define SERIES_ARGUMENTS                                                                                  \
   __global const SeriesSetup *restrict setups, __global const FrameSetup *restrict frames,                \
@@ -73,27 +70,27 @@ WX_INLINE void countSample(const JointHistogram* histogram, const Sample* sample
 __kernel void summariseSamples(PairBatch batch, __global float4* memory, int summing,
                                __global const MetricSettings* allSettings, __global long* counts,
                                __global PartialSum* partials) {
-  __local PartialSum scratch[MAX_GROUP];
+  __local PartialSum scratch[MaxGroup];
   const Pairs pairs = pairsIn(memory, &batch);
   PartialSum partial = emptyPartial();
   if (get_global_id(0) < batch.width) {
     const Sample sample = summariseSample(KIND, BASIS_ORDER, &pairs, get_global_id(0), &partial);
     const MetricSettings settings = *allSettings;
-    if (sample.isValid && summing != Keeps) {
+    if (sample.isValid && summing != KeepsSum) {
       addSample(&settings, &sample, partial.sums);
       if (KIND == ComparesValues && settings.histogram.cells > 0)
         countSample(&settings.histogram, &sample, counts);
     }
   }
   partial = groupPartial(partial, scratch);
-  if (get_local_id(0) != 0 || summing == Keeps) return;
+  if (get_local_id(0) != 0 || summing == KeepsSum) return;
   __global PartialSum* slot = partials + get_group_id(0);
-  *slot = summing == Adds ? mergePartials(*slot, partial) : partial;
+  *slot = summing == AddsToSum ? mergePartials(*slot, partial) : partial;
 }
 
 // A group for each two frames.
 __kernel void sumMoments(PairBatch batch, __global float4* memory, __global float* moments) {
-  __local float4 scratch[MAX_GROUP];
+  __local float4 scratch[MaxGroup];
   const Pairs pairs = pairsIn(memory, &batch);
   const int a = get_group_id(0) / pairs.slots, b = get_group_id(0) % pairs.slots;
   // The groups below the diagonal have no columns.
@@ -123,8 +120,8 @@ __kernel void finishSeries(int resultIndex, int partialCount, float hostValue, f
                            float requiredShare, __global const MetricSettings* allSettings,
                            __global const PartialSum* partials, __global long* counts, __global float* table,
                            __global TermResult* results) {
-  __local PartialSum scratch[MAX_GROUP];
-  __local float4 valueScratch[MAX_GROUP];
+  __local PartialSum scratch[MaxGroup];
+  __local float4 valueScratch[MaxGroup];
   const int worker = get_local_id(0), workers = get_local_size(0);
   PartialSum total = emptyPartial();
   for (int i = worker; i < partialCount; i += workers) total = mergePartials(total, partials[i]);
@@ -151,7 +148,8 @@ __kernel void scatterPairs(PairBatch batch, __global float4* memory, int resultI
                            __global const MetricSettings* restrict allSettings, __global const float* table,
                            __global const TermResult* results, __global long* gradient, long firstNode) {
   const Pairs pairs = pairsIn(memory, &batch);
-  const int pair = get_global_id(0) / 16, tap = get_global_id(0) / 4 % 4, component = get_global_id(0) % 4;
+  const int pair = get_global_id(0) / ItemsPerSample, tap = get_global_id(0) / 4 % 4,
+            component = get_global_id(0) % 4;
   const int components = KIND == MeasuresDisplacement ? DIM + 1 : DIM;
   if (pair >= pairs.slots * pairs.width || component >= components || pairs.frames[pair] < 0) return;
   const MetricSettings settings = *allSettings;

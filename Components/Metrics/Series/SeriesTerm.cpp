@@ -9,8 +9,6 @@
 namespace warpix {
 namespace {
 
-using Summing = SeriesPasses::Summing;
-
 int64_t samplesPerBatch(const Backend& backend, int slots) {
   const auto fitting =
       static_cast<int64_t>(backend.availableMemory() / 4 / (math::FloatsPerPair * sizeof(float)));
@@ -38,7 +36,7 @@ class SeriesTerm final : public Term {
 
     FrameCovariance covariance(needsEigenvalues_ ? choice_.drawn : 0);
     for (int64_t first = 0; first < set.count; first += batchSamples_) {
-      passes_->measure(set, batchAt(set, first), first == 0 ? Summing::Starts : Summing::Adds);
+      passes_->measure(set, batchAt(set, first), first == 0 ? math::StartsSum : math::AddsToSum);
       if (needsEigenvalues_) covariance.add(passes_->moments(batchAt(set, first)));
     }
     const RankedEigenvalues eigenvalues =
@@ -48,7 +46,7 @@ class SeriesTerm final : public Term {
     if (wanted == Wanted::Value) return;
 
     for (int64_t first = 0; first < set.count; first += batchSamples_) {
-      if (set.count > batchSamples_) passes_->measure(set, batchAt(set, first), Summing::Keeps);
+      if (set.count > batchSamples_) passes_->measure(set, batchAt(set, first), math::KeepsSum);
       passes_->scatter(batchAt(set, first), resultIndex);
     }
     passes_->conclude();

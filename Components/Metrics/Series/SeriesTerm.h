@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Components/Metrics/LaunchMath.h"
 #include "Components/Metrics/SampledTerm.h"
 #include "Components/Metrics/Series/SeriesLevel.h"
 #include "Components/Metrics/Series/SummaryMath.h"
@@ -19,11 +20,9 @@ std::unique_ptr<Term> makeSeriesTerm(Backend& backend, const SeriesMetric& metri
 // The steps of one evaluation, on one back end. On a device only moments() and setMixing() wait.
 class SeriesPasses {
  public:
-  enum class Summing { Starts, Adds, Keeps };
-
   virtual ~SeriesPasses() = default;
 
-  virtual void measure(const math::SampleSet& set, const math::PairBatch& batch, Summing summing) = 0;
+  virtual void measure(const math::SampleSet& set, const math::PairBatch& batch, math::Summing summing) = 0;
   // Of the batch's valid samples: a row per frame of centred products, of which those from the diagonal on
   // count; a row of means; and their number.
   virtual std::vector<float> moments(const math::PairBatch& batch) = 0;

@@ -160,7 +160,8 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
     EXPECT_EQ(findingsOfTests("FeatureKernels.*/OpenCL"), "");
     launched += readText(folder_ / "features_opencl.log");
   }
-  const Words names = kernelNames();
+  Words names = kernelNames();
+  std::erase(names, "scatterThroughWindow");  // takes many samples: see TakesACpuDevicesStepOnTheWaysOfAGpu
   EXPECT_GT(names.size(), 10U);
   for (const std::string& name : names) EXPECT_THAT(launched, HasSubstr("\n" + name + " "));
 }
@@ -197,6 +198,7 @@ TEST_F(Oclgrind, TakesACpuDevicesStepOnTheWaysOfAGpu) {
     EXPECT_GT(largest, 0);
     EXPECT_THAT(stepOn("gpu", dimension), ::testing::Pointwise(::testing::DoubleNear(1e-3 * largest), plain));
   }
+  EXPECT_THAT(readText(folder_ / "elastix_opencl.log"), HasSubstr("\nscatterThroughWindow "));
 }
 
 // Only for the next test.
