@@ -19,14 +19,6 @@ class Kernel {
   Kernel() = default;
   Kernel(cl_program program, cl_device_id device, const char* name);
 
-  // Sets the arguments from the first on.
-  template <class... Args>
-  Kernel& bind(const Args&... args) {
-    [[maybe_unused]] unsigned index = 0;
-    (set(index++, args), ...);
-    return *this;
-  }
-
   // An argument is a Buffer, a pointer to one (or null), anything that deviceBufferOf() takes,
   // LocalMemory, or a plain value.
   template <class Arg>

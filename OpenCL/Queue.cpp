@@ -48,14 +48,6 @@ Range originOf(const Rectangle::Side& side) {
   return {inSlice % side.rowPitch, inSlice / side.rowPitch, side.offset / side.slicePitch};
 }
 
-template <class Call, class Byte>
-cl_int copyRectangle(Call call, cl_command_queue queue, const Buffer& buffer, Byte* host,
-                     const Rectangle& box, cl_event* event) {
-  return call(queue, buffer.handle(), CL_TRUE, originOf(box.inBuffer).data(), originOf(box.onHost).data(),
-              box.size.data(), box.inBuffer.rowPitch, box.inBuffer.slicePitch, box.onHost.rowPitch,
-              box.onHost.slicePitch, host, 0, nullptr, event);
-}
-
 // 0 for empty work.
 cl_uint countAxes(const Range& global, const Range& local) {
   cl_uint axes = 0;
@@ -98,15 +90,16 @@ Queue::~Queue() {
   }
 }
 
-template <class Command>
-void Queue::enqueue(const char* call, std::string_view name, Command command) {
+// Every clEnqueue function begins with the queue, and ends with the events.
+template <class Call>
+void Queue::enqueue(const char* callName, std::string_view name, Call call, auto... arguments) {
   requireDriversAlive();
   cl_event event = nullptr;
-  const cl_int status = command(profile_ ? &event : nullptr);
+  const cl_int status = call(workbench_->queue(), arguments..., 0, nullptr, profile_ ? &event : nullptr);
   Handle<cl_event> owner(event);
   // The next job should find neither a spoilt queue nor spares that fill the device.
   if (status != CL_SUCCESS) sharesWorkbench_ = false;
-  check(status, call, name);
+  check(status, callName, name);
   if (profile_) profile_->add(name, std::move(owner));
 }
 
@@ -138,65 +131,55 @@ void Queue::write(const Buffer& buffer, std::span<const std::byte> bytes, size_t
   requireInside(buffer, offset, bytes.size());
   if (bytes.empty()) return;
   count(uploads_, bytes.size());
-  enqueue("clEnqueueWriteBuffer", "(upload)", [&](cl_event* event) {
-    return clEnqueueWriteBuffer(workbench_->queue(), buffer.handle(), CL_TRUE, offset, bytes.size(),
-                                bytes.data(), 0, nullptr, event);
-  });
+  enqueue("clEnqueueWriteBuffer", "(upload)", clEnqueueWriteBuffer, buffer.handle(), CL_TRUE, offset,
+          bytes.size(), bytes.data());
 }
 
 void Queue::read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset) {
   requireInside(buffer, offset, bytes.size());
   if (bytes.empty()) return;
   count(downloads_, bytes.size());
-  enqueue("clEnqueueReadBuffer", "(download)", [&](cl_event* event) {
-    return clEnqueueReadBuffer(workbench_->queue(), buffer.handle(), CL_TRUE, offset, bytes.size(),
-                               bytes.data(), 0, nullptr, event);
-  });
+  enqueue("clEnqueueReadBuffer", "(download)", clEnqueueReadBuffer, buffer.handle(), CL_TRUE, offset,
+          bytes.size(), bytes.data());
 }
 
-void Queue::write(const Buffer& buffer, const std::byte* host, const Rectangle& rectangle) {
-  if (bytesIn(rectangle) == 0) return;
-  count(uploads_, bytesIn(rectangle));
-  enqueue("clEnqueueWriteBufferRect", "(upload)", [&](cl_event* event) {
-    return copyRectangle(clEnqueueWriteBufferRect, workbench_->queue(), buffer, host, rectangle, event);
-  });
+void Queue::write(const Buffer& buffer, const std::byte* host, const Rectangle& box) {
+  if (bytesIn(box) == 0) return;
+  count(uploads_, bytesIn(box));
+  enqueue("clEnqueueWriteBufferRect", "(upload)", clEnqueueWriteBufferRect, buffer.handle(), CL_TRUE,
+          originOf(box.inBuffer).data(), originOf(box.onHost).data(), box.size.data(), box.inBuffer.rowPitch,
+          box.inBuffer.slicePitch, box.onHost.rowPitch, box.onHost.slicePitch, host);
 }
 
-void Queue::read(const Buffer& buffer, std::byte* host, const Rectangle& rectangle) {
-  if (bytesIn(rectangle) == 0) return;
-  count(downloads_, bytesIn(rectangle));
-  enqueue("clEnqueueReadBufferRect", "(download)", [&](cl_event* event) {
-    return copyRectangle(clEnqueueReadBufferRect, workbench_->queue(), buffer, host, rectangle, event);
-  });
+void Queue::read(const Buffer& buffer, std::byte* host, const Rectangle& box) {
+  if (bytesIn(box) == 0) return;
+  count(downloads_, bytesIn(box));
+  enqueue("clEnqueueReadBufferRect", "(download)", clEnqueueReadBufferRect, buffer.handle(), CL_TRUE,
+          originOf(box.inBuffer).data(), originOf(box.onHost).data(), box.size.data(), box.inBuffer.rowPitch,
+          box.inBuffer.slicePitch, box.onHost.rowPitch, box.onHost.slicePitch, host);
 }
 
 void Queue::copy(const Buffer& from, const Buffer& to) {
   requireInside(to, 0, from.size());
   if (from.size() == 0) return;
-  enqueue("clEnqueueCopyBuffer", "(copy)", [&](cl_event* event) {
-    return clEnqueueCopyBuffer(workbench_->queue(), from.handle(), to.handle(), 0, 0, from.size(), 0, nullptr,
-                               event);
-  });
+  enqueue("clEnqueueCopyBuffer", "(copy)", clEnqueueCopyBuffer, from.handle(), to.handle(), 0, 0,
+          from.size());
 }
 
-void Queue::copy(const Buffer& from, const Buffer& to, const Rectangle& rectangle) {
-  if (bytesIn(rectangle) == 0) return;
-  const Rectangle::Side &source = rectangle.onHost, &target = rectangle.inBuffer;
-  enqueue("clEnqueueCopyBufferRect", "(copy)", [&](cl_event* event) {
-    return clEnqueueCopyBufferRect(workbench_->queue(), from.handle(), to.handle(), originOf(source).data(),
-                                   originOf(target).data(), rectangle.size.data(), source.rowPitch,
-                                   source.slicePitch, target.rowPitch, target.slicePitch, 0, nullptr, event);
-  });
+void Queue::copy(const Buffer& from, const Buffer& to, const Rectangle& box) {
+  if (bytesIn(box) == 0) return;
+  const Rectangle::Side &source = box.onHost, &target = box.inBuffer;
+  enqueue("clEnqueueCopyBufferRect", "(copy)", clEnqueueCopyBufferRect, from.handle(), to.handle(),
+          originOf(source).data(), originOf(target).data(), box.size.data(), source.rowPitch,
+          source.slicePitch, target.rowPitch, target.slicePitch);
 }
 
 void Queue::zero(const Buffer& buffer) {
   if (buffer.size() == 0) return;
   const cl_uint pattern = 0;
   const size_t patternSize = buffer.size() % sizeof(pattern) == 0 ? sizeof(pattern) : 1;
-  enqueue("clEnqueueFillBuffer", "(zero)", [&](cl_event* event) {
-    return clEnqueueFillBuffer(workbench_->queue(), buffer.handle(), &pattern, patternSize, 0, buffer.size(),
-                               0, nullptr, event);
-  });
+  enqueue("clEnqueueFillBuffer", "(zero)", clEnqueueFillBuffer, buffer.handle(), &pattern, patternSize, 0,
+          buffer.size());
 }
 
 Kernel Queue::kernel(const ProgramSource& source, const char* name) {
@@ -219,17 +202,13 @@ void Queue::launch(const Kernel& kernel, Range global, Range local) {
     local[axis] = std::max<size_t>(local[axis], 1);
     global[axis] = (global[axis] + local[axis] - 1) / local[axis] * local[axis];
   }
-  enqueue("clEnqueueNDRangeKernel", kernel.name_, [&](cl_event* event) {
-    return clEnqueueNDRangeKernel(workbench_->queue(), kernel.handle_.get(), axes, nullptr, global.data(),
-                                  hasGroups ? local.data() : nullptr, 0, nullptr, event);
-  });
+  enqueue("clEnqueueNDRangeKernel", kernel.name_, clEnqueueNDRangeKernel, kernel.handle_.get(), axes, nullptr,
+          global.data(), hasGroups ? local.data() : nullptr);
 }
 
 std::map<std::string, double> Queue::takeMilliseconds() {
   return profile_ ? profile_->takeMilliseconds() : std::map<std::string, double>{};
 }
-
-void Queue::flush() { check(clFlush(workbench_->queue()), "clFlush"); }
 
 void Queue::finish() {
   requireDriversAlive();

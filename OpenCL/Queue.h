@@ -55,12 +55,12 @@ class Queue {
   // These four wait, so the host memory is free for other use on return.
   void write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset = 0);
   void read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset = 0);
-  void write(const Buffer& buffer, const std::byte* host, const Rectangle& rectangle);
-  void read(const Buffer& buffer, std::byte* host, const Rectangle& rectangle);
+  void write(const Buffer& buffer, const std::byte* host, const Rectangle& box);
+  void read(const Buffer& buffer, std::byte* host, const Rectangle& box);
   void zero(const Buffer& buffer);
   void copy(const Buffer& from, const Buffer& to);
   // As write(), with `from` in the host's place.
-  void copy(const Buffer& from, const Buffer& to, const Rectangle& rectangle);
+  void copy(const Buffer& from, const Buffer& to, const Rectangle& box);
 
   const Traffic& uploads() const { return uploads_; }
   const Traffic& downloads() const { return downloads_; }
@@ -74,15 +74,14 @@ class Queue {
   // axis, before a used axis, or on an axis where `local` is above 1.
   void launch(const Kernel& kernel, Range global, Range local);
 
-  void flush();
   void finish();
 
   // For benchmarks: the device time of each kernel since the last call. Empty without WARPIX_KERNEL_TIMES=1.
   std::map<std::string, double> takeMilliseconds();
 
  private:
-  template <class Command>
-  void enqueue(const char* call, std::string_view name, Command command);
+  template <class Call>
+  void enqueue(const char* callName, std::string_view name, Call call, auto... arguments);
 
   std::shared_ptr<Context> context_;
   std::shared_ptr<Logger> logger_;

@@ -45,27 +45,24 @@ WX_INLINE float fixedPointUnit(float largestSum) {
 
 // Defines `Type name(Type own, __local Type* scratch)`, which gives every work-item the merged values
 // of its group, and nameOfFirst(count, ...) for those of its first work-items. `scratch` has an entry for
-// each.
-#define DEFINE_GROUP_REDUCTION(name, Type, merge)                            \
-  WX_INLINE Type name##OfFirst(int count, Type own, __local Type* scratch) { \
-    const int item = get_local_id(0);                                        \
-    if (item < count) scratch[item] = own;                                   \
-    barrier(CLK_LOCAL_MEM_FENCE);                                            \
-    MERGE_ENTRIES(scratch, count, item, merge)                               \
-    const Type total = scratch[0];                                           \
-    barrier(CLK_LOCAL_MEM_FENCE);                                            \
-    return total;                                                            \
-  }                                                                          \
-  WX_INLINE Type name(Type own, __local Type* scratch) {                     \
-    return name##OfFirst(get_local_size(0), own, scratch);                   \
+// each. nameOfAll(values, count, neutral, scratch) merges an array.
+#define DEFINE_GROUP_REDUCTION(name, Type, merge)                                                       \
+  WX_INLINE Type name##OfFirst(int count, Type own, __local Type* scratch) {                            \
+    const int item = get_local_id(0);                                                                   \
+    if (item < count) scratch[item] = own;                                                              \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                       \
+    MERGE_ENTRIES(scratch, count, item, merge)                                                          \
+    const Type total = scratch[0];                                                                      \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                       \
+    return total;                                                                                       \
+  }                                                                                                     \
+  WX_INLINE Type name(Type own, __local Type* scratch) {                                                \
+    return name##OfFirst(get_local_size(0), own, scratch);                                              \
+  }                                                                                                     \
+  WX_INLINE Type name##OfAll(__global const Type* values, int count, Type own, __local Type* scratch) { \
+    for (int i = get_local_id(0); i < count; i += get_local_size(0)) own = merge(own, values[i]);       \
+    return name(own, scratch);                                                                          \
   }
 
 #define PLUS(a, b) ((a) + (b))
 DEFINE_GROUP_REDUCTION(groupSum, float4, PLUS)
-
-// The whole group calls this.
-WX_INLINE float4 sumOfAll(__global const float4* values, int count, __local float4* scratch) {
-  float4 own = splat(0.0f);
-  for (int i = get_local_id(0); i < count; i += get_local_size(0)) own += values[i];
-  return groupSum(own, scratch);
-}

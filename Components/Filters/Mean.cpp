@@ -1,7 +1,5 @@
 #include "Components/Filters/Mean.h"
 
-#include <cmath>
-
 #include "Common/Base/HostMemory.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"

@@ -2,22 +2,19 @@
 
 // What the loops over planes share, on a device and natively.
 
-#include <optional>
-
 #include "Common/Compute/Launch.h"
 #include "Components/Filters/Planes.h"
 
 namespace warpix {
 
 inline opencl::ProgramSource programFor(PixelType sumType, std::vector<std::string> files) {
-  files.insert(files.begin(), "Components/Filters/PlaneTypes.cl");
   return programWith(std::move(files),
                      {{"SUM_IS_REAL", !isInteger(sumType)}, {"SUM_BYTES", bytesOf(sumType)}});
 }
 
 inline opencl::ProgramSource planeProgram(PixelType sumType) {
-  return programFor(sumType, {"Components/Filters/Planes.cl", "Components/Filters/Mean.cl",
-                              "Components/Filters/Stencil.cl"});
+  return programFor(sumType, {"Components/Filters/PlaneTypes.cl", "Components/Filters/Planes.cl",
+                              "Components/Filters/Mean.cl", "Components/Filters/Stencil.cl"});
 }
 
 // Calls visitor(T{}) for one of the `Types`.

@@ -145,7 +145,8 @@ Planes applySmall(Backend& backend, const Planes& planes, const Stencil& flipped
   const Index& window = flipped.size;
   const int run = window[2] <= 5 ? 32 : 64;
   const int rows = planes.size[1] == 1 ? 1 : window[2] * bytesOf(planes.type) <= 44 ? 8 : 4;
-  opencl::ProgramSource program = programFor(planes.type, {"Components/Filters/SmallStencil.cl"});
+  opencl::ProgramSource program =
+      programFor(planes.type, {"Components/Filters/PlaneTypes.cl", "Components/Filters/SmallStencil.cl"});
   program.defines.insert({{"WIDTH", std::to_string(window[0])},
                           {"HEIGHT", std::to_string(window[1])},
                           {"DEPTH", std::to_string(window[2])},

@@ -6,9 +6,9 @@ namespace warpix {
 
 Metric bendingEnergyPenalty(const ComponentKeys& /*keys*/) {
   const auto makeTerm = [](const TermInputs& inputs) {
-    const SampledMetric metric{.header = "Components/Metrics/BendingMath.h",
-                               .native = nativeFormulasOf<math::Bending>(),
-                               .bends = true};
+    SampledMetric metric{"Components/Metrics/BendingMath.h", nativeFormulasOf<math::MeanValue>()};
+    metric.settings.factor = 1;
+    metric.bends = true;
     return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   };
   return {makeTerm, true};

@@ -2,7 +2,7 @@
 
 // The mean squared second derivative of the whole transform, along the world's axes.
 
-#include "Components/Metrics/MetricMath.h"
+#include "Components/Metrics/MeanValueMath.h"
 
 WX_BEGIN_MATH
 
@@ -53,20 +53,4 @@ WX_INLINE Jet initialJet(const TermSetup* setup, const TermData* data, int dim, 
   return setup->composes ? shift : straight;
 }
 
-WX_BEGIN_FORMULAS(Bending)
-
-WX_INLINE void addSample(WX_UNUSED const MetricSettings* settings, const Sample* sample, float4* sums) {
-  sums[0] += makeFloat4(sample->moving, 0.0f, 0.0f, 0.0f);
-}
-
-WX_INLINE Finished finish(WX_UNUSED const MetricSettings* settings, const Finishing* work) {
-  return finishMeanOfSquares(work, 1.0f);
-}
-
-WX_INLINE float sampleWeight(WX_UNUSED const MetricSettings* settings, WX_TABLE const float* table,
-                             WX_UNUSED const Sample* sample) {
-  return table[0];
-}
-
-WX_END_FORMULAS
 WX_END_MATH

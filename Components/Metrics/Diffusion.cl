@@ -19,6 +19,6 @@ __kernel void measureDiffusion(DiffusionSettings settings, __global const float4
 __kernel void finishDiffusion(int resultIndex, DiffusionSettings settings, int groups,
                               __global const float4* sums, __global TermResult* results) {
   __local float4 scratch[MaxGroup];
-  const float4 total = sumOfAll(sums, groups, scratch);
+  const float4 total = groupSumOfAll(sums, groups, splat(0.0f), scratch);
   if (get_local_id(0) == 0) results[resultIndex] = diffusionResult(&settings, total);
 }

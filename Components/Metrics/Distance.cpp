@@ -2,8 +2,8 @@
 // gives each sample its displacement T(x) - x, so they share the way there and back with the image metrics.
 
 #include "Common/Compute/Frames.h"
-#include "Components/Metrics/DistanceMath.h"
 #include "Components/Metrics/MeanSquaresMath.h"
+#include "Components/Metrics/MeanValueMath.h"
 #include "Components/Metrics/Metric.h"
 #include "Components/Metrics/SampledTerm.h"
 
@@ -51,7 +51,9 @@ std::unique_ptr<Term> makePointTerm(const TermInputs& inputs) {
   LevelSetup setup = displacementSetup(inputs.setup, origin);
   setup.pointPairs = inputs.backend.upload(pairs);
   setup.geometry.requiredShare = math::NeedsNoSample;
-  const SampledMetric metric{"Components/Metrics/DistanceMath.h", nativeFormulasOf<math::MeanDistance>()};
+  SampledMetric metric{"Components/Metrics/MeanValueMath.h", nativeFormulasOf<math::MeanValue>()};
+  metric.settings.factor = 1;
+  metric.settings.isUnsquared = 1;
   return std::make_unique<PairedTerm>(makeSampledTerm(inputs.backend, metric, setup, inputs.buffers),
                                       std::ssize(pairs));
 }

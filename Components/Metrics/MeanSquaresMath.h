@@ -11,7 +11,7 @@ WX_INLINE void addSample(WX_UNUSED const MetricSettings* settings, const Sample*
 }
 
 WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work) {
-  Finished finished = finishMeanOfSquares(work, settings->factor);
+  Finished finished = finishMean(work, settings->factor, 2.0f);
   finished.largestWeight *= sqrt(lane(work->total.sums[0], 0));
   return finished;
 }

@@ -16,8 +16,9 @@ typedef struct {
   float fixedMean, movingMean;
   float factor;
   float label;
-  int needsLabel;  // a value is in the foreground only if it is the label
-  int padding[3];
+  int needsLabel;   // a value is in the foreground only if it is the label
+  int isUnsquared;  // the moving values are distances, and not sums of squares
+  int padding[2];
 } MetricSettings;
 
 // Every table has room for this many floats, beyond the histogram's cells and three for each of its rows and
@@ -68,11 +69,11 @@ WX_INLINE float4 watchForNan(const Sample* sample) {
   return makeFloat4(0.0f * (sample->fixed + sample->moving), 0.0f, 0.0f, 0.0f);
 }
 
-// For a metric that is `factor` times the mean of the first sum, a sum of squares.
-WX_INLINE Finished finishMeanOfSquares(const Finishing* work, float factor) {
+// For a metric that is `factor` times the mean of the first sum, whose terms are of this `power`.
+WX_INLINE Finished finishMean(const Finishing* work, float factor, float power) {
   const float scale = factor * perValidSample(&work->total);
-  if (work->worker == 0) work->table[0] = 2.0f * scale;
-  const Finished finished = {work->worker == 0 ? scale * lane(work->total.sums[0], 0) : 0.0f, 2.0f * scale};
+  if (work->worker == 0) work->table[0] = power * scale;
+  const Finished finished = {work->worker == 0 ? scale * lane(work->total.sums[0], 0) : 0.0f, power * scale};
   return finished;
 }
 

@@ -7,12 +7,7 @@
 
 DEFINE_GROUP_REDUCTION(groupRigiditySums, RigiditySums, addRigiditySums)
 
-WX_INLINE RigiditySums totalOfGroups(__global const RigiditySums* sums, int groups,
-                                     __local RigiditySums* scratch) {
-  RigiditySums own = {splat(0.0f), splat(0.0f)};
-  for (int i = get_local_id(0); i < groups; i += get_local_size(0)) own = addRigiditySums(own, sums[i]);
-  return groupRigiditySums(own, scratch);
-}
+#define NO_SUMS ((RigiditySums){splat(0.0f), splat(0.0f)})
 
 // Keeps a node's gradient below 2^61. A corner of the grid counts a force up to eight times.
 WX_INLINE float gradientUnit(const RigiditySettings* settings, const RigiditySums* total) {
@@ -27,7 +22,7 @@ __kernel void measureRigidity(RigiditySettings settings, int nodeCount, __global
                               __global RigiditySums* sums) {
   __local RigiditySums scratch[MaxGroup];
   const RigidityData data = {nodes, fixedRigidity, movingRigidity, forces};
-  RigiditySums own = {splat(0.0f), splat(0.0f)};
+  RigiditySums own = NO_SUMS;
   for (int node = get_global_id(0); node < nodeCount; node += get_global_size(0))
     own = addRigiditySums(own, measureRun(&settings, &data, DIM, nodeAt(settings.grid.layout.size, node), 1));
   own = groupRigiditySums(own, scratch);
@@ -39,7 +34,7 @@ __kernel void gatherRigidity(RigiditySettings settings, int nodeCount, __global 
                              long firstNode, __global float4* squares) {
   __local RigiditySums scratch[MaxGroup];
   __local float4 squareScratch[MaxGroup];
-  const RigiditySums total = totalOfGroups(sums, get_num_groups(0), scratch);
+  const RigiditySums total = groupRigiditySumsOfAll(sums, get_num_groups(0), NO_SUMS, scratch);
   const float4 factors = gradientFactors(&settings, &total);
   const float unit = gradientUnit(&settings, &total);
   float4 own = splat(0.0f);
@@ -57,8 +52,8 @@ __kernel void finishRigidity(int resultIndex, RigiditySettings settings, int gro
                              __global TermResult* results) {
   __local RigiditySums scratch[MaxGroup];
   __local float4 squareScratch[MaxGroup];
-  const RigiditySums total = totalOfGroups(sums, groups, scratch);
-  const float4 own = sumOfAll(squares, groups, squareScratch);
+  const RigiditySums total = groupRigiditySumsOfAll(sums, groups, NO_SUMS, scratch);
+  const float4 own = groupSumOfAll(squares, groups, splat(0.0f), squareScratch);
   if (get_local_id(0) == 0)
     results[resultIndex] = rigidityResult(&settings, &total, own, gradientUnit(&settings, &total));
 }

@@ -18,7 +18,7 @@ __kernel void takeRegularStep(int slot, int lastSlot, long nodeCount, RegularRul
                               __global const float4* sums, __global RegularState* states,
                               __global float4* parameters) {
   __local float4 scratch[MaxGroup];
-  const float4 total = sumOfAll(sums, get_num_groups(0), scratch);
+  const float4 total = groupSumOfAll(sums, get_num_groups(0), splat(0.0f), scratch);
   if (stepStates[slot].isStopped) return;
 
   const RegularState state = nextRegularState(&rule, lastSlot >= 0 ? states + lastSlot : 0, total);

@@ -163,7 +163,7 @@ TEST(DeviceSignals, OnlyKernelsMayDivideByZero) {
   const Buffer values = backend.upload(std::vector{7, 0});
   opencl::Kernel kernel = backend.queue()->kernel(
       {.text = "__kernel void divide(__global int* x) { x[1] = x[0] / x[1]; }"}, "divide");
-  backend.queue()->launch(kernel.bind(values), {1}, {1});
+  backend.queue()->launch(kernel.set(0, values), {1}, {1});
   EXPECT_EQ(backend.download<int>(values, 1)[0], 7);
   EXPECT_EXIT(std::raise(SIGFPE), ::testing::ExitedWithCode(42), "");
 }

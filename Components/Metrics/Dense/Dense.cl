@@ -2,6 +2,7 @@
 
 #include "Common/Compute/GridItems.cl"
 #include "Common/Compute/Sums.cl"
+#include "Components/Metrics/Dense/DenseMath.h"
 #include "Components/Metrics/Dense/GatherMath.h"
 #include "Components/Metrics/TermMath.h"
 
@@ -73,10 +74,7 @@ __kernel void gatherForces(Gathering plan, DenseSettings settings, int nodeCount
 __kernel void finishDensely(int resultIndex, float unit, float requiredShare, int partialCount,
                             __global const PartialSum* partials, __global TermResult* results) {
   __local PartialSum scratch[MaxGroup];
-  PartialSum total = emptyPartial();
-  for (int i = get_local_id(0); i < partialCount; i += get_local_size(0))
-    total = mergePartials(total, partials[i]);
-  total = groupPartial(total, scratch);
+  const PartialSum total = groupPartialOfAll(partials, partialCount, emptyPartial(), scratch);
   if (get_local_id(0) == 0)
     results[resultIndex] =
         denseResult(&total, requiredShare, unit > 0.0f ? unit : results[resultIndex].gradientUnit);

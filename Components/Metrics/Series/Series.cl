@@ -123,9 +123,7 @@ __kernel void finishSeries(int resultIndex, int partialCount, float hostValue, f
   __local PartialSum scratch[MaxGroup];
   __local float4 valueScratch[MaxGroup];
   const int worker = get_local_id(0), workers = get_local_size(0);
-  PartialSum total = emptyPartial();
-  for (int i = worker; i < partialCount; i += workers) total = mergePartials(total, partials[i]);
-  total = groupPartial(total, scratch);
+  const PartialSum total = groupPartialOfAll(partials, partialCount, emptyPartial(), scratch);
 
   const MetricSettings settings = *allSettings;
   const Finishing work = {total, counts, table, worker, workers};

@@ -5,16 +5,15 @@
 
 #include "Common/Base/Parallel.h"
 #include "Components/Filters/Conversion.h"
+#include "Components/Metrics/MeanValueMath.h"
 #include "Components/Metrics/Metric.h"
-#include "Components/Metrics/Series/MeanMath.h"
 #include "Components/Metrics/Series/SeriesTerm.h"
 
 namespace warpix {
 namespace {
 
 SeriesMetric meanOfSummaries(int kind, double factor) {
-  SeriesMetric metric{{"Components/Metrics/Series/MeanMath.h", nativeFormulasOf<math::MeanOfSummaries>()},
-                      kind};
+  SeriesMetric metric{{"Components/Metrics/MeanValueMath.h", nativeFormulasOf<math::MeanValue>()}, kind};
   metric.formulas.settings.factor = static_cast<float>(factor);
   return metric;
 }

@@ -86,7 +86,8 @@ TEST(Backend, BuffersAreKernelArguments) {
       .text = "__kernel void add(__global int* x, __global int* absent, int n) { x[0] += absent ? 0 : n; }"};
   Backend& backend = openclBackend();
   const Buffer buffer = backend.upload(std::vector{40});
-  backend.queue()->launch(backend.queue()->kernel(source, "add").bind(buffer, Buffer(), 2), {1}, {1});
+  backend.queue()->launch(backend.queue()->kernel(source, "add").set(0, buffer).set(1, Buffer()).set(2, 2),
+                          {1}, {1});
   EXPECT_THAT(backend.download<int>(buffer, 1), ElementsAre(42));
 }
 

@@ -196,7 +196,7 @@ TEST_F(DeviceChoice, DeviceWithoutDoublesIsUsedAndNoted) {
   ASSERT_NE(backend.queue(), nullptr);
   const opencl::ProgramSource source{.text = "__kernel void k(__global int* x) { *x = WX_INT64_ATOMICS; }"};
   const Buffer buffer = backend.upload(std::vector{7});
-  backend.queue()->launch(backend.queue()->kernel(source, "k").bind(buffer), {1}, {1});
+  backend.queue()->launch(backend.queue()->kernel(source, "k").set(0, buffer), {1}, {1});
   EXPECT_THAT(backend.download<int>(buffer, 1), ElementsAre(0));
   EXPECT_THAT(logText(), HasSubstr("no double support"));
   EXPECT_THAT(openclLogText(), HasSubstr("Has double support: No"));

@@ -208,7 +208,7 @@ TEST(PlantedFaults, DISABLED_RaceAndStrayWrite) {
           "__kernel void faulty(__global int* x) { x[0] = get_global_id(0); x[get_global_id(0) + 1] = 1; }"};
   Backend& backend = openclBackend();
   const Buffer buffer = backend.zeros(2 * sizeof(int));
-  backend.queue()->launch(backend.queue()->kernel(source, "faulty").bind(buffer), {2}, {2});
+  backend.queue()->launch(backend.queue()->kernel(source, "faulty").set(0, buffer), {2}, {2});
   EXPECT_EQ(backend.download<int>(buffer, 2)[1], 1);
 }
 

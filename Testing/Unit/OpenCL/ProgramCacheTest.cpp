@@ -33,7 +33,7 @@ std::string runWithCache(const fs::path& cache, int answer = 42,
   const ProgramSource source{.defines = {{"ANSWER", std::to_string(answer)}},
                              .text = "__kernel void put(__global int* x) { *x = ANSWER; }"};
   const Buffer buffer = queue.allocate(sizeof(int));
-  queue.launch(queue.kernel(source, "put").bind(buffer), {1}, {1});
+  queue.launch(queue.kernel(source, "put").set(0, buffer), {1}, {1});
   int value = 0;
   queue.read(buffer, std::as_writable_bytes(std::span(&value, 1)));
   EXPECT_EQ(value, answer);

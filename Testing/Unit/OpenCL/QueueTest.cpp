@@ -60,7 +60,7 @@ class OpenCLQueue : public ::testing::Test {
 
 TEST_F(OpenCLQueue, RoundsWorkUpToWholeGroups) {
   Kernel kernel = queue.kernel(probes(), "sizes");
-  kernel.bind(out);
+  kernel.set(0, out);
   EXPECT_THAT(run(kernel, {9}, {4}), ElementsAre(12, 1, 1, 1));
   EXPECT_THAT(run(kernel, {8}, {4, 1, 1}), ElementsAre(8, 1, 1, 1));
   EXPECT_THAT(run(kernel, {5, 3, 7}, {4, 2}), ElementsAre(8, 4, 7, 3));
@@ -69,7 +69,7 @@ TEST_F(OpenCLQueue, RoundsWorkUpToWholeGroups) {
 
 TEST_F(OpenCLQueue, SkipsEmptyWork) {
   Kernel kernel = queue.kernel(probes(), "sizes");
-  kernel.bind(out);
+  kernel.set(0, out);
   EXPECT_THAT(run(kernel, {0}, {1}), ElementsAre(0, 0, 0, 0));
   EXPECT_THAT(run(kernel, {4, 0, 4}, {4}), ElementsAre(0, 0, 0, 0));
   EXPECT_THAT(run(kernel, {4, 0}, {4, 2}), ElementsAre(0, 0, 0, 0));
@@ -81,7 +81,11 @@ TEST_F(OpenCLQueue, PassesEveryKindOfArgument) {
     float b;
   };
   Kernel kernel = queue.kernel(probes(), "echo");
-  kernel.bind(&out, nullptr, LocalMemory{2 * sizeof(int)}, Pair{10, 5.0F}, int64_t{3} << 32);
+  kernel.set(0, &out)
+      .set(1, nullptr)
+      .set(2, LocalMemory{2 * sizeof(int)})
+      .set(3, Pair{10, 5.0F})
+      .set(4, int64_t{3} << 32);
   EXPECT_THAT(run(kernel, {2}, {2}), ElementsAre(1, 11, 5, 3));
   EXPECT_THAT(run(kernel.set(3, Pair{20, 6.0F}), {2}, {2}), ElementsAre(1, 21, 6, 3));
   EXPECT_GE(kernel.maxGroupSize(), 2U);
@@ -90,7 +94,7 @@ TEST_F(OpenCLQueue, PassesEveryKindOfArgument) {
 
 TEST_F(OpenCLQueue, DefinesDescribeTheDevice) {
   const DeviceInfo& device = queue.device();
-  EXPECT_THAT(run(queue.kernel(probes(), "defines").bind(out), {1}, {1}),
+  EXPECT_THAT(run(queue.kernel(probes(), "defines").set(0, out), {1}, {1}),
               ElementsAre(42, device.isGpu, device.hasInt64Atomics, 120));
 }
 
@@ -98,7 +102,7 @@ TEST_F(OpenCLQueue, NamesTheCallTheKernelAndTheStatus) {
   EXPECT_THAT(
       [&] { queue.kernel(probes(), "absent"); },
       ThrowsMessage<Error>(HasSubstr("clCreateKernel for absent returned CL_INVALID_KERNEL_NAME (-46)")));
-  EXPECT_THAT([&] { queue.kernel(probes(), "sizes").bind(out, 1); },
+  EXPECT_THAT([&] { queue.kernel(probes(), "sizes").set(0, out).set(1, 1); },
               ThrowsMessage<Error>(HasSubstr("argument 1 of sizes returned CL_INVALID_ARG_INDEX")));
 }
 
@@ -129,7 +133,7 @@ TEST_F(OpenCLQueue, TimesKernelsOnlyOnRequest) {
   const auto launchThrice = [&] {
     Queue timed = makeQueue();
     Kernel kernel = timed.kernel(probes(), "defines");
-    for (int i = 0; i < 3; ++i) timed.launch(kernel.bind(out), {1}, {1});
+    for (int i = 0; i < 3; ++i) timed.launch(kernel.set(0, out), {1}, {1});
     timed.zero(out);
   };
   testing::ScopedEnvironment environment;

@@ -1,21 +1,18 @@
 #pragma once
 
-// The mean of the samples' moving values, which readDistance() has filled.
+// The mean of what a measurement leaves as the moving value: an energy, a distance, or a series' summary.
 
 #include "Components/Metrics/MetricMath.h"
 
 WX_BEGIN_MATH
-WX_BEGIN_FORMULAS(MeanDistance)
+WX_BEGIN_FORMULAS(MeanValue)
 
 WX_INLINE void addSample(WX_UNUSED const MetricSettings* settings, const Sample* sample, float4* sums) {
   sums[0] += makeFloat4(sample->moving, 0.0f, 0.0f, 0.0f);
 }
 
-WX_INLINE Finished finish(WX_UNUSED const MetricSettings* settings, const Finishing* work) {
-  const float perSample = perValidSample(&work->total);
-  if (work->worker == 0) work->table[0] = perSample;
-  const Finished finished = {work->worker == 0 ? perSample * lane(work->total.sums[0], 0) : 0.0f, perSample};
-  return finished;
+WX_INLINE Finished finish(const MetricSettings* settings, const Finishing* work) {
+  return finishMean(work, settings->factor, settings->isUnsquared ? 1.0f : 2.0f);
 }
 
 WX_INLINE float sampleWeight(WX_UNUSED const MetricSettings* settings, WX_TABLE const float* table,
