@@ -2,20 +2,11 @@
 
 #include <algorithm>
 
-#include "Common/Base/Words.h"
-#include "Common/Parameters/ParameterMap.h"
-
 namespace warpix {
 
-std::vector<ListedKey> keysIn(std::string_view list) {
-  std::vector<ListedKey> keys;
-  Words words(list);
-  for (std::string_view word = words.next(); !word.empty(); word = words.next()) {
-    const size_t equals = std::min(word.find('='), word.size());
-    keys.push_back(
-        {std::string(word.substr(0, equals)), std::string(word.substr(std::min(equals + 1, word.size())))});
-  }
-  return keys;
+std::string chosenName(const ParameterMap& keys, std::string_view kind, int position) {
+  return keys.find<std::string>(kind, position)
+      .value_or(std::ranges::find(catalogue(), kind, &KindInfo::key)->fallback);
 }
 
 std::vector<ComponentInfo> chosenComponents(const ParameterMap& keys, const KindInfo& kind) {

@@ -1,4 +1,4 @@
-// The one list of components and their keys.
+// The one list of components. Keys/KeyLists.cpp has their keys.
 
 #include "Components/Factory/Factory.h"
 
@@ -15,8 +15,10 @@ struct Kind {
   struct Entry {
     std::string name;
     Maker make;
-    KeyList keys{};
     Needs needs = Needs::Nothing;
+    std::string sameAs{};  // the component whose keys it has, if it is only another name
+
+    const std::string& owner() const { return sameAs.empty() ? name : sameAs; }
   };
 
   KindInfo info;
@@ -24,7 +26,9 @@ struct Kind {
 
   KindInfo described() const {
     KindInfo whole = info;
-    for (const Entry& entry : entries) whole.components.push_back({entry.name, entry.keys, entry.needs});
+    whole.sharedKeys = keysOf(info.key);
+    for (const Entry& entry : entries)
+      whole.components.push_back({entry.name, keysOf(entry.owner()), entry.needs});
     return whole;
   }
 };
@@ -36,125 +40,81 @@ const auto& registrations() {
   static const Kind<RegistrationKind> kind{
       {.key = "Registration",
        .fallback = "MultiResolutionRegistration",
-       .sharedKeys = "NumberOfResolutions=3 FixedImageDimension MovingImageDimension "
-                     "FixedInternalImagePixelType=float MovingInternalImagePixelType=float "
-                     "UseDirectionCosines=true RandomSeed=121212 PrintErrorMessages=true OpenCLDeviceType "
-                     "OpenCLDeviceID ErodeMask=true ErodeFixedMask ErodeMovingMask "
-                     "WriteFinalTransformParameters=true WriteTransformParametersEachResolution=false "
-                     "WriteTransformParametersEachIteration=false WriteIterationInfo=true "
-                     "OutputTransformParameterFileFormat ITKTransformOutputFileNameExtension "
-                     "WriteITKCompositeTransform=false",
        .missing = "MultiResolutionRegistrationWithFeatures"},
       {
           {"MultiResolutionRegistration", RegistrationKind::SingleMetric},
-          {"MultiMetricMultiResolutionRegistration", RegistrationKind::MultiMetric,
-           "Metric0Weight UseRelativeWeights=false Metric0RelativeWeight Metric0Use"},
+          {"MultiMetricMultiResolutionRegistration", RegistrationKind::MultiMetric},
       }};
   return kind;
 }
 
 Kind<decltype(&genericPyramid)> pyramids(Side side) {
   const std::string own = nameOf(side);
-  const KeyList generic = fmt::format(
-      "ImagePyramidRescaleSchedule {0}ImagePyramidRescaleSchedule ImagePyramidSmoothingSchedule "
-      "{0}ImagePyramidSmoothingSchedule ImagePyramidUseShrinkImageFilter=false",
-      own);
-  return {{.key = own + "ImagePyramid",
-           .fallback = own + "SmoothingImagePyramid",
-           .sharedKeys = fmt::format("ImagePyramidSchedule {0}ImagePyramidSchedule {0}ImagePyramid0Schedule "
-                                     "WritePyramidImagesAfterEachResolution=false "
-                                     "OpenCL{0}GenericImagePyramidUseOpenCL=true",
-                                     own),
-           .missing = ""},
+  return {{.key = own + "ImagePyramid", .fallback = own + "SmoothingImagePyramid"},
           {
               {own + "SmoothingImagePyramid", smoothingPyramid},
               {own + "RecursiveImagePyramid", recursivePyramid},
               {own + "ShrinkingImagePyramid", shrinkingPyramid},
-              {own + "GenericImagePyramid", genericPyramid, generic},
-              {"OpenCL" + own + "GenericImagePyramid", genericPyramid, generic},
+              {own + "GenericImagePyramid", genericPyramid},
+              {.name = "OpenCL" + own + "GenericImagePyramid",
+               .make = genericPyramid,
+               .sameAs = own + "GenericImagePyramid"},
           }};
 }
 
 const auto& samplers() {
-  static const KeyList random = "NumberOfSpatialSamples=5000";
-  static const KeyList coordinates =
-      random + " FixedImageBSplineInterpolationOrder=1 UseRandomSampleRegion=false SampleRegionSize";
   static const KindOf<SamplerSettings> kind{
-      {.key = "ImageSampler", .fallback = "Random", .sharedKeys = "", .missing = ""},
+      {.key = "ImageSampler", .fallback = "Random"},
       {
-          {"Random", randomSampler, random},
-          {"RandomCoordinate", randomCoordinateSampler, coordinates},
+          {"Random", randomSampler},
+          {"RandomCoordinate", randomCoordinateSampler},
           // A metric gives its sampler one image and one mask, so there is no overlap to find.
-          {"MultiInputRandomCoordinate", randomCoordinateSampler, coordinates},
-          {"RandomSparseMask", randomSparseMaskSampler, random},
-          {"Grid", gridSampler, "SampleGridSpacing=2"},
+          {.name = "MultiInputRandomCoordinate",
+           .make = randomCoordinateSampler,
+           .sameAs = "RandomCoordinate"},
+          {"RandomSparseMask", randomSparseMaskSampler},
+          {"Grid", gridSampler},
           {"Full", fullSampler},
       }};
   return kind;
 }
 
 const auto& interpolators() {
-  static const KeyList order = "BSplineInterpolationOrder=1";
   static const KindOf<Interpolator> kind{
-      {.key = "Interpolator",
-       .fallback = "BSplineInterpolator",
-       .sharedKeys = "",
-       .missing = "RayCastInterpolator"},
+      {.key = "Interpolator", .fallback = "BSplineInterpolator", .missing = "RayCastInterpolator"},
       {
           {"NearestNeighborInterpolator", nearestInterpolator},
           {"LinearInterpolator", linearInterpolator},
-          {"BSplineInterpolator", bsplineInterpolator, order},
-          {"BSplineInterpolatorFloat", bsplineInterpolator, order},
-          {"ReducedDimensionBSplineInterpolator", reducedDimensionInterpolator, order},
+          {"BSplineInterpolator", bsplineInterpolator},
+          {.name = "BSplineInterpolatorFloat", .make = bsplineInterpolator, .sameAs = "BSplineInterpolator"},
+          {"ReducedDimensionBSplineInterpolator", reducedDimensionInterpolator},
       }};
   return kind;
 }
 
 const auto& metrics() {
-  static const KeyList histogram =
-      "NumberOfHistogramBins=32 NumberOfFixedHistogramBins NumberOfMovingHistogramBins "
-      "FixedKernelBSplineOrder=0 MovingKernelBSplineOrder=3 FixedLimitRangeRatio=0.01 "
-      "MovingLimitRangeRatio=0.01";
-  static const KeyList groupwise = "UseZeroAverageDisplacementConstraint SubtractMean=true";
   static const KindOf<Metric> kind{
       {.key = "Metric",
-       .fallback = "",
-       .sharedKeys = "CheckNumberOfSamples=true RequiredRatioOfValidSamples=0.25 MovingImageDerivativeScales "
-                     "ScaleGradientWithRespectToMovingImageOrientation=false ShowExactMetricValue=false "
-                     "ExactMetricSampleGridSpacing=1 ExactMetricEveryXIterations=1",
        .missing = "KNNGraphAlphaMutualInformation NormalizedGradientCorrelation GradientDifference "
                   "PatternIntensity StatisticalShapePenalty MissingStructurePenalty PolydataDummyPenalty "
                   "SumSquaredTissueVolumeDifference DistancePreservingRigidityPenalty PCAMetric "
                   "SumOfPairwiseCorrelationCoefficientsMetric MutualInformationHistogram "
                   "ViolaWellsMutualInformation"},
       {
-          {"AdvancedMattesMutualInformation", mutualInformationMetric,
-           histogram + " UseJacobianPreconditioning=false FiniteDifferenceDerivative=false"},
-          {"NormalizedMutualInformation", normalizedInformationMetric, histogram},
-          {"AdvancedNormalizedCorrelation", correlationMetric, "SubtractMean"},
-          {"AdvancedMeanSquares", meanSquaresMetric, "UseNormalization=false"},
-          {"LocalNormalizedCorrelation", localCorrelationMetric,
-           "LocalCorrelationRadius=2 LocalCorrelationEmphasis=0 LocalContrastFloor=0.05"},
-          {"MIND", selfSimilarityMetric, "MINDSigma=0.8 MINDDistance=1 LocalContrastFloor=0.05"},
-          {"AdvancedKappaStatistic", kappaMetric,
-           "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
-          {"CorrespondingPointsEuclideanDistanceMetric", correspondingPointsMetric, "", Needs::PointSets},
-          {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric,
-           groupwise +
-               " SampleLastDimensionRandomly=false NumSamplesLastDimension=10 NumAdditionalSamplesFixed=0 "
-               "ReducedDimensionIndex=0",
-           Needs::Series},
-          {"PCAMetric2", pcaMetric2, groupwise, Needs::Series},
+          {"AdvancedMattesMutualInformation", mutualInformationMetric},
+          {"NormalizedMutualInformation", normalizedInformationMetric},
+          {"AdvancedNormalizedCorrelation", correlationMetric},
+          {"AdvancedMeanSquares", meanSquaresMetric},
+          {"LocalNormalizedCorrelation", localCorrelationMetric},
+          {"MIND", selfSimilarityMetric},
+          {"AdvancedKappaStatistic", kappaMetric},
+          {"CorrespondingPointsEuclideanDistanceMetric", correspondingPointsMetric, Needs::PointSets},
+          {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric, Needs::Series},
+          {"PCAMetric2", pcaMetric2, Needs::Series},
           {"DisplacementMagnitudePenalty", displacementMagnitudePenalty},
           {"TransformBendingEnergyPenalty", bendingEnergyPenalty},
           {"TransformDiffusionPenalty", diffusionPenalty},
-          {"TransformRigidityPenalty", rigidityPenalty,
-           "FixedRigidityImageName MovingRigidityImageName DilateRigidityImages=true "
-           "DilationRadiusMultiplier=1 "
-           "LinearityConditionWeight=1 OrthonormalityConditionWeight=1 PropernessConditionWeight=1 "
-           "UseLinearityCondition=true UseOrthonormalityCondition=true UsePropernessCondition=true "
-           "CalculateLinearityCondition=true CalculateOrthonormalityCondition=true "
-           "CalculatePropernessCondition=true"},
+          {"TransformRigidityPenalty", rigidityPenalty},
       }};
   return kind;
 }
@@ -162,33 +122,16 @@ const auto& metrics() {
 const auto& optimizers() {
   static const KindOf<Optimizer> kind{
       {.key = "Optimizer",
-       .fallback = "",
-       .sharedKeys = "NewSamplesEveryIteration=false MaximumNumberOfSamplingAttempts=0",
        .missing = "Powell ConjugateGradient ConjugateGradientFRPR Simplex FullSearch CMAEvolutionStrategy "
                   "FiniteDifferenceGradientDescent SimultaneousPerturbation RSGDEachParameterApart AdaGrad "
                   "AdaptiveStochasticLBFGS AdaptiveStochasticVarianceReducedGradient "
                   "PreconditionedGradientDescent PreconditionedStochasticGradientDescent"},
       {
-          {"AdaptiveStochasticGradientDescent", adaptiveStochasticGradientDescent,
-           "MaximumNumberOfIterations=500 AutomaticParameterEstimation=true SP_a=400 SP_A=20 SP_alpha=0.602 "
-           "UseAdaptiveStepSizes=true UseCruzAcceleration UseConstantStep=false SigmoidInitialTime=0 "
-           "SigmoidMax=1 SigmoidMin=-0.8 SigmoidScale=1e-8 SigmoidScaleFactor=0.1 "
-           "ASGDParameterEstimationMethod=Original MaximumStepLength MaximumStepLengthRatio=1 "
-           "NumberOfJacobianMeasurements NumberOfGradientMeasurements NumberOfSamplesForExactGradient=100000 "
-           "NoiseCompensation=true"},
-          {"StandardGradientDescent", standardGradientDescent,
-           "MaximumNumberOfIterations=500 SP_a=400 SP_A=50 SP_alpha=0.602"},
-          {"RegularStepGradientDescent", regularStepGradientDescent,
-           "MaximumNumberOfIterations=500 MaximumStepLength MinimumStepLength RelaxationFactor=0.5 "
-           "MinimumGradientMagnitude=1e-8"},
-          {"QuasiNewtonLBFGS", quasiNewtonLBFGS,
-           "MaximumNumberOfIterations=100 LBFGSUpdateAccuracy=5 GradientMagnitudeTolerance=1e-6 StepLength=1 "
-           "MaximumNumberOfLineSearchIterations=20 LineSearchValueTolerance=1e-4 "
-           "LineSearchGradientTolerance=0.9 "
-           "StopIfWolfeNotSatisfied=true GenerateLineSearchIterations=false"},
-          {"Adam", adam,
-           "MaximumNumberOfIterations=100 MaximumStepLength FinalStepLengthRatio=0.2 AdamBeta1=0.9 "
-           "AdamBeta2=0.99 AdamEpsilon=0.1"},
+          {"AdaptiveStochasticGradientDescent", adaptiveStochasticGradientDescent},
+          {"StandardGradientDescent", standardGradientDescent},
+          {"RegularStepGradientDescent", regularStepGradientDescent},
+          {"QuasiNewtonLBFGS", quasiNewtonLBFGS},
+          {"Adam", adam},
       }};
   return kind;
 }
@@ -205,59 +148,43 @@ std::unique_ptr<TransformModel> linearStackModel(const ComponentKeys& keys) {
 
 std::unique_ptr<TransformModel> bsplineModel(const ComponentKeys& keys) {
   return makeBSplineModel(keys, keys.map.require<std::string>("Transform"),
-                          keys.get("UseCyclicTransform", false));
+                          keys.get<bool>("UseCyclicTransform"));
 }
 
 const auto& transforms() {
-  static const KeyList placed =
-      "AutomaticTransformInitialization=false AutomaticTransformInitializationMethod=GeometricalCenter";
-  static const KeyList centred =
-      "CenterOfRotation CenterOfRotationPoint Scales AutomaticScalesEstimation=false";
-  static const KeyList spaced =
-      "FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels GridSpacingSchedule";
-  static const KeyList grid = "BSplineTransformSplineOrder=3 " + spaced;
-  static const KeyList stacked = centred + " AutomaticScalesEstimationStackTransform=false";
-  static const KeyList bspline = grid + " PassiveEdgeWidth=0 UseCyclicTransform=false";
   static const KindOf<std::unique_ptr<TransformModel>> kind{
       {.key = "Transform",
-       .fallback = "",
-       .sharedKeys = "HowToCombineTransforms=Compose",
        .missing =
            "AffineDTITransform AffineLogTransform SplineKernelTransform DeformationFieldTransform "
            "MultiBSplineTransformWithNormal BSplineTransformWithDiffusion WeightedCombinationTransform"},
       {
-          {"TranslationTransform", linearModel<LinearKind::Translation>, placed},
-          {"EulerTransform", linearModel<LinearKind::Euler>, placed + " " + centred},
-          {"SimilarityTransform", linearModel<LinearKind::Similarity>, placed + " " + centred},
-          {"AffineTransform", linearModel<LinearKind::Affine>,
-           placed + " " + centred +
-               " CenterOfGravityUsesLowerThreshold=false LowerThresholdForCenterGravity=500 "
-               "NumberOfSamplesForCenteredTransformInitialization=10000"},
-          {"BSplineTransform", bsplineModel, bspline},
-          {"RecursiveBSplineTransform", bsplineModel, bspline},
-          {"DiffeomorphicTransform", makeDiffeomorphicModel,
-           spaced + " UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01"},
-          {"TranslationStackTransform", linearStackModel<LinearKind::Translation>, "", Needs::Series},
-          {"EulerStackTransform", linearStackModel<LinearKind::Euler>, stacked, Needs::Series},
-          {"AffineLogStackTransform", linearStackModel<LinearKind::Affine>, stacked, Needs::Series},
-          {"BSplineStackTransform", makeBSplineStackModel, grid + " PassiveEdgeWidth=0", Needs::Series},
+          {"TranslationTransform", linearModel<LinearKind::Translation>},
+          {"EulerTransform", linearModel<LinearKind::Euler>},
+          {"SimilarityTransform", linearModel<LinearKind::Similarity>},
+          {"AffineTransform", linearModel<LinearKind::Affine>},
+          {"BSplineTransform", bsplineModel},
+          {.name = "RecursiveBSplineTransform", .make = bsplineModel, .sameAs = "BSplineTransform"},
+          {"DiffeomorphicTransform", makeDiffeomorphicModel},
+          {"TranslationStackTransform", linearStackModel<LinearKind::Translation>, Needs::Series},
+          {"EulerStackTransform", linearStackModel<LinearKind::Euler>, Needs::Series},
+          {"AffineLogStackTransform", linearStackModel<LinearKind::Affine>, Needs::Series},
+          {"BSplineStackTransform", makeBSplineStackModel, Needs::Series},
       }};
   return kind;
 }
 
 // Made from the value of FinalBSplineInterpolationOrder.
 const auto& finalInterpolators() {
-  static const KeyList order = "FinalBSplineInterpolationOrder=3";
+  const auto spline = [](int given) { return Interpolator{given}; };
   static const Kind<Interpolator (*)(int)> kind{
       {.key = "ResampleInterpolator",
        .fallback = "FinalBSplineInterpolator",
-       .sharedKeys = "",
        .missing = "FinalRayCastInterpolator"},
       {
-          {"FinalBSplineInterpolator", [](int given) { return Interpolator{given}; }, order},
-          {"FinalBSplineInterpolatorFloat", [](int given) { return Interpolator{given}; }, order},
+          {"FinalBSplineInterpolator", spline},
+          {.name = "FinalBSplineInterpolatorFloat", .make = spline, .sameAs = "FinalBSplineInterpolator"},
           {"FinalReducedDimensionBSplineInterpolator",
-           [](int given) { return Interpolator{.order = given, .staysInFrame = true}; }, order},
+           [](int given) { return Interpolator{.order = given, .staysInFrame = true}; }},
           {"FinalLinearInterpolator",
            [](int /*given*/) {
              return Interpolator{1, true};
@@ -268,15 +195,8 @@ const auto& finalInterpolators() {
 }
 
 const auto& resamplers() {
-  static const Kind<bool> kind{
-      {.key = "Resampler",
-       .fallback = "DefaultResampler",
-       .sharedKeys =
-           "DefaultPixelValue=0 ResultImageName=result ResultImageFormat=mhd ResultImagePixelType=short "
-           "CompressResultImage=false WriteResultImage=true WriteResultImageAfterEachResolution=false "
-           "WriteResultImageAfterEachIteration=false OpenCLResamplerUseOpenCL=true",
-       .missing = ""},
-      {{"DefaultResampler", true}, {"OpenCLResampler", true}}};
+  static const Kind<bool> kind{{.key = "Resampler", .fallback = "DefaultResampler"},
+                               {{"DefaultResampler", true}, {"OpenCLResampler", true}}};
   return kind;
 }
 
@@ -299,10 +219,10 @@ const auto& resamplers() {
 }
 
 template <class Maker>
-Maker choose(const ParameterMap& keys, const Kind<Maker>& kind, int position = 0) {
+const auto& choose(const ParameterMap& keys, const Kind<Maker>& kind, int position = 0) {
   const std::string name = keys.find<std::string>(kind.info.key, position).value_or(kind.info.fallback);
   for (const auto& entry : kind.entries) {
-    if (entry.name == name) return entry.make;
+    if (entry.name == name) return entry;
   }
   refuse(keys, kind.described(), name);
 }
@@ -310,7 +230,9 @@ Maker choose(const ParameterMap& keys, const Kind<Maker>& kind, int position = 0
 template <class Component>
 Component make(ComponentKeys& keys, const KindOf<Component>& kind, int position = 0) {
   keys.label = kind.info.key + std::to_string(position);
-  return choose(keys.map, kind, position)(keys);
+  const auto& entry = choose(keys.map, kind, position);
+  keys.owner = entry.owner();
+  return entry.make(keys);
 }
 
 }  // namespace
@@ -324,14 +246,14 @@ const std::vector<KindInfo>& catalogue() {
   return kinds;
 }
 
-RegistrationKind registrationKindOf(const ParameterMap& keys) { return choose(keys, registrations()); }
+RegistrationKind registrationKindOf(const ParameterMap& keys) { return choose(keys, registrations()).make; }
 
 Pyramid makePyramid(ComponentKeys keys, Side side, int position, Log& log) {
   const auto kind = pyramids(side);
   keys.label = kind.info.key + std::to_string(position);
-  Pyramid pyramid = choose(keys.map, kind, position)(keys, side, log);
+  Pyramid pyramid = choose(keys.map, kind, position).make(keys, side, log);
   pyramid.mayUseDevice =
-      keys.map.get(fmt::format("OpenCL{}GenericImagePyramidUseOpenCL", nameOf(side)), true);
+      setting<bool>(keys.map, fmt::format("OpenCL{}GenericImagePyramidUseOpenCL", nameOf(side)));
   return pyramid;
 }
 
@@ -348,11 +270,15 @@ Optimizer makeOptimizer(ComponentKeys keys) { return make(keys, optimizers()); }
 std::unique_ptr<TransformModel> makeTransformModel(ComponentKeys keys) { return make(keys, transforms()); }
 
 Interpolator makeFinalInterpolator(const ParameterMap& keys) {
-  const int order = keys.get("FinalBSplineInterpolationOrder", 3);
+  const int order = setting<int>(keys, "FinalBSplineInterpolationOrder");
   if (order < 0 || order > 5) keys.reject("FinalBSplineInterpolationOrder", "must be from 0 to 5.");
-  return choose(keys, finalInterpolators())(order);
+  return choose(keys, finalInterpolators()).make(order);
 }
 
 void checkResampler(const ParameterMap& keys) { choose(keys, resamplers()); }
+
+bool takesOrder(const ParameterMap& keys) {
+  return !keysOf(choose(keys, finalInterpolators()).owner()).empty();
+}
 
 }  // namespace warpix

@@ -25,6 +25,7 @@ Metric makeMetric(ComponentKeys keys, int position);
 Optimizer makeOptimizer(ComponentKeys keys);
 std::unique_ptr<TransformModel> makeTransformModel(ComponentKeys keys);
 Interpolator makeFinalInterpolator(const ParameterMap& keys);
+bool takesOrder(const ParameterMap& keys);  // whether the final interpolator does
 void checkResampler(const ParameterMap& keys);
 
 }  // namespace warpix

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "Components/Factory/Catalogue.h"
+
 namespace warpix {
 namespace {
 
@@ -31,8 +33,7 @@ std::string weightKey(size_t metric) { return fmt::format("Metric{}Weight", metr
 void addRigidityPenalty(ParameterMap& keys, size_t owner) {
   constexpr auto several = "MultiMetricMultiResolutionRegistration";
   std::vector<std::string> metrics = keys.list<std::string>("Metric");
-  const auto registration = keys.get<std::string>("Registration", "MultiResolutionRegistration");
-  if (registration == "MultiResolutionRegistration") {
+  if (chosenName(keys, "Registration") == "MultiResolutionRegistration") {
     keys.set("Registration", several);
     keys.set(weightKey(owner), 1);
     keys.erase("UseRelativeWeights");

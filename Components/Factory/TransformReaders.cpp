@@ -8,6 +8,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/NearestNames.h"
+#include "Components/Keys/KeyLists.h"
 #include "Components/Transforms/AffineForms.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridKeys.h"
@@ -66,6 +67,8 @@ TransformPointer readTranslation(const TransformSource& source) {
       source.dimension, vectorAt(readLinearParameters(source, 0), 0, source.dimension));
 }
 
+bool turnsZYX(const TransformSource& source) { return source.keys.get("ComputeZYX", false); }
+
 TransformPointer readEuler(const TransformSource& source) {
   const int dimension = source.dimension;
   if (dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions; use AffineTransform.");
@@ -73,7 +76,7 @@ TransformPointer readEuler(const TransformSource& source) {
   const std::vector<double> values = readLinearParameters(source, angles);
   return std::make_shared<EulerTransform>(dimension, vectorAt(values, 0, angles),
                                           vectorAt(values, angles, dimension), readCentre(source),
-                                          source.keys.get<bool>("ComputeZYX", false));
+                                          turnsZYX(source));
 }
 
 TransformPointer readSimilarity(const TransformSource& source) {
@@ -163,7 +166,7 @@ TransformPointer readSplineKernel(const TransformSource& source) {
 // A grid without values.
 DisplacementGrid readSplineGrid(const ParameterMap& keys, int dimension) {
   DisplacementGrid grid{readGridKeys(keys, "Grid", dimension),
-                        keys.get<int>("BSplineTransformSplineOrder", 3)};
+                        setting<int>(keys, "BSplineTransformSplineOrder")};
   if (grid.order < 1 || grid.order > 3) keys.reject("BSplineTransformSplineOrder", "must be 1, 2 or 3.");
   return grid;
 }
@@ -177,7 +180,7 @@ TransformPointer readBSpline(const TransformSource& source) {
       source, nodes * dimension, fmt::format("a B-spline with GridSize {}", grid.geometry.sizeText()));
   grid.values = interleaved(planar, dimension);
   auto name = keys.require<std::string>("Transform");
-  if (!keys.get("UseCyclicTransform", false))
+  if (!setting<bool>(keys, "UseCyclicTransform"))
     return std::make_shared<BSplineTransform>(std::move(name), std::move(grid));
   if (dimension < 3) keys.reject("UseCyclicTransform", "needs a series of 3 or 4 dimensions.");
   if (!hasTimeAxis(grid.geometry))
@@ -214,7 +217,7 @@ template <LinearKind kind>
 TransformPointer readLinearStack(const TransformSource& source) {
   const TransformSource frame = frameSourceOf(source);
   const Vector centre = kind == LinearKind::Translation ? Vector::Zero() : readCentre(frame);
-  const bool computeZYX = source.keys.get("ComputeZYX", false);
+  const bool computeZYX = turnsZYX(source);
   return readStack(frame, parameterCountOf(kind, frame.dimension), [&](std::span<const double> values) {
     TransformPointer own = linearFrameOf(kind, frame.dimension, values, centre, computeZYX);
     if (!own->spatialJacobian(centre).allFinite())
@@ -285,7 +288,7 @@ std::string itkTypeOf(const ParameterMap& keys, int dimension) {
   const bool isBSpline = name == "BSplineTransform" || name == "RecursiveBSplineTransform";
   if (!isBSpline) return fmt::format("{0}_double_{1}_{1}", name, dimension);
   return fmt::format("BSplineTransform_double_{0}_{0}_{1}", dimension,
-                     keys.get("BSplineTransformSplineOrder", 3));
+                     setting<int>(keys, "BSplineTransformSplineOrder"));
 }
 
 TransformPointer readTransform(const TransformSource& source) {

@@ -21,7 +21,7 @@ inline Interpolator nearestInterpolator(const ComponentKeys& /*keys*/) {
 inline Interpolator linearInterpolator(const ComponentKeys& /*keys*/) { return {1, true}; }
 
 inline Interpolator bsplineInterpolator(const ComponentKeys& keys) {
-  return {keys.within("BSplineInterpolationOrder", 1, 0, 5)};
+  return {keys.within("BSplineInterpolationOrder", 0, 5)};
 }
 
 inline Interpolator reducedDimensionInterpolator(const ComponentKeys& keys) {

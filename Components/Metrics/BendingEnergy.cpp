@@ -11,7 +11,7 @@ Metric bendingEnergyPenalty(const ComponentKeys& /*keys*/) {
     metric.bends = true;
     return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   };
-  return {makeTerm, true};
+  return {.makeTerm = makeTerm, .isPenalty = true, .needs = OfTransform::SecondDerivatives};
 }
 
 }  // namespace warpix

@@ -66,15 +66,11 @@ class DiffusionTerm final : public Term {
 
 }  // namespace
 
-Metric diffusionPenalty(const ComponentKeys& keys) {
-  const auto transform = keys.map.get<std::string>("Transform", "");
-  if (transform != "DiffeomorphicTransform" && !transform.ends_with("BSplineTransform")) {
-    keys.map.reject("Transform", R"(has no grid for the Metric TransformDiffusionPenalty. Use )"
-                                 R"("DiffeomorphicTransform" or "BSplineTransform", or drop the penalty.)");
-  }
+Metric diffusionPenalty(const ComponentKeys& /*keys*/) {
   return {.makeTerm = [](const TermInputs& inputs) { return std::make_unique<DiffusionTerm>(inputs); },
           .isPenalty = true,
-          .usesSampler = false};
+          .usesSampler = false,
+          .needs = OfTransform::Grid};
 }
 
 }  // namespace warpix

@@ -71,7 +71,8 @@ std::unique_ptr<Term> makeMagnitudeTerm(const TermInputs& inputs) {
 Metric correspondingPointsMetric(const ComponentKeys& /*keys*/) { return {makePointTerm, true}; }
 
 Metric displacementMagnitudePenalty(const ComponentKeys& /*keys*/) {
-  return {.makeTerm = makeMagnitudeTerm, .isPenalty = true, .onSeries = OnSeries::Also};
+  return {
+      .makeTerm = makeMagnitudeTerm, .isPenalty = true, .onSeries = OnSeries::Also, .invertsInitial = true};
 }
 
 }  // namespace warpix

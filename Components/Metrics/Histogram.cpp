@@ -23,14 +23,12 @@ void fillCubic(int order, int derivative, math::float4* cubic) {
 }  // namespace
 
 HistogramKeys::HistogramKeys(const ComponentKeys& keys)
-    : fixed_(readAxis(keys, "Fixed", 0)), moving_(readAxis(keys, "Moving", 3)) {}
+    : fixed_(readAxis(keys, "Fixed")), moving_(readAxis(keys, "Moving")) {}
 
-HistogramKeys::Axis HistogramKeys::readAxis(const ComponentKeys& keys, const std::string& side,
-                                            int defaultOrder) {
-  const int sharedBins = keys.within("NumberOfHistogramBins", 32, 4, mostBins);
-  return {keys.within("NumberOf" + side + "HistogramBins", sharedBins, 4, mostBins),
-          keys.within(side + "KernelBSplineOrder", defaultOrder, 0, 3),
-          keys.within(side + "LimitRangeRatio", 0.01, 0.0)};
+HistogramKeys::Axis HistogramKeys::readAxis(const ComponentKeys& keys, const std::string& side) {
+  const int sharedBins = keys.within("NumberOfHistogramBins", 4, mostBins);
+  return {keys.withinOr("NumberOf" + side + "HistogramBins", sharedBins, 4, mostBins),
+          keys.within(side + "KernelBSplineOrder", 0, 3), keys.within(side + "LimitRangeRatio", 0.0)};
 }
 
 math::HistogramAxis HistogramKeys::layOut(const Axis& axis, const ValueRange& range) const {

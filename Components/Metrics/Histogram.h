@@ -19,7 +19,7 @@ class HistogramKeys {
     double marginRatio;
   };
 
-  static Axis readAxis(const ComponentKeys& keys, const std::string& side, int defaultOrder);
+  static Axis readAxis(const ComponentKeys& keys, const std::string& side);
   math::HistogramAxis layOut(const Axis& axis, const ValueRange& range) const;
 
   Axis fixed_, moving_;

@@ -6,9 +6,9 @@ namespace warpix {
 
 Metric kappaMetric(const ComponentKeys& keys) {
   math::MetricSettings settings{};
-  settings.factor = keys.get("UseComplement", true) ? -1 : 1;
-  settings.needsLabel = keys.get("UseForegroundValue", true) ? 1 : 0;
-  settings.label = static_cast<float>(keys.get("ForegroundValue", 1.0));
+  settings.factor = keys.get<bool>("UseComplement") ? -1 : 1;
+  settings.needsLabel = keys.get<bool>("UseForegroundValue") ? 1 : 0;
+  settings.label = static_cast<float>(keys.get<double>("ForegroundValue"));
   if (!std::isfinite(settings.label)) keys.reject("ForegroundValue", "must be a finite number.");
   Metric metric{[settings](const TermInputs& inputs) {
     LevelSetup setup = inputs.setup;
@@ -18,7 +18,7 @@ Metric kappaMetric(const ComponentKeys& keys) {
                            setup, inputs.buffers);
   }};
   metric.onSeries = OnSeries::Never;
-  metric.followsEdges = true;
+  metric.followsEdges = metric.comparesValues = true;
   return metric;
 }
 

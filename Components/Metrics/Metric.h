@@ -26,6 +26,8 @@ struct NamedImage {
 // Whether a metric can be evaluated frame by frame.
 enum class OnSeries { Never, Also, Only };
 
+enum class OfTransform { Nothing, Grid, SecondDerivatives, CubicSpline };
+
 // A metric with the keys of one level read.
 struct Metric {
   std::function<std::unique_ptr<Term>(const TermInputs&)> makeTerm;
@@ -36,6 +38,9 @@ struct Metric {
   bool followsEdges = false;                 // of a label, in place of the interpolator's derivative
   std::vector<std::string> detailColumns{};  // the names of its result's details in the log
   bool usesSampler = true;                   // or else it takes every voxel, or every node
+  OfTransform needs = OfTransform::Nothing;
+  bool comparesValues = false;  // themselves, so a flat region still draws its partner onto it
+  bool invertsInitial = false;  // if it is the only metric
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);

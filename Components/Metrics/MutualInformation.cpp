@@ -19,7 +19,7 @@ Metric histogramMetric(const ComponentKeys& keys, const SampledMetric& formulas)
 
 Metric mutualInformationMetric(const ComponentKeys& keys) {
   for (const char* key : {"UseJacobianPreconditioning", "FiniteDifferenceDerivative"}) {
-    if (keys.get(key, false))
+    if (keys.get<bool>(key))
       keys.reject(key, "is not available in warpix. Set it to \"false\" for the ordinary gradient.");
   }
   return histogramMetric(

@@ -18,38 +18,21 @@ struct RigidityKeys {
   double dilation = 0;  // voxels per unit of the grid's spacing
 };
 
-void requireCubicSpline(const ComponentKeys& keys) {
-  const auto transform = keys.map.get<std::string>("Transform", "");
-  const auto reject = [&](const char* key, const char* needed) {
-    keys.map.reject(
-        key, fmt::format("does not suit the Metric TransformRigidityPenalty. Use {}, or drop the penalty.",
-                         needed));
-  };
-  if (transform != "BSplineTransform" && transform != "RecursiveBSplineTransform")
-    reject("Transform", R"("BSplineTransform")");
-  if (keys.map.get("BSplineTransformSplineOrder", 3) != 3) reject("BSplineTransformSplineOrder", "order 3");
-  if (keys.map.get("UseCyclicTransform", false)) reject("UseCyclicTransform", R"("false")");
-  if (keys.dimension() > 3)
-    keys.map.reject("Metric",
-                    "names TransformRigidityPenalty, which needs 2-D or 3-D images. Drop the penalty.");
-}
-
 RigidityKeys readKeys(const ComponentKeys& keys) {
   RigidityKeys own;
   for (const auto& [lane, name] : {std::pair{math::Linearity, "Linearity"},
                                    {math::Orthonormality, "Orthonormality"},
                                    {math::Properness, "Properness"}}) {
-    const bool isUsed = keys.get(fmt::format("Use{}Condition", name), true);
-    const bool isCalculated = keys.get(fmt::format("Calculate{}Condition", name), true);
-    own.settings.weights[lane] =
-        static_cast<float>(keys.within(fmt::format("{}ConditionWeight", name), 1.0, 0.0));
+    const bool isUsed = keys.get<bool>(fmt::format("Use{}Condition", name));
+    const bool isCalculated = keys.get<bool>(fmt::format("Calculate{}Condition", name));
+    own.settings.weights[lane] = static_cast<float>(keys.within(fmt::format("{}ConditionWeight", name), 0.0));
     own.settings.isUsed[lane] = isUsed ? 1 : 0;
     own.settings.isCalculated[lane] = isUsed || isCalculated ? 1 : 0;
   }
   own.fixedImage = keys.map.findPerLevel<std::string>(keys.label, fixedImageKey, 0);
   own.movingImage = keys.map.findPerLevel<std::string>(keys.label, movingImageKey, 0);
-  const double multiplier = keys.within("DilationRadiusMultiplier", 1.0, 0.0);
-  own.dilation = keys.get("DilateRigidityImages", true) ? multiplier : 0;
+  const double multiplier = keys.within("DilationRadiusMultiplier", 0.0);
+  own.dilation = keys.get<bool>("DilateRigidityImages") ? multiplier : 0;
   return own;
 }
 
@@ -108,9 +91,12 @@ std::unique_ptr<Term> makeTerm(const RigidityKeys& keys, const TermInputs& input
 }  // namespace
 
 Metric rigidityPenalty(const ComponentKeys& keys) {
-  requireCubicSpline(keys);
+  if (keys.dimension() > 3)
+    keys.map.reject("Metric",
+                    "names TransformRigidityPenalty, which needs 2-D or 3-D images. Drop the penalty.");
   const RigidityKeys own = readKeys(keys);
   Metric metric{[own](const TermInputs& inputs) { return makeTerm(own, inputs); }, true};
+  metric.needs = OfTransform::CubicSpline;
   metric.detailColumns = {"Metric-LC",       "Metric-OC",       "Metric-PC",
                           "||Gradient-LC||", "||Gradient-OC||", "||Gradient-PC||"};
   if (own.fixedImage) metric.namedImages.push_back({fixedImageKey, *own.fixedImage});

@@ -10,6 +10,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Image/Bounds.h"
 #include "Common/Parameters/ParameterMap.h"
+#include "Components/Keys/KeyLists.h"
 #include "Components/Samplers/SampleGrid.h"
 #include "Components/Transforms/GridKeys.h"
 
@@ -31,7 +32,8 @@ Vector finalSpacing(const ParameterMap& keys, const Geometry& fixed) {
   }
   Vector spacing = Vector::Ones();
   for (int axis = 0; axis < fixed.dimension; ++axis) {
-    const auto value = keys.perLevel<double>("Transform0", spacingKey(keys), axis, 8.0);
+    const auto value =
+        keys.perLevel<double>("Transform0", spacingKey(keys), axis, defaultOf<double>(physicalKey));
     if (!(value > 0 && value <= largestPlaceValue))
       keys.reject(spacingKey(keys), fmt::format("must be positive, and at most {}.", largestPlaceValue));
     spacing[axis] = inVoxels ? value * fixed.spacing[axis] : value;
@@ -158,7 +160,7 @@ void makeCyclic(std::vector<Geometry>& grids, const ParameterMap& keys, const Ge
   }
   if (!isTooCoarse) return;
   log.warning(
-      fmt::format("{}: a cyclic B-spline of order {} needs {} nodes in time. It gets them, although the "
+      fmt::format("{}: a cyclic B-spline of order {} needs {} control points in time. It gets them, although the "
                   "grid spacing gives fewer in a period of {}.",
                   keys.source(), order, order + 1, period));
 }

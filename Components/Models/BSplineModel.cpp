@@ -14,10 +14,10 @@ class BSplineModel final : public TransformModel {
   BSplineModel(ComponentKeys keys, std::string name, bool isCyclic)
       : keys_(keys.map),
         name_(std::move(name)),
-        order_(keys.within("BSplineTransformSplineOrder", 3, 1, 3)),
+        order_(keys.within("BSplineTransformSplineOrder", 1, 3)),
         isCyclic_(isCyclic) {
     for (keys.level = 0; keys.level < keys.levelCount; ++keys.level) {
-      passiveEdgeWidths_.push_back(keys.within("PassiveEdgeWidth", 0, 0));
+      passiveEdgeWidths_.push_back(keys.within("PassiveEdgeWidth", 0));
     }
     // A wrong schedule should stop the run before its first stage, not at this one.
     Log silent;
@@ -76,7 +76,7 @@ class BSplineModel final : public TransformModel {
     };
     if (!isActive({width, width, width, width})) {
       keys_.reject("PassiveEdgeWidth",
-                   fmt::format("leaves no active node in a grid of {}. Lower it, or use a finer grid.",
+                   fmt::format("leaves no active control point in a grid of {}. Lower it, or use a finer grid.",
                                grid.sizeText()));
     }
     Parameters scales(grid.voxelCount());

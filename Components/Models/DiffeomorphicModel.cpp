@@ -13,21 +13,6 @@ namespace {
 
 constexpr int linearOrder = 1;
 
-void refuseMisfits(const ParameterMap& keys) {
-  const auto refuse = [&](const char* key, const char* name, const char* problem) {
-    if (std::ranges::count(keys.list<std::string>(key), name) > 0) keys.reject(key, problem);
-  };
-  refuse("Optimizer", "QuasiNewtonLBFGS",
-         R"(takes steps back, which a DiffeomorphicTransform cannot. Use "Adam".)");
-  refuse(
-      "Metric", "TransformBendingEnergyPenalty",
-      R"(needs second derivatives, which a DiffeomorphicTransform lacks. Use "TransformDiffusionPenalty".)");
-  if (combinationOf(keys) != Combination::Compose) {
-    keys.reject("HowToCombineTransforms",
-                R"(must be "Compose" for a DiffeomorphicTransform, as a sum of transforms can fold.)");
-  }
-}
-
 Geometry mapped(Geometry grid, const AffineMap& map) {
   const AffineMap toWorld = map.after(indexToWorld(grid));
   for (int axis = 0; axis < grid.dimension; ++axis) {
@@ -59,10 +44,13 @@ Parameters resampled(const Parameters& nodes, const Geometry& from, const Geomet
 class DiffeomorphicModel final : public TransformModel {
  public:
   explicit DiffeomorphicModel(ComponentKeys keys) : keys_(keys.map) {
-    refuseMisfits(keys_);
+    if (combinationOf(keys_) != Combination::Compose) {
+      keys_.reject("HowToCombineTransforms",
+                   R"(must be "Compose" for a DiffeomorphicTransform, as a sum of transforms can fold.)");
+    }
     for (keys.level = 0; keys.level < keys.levelCount; ++keys.level) {
-      rules_.push_back({keys.within("UpdateSmoothingInCells", 1.0, 0.0, 100.0),
-                        static_cast<float>(keys.within("MinimumJacobianDeterminant", 0.01, 0.001, 0.9))});
+      rules_.push_back({keys.within("UpdateSmoothingInCells", 0.0, 100.0),
+                        static_cast<float>(keys.within("MinimumJacobianDeterminant", 0.001, 0.9))});
     }
     // A wrong schedule should stop the run before its first stage, not at this one.
     layOutGrids({.fixed = Image({keys.fixed}, nullptr)});

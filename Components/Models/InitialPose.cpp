@@ -5,6 +5,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Image/Bounds.h"
 #include "Common/Parameters/ParameterMap.h"
+#include "Components/Keys/KeyLists.h"
 #include "Components/Models/CentreOfGravity.h"
 #include "Components/Transforms/GridKeys.h"
 
@@ -47,15 +48,15 @@ SampleGrid gravitySamples(LinearKind kind, const ParameterMap& keys, const Side&
   }
   if (kind != LinearKind::Affine) return regularGrid(*region, {});
   constexpr auto countKey = "NumberOfSamplesForCenteredTransformInitialization";
-  const auto wanted = keys.get<int64_t>(countKey, 10000);
+  const auto wanted = setting<int64_t>(keys, countKey);
   if (wanted < 1) keys.reject(countKey, "must be at least 1.");
   return countedGrid(*region, grid.dimension, wanted);
 }
 
 Vector gravityCentre(LinearKind kind, const ParameterMap& keys, const Side& side) {
   std::optional<double> threshold;
-  if (kind == LinearKind::Affine && keys.get<bool>("CenterOfGravityUsesLowerThreshold", false)) {
-    threshold = keys.get<double>("LowerThresholdForCenterGravity", 500);
+  if (kind == LinearKind::Affine && setting<bool>(keys, "CenterOfGravityUsesLowerThreshold")) {
+    threshold = setting<double>(keys, "LowerThresholdForCenterGravity");
   }
   const auto centre = centreOfGravity(side.image, gravitySamples(kind, keys, side), side.mask, threshold);
   if (centre) return *centre;
@@ -91,7 +92,7 @@ Pose automaticPose(LinearKind kind, const ParameterMap& keys, const StageInputs&
   const bool usesMasks = kind != LinearKind::Euler && kind != LinearKind::Similarity;
   const Side fixed{"fixed", inputs.fixed, usesMasks ? inputs.fixedMask : std::nullopt};
   const Side moving{"moving", inputs.moving, usesMasks ? inputs.movingMask : std::nullopt};
-  const auto method = keys.get<std::string>(methodKey, "GeometricalCenter");
+  const auto method = setting<std::string>(keys, methodKey);
   const bool isAffine = kind == LinearKind::Affine;
   if (method == "CenterOfGravity") {
     const Vector fixedCentre = gravityCentre(kind, keys, fixed);
@@ -120,13 +121,13 @@ std::optional<Vector> completeVector(const ParameterMap& keys, const std::string
 }
 
 bool startsAutomatically(const ParameterMap& keys, const StageInputs& inputs) {
-  return keys.get<bool>("AutomaticTransformInitialization", false) && inputs.initial.links.empty();
+  return setting<bool>(keys, "AutomaticTransformInitialization") && inputs.initial.links.empty();
 }
 
 }  // namespace
 
 bool seeksStart(const ParameterMap& keys, const StageInputs& inputs) {
-  return startsAutomatically(keys, inputs) && keys.get<std::string>(methodKey, "") == searchingMethod;
+  return startsAutomatically(keys, inputs) && setting<std::string>(keys, methodKey) == searchingMethod;
 }
 
 std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixed, Log& log) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "Common/Parameters/ParameterMap.h"
+#include "Components/Keys/KeyLists.h"
 #include "Components/Samplers/SampleGrid.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/SeriesTransforms.h"
@@ -58,7 +59,7 @@ std::vector<double> similarityScales(const ParameterMap& keys, const StageInputs
     return dimension == 2 ? std::vector{scale, turn[0], 1.0, 1.0}
                           : std::vector{turn[0], turn[1], turn[2], 1.0, 1.0, 1.0, scale};
   };
-  if (keys.get<bool>("AutomaticScalesEstimation", false)) {
+  if (setting<bool>(keys, "AutomaticScalesEstimation")) {
     const Vector lever = meanSquaredLever(inputs, pose.centre);
     std::vector<double> turn = estimatedScales(LinearKind::Euler, dimension, lever);
     for (double& scale : turn) scale *= dimension == 2 ? 1 : 4;  // a versor is half its angle
@@ -80,7 +81,7 @@ std::vector<double> parameterScales(LinearKind kind, const ParameterMap& keys, c
   if (kind != LinearKind::Translation) {
     const size_t leading =
         kind == LinearKind::Euler ? EulerTransform::angleCount(dimension) : dimension * dimension;
-    if (keys.get<bool>("AutomaticScalesEstimation", false)) {
+    if (setting<bool>(keys, "AutomaticScalesEstimation")) {
       scales = estimatedScales(kind, dimension, meanSquaredLever(inputs, pose.centre));
     } else {
       scales = givenScales(keys);
@@ -104,9 +105,9 @@ std::vector<double> stackScales(LinearKind kind, const ParameterMap& keys, const
   const int leading = parameterCountOf(kind, dimension) - dimension;
   std::vector<double> own(leading + dimension, 1.0);
   if (leading > 0) {
-    const bool byOldName = keys.get("AutomaticScalesEstimationStackTransform", false);
+    const bool byOldName = setting<bool>(keys, "AutomaticScalesEstimationStackTransform");
     const std::vector<double> given = givenScales(keys);
-    if (keys.get("AutomaticScalesEstimation", false) || byOldName) {
+    if (setting<bool>(keys, "AutomaticScalesEstimation") || byOldName) {
       std::ranges::copy(estimatedScales(kind, dimension, meanSquaredLever(frame, centre)), own.begin());
     } else if (given.size() <= 1) {
       const double scale = given.empty() ? defaultScale / 10 : given.front();

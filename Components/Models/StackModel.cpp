@@ -55,7 +55,7 @@ class StackModel : public TransformModel {
 class BSplineStackModel final : public StackModel {
  public:
   explicit BSplineStackModel(const ComponentKeys& keys) : StackModel(keys), frames_(layers_.count) {
-    const ComponentKeys own{keys.map, frameGrid_, frameGrid_, keys.label, 0, keys.levelCount};
+    const ComponentKeys own{keys.map, frameGrid_, frameGrid_, keys.label, 0, keys.levelCount, keys.owner};
     for (auto& frame : frames_) frame = makeBSplineModel(own, "BSplineTransform", false);
     for (const Geometry& grid :
          bsplineGridsPerLevel(keys.map, {.fixed = Image({frameGrid_}, nullptr)}, keys.levelCount, order()))

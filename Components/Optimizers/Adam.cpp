@@ -92,12 +92,12 @@ Optimizer adam(const ComponentKeys& keys) {
       std::accumulate(keys.fixed.spacing.begin(), keys.fixed.spacing.begin() + keys.dimension(), 0.0) /
       keys.dimension();
   const double halfVoxel = std::ldexp(meanSpacing / 2, keys.levelCount - 1 - keys.level);
-  const AdamKeys own{Optimizer(keys, 100),
-                     keys.within("MaximumStepLength", halfVoxel, 0.0),
-                     keys.within("FinalStepLengthRatio", 0.2, 0.0, 1.0),
-                     keys.within("AdamBeta1", 0.9, 0.0, 0.9999),
-                     keys.within("AdamBeta2", 0.99, 0.0, 0.9999),
-                     keys.within("AdamEpsilon", 0.1, 0.0)};
+  const AdamKeys own{Optimizer(keys),
+                     keys.withinOr("MaximumStepLength", halfVoxel, 0.0),
+                     keys.within("FinalStepLengthRatio", 0.0, 1.0),
+                     keys.within("AdamBeta1", 0.0, 0.9999),
+                     keys.within("AdamBeta2", 0.0, 0.9999),
+                     keys.within("AdamEpsilon", 0.0)};
   if (own.firstLength == 0) keys.reject("MaximumStepLength", "must be above 0, or nothing moves.");
   Optimizer optimizer = own.common;
   optimizer.start = [own](const LevelProblem& problem) {

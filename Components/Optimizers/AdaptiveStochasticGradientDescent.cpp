@@ -39,7 +39,7 @@ struct GradientPower {
 
 Method readMethod(const ComponentKeys& keys) {
   constexpr const char* key = "ASGDParameterEstimationMethod";
-  const auto name = keys.map.perLevel<std::string>(keys.label, key, 0, "Original");
+  const auto name = keys.first<std::string>(key);
   if (name == "Original") return Method::Original;
   if (name == "OriginalButSigmoidToDefault") return Method::OriginalWithDefaultSigmoid;
   if (name == "DisplacementDistribution") return Method::DisplacementDistribution;
@@ -51,15 +51,14 @@ Method readMethod(const ComponentKeys& keys) {
 Estimation readEstimation(const ComponentKeys& keys, bool drawsNewSamples) {
   const double meanSpacing =
       (keys.fixed.spacing[0] + keys.fixed.spacing[1] + keys.moving.spacing[0] + keys.moving.spacing[1]) / 4;
-  return {
-      readMethod(keys),
-      drawsNewSamples,
-      keys.map.perLevel(keys.label, "NoiseCompensation", 0, true),
-      keys.within("MaximumStepLength", keys.within("MaximumStepLengthRatio", 1.0, 0.0) * meanSpacing, 0.0),
-      keys.within("SigmoidScaleFactor", 0.1, 0.0),
-      keys.within<int64_t>("NumberOfJacobianMeasurements", 0, 0),
-      keys.within<int64_t>("NumberOfSamplesForExactGradient", 100000, 1),
-      keys.within("NumberOfGradientMeasurements", 0, 0)};
+  return {readMethod(keys),
+          drawsNewSamples,
+          keys.first<bool>("NoiseCompensation"),
+          keys.withinOr("MaximumStepLength", keys.within("MaximumStepLengthRatio", 0.0) * meanSpacing, 0.0),
+          keys.within("SigmoidScaleFactor", 0.0),
+          keys.withinOr<int64_t>("NumberOfJacobianMeasurements", 0, 0),
+          keys.within<int64_t>("NumberOfSamplesForExactGradient", 1),
+          keys.withinOr("NumberOfGradientMeasurements", 0, 0)};
 }
 
 double squaredDistance(const Parameters& a, const Parameters& b = {}) {
@@ -226,33 +225,34 @@ math::StepRule withTimeStep(math::StepRule rule) {
 }  // namespace
 
 Optimizer adaptiveStochasticGradientDescent(const ComponentKeys& keys) {
-  const auto number = [&](const char* key, double fallback) {
-    return static_cast<float>(keys.within(key, fallback, 0.0));
-  };
+  const auto number = [&](const char* key) { return static_cast<float>(keys.within(key, 0.0)); };
   math::StepRule rule{};
-  rule.offset = number("SP_A", 20);
-  rule.initialTime = number("SigmoidInitialTime", 0);
-  rule.isAdaptive = keys.get("UseAdaptiveStepSizes", keys.get("UseCruzAcceleration", true)) ? 1 : 0;
-  rule.isConstant = keys.get("UseConstantStep", false) ? 1 : 0;
-  rule.sigmoidMax = 1;
-  rule.sigmoidMin = -0.8F;
-  rule.sigmoidScale = 1e-8F;
+  rule.offset = number("SP_A");
+  rule.initialTime = number("SigmoidInitialTime");
+  rule.isAdaptive = keys.getOr("UseAdaptiveStepSizes",
+                               keys.getOr("UseCruzAcceleration", defaultOf<bool>("UseAdaptiveStepSizes")))
+                        ? 1
+                        : 0;
+  rule.isConstant = keys.get<bool>("UseConstantStep") ? 1 : 0;
+  rule.sigmoidMax = static_cast<float>(defaultOf<double>("SigmoidMax"));
+  rule.sigmoidMin = static_cast<float>(defaultOf<double>("SigmoidMin"));
+  rule.sigmoidScale = static_cast<float>(defaultOf<double>("SigmoidScale"));
 
   Optimizer optimizer(keys);
   optimizer.hasAdaptiveTime = true;
-  if (keys.get("AutomaticParameterEstimation", true)) {
+  if (keys.get<bool>("AutomaticParameterEstimation")) {
     optimizer.chooseRule =
         [rule, estimation = readEstimation(keys, optimizer.drawsNewSamples)](const LevelProblem& problem) {
           return withTimeStep(estimateRule(estimation, problem, rule));
         };
     return optimizer;
   }
-  rule.a = number("SP_a", 400);
-  rule.alpha = number("SP_alpha", 0.602);
-  rule.sigmoidMax = number("SigmoidMax", rule.sigmoidMax);
-  rule.sigmoidMin = static_cast<float>(keys.get<double>("SigmoidMin", rule.sigmoidMin));
+  rule.a = number("SP_a");
+  rule.alpha = number("SP_alpha");
+  rule.sigmoidMax = number("SigmoidMax");
+  rule.sigmoidMin = static_cast<float>(keys.get<double>("SigmoidMin"));
   if (!(rule.sigmoidMin <= 0)) keys.reject("SigmoidMin", "must not be above 0.");
-  rule.sigmoidScale = number("SigmoidScale", rule.sigmoidScale);
+  rule.sigmoidScale = number("SigmoidScale");
   optimizer.chooseRule = [rule](const LevelProblem& /*problem*/) { return withTimeStep(rule); };
   return optimizer;
 }

@@ -24,6 +24,7 @@ struct Optimizer {
   int samplingAttempts = 0;
   bool hasAdaptiveTime = false;  // which its log shows
   bool stopsByItself = false;
+  bool takesStepsBack = false;
   // An optimizer has one of these two. This is for steps by a gain, and leaves the cost function at the
   // basis's start.
   std::function<math::StepRule(const LevelProblem&)> chooseRule{};
@@ -32,10 +33,10 @@ struct Optimizer {
   std::vector<std::string> columns{};
 
   Optimizer() = default;
-  explicit Optimizer(const ComponentKeys& keys, int usualIterations = 500)
-      : iterations(keys.within("MaximumNumberOfIterations", usualIterations, 0)),
-        drawsNewSamples(keys.get("NewSamplesEveryIteration", false)),
-        samplingAttempts(keys.within("MaximumNumberOfSamplingAttempts", 0, 0)) {}
+  explicit Optimizer(const ComponentKeys& keys)
+      : iterations(keys.within("MaximumNumberOfIterations", 0)),
+        drawsNewSamples(keys.get<bool>("NewSamplesEveryIteration")),
+        samplingAttempts(keys.within("MaximumNumberOfSamplingAttempts", 0)) {}
 };
 
 Optimizer standardGradientDescent(const ComponentKeys& keys);

@@ -163,10 +163,9 @@ class QuasiNewtonDescent final : public Descent {
 };
 
 LineSearch readLineSearch(const ComponentKeys& keys) {
-  const LineSearch search{keys.within("StepLength", 1.0, 0.0),
-                          keys.within("MaximumNumberOfLineSearchIterations", 20, 1),
-                          keys.within("LineSearchValueTolerance", 1e-4, 0.0),
-                          keys.within("LineSearchGradientTolerance", 0.9, 0.0)};
+  const LineSearch search{
+      keys.within("StepLength", 0.0), keys.within("MaximumNumberOfLineSearchIterations", 1),
+      keys.within("LineSearchValueTolerance", 0.0), keys.within("LineSearchGradientTolerance", 0.0)};
   if (search.firstStep == 0) keys.reject("StepLength", "must be above 0.");
   if (search.slopeTolerance < search.valueTolerance) {
     keys.reject("LineSearchGradientTolerance",
@@ -178,15 +177,15 @@ LineSearch readLineSearch(const ComponentKeys& keys) {
 }  // namespace
 
 Optimizer quasiNewtonLBFGS(const ComponentKeys& keys) {
-  Optimizer optimizer(keys, 100);
+  Optimizer optimizer(keys);
   const QuasiNewtonKeys own{readLineSearch(keys),
                             optimizer.iterations,
-                            keys.within("LBFGSUpdateAccuracy", 5, 0),
-                            keys.within("GradientMagnitudeTolerance", 1e-6, 0.0),
+                            keys.within("LBFGSUpdateAccuracy", 0),
+                            keys.within("GradientMagnitudeTolerance", 0.0),
                             optimizer.drawsNewSamples,
-                            keys.get("StopIfWolfeNotSatisfied", true),
-                            keys.get("GenerateLineSearchIterations", false)};
-  optimizer.stopsByItself = true;
+                            keys.get<bool>("StopIfWolfeNotSatisfied"),
+                            keys.get<bool>("GenerateLineSearchIterations")};
+  optimizer.stopsByItself = optimizer.takesStepsBack = true;
   optimizer.columns = {"1a:SrchDirNr",     "1b:LineItNr",           "3:StepLength", "4a:||Gradient||",
                        "4b:||SearchDir||", "4c:DirGradient",        "5:Phase",      "6a:Wolfe1",
                        "6b:Wolfe2",        "7:LinSrchStopCondition"};

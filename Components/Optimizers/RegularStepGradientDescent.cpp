@@ -110,11 +110,12 @@ class RegularDescent final : public Descent {
 
 Optimizer regularStepGradientDescent(const ComponentKeys& keys) {
   const auto number = [&](const char* key, double fallback) {
-    return static_cast<float>(keys.within(key, fallback, 0.0));
+    return static_cast<float>(keys.withinOr(key, fallback, 0.0));
   };
   const math::RegularRule rule{number("MaximumStepLength", std::ldexp(16.0, -keys.level)),
                                number("MinimumStepLength", std::ldexp(0.5, -keys.level)),
-                               number("RelaxationFactor", 0.5), number("MinimumGradientMagnitude", 1e-8)};
+                               static_cast<float>(keys.within("RelaxationFactor", 0.0)),
+                               static_cast<float>(keys.within("MinimumGradientMagnitude", 0.0))};
   if (rule.relaxation >= 1) keys.reject("RelaxationFactor", "must be below 1, or the steps never shrink.");
   Optimizer optimizer(keys);
   optimizer.stopsByItself = true;

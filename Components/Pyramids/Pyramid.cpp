@@ -40,7 +40,7 @@ Schedule readSchedule(const ComponentKeys& keys, const std::vector<std::string>&
     if (values.size() > given) longest = name;
     given = std::max(given, values.size());
   }
-  if (given == 0 || given >= needed || !keys.map.get("PrintErrorMessages", true)) return schedule;
+  if (given == 0 || given >= needed || !setting<bool>(keys.map, "PrintErrorMessages")) return schedule;
   log.warning(fmt::format(
       "{}: {} has {} values, but {} resolutions of a {}-D image need {}. {} uses its default schedule.",
       keys.map.source(), longest, given, keys.levelCount, dimension, needed, keys.label));
@@ -175,7 +175,7 @@ Pyramid genericPyramid(const ComponentKeys& keys, Side side, Log& log) {
   const Schedule sigmas = neverRising(
       readSchedule(keys, {"ImagePyramidSmoothingSchedule", own + "SmoothingSchedule"}, none, log), 0);
   const Thinning thinning =
-      keys.map.get("ImagePyramidUseShrinkImageFilter", false) ? Thinning::Shrink : Thinning::Resample;
+      setting<bool>(keys.map, "ImagePyramidUseShrinkImageFilter") ? Thinning::Shrink : Thinning::Resample;
   const bool shrinks = product(wholeNumbers(factors[0])) > 1;
 
   return oneStepPerLevel(factors, [&](size_t level) {

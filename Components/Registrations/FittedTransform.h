@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Components/Keys/KeyLists.h"
 #include "Components/Registrations/ResultImage.h"
 
 namespace warpix {
@@ -18,7 +19,7 @@ struct FittedTransform {
   std::optional<Geometry> movingGrid{};  // which no file records
   bool isInverse = false;                // it stands for the chain's inverse
 
-  bool usesDirections() const { return keys.get("UseDirectionCosines", true); }
+  bool usesDirections() const { return setting<bool>(keys, "UseDirectionCosines"); }
   // An image's grid as the transform sees it.
   Geometry placed(const Geometry& image) const { return usesDirections() ? image : image.withoutDirection(); }
   // The fixed image's grid, which ITK's files do not record.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "Common/Image/Source.h"
-#include "Common/Parameters/ParameterMap.h"
 #include "Components/Filters/Conversion.h"
+#include "Components/Keys/KeyLists.h"
 
 namespace warpix {
 
@@ -10,7 +10,7 @@ namespace warpix {
 // fractions if that is an integer type. Order 0 still copies exactly, as labels need.
 inline Source inInternalType(const Source& moving, const ParameterMap& keys, int order) {
   if (order == 0) return moving;
-  const auto type = pixelTypeNamed(keys.get<std::string>("MovingInternalImagePixelType", "float"));
+  const auto type = pixelTypeNamed(setting<std::string>(keys, "MovingInternalImagePixelType"));
   if (!type || !isInteger(*type) || isInteger(moving.info().pixelType) || moving.info().channels > 1)
     return moving;
   Backend& host = nativeBackend();

@@ -84,7 +84,7 @@ OptimisedStage optimise(const RunningStage& stage, StageRecord& record, ImageSto
 
 bool usesDirectionCosines(std::span<const ParameterMap> stages) {
   if (stages.empty()) throw Error("A registration needs at least one parameter file.");
-  return stages.front().get("UseDirectionCosines", true);
+  return setting<bool>(stages.front(), "UseDirectionCosines");
 }
 
 PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, DeviceRequest request,

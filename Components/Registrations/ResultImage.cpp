@@ -1,6 +1,7 @@
 #include "Components/Registrations/ResultImage.h"
 
 #include "Common/Parameters/ParameterText.h"
+#include "Components/Factory/Catalogue.h"
 #include "Components/Factory/Factory.h"
 
 namespace warpix {
@@ -9,14 +10,14 @@ namespace {
 constexpr const char* deviceSwitch = "OpenCLResamplerUseOpenCL";
 
 PixelType readPixelType(const ParameterMap& keys) {
-  if (const auto type = pixelTypeNamed(keys.get<std::string>("ResultImagePixelType", "short"))) return *type;
+  if (const auto type = pixelTypeNamed(setting<std::string>(keys, "ResultImagePixelType"))) return *type;
   keys.reject(
       "ResultImagePixelType",
       R"(is not a pixel type. Use "char", "short", "int" or "long", with or without "unsigned ", or "float" or "double".)");
 }
 
-std::string readNamePart(const ParameterMap& keys, const char* key, const char* fallback) {
-  auto part = keys.get<std::string>(key, fallback);
+std::string readNamePart(const ParameterMap& keys, const char* key) {
+  auto part = setting<std::string>(keys, key);
   if (part.find('/') != std::string::npos)
     keys.reject(key, "must not hold a folder. The output folder says where results go.");
   return part;
@@ -25,13 +26,13 @@ std::string readNamePart(const ParameterMap& keys, const char* key, const char* 
 }  // namespace
 
 ResultImage::ResultImage(const ParameterMap& keys)
-    : name_(readNamePart(keys, "ResultImageName", "result")),
-      format_(readNamePart(keys, "ResultImageFormat", "mhd")),
-      interpolatorName_(keys.get<std::string>("ResampleInterpolator", "FinalBSplineInterpolator")),
-      settings_{Product::Image, makeFinalInterpolator(keys), keys.get("DefaultPixelValue", 0.0),
+    : name_(readNamePart(keys, "ResultImageName")),
+      format_(readNamePart(keys, "ResultImageFormat")),
+      interpolatorName_(chosenName(keys, "ResampleInterpolator")),
+      settings_{Product::Image, makeFinalInterpolator(keys), setting<double>(keys, "DefaultPixelValue"),
                 readPixelType(keys)},
-      compresses_(keys.get("CompressResultImage", false)),
-      mayUseDevice_(keys.get(deviceSwitch, true)) {
+      compresses_(setting<bool>(keys, "CompressResultImage")),
+      mayUseDevice_(setting<bool>(keys, deviceSwitch)) {
   checkResampler(keys);
 }
 
@@ -42,7 +43,7 @@ std::string ResultImage::named(std::string_view stem, std::string_view tag) cons
 std::string ResultImage::transformFileBlocks() const {
   ParameterMap interpolator;
   interpolator.set("ResampleInterpolator", interpolatorName_);
-  if (interpolatorName_.find("BSpline") != std::string::npos)
+  if (takesOrder(interpolator))
     interpolator.set("FinalBSplineInterpolationOrder", settings_.interpolator.order);
   // Builds of elastix without OpenCL refuse the name OpenCLResampler, but ignore its switch.
   ParameterMap resampler;

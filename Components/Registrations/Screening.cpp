@@ -109,12 +109,6 @@ bool isFlatWithin(const Image& image, const Mask& mask) {
   return first.has_value();
 }
 
-// These match the values themselves, so a flat region still draws its partner onto it.
-bool comparesValues(const StagePlan& plan, const TermPlan& term) {
-  return term.metric.followsEdges ||
-         plan.keys.list<std::string>("Metric").at(term.number) == "AdvancedMeanSquares";
-}
-
 }  // namespace
 
 Screening::Screening(const Inputs& given, StageInputs& inputs, Log& log) {
@@ -195,7 +189,7 @@ void Screening::review(const StagePlan& plan, const StageInputs& inputs, Log& lo
       const std::vector<Mask> masks = masksOf(side, inputs);
       const ScreenedImage& first = of(side).images.front();
       if (!cause.empty() || term.number > 0 || masks.empty() || term.metric.onSeries == OnSeries::Only ||
-          comparesValues(plan, term) || !isFlatWithin(first.image, masks.front()))
+          term.metric.comparesValues || !isFlatWithin(first.image, masks.front()))
         continue;
       cause = fmt::format(
           "the {} is constant within the {}, so it has nothing to align. Use a mask that takes in some "

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "Common/Base/Error.h"
+#include "Components/Factory/Catalogue.h"
 #include "Components/Transforms/FrameChain.h"
 
 namespace warpix {
@@ -34,7 +35,7 @@ void checkTimeAxis(const ParameterMap& keys, const Geometry& grid, std::string_v
         "-m.",
         keys.source(), what, grid.dimension, because);
   }
-  if (hasTimeAxis(grid) || !keys.get("UseDirectionCosines", true)) return;
+  if (hasTimeAxis(grid) || !setting<bool>(keys, "UseDirectionCosines")) return;
   throw Error(
       R"({}: the last row and column of the {}'s direction matrix are not 0, ..., 0, 1, but {} Correct the header, or set (UseDirectionCosines "false").)",
       keys.source(), what, because);
@@ -42,7 +43,7 @@ void checkTimeAxis(const ParameterMap& keys, const Geometry& grid, std::string_v
 
 void checkTerm(const StagePlan& plan, const TermPlan& term, int dimension, bool isPlain,
                const std::string& because, Log& log) {
-  const auto name = plan.keys.find<std::string>("Metric", term.number).value_or("");
+  const auto name = chosenName(plan.keys, "Metric", term.number);
   if (term.metric.onSeries == OnSeries::Never) {
     if (isPlain && term.metric.isPenalty) return;
     plan.keys.reject("Metric",

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "Components/Factory/Catalogue.h"
 #include "Components/Registrations/SeriesRules.h"
 #include "Components/Registrations/SettingLimits.h"
+#include "Components/Registrations/TransformFit.h"
 
 namespace warpix {
 namespace {
@@ -21,7 +23,7 @@ int positionFor(const ParameterMap& keys, const std::string& key, int metric) {
 }
 
 std::string readInternalType(const ParameterMap& keys, const char* key) {
-  const auto type = pixelTypeNamed(keys.get<std::string>(key, "float"));
+  const auto type = pixelTypeNamed(setting<std::string>(keys, key));
   if (!type) keys.reject(key, R"(is not a pixel type. Use "float".)");
   return std::string(nameOf(*type));
 }
@@ -37,7 +39,7 @@ void checkDimension(const ParameterMap& keys, const char* key, int dimension) {
 
 void readDerivativeScales(const ComponentKeys& keys, TermPlan& term, Log& log) {
   term.derivativeScales = Vector::Ones();
-  term.scalesAlongImageAxes = keys.get("ScaleGradientWithRespectToMovingImageOrientation", false);
+  term.scalesAlongImageAxes = keys.get<bool>("ScaleGradientWithRespectToMovingImageOrientation");
   constexpr const char* key = "MovingImageDerivativeScales";
   std::vector<double> scales = keys.map.list<double>(keys.label + key);
   if (scales.empty()) scales = keys.map.list<double>(key);
@@ -53,13 +55,13 @@ void readDerivativeScales(const ComponentKeys& keys, TermPlan& term, Log& log) {
 }
 
 void readExactMetric(const ComponentKeys& keys, TermPlan& term) {
-  term.exactInterval = keys.within("ExactMetricEveryXIterations", 1, 1);
-  if (!keys.get("ShowExactMetricValue", false)) return;
+  term.exactInterval = keys.within("ExactMetricEveryXIterations", 1);
+  if (!keys.get<bool>("ShowExactMetricValue")) return;
   ComponentKeys perAxis = keys;
   term.exactSampler.emplace();
   for (int axis = 0; axis < keys.dimension(); ++axis) {
     perAxis.level = keys.level * keys.dimension() + axis;
-    term.exactSampler->gridStep[axis] = perAxis.within("ExactMetricSampleGridSpacing", 1, 1);
+    term.exactSampler->gridStep[axis] = perAxis.within("ExactMetricSampleGridSpacing", 1);
   }
 }
 
@@ -82,8 +84,8 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& 
   term.movingPyramid = position < std::ssize(plan.movingPyramids) ? position : 0;
   term.sampler = positionFor(keys.map, "ImageSampler", position);
   keys.label = fmt::format("Metric{}", position);
-  const double share = keys.within("RequiredRatioOfValidSamples", 0.25, 0.0, 1.0);
-  term.requiredShare = keys.get("CheckNumberOfSamples", true) ? static_cast<float>(share) : 0;
+  const double share = keys.within("RequiredRatioOfValidSamples", 0.0, 1.0);
+  term.requiredShare = keys.get<bool>("CheckNumberOfSamples") ? static_cast<float>(share) : 0;
   readDerivativeScales(keys, term, log);
   readExactMetric(keys, term);
   return term;
@@ -91,21 +93,23 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& 
 
 TermWeights readWeights(const ComponentKeys& keys, RegistrationKind kind, int metrics) {
   if (kind == RegistrationKind::SingleMetric) return {{1}};
-  TermWeights weights{{}, keys.map.get("UseRelativeWeights", false)};
+  TermWeights weights{{}, setting<bool>(keys.map, "UseRelativeWeights")};
   for (int i = 0; i < metrics; ++i) {
     const std::string key = fmt::format("Metric{}{}Weight", i, weights.areRelative ? "Relative" : "");
-    const double weight = keys.get(key, 1.0 / metrics);
+    const double weight = keys.getOr(key, 1.0 / metrics);
     if (!std::isfinite(weight)) keys.reject(key, "must be a finite number.");
-    weights.values.push_back(keys.get(fmt::format("Metric{}Use", i), true) ? static_cast<float>(weight) : 0);
+    weights.values.push_back(keys.getOr(fmt::format("Metric{}Use", i), defaultOf<bool>("Metric0Use"))
+                                 ? static_cast<float>(weight)
+                                 : 0);
   }
   return weights;
 }
 
 std::vector<bool> readErosion(const ComponentKeys& keys, std::string_view side, int masks) {
   const std::string key = fmt::format("Erode{}Mask", side);
-  const bool byDefault = keys.get(key, keys.get("ErodeMask", true));
+  const bool byDefault = keys.getOr(key, keys.get<bool>("ErodeMask"));
   std::vector<bool> erodes(masks);
-  for (int i = 0; i < masks; ++i) erodes[i] = keys.get(fmt::format("{}{}", key, i), byDefault);
+  for (int i = 0; i < masks; ++i) erodes[i] = keys.getOr(fmt::format("{}{}", key, i), byDefault);
   return erodes;
 }
 
@@ -118,9 +122,9 @@ LevelPlan planLevel(const StagePlan& plan, const ComponentKeys& keys, Log& log) 
   level.optimizer = makeOptimizer(keys);
   level.erodesFixedMask = readErosion(keys, "Fixed", metrics);
   level.erodesMovingMask = readErosion(keys, "Moving", metrics);
-  level.writesPyramids = keys.get("WritePyramidImagesAfterEachResolution", false);
-  level.writesResult = keys.get("WriteResultImageAfterEachResolution", false);
-  level.writesResultEachIteration = keys.get("WriteResultImageAfterEachIteration", false);
+  level.writesPyramids = keys.get<bool>("WritePyramidImagesAfterEachResolution");
+  level.writesResult = keys.get<bool>("WriteResultImageAfterEachResolution");
+  level.writesResultEachIteration = keys.get<bool>("WriteResultImageAfterEachIteration");
   return level;
 }
 
@@ -180,15 +184,15 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
       combination(combinationOf(keys)),
       fixedInternalType(readInternalType(keys, "FixedInternalImagePixelType")),
       movingInternalType(readInternalType(keys, "MovingInternalImagePixelType")),
-      seed(keys.get<int64_t>("RandomSeed", 121212)),
+      seed(setting<int64_t>(keys, "RandomSeed")),
       result(keys),
-      writesResult(keys.get("WriteResultImage", true)),
-      writesTransform(keys.get("WriteFinalTransformParameters", true)),
-      writesIterationInfo(keys.get("WriteIterationInfo", true)),
-      writesTransformEachLevel(keys.get("WriteTransformParametersEachResolution", false)),
-      writesTransformEachIteration(keys.get("WriteTransformParametersEachIteration", false)),
+      writesResult(setting<bool>(keys, "WriteResultImage")),
+      writesTransform(setting<bool>(keys, "WriteFinalTransformParameters")),
+      writesIterationInfo(setting<bool>(keys, "WriteIterationInfo")),
+      writesTransformEachLevel(setting<bool>(keys, "WriteTransformParametersEachResolution")),
+      writesTransformEachIteration(setting<bool>(keys, "WriteTransformParametersEachIteration")),
       itkTransformEnding(readItkTransformEnding(keys)),
-      writesItkComposite(keys.get("WriteITKCompositeTransform", false)) {
+      writesItkComposite(setting<bool>(keys, "WriteITKCompositeTransform")) {
   checkDimension(keys, "FixedImageDimension", fixed.dimension);
   checkDimension(keys, "MovingImageDimension", moving.dimension);
   if (kind == RegistrationKind::SingleMetric && keys.count("Metric") > 1) {
@@ -198,11 +202,13 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   }
 
   ComponentKeys own{keys, fixed, moving, ""};
-  own.levelCount = own.within("NumberOfResolutions", 3, 1, mostLevels);
+  own.levelCount = own.within("NumberOfResolutions", 1, mostLevels);
   model = makeTransformModel(own);
   fixedPyramids = planPyramids(own, Side::Fixed, more.fixed, log);
   movingPyramids = planPyramids(own, Side::Moving, more.moving, log);
   for (own.level = 0; own.level < own.levelCount; ++own.level) levels.push_back(planLevel(*this, own, log));
+  for (const TermPlan& term : levels.front().terms) checkTransformFor(*this, term);
+  checkTransformFor(*this, levels.front().optimizer);
   checkImageCount(*this, Side::Fixed, std::ssize(more.fixed) + 1, log);
   checkImageCount(*this, Side::Moving, std::ssize(more.moving) + 1, log);
   planSeries(*this, fixed, moving, log);
@@ -213,13 +219,12 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   }
   const auto usesSampler = [](const TermPlan& term) { return term.metric.usesSampler; };
   if (!keys.has("ImageSampler") && std::ranges::any_of(levels.front().terms, usesSampler))
-    log.warning(fmt::format(R"({} names no ImageSampler, so "Random" is used.)", keys.source()));
-  if (model->order() == 1 &&
-      std::ranges::count(keys.list<std::string>("Metric"), "TransformBendingEnergyPenalty") > 0) {
-    keys.reject("BSplineTransformSplineOrder",
-                "has no second derivative for the Metric TransformBendingEnergyPenalty. Use order 2 or 3, or "
-                "drop the penalty.");
-  }
+    log.warning(fmt::format(R"({} names no ImageSampler, so "{}" is used.)", keys.source(),
+                            chosenName(keys, "ImageSampler")));
+}
+
+bool StagePlan::drawsFromMask() const {
+  return std::ranges::count(levels.front().samplers, math::DrawsListedVoxels, &SamplerSettings::kind) > 0;
 }
 
 double StagePlan::workload(const Geometry& fixed, const Geometry& moving) const {

@@ -50,6 +50,7 @@ struct StagePlan {
 
   // The samples and pyramid voxels that the stage works through, as a measure of its size.
   double workload(const Geometry& fixed, const Geometry& moving) const;
+  bool drawsFromMask() const;  // whether a sampler lists the fixed mask's voxels
   const std::vector<Pyramid>& pyramidsOf(Side side) const {
     return side == Side::Fixed ? fixedPyramids : movingPyramids;
   }
@@ -60,8 +61,8 @@ struct StagePlan {
   std::string fixedInternalType, movingInternalType;
   uint64_t seed;
   std::unique_ptr<TransformModel> model;
-  std::vector<Pyramid> fixedPyramids,
-      movingPyramids;  // each of the image of its number, or else of the first
+  // Each is of the image of its number, or else of the first.
+  std::vector<Pyramid> fixedPyramids, movingPyramids;
   std::vector<LevelPlan> levels;
   ResultImage result;
   bool writesResult, writesTransform, writesIterationInfo, writesTransformEachLevel,

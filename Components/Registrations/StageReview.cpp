@@ -9,10 +9,6 @@ namespace {
 
 using Notes = std::vector<std::string>;
 
-bool names(const ParameterMap& keys, const char* key, const char* name) {
-  return std::ranges::count(keys.list<std::string>(key), name) > 0;
-}
-
 void noteOversizedRegion(const StagePlan& plan, const Geometry& fixed, Notes& notes) {
   if (!plan.keys.has("SampleRegionSize")) return;
   const Vector extent = (toVector(fixed.size) - Vector::Ones()).cwiseProduct(Vector(fixed.spacing.data()));
@@ -42,10 +38,6 @@ void notePassedValues(const ParameterMap& keys, Notes& notes) {
     notes.push_back(
         fmt::format("{} has several values. As in elastix, {} serves at all resolutions.", key, values[0]));
   }
-  if (names(keys, "Metric", "AdvancedNormalizedCorrelation") && names(keys, "SubtractMean", "false")) {
-    notes.emplace_back(
-        "as in elastix 5.3, AdvancedNormalizedCorrelation subtracts the means whatever SubtractMean says.");
-  }
   if (keys.get<std::string>("OutputTransformParameterFileFormat", "txt") != "txt")
     notes.emplace_back(
         "warpix writes transform files as .txt only, whatever OutputTransformParameterFileFormat says.");
@@ -63,7 +55,7 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
                             name));
   }
   Notes notes;
-  if (!given.hasFixedMask && names(keys, "ImageSampler", "RandomSparseMask"))
+  if (!given.hasFixedMask && plan.drawsFromMask())
     notes.emplace_back("RandomSparseMask has no fixed mask, so it draws from all voxels.");
   noteOversizedRegion(plan, fixed, notes);
   noteInternalTypes(plan, fixed.dimension, notes);

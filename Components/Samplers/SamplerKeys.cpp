@@ -7,7 +7,7 @@ namespace {
 
 SamplerSettings randomKind(const ComponentKeys& keys, int kind) {
   // A sample's number, times four lanes, must fit the generator's 32-bit counter.
-  return {kind, keys.within<int64_t>("NumberOfSpatialSamples", 5000, 1, 1'000'000'000)};
+  return {kind, keys.within<int64_t>("NumberOfSpatialSamples", 1, 1'000'000'000)};
 }
 
 Vector readRegionSize(const ComponentKeys& keys) {
@@ -34,7 +34,8 @@ SamplerSettings gridSampler(const ComponentKeys& keys) {
   SamplerSettings settings;
   for (int axis = 0; axis < keys.dimension(); ++axis) {
     const size_t entry = keys.level * keys.dimension() + axis;
-    const int plain = keys.map.find<int>("SampleGridSpacing", entry).value_or(2);
+    const int plain =
+        keys.map.find<int>("SampleGridSpacing", entry).value_or(defaultOf<int>("SampleGridSpacing"));
     settings.gridStep[axis] = keys.map.find<int>(keys.label + "SampleGridSpacing", entry).value_or(plain);
     if (settings.gridStep[axis] < 1) keys.reject("SampleGridSpacing", "must hold steps of 1 voxel or more.");
   }
@@ -49,9 +50,9 @@ SamplerSettings randomSparseMaskSampler(const ComponentKeys& keys) {
 
 SamplerSettings randomCoordinateSampler(const ComponentKeys& keys) {
   SamplerSettings settings = randomKind(keys, math::DrawsCoordinates);
-  settings.fixedOrder = keys.within("FixedImageBSplineInterpolationOrder", 1, 0, 5);
+  settings.fixedOrder = keys.within("FixedImageBSplineInterpolationOrder", 0, 5);
   const Vector regionSize = readRegionSize(keys);
-  if (keys.get("UseRandomSampleRegion", false)) settings.regionSize = regionSize;
+  if (keys.get<bool>("UseRandomSampleRegion")) settings.regionSize = regionSize;
   return settings;
 }
 

@@ -8,7 +8,7 @@
 namespace warpix {
 namespace {
 
-// U(y) = even * I + outer * y y^T. The derivatives are derivatives by r, divided by r.
+// U(y) = even * I + outer * y y^T. Their derivatives are by r, and divided by r.
 struct Radial {
   double even = 0, evenDerivative = 0, outer = 0, outerDerivative = 0;
 };

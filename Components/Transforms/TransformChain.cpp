@@ -1,6 +1,7 @@
 #include "Components/Transforms/TransformChain.h"
 
 #include "Common/Parameters/ParameterMap.h"
+#include "Components/Keys/KeyLists.h"
 
 namespace warpix {
 namespace {
@@ -66,8 +67,8 @@ TransformChain TransformChain::then(std::shared_ptr<const TransformBase> transfo
 }
 
 Combination combinationOf(const ParameterMap& keys) {
-  return keys.get<std::string>("HowToCombineTransforms", "Compose") == "Compose" ? Combination::Compose
-                                                                                 : Combination::Add;
+  return setting<std::string>(keys, "HowToCombineTransforms") == "Compose" ? Combination::Compose
+                                                                           : Combination::Add;
 }
 
 }  // namespace warpix

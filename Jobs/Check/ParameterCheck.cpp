@@ -7,6 +7,7 @@
 #include <set>
 
 #include "Common/Base/Error.h"
+#include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
 #include "Components/Factory/Catalogue.h"
@@ -81,20 +82,18 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
     inputs.push_back(fmt::format("one series of images, as both -f and -m, for {}", name));
   for (const TermPlan& term : terms) {
     for (const auto& [key, path] : term.metric.namedImages) {
-      std::error_code unreadable;
       inputs.push_back(fmt::format(R"(the image "{}" that {} names{})", path, key,
-                                   fs::exists(path, unreadable) ? "" : ", which is not there"));
+                                   isThere(path) ? "" : ", which is not there"));
     }
   }
-  if (keys.list<std::string>("Metric") == std::vector<std::string>{"DisplacementMagnitudePenalty"})
+  if (terms.size() == 1 && terms.front().metric.invertsInitial)
     inputs.emplace_back("an initial transform to invert, as -t0");
   const auto readsOtherImages = [](const TermPlan& term) {
     return !term.metric.isPenalty && (term.fixedPyramid > 0 || term.movingPyramid > 0);
   };
   if (std::ranges::any_of(terms, readsOtherImages))
     inputs.emplace_back("optionally, images for each metric, as -f0 -f1 and -m0 -m1");
-  if (std::ranges::count(keys.list<std::string>("ImageSampler"), "RandomSparseMask") > 0)
-    inputs.emplace_back("optionally, a fixed mask, as -fMask, for RandomSparseMask");
+  if (plan.drawsFromMask()) inputs.emplace_back("optionally, a fixed mask, as -fMask, for RandomSparseMask");
   return inputs;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "Common/Parameters/ParameterMap.h"
+#include "Components/Factory/TransformReaders.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
@@ -38,10 +39,7 @@ ItkTransformRecord recordOf(const TransformBase& transform, int dimension) {
   }
   ParameterMap keys;
   transform.writeKeys(keys);
-  auto name = keys.require<std::string>("Transform");
-  if (name == "EulerTransform" || name == "SimilarityTransform")
-    name.insert(name.find("Transform"), fmt::format("{}D", dimension));
-  ItkTransformRecord record{typeName(name, dimension), transform.parameters(),
+  ItkTransformRecord record{itkTypeOf(keys, dimension), transform.parameters(),
                             keys.list<double>("CenterOfRotationPoint")};
   if (const auto computeZYX = keys.find<bool>("ComputeZYX"))
     record.fixedParameters.push_back(*computeZYX ? 1 : 0);

@@ -149,7 +149,6 @@ TEST_F(Keys, WhereTheOriginalStopsTheEvidentThingIsDoneAndLogged) {
   }
 }
 
-// The list's defaults are words, and the components have their own.
 TEST_F(Keys, ListedDefaultsAreThoseThatApply) {
   const Settings base{{"Metric", "AdvancedMattesMutualInformation"},
                       {"Transform", "EulerTransform"},

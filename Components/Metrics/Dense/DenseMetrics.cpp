@@ -15,32 +15,32 @@ Metric metricOf(const DenseMetric& dense) {
           .usesSampler = false};
 }
 
-double readEpsilon(const ComponentKeys& keys) { return keys.within("LocalContrastFloor", 0.05, 0.001, 10.0); }
+double readEpsilon(const ComponentKeys& keys) { return keys.within("LocalContrastFloor", 0.001, 10.0); }
 
 }  // namespace
 
 Metric localCorrelationMetric(const ComponentKeys& keys) {
   Index radius{};
-  std::fill_n(radius.begin(), keys.dimension(), keys.within("LocalCorrelationRadius", 2, 1, 100));
+  std::fill_n(radius.begin(), keys.dimension(), keys.within("LocalCorrelationRadius", 1, 100));
   return metricOf(
       {.formulas = {"Components/Metrics/Dense/LocalCorrelationMath.h", nativePassOf<math::LocalCorrelation>},
        .filter = [radius](Backend& backend,
                           Planes& planes) { planes = windowMeans(backend, planes, radius); },
        .filteredPlanes = 3,
        .epsilon = readEpsilon(keys),
-       .emphasis = static_cast<float>(keys.within("LocalCorrelationEmphasis", 0.0, 0.0, 0.95))});
+       .emphasis = static_cast<float>(keys.within("LocalCorrelationEmphasis", 0.0, 0.95))});
 }
 
 Metric selfSimilarityMetric(const ComponentKeys& keys) {
   SeparableTaps taps;
-  std::fill_n(taps.begin(), keys.dimension(), sampledGaussianTaps(keys.within("MINDSigma", 0.8, 0.0, 20.0)));
+  std::fill_n(taps.begin(), keys.dimension(), sampledGaussianTaps(keys.within("MINDSigma", 0.0, 20.0)));
   return metricOf(
       {.formulas = {"Components/Metrics/Dense/SelfSimilarityMath.h", nativePassOf<math::SelfSimilarity>},
        .filter = [taps](Backend& backend,
                         Planes& planes) { convolve(backend, planes, taps, Border::Repeat); },
        .filteredPlanes = keys.dimension(),
        .sparePlanes = 2 * keys.dimension(),
-       .distance = keys.within("MINDDistance", 1, 1, 8),
+       .distance = keys.within("MINDDistance", 1, 8),
        .epsilon = readEpsilon(keys)});
 }
 

@@ -19,7 +19,7 @@ SeriesMetric meanOfSummaries(int kind, double factor) {
 }
 
 bool readZeroAverage(const ComponentKeys& keys) {
-  return keys.get("UseZeroAverageDisplacementConstraint", keys.get("SubtractMean", true));
+  return keys.getOr("UseZeroAverageDisplacementConstraint", keys.get<bool>("SubtractMean"));
 }
 
 // The sum over some voxels of their variance in time.
@@ -54,10 +54,10 @@ double meanVarianceInTime(Backend& backend, const Volume& series) {
 }
 
 math::FrameChoice readFrameChoice(const ComponentKeys& keys) {
-  const math::FrameChoice choice{keys.within("NumSamplesLastDimension", 10, 1),
-                                 keys.within("NumAdditionalSamplesFixed", 0, 0, 10000),
-                                 keys.map.perLevel(keys.label, "ReducedDimensionIndex", 0, 0), 0};
-  if (!keys.get("SampleLastDimensionRandomly", false)) return {INT32_MAX, 0, 0, 0};
+  const math::FrameChoice choice{keys.within("NumSamplesLastDimension", 1),
+                                 keys.within("NumAdditionalSamplesFixed", 0, 10000),
+                                 keys.first<int>("ReducedDimensionIndex"), 0};
+  if (!keys.get<bool>("SampleLastDimensionRandomly")) return {INT32_MAX, 0, 0, 0};
   const int64_t frames = keys.fixed.size[keys.dimension() - 1];
   if (choice.repeats > 0 && (choice.repeated < 0 || choice.repeated >= frames))
     keys.reject("ReducedDimensionIndex",

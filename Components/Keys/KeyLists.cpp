@@ -1,0 +1,148 @@
+#include "Components/Keys/KeyLists.h"
+
+#include <algorithm>
+#include <map>
+
+#include "Common/Base/Words.h"
+
+namespace warpix {
+namespace {
+
+// Owners, and the keys that they share.
+constexpr std::pair<std::string_view, std::string_view> lists[] = {
+    {"Registration",
+     "NumberOfResolutions=3 FixedImageDimension MovingImageDimension FixedInternalImagePixelType=float "
+     "MovingInternalImagePixelType=float UseDirectionCosines=true RandomSeed=121212 "
+     "PrintErrorMessages=true OpenCLDeviceType OpenCLDeviceID ErodeMask=true ErodeFixedMask "
+     "ErodeMovingMask WriteFinalTransformParameters=true WriteTransformParametersEachResolution=false "
+     "WriteTransformParametersEachIteration=false WriteIterationInfo=true "
+     "OutputTransformParameterFileFormat ITKTransformOutputFileNameExtension "
+     "WriteITKCompositeTransform=false"},
+    {"MultiMetricMultiResolutionRegistration",
+     "Metric0Weight UseRelativeWeights=false Metric0RelativeWeight Metric0Use=true"},
+
+    {"FixedImagePyramid MovingImagePyramid",
+     "ImagePyramidSchedule WritePyramidImagesAfterEachResolution=false"},
+    {"FixedImagePyramid",
+     "FixedImagePyramidSchedule FixedImagePyramid0Schedule OpenCLFixedGenericImagePyramidUseOpenCL=true"},
+    {"MovingImagePyramid",
+     "MovingImagePyramidSchedule MovingImagePyramid0Schedule OpenCLMovingGenericImagePyramidUseOpenCL=true"},
+    {"FixedGenericImagePyramid MovingGenericImagePyramid",
+     "ImagePyramidRescaleSchedule ImagePyramidSmoothingSchedule ImagePyramidUseShrinkImageFilter=false"},
+    {"FixedGenericImagePyramid", "FixedImagePyramidRescaleSchedule FixedImagePyramidSmoothingSchedule"},
+    {"MovingGenericImagePyramid", "MovingImagePyramidRescaleSchedule MovingImagePyramidSmoothingSchedule"},
+
+    {"Random RandomCoordinate RandomSparseMask", "NumberOfSpatialSamples=5000"},
+    {"RandomCoordinate",
+     "FixedImageBSplineInterpolationOrder=1 UseRandomSampleRegion=false SampleRegionSize"},
+    {"Grid", "SampleGridSpacing=2"},
+    {"BSplineInterpolator ReducedDimensionBSplineInterpolator", "BSplineInterpolationOrder=1"},
+
+    {"Metric",
+     "CheckNumberOfSamples=true RequiredRatioOfValidSamples=0.25 MovingImageDerivativeScales "
+     "ScaleGradientWithRespectToMovingImageOrientation=false ShowExactMetricValue=false "
+     "ExactMetricSampleGridSpacing=1 ExactMetricEveryXIterations=1"},
+    {"AdvancedMattesMutualInformation NormalizedMutualInformation",
+     "NumberOfHistogramBins=32 NumberOfFixedHistogramBins NumberOfMovingHistogramBins "
+     "FixedKernelBSplineOrder=0 MovingKernelBSplineOrder=3 FixedLimitRangeRatio=0.01 "
+     "MovingLimitRangeRatio=0.01"},
+    {"AdvancedMattesMutualInformation", "UseJacobianPreconditioning=false FiniteDifferenceDerivative=false"},
+    {"AdvancedNormalizedCorrelation", "SubtractMean"},
+    {"AdvancedMeanSquares", "UseNormalization=false"},
+    {"LocalNormalizedCorrelation", "LocalCorrelationRadius=2 LocalCorrelationEmphasis=0"},
+    {"MIND", "MINDSigma=0.8 MINDDistance=1"},
+    {"LocalNormalizedCorrelation MIND", "LocalContrastFloor=0.05"},
+    {"AdvancedKappaStatistic", "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
+    {"VarianceOverLastDimensionMetric PCAMetric2", "UseZeroAverageDisplacementConstraint SubtractMean=true"},
+    {"VarianceOverLastDimensionMetric",
+     "SampleLastDimensionRandomly=false NumSamplesLastDimension=10 NumAdditionalSamplesFixed=0 "
+     "ReducedDimensionIndex=0"},
+    {"TransformRigidityPenalty",
+     "FixedRigidityImageName MovingRigidityImageName DilateRigidityImages=true DilationRadiusMultiplier=1 "
+     "LinearityConditionWeight=1 OrthonormalityConditionWeight=1 PropernessConditionWeight=1 "
+     "UseLinearityCondition=true UseOrthonormalityCondition=true UsePropernessCondition=true "
+     "CalculateLinearityCondition=true CalculateOrthonormalityCondition=true "
+     "CalculatePropernessCondition=true"},
+
+    {"Optimizer", "NewSamplesEveryIteration=false MaximumNumberOfSamplingAttempts=0"},
+    {"AdaptiveStochasticGradientDescent",
+     "MaximumNumberOfIterations=500 AutomaticParameterEstimation=true SP_a=400 SP_A=20 SP_alpha=0.602 "
+     "UseAdaptiveStepSizes=true UseCruzAcceleration UseConstantStep=false SigmoidInitialTime=0 "
+     "SigmoidMax=1 SigmoidMin=-0.8 SigmoidScale=1e-8 SigmoidScaleFactor=0.1 "
+     "ASGDParameterEstimationMethod=Original MaximumStepLength MaximumStepLengthRatio=1 "
+     "NumberOfJacobianMeasurements NumberOfGradientMeasurements NumberOfSamplesForExactGradient=100000 "
+     "NoiseCompensation=true"},
+    {"StandardGradientDescent", "MaximumNumberOfIterations=500 SP_a=400 SP_A=50 SP_alpha=0.602"},
+    {"RegularStepGradientDescent",
+     "MaximumNumberOfIterations=500 MaximumStepLength MinimumStepLength RelaxationFactor=0.5 "
+     "MinimumGradientMagnitude=1e-8"},
+    {"QuasiNewtonLBFGS",
+     "MaximumNumberOfIterations=100 LBFGSUpdateAccuracy=5 GradientMagnitudeTolerance=1e-6 StepLength=1 "
+     "MaximumNumberOfLineSearchIterations=20 LineSearchValueTolerance=1e-4 LineSearchGradientTolerance=0.9 "
+     "StopIfWolfeNotSatisfied=true GenerateLineSearchIterations=false"},
+    {"Adam",
+     "MaximumNumberOfIterations=100 MaximumStepLength FinalStepLengthRatio=0.2 AdamBeta1=0.9 "
+     "AdamBeta2=0.99 AdamEpsilon=0.1"},
+
+    {"Transform", "HowToCombineTransforms=Compose"},
+    {"TranslationTransform EulerTransform SimilarityTransform AffineTransform",
+     "AutomaticTransformInitialization=false AutomaticTransformInitializationMethod=GeometricalCenter"},
+    {"EulerTransform SimilarityTransform AffineTransform EulerStackTransform AffineLogStackTransform",
+     "CenterOfRotation CenterOfRotationPoint Scales AutomaticScalesEstimation=false"},
+    {"AffineTransform",
+     "CenterOfGravityUsesLowerThreshold=false LowerThresholdForCenterGravity=500 "
+     "NumberOfSamplesForCenteredTransformInitialization=10000"},
+    {"EulerStackTransform AffineLogStackTransform", "AutomaticScalesEstimationStackTransform=false"},
+    {"BSplineTransform BSplineStackTransform DiffeomorphicTransform",
+     "FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels GridSpacingSchedule"},
+    {"BSplineTransform BSplineStackTransform", "BSplineTransformSplineOrder=3 PassiveEdgeWidth=0"},
+    {"BSplineTransform", "UseCyclicTransform=false"},
+    {"DiffeomorphicTransform", "UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01"},
+
+    {"FinalBSplineInterpolator FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolationOrder=3"},
+    {"Resampler",
+     "DefaultPixelValue=0 ResultImageName=result ResultImageFormat=mhd ResultImagePixelType=short "
+     "CompressResultImage=false WriteResultImage=true WriteResultImageAfterEachResolution=false "
+     "WriteResultImageAfterEachIteration=false OpenCLResamplerUseOpenCL=true"},
+};
+
+}  // namespace
+
+std::vector<ListedKey> keysIn(std::string_view list) {
+  std::vector<ListedKey> keys;
+  Words words(list);
+  for (std::string_view word = words.next(); !word.empty(); word = words.next()) {
+    const size_t equals = std::min(word.find('='), word.size());
+    keys.push_back(
+        {std::string(word.substr(0, equals)), std::string(word.substr(std::min(equals + 1, word.size())))});
+  }
+  return keys;
+}
+
+KeyList keysOf(std::string_view owner) {
+  KeyList own;
+  for (const auto& [owners, keys] : lists) {
+    if (std::ranges::count(keysIn(owners), owner, &ListedKey::name) > 0) own.append(keys).append(" ");
+  }
+  return own;
+}
+
+const std::string& listedDefault(std::string_view key, std::string_view owner) {
+  static const auto defaults = [] {
+    std::map<std::string, std::map<std::string, std::string, std::less<>>> byKey;
+    for (const auto& [owners, keys] : lists) {
+      const std::vector<ListedKey> named = keysIn(owners);
+      for (const auto& [name, fallback] : keysIn(keys)) {
+        if (fallback.empty()) continue;
+        byKey[name].emplace("", fallback);
+        for (const ListedKey& one : named) byKey[name][one.name] = fallback;
+      }
+    }
+    return byKey;
+  }();
+  const auto& byOwner = defaults.at(std::string(key));
+  const auto own = byOwner.find(owner);
+  return own != byOwner.end() ? own->second : byOwner.at("");
+}
+
+}  // namespace warpix
