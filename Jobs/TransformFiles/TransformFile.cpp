@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t longestChain = 10000;
-constexpr auto noPredecessor = "NoInitialTransform";
+const std::string noPredecessor = "NoInitialTransform";
 constexpr auto oldPredecessorKey = "InitialTransformParametersFileName";  // every elastix reads this one
 constexpr auto newPredecessorKey = "InitialTransformParameterFileName";
 

@@ -56,8 +56,14 @@ def test_transform_warnings_and_verdict_are_the_same(folder, fixed, moving):
     on_disk = warpix.register("fixed.mha", "moving.mha", stage, output="python")
     assert (on_disk.verdict, on_disk.warnings) == (result.verdict, result.warnings)
     assert parameters_in("python") == expected
-    (job,) = warpix.register_many([{"name": "one", "fixed": "fixed.mha", "moving": "moving.mha"}], "cohort", stage, progress=False)
-    assert (job.verdict, job.message, job.device) == (result.verdict, " ".join(result.warnings), result.device)
+    (job,) = warpix.register_many(
+        [{"name": "one", "fixed": "fixed.mha", "moving": "moving.mha"}], "cohort", stage, progress=False
+    )
+    assert (job.verdict, job.message, job.device) == (
+        result.verdict,
+        " ".join(result.warnings),
+        result.device,
+    )
     assert parameters_in("cohort/one") == expected
     maps = elastix.ParameterObject()
     maps.AddParameterFile(stage)
@@ -69,7 +75,9 @@ def test_transform_warnings_and_verdict_are_the_same(folder, fixed, moving):
 
 def test_colour_comes_back_in_colour_but_from_elastix(folder):
     y, x = np.mgrid[:64, :64]
-    colour = (np.exp(-((x - 30) ** 2 / 150 + (y - 28) ** 2 / 60))[..., None] * [250, 120, 60]).astype(np.uint8)
+    colour = (np.exp(-((x - 30) ** 2 / 150 + (y - 28) ** 2 / 60))[..., None] * [250, 120, 60]).astype(
+        np.uint8
+    )
     moved, luminance = np.roll(colour, 3, axis=1), colour @ [0.2125, 0.7154, 0.0721]
     warpix.Image(colour).save("fixed.png")
     warpix.Image(moved).save("moving.png")
@@ -89,7 +97,11 @@ def test_colour_comes_back_in_colour_but_from_elastix(folder):
 def test_a_format_without_such_colours_gets_the_luminance(folder):
     colour = np.random.default_rng(1).integers(0, 255, (32, 32, 3), np.uint8)
     warpix.Image(colour).save("colour.png")
-    keys = RIGID | {"MaximumNumberOfIterations": 0, "ResultImagePixelType": "float", "ResultImageFormat": "tif"}
+    keys = RIGID | {
+        "MaximumNumberOfIterations": 0,
+        "ResultImagePixelType": "float",
+        "ResultImageFormat": "tif",
+    }
     run("warpix", "colour.png", "colour.png", written("still.txt", keys), "out")
     image = sitk.GetArrayFromImage(sitk.ReadImage("out/result.0.tif"))
     np.testing.assert_allclose(image, colour @ [0.2125, 0.7154, 0.0721], atol=0.01)
@@ -113,11 +125,13 @@ fixed = np.exp(-((x - 22) ** 2 / 90 + (y - 25) ** 2 / 40)).astype(np.float32)
 moving, points = np.roll(fixed, 3, axis=1), np.array([[20.0, 25], [26, 21], [18, 29]])
 keys = {
     "Transform": "TranslationTransform", "Optimizer": "AdaptiveStochasticGradientDescent",
-    "Registration": "MultiMetricMultiResolutionRegistration", "ImageSampler": "Full", "NumberOfResolutions": 1,
+    "Registration": "MultiMetricMultiResolutionRegistration",
+    "ImageSampler": "Full", "NumberOfResolutions": 1,
     "Metric": ["AdvancedMeanSquares", "CorrespondingPointsEuclideanDistanceMetric"],
 }
 start = warpix.register(moving, fixed, "rigid").transform.inverse()
-result = warpix.register(fixed, moving, keys, fixed_points=points, moving_points=points + [3, 0], initial=start)
+pairs = {"fixed_points": points, "moving_points": points + [3, 0]}
+result = warpix.register(fixed, moving, keys, initial=start, **pairs)
 np.testing.assert_allclose(result.transform.map_points(points), points + [3, 0], atol=0.1)
 np.testing.assert_allclose(result.image, fixed, atol=0.03)
 
@@ -137,7 +151,9 @@ def test_work_in_memory_makes_no_file(tmp_path):
     os.utime(tmp_path, ns=(0, 0))
     places = dict.fromkeys(("HOME", "TMPDIR", "XDG_CACHE_HOME"), str(tmp_path))
     command = [sys.executable, "-B", "-c", IN_MEMORY, "points.txt"]
-    done = subprocess.run(command, cwd=tmp_path, env=os.environ | places, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | places, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     assert tmp_path.stat().st_mtime_ns == 0
 
@@ -146,7 +162,10 @@ def test_an_initial_transform_in_memory_acts_as_its_files_do(folder, fixed, movi
     """A field loses its direction under (UseDirectionCosines "false")."""
     warpix.register(fixed, moving, BSPLINE).transform.displacements().save("field.mha")
     keys = RIGID | {"UseDirectionCosines": False, "MaximumNumberOfIterations": 5}
-    results = [warpix.register(fixed, moving, keys, initial=own) for own in ("field.mha", warpix.Transform.load("field.mha"))]
+    results = [
+        warpix.register(fixed, moving, keys, initial=own)
+        for own in ("field.mha", warpix.Transform.load("field.mha"))
+    ]
     np.testing.assert_array_equal(*(sitk.GetArrayFromImage(result.image) for result in results))
     flat = np.random.default_rng(1).random((20, 20))
     with pytest.raises(warpix.Error, match="initial transform is 3-D"):

@@ -15,6 +15,7 @@
 
 #include "Common/Base/Crowding.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "OpenCL/DeviceInfo.h"
 #include "OpenCL/Logger.h"

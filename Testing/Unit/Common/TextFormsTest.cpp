@@ -176,7 +176,8 @@ TEST(HostLocale, ChangesNoFile) {
 // All string literals as they print, where they are split over lines too.
 std::string joinedSources(const fs::path& root) {
   std::string joined;
-  for (const char* folder : {"Apps", "Bindings", "Common", "Components", "OpenCL", "Toolkit", "include"}) {
+  for (const char* folder :
+       {"Apps", "Bindings", "Common", "Components", "Jobs", "OpenCL", "Toolkit", "include"}) {
     std::error_code absent;
     for (const auto& entry : fs::recursive_directory_iterator(root / folder, absent)) {
       const std::string text = entry.is_regular_file() ? readText(entry.path()) : "";

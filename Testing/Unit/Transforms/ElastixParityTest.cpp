@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Common/IO/TextFile.h"
 #include "Components/Models/BSplineGrid.h"
 #include "Components/Models/Scales.h"
