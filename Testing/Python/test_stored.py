@@ -31,7 +31,9 @@ def release(request, tmp_path, monkeypatch):
 @pytest.mark.usefixtures("release")
 @pytest.mark.parametrize("name", IMAGES)
 def test_a_result_folder_gives_its_image(name):
-    subprocess.run(["warpix", "transform", name, "--image", IMAGES[name], "--order", "3", "-o", "now.mha"], check=True)
+    subprocess.run(
+        ["warpix", "transform", name, "--image", IMAGES[name], "--order", "3", "-o", "now.mha"], check=True
+    )
     now, then = sitk.ReadImage("now.mha"), sitk.ReadImage(f"{name}/expected.mha")
     for part in ("GetSize", "GetSpacing", "GetOrigin", "GetDirection", "GetPixelID"):
         assert getattr(now, part)() == getattr(then, part)()
