@@ -1,5 +1,4 @@
-add_library(warpix_app_support OBJECT CompatibleProgram.cpp Flags.cpp Interrupts.cpp Process.cpp
-            ReaderCrashes.cpp)
+add_library(warpix_app_support OBJECT CompatibleProgram.cpp Flags.cpp Process.cpp)
 target_link_libraries(warpix_app_support PUBLIC warpix_core ${CMAKE_DL_LIBS})
 
 add_executable(elastix Elastix.cpp)

@@ -7,11 +7,14 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <new>
+#include <system_error>
+#include <thread>
 
-#include "Apps/Interrupts.h"
-#include "Apps/ReaderCrashes.h"
+#include "Common/IO/Drafts.h"
+#include "Common/IO/ItkFile.h"
 #include "Jobs/Common/JobLog.h"
 
 namespace warpix {
@@ -22,6 +25,62 @@ void occupyStandardStreams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
+}
+
+// Those that the caller ignores, as nohup does, stay ignored.
+sigset_t endingSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
+    struct sigaction action {};
+    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) sigaddset(&signals, number);
+  }
+  return signals;
+}
+
+// The process ends by the signal itself, which is what makes a shell leave its loop.
+void awaitSignal(sigset_t signals) {
+  int number = 0;
+  if (sigwait(&signals, &number) != 0) return;
+  abandonDrafts();
+  std::signal(number, SIG_DFL);  // a driver's compiler may have installed a handler
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  std::raise(number);
+  std::_Exit(128 + number);  // the first process of a container outlives that
+}
+
+// From now on Ctrl-C, and the signals of a shell or a scheduler that end a process, first remove its drafts.
+// Call it before there is a second thread.
+void cleanUpOnInterrupts() {
+  const sigset_t signals = endingSignals();
+  sigset_t before;
+  pthread_sigmask(SIG_BLOCK, &signals, &before);  // later threads inherit this
+  try {
+    std::thread(awaitSignal, signals).detach();
+  } catch (const std::system_error&) {
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+}
+
+extern "C" void endAfterCrash(int number) {
+  if (fileInForeignReader == nullptr) {
+    (void)raise(number);  // the default action is back
+    return;
+  }
+  for (const char* text :
+       {"ERROR: Cannot read ", fileInForeignReader,
+        ": the file is damaged, and its format's library gave up. Copy or export it again.\n"}) {
+    if (write(STDERR_FILENO, text, std::strlen(text)) < 0) break;
+  }
+  _exit(1);
+}
+
+// Turns a crash in one of ITK's readers into an error about its file, and the exit status 1.
+void explainReaderCrashes() {
+  struct sigaction action {};
+  action.sa_handler = endAfterCrash;
+  action.sa_flags = SA_RESETHAND;
+  for (const int number : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE}) sigaction(number, &action, nullptr);
 }
 
 bool isUnderSanitizer() { return dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr; }

@@ -4,10 +4,9 @@
 
 #include "OpenCL/Handle.h"
 #include "OpenCL/MemoryBudget.h"
+#include "OpenCL/Workbench.h"
 
 namespace warpix::opencl {
-
-class Workbench;
 
 // Memory on a device, from Queue::allocate. Kernels see a buffer of no bytes as a null pointer.
 class Buffer {
@@ -22,7 +21,7 @@ class Buffer {
   struct GiveBack {
     std::shared_ptr<Workbench> workbench;
     size_t bytes;
-    void operator()(cl_mem memory) const;
+    void operator()(cl_mem memory) const { workbench->keepSpare(Handle<cl_mem>(memory), bytes); }
   };
 
   Buffer(Handle<cl_mem> handle, GiveBack giveBack, MemoryBudget::Claim claim)

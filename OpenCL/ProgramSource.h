@@ -6,9 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "OpenCL/EmbeddedSources.h"
-
 namespace warpix::opencl {
+
+// The text of every *.cl and *Math.h file, by its path from the project root, and a few headers' enums.
+const std::map<std::string_view, std::string_view>& embeddedSources();
 
 struct ProgramSource {
   std::vector<std::string> files{};  // names in embeddedSources(), joined in this order

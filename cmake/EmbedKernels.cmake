@@ -1,5 +1,5 @@
 # Compiles every *.cl and *Math.h file below the given folders into the target as text, named by
-# its path from the project root. OpenCL/EmbeddedSources.h is the way to read them.
+# its path from the project root. embeddedSources() is the way to read them.
 # A kernel may also include the C++ headers listed under ENUMS, and then gets their enums alone.
 
 if(CMAKE_SCRIPT_MODE_FILE)
@@ -13,7 +13,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
     endif()
     string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
-  file(WRITE ${OUTPUT} "#include \"OpenCL/EmbeddedSources.h\"
+  file(WRITE ${OUTPUT} "#include \"OpenCL/ProgramSource.h\"
 
 const std::map<std::string_view, std::string_view>& warpix::opencl::embeddedSources() {
   static const std::map<std::string_view, std::string_view> sources{

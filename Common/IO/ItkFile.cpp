@@ -16,7 +16,6 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/FormatsModule.h"
 #include "Common/IO/ImageHeader.h"
-#include "Common/IO/Module/JpegCheck.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 

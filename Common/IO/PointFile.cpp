@@ -4,7 +4,6 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"
-#include "Common/IO/PointText.h"
 #include "Common/IO/TextFile.h"
 
 namespace warpix {

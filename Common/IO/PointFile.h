@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "Common/Base/Log.h"
@@ -17,6 +18,9 @@ struct PointFile {
 };
 
 bool isVtkName(const std::filesystem::path& path);
+
+// Reads elastix's list of points, or a table as spreadsheets, scripts and 3D Slicer save it. Throws Error.
+PointFile parsePointText(std::string_view text, std::string_view source, int dimension, Log& log);
 
 // The name's ending selects VTK or elastix's text. Both throw Error.
 PointFile readPointFile(const std::filesystem::path& path, int dimension, Log& log);

@@ -1,5 +1,3 @@
-#include "Common/IO/PointText.h"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -7,6 +5,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/TextLines.h"
 #include "Common/Base/Words.h"
+#include "Common/IO/PointFile.h"
 #include "Common/IO/PointRows.h"
 
 namespace warpix {

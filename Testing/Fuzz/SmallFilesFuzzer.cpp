@@ -4,7 +4,6 @@
 #include "Common/Base/MemoryLimits.h"
 #include "Common/Compute/DeviceControls.h"
 #include "Common/IO/PointFile.h"
-#include "Common/IO/PointText.h"
 #include "Common/IO/TextFile.h"
 #include "Common/IO/WeightFile.h"
 #include "OpenCL/ProgramCache.h"

@@ -1,5 +1,3 @@
-#include "Common/IO/Module/JpegCheck.h"
-
 #include <cstdio>  // before libjpeg's headers, which need it
 
 #include <jpeglib.h>
@@ -10,6 +8,8 @@
 #include <memory>
 #include <stdexcept>
 #include <vector>
+
+#include "Common/IO/FormatsModule.h"
 
 namespace warpix {
 namespace {

@@ -8,7 +8,7 @@
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/TextFile.h"
 #include "Components/Transforms/GridTransforms.h"
-#include "OpenCL/EmbeddedSources.h"
+#include "OpenCL/ProgramSource.h"
 #include "OpenCL/Queue.h"
 #include "Testing/Support/RunProgram.h"
 #include "Testing/Support/ScratchFolder.h"
