@@ -80,25 +80,16 @@ DeviceInfo inspect(cl_platform_id platform, cl_device_id handle, DeviceType type
   return device;
 }
 
-std::vector<cl_platform_id> platforms() {
+// Calls one of the clGet...IDs functions, which returns the status `none` for an empty list.
+template <class Id>
+std::vector<Id> idsFrom(const char* call, cl_int none, auto function, auto... args) {
   cl_uint count = 0;
-  const cl_int status = clGetPlatformIDs(0, nullptr, &count);
-  if (status == CL_PLATFORM_NOT_FOUND_KHR) return {};
-  check(status, "clGetPlatformIDs");
-  std::vector<cl_platform_id> handles(count);
-  if (count > 0) check(clGetPlatformIDs(count, handles.data(), nullptr), "clGetPlatformIDs");
-  return handles;
-}
-
-std::vector<cl_device_id> devicesOf(cl_platform_id platform, DeviceType type) {
-  const cl_device_type mask = type == DeviceType::Gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
-  cl_uint count = 0;
-  const cl_int status = clGetDeviceIDs(platform, mask, 0, nullptr, &count);
-  if (status == CL_DEVICE_NOT_FOUND) return {};
-  check(status, "clGetDeviceIDs");
-  std::vector<cl_device_id> handles(count);
-  if (count > 0) check(clGetDeviceIDs(platform, mask, count, handles.data(), nullptr), "clGetDeviceIDs");
-  return handles;
+  const cl_int status = function(args..., 0, nullptr, &count);
+  if (status == none) return {};
+  check(status, call);
+  std::vector<Id> ids(count);
+  if (count > 0) check(function(args..., count, ids.data(), nullptr), call);
+  return ids;
 }
 
 template <class Step>
@@ -122,12 +113,15 @@ DeviceList listDevices(DeviceType type, Logger& logger) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   const DriverStart start;
+  const cl_device_type mask = type == DeviceType::Gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
   DeviceList list;
   tolerate(logger, [&] {
-    for (cl_platform_id platform : platforms()) {
+    for (cl_platform_id platform :
+         idsFrom<cl_platform_id>("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, clGetPlatformIDs)) {
       list.hasPlatform = true;
       tolerate(logger, [&] {
-        for (cl_device_id handle : devicesOf(platform, type)) {
+        for (cl_device_id handle :
+             idsFrom<cl_device_id>("clGetDeviceIDs", CL_DEVICE_NOT_FOUND, clGetDeviceIDs, platform, mask)) {
           tolerate(logger, [&] {
             list.devices.push_back(inspect(platform, handle, type));
             list.devices.back().id = static_cast<int>(list.devices.size()) - 1;

@@ -10,6 +10,14 @@
 namespace warpix::opencl {
 namespace {
 
+constexpr const char* driverHints =
+    "Install the OpenCL driver for your hardware (package names are Debian's):\n"
+    "  NVIDIA GPU: the NVIDIA driver with nvidia-opencl-icd\n"
+    "  AMD GPU: the OpenCL runtime of ROCm, or mesa-opencl-icd with RUSTICL_ENABLE=radeonsi\n"
+    "  Intel GPU: intel-opencl-icd\n"
+    "  Any CPU: PoCL, pocl-opencl-icd, which needs /sys and a POCL_CACHE_DIR or home to write to\n"
+    "Drivers register in /etc/OpenCL/vendors, and `warpix devices` lists what they offer.";
+
 [[noreturn]] void refuse(const std::string& explanation) { throw Error(Error::Cause::NoDevice, explanation); }
 
 }  // namespace
@@ -26,9 +34,8 @@ DeviceInfo selectDevice(const std::string& type, int id, Logger& logger) {
 
 DeviceInfo selectFrom(const DeviceList& list, DeviceType type, int id) {
   const char* typeName = type == DeviceType::Gpu ? "GPU" : "CPU";
-  if (!list.hasPlatform) refuse("No OpenCL platform was found.\n" + driverHints());
-  if (list.devices.empty())
-    refuse(fmt::format("No OpenCL {} device was found.\n{}", typeName, driverHints()));
+  if (!list.hasPlatform) refuse(fmt::format("No OpenCL platform was found.\n{}", driverHints));
+  if (list.devices.empty()) refuse(fmt::format("No OpenCL {} device was found.\n{}", typeName, driverHints));
   if (id == fastestDevice) return *std::ranges::max_element(list.devices, {}, &DeviceInfo::flops);
   if (id >= 0 && std::cmp_less(id, list.devices.size())) return list.devices[id];
   std::string text =
@@ -57,15 +64,6 @@ std::string describe(const DeviceInfo& device) {
       fmt::arg("memory", static_cast<double>(device.globalMemory) / gibibyte),
       fmt::arg("speed", device.flops / 1e9), fmt::arg("units", device.computeUnits),
       fmt::arg("id", device.id), fmt::arg("word", device.isGpu ? "gpu" : "opencl-cpu"));
-}
-
-std::string driverHints() {
-  return "Install the OpenCL driver for your hardware (package names are Debian's):\n"
-         "  NVIDIA GPU: the NVIDIA driver with nvidia-opencl-icd\n"
-         "  AMD GPU: the OpenCL runtime of ROCm, or mesa-opencl-icd with RUSTICL_ENABLE=radeonsi\n"
-         "  Intel GPU: intel-opencl-icd\n"
-         "  Any CPU: PoCL, pocl-opencl-icd, which needs /sys and a POCL_CACHE_DIR or home to write to\n"
-         "Drivers register in /etc/OpenCL/vendors, and `warpix devices` lists what they offer.";
 }
 
 }  // namespace warpix::opencl

@@ -22,7 +22,4 @@ DeviceInfo selectFrom(const DeviceList& list, DeviceType type, int id);
 // An indented paragraph that ends with the lines that choose this device.
 std::string describe(const DeviceInfo& device);
 
-// Which driver to install.
-std::string driverHints();
-
 }  // namespace warpix::opencl

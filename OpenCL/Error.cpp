@@ -66,12 +66,10 @@ Error::Error(Cause cause, const std::string& summary, const std::string& detail)
       cause_(cause),
       summaryLength_(summary.size()) {}
 
-std::string errorName(cl_int status) { return fmt::format("{} ({})", statusName(status), status); }
-
 void check(cl_int status, const char* call, std::string_view subject) {
   if (status == CL_SUCCESS) return;
-  const std::string detail =
-      fmt::format("{}{}{} returned {}.", call, subject.empty() ? "" : " for ", subject, errorName(status));
+  const std::string detail = fmt::format("{}{}{} returned {} ({}).", call, subject.empty() ? "" : " for ",
+                                         subject, statusName(status), status);
   switch (status) {
     case CL_MEM_OBJECT_ALLOCATION_FAILURE:
     case CL_INVALID_BUFFER_SIZE:

@@ -24,9 +24,6 @@ class Error : public std::runtime_error {
   size_t summaryLength_;
 };
 
-// Such as "CL_OUT_OF_RESOURCES (-5)".
-std::string errorName(cl_int status);
-
 // The status of every API call passes through here. Throws Error unless it is CL_SUCCESS.
 void check(cl_int status, const char* call, std::string_view subject = {});
 

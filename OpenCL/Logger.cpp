@@ -5,18 +5,14 @@ namespace warpix::opencl {
 Logger::Logger(const std::string& prefix, const std::filesystem::path& folder)
     : path_(folder / (prefix + "_opencl.log")) {}
 
-Logger::~Logger() {
-  if (file_ != nullptr) (void)std::fclose(file_);
-}
-
 void Logger::write(std::string_view text) {
   if (path_.empty()) return;
   const std::scoped_lock lock(mutex_);
-  if (file_ == nullptr) file_ = std::fopen(path_.c_str(), "we");
+  if (file_ == nullptr) file_.reset(std::fopen(path_.c_str(), "we"));
   if (file_ == nullptr) return;
-  (void)std::fwrite(text.data(), 1, text.size(), file_);
-  (void)std::fputc('\n', file_);
-  (void)std::fflush(file_);
+  (void)std::fwrite(text.data(), 1, text.size(), file_.get());
+  (void)std::fputc('\n', file_.get());
+  (void)std::fflush(file_.get());
 }
 
 bool Logger::hasFile() const {

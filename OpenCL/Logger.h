@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -14,9 +15,6 @@ class Logger {
  public:
   Logger() = default;  // silent
   Logger(const std::string& prefix, const std::filesystem::path& folder);
-  ~Logger();
-  Logger(const Logger&) = delete;
-  Logger& operator=(const Logger&) = delete;
 
   void write(std::string_view text);
   bool hasFile() const;
@@ -25,7 +23,7 @@ class Logger {
  private:
   std::filesystem::path path_;
   mutable std::mutex mutex_;
-  std::FILE* file_ = nullptr;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 
 }  // namespace warpix::opencl

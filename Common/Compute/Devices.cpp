@@ -1,7 +1,5 @@
 #include "Common/Compute/Devices.h"
 
-#include <future>
-
 #include "Common/Base/Error.h"
 #include "Common/Base/Log.h"
 #include "Common/Base/Phases.h"
@@ -35,11 +33,6 @@ bool survives(opencl::Queue& queue, const opencl::Error& problem, opencl::Logger
 
 }  // namespace
 
-// Its destructor waits for the thread.
-struct Devices::Opening {
-  std::shared_future<void> done;
-};
-
 Devices::Devices(Log& log, const DeviceRequest& request)
     : log_(log),
       controls_(request),
@@ -54,10 +47,8 @@ Devices::Devices(Log& log, const DeviceRequest& request)
     device_ = makeOpenCLBackend(context, openclLog_, controls_.deviceMemory.value_or(SIZE_MAX));
   };
   // Deferred only if the system has no thread to spare.
-  opening_ = std::make_unique<Opening>(Opening{std::async(std::launch::async | std::launch::deferred, open)});
+  opening_ = std::async(std::launch::async | std::launch::deferred, open);
 }
-
-Devices::~Devices() = default;
 
 Backend& Devices::preferred() {
   if (preferred_ == nullptr) preferred_ = &awaitDevice();
@@ -65,7 +56,15 @@ Backend& Devices::preferred() {
 }
 
 void Devices::run(std::string_view part, const std::function<void(Backend&)>& work) {
-  if (&preferred() == native_.get() || !tryOnDevice(part, work)) runNatively(part, work);
+  if (&preferred() == native_.get()) return runNatively(part, work);
+  try {
+    work(*device_);
+    device_->queue()->finish();
+    return noteWork(part, device_->name());
+  } catch (const opencl::Error& problem) {
+    explainFallBack(part, problem);
+  }
+  runNatively(part, work);
 }
 
 void Devices::runNatively(std::string_view part, const std::function<void(Backend&)>& work) {
@@ -80,14 +79,14 @@ void Devices::noteWork(std::string_view part, const std::string& backendName) {
 
 Backend& Devices::awaitDevice() {
   const InPhase phase(Phase::StartUp);
-  if (!opening_) {
+  if (!opening_.valid()) {
     const char* reason =
         controls_.choice == Choice::Native ? "" : ": the job is too small to repay starting a GPU";
     log_.info(fmt::format("Running on {}{}.", native_->name(), reason));
     return *native_;
   }
   try {
-    opening_->done.get();
+    opening_.get();
   } catch (const opencl::Error& problem) {
     explainAbsence(problem);
     return *native_;
@@ -117,18 +116,6 @@ void Devices::explainAbsence(const opencl::Error& problem) {
   } else {
     log_.warning(fmt::format("Cannot use {}. {}", controls_.origin, problem.summary()));
     log_.info(fmt::format("Running on {}.", native_->name()));
-  }
-}
-
-bool Devices::tryOnDevice(std::string_view part, const std::function<void(Backend&)>& work) {
-  try {
-    work(*device_);
-    device_->queue()->finish();
-    noteWork(part, device_->name());
-    return true;
-  } catch (const opencl::Error& problem) {
-    explainFallBack(part, problem);
-    return false;
   }
 }
 

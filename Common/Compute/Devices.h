@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,7 +25,6 @@ class Devices {
   // Starts to open the device in the background, so construct this before reading the images.
   // Throws Error for a malformed memory cap.
   Devices(Log& log, const DeviceRequest& request);
-  ~Devices();
   Devices(const Devices&) = delete;
   Devices& operator=(const Devices&) = delete;
 
@@ -41,11 +41,8 @@ class Devices {
   const std::string& used() const { return used_; }
 
  private:
-  struct Opening;
-
   Backend& awaitDevice();
   void explainAbsence(const opencl::Error& problem);
-  bool tryOnDevice(std::string_view part, const std::function<void(Backend&)>& work);
   void explainFallBack(std::string_view part, const opencl::Error& problem);
   std::string pointerToDetails() const;
 
@@ -54,7 +51,7 @@ class Devices {
   std::shared_ptr<opencl::Logger> openclLog_;
   std::unique_ptr<Backend> native_;
   std::unique_ptr<Backend> device_;
-  std::unique_ptr<Opening> opening_;
+  std::shared_future<void> opening_;  // its destructor waits for the thread, which uses the members above
   Backend* preferred_ = nullptr;
   std::string used_;
 };
