@@ -51,11 +51,6 @@ void answerLoneArgument(const CompatibleProgram& program, std::string_view argum
   }
 }
 
-FlagRules withSharedFlags(FlagRules rules) {
-  rules.known.insert(rules.known.end(), {"-out", "-threads", "-loglevel", "-priority", "--device"});
-  return rules;
-}
-
 // Reports to stderr what keeps a run from even starting, and returns the exit code.
 int checkRequiredFlags(const CompatibleProgram& program, const Flags& flags) {
   JobLog console({stderr, stderr});
@@ -72,9 +67,7 @@ int checkRequiredFlags(const CompatibleProgram& program, const Flags& flags) {
     console.error(fmt::format(R"(The output directory "{}" does not exist. Create it first.)", *folder));
     status = outputFolderStatus;
   }
-  if (status != 0) {
-    for (const std::string& warning : flags.warnings()) console.warning(warning);
-  }
+  if (status != 0) console.warnings(flags.warnings());
   return status;
 }
 
@@ -103,7 +96,7 @@ void runJob(const CompatibleProgram& program, const Flags& flags, JobLog& log) {
   for (const std::string& flag : program.flags.known)
     std::ranges::copy(flags.all(flag), std::back_inserter(inputs));
   openJobLog(log, program.name, folder, inputs);
-  for (const std::string& warning : flags.warnings()) log.warning(warning);
+  log.warnings(flags.warnings());
   program.run(flags, {folder, flags.find("--device"), threadsOf(flags)}, log);
   logTotalTime(log, stopwatch.seconds());
 }
@@ -115,7 +108,9 @@ int runCompatibleProgram(const CompatibleProgram& program, const std::vector<std
     answerLoneArgument(program, arguments.empty() ? "" : arguments[0]);
     return 0;
   }
-  const Flags flags(arguments, withSharedFlags(program.flags));
+  FlagRules rules = program.flags;
+  rules.known.insert(rules.known.end(), {"-out", "-threads", "-loglevel", "-priority", "--device"});
+  const Flags flags(arguments, rules);
   if (const int status = checkRequiredFlags(program, flags)) return status;
 
   // Errors go to stdout as well, because some callers never drain stderr.
@@ -123,12 +118,7 @@ int runCompatibleProgram(const CompatibleProgram& program, const std::vector<std
   JobLog log({stdout, stdout}, level);
   if (level == LogLevel::Info) sendIterationLinesTo(stdout);
   const int status = exitCodeOf(log, [&] { runJob(program, flags, log); });
-  if (status == 0) return 0;
-  if (level == LogLevel::Info) {
-    log.info(program.lastWordsOnError);
-  } else {
-    log.error(program.lastWordsOnError);
-  }
+  if (status != 0) log.hear(level == LogLevel::Info ? level : LogLevel::Error, program.lastWordsOnError);
   return status;
 }
 

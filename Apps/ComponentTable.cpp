@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "Components/Factory/Catalogue.h"
 #include "Components/Factory/KnownKeys.h"

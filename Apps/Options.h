@@ -3,7 +3,6 @@
 // Options that several of warpix's commands share.
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
 #include <optional>
 #include <string>
 

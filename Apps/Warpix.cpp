@@ -1,5 +1,6 @@
 #include <cstdio>
 #include <ctime>
+#include <map>
 
 #include "Apps/BatchCommand.h"
 #include "Apps/ComponentTable.h"
@@ -40,12 +41,13 @@ struct CheckOptions {
 };
 
 // Each use of the option adds one file, so that it cannot swallow FIXED and MOVING.
-void addInputs(CLI::App& command, const std::string& name, std::vector<FileOr<Source>>& paths,
-               const std::string& help) {
+template <class Path>
+CLI::Option* addInputs(CLI::App& command, const std::string& name, std::vector<Path>& paths,
+                       const std::string& help) {
   const auto set = [&paths](const std::vector<std::string>& names) {
     paths.assign(names.begin(), names.end());
   };
-  command.add_option_function<std::vector<std::string>>(name, set, help)
+  return command.add_option_function<std::vector<std::string>>(name, set, help)
       ->allow_extra_args(false)
       ->check(CLI::ExistingPath.description(""))
       ->type_name("FILE");
@@ -122,13 +124,7 @@ CLI::App* addTransform(CLI::App& app, TransformJob& job) {
   CLI::App& command =
       addTransformCommand(app, "transform", "Apply a transform, or its inverse, to images or points", job,
                           "A file, whose ending gives the format; a folder for several images");
-  const auto setImages = [&job](const std::vector<std::string>& names) {
-    job.images.assign(names.begin(), names.end());
-  };
-  CLI::Option* images =
-      command.add_option_function<std::vector<std::string>>("--image", setImages, "Images to resample")
-          ->check(CLI::ExistingPath.description(""))
-          ->type_name("FILE");
+  CLI::Option* images = addInputs(command, "--image", job.images, "Images to resample")->allow_extra_args();
   addInput(command, "--points", job.points, "Point file or VTK mesh to map")->excludes(images);
   command.add_flag("--inverse", job.inverts, "Apply the inverse of the transform");
   addInput(command, "--like", job.like, "Image that gives the grid of the results, or of an index file");
@@ -207,26 +203,29 @@ int run(int argc, char** argv) {
   CLI::App app("Image registration on the GPU or the CPU, from elastix's parameter files.", "warpix");
   app.set_version_flag("--version", "warpix " WARPIX_VERSION);
   app.require_subcommand(0, 1);
+  JobLog log({stdout, stderr});
+  std::map<const CLI::App*, std::function<void()>> workOf;
   RegisterOptions registerOptions;
-  const CLI::App* registerCommand = addRegister(app, registerOptions);
+  workOf[addRegister(app, registerOptions)] = [&] { registerImages(registerOptions, log); };
   app.add_subcommand("batch", "Run a table of registrations; needs the Python package");  // see main()
   TransformJob transformJob;
-  const CLI::App* transformCommand = addTransform(app, transformJob);
+  workOf[addTransform(app, transformJob)] = [&] { runTransform(transformJob, log); };
   ExportJob exportJob;
-  const CLI::App* exportCommand = addExport(app, exportJob);
+  workOf[addExport(app, exportJob)] = [&] { runExport(exportJob, log); };
   FilterJob filterJob;
-  const CLI::App* filterCommand = addFilter(app, filterJob);
+  workOf[addFilter(app, filterJob)] = [&] { runFilter(filterJob, log); };
   FeaturesJob featuresJob;
-  const CLI::App* featuresCommand = addFeatures(app, featuresJob);
+  workOf[addFeatures(app, featuresJob)] = [&] { runFeatures(featuresJob, log); };
   ReportJob reportJob;
-  const CLI::App* reportCommand = addReport(app, reportJob);
+  workOf[addReport(app, reportJob)] = [&] { runReport(reportJob, log); };
   CheckOptions checkOptions;
-  const CLI::App* checkCommand = addCheck(app, checkOptions);
-  const CLI::App* componentsCommand = app.add_subcommand("components", "List the components and their keys");
+  workOf[addCheck(app, checkOptions)] = [&] { checkFiles(checkOptions); };
+  const CLI::App* components = app.add_subcommand("components", "List the components and their keys");
+  workOf[components] = [] { std::fputs(componentPage().c_str(), stdout); };
   std::optional<std::string> device;
-  CLI::App* devicesCommand =
-      app.add_subcommand("devices", "List the devices, and the one that a job would use");
-  addDevice(*devicesCommand, device);
+  CLI::App* devices = app.add_subcommand("devices", "List the devices, and the one that a job would use");
+  addDevice(*devices, device);
+  workOf[devices] = [&] { std::fputs(describeDevices(device).c_str(), stdout); };
   addExamples(app);
   try {
     app.parse(argc, argv);
@@ -234,18 +233,9 @@ int run(int argc, char** argv) {
     return app.exit(problem) == 0 ? 0 : usageStatus;
   }
 
-  JobLog log({stdout, stderr});
-  if (registerCommand->parsed()) return exitCodeOf(log, [&] { registerImages(registerOptions, log); });
-  if (transformCommand->parsed()) return exitCodeOf(log, [&] { runTransform(transformJob, log); });
-  if (exportCommand->parsed()) return exitCodeOf(log, [&] { runExport(exportJob, log); });
-  if (filterCommand->parsed()) return exitCodeOf(log, [&] { runFilter(filterJob, log); });
-  if (featuresCommand->parsed()) return exitCodeOf(log, [&] { runFeatures(featuresJob, log); });
-  if (reportCommand->parsed()) return exitCodeOf(log, [&] { runReport(reportJob, log); });
-  if (checkCommand->parsed()) return exitCodeOf(log, [&] { checkFiles(checkOptions); });
-  if (componentsCommand->parsed())
-    return exitCodeOf(log, [] { std::fputs(componentPage().c_str(), stdout); });
-  if (devicesCommand->parsed())
-    return exitCodeOf(log, [&] { std::fputs(describeDevices(device).c_str(), stdout); });
+  for (const auto& [command, work] : workOf) {
+    if (command->parsed()) return exitCodeOf(log, work);
+  }
   std::fputs(app.help().c_str(), stderr);
   return usageStatus;
 }
