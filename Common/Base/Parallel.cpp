@@ -61,10 +61,7 @@ void withThreadsAwake(const std::function<void()>& work) {
 }
 
 void withThreadLimit(int threads, const std::function<void()>& job) {
-  if (threads <= 0 || threads >= threadCount()) {
-    job();
-    return;
-  }
+  if (threads <= 0 || threads >= threadCount()) return job();
   tbb::task_arena(threads).execute(job);
 }
 
@@ -89,10 +86,7 @@ void parallelFor(int64_t count, int64_t grain, const std::function<void(int64_t,
 }
 
 void parallelParts(int parts, const std::function<void(int)>& body) {
-  if (parts == 1) {
-    body(0);
-    return;
-  }
+  if (parts == 1) return body(0);
   if (membership.team != nullptr && parts > 0) {
     return shareOut(parts, [&](int share, int shares) {
       for (auto part = static_cast<int>(partStart(parts, shares, share));

@@ -8,6 +8,10 @@
 namespace warpix {
 namespace {
 
+// In the order of Phase.
+constexpr std::array names{"start-up",   "reading",    "pyramids", "step estimation",
+                           "iterations", "resampling", "writing",  "other"};
+
 thread_local PhaseTimes* recording = nullptr;
 
 }  // namespace
@@ -28,16 +32,7 @@ std::string PhaseTimes::table() {
     return fmt::format("\n{:<16} {:>10.1f} {:>5.0f}%", name, 1000 * seconds, 100 * seconds / total);
   };
   std::string text = fmt::format("{:<16} {:>10} {:>6}", "Phase", "ms", "share");
-  for (const auto& [phase, name] : {std::pair{Phase::StartUp, "start-up"},
-                                    {Phase::Reading, "reading"},
-                                    {Phase::Pyramids, "pyramids"},
-                                    {Phase::StepEstimation, "step estimation"},
-                                    {Phase::Iterations, "iterations"},
-                                    {Phase::Resampling, "resampling"},
-                                    {Phase::Writing, "writing"},
-                                    {Phase::Other, "other"}}) {
-    text += line(name, seconds_[static_cast<size_t>(phase)]);
-  }
+  for (size_t phase = 0; phase < names.size(); ++phase) text += line(names[phase], seconds_[phase]);
   return text + line("total", total);
 }
 

@@ -7,7 +7,7 @@
 
 namespace warpix {
 
-enum class Phase { Other, StartUp, Reading, Pyramids, StepEstimation, Iterations, Resampling, Writing };
+enum class Phase { StartUp, Reading, Pyramids, StepEstimation, Iterations, Resampling, Writing, Other };
 
 // While it lives, it records how long the thread that made it spends in each phase. What other threads do
 // meanwhile, such as opening the device or writing a file, counts only for as long as this one waits for it.

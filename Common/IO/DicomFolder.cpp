@@ -2,7 +2,6 @@
 
 #include <Eigen/Geometry>
 #include <algorithm>
-#include <cmath>
 
 #include "Common/Base/Words.h"
 #include "Common/IO/Formats.h"

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "Common/Base/Words.h"
-#include "Common/IO/Files.h"
 #include "Common/IO/NiftiPlace.h"
 #include "Common/IO/Placement.h"
 

@@ -190,8 +190,7 @@ void requirePlausibleSize(const std::filesystem::path& path, const ImageInfo& in
   const FileKind kind = kindOf(path);
   const bool mayHaveOtherFiles = kind.format == nullptr || kind.ending == ".mhd" || kind.ending == ".nhdr";
   const size_t bytes = info.byteCount(), fileSize = InputFile(path).size();
-  if (bytes <= harmless) return;
-  if (!mayHaveOtherFiles && bytes / bestRatio > fileSize)
+  if (bytes > harmless && !mayHaveOtherFiles && bytes / bestRatio > fileSize)
     throw damagedFile(fmt::format("{} bytes cannot hold {} voxels", fileSize, info.geometry.sizeText()));
 }
 

@@ -16,11 +16,7 @@ AffineMap AffineMap::inverse() const {
 Matrix inverseOf(const Matrix& matrix) { return matrix.inverse(); }
 double determinantOf(const Matrix& matrix) { return matrix.determinant(); }
 
-Vector toVector(const Index& index) {
-  Vector vector;
-  for (int axis = 0; axis < spaceAxes; ++axis) vector[axis] = static_cast<double>(index[axis]);
-  return vector;
-}
+Vector toVector(const Index& index) { return Eigen::Vector4<int64_t>(index.data()).cast<double>(); }
 
 std::vector<Vector> vectorsOf(const std::vector<PerAxis>& points) {
   std::vector<Vector> vectors(points.size());
@@ -37,12 +33,8 @@ Matrix directionOf(const Geometry& geometry) {
 }
 
 AffineMap indexToWorld(const Geometry& geometry) {
-  AffineMap map{directionOf(geometry), Vector::Zero()};
-  for (int axis = 0; axis < spaceAxes; ++axis) {
-    map.linear.col(axis) *= geometry.spacing[axis];
-    map.offset[axis] = geometry.origin[axis];
-  }
-  return map;
+  return {directionOf(geometry) * Vector(geometry.spacing.data()).asDiagonal(),
+          Vector(geometry.origin.data())};
 }
 
 AffineMap worldToIndex(const Geometry& geometry) { return indexToWorld(geometry).inverse(); }

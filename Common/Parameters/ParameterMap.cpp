@@ -160,11 +160,8 @@ template std::vector<std::string> ParameterMap::list(std::string_view) const;
 
 void ParameterMap::store(Entry entry) {
   const auto old = std::ranges::find(entries_, entry.key, &Entry::key);
-  if (old == entries_.end()) {
-    entries_.push_back(std::move(entry));
-  } else {
-    *old = std::move(entry);
-  }
+  if (old == entries_.end()) return entries_.push_back(std::move(entry));
+  *old = std::move(entry);
 }
 
 void ParameterMap::erase(std::string_view key) {

@@ -28,23 +28,13 @@ void warpixAddDicom(ImageIOs& ios) {
 
 // The first that accepts a file reads it. LSM is a kind of TIFF, and the last ones look at little of a file.
 void warpixAddFormats(ImageIOs& ios) {
-  ios.emplace_back(itk::BMPImageIO::New());
-  ios.emplace_back(itk::JPEGImageIO::New());
-  ios.emplace_back(itk::PNGImageIO::New());
-  ios.emplace_back(itk::LSMImageIO::New());
-  ios.emplace_back(itk::TIFFImageIO::New());
-  ios.emplace_back(itk::VTKImageIO::New());
-  ios.emplace_back(itk::GiplImageIO::New());
-  ios.emplace_back(itk::MINCImageIO::New());
-  ios.emplace_back(itk::HDF5ImageIO::New());
-  ios.emplace_back(itk::MRCImageIO::New());
-  ios.emplace_back(itk::JPEG2000ImageIO::New());
+  ios.insert(ios.end(), {itk::BMPImageIO::New(), itk::JPEGImageIO::New(), itk::PNGImageIO::New(),
+                         itk::LSMImageIO::New(), itk::TIFFImageIO::New(), itk::VTKImageIO::New(),
+                         itk::GiplImageIO::New(), itk::MINCImageIO::New(), itk::HDF5ImageIO::New(),
+                         itk::MRCImageIO::New(), itk::JPEG2000ImageIO::New()});
   warpixAddDicom(ios);
-  ios.emplace_back(itk::Bruker2dseqImageIO::New());
-  ios.emplace_back(itk::StimulateImageIO::New());
-  ios.emplace_back(itk::BioRadImageIO::New());
-  ios.emplace_back(itk::GE4ImageIO::New());
-  ios.emplace_back(itk::GE5ImageIO::New());
+  ios.insert(ios.end(), {itk::Bruker2dseqImageIO::New(), itk::StimulateImageIO::New(),
+                         itk::BioRadImageIO::New(), itk::GE4ImageIO::New(), itk::GE5ImageIO::New()});
 }
 
 }  // namespace warpix
