@@ -29,8 +29,7 @@ std::vector<char*> pointersTo(std::vector<std::string>& words) {
 Error cannotStart(const std::string& python, int cause) {
   return Error(
       "warpix batch cannot start {}: {}. Set WARPIX_PYTHON to the path of a Python 3.11 or newer that has "
-      "the "
-      "package warpix.",
+      "the package warpix.",
       python, std::generic_category().message(cause));
 }
 
@@ -44,8 +43,7 @@ void requirePackage(const std::string& python) {
   if (waitpid(child, &status, 0) != child || status == 0) return;
   throw Error(
       "warpix batch needs Python 3.11 or newer with the package warpix, and {} lacks it. Install it from a "
-      "wheel "
-      "or from warpix's source folder:\n"
+      "wheel or from warpix's source folder:\n"
       "  python3 -m venv ~/warpix-env\n"
       "  ~/warpix-env/bin/pip install WHEEL_OR_FOLDER\n"
       "  export WARPIX_PYTHON=~/warpix-env/bin/python",

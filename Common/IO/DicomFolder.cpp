@@ -172,8 +172,7 @@ void sortByPosition(std::vector<DicomSlice>& slices, std::vector<std::string>& w
         if (InputFile(a.file).text() == InputFile(b.file).text()) return true;
         throw Error(
             "it has repeated slices: {} and {} lie at the same position, as several echoes, phases or time "
-            "points do. "
-            "Put the slices of one volume in a folder of their own.",
+            "points do. Put the slices of one volume in a folder of their own.",
             nameOf(a), nameOf(b));
       });
   if (copies == slices.end()) return;
@@ -196,9 +195,9 @@ Error unevenSlices(const std::vector<DicomSlice>& slices, const Geometry& grid) 
   };
   const double tilt = skewOf(grid);
   return Error(
-      "its slices are unevenly spaced or out of line, or some are missing: the steps range from {}, to {}{}. "
-      "Add "
-      "the missing files, keep an evenly spaced part, or resample the series, with dcm2niix for example.",
+      "its slices are unevenly spaced or out of line, or some are missing: the steps range from {}, to "
+      "{}{}. Add the missing files, keep an evenly spaced part, or resample the series, with dcm2niix for "
+      "example.",
       describe(shortest), describe(longest),
       tilt < 0.1 ? "" : fmt::format(", with a gantry tilt of {:.1f} degrees", tilt));
 }
@@ -220,12 +219,11 @@ Geometry gridOf(const std::vector<DicomSlice>& slices, std::vector<std::string>&
     if ((positionOf(slices[at]) - onGrid).norm() > tolerance) throw unevenSlices(slices, grid);
   }
   if (isTilted) {
-    warnings.push_back(
-        fmt::format("its slices have a gantry tilt of {:.1f} degrees. Each voxel keeps its true position, on "
-                    "axes that are not "
-                    "at right angles. Programs that discard the tilt, such as ITK's series reader, place "
-                    "them differently.",
-                    skewOf(grid)));
+    warnings.push_back(fmt::format(
+        "its slices have a gantry tilt of {:.1f} degrees. Each voxel keeps its true position, on axes that "
+        "are not at right angles. Programs that discard the tilt, such as ITK's series reader, place them "
+        "differently.",
+        skewOf(grid)));
   }
   return grid;
 }

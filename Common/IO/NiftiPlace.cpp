@@ -95,8 +95,7 @@ void requireSlightSkew(const Affine& sform) {
   if (skew <= largestNiftiSkew) return;
   throw Error(
       "its sform is skewed: the axes are {:.3g} degrees from right angles, where up to {} is read, and it "
-      "has no "
-      "qform. Resample it to orthogonal axes, or save it as .nrrd or .mha, which hold any axes.",
+      "has no qform. Resample it to orthogonal axes, or save it as .nrrd or .mha, which hold any axes.",
       skew, largestNiftiSkew);
 }
 
@@ -128,19 +127,17 @@ void placeNifti(const NiftiPlace& place, Geometry& geometry, std::vector<std::st
     const std::string skew = itkTakesForOrthogonal(sform)
                                  ? ""
                                  : fmt::format(", and the sform is skewed by {:.3g} degrees", skewOf(sform));
-    warnings.push_back(
-        fmt::format("its qform and sform differ by up to {:.3g} mm{}. The {} is used, as in ITK, so a viewer "
-                    "that takes the {} "
-                    "shows results displaced. Copy the right one over the other.",
-                    largestShift(usesSform ? bySform : shown, byQform), skew, usesSform ? "sform" : "qform",
-                    usesSform ? "qform" : "sform"));
+    warnings.push_back(fmt::format(
+        "its qform and sform differ by up to {:.3g} mm{}. The {} is used, as in ITK, so a viewer that takes "
+        "the {} shows results displaced. Copy the right one over the other.",
+        largestShift(usesSform ? bySform : shown, byQform), skew, usesSform ? "sform" : "qform",
+        usesSform ? "qform" : "sform"));
   }
   if (usesSform && !liesLike(shown, bySform)) {
-    warnings.push_back(
-        fmt::format("its pixdim and its sform differ in the size or sign of a voxel, which moves voxels by "
-                    "up to {:.3g} mm. "
-                    "The pixdim is used, as in ITK. Correct the one that is wrong.",
-                    largestShift(shown, bySform)));
+    warnings.push_back(fmt::format(
+        "its pixdim and its sform differ in the size or sign of a voxel, which moves voxels by up to {:.3g} "
+        "mm. The pixdim is used, as in ITK. Correct the one that is wrong.",
+        largestShift(shown, bySform)));
   }
 }
 
