@@ -31,6 +31,31 @@ bool survives(opencl::Queue& queue, const opencl::Error& problem, opencl::Logger
   }
 }
 
+std::string listing(opencl::DeviceType type, std::string_view typeName, opencl::Logger& logger) {
+  const auto devices = opencl::listDevices(type, logger).devices;
+  std::string text = fmt::format("OpenCL {} devices:{}\n", typeName, devices.empty() ? " none" : "");
+  for (const opencl::DeviceInfo& device : devices) text += describe(device) + "\n";
+  return text + "\n";
+}
+
+std::string verdict(const DeviceControls& controls, opencl::Logger& logger) {
+  const std::string native = nativeBackend().name();
+  if (controls.choice == Choice::Native)
+    return fmt::format("Jobs run on {}, as {} asks.", native, controls.origin);
+  const bool isAutomatic = controls.isAutomatic();
+  try {
+    const std::string device = controls.select(logger).title();
+    if (!isAutomatic) return fmt::format("Jobs run on {}, as {} asks.", device, controls.origin);
+    return fmt::format("Jobs run on {}, the fastest GPU.{}", device,
+                       controls.isAnySet() ? "" : " Those too small to repay starting it run on the CPU.");
+  } catch (const opencl::Error& problem) {
+    return fmt::format(
+        "{}, because {}. {}",
+        controls.requiresDevice ? "Jobs stop under WARPIX_REQUIRE_DEVICE=1" : "Jobs run on " + native,
+        isAutomatic ? "there is no GPU to use" : controls.origin + " cannot be used", problem.what());
+  }
+}
+
 }  // namespace
 
 Devices::Devices(Log& log, const DeviceRequest& request)
@@ -137,6 +162,17 @@ void Devices::explainFallBack(std::string_view part, const opencl::Error& proble
 std::string Devices::pointerToDetails() const {
   return openclLog_->hasFile() ? fmt::format(" See {} for details.", openclLog_->path().filename().string())
                                : "";
+}
+
+std::string describeDevices(const std::optional<std::string>& device) {
+  const DeviceControls controls({.device = device});
+  opencl::Logger silent;
+  std::string text = listing(opencl::DeviceType::Gpu, "GPU", silent);
+  text += listing(opencl::DeviceType::Cpu, "CPU", silent);
+  text += fmt::format("Without OpenCL: {}\n    --device native or WARPIX_DEVICE=native\n\n",
+                      nativeBackend().name());
+  if (!controls.warning.empty()) text += controls.warning + "\n";
+  return text + verdict(controls, silent) + "\n";
 }
 
 }  // namespace warpix
