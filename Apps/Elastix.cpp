@@ -46,23 +46,20 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
   runWithinLog(job, log);
 }
 
-CompatibleProgram elastix() {
-  return {.name = "elastix",
-          .usage = usage,
-          .examples = examples,
-          .lastWordsOnError = "Errors occurred!",
-          .flags = {.known = {"-f", "-m", "-p", "-fMask", "-mMask", "-fp", "-mp", "-t0"},
-                    .numbered = {"-f", "-m", "-fMask", "-mMask"},
-                    .repeatable = "-p"},
-          .required = {{"-p"}},
-          .run = run};
-}
+const CompatibleProgram elastix{
+    .name = "elastix",
+    .usage = usage,
+    .examples = examples,
+    .lastWordsOnError = "Errors occurred!",
+    .flags = {.known = {"-f", "-m", "-p", "-fMask", "-mMask", "-fp", "-mp", "-t0"},
+              .numbered = {"-f", "-m", "-fMask", "-mMask"},
+              .repeatable = "-p"},
+    .required = {{"-p"}},
+    .run = run};
 
 }  // namespace
 }  // namespace warpix
 
 int main(int argc, char** argv) {
-  warpix::runProcess([&] {
-    return warpix::runCompatibleProgram(warpix::elastix(), {argv + 1, argv + argc});
-  });
+  warpix::runProcess([&] { return warpix::runCompatibleProgram(warpix::elastix, {argv + 1, argv + argc}); });
 }

@@ -53,21 +53,19 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
   runTransformix(job, log);
 }
 
-CompatibleProgram transformix() {
-  return {.name = "transformix",
-          .usage = usage,
-          .examples = examples,
-          .lastWordsOnError = "Errors occurred",
-          .flags = {.known = {"-tp", "-in", "-def", "-ipp", "-jac", "-jacmat"}},
-          .required = {{"-tp"}, {"-in", "-def", "-ipp", "-jac", "-jacmat"}},
-          .run = run};
-}
+const CompatibleProgram transformix{.name = "transformix",
+                                    .usage = usage,
+                                    .examples = examples,
+                                    .lastWordsOnError = "Errors occurred",
+                                    .flags = {.known = {"-tp", "-in", "-def", "-ipp", "-jac", "-jacmat"}},
+                                    .required = {{"-tp"}, {"-in", "-def", "-ipp", "-jac", "-jacmat"}},
+                                    .run = run};
 
 }  // namespace
 }  // namespace warpix
 
 int main(int argc, char** argv) {
   warpix::runProcess([&] {
-    return warpix::runCompatibleProgram(warpix::transformix(), {argv + 1, argv + argc});
+    return warpix::runCompatibleProgram(warpix::transformix, {argv + 1, argv + argc});
   });
 }
