@@ -84,6 +84,13 @@ WX_INLINE int4 voxelAt(int4 size, long n) {
   return makeInt4((int)(n - row * intLane(size, 0)), (int)(row - slice * intLane(size, 1)), (int)slice, 0);
 }
 
+// The same for a grid with a fourth axis, which counts volumes.
+WX_INLINE int4 voxelOfVolumesAt(int4 size, long n) {
+  if (intLane(size, 3) == 1) return voxelAt(size, n);
+  const long volume = (long)intLane(size, 0) * intLane(size, 1) * intLane(size, 2), number = n / volume;
+  return voxelAt(size, n - number * volume) + makeInt4(0, 0, 0, (int)number);
+}
+
 // Reflects about the first and last element, without repeating them.
 WX_INLINE int mirrored(int i, int length) {
   if (length == 1) return 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Compute/VolumesMath.h"
+#include "Common/Compute/SpaceMath.h"
 #include "Components/Interpolators/InterpolationMath.h"
 
 WX_BEGIN_MATH

@@ -3,7 +3,7 @@
 // A metric on a series works on pairs of a sample's place and a frame. Each sample has `slots` of them:
 // one at its own time, or several for a groupwise metric. `dim` is the dimension of a frame.
 
-#include "Common/Compute/VolumesMath.h"
+#include "Common/Compute/SpaceMath.h"
 #include "Components/Metrics/TermMath.h"
 #include "Components/Transforms/LayerMath.h"
 
