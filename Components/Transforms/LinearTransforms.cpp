@@ -29,6 +29,14 @@ Matrix scaledRotation(int dimension, double scale, const Vector& angleOrVersor) 
   return matrix;
 }
 
+std::vector<double> headOf(const Vector& vector, int count) { return {vector.data(), vector.data() + count}; }
+
+std::vector<double> entriesByRows(const Matrix& matrix, int dimension) {
+  std::vector<double> entries(dimension * dimension);
+  for (int at = 0; at < dimension * dimension; ++at) entries[at] = matrix(at / dimension, at % dimension);
+  return entries;
+}
+
 }  // namespace
 
 Matrix versorRotation(const Vector& versor) {
@@ -41,82 +49,47 @@ Matrix versorRotation(const Vector& versor) {
   return Matrix::Identity() + 2 * std::sqrt(1 - within.squaredNorm()) * cross + 2 * cross * cross;
 }
 
-LinearTransform::LinearTransform(int dimension, const Matrix& matrix, const Vector& translation,
-                                 const Vector& centre)
-    : dimension_(dimension),
-      translation_(translation),
+LinearTransform::LinearTransform(std::string name, int dimension, const Matrix& matrix,
+                                 const Vector& translation, const Vector& centre, std::vector<double> leading)
+    : name_(std::move(name)),
+      dimension_(dimension),
       centre_(centre),
-      map_{matrix, centre - matrix * centre + translation} {}
-
-std::vector<double> LinearTransform::followedByTranslation(std::vector<double> leading) const {
-  for (int axis = 0; axis < dimension_; ++axis) leading.push_back(translation_[axis]);
-  return leading;
+      map_{matrix, centre - matrix * centre + translation},
+      parameters_(std::move(leading)) {
+  for (int axis = 0; axis < dimension; ++axis) parameters_.push_back(translation[axis]);
 }
 
-void LinearTransform::writeCentre(ParameterMap& keys) const {
-  keys.set("CenterOfRotationPoint", std::vector<double>(centre_.data(), centre_.data() + dimension_));
+void LinearTransform::writeKeys(ParameterMap& keys) const {
+  writeNameAndParameters(keys, name_);
+  keys.set("CenterOfRotationPoint", headOf(centre_, dimension_));
 }
 
 TranslationTransform::TranslationTransform(int dimension, const Vector& translation)
-    : LinearTransform(dimension, Matrix::Identity(), translation, Vector::Zero()) {}
-
-std::vector<double> TranslationTransform::parameters() const { return followedByTranslation({}); }
-
-void TranslationTransform::writeKeys(ParameterMap& keys) const {
-  writeNameAndParameters(keys, "TranslationTransform");
-}
+    : LinearTransform("TranslationTransform", dimension, Matrix::Identity(), translation, Vector::Zero(),
+                      {}) {}
 
 EulerTransform::EulerTransform(int dimension, const Vector& angles, const Vector& translation,
                                const Vector& centre, bool computeZYX)
-    : LinearTransform(dimension, rotation(dimension, angles, computeZYX), translation, centre),
-      angles_(angles),
+    : LinearTransform("EulerTransform", dimension, rotation(dimension, angles, computeZYX), translation,
+                      centre, headOf(angles, angleCount(dimension))),
       computeZYX_(computeZYX) {}
 
-std::vector<double> EulerTransform::parameters() const {
-  return followedByTranslation({angles_.data(), angles_.data() + angleCount(dimension())});
-}
-
 void EulerTransform::writeKeys(ParameterMap& keys) const {
-  writeNameAndParameters(keys, "EulerTransform");
-  writeCentre(keys);
-  if (dimension() == 3) keys.set("ComputeZYX", computeZYX_);
+  LinearTransform::writeKeys(keys);
+  if (dimension_ == 3) keys.set("ComputeZYX", computeZYX_);
 }
 
 SimilarityTransform::SimilarityTransform(int dimension, double scale, const Vector& turn,
                                          const Vector& translation, const Vector& centre)
-    : LinearTransform(dimension, scaledRotation(dimension, scale, turn), translation, centre),
-      scale_(scale),
-      turn_(dimension == 2 ? turn : shortened(turn)) {}
-
-std::vector<double> SimilarityTransform::parameters() const {
-  if (dimension() == 2) return followedByTranslation({scale_, turn_[0]});
-  std::vector<double> values = followedByTranslation({turn_[0], turn_[1], turn_[2]});
-  values.push_back(scale_);
-  return values;
-}
-
-void SimilarityTransform::writeKeys(ParameterMap& keys) const {
-  writeNameAndParameters(keys, "SimilarityTransform");
-  writeCentre(keys);
+    : LinearTransform("SimilarityTransform", dimension, scaledRotation(dimension, scale, turn), translation,
+                      centre, dimension == 2 ? std::vector{scale, turn[0]} : headOf(shortened(turn), 3)) {
+  if (dimension != 2) parameters_.push_back(scale);
 }
 
 AffineTransform::AffineTransform(int dimension, const Matrix& matrix, const Vector& translation,
                                  const Vector& centre)
-    : LinearTransform(dimension, matrix, translation, centre) {}
-
-std::vector<double> AffineTransform::parameters() const {
-  const Matrix matrix = spatialJacobian(Vector::Zero());
-  std::vector<double> entries;
-  for (int row = 0; row < dimension(); ++row) {
-    for (int column = 0; column < dimension(); ++column) entries.push_back(matrix(row, column));
-  }
-  return followedByTranslation(std::move(entries));
-}
-
-void AffineTransform::writeKeys(ParameterMap& keys) const {
-  writeNameAndParameters(keys, "AffineTransform");
-  writeCentre(keys);
-}
+    : LinearTransform("AffineTransform", dimension, matrix, translation, centre,
+                      entriesByRows(matrix, dimension)) {}
 
 std::shared_ptr<const TransformBase> singleTransformOf(const TransformChain& chain, int dimension) {
   if (chain.links.size() == 1) return chain.links.front().transform;

@@ -9,30 +9,29 @@ enum class LinearKind { Translation, Euler, Similarity, Affine };
 // T(x) = A (x - centre) + centre + translation
 class LinearTransform : public TransformBase {
  public:
+  // Its parameters are the `leading` ones, which give the matrix, and then the translation.
+  LinearTransform(std::string name, int dimension, const Matrix& matrix, const Vector& translation,
+                  const Vector& centre, std::vector<double> leading);
+
   Vector map(const Vector& point) const final { return map_(point); }
   Matrix spatialJacobian(const Vector& /*point*/) const final { return map_.linear; }
   std::optional<AffineMap> affine() const final { return map_; }
+  std::vector<double> parameters() const final { return parameters_; }
+  void writeKeys(ParameterMap& keys) const override;
 
  protected:
-  LinearTransform(int dimension, const Matrix& matrix, const Vector& translation, const Vector& centre);
-
-  int dimension() const { return dimension_; }
-  std::vector<double> followedByTranslation(std::vector<double> leading) const;
-  void writeCentre(ParameterMap& keys) const;
-
- private:
+  std::string name_;
   int dimension_;
-  Vector translation_;
   Vector centre_;
   AffineMap map_;
+  std::vector<double> parameters_;
 };
 
 class TranslationTransform : public LinearTransform {
  public:
   TranslationTransform(int dimension, const Vector& translation);
 
-  std::vector<double> parameters() const override;
-  void writeKeys(ParameterMap& keys) const override;
+  void writeKeys(ParameterMap& keys) const override { writeNameAndParameters(keys, name_); }  // no centre
 };
 
 // Angles are in radians. 2-D uses angles[0]; in 3-D the rotation is Rz Rx Ry, or Rz Ry Rx with computeZYX.
@@ -43,11 +42,9 @@ class EulerTransform : public LinearTransform {
 
   static constexpr int angleCount(int dimension) { return dimension == 2 ? 1 : 3; }
 
-  std::vector<double> parameters() const override;
   void writeKeys(ParameterMap& keys) const override;
 
  private:
-  Vector angles_;
   bool computeZYX_;
 };
 
@@ -56,21 +53,11 @@ class SimilarityTransform : public LinearTransform {
  public:
   SimilarityTransform(int dimension, double scale, const Vector& turn, const Vector& translation,
                       const Vector& centre);
-
-  std::vector<double> parameters() const override;
-  void writeKeys(ParameterMap& keys) const override;
-
- private:
-  double scale_;
-  Vector turn_;
 };
 
 class AffineTransform : public LinearTransform {
  public:
   AffineTransform(int dimension, const Matrix& matrix, const Vector& translation, const Vector& centre);
-
-  std::vector<double> parameters() const override;
-  void writeKeys(ParameterMap& keys) const override;
 };
 
 // A versor is the vector part of a unit quaternion. As in ITK, one that reaches length 1 is shortened.

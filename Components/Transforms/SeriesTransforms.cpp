@@ -10,23 +10,6 @@
 namespace warpix {
 namespace {
 
-class AffineLogFrame final : public LinearTransform {
- public:
-  AffineLogFrame(int dimension, std::span<const double> parameters, const Vector& translation,
-                 const Vector& centre)
-      : LinearTransform(dimension, matrixOfLogarithm(parameters, dimension), translation, centre),
-        parameters_(parameters.begin(), parameters.end()) {}
-
-  std::vector<double> parameters() const override { return parameters_; }
-  void writeKeys(ParameterMap& keys) const override {
-    writeNameAndParameters(keys, "AffineLogTransform");
-    writeCentre(keys);
-  }
-
- private:
-  std::vector<double> parameters_;
-};
-
 // Repeats enough layers before and after the period for any order.
 DisplacementGrid unrolledGridOf(const DisplacementGrid& cyclic) {
   constexpr int64_t margin = 3;
@@ -88,7 +71,9 @@ std::shared_ptr<const TransformBase> linearFrameOf(LinearKind kind, int dimensio
     std::ranges::copy(parameters.first(EulerTransform::angleCount(dimension)), angles.data());
     return std::make_shared<EulerTransform>(dimension, angles, translation, centre, computeZYX);
   }
-  return std::make_shared<AffineLogFrame>(dimension, parameters, translation, centre);
+  return std::make_shared<LinearTransform>("AffineLogTransform", dimension,
+                                           matrixOfLogarithm(parameters, dimension), translation, centre,
+                                           std::vector(parameters.begin(), parameters.end() - dimension));
 }
 
 CyclicBSplineTransform::CyclicBSplineTransform(std::string name, DisplacementGrid grid)
