@@ -8,7 +8,7 @@
 #include "Common/Base/Specialise.h"
 #include "Components/Filters/Convolution.cl.h"
 #include "Components/Filters/FilterProgram.h"
-#include "Components/Filters/PlaneConvolution.h"
+#include "Components/Filters/Planes.h"
 
 namespace warpix {
 namespace {

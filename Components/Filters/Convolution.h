@@ -7,12 +7,16 @@
 
 namespace warpix {
 
+struct Planes;
+
 enum class Border { Repeat, Mirror };
 
 using SeparableTaps = std::array<Taps, maxAxes>;
 
 // Filters a float volume along each axis. Its pixels are overwritten, so nothing else may share them.
 void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Border border);
+// The same for float planes. They get new values, unless theirs may be overwritten.
+void convolve(Backend& backend, Planes& planes, const SeparableTaps& taps, Border border);
 
 // Readies a volume, in the same way, for interpolation with a B-spline of this order along its first axes.
 void prefilter(Backend& backend, Volume& volume, int order, int axes = maxAxes);

@@ -6,8 +6,8 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Image/PixelConversion.h"
+#include "Components/Filters/Convolution.h"
 #include "Components/Filters/Mean.h"
-#include "Components/Filters/PlaneConvolution.h"
 #include "OpenCL/Queue.h"
 
 namespace warpix {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "Components/Filters/PlaneConvolution.h"
+#include "Components/Filters/Convolution.h"
+#include "Components/Filters/Planes.h"
 #include "Components/Models/Flow.cl.h"
 #include "Components/Models/TransformModel.h"
 

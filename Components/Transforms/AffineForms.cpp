@@ -1,8 +1,7 @@
 #include "Components/Transforms/AffineForms.h"
 
+#include <algorithm>
 #include <cmath>
-
-#include "Components/Transforms/MatrixExponential.h"
 
 namespace warpix {
 namespace {
@@ -11,6 +10,20 @@ Matrix shear(int row, int column, double amount) {
   Matrix matrix = Matrix::Identity();
   matrix(row, column) = amount;
   return matrix;
+}
+
+// The Taylor series of a matrix halved to a norm below 1/2, squared once for each halving.
+// Rows and columns of zeros beyond a dimension come out as the identity's.
+Matrix exponentialOf(const Matrix& logarithm) {
+  constexpr int terms = 16;  // leaves less than 1e-19
+  int exponent = 0;
+  std::frexp(logarithm.norm(), &exponent);
+  const int halvings = std::clamp(exponent + 1, 0, 1024);
+  const Matrix small = logarithm * std::ldexp(1.0, -halvings);
+  Matrix sum = Matrix::Identity();
+  for (int term = terms; term > 0; --term) sum = Matrix::Identity() + small * sum / term;
+  for (int i = 0; i < halvings; ++i) sum = sum * sum;
+  return sum;
 }
 
 }  // namespace

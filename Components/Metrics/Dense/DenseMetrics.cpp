@@ -1,7 +1,7 @@
 // The keys of the dense metrics.
 
+#include "Components/Filters/Convolution.h"
 #include "Components/Filters/Mean.h"
-#include "Components/Filters/PlaneConvolution.h"
 #include "Components/Metrics/Dense/DenseTerm.h"
 #include "Components/Metrics/Dense/LocalCorrelationMath.h"
 #include "Components/Metrics/Dense/SelfSimilarityMath.h"
