@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "Common/Base/Log.h"
 #include "Common/Parameters/ParameterMap.h"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/NearestNames.h"
 #include "Components/Keys/KeyLists.h"
@@ -101,12 +100,9 @@ TransformPointer readMatrixTransform(const TransformSource& source, int count,
                                            vectorAt(values, count, source.dimension), readCentre(source));
 }
 
+template <auto matrixOf>
 TransformPointer readAffine(const TransformSource& source) {
-  return readMatrixTransform(source, source.dimension * source.dimension, matrixByRows);
-}
-
-TransformPointer readAffineLog(const TransformSource& source) {
-  return readMatrixTransform(source, source.dimension * source.dimension, matrixOfLogarithm);
+  return readMatrixTransform(source, source.dimension * source.dimension, matrixOf);
 }
 
 TransformPointer readAffineDTI(const TransformSource& source) {
@@ -176,9 +172,8 @@ TransformPointer readBSpline(const TransformSource& source) {
   const int dimension = source.dimension;
   DisplacementGrid grid = readSplineGrid(keys, dimension);
   const int64_t nodes = grid.geometry.voxelCount();
-  const std::vector<double> planar = readParameters(
-      source, nodes * dimension, fmt::format("a B-spline with GridSize {}", grid.geometry.sizeText()));
-  grid.values = interleaved(planar, dimension);
+  const std::string owner = fmt::format("a B-spline with GridSize {}", grid.geometry.sizeText());
+  grid.values = interleaved(readParameters(source, nodes * dimension, owner), dimension);
   auto name = keys.require<std::string>("Transform");
   if (!setting<bool>(keys, "UseCyclicTransform"))
     return std::make_shared<BSplineTransform>(std::move(name), std::move(grid));
@@ -242,15 +237,13 @@ TransformPointer readDeformationField(const TransformSource& source) {
     keys.reject("DeformationFieldInterpolationOrder", "must be 0 (nearest) or 1 (linear).");
   const Source named = source.fieldNamedBy("DeformationFieldFileName");
   Image field = named.readWithGaps();
-  if (field.geometry().dimension != source.dimension || field.info().channels != source.dimension) {
-    keys.reject(
-        "DeformationFieldFileName",
-        fmt::format(
-            "names a {}-D image of {} per voxel; this transform needs a {}-D image of {}-vectors, as "
-            "\"transformix -def all\" writes.",
-            field.geometry().dimension,
-            field.info().channels == 1 ? "one value" : fmt::format("{} values", field.info().channels),
-            source.dimension, source.dimension));
+  const int axes = field.geometry().dimension, channels = field.info().channels;
+  if (axes != source.dimension || channels != source.dimension) {
+    keys.reject("DeformationFieldFileName",
+                fmt::format("names a {}-D image of {} per voxel; this transform needs a {}-D image of "
+                            "{}-vectors, as \"transformix -def all\" writes.",
+                            axes, channels == 1 ? "one value" : fmt::format("{} values", channels),
+                            source.dimension, source.dimension));
   }
   if (!source.useDirectionCosines) field = field.withGeometry(field.geometry().withoutDirection());
   return std::make_shared<DeformationFieldTransform>(named.name(), field, order);
@@ -265,8 +258,8 @@ constexpr std::array readers{
     Reader{"TranslationTransform", readTranslation},
     Reader{"EulerTransform", readEuler},
     Reader{"SimilarityTransform", readSimilarity},
-    Reader{"AffineTransform", readAffine},
-    Reader{"AffineLogTransform", readAffineLog},
+    Reader{"AffineTransform", readAffine<matrixByRows>},
+    Reader{"AffineLogTransform", readAffine<matrixOfLogarithm>},
     Reader{"AffineDTITransform", readAffineDTI},
     Reader{"SplineKernelTransform", readSplineKernel},
     Reader{"BSplineTransform", readBSpline},

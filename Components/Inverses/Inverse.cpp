@@ -43,14 +43,6 @@ InverseChain::InverseChain(const TransformChain& chain, int dimension)
   if (const std::optional<AffineMap> forward = chain.affine()) affine_ = forward->inverse();
 }
 
-InverseChain::Result InverseChain::map(const Vector& target) const {
-  return mapThrough(stages_.size(), target, nullptr);
-}
-
-InverseChain::Result InverseChain::map(const Vector& target, const Vector& guess) const {
-  return mapThrough(stages_.size(), target, &guess);
-}
-
 // Inverts the first stages, from the last of them backwards.
 InverseChain::Result InverseChain::mapThrough(size_t stageCount, const Vector& target,
                                               const Vector* guess) const {

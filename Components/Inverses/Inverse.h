@@ -32,9 +32,11 @@ class InverseChain {
 
   std::optional<AffineMap> affine() const { return affine_; }  // set when the chain is linear
 
-  Result map(const Vector& target) const;
+  Result map(const Vector& target) const { return mapThrough(stages_.size(), target, nullptr); }
   // A good guess saves steps, and chooses among the solutions in a fold.
-  Result map(const Vector& target, const Vector& guess) const;
+  Result map(const Vector& target, const Vector& guess) const {
+    return mapThrough(stages_.size(), target, &guess);
+  }
 
   // A coarse cover of the targets that may be Folded, along the world's axes; nothing if there are none.
   const std::optional<Mask>& foldedTargets() const { return foldedTargets_; }

@@ -21,10 +21,8 @@ AffineMap checkedInverse(const AffineMap& map) {
 
 double finestSpacingOf(const SmoothChain& chain) {
   double finest = std::numeric_limits<double>::infinity();
-  for (const SmoothChain::Grid& grid : chain.grids()) {
-    const Geometry& geometry = grid.transform->grid()->geometry;
-    finest = std::min(finest, finestSpacingOf(geometry));
-  }
+  for (const SmoothChain::Grid& grid : chain.grids())
+    finest = std::min(finest, finestSpacingOf(grid.transform->grid()->geometry));
   return finest;
 }
 

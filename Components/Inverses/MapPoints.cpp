@@ -76,19 +76,18 @@ std::vector<Vector> invertPoints(const TransformChain& chain, int dimension, std
   }
   std::vector<Status> statuses(points.size(), Status::Solved);
   std::vector<double> misses(points.size());
-  mapEach(points, axes, [&](const Vector& target, int64_t number) {
+  mapEach(points, axes, [&](const Vector& target, int64_t number) -> Vector {
     const double time = byFrames ? points[number][axes] : 0;
     const auto [point, status] =
         std::isfinite(time) ? inverses.at(time).map(target) : InverseChain::Result{target, Status::Unsolved};
     statuses[number] = status;
-    if (status != Status::Unsolved) {
-      Vector whole = point;
-      if (byFrames) whole[axes] = time;
-      Vector miss = chain.map(whole) - target;
-      if (byFrames) miss[axes] = 0;
-      misses[number] = miss.norm();
-    }
-    return status == Status::Unsolved ? Vector::Constant(std::nan("")) : point;
+    if (status == Status::Unsolved) return Vector::Constant(std::nan(""));
+    Vector whole = point;
+    if (byFrames) whole[axes] = time;
+    Vector miss = chain.map(whole) - target;
+    if (byFrames) miss[axes] = 0;
+    misses[number] = miss.norm();
+    return point;
   });
   if (!points.empty()) {
     log.info(

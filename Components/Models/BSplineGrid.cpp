@@ -9,7 +9,6 @@
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Image/Bounds.h"
-#include "Common/Parameters/ParameterMap.h"
 #include "Components/Keys/KeyLists.h"
 #include "Components/Samplers/SampleGrid.h"
 #include "Components/Transforms/GridKeys.h"
@@ -159,10 +158,10 @@ void makeCyclic(std::vector<Geometry>& grids, const ParameterMap& keys, const Ge
     grid.origin[axis] = fixed.origin[axis] + (grid.spacing[axis] - fixed.spacing[axis]) / 2;
   }
   if (!isTooCoarse) return;
-  log.warning(
-      fmt::format("{}: a cyclic B-spline of order {} needs {} control points in time. It gets them, although the "
-                  "grid spacing gives fewer in a period of {}.",
-                  keys.source(), order, order + 1, period));
+  log.warning(fmt::format(
+      "{}: a cyclic B-spline of order {} needs {} control points in time. It gets them, although the "
+      "grid spacing gives fewer in a period of {}.",
+      keys.source(), order, order + 1, period));
 }
 
 void checkParameterCount(const ParameterMap& keys, double parameters, const Geometry& fixed) {
@@ -170,12 +169,12 @@ void checkParameterCount(const ParameterMap& keys, double parameters, const Geom
       parameters <= maxParameters ? memoryShortage(bytesPerParameter * parameters)
                                   : fmt::format("is beyond the limit of {:.3g}", maxParameters);
   if (!shortage) return;
+  const std::string with = keys.has(scheduleKey) ? fmt::format("with {} ", scheduleKey) : "";
   keys.reject(
       spacingKey(keys),
       fmt::format(
-          "{}gives a B-spline of {:.3g} parameters on this {} image, which {}. Choose a wider spacing.",
-          keys.has(scheduleKey) ? fmt::format("with {} ", scheduleKey) : "", parameters, fixed.sizeText(),
-          *shortage));
+          "{}gives a B-spline of {:.3g} parameters on this {} image, which {}. Choose a wider spacing.", with,
+          parameters, fixed.sizeText(), *shortage));
 }
 
 }  // namespace warpix

@@ -1,4 +1,3 @@
-#include "Common/Compute/Frames.h"
 #include "Components/Models/BSplineGrid.h"
 #include "Components/Models/TransformModel.h"
 #include "Components/Samplers/SampleGrid.h"
@@ -75,9 +74,10 @@ class BSplineModel final : public TransformModel {
       return true;
     };
     if (!isActive({width, width, width, width})) {
-      keys_.reject("PassiveEdgeWidth",
-                   fmt::format("leaves no active control point in a grid of {}. Lower it, or use a finer grid.",
-                               grid.sizeText()));
+      keys_.reject(
+          "PassiveEdgeWidth",
+          fmt::format("leaves no active control point in a grid of {}. Lower it, or use a finer grid.",
+                      grid.sizeText()));
     }
     Parameters scales(grid.voxelCount());
     const SampleGrid nodes{.count = grid.size};

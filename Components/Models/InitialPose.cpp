@@ -137,29 +137,25 @@ Pose joinOrigins(const Geometry& fixed, const Geometry& moving) {
   return {centreOf(moving) - translation, translation};
 }
 
-Pose joinCentres(const Vector& fixed, const Vector& moving) { return {fixed, moving - fixed}; }
-
 Pose automaticPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log) {
   const bool usesMasks = kind != LinearKind::Euler && kind != LinearKind::Similarity;
   const Side fixed{"fixed", inputs.fixed, usesMasks ? inputs.fixedMask : std::nullopt};
   const Side moving{"moving", inputs.moving, usesMasks ? inputs.movingMask : std::nullopt};
   const auto method = setting<std::string>(keys, methodKey);
   const bool isAffine = kind == LinearKind::Affine;
-  if (method == "CenterOfGravity") {
-    const Vector fixedCentre = gravityCentre(kind, keys, fixed);
-    return joinCentres(fixedCentre, gravityCentre(kind, keys, moving));
-  }
+  const bool byGravity = method == "CenterOfGravity";
   if (isAffine && method == "Origins") return joinOrigins(inputs.fixed.geometry(), inputs.moving.geometry());
   if (isAffine && method == "GeometryTop") return joinTops(keys, fixed, moving);
-  if (method != "GeometricalCenter" && method != searchingMethod) {
+  if (!byGravity && method != "GeometricalCenter" && method != searchingMethod) {
     log.warning(
         fmt::format(R"({}: this transform has no {} "{}", so "GeometricalCenter" is used. It also has {}.)",
                     keys.source(), methodKey, method,
                     isAffine ? R"("CenterOfGravity", "Origins", "GeometryTop" and "Robust")"
                              : R"("CenterOfGravity" and "Robust")"));
   }
-  const Vector fixedCentre = geometricalCentre(kind, fixed);
-  return joinCentres(fixedCentre, geometricalCentre(kind, moving));
+  const Vector from = byGravity ? gravityCentre(kind, keys, fixed) : geometricalCentre(kind, fixed);
+  const Vector to = byGravity ? gravityCentre(kind, keys, moving) : geometricalCentre(kind, moving);
+  return {from, to - from};
 }
 
 std::optional<Vector> completeVector(const ParameterMap& keys, const std::string& key, int dimension,
@@ -196,10 +192,8 @@ std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixe
 
 Pose initialPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log) {
   const bool translates = startsAutomatically(keys, inputs);
-  if (kind == LinearKind::Translation) {
-    return {.translation =
-                translates ? automaticPose(kind, keys, inputs, log).translation : Vector::Zero().eval()};
-  }
+  if (kind == LinearKind::Translation)
+    return translates ? Pose{.translation = automaticPose(kind, keys, inputs, log).translation} : Pose{};
   const std::optional<Vector> centre = givenCentre(keys, inputs.fixed.geometry(), log);
   Pose pose = translates || !centre ? automaticPose(kind, keys, inputs, log) : Pose{};
   if (!translates) pose.translation.setZero();

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "Common/Compute/SpaceMath.h"
 #include "Components/Interpolators/SplinePoles.h"
 #include "Components/Models/BSplineGrid.h"
 #include "Components/Transforms/SplineTaps.h"
@@ -9,13 +10,6 @@ namespace {
 
 // A column per node along one axis, holding everything that runs faster than that axis.
 using Slab = Eigen::Map<Eigen::MatrixXd>;
-
-// Reflects without repeating the edge.
-int64_t mirrored(int64_t index, int64_t length) {
-  if (length == 1) return 0;
-  const int64_t phase = std::abs(index) % (2 * length - 2);
-  return phase < length ? phase : 2 * length - 2 - phase;
-}
 
 struct Stencil {
   std::array<int64_t, 4> nodes{};
@@ -30,7 +24,9 @@ std::vector<Stencil> stencilsOf(int64_t oldLength, int64_t newLength, double fir
     if (index < -0.5 || index >= static_cast<double>(oldLength) - 0.5) continue;
     const SplineTaps taps = splineTaps(3, index);
     stencils[node].weights = taps.weights;
-    for (int tap = 0; tap < 4; ++tap) stencils[node].nodes[tap] = mirrored(taps.first + tap, oldLength);
+    for (int tap = 0; tap < 4; ++tap)
+      stencils[node].nodes[tap] =
+          math::mirrored(static_cast<int>(taps.first + tap), static_cast<int>(oldLength));
   }
   return stencils;
 }

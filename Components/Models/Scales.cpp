@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "Common/Parameters/ParameterMap.h"
 #include "Components/Keys/KeyLists.h"
 #include "Components/Samplers/SampleGrid.h"
 #include "Components/Transforms/GridKeys.h"

@@ -166,9 +166,8 @@ void estimateByGradientModel(const Estimation& estimation, const LevelProblem& p
   const bool moves = jacobian.traceC > tiny;
   int measurements = estimation.gradientMeasurements;
   if (measurements == 0) {
-    measurements =
-        moves ? std::max(2, static_cast<int>(std::ceil(32 * jacobian.traceCC / std::pow(jacobian.traceC, 2))))
-              : 2;
+    const double needed = moves ? std::ceil(32 * jacobian.traceCC / std::pow(jacobian.traceC, 2)) : 0;
+    measurements = std::max(2, static_cast<int>(needed));
   }
   const GradientPower power = measureGradients(estimation, problem, jacobian.maxJJ, measurements);
   const double signal = moves && power.signal > power.negligible() ? power.signal / jacobian.traceC : 0;
@@ -179,10 +178,9 @@ void estimateByGradientModel(const Estimation& estimation, const LevelProblem& p
       largeStep > 0 ? static_cast<float>(signalShare * rule.offset * estimation.stepLength / largeStep) : 0;
   if (estimation.method == Method::OriginalWithDefaultSigmoid) return;
   rule.sigmoidMin = static_cast<float>(-0.99 + 0.98 * signalShare);
-  rule.sigmoidScale =
-      std::max(std::numeric_limits<float>::min(),
-               static_cast<float>(std::max(
-                   power.negligible(), estimation.sigmoidScaleFactor * noise * std::sqrt(jacobian.traceCC))));
+  const double scale =
+      std::max(power.negligible(), estimation.sigmoidScaleFactor * noise * std::sqrt(jacobian.traceCC));
+  rule.sigmoidScale = std::max(std::numeric_limits<float>::min(), static_cast<float>(scale));
 }
 
 void estimateByDisplacements(const Estimation& estimation, const LevelProblem& problem,
@@ -229,10 +227,8 @@ Optimizer adaptiveStochasticGradientDescent(const ComponentKeys& keys) {
   math::StepRule rule{};
   rule.offset = number("SP_A");
   rule.initialTime = number("SigmoidInitialTime");
-  rule.isAdaptive = keys.getOr("UseAdaptiveStepSizes",
-                               keys.getOr("UseCruzAcceleration", defaultOf<bool>("UseAdaptiveStepSizes")))
-                        ? 1
-                        : 0;
+  const bool byOldName = keys.getOr("UseCruzAcceleration", defaultOf<bool>("UseAdaptiveStepSizes"));
+  rule.isAdaptive = keys.getOr("UseAdaptiveStepSizes", byOldName) ? 1 : 0;
   rule.isConstant = keys.get<bool>("UseConstantStep") ? 1 : 0;
   rule.sigmoidMax = static_cast<float>(defaultOf<double>("SigmoidMax"));
   rule.sigmoidMin = static_cast<float>(defaultOf<double>("SigmoidMin"));

@@ -10,10 +10,6 @@ using Schedule = std::vector<PerAxis>;  // a value per level and axis
 
 constexpr double largestScheduleValue = 1e5;
 
-const Geometry& imageOf(const ComponentKeys& keys, Side side) {
-  return side == Side::Fixed ? keys.fixed : keys.moving;
-}
-
 // A blur's cost grows with its width, and one far wider than the images leaves nothing to register.
 double widestBlur(const ComponentKeys& keys) {
   constexpr int64_t onAnyImage = 1024;
@@ -78,10 +74,8 @@ Schedule readFactors(const ComponentKeys& keys, const std::vector<std::string>& 
 }
 
 Schedule readFactors(const ComponentKeys& keys, Side side, Log& log) {
-  return readFactors(
-      keys,
-      {"ImagePyramidSchedule", fmt::format("{}ImagePyramidSchedule", nameOf(side)), keys.label + "Schedule"},
-      log);
+  const std::string own = fmt::format("{}ImagePyramidSchedule", nameOf(side));
+  return readFactors(keys, {"ImagePyramidSchedule", own, keys.label + "Schedule"}, log);
 }
 
 Schedule neverRising(Schedule schedule, double least) {
@@ -166,16 +160,15 @@ Pyramid recursivePyramid(const ComponentKeys& keys, Side side, Log& log) {
 
 Pyramid genericPyramid(const ComponentKeys& keys, Side side, Log& log) {
   const std::string own = fmt::format("{}ImagePyramid", nameOf(side));
-  const Schedule factors = neverRising(readFactors(keys,
-                                                   {"ImagePyramidRescaleSchedule", "ImagePyramidSchedule",
-                                                    own + "RescaleSchedule", own + "Schedule"},
-                                                   log),
-                                       1);
+  const std::vector<std::string> names{"ImagePyramidRescaleSchedule", "ImagePyramidSchedule",
+                                       own + "RescaleSchedule", own + "Schedule"};
+  const Schedule factors = neverRising(readFactors(keys, names, log), 1);
   const Schedule none(keys.levelCount);
   const Schedule sigmas = neverRising(
       readSchedule(keys, {"ImagePyramidSmoothingSchedule", own + "SmoothingSchedule"}, none, log), 0);
   const Thinning thinning =
       setting<bool>(keys.map, "ImagePyramidUseShrinkImageFilter") ? Thinning::Shrink : Thinning::Resample;
+  const PerAxis& spacing = (side == Side::Fixed ? keys.fixed : keys.moving).spacing;
   const bool shrinks = product(wholeNumbers(factors[0])) > 1;
 
   return oneStepPerLevel(factors, [&](size_t level) {
@@ -183,8 +176,7 @@ Pyramid genericPyramid(const ComponentKeys& keys, Side side, Log& log) {
     for (int axis = 0; axis < keys.dimension(); ++axis) {
       const bool staysSharp = !shrinks || (level + 1 == factors.size() && factors[level][axis] == 1);
       const double byDefault = staysSharp ? 0 : factors[level][axis] / 2;
-      const double inVoxels =
-          sigmas == none ? byDefault : sigmas[level][axis] / imageOf(keys, side).spacing[axis];
+      const double inVoxels = sigmas == none ? byDefault : sigmas[level][axis] / spacing[axis];
       step.blur[axis] = recursiveGaussianTaps(std::min(inVoxels, widestBlur(keys)));
     }
     return step;

@@ -161,9 +161,8 @@ StageVerdict judgeStage(const OptimisedStage& stage, const StageInputs& inputs, 
   if (probes.empty()) return verdict;
   const Probe deepest = deepestOf(survey, probes);
   verdict.leastDeterminant = deepest.determinant;
-  verdict.foldedShare = static_cast<double>(std::ranges::count_if(
-                            probes, [](const Probe& own) { return own.determinant <= 0; })) /
-                        static_cast<double>(probes.size());
+  const auto folded = std::ranges::count_if(probes, [](const Probe& own) { return own.determinant <= 0; });
+  verdict.foldedShare = static_cast<double>(folded) / static_cast<double>(probes.size());
 
   // Random steps leave images that were aligned a little worse off. And a metric can rise rightly, when
   // much more of the images comes to overlap.

@@ -78,12 +78,8 @@ std::string nameOf(Side side, const char* kind, const Source& source) {
   return fmt::format("{} {} {}", lowerCase(nameOf(side)), kind, source.name());
 }
 
-const MoreInputs& moreOf(Side side, const StageInputs& inputs) {
-  return side == Side::Fixed ? inputs.moreFixed : inputs.moreMoving;
-}
-
 std::vector<Mask> masksOf(Side side, const StageInputs& inputs) {
-  std::vector<Mask> masks = moreOf(side, inputs).masks;
+  std::vector<Mask> masks = (side == Side::Fixed ? inputs.moreFixed : inputs.moreMoving).masks;
   if (const std::optional<Mask>& first = side == Side::Fixed ? inputs.fixedMask : inputs.movingMask)
     masks.insert(masks.begin(), *first);
   return masks;

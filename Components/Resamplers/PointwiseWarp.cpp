@@ -101,7 +101,7 @@ void PointwiseWarp::fill(const Vector& world, double* channels) const {
   for (int at = 0; at < dimension * dimension; ++at) channels[at] = jacobian(at / dimension, at % dimension);
 }
 
-Image PointwiseWarp::compute(const Region& region, int64_t& clipped) const {
+Image PointwiseWarp::compute(const Region& region, WarpReport& report) const {
   ImageInfo info = resultInfoOf(warp_);
   const PixelType type = std::exchange(info.pixelType, PixelType::Float64);
   info.geometry = warp_.grid.cropped(region);
@@ -112,7 +112,7 @@ Image PointwiseWarp::compute(const Region& region, int64_t& clipped) const {
     for (int64_t voxel = begin; voxel < end; ++voxel)
       fill(toWorld(toVector(voxels.indexOf(voxel))), &result.values<double>()[voxel * info.channels]);
   });
-  return convertPixels(result, type, &clipped);
+  return report.convert(result, type);
 }
 
 }  // namespace warpix

@@ -2,6 +2,7 @@
 
 #include "Common/Compute/Volume.h"
 #include "Components/Resamplers/Warp.h"
+#include "Components/Resamplers/WarpReport.h"
 
 namespace warpix {
 
@@ -11,8 +12,7 @@ class PointwiseWarp {
  public:
   explicit PointwiseWarp(const Warp& warp);
 
-  // Adds the number of saturated values to `clipped`.
-  Image compute(const Region& region, int64_t& clipped) const;
+  Image compute(const Region& region, WarpReport& report) const;
 
  private:
   void readSource(const Vector& world, double* channels) const;

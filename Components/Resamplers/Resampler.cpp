@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "Common/Image/Gaps.h"
-#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Resamplers/HostPlacement.h"
 #include "Components/Transforms/LinearTransforms.h"
@@ -128,9 +127,7 @@ Image Resampler::compute(const Region& region) {
   if (series_) return series_->compute(region, report_);
   const Image result({grid().cropped(region), workingType(), info_.channels, info_.isColour});
   isPlacedByHost(warp_) ? fillAsHostPlaces(region, result) : fill(region, result, region.start);
-  int64_t clipped = 0;
-  Image converted = convertPixels(result, info_.pixelType, &clipped);
-  report_.addClipped(clipped);
+  Image converted = report_.convert(result, info_.pixelType);
   if (source_ && source_->hasFilledGaps()) restoreGaps(region, converted);
   return converted;
 }
@@ -139,12 +136,11 @@ void Resampler::fillAsHostPlaces(const Region& region, const Image& result) {
   if (!source_ && warp_.settings.product != Product::Displacements)
     return writeJacobiansOnHost(warp_, region, result);
   constexpr size_t bytesPerSample = 160;  // with the last block's, in double and in float
-  forEachBlock(region, static_cast<int64_t>(std::min<size_t>(hostBudget_ / bytesPerSample, 1 << 19)),
-               [&](const Region& block) {
-                 chain_ =
-                     DeviceChain(placementOf(warp_, hostInverse_ ? &*hostInverse_ : nullptr, block, report_));
-                 fill(block, result, region.start);
-               });
+  const auto mostVoxels = static_cast<int64_t>(std::min<size_t>(hostBudget_ / bytesPerSample, 1 << 19));
+  forEachBlock(region, mostVoxels, [&](const Region& block) {
+    chain_ = DeviceChain(placementOf(warp_, hostInverse_ ? &*hostInverse_ : nullptr, block, report_));
+    fill(block, result, region.start);
+  });
 }
 
 Image Resampler::computeAll() {

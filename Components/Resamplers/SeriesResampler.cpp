@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "Common/Base/Error.h"
-#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Resamplers/Resampler.h"
 #include "Components/Transforms/FrameChain.h"
@@ -30,10 +29,7 @@ Image blankPart(const Warp& warp, const Region& part, WarpReport& report) {
   info.geometry = frameGridOf(warp.grid).cropped(part);
   const Image blank(info);
   std::ranges::fill(blank.values<double>(), warp.settings.defaultValue);
-  int64_t clipped = 0;
-  Image converted = convertPixels(blank, type, &clipped);
-  report.addClipped(clipped);
-  return converted;
+  return report.convert(blank, type);
 }
 
 std::optional<Source> sourceAt(const Warp& warp, double time) {
@@ -130,9 +126,7 @@ Image SeriesResampler::compute(const Region& region, WarpReport& report) {
     part.start[timeAxis] += place[timeAxis];
     part.size[timeAxis] = 1;
     if (pointwise_) {
-      int64_t clipped = 0;
-      paste(pointwise_->compute(part, clipped), place, result);
-      report.addClipped(clipped);
+      paste(pointwise_->compute(part, report), place, result);
     } else {
       const int64_t frame = std::exchange(part.start[timeAxis], 0);
       paste(computeInFrame(frame, part, report), place, result);

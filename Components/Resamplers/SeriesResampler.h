@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "Components/Resamplers/PointwiseWarp.h"
-#include "Components/Resamplers/WarpReport.h"
 
 namespace warpix {
 

@@ -88,20 +88,13 @@ void withResampler(const Warp& warp, const Output& output, size_t hostBudget, De
 
 ImageInfo resultInfoOf(const Warp& warp) {
   const int dimension = warp.grid.dimension;
-  switch (warp.settings.product) {
-    case Product::Displacements:
-      return {warp.grid, PixelType::Float32, dimension};
-    case Product::JacobianDeterminant:
-      return {warp.grid, PixelType::Float32, 1};
-    case Product::JacobianMatrix:
-      return {warp.grid, PixelType::Float32, dimension * dimension};
-    case Product::Image:
-    case Product::Labels:
-      break;
-  }
+  const Product product = warp.settings.product;
+  if (product == Product::Displacements) return {warp.grid, PixelType::Float32, dimension};
+  if (product == Product::JacobianDeterminant) return {warp.grid, PixelType::Float32, 1};
+  if (product == Product::JacobianMatrix) return {warp.grid, PixelType::Float32, dimension * dimension};
   ImageInfo info = warp.source->info();
   info.geometry = withFramesOf(warp.grid, info.geometry);
-  if (warp.settings.product == Product::Image) info.pixelType = warp.settings.pixelType;
+  if (product == Product::Image) info.pixelType = warp.settings.pixelType;
   return info;
 }
 

@@ -6,12 +6,15 @@
 #include <span>
 #include <utility>
 
+#include "Common/Image/PixelConversion.h"
+
 namespace warpix {
 
-void WarpReport::addClipped(int64_t values) {
-  if (values == 0) return;
-  const std::scoped_lock lock(mutex_);
-  clipped_ += values;
+Image WarpReport::convert(const Image& image, PixelType type) {
+  int64_t clipped = 0;
+  Image converted = convertPixels(image, type, &clipped);
+  addClipped(clipped);
+  return converted;
 }
 
 void WarpReport::add(Trouble trouble, const Index& voxel) {
@@ -25,7 +28,7 @@ void WarpReport::add(Trouble trouble, const Index& voxel) {
 }
 
 void WarpReport::takeFrom(WarpReport& frame, int timeAxis, int64_t number) {
-  addClipped(std::exchange(frame.clipped_, 0));
+  addClipped(frame.clipped_.exchange(0));
   for (const Trouble trouble : {Unsolved, Folded}) {
     Voxels own = std::exchange(frame.troubles_[trouble], {});
     if (own.count == 0) continue;

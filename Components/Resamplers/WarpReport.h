@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstdint>
+#include <atomic>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "warpix/Geometry.h"
+#include "Common/Image/Image.h"
 
 namespace warpix {
 
@@ -14,7 +14,8 @@ class WarpReport {
  public:
   enum Trouble { Unsolved, Folded };
 
-  void addClipped(int64_t values);
+  void addClipped(int64_t values) { clipped_ += values; }
+  Image convert(const Image& image, PixelType type);  // and counts what that clips
   void add(Trouble trouble, const Index& voxel);
   // Empties the report on one frame of the result into this one. No thread may be adding to it.
   void takeFrom(WarpReport& frame, int timeAxis, int64_t number);
@@ -30,7 +31,7 @@ class WarpReport {
   };
 
   std::mutex mutex_;
-  int64_t clipped_ = 0;
+  std::atomic<int64_t> clipped_ = 0;
   std::array<Voxels, 2> troubles_{};
 };
 

@@ -5,6 +5,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Compute/Frames.h"
+#include "Common/Image/Regions.h"
 
 namespace warpix {
 namespace {
@@ -57,10 +58,7 @@ void Sampler::listVoxels() {
   parallelParts(static_cast<int>(parts.size()), [&](int part) {
     for (int64_t row = partStart(rows, std::ssize(parts), part);
          row < partStart(rows, std::ssize(parts), part + 1); ++row) {
-      Index voxel = region_.start;
-      voxel[1] += row % region_.size[1];
-      voxel[2] += row / region_.size[1] % region_.size[2];
-      voxel[3] += row / region_.size[1] / region_.size[2];
+      Index voxel = voxelOf(region_, row * region_.size[0]);
       const int64_t rowStart =
           ((voxel[3] * grid_.size[2] + voxel[2]) * grid_.size[1] + voxel[1]) * grid_.size[0];
       for (; voxel[0] < region_.start[0] + region_.size[0]; ++voxel[0]) {

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "Components/Samplers/Sampler.h"
 
 namespace warpix {

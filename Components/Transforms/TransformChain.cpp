@@ -1,6 +1,5 @@
 #include "Components/Transforms/TransformChain.h"
 
-#include "Common/Parameters/ParameterMap.h"
 #include "Components/Keys/KeyLists.h"
 
 namespace warpix {
