@@ -19,9 +19,8 @@ constexpr std::string_view tuningKeys =
 constexpr std::string_view ignoredKeys =
     "FinalGridSpacing UpsampleGridOption RigidityPenaltyWeight UseFixedRigidityImage UseMovingRigidityImage "
     "FixedImagePixelType MovingImagePixelType TemplateImage Combination NumEigenValues "
-    "UseDifferentiableOverlap "
-    "GradientEstimationMethod UseAllPixels UseExplicitPDFDerivatives UseCUDA ComputeZYX "
-    "InitialTransformParametersFileName InitialTransformParameterFileName";
+    "UseDifferentiableOverlap GradientEstimationMethod UseAllPixels UseExplicitPDFDerivatives UseCUDA "
+    "ComputeZYX InitialTransformParametersFileName InitialTransformParameterFileName";
 
 enum class KeyKind { OfAComponent, Tuning, Ignored, Unknown };
 

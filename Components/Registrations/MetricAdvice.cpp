@@ -55,10 +55,8 @@ std::string adviceOn(const math::TermResult& result, const StageInputs& inputs, 
   const Geometry& moving = inputs.moving.geometry();
   std::string advice = fmt::format(
       "Too many samples map outside moving image buffer: {} / {} are inside it{}. The fixed image's extent "
-      "is {}, "
-      "and the moving image's {}. Before this stage their centres were {:.4g} apart, and the overlap was "
-      "{:.3g}% of "
-      "the fixed image. ",
+      "is {}, and the moving image's {}. Before this stage their centres were {:.4g} apart, and the "
+      "overlap was {:.3g}% of the fixed image. ",
       result.valid, result.drawn, inputs.movingMask ? " and its mask" : "", extentOf(fixed), extentOf(moving),
       (inputs.initial.map(centreOf(fixed)) - centreOf(moving)).norm(), 100 * overlapOf(inputs));
   if (differInUnits(fixed, moving))

@@ -23,8 +23,7 @@ void warnOfLeftOut(const std::string& name, int64_t gaps, int64_t outliers, cons
   if (outliers > 0) {
     log.warning(
         fmt::format("The {} has {} outliers, far from all other values, which run from {:.6g} to {:.6g}. The "
-                    "registration leaves "
-                    "them out.",
+                    "registration leaves them out.",
                     name, outliers, rest.low, rest.high));
   }
 }
@@ -33,11 +32,10 @@ ScreenedImage screened(const Image& image, const std::string& name, Log& log) {
   const Extremes extremes = extremesOf(image);
   const UsualValues usual = usualValuesOf(image, extremes);
   if (usual.isCrowded) {
-    log.warning(
-        fmt::format("The {} has nearly all of its values within a thousandth of their range, so its extremes "
-                    "rule the metric. "
-                    "Clamp them, or take the logarithm.",
-                    name));
+    log.warning(fmt::format(
+        "The {} has nearly all of its values within a thousandth of their range, so its extremes rule the "
+        "metric. Clamp them, or take the logarithm.",
+        name));
   }
   if (!extremes.hasGaps && usual.includes(extremes.low) && usual.includes(extremes.high))
     return {name, image, std::nullopt, extremes.low, extremes.high};
