@@ -29,19 +29,16 @@ std::string checksumLine(const TransformChain& initial) {
                                : fmt::format("\n{}{}\n", lead, checksumOf(*initial.links.back().transform));
 }
 
-ChainChecksum::ChainChecksum(const ParameterMap& keys) : source_(keys.source()) {
-  const std::string& text = keys.text();
-  const size_t at = text.rfind(lead);
-  if (at != std::string::npos) checksum_ = leadingNumber<uint32_t>(text.substr(at + lead.size()));
-}
-
-void ChainChecksum::check(const TransformChain& links, const std::string& predecessor,
-                          std::vector<std::string>& warnings) const {
-  if (!checksum_ || links.links.empty() || checksumOf(*links.links.back().transform) == *checksum_) return;
+void checkPredecessor(const ParameterMap& naming, const std::string& predecessor, const TransformChain& links,
+                      std::vector<std::string>& warnings) {
+  const size_t at = naming.text().rfind(lead);
+  if (at == std::string::npos || links.links.empty()) return;
+  const auto checksum = leadingNumber<uint32_t>(naming.text().substr(at + lead.size()));
+  if (!checksum || checksumOf(*links.links.back().transform) == *checksum) return;
   warnings.push_back(fmt::format(
       "{0} was computed on top of another transform than {1} now holds, so the chain may mix two runs. "
       "Register again, or restore that file. If the change is meant, delete the checksum line of {0}.",
-      source_, predecessor));
+      naming.source(), predecessor));
 }
 
 }  // namespace warpix

@@ -5,7 +5,6 @@
 // file.
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "Common/Parameters/ParameterMap.h"
@@ -19,19 +18,8 @@ uint32_t checksumOf(const TransformBase& transform);
 // The last line of a file whose transform follows this chain. Empty if the chain is.
 std::string checksumLine(const TransformChain& initial);
 
-// What a file says of its predecessor.
-class ChainChecksum {
- public:
-  ChainChecksum() = default;  // says nothing
-  explicit ChainChecksum(const ParameterMap& keys);
-
-  // `links` are those that the predecessor's file holds.
-  void check(const TransformChain& links, const std::string& predecessor,
-             std::vector<std::string>& warnings) const;
-
- private:
-  std::string source_;
-  std::optional<uint32_t> checksum_;
-};
+// Warns if the file `naming` has the checksum of another transform than the `links` of its predecessor.
+void checkPredecessor(const ParameterMap& naming, const std::string& predecessor, const TransformChain& links,
+                      std::vector<std::string>& warnings);
 
 }  // namespace warpix

@@ -29,13 +29,11 @@ std::vector<double> fixedParametersOf(const Geometry& grid) {
 
 ItkTransformRecord recordOf(const TransformBase& transform, int dimension) {
   if (const DisplacementGrid* grid = transform.grid()) {
-    if (grid->border == DisplacementGrid::Border::Clamp) {
-      return {typeName("DisplacementFieldTransform", dimension), grid->values,
-              fixedParametersOf(grid->geometry)};
-    }
+    const std::vector<double> fixed = fixedParametersOf(grid->geometry);
+    if (grid->border == DisplacementGrid::Border::Clamp)
+      return {typeName("DisplacementFieldTransform", dimension), grid->values, fixed};
     const std::string order = grid->order == 3 ? "" : fmt::format("_{}", grid->order);
-    return {typeName("BSplineTransform", dimension) + order, transform.parameters(),
-            fixedParametersOf(grid->geometry)};
+    return {typeName("BSplineTransform", dimension) + order, transform.parameters(), fixed};
   }
   ParameterMap keys;
   transform.writeKeys(keys);

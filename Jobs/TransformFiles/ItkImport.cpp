@@ -1,7 +1,5 @@
 #include "Jobs/TransformFiles/ItkImport.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 

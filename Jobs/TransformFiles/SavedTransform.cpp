@@ -2,6 +2,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/IO/Drafts.h"
+#include "Common/IO/Files.h"
 #include "Common/IO/OutputChecks.h"
 #include "Common/IO/TextFile.h"
 #include "Common/Parameters/ParameterText.h"
@@ -82,7 +83,7 @@ TransformChain initialChainOf(const FittedTransform& transform, int dimension, b
 
 void warnOfLaterStage(const fs::path& folder, size_t stages, Log& log) {
   const fs::path later = stageFileIn(folder, stages);
-  if (std::error_code absent; !fs::exists(later, absent)) return;
+  if (!isThere(later)) return;
   log.warning(
       fmt::format("{} is from an earlier run with more stages, and does not fit this run's files. Delete it, "
                   "with its result image and any later stages.",

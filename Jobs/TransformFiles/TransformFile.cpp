@@ -12,6 +12,7 @@
 #include "Components/Transforms/LinearTransforms.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
 #include "Jobs/TransformFiles/NamedFiles.h"
+#include "Jobs/TransformFiles/StageFile.h"
 #include "Jobs/TransformFiles/StoredLinks.h"
 
 namespace warpix {
@@ -53,18 +54,13 @@ void checkDimension(const ParameterMap& keys, int dimension) {
 
 bool isWritable(const std::string& name) { return name.find_first_of("\"\n\r") == std::string::npos; }
 
-std::string predecessorName(const TransformFileHeader& header) {
-  return header.initialFileName.empty() ? noPredecessor : nameWithin(header.folder, header.initialFileName);
-}
-
 StoredTransform storedForeignFile(const fs::path& path, const TransformUse& use) {
   const ImportedChain imported = readForeignFile(path, use.dimension, use.useDirectionCosines.value_or(true));
   StoredTransform stored{{imported.chain, imported.dimension, ParameterMap(path.string())}, {path}};
   stored.keys.set("ResultImagePixelType", "float");
   // A field that is applied first lies on the fixed image.
-  const DisplacementGrid* first = stored.chain.links.front().transform->grid();
-  if (first != nullptr && first->border == DisplacementGrid::Border::Clamp)
-    writeGridKeys(stored.keys, "", first->geometry);
+  if (const DisplacementGrid* field = fieldOf(*stored.chain.links.front().transform))
+    writeGridKeys(stored.keys, "", field->geometry);
   return stored;
 }
 
@@ -87,9 +83,9 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
   const bool useDirectionCosines = use.useDirectionCosines.value_or(stored.usesDirections());
   NamedFile file{path, path.parent_path()};
-  ChainChecksum checksum;  // of the file that names `file`
+  ParameterMap naming;  // the file that names `file`
   const auto prepend = [&, &links = stored.chain.links](const TransformChain& earlier) {
-    checksum.check(earlier, file.path.string(), stored.warnings);
+    checkPredecessor(naming, file.path.string(), earlier, stored.warnings);
     links.insert(links.begin(), earlier.links.begin(), earlier.links.end());
   };
 
@@ -110,13 +106,12 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
       continue;
     }
     if (!key) break;
-    checksum = ChainChecksum(keys);
+    naming = keys;
     file = findNamedFile(file, keys, *key, stored.warnings);
     if (!visited.insert(fs::weakly_canonical(file.path)).second) {
-      keys.reject(
-          *key,
-          fmt::format("leads back to {}, so the chain never ends. Its first file must have \"{}\" here.",
-                      file.path.string(), noPredecessor));
+      keys.reject(*key, fmt::format("leads back to {}, so the chain never ends. "
+                                    "Its first file must have \"{}\" here.",
+                                    file.path.string(), noPredecessor));
     }
     if (visited.size() > longestChain) {
       keys.reject(*key,
@@ -172,8 +167,7 @@ std::string nameWithin(const fs::path& folder, std::string name) {
 }
 
 void checkPredecessorName(const std::string& initialFileName, const fs::path& folder) {
-  if (isWritable(predecessorName({.fixedGrid = {}, .initialFileName = initialFileName, .folder = folder})))
-    return;
+  if (isWritable(nameWithin(folder, initialFileName))) return;
   throw Error(
       "{} cannot be named in a transform file, as its path holds a quotation mark or a line break. Rename "
       "it.",
@@ -183,7 +177,8 @@ void checkPredecessorName(const std::string& initialFileName, const fs::path& fo
 ParameterMap transformFileKeys(const TransformBase& transform, const TransformFileHeader& header) {
   ParameterMap keys;
   transform.writeKeys(keys);
-  keys.set(oldPredecessorKey, predecessorName(header));
+  const std::string& initial = header.initialFileName;
+  keys.set(oldPredecessorKey, initial.empty() ? noPredecessor : nameWithin(header.folder, initial));
   keys.set("HowToCombineTransforms", header.combination == Combination::Compose ? "Compose" : "Add");
   keys.set("FixedImageDimension", header.fixedGrid.dimension);
   keys.set("MovingImageDimension", header.fixedGrid.dimension);
