@@ -52,8 +52,8 @@ Geometry madeUpGrid(const ParameterMap& keys, int dimension) {
       const double value = keys.perLevel("", key, axis, fallback);
       return value > 0 && value < 1e6 ? value : fallback;
     };
-    const double cells =
-        axis + 1 == dimension ? 64 : 16;  // a cyclic axis needs some at the coarsest level too
+    // A cyclic axis needs some at the coarsest level too.
+    const double cells = axis + 1 == dimension ? 64 : 16;
     const double voxels = std::min(positive("FinalGridSpacingInVoxels", 8), 64.0);
     grid.size[axis] = static_cast<int64_t>(std::ceil(cells * voxels));
     grid.spacing[axis] = positive("FinalGridSpacingInPhysicalUnits", 8) / voxels;
@@ -132,11 +132,7 @@ std::vector<int> dimensionsOf(const ParameterMap& keys) {
 
 ParameterCheck checkStage(const ParameterMap& keys, const std::optional<Geometry>& fixed,
                           const fs::path& path) {
-  if (std::vector<std::string> missing = missingComponents(keys); !missing.empty()) {
-    ParameterCheck refused;
-    refused.problems = std::move(missing);
-    return refused;
-  }
+  if (const auto missing = missingComponents(keys); !missing.empty()) return {.problems = missing};
   // The dimension with the least to say about it is the likeliest.
   const auto rank = [](const ParameterCheck& check) {
     return std::pair(check.problems.size(), check.notes.size());
@@ -155,13 +151,11 @@ ParameterCheck checkStage(const ParameterMap& keys, const std::optional<Geometry
 ParameterCheck checkTransformFile(const fs::path& path) {
   WarningList log;
   const StoredTransform stored = loadTransform(path, log);
-  ParameterCheck check;
-  check.notes = notesOn(path, log);
   const ResultImage result(stored.keys);
   if (const std::optional<ResultGrid> grid = stored.grid())
     checkWritable({grid->header, result.settings().pixelType}, result.fileName(""));
-  check.verdict = fmt::format("is a {}-D transform that transformix will apply", stored.dimension);
-  return check;
+  return {.verdict = fmt::format("is a {}-D transform that transformix will apply", stored.dimension),
+          .notes = notesOn(path, log)};
 }
 
 void appendList(std::string& text, std::string_view heading, const std::vector<std::string>& items) {
@@ -185,9 +179,7 @@ ParameterCheck checkParameterFile(const fs::path& path, const std::optional<Geom
   if (keys.has("NumberOfParameters") && !keys.has("Metric")) return checkTransformFile(path);
   return checkStage(keys, fixed, path);
 } catch (const Error& problem) {
-  ParameterCheck refused;
-  refused.problems = {problem.what()};
-  return refused;
+  return {.problems = {problem.what()}};
 }
 
 std::string reportOf(const fs::path& path, const ParameterCheck& check) {

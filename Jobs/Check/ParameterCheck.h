@@ -11,9 +11,9 @@ namespace warpix {
 
 // What can be said of a parameter file without running it.
 struct ParameterCheck {
-  std::string verdict;                // such as "will run on 3-D images"
-  std::vector<std::string> problems;  // it runs if there are none
-  std::vector<std::string> extraInputs, notes, unknownKeys, unusedKeys, defaults;
+  std::string verdict{};                // such as "will run on 3-D images"
+  std::vector<std::string> problems{};  // it runs if there are none
+  std::vector<std::string> extraInputs{}, notes{}, unknownKeys{}, unusedKeys{}, defaults{};
 };
 
 // Without the fixed image's grid, the file is planned on made-up ones. A transform file is read with its

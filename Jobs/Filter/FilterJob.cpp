@@ -118,9 +118,9 @@ void forEachTile(const Index& imageSize, const Index& tileSize,
   Index tiles;
   std::ranges::transform(imageSize, tileSize, tiles.begin(), ceilDiv);
   for (int64_t number = 0; number < product(tiles); ++number) {
-    Region tile;
-    for (int64_t axis = 0, rest = number; axis < maxAxes; rest /= tiles[axis++]) {
-      tile.start[axis] = rest % tiles[axis] * tileSize[axis];
+    Region tile{.start = voxelOf({.size = tiles}, number)};
+    for (int axis = 0; axis < maxAxes; ++axis) {
+      tile.start[axis] *= tileSize[axis];
       tile.size[axis] = std::min(tileSize[axis], imageSize[axis] - tile.start[axis]);
     }
     visit(tile);
@@ -140,7 +140,7 @@ class FilterRun {
   }
 
   void run() {
-    for (const std::string& warning : source_.warnings()) log_.warning(warning);
+    log_.warnings(source_.warnings());
     const auto values = static_cast<double>(result_.valueCount());
     const bool isSmall =
         values < smallValues && values * static_cast<double>(filter_.cost()) < smallMultiplications;

@@ -23,19 +23,13 @@ class WholeChain final : public TransformBase {
   TransformChain chain_;
 };
 
-void addFinding(Findings& figures, Verdict verdict, std::string text) {
-  figures.findings.insert(verdict > figures.verdict ? figures.findings.begin() : figures.findings.end(),
-                          std::move(text));
-  figures.verdict = std::max(figures.verdict, verdict);
-}
-
 // warpix judges each stage as it ends, by the stage's own metric.
 void judgeByLog(const LoggedRun& record, Findings& figures) {
   for (const std::string& warning : record.warnings) {
     if (warning.find(": the registration diverged") != std::string::npos) {
-      addFinding(figures, Verdict::Diverged, warning);
+      figures.add(Verdict::Diverged, warning);
     } else if (warning.find(": the registration ended worse than it began") != std::string::npos) {
-      addFinding(figures, Verdict::Worse, warning);
+      figures.add(Verdict::Worse, warning);
     }
   }
 }
@@ -44,10 +38,9 @@ void judgeByLog(const LoggedRun& record, Findings& figures) {
 void judgeByImages(const RegisteredPair& pair, const LoggedRun& record, Findings& figures) {
   const auto& [information, correlation, overlap] = figures.similarity;
   if (overlap.after == 0) {
-    return addFinding(
-        figures, Verdict::Diverged,
-        "No part of the fixed image maps into the moving image. Check that the images are those "
-        "that were registered, and lower SP_a or MaximumStepLength.");
+    return figures.add(Verdict::Diverged,
+                       "No part of the fixed image maps into the moving image. Check that the images are "
+                       "those that were registered, and lower SP_a or MaximumStepLength.");
   }
   // Unrelated images have 1, give or take the noise of the histogram.
   const double noticeableLoss = 0.005 + 0.1 * (information.before - 1);
@@ -59,12 +52,12 @@ void judgeByImages(const RegisteredPair& pair, const LoggedRun& record, Findings
       pair.inputs, "Judged by the images' mutual information");
   // An initial transform may mirror, scale or shift at will.
   if (verdict.hasDiverged && !record.isOurs() && !record.paths.contains("-t0")) {
-    addFinding(figures, Verdict::Diverged, verdict.warnings.front());
+    figures.add(Verdict::Diverged, verdict.warnings.front());
   } else if (verdict.isWorse) {
-    addFinding(figures, Verdict::Worse,
-               fmt::format("The images match less well than without the transform: their normalised mutual "
-                           "information fell from {:.3f} to {:.3f}. Try smaller steps, or a better start.",
-                           information.before, information.after));
+    figures.add(Verdict::Worse,
+                fmt::format("The images match less well than without the transform: their normalised mutual "
+                            "information fell from {:.3f} to {:.3f}. Try smaller steps, or a better start.",
+                            information.before, information.after));
   }
 }
 
@@ -72,31 +65,28 @@ void judgeByTruth(const RegisteredPair& pair, Findings& figures) {
   const PerAxis& spacing = pair.inputs.moving.geometry().spacing;
   const double halfVoxel = *std::min_element(spacing.begin(), spacing.begin() + pair.spaceDimension()) / 2;
   if (const Change error = meanOf(figures.landmarkErrors); error.after > error.before + halfVoxel) {
-    addFinding(
-        figures, Verdict::Worse,
-        fmt::format("The mean landmark error rose from {:.3g} to {:.3g}. If the pictures look right, check "
-                    "that the two landmark files are not swapped.",
-                    error.before, error.after));
+    figures.add(Verdict::Worse,
+                fmt::format("The mean landmark error rose from {:.3g} to {:.3g}. If the pictures look "
+                            "right, check that the two landmark files are not swapped.",
+                            error.before, error.after));
   }
   constexpr double noticeableLoss = 0.02;
   if (const Change dice = meanOf(figures.dice); dice.after < dice.before - noticeableLoss) {
-    addFinding(
-        figures, Verdict::Worse,
-        fmt::format("The mean Dice fell from {:.3f} to {:.3f}. If the pictures look right, check that the "
-                    "two label maps are not swapped.",
-                    dice.before, dice.after));
+    figures.add(Verdict::Worse,
+                fmt::format("The mean Dice fell from {:.3f} to {:.3f}. If the pictures look right, "
+                            "check that the two label maps are not swapped.",
+                            dice.before, dice.after));
   }
 }
 
 void judgeFolds(const RegisteredPair& pair, Findings& figures) {
   const JacobianFigures& jacobian = figures.jacobian;
   if (jacobian.foldedVoxels == 0) return;
-  addFinding(
-      figures, Verdict::Folded,
-      fmt::format("The transform folds at {} of {} voxels ({:.3g}%), most deeply at ({}). {}",
-                  jacobian.foldedVoxels, jacobian.voxels, 100 * jacobian.foldedShare(),
-                  fmt::join(jacobian.leastAt.begin(), jacobian.leastAt.begin() + pair.grid().dimension, ", "),
-                  adviceOnFolds));
+  const auto deepest = std::span(jacobian.leastAt).first(pair.grid().dimension);
+  figures.add(Verdict::Folded,
+              fmt::format("The transform folds at {} of {} voxels ({:.3g}%), most deeply at ({}). {}",
+                          jacobian.foldedVoxels, jacobian.voxels, 100 * jacobian.foldedShare(),
+                          fmt::join(deepest, ", "), adviceOnFolds));
 }
 
 }  // namespace

@@ -9,6 +9,11 @@ namespace warpix {
 struct Findings : Figures {
   Verdict verdict = Verdict::Ok;
   std::vector<std::string> findings{};  // what led to it, with the remedies
+
+  void add(Verdict severity, const std::string& text) {
+    findings.insert(severity > verdict ? findings.begin() : findings.end(), text);
+    verdict = std::max(verdict, severity);
+  }
 };
 
 // Throws Error if the mask or the labels leave nothing to measure.

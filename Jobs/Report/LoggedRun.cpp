@@ -51,8 +51,6 @@ void readIteration(std::string_view line, LoggedRun::Level& level) {
   level.metric.push_back(numberIn(words.next()).value_or(NAN));
 }
 
-std::istringstream linesOf(const fs::path& path) { return std::istringstream(readBytes(path)); }
-
 bool nextLine(std::istream& lines, std::string& line) {
   if (!std::getline(lines, line)) return false;
   if (line.ends_with('\r')) line.pop_back();
@@ -61,7 +59,7 @@ bool nextLine(std::istream& lines, std::string& line) {
 
 class LogReader {
  public:
-  explicit LogReader(const fs::path& path) : lines_(linesOf(path)) {}
+  explicit LogReader(const fs::path& path) : lines_(readBytes(path)) {}
 
   LoggedRun read() {
     for (std::string line; !record_.seconds && nextLine(lines_, line);) {
@@ -174,7 +172,7 @@ std::vector<LoggedRun::Stage> stagesFromFiles(const fs::path& folder) {
   for (size_t number = 0; isFile(tableOf(number, 0)) || isFile(stageFileIn(folder, number)); ++number) {
     std::vector<LoggedRun::Level>& levels = stages.emplace_back().levels;
     while (isFile(tableOf(number, levels.size()))) {
-      std::istringstream lines = linesOf(tableOf(number, levels.size()));
+      std::istringstream lines(readBytes(tableOf(number, levels.size())));
       levels.emplace_back();
       for (std::string line; nextLine(lines, line);) readIteration(line, levels.back());
     }

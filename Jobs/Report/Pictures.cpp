@@ -70,6 +70,43 @@ struct View {
 constexpr std::array views{View{"Axial", "RLAP", 0, 1, 2, 1}, View{"Coronal", "RLSI", 0, 2, 1, -1},
                            View{"Sagittal", "APSI", 1, 2, 0, -1}};
 
+std::string base64Of(const std::vector<std::vector<std::byte>>& pieces) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  uint32_t bits = 0;
+  int count = 0;
+  for (const std::vector<std::byte>& piece : pieces) {
+    for (const std::byte byte : piece) {
+      bits = bits << 8 | static_cast<uint32_t>(byte);
+      for (count += 8; count >= 6; count -= 6) text += digits[bits >> (count - 6) & 63];
+    }
+  }
+  if (count > 0) text += digits[bits << (6 - count) & 63];
+  return text;  // browsers need no padding
+}
+
+// Keeps equal layers once, as the fixed image is the same before and after.
+class LayerStore {
+ public:
+  int add(Layer layer) {
+    std::adjacent_difference(layer.begin(), layer.end(), layer.begin());
+    return numbers_.try_emplace({layer.begin(), layer.end()}, static_cast<int>(numbers_.size()))
+        .first->second;
+  }
+
+  std::vector<std::string> packed() const {
+    std::vector<std::string> layers(numbers_.size());
+    for (const auto& [layer, number] : numbers_) layers[number] = layer;
+    parallelFor(std::ssize(layers), 1, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) layers[i] = base64Of(zlibStream(asBytes(layers[i])));
+    });
+    return layers;
+  }
+
+ private:
+  std::unordered_map<std::string, int> numbers_;
+};
+
 // A stack of the fixed image's own slices, under square axes even if the image is sheared.
 class Plane {
  public:
@@ -113,9 +150,8 @@ class Plane {
   int64_t pixelCount() const { return pictures_.pixels[0] * pictures_.pixels[1]; }
   double longestSide() const { return std::max(pictures_.extent[0], pictures_.extent[1]); }
 
-  // Returns the layers of each slice.
-  std::vector<std::array<Layer, 6>> draw(int64_t slices, const Index& through, const Picks& frames,
-                                         const Pictures& scales) {
+  PlanePictures draw(int64_t slices, const Index& through, const Picks& frames, const Pictures& scales,
+                     LayerStore& store) {
     if (pair_.spaceDimension() == 3)
       slices_ = {pair_.grid().size[throughAxis_], slices, through[throughAxis_]};
     pictures_.indices = slices_.indices();
@@ -136,10 +172,12 @@ class Plane {
     const Image determinants = pair_.determinants(grid_);
     fill(4, [&](int64_t slice) { return ratios(determinants, slice, scales.largestRatio); });
     fill(5, [&](int64_t slice) { return lattice(slice, scales.lineSpacing); });
-    return layers;
+    for (std::array<Layer, 6>& ofSlice : layers) {
+      std::ranges::transform(ofSlice, pictures_.slices.emplace_back().begin(),
+                             [&](Layer& layer) { return store.add(std::move(layer)); });
+    }
+    return pictures_;
   }
-
-  const PlanePictures& description() const { return pictures_; }
 
  private:
   struct Pixel {
@@ -262,43 +300,6 @@ class Plane {
   Geometry grid_;
 };
 
-std::string base64Of(const std::vector<std::vector<std::byte>>& pieces) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  uint32_t bits = 0;
-  int count = 0;
-  for (const std::vector<std::byte>& piece : pieces) {
-    for (const std::byte byte : piece) {
-      bits = bits << 8 | static_cast<uint32_t>(byte);
-      for (count += 8; count >= 6; count -= 6) text += digits[bits >> (count - 6) & 63];
-    }
-  }
-  if (count > 0) text += digits[bits << (6 - count) & 63];
-  return text;  // browsers need no padding
-}
-
-// Keeps equal layers once, as the fixed image is the same before and after.
-class LayerStore {
- public:
-  int add(Layer layer) {
-    std::adjacent_difference(layer.begin(), layer.end(), layer.begin());
-    return numbers_.try_emplace({layer.begin(), layer.end()}, static_cast<int>(numbers_.size()))
-        .first->second;
-  }
-
-  std::vector<std::string> packed() const {
-    std::vector<std::string> layers(numbers_.size());
-    for (const auto& [layer, number] : numbers_) layers[number] = layer;
-    parallelFor(std::ssize(layers), 1, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) layers[i] = base64Of(zlibStream(asBytes(layers[i])));
-    });
-    return layers;
-  }
-
- private:
-  std::unordered_map<std::string, int> numbers_;
-};
-
 double roundLengthNear(double length) {
   const double decade = std::pow(10, std::floor(std::log10(length)));
   return decade * std::ranges::min({1.0, 2.0, 3.0, 5.0, 8.0, 10.0}, {}, [&](double factor) {
@@ -346,14 +347,7 @@ Pictures drawPictures(const RegisteredPair& pair, const JacobianFigures& jacobia
   pictures.lineSpacing = roundLengthNear(longestSide / limitsOf(pair).lines);
   pictures.largestRatio = largestRatioFor(jacobian);
   LayerStore store;
-  for (Plane& plane : planes) {
-    std::vector<std::array<Layer, 6>> drawn = plane.draw(slices, through, frames, pictures);
-    PlanePictures& own = pictures.planes.emplace_back(plane.description());
-    for (std::array<Layer, 6>& layers : drawn) {
-      std::ranges::transform(layers, own.slices.emplace_back().begin(),
-                             [&](Layer& layer) { return store.add(std::move(layer)); });
-    }
-  }
+  for (Plane& plane : planes) pictures.planes.push_back(plane.draw(slices, through, frames, pictures, store));
   pictures.layers = store.packed();
   return pictures;
 }

@@ -41,9 +41,8 @@ Json summaryOf(const std::vector<Change>& changes) {
 
 Json jsonOf(const LoggedRun::Stage& stage) {
   Json levels = Json::array();
-  for (const LoggedRun::Level& level : stage.levels)
-    levels.push_back(
-        {{"seconds", orNull(level.seconds)}, {"stop", orNull(level.stop)}, {"metric", level.metric}});
+  for (const auto& [metric, seconds, stop] : stage.levels)
+    levels.push_back({{"seconds", orNull(seconds)}, {"stop", orNull(stop)}, {"metric", metric}});
   return {{"parameters", orNull(stage.parameterFile)},
           {"transform", orNull(stage.transform)},
           {"metrics", stage.metrics},
