@@ -2,6 +2,7 @@
 
 #include "Common/Base/Error.h"
 #include "Components/Filters/Arithmetic.h"
+#include "Components/Filters/Planes.h"
 #include "OpenCL/Queue.h"
 #include "Toolkit/Access.h"
 
@@ -32,10 +33,8 @@ DeviceImage combine(Operation operation, const char* verb, const DeviceImage& fi
   const auto onHost = [&](const DeviceImage& image) {
     return Buffer(hostImageOf(image).storage(), info.byteCount());
   };
-  DeviceImage result =
-      imageOver(deviceOver(nativeBackend()), info, on(nativeBackend(), onHost(first), onHost(second)));
-  result.moveTo(first.device());
-  return result;
+  const Image result = toHost(nativeBackend(), {info, on(nativeBackend(), onHost(first), onHost(second))});
+  return {first.device(), info, result.storage()};
 }
 
 }  // namespace

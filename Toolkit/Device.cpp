@@ -11,7 +11,7 @@ namespace warpix {
 
 struct detail::DeviceState {
   std::unique_ptr<Backend> owned;
-  Backend& backend;
+  Backend& backend = *owned;
 };
 
 namespace {
@@ -42,11 +42,8 @@ std::unique_ptr<Backend> openBackend(const std::string& choice) {
 
 }  // namespace
 
-Device::Device(const std::string& choice) {
-  std::unique_ptr<Backend> owned = openBackend(choice);
-  Backend& backend = *owned;
-  state_ = std::make_shared<detail::DeviceState>(detail::DeviceState{std::move(owned), backend});
-}
+Device::Device(const std::string& choice)
+    : state_(std::make_shared<detail::DeviceState>(detail::DeviceState{openBackend(choice)})) {}
 
 std::vector<std::string> Device::choices() {
   std::vector<std::string> found;

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Toolkit/Access.h"
-#include "Toolkit/Numbers.h"
 #include "Toolkit/ImageChecks.h"
+#include "Toolkit/Numbers.h"
 
 namespace warpix {
 

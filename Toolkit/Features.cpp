@@ -68,21 +68,21 @@ std::pair<Rows, Rows> comparableRows(const DeviceMatrix& first, const DeviceMatr
   return {rowsOf(first, "the first matrix"), rowsOf(second, "the second matrix")};
 }
 
-template <class Search>
-RowExtremes extremesBy(const Device& device, int64_t rows, int64_t choices, const Search& search) {
+RowExtremes newExtremes(const Device& device, int64_t rows, int64_t choices) {
   if (choices > INT32_MAX)
     throw Error("An index cannot tell {} choices apart. Search them in parts.", choices);
-  RowExtremes extremes{DeviceMatrix(device, {rows, 1}), DeviceMatrix(device, {rows, 1}, PixelType::Int32)};
-  search(backendOf(device),
-         BestOfRows{bufferToOverwrite(extremes.values), bufferToOverwrite(extremes.indices)});
-  return extremes;
+  return {DeviceMatrix(device, {rows, 1}), DeviceMatrix(device, {rows, 1}, PixelType::Int32)};
+}
+
+BestOfRows bestToOverwrite(const RowExtremes& extremes) {
+  return {bufferToOverwrite(extremes.values), bufferToOverwrite(extremes.indices)};
 }
 
 RowExtremes rowExtremes(const DeviceMatrix& matrix, float sign) {
   const Rows rows = rowsOf(matrix, "the matrix");
-  return extremesBy(matrix.device(), rows.count, rows.length, [&](Backend& backend, const BestOfRows& best) {
-    findExtremes(backend, rows, sign, best);
-  });
+  RowExtremes extremes = newExtremes(matrix.device(), rows.count, rows.length);
+  findExtremes(backendOf(matrix.device()), rows, sign, bestToOverwrite(extremes));
+  return extremes;
 }
 
 // The pixels as floats or ints.
@@ -148,11 +148,10 @@ RowExtremes rowMaxima(const DeviceMatrix& matrix) { return rowExtremes(matrix, -
 
 RowExtremes nearestNeighbours(const DeviceMatrix& queries, const DeviceMatrix& candidates,
                               Distance distance) {
-  const std::pair<Rows, Rows> rows = comparableRows(queries, candidates, distance);
-  return extremesBy(queries.device(), rows.first.count, rows.second.count,
-                    [&](Backend& backend, const BestOfRows& best) {
-                      findNearest(backend, rows.first, rows.second, distance, best);
-                    });
+  const auto [a, b] = comparableRows(queries, candidates, distance);
+  RowExtremes nearest = newExtremes(queries.device(), a.count, b.count);
+  findNearest(backendOf(queries.device()), a, b, distance, bestToOverwrite(nearest));
+  return nearest;
 }
 
 DeviceImage defaultFilters(const Device& device, const Lengths& size, int count) {
@@ -229,8 +228,7 @@ LinearClassifier LinearClassifier::read(const Device& device, const std::filesys
   if (std::ssize(numbers) != count && std::ssize(numbers) != count + 1) {
     throw Error(
         "{} has {} numbers. A window of {} blocks with {} features each needs {}, and one more for a bias. "
-        "Use "
-        "the sizes that the weights were made for.",
+        "Use the sizes that the weights were made for.",
         path.string(), numbers.size(), textOf(window), featuresPerBlock, count);
   }
   numbers.resize(count + 1);

@@ -44,7 +44,7 @@ std::string tableOf(const StageSeconds& seconds, int passes) {
 // A single slice counts as 2-D.
 Image readGreyImage(const fs::path& path, Log& log) {
   const Source source = openImage(path);
-  for (const std::string& warning : source.warnings()) log.warning(warning);
+  log.warnings(source.warnings());
   Image image = scalarImageOf(source.read(source.info().geometry.whole()), source.name());
   int dimension = image.geometry().dimension;
   while (dimension > 2 && image.geometry().size[dimension - 1] == 1) --dimension;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "Common/Base/Error.h"
@@ -15,9 +17,7 @@ inline Lengths lengthsOf(const Index& index, int dimension) {
 }
 
 inline std::string textOf(const Lengths& lengths, const char* between = "x") {
-  std::string text;
-  for (const int64_t length : lengths) text += fmt::format("{}{}", text.empty() ? "" : between, length);
-  return text;
+  return fmt::format("{}", fmt::join(lengths, between));
 }
 
 // Unused axes get `least`. Throws Error, in which `what` names the values.
