@@ -1,7 +1,5 @@
 """The command `warpix batch`."""
 
-from __future__ import annotations
-
 import argparse
 import logging
 import os
@@ -57,8 +55,9 @@ def _arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("jobs", metavar="TABLE", type=_filled, help="a row for each job")
-    parser.add_argument("-o", "--output", metavar="DIR", type=_filled, required=True, help="made if absent")
+    option = parser.add_argument
+    option("jobs", metavar="TABLE", type=_filled, help="a row for each job")
+    option("-o", "--output", metavar="DIR", type=_filled, required=True, help="made if absent")
     stages = parser.add_mutually_exclusive_group().add_argument
     stages("-p", "--parameters", metavar="FILE", nargs="+", action="extend", help="for rows that have none")
     stages("--preset", dest="parameters", choices=_core.preset_names(), help="in place of -p")
@@ -67,10 +66,8 @@ def _arguments() -> argparse.Namespace:
         "--scheduler", metavar="ADDRESS", type=_filled, help="of Dask; by default a worker for each GPU here"
     )
     cluster("--jobs-per-worker", metavar="N", type=_at_least(1), help="how many a local worker runs at once")
-    parser.add_argument("--device", help="auto, native, gpu, gpu:ID, opencl-cpu or opencl-cpu:ID")
-    parser.add_argument(
-        "--threads", metavar="N", type=_at_least(0), default=0, help="most CPU threads to use"
-    )
+    option("--device", help="auto, native, gpu, gpu:ID, opencl-cpu or opencl-cpu:ID")
+    option("--threads", metavar="N", type=_at_least(0), default=0, help="most CPU threads to use")
     return parser.parse_args()
 
 

@@ -1,7 +1,5 @@
 """Progress, for a terminal or a log."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections import Counter
@@ -23,7 +21,7 @@ class Console:
         self._last_count = -float("inf")
         self._first_end: tuple[float, int] | None = None
 
-    def _write(self, text: str, *, is_problem: bool = False, stays: bool = True) -> None:
+    def say(self, text: str, *, is_problem: bool = False, stays: bool = True) -> None:
         if not self._is_shown:
             return
         stream = sys.stderr if is_problem else sys.stdout
@@ -36,15 +34,12 @@ class Console:
             text = text.encode(encoding, "backslashreplace").decode(encoding)
             print(text, end="\n" if stays else "", file=stream, flush=True)
 
-    def say(self, text: str) -> None:
-        self._write(text)
-
     def warn(self, text: str) -> None:
-        self._write(f"WARNING: {text}", is_problem=True)
+        self.say(f"WARNING: {text}", is_problem=True)
 
     def tell_of(self, result: JobResult) -> None:
         if not result.finished:
-            self._write(f"ERROR: Job {result.name}: {result.message}", is_problem=True)
+            self.say(f"ERROR: Job {result.name}: {result.message}", is_problem=True)
         elif result.verdict != "ok":
             self.warn(f"Job {result.name}: {result.message}")
 
@@ -59,7 +54,7 @@ class Console:
         if ended < total and now - since > 2:
             left = (total - ended) * (now - since) / (ended - ended_then)
             text += f", about {timedelta(seconds=round(left))} to go"
-        self._write(f"{text}.", stays=not self._rewrites)
+        self.say(f"{text}.", stays=not self._rewrites)
 
     def conclude(self, results: Collection[JobResult], summary: Path) -> None:
         verdicts = Counter(result.verdict for result in results)

@@ -3,8 +3,6 @@
 # Much of Dask has no annotations.
 # mypy: allow-untyped-calls
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import uuid
@@ -27,17 +25,15 @@ MOST_FRUITLESS_ROUNDS = 10
 
 @contextmanager
 def local_client(workers: Sequence[LocalWorker]) -> Iterator[Client]:
-    with ExitStack() as stack:
-        cluster = stack.enter_context(
-            LocalCluster(
-                n_workers=0,
-                host="127.0.0.1",
-                protocol="tcp://",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                silence_logs=logging.CRITICAL,
-            )
-        )
+    cluster = LocalCluster(
+        n_workers=0,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )
+    with cluster, ExitStack() as stack:
         for worker in workers:
             worker.join_scheduler(cluster.scheduler_address)
         client = stack.enter_context(Client(cluster, set_as_default=False))

@@ -1,7 +1,5 @@
 """The files that a job reads, and whether they have changed."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import os
@@ -38,9 +36,7 @@ def _names_in(path: Path, stamp: Stamp) -> list[str]:
         entries = read_parameters(path)
     except Error:  # the file is of another kind, or the job explains it
         return []
-    return [
-        name for key, names in entries.items() if key.endswith(("FileName", "ImageName")) for name in names
-    ]
+    return [name for key in entries if key.endswith(("FileName", "ImageName")) for name in entries[key]]
 
 
 def _parts_of(path: Path, has_keys: bool) -> list[Path]:
@@ -58,18 +54,14 @@ def _parts_of(path: Path, has_keys: bool) -> list[Path]:
         names = header[entry.end() :].split(b"\n") if entry[1].startswith(b"LIST") else [entry[1]]
         return [path.parent / os.fsdecode(name.strip()) for name in names if name.strip()]
     named = map(Path, _names_in(path, stamp_of(path)) if has_keys else [])
-    places = (
-        place for name in named for place in (name.absolute(), path.parent / name, path.parent / name.name)
-    )
-    return [place for place in places if place.is_file()]
+    places = ((name.absolute(), path.parent / name, path.parent / name.name) for name in named)
+    return [place for choices in places for place in choices if place.is_file()]
 
 
 def files_of(job: Job) -> Iterator[tuple[str, Path]]:
     """Each that exists, with its column. A folder of slices counts, and so do its files."""
-    waiting = [
-        *job.files.items(),
-        *(("parameters", stage) for stage in job.stages if isinstance(stage, Path)),
-    ]
+    waiting = list(job.files.items())
+    waiting += [("parameters", stage) for stage in job.stages if isinstance(stage, Path)]
     seen = set()
     while waiting:
         column, path = waiting.pop()

@@ -1,12 +1,11 @@
 """A job of a cohort, and what became of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 Stage: TypeAlias = Path | str | dict[str, tuple[str, ...]]  # a file, a preset or the parameters themselves
+RESULT_FILES = ("transform_file", "image_file")  # the fields of a JobResult that are paths
 
 
 @dataclass(frozen=True)

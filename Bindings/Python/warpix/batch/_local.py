@@ -4,15 +4,13 @@ Dask's nannies start theirs by multiprocessing, which runs the user's script aga
 terminal's Ctrl-C. These are plain child processes.
 """
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from .._core import Device
@@ -101,8 +99,5 @@ class LocalWorker:
 @contextmanager
 def local_workers(layout: Layout) -> Iterator[list[LocalWorker]]:
     with tempfile.TemporaryDirectory(prefix="warpix-") as scratch, ExitStack() as stack:
-        workers = []
-        for device in layout.devices:
-            workers.append(LocalWorker(device, layout.jobs_per_worker, scratch))
-            stack.callback(workers[-1].close)
-        yield workers
+        workers = (LocalWorker(device, layout.jobs_per_worker, scratch) for device in layout.devices)
+        yield [stack.enter_context(closing(worker)) for worker in workers]

@@ -3,8 +3,6 @@
 A fault of the table stops everything. A file that is absent stops only its job.
 """
 
-from __future__ import annotations
-
 import functools
 import os
 import re
@@ -161,15 +159,11 @@ class _Planner:
                     problems[column] = next(filter(None, found), "")
             except (Error, OSError, UnicodeError) as fault:
                 faults[column] = str(fault)
-        if not stages:
-            faults.setdefault(
-                "parameters", "the job has none. Fill the cell, or give parameters for all jobs."
-            )
+        if not stages and "parameters" not in faults:
+            faults["parameters"] = "the job has none. Fill the cell, or give parameters for all jobs."
         self.faults += [f"{row.place}, column {column}: {text}" for column, text in faults.items()]
-        problem = " ".join(
-            f"{row.place}, column {column}: {text}" for column, text in problems.items() if text
-        )
-        return None if faults else Job(row.place, folder, files, stages, problem)
+        placed = (f"{row.place}, column {column}: {text}" for column, text in problems.items() if text)
+        return None if faults else Job(row.place, folder, files, stages, " ".join(placed))
 
 
 def plan_jobs(rows: Sequence[Row], table: Path | None, output: Path, parameters: Any) -> list[Job]:

@@ -1,7 +1,5 @@
 """job.json, which a job writes last, and by which a later run knows that it is finished."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -11,7 +9,7 @@ from typing import Any
 
 from .. import _core
 from ._inputs import digest_of, files_of, stamp_of
-from ._job import Job, JobResult
+from ._job import RESULT_FILES, Job, JobResult
 
 RECORD = "job.json"
 RESULT = re.compile(r"TransformParameters\.\d+\.txt|result\.\d+\.\w+(\.gz)?")
@@ -44,14 +42,11 @@ def describe_inputs(job: Job) -> dict[str, Any]:
 
 
 def write_record(job: Job, inputs: dict[str, Any], result: JobResult) -> None:
+    outputs = (path for path in job.folder.iterdir() if RESULT.fullmatch(path.name))
     record = inputs | {
-        "outputs": {
-            path.name: path.stat().st_size for path in job.folder.iterdir() if RESULT.fullmatch(path.name)
-        },
+        "outputs": {path.name: path.stat().st_size for path in outputs},
         "result": {key: getattr(result, key) for key in ("verdict", "message", "device", "seconds")},
-        "files": {
-            key: path.name for key in ("transform_file", "image_file") if (path := getattr(result, key))
-        },
+        "files": {key: path.name for key in RESULT_FILES if (path := getattr(result, key))},
     }
     _core.write_text(job.folder / RECORD, json.dumps(record, indent=1) + "\n")
 

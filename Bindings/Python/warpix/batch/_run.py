@@ -34,15 +34,14 @@ class _Cohort:
     ) -> None:
         self._jobs, self._output, self._console, self._progress = jobs, output, console, progress
         self.results = {job.name: self._state_of(job) for job in jobs}
-        self._ended = len(jobs) - len(self.pending())
+        to_run = len(self.pending())
+        self._ended = len(jobs) - to_run
         self._save()
         for result in self.results.values():
             if result.verdict == "error":
                 console.tell_of(result)
         skipped = sum(result.skipped for result in self.results.values())
-        console.say(
-            f"Jobs: {len(jobs)} in all, {skipped} finished earlier, {len(jobs) - self._ended} to run."
-        )
+        console.say(f"Jobs: {len(jobs)} in all, {skipped} finished earlier, {to_run} to run.")
 
     @staticmethod
     def _state_of(job: Job) -> JobResult:
@@ -106,9 +105,8 @@ def _run_pending(
             console.say(f"Workers: {names}. Jobs at once in each: {layout.jobs_per_worker}.")
         from . import _dispatch  # imports Dask, while the workers do
 
-        client = stack.enter_context(
-            _dispatch.local_client(workers) if workers else _dispatch.client_of(scheduler)
-        )
+        connection = _dispatch.local_client(workers) if workers else _dispatch.client_of(scheduler)
+        client = stack.enter_context(connection)
         results = _dispatch.results_from(client, jobs, device, threads, _watcher(client, workers, console))
         for result in stack.enter_context(closing(results)):
             cohort.add(result)

@@ -1,27 +1,15 @@
 """The table of all jobs' verdicts."""
 
-from __future__ import annotations
-
 import csv
 import io
 from collections.abc import Iterable
 from pathlib import Path
 
 from .. import _core
-from ._job import Job, JobResult
+from ._job import RESULT_FILES, Job, JobResult
 
 SUMMARY = "summary.csv"
-TITLES = (
-    "name",
-    "verdict",
-    "message",
-    "device",
-    "seconds",
-    "fixed",
-    "moving",
-    "transform_file",
-    "image_file",
-)
+TITLES = ("name", "verdict", "message", "device", "seconds", "fixed", "moving", *RESULT_FILES)
 
 
 def _cell_of(value: object) -> str:
@@ -36,7 +24,7 @@ def write_summary(output: Path, rows: Iterable[tuple[Job, JobResult]]) -> None:
     writer.writerow(TITLES)
     for job, result in rows:
         values = vars(result) | job.files
-        for title in ("transform_file", "image_file"):
+        for title in RESULT_FILES:
             values[title] = values[title] and f"{job.name}/{values[title].name}"
         writer.writerow(_cell_of(values[title]) for title in TITLES)
     _core.write_text(output / SUMMARY, text.getvalue().encode(errors="backslashreplace").decode())

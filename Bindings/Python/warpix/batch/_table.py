@@ -1,7 +1,5 @@
 """Rows, from a table as spreadsheets save it or from dictionaries."""
 
-from __future__ import annotations
-
 import csv
 import difflib
 import io

@@ -4,8 +4,6 @@ Dask hands out again the tasks of a worker that died, and cannot tell which of t
 its starts in its folder. After one that did not end it runs alone in its worker, where a crash is its own.
 """
 
-from __future__ import annotations
-
 import fcntl
 import os
 import re
@@ -87,18 +85,11 @@ def _register(job: Job, device: str | None, threads: int) -> JobResult:
     # They go into the summary. catch_warnings() is not safe among threads.
     warnings.filterwarnings("ignore", category=JobWarning, module=re.escape(__name__))
     options: Any = {**job.files, "output": job.folder, "device": device, "threads": threads}
-    outcome = run_registration(
-        options.pop("fixed"), options.pop("moving"), job.stages, options, KeptImage.never
-    )
-    result = JobResult(
-        job.name,
-        outcome.verdict,
-        " ".join(outcome.warnings),
-        outcome.device,
-        round(time.perf_counter() - start, 3),
-        outcome.transform_file,
-        outcome.image_file,
-    )
+    fixed, moving = options.pop("fixed"), options.pop("moving")
+    outcome = run_registration(fixed, moving, job.stages, options, KeptImage.never)
+    seconds = round(time.perf_counter() - start, 3)
+    files = outcome.transform_file, outcome.image_file
+    result = JobResult(job.name, outcome.verdict, " ".join(outcome.warnings), outcome.device, seconds, *files)
     write_record(job, inputs, result)
     return result
 
