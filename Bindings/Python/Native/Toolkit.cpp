@@ -54,12 +54,8 @@ void addDeviceImages(nb::module_& module) {
             new (self) DeviceImage(device, image.info(), image.storage());
           },
           "device"_a, "image"_a)
-      .def_static(
-          "zeros",
-          [](const Device& device, const std::vector<int64_t>& size, const std::string& type, int channels) {
-            return DeviceImage(device, size, pixelTypeCalled(type), channels);
-          },
-          "device"_a, "size"_a, "type"_a, "channels"_a)
+      .def(nb::init<const Device&, const std::vector<int64_t>&, PixelType, int>(), "device"_a, "size"_a,
+           "type"_a, "channels"_a)
       .def(
           "device", [](const DeviceImage& image) { return image.device(); }, inTurn)
       .def("grid", [](const DeviceImage& image) { return image.geometry(); })
@@ -138,7 +134,7 @@ void addMatrices(nb::module_& module) {
 }
 
 void addKernels(nb::module_& module) {
-  using Path = std::filesystem::path;
+  using Paths = std::vector<std::filesystem::path>;
   using Defines = std::map<std::string, std::string>;
   using Counts = std::vector<int64_t>;
   nb::class_<KernelArgument>(module, "KernelArgument")
@@ -153,30 +149,15 @@ void addKernels(nb::module_& module) {
             return KernelArgument::ofBytes({static_cast<const std::byte*>(bytes.data()), bytes.size()});
           })
       .def_static("local", [](size_t bytes) { return KernelArgument(LocalMemory{bytes}); });
+  nb::class_<ProgramOptions>(module, "ProgramOptions")
+      .def(nb::init<Defines, Paths>(), "defines"_a, "folders"_a);
+  nb::class_<Launch>(module, "Launch").def(nb::init<Counts, Counts>(), "items"_a, "group"_a);
   nb::class_<KernelManager>(module, "KernelManager")
       .def(nb::init<const Device&>(), "device"_a)
-      .def(
-          "load_source",
-          [](KernelManager& kernels, const std::string& source, const Defines& defines,
-             const std::vector<Path>& folders) {
-            kernels.loadSource(source, {defines, folders});
-          },
-          "source"_a, "defines"_a, "folders"_a, inTurn)
-      .def(
-          "load_file",
-          [](KernelManager& kernels, const Path& path, const Defines& defines,
-             const std::vector<Path>& folders) {
-            kernels.loadFile(path, {defines, folders});
-          },
-          "path"_a, "defines"_a, "folders"_a, inTurn)
+      .def("load_source", &KernelManager::loadSource, "source"_a, "options"_a, inTurn)
+      .def("load_file", &KernelManager::loadFile, "path"_a, "options"_a, inTurn)
       .def("kernel_names", &KernelManager::kernelNames, inTurn)
-      .def(
-          "launch",
-          [](KernelManager& kernels, const std::string& name, const Counts& items, const Counts& group,
-             const std::vector<KernelArgument>& arguments) {
-            kernels.launch(name, {items, group}, arguments);
-          },
-          "name"_a, "items"_a, "group"_a, "arguments"_a, inTurn)
+      .def("launch", &KernelManager::launch, "name"_a, "size"_a, "arguments"_a, inTurn)
       .def("move_to", &KernelManager::moveTo, "device"_a, inTurn);
 }
 

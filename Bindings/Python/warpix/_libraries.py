@@ -1,7 +1,5 @@
 """Images of other libraries, to and from ours. None is imported unless the caller has done so."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable

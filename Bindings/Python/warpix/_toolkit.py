@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -14,6 +14,8 @@ from . import _core
 from ._core import Device, Error
 from ._image import FilePath, Image, from_native, plain_array
 from ._libraries import native_image_of
+
+Defines: TypeAlias = Mapping[str, object]
 
 
 @functools.cache
@@ -36,9 +38,8 @@ class DeviceImage:
         size: Sequence[int], dtype: DTypeLike = np.float32, *, channels: int = 1, device: Device | None = None
     ) -> DeviceImage:
         """`size` has x first."""
-        return DeviceImage(
-            _core.DeviceImage.zeros(device or default_device(), size, np.dtype(dtype).name, channels)
-        )
+        pixel_type = _core.pixel_type(np.dtype(dtype).name)
+        return DeviceImage(_core.DeviceImage(device or default_device(), size, pixel_type, channels))
 
     @property
     def device(self) -> Device:
@@ -156,10 +157,9 @@ def _argument_of(value: object) -> _core.KernelArgument:
     )
 
 
-def _texts_of(defines: Mapping[str, object] | None) -> dict[str, str]:
-    return {
-        name: str(int(value) if isinstance(value, bool) else value) for name, value in (defines or {}).items()
-    }
+def _options_of(defines: Defines | None, folders: Sequence[FilePath]) -> _core.ProgramOptions:
+    texts = {name: str(int(it) if isinstance(it, bool) else it) for name, it in (defines or {}).items()}
+    return _core.ProgramOptions(texts, folders)
 
 
 class KernelManager:
@@ -169,22 +169,14 @@ class KernelManager:
         self._native = _core.KernelManager(device or default_device())
 
     def load_source(
-        self,
-        source: str,
-        *,
-        defines: Mapping[str, object] | None = None,
-        include_folders: Sequence[FilePath] = (),
+        self, source: str, *, defines: Defines | None = None, include_folders: Sequence[FilePath] = ()
     ) -> None:
-        self._native.load_source(source, _texts_of(defines), include_folders)
+        self._native.load_source(source, _options_of(defines, include_folders))
 
     def load_file(
-        self,
-        path: FilePath,
-        *,
-        defines: Mapping[str, object] | None = None,
-        include_folders: Sequence[FilePath] = (),
+        self, path: FilePath, *, defines: Defines | None = None, include_folders: Sequence[FilePath] = ()
     ) -> None:
-        self._native.load_file(path, _texts_of(defines), include_folders)
+        self._native.load_file(path, _options_of(defines, include_folders))
 
     @property
     def kernel_names(self) -> list[str]:
@@ -194,7 +186,7 @@ class KernelManager:
         self, kernel: str, items: Sequence[int], *arguments: object, group: Sequence[int] = ()
     ) -> None:
         """`items` and `group` have x first. An array is passed as its bytes, for a vector or a struct."""
-        self._native.launch(kernel, items, group, [_argument_of(argument) for argument in arguments])
+        self._native.launch(kernel, _core.Launch(items, group), list(map(_argument_of, arguments)))
 
     def move_to(self, device: Device) -> None:
         self._native.move_to(device)
@@ -202,6 +194,11 @@ class KernelManager:
 
 def on_device(image: Any, device: Device | None = None) -> _core.DeviceImage:
     return (image if isinstance(image, DeviceImage) else DeviceImage(image, device))._native
+
+
+def weights_on(device: Device, weights: Any) -> _core.DeviceImage:
+    """No axis of a bare array is taken for channels."""
+    return on_device(Image(weights, channels=False) if isinstance(weights, np.ndarray) else weights, device)
 
 
 def per_axis(values: Any) -> list[Any]:

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._core import Device
-from ._image import FilePath, Image
+from ._image import FilePath
 from ._libraries import is_path
-from ._toolkit import DeviceImage, DeviceMatrix, default_device, member_named, on_device, per_axis
+from ._toolkit import DeviceImage, DeviceMatrix, default_device, member_named, on_device, per_axis, weights_on
 
 __all__ = [
     "Extremes",
@@ -53,9 +53,9 @@ class FeatureGrid:
 
 
 def _matrix(values: Matrix, device: Device | None = None) -> _core.DeviceMatrix:
-    return (
-        values if isinstance(values, DeviceMatrix) else DeviceMatrix(np.asarray(values, np.float32), device)
-    )._native
+    if not isinstance(values, DeviceMatrix):
+        values = DeviceMatrix(np.asarray(values, np.float32), device)
+    return values._native
 
 
 def _compared(
@@ -96,10 +96,7 @@ def apply_filter_bank(image: Any, filters: Any = None) -> tuple[DeviceImage, Dev
     source = on_device(image)
     if filters is None:
         filters = default_filters([3] * len(source.grid().size), device=source.device())
-    bank = on_device(
-        Image(filters, channels=False) if isinstance(filters, np.ndarray) else filters, source.device()
-    )
-    strongest = _core.apply_filter_bank(source, bank)
+    strongest = _core.apply_filter_bank(source, weights_on(source.device(), filters))
     return DeviceImage(strongest.assignments), DeviceImage(strongest.responses)
 
 
@@ -107,11 +104,8 @@ def cell_histograms(
     assignments: Any, weights: Any, bins: int, cell: Lengths = 8, start: Lengths = 0
 ) -> FeatureGrid:
     chosen = on_device(assignments)
-    return FeatureGrid(
-        _core.cell_histograms(
-            chosen, on_device(weights, chosen.device()), bins, per_axis(cell), per_axis(start)
-        )
-    )
+    summands = on_device(weights, chosen.device())
+    return FeatureGrid(_core.cell_histograms(chosen, summands, bins, per_axis(cell), per_axis(start)))
 
 
 def normalise_blocks(cells: FeatureGrid, block: Lengths = 2, epsilon: float = 1e-3) -> FeatureGrid:

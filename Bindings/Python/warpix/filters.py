@@ -9,23 +9,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._image import Image, pixel_type_of
+from ._image import pixel_type_of
 from ._libraries import converter_to_kind_of
-from ._toolkit import DeviceImage, member_named, on_device, per_axis
+from ._toolkit import DeviceImage, member_named, on_device, per_axis, weights_on
 
 __all__ = ["convolve", "copy", "gaussian", "mean"]
 
 
 def _like(image: Any, result: _core.DeviceImage) -> Any:
-    return (
-        DeviceImage(result)
-        if isinstance(image, DeviceImage)
-        else converter_to_kind_of(image)(result.to_host())
-    )
+    if isinstance(image, DeviceImage):
+        return DeviceImage(result)
+    return converter_to_kind_of(image)(result.to_host())
 
 
 def mean(image: Any, radius: int | Sequence[int], *, dtype: DTypeLike | None = None) -> Any:
@@ -50,9 +47,7 @@ def convolve(image: Any, kernel: Any, *, dtype: DTypeLike | None = None) -> Any:
     if isinstance(kernel, str) and kernel in _core.WindowKind.__members__:
         weights = _core.window(source.device(), _core.WindowKind[kernel], len(source.grid().size))
     else:
-        weights = on_device(
-            Image(kernel, channels=False) if isinstance(kernel, np.ndarray) else kernel, source.device()
-        )
+        weights = weights_on(source.device(), kernel)
     return _like(image, _core.convolve(source, weights, pixel_type_of(dtype)))
 
 
