@@ -30,8 +30,7 @@ constexpr std::string_view examples = R"(
 bool asksForAll(const Flags& flags, const std::string& flag, Log& log) {
   const std::optional<std::string> value = flags.find(flag);
   if (value && value != "all") {
-    log.warning(
-        fmt::format(R"("{0} {1}" is ignored, as in elastix. Only "{0} all" writes an image.)", flag, *value));
+    log.warning(R"("{0} {1}" is ignored, as in elastix. Only "{0} all" writes an image.)", flag, *value);
   }
   return value == "all";
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +24,11 @@ class Log {
   void detail(std::string_view text) { hear(LogLevel::Detail, text); }
   void info(std::string_view text) { hear(LogLevel::Info, text); }
   void warning(std::string_view text) { hear(LogLevel::Warning, text); }
+  template <class First, class... Rest>
+  void warning(fmt::format_string<const First&, const Rest&...> format, const First& first,
+               const Rest&... rest) {
+    warning(fmt::format(format, first, rest...));
+  }
   void error(std::string_view text) { hear(LogLevel::Error, text); }
   void warnings(const std::vector<std::string>& texts) {
     for (const std::string& text : texts) warning(text);

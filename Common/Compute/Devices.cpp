@@ -132,14 +132,13 @@ void Devices::explainAbsence(const opencl::Error& problem) {
                 problem.what());
   }
   if (problem.cause() != Cause::NoDevice) {
-    log_.warning(
-        fmt::format("The OpenCL device cannot be opened. {}{}", problem.summary(), pointerToDetails()));
+    log_.warning("The OpenCL device cannot be opened. {}{}", problem.summary(), pointerToDetails());
     log_.info(fmt::format("Running on {}.", native_->name()));
   } else if (controls_.isAutomatic()) {
     log_.info(fmt::format("Running on {}: no OpenCL GPU was found.", native_->name()));
     log_.detail(problem.summary());
   } else {
-    log_.warning(fmt::format("Cannot use {}. {}", controls_.origin, problem.summary()));
+    log_.warning("Cannot use {}. {}", controls_.origin, problem.summary());
     log_.info(fmt::format("Running on {}.", native_->name()));
   }
 }
@@ -154,9 +153,8 @@ void Devices::explainFallBack(std::string_view part, const opencl::Error& proble
                 hint);
   }
   if (!survives(*device_->queue(), problem, *openclLog_)) preferred_ = native_.get();
-  log_.warning(fmt::format("{} {}{} The CPU takes over {}.{}", lead, problem.summary(), hint,
-                           preferred_ == native_.get() ? "the rest of the job" : "this part",
-                           pointerToDetails()));
+  log_.warning("{} {}{} The CPU takes over {}.{}", lead, problem.summary(), hint,
+               preferred_ == native_.get() ? "the rest of the job" : "this part", pointerToDetails());
 }
 
 std::string Devices::pointerToDetails() const {

@@ -219,9 +219,7 @@ class TableReader {
         dimension_);
   }
 
-  void warn(int line, std::string_view text) const {
-    log_.warning(fmt::format("{}:{}: {}", source_, line, text));
-  }
+  void warn(int line, std::string_view text) const { log_.warning("{}:{}: {}", source_, line, text); }
 
   [[noreturn]] void reject(std::string_view problem) const {
     throw Error("{}:{}: {}", source_, std::max(line_, 1), problem);

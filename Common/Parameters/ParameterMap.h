@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -72,6 +74,11 @@ class ParameterMap {
 
   // Throws Error, such as "bspline.txt:14: (GridSpacingSchedule 4 2 1) <problem>".
   [[noreturn]] void reject(std::string_view key, std::string_view problem) const;
+  template <class First, class... Rest>
+  [[noreturn]] void reject(std::string_view key, fmt::format_string<const First&, const Rest&...> problem,
+                           const First& first, const Rest&... rest) const {
+    reject(key, fmt::format(problem, first, rest...));
+  }
 
   // The keys here that nothing has asked for. A copy of the map keeps its own record.
   std::vector<std::string> unreadKeys() const;

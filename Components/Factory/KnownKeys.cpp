@@ -60,8 +60,8 @@ void warnOfUnknownKeys(const ParameterMap& keys, Log& log) {
     if (kindOfKey(key) == KeyKind::Ignored) ignored.push_back(key);
     if (isKnownKey(key)) continue;
     const std::string nearest = nearestKnownKey(key);
-    log.warning(fmt::format("{}: warpix does not know the key {}, so it has no effect.{}", keys.source(), key,
-                            nearest.empty() ? "" : fmt::format(" The nearest known key is {}.", nearest)));
+    log.warning("{}: warpix does not know the key {}, so it has no effect.{}", keys.source(), key,
+                nearest.empty() ? "" : fmt::format(" The nearest known key is {}.", nearest));
   }
   if (ignored.empty()) return;
   log.warning(fmt::format("{}: as in today's elastix, these keys have no effect: {}.", keys.source(),

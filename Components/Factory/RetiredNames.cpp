@@ -68,8 +68,7 @@ void replaceRetiredNames(ParameterMap& keys, Log& log) {
       names[position] = old.successor;
       keys.set(old.key, names);
       if (old.addsRigidityPenalty) addRigidityPenalty(keys, position);
-      log.warning(fmt::format("{}: {} is a retired name. It runs as {}.", keys.source(), old.name,
-                              old.replacement()));
+      log.warning("{}: {} is a retired name. It runs as {}.", keys.source(), old.name, old.replacement());
     }
   }
 }

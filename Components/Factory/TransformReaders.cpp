@@ -25,15 +25,14 @@ using TransformPointer = std::shared_ptr<const TransformBase>;
 std::vector<double> readParameters(const TransformSource& source, int64_t count, const std::string& owner) {
   const ParameterMap& keys = source.keys;
   if (keys.get<int64_t>("NumberOfParameters", count) != count) {
-    keys.reject("NumberOfParameters", fmt::format("does not fit {}, which has {}.", owner, count));
+    keys.reject("NumberOfParameters", "does not fit {}, which has {}.", owner, count);
   }
   if (keys.get<bool>("UseBinaryFormatForTransformationParameters", false)) {
     return source.numbersNamedBy("TransformParameters", count);
   }
   std::vector<double> values = placeValues(keys, "TransformParameters");
   if (std::ssize(values) != count) {
-    keys.reject("TransformParameters",
-                fmt::format("has {} values, but {} needs {}.", values.size(), owner, count));
+    keys.reject("TransformParameters", "has {} values, but {} needs {}.", values.size(), owner, count);
   }
   return values;
 }
@@ -137,8 +136,7 @@ void checkLandmarkCount(const ParameterMap& keys, const char* key, int valuesPer
       equations > mostEquations ? fmt::format("is above the limit of {}", mostEquations)
                                 : memoryShortage(2 * sizeof(double) * equations * equations);
   if (!shortage) return;
-  keys.reject(key, fmt::format("gives a system of {} equations, which {}. Use fewer landmarks.", equations,
-                               *shortage));
+  keys.reject(key, "gives a system of {} equations, which {}. Use fewer landmarks.", equations, *shortage);
 }
 
 TransformPointer readSplineKernel(const TransformSource& source) {
@@ -147,8 +145,8 @@ TransformPointer readSplineKernel(const TransformSource& source) {
   if (dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions.");
   const std::vector<double> landmarks = placeValues(source.keys, key);
   if (landmarks.empty() || landmarks.size() % dimension != 0) {
-    source.keys.reject(key, fmt::format("has {} values. Give {} coordinates for each landmark.",
-                                        landmarks.size(), dimension));
+    source.keys.reject(key, "has {} values. Give {} coordinates for each landmark.", landmarks.size(),
+                       dimension);
   }
   const std::vector<double> targets =
       readParameters(source, std::ssize(landmarks),
@@ -240,10 +238,10 @@ TransformPointer readDeformationField(const TransformSource& source) {
   const int axes = field.geometry().dimension, channels = field.info().channels;
   if (axes != source.dimension || channels != source.dimension) {
     keys.reject("DeformationFieldFileName",
-                fmt::format("names a {}-D image of {} per voxel; this transform needs a {}-D image of "
-                            "{}-vectors, as \"transformix -def all\" writes.",
-                            axes, channels == 1 ? "one value" : fmt::format("{} values", channels),
-                            source.dimension, source.dimension));
+                "names a {}-D image of {} per voxel; this transform needs a {}-D image of "
+                "{}-vectors, as \"transformix -def all\" writes.",
+                axes, channels == 1 ? "one value" : fmt::format("{} values", channels), source.dimension,
+                source.dimension);
   }
   if (!source.useDirectionCosines) field = field.withGeometry(field.geometry().withoutDirection());
   return std::make_shared<DeformationFieldTransform>(named.name(), field, order);

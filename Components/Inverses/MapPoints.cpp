@@ -47,8 +47,8 @@ std::string numbersWith(Status wanted, const std::vector<Status>& statuses) {
 void warnOf(Status status, const std::vector<Status>& statuses, std::string_view meaning, Log& log) {
   const auto count = std::ranges::count(statuses, status);
   if (count == 0) return;
-  log.warning(fmt::format("{} of {} points {}. Counted from 0, they are: {}", count, statuses.size(), meaning,
-                          numbersWith(status, statuses)));
+  log.warning("{} of {} points {}. Counted from 0, they are: {}", count, statuses.size(), meaning,
+              numbersWith(status, statuses));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ const char* spacingKey(const ParameterMap& keys) { return keys.has(voxelsKey) ? 
 Vector finalSpacing(const ParameterMap& keys, const Geometry& fixed) {
   const bool inVoxels = keys.has(voxelsKey);
   if (inVoxels && keys.has(physicalKey)) {
-    keys.reject(voxelsKey, fmt::format("cannot be given together with {}; remove one of them.", physicalKey));
+    keys.reject(voxelsKey, "cannot be given together with {}; remove one of them.", physicalKey);
   }
   Vector spacing = Vector::Ones();
   for (int axis = 0; axis < fixed.dimension; ++axis) {
@@ -47,8 +47,8 @@ std::vector<Vector> spacingFactors(const ParameterMap& keys, int dimension, int 
   const std::vector<double> given = finiteValues(keys, scheduleKey);
   const bool isPerAxis = std::ssize(given) == int64_t{levels} * dimension;
   if (!isPerAxis && std::ssize(given) != levels) {
-    keys.reject(scheduleKey, fmt::format("has {} values; {} resolutions of a {}-D image need {} or {}.",
-                                         given.size(), levels, dimension, levels, levels * dimension));
+    keys.reject(scheduleKey, "has {} values; {} resolutions of a {}-D image need {} or {}.", given.size(),
+                levels, dimension, levels, levels * dimension);
   }
   for (int at = 0; at < levels * dimension; ++at) {
     const double factor = given[isPerAxis ? at : at / dimension];
@@ -158,10 +158,10 @@ void makeCyclic(std::vector<Geometry>& grids, const ParameterMap& keys, const Ge
     grid.origin[axis] = fixed.origin[axis] + (grid.spacing[axis] - fixed.spacing[axis]) / 2;
   }
   if (!isTooCoarse) return;
-  log.warning(fmt::format(
+  log.warning(
       "{}: a cyclic B-spline of order {} needs {} control points in time. It gets them, although the "
       "grid spacing gives fewer in a period of {}.",
-      keys.source(), order, order + 1, period));
+      keys.source(), order, order + 1, period);
 }
 
 void checkParameterCount(const ParameterMap& keys, double parameters, const Geometry& fixed) {

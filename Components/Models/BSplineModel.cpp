@@ -74,10 +74,9 @@ class BSplineModel final : public TransformModel {
       return true;
     };
     if (!isActive({width, width, width, width})) {
-      keys_.reject(
-          "PassiveEdgeWidth",
-          fmt::format("leaves no active control point in a grid of {}. Lower it, or use a finer grid.",
-                      grid.sizeText()));
+      keys_.reject("PassiveEdgeWidth",
+                   "leaves no active control point in a grid of {}. Lower it, or use a finer grid.",
+                   grid.sizeText());
     }
     Parameters scales(grid.voxelCount());
     const SampleGrid nodes{.count = grid.size};

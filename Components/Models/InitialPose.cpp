@@ -114,8 +114,8 @@ Vector gravityCentre(LinearKind kind, const ParameterMap& keys, const Side& side
   const std::string cause =
       threshold ? fmt::format("no voxel reaches LowerThresholdForCenterGravity, {}", *threshold)
                 : "its voxels sum to 0";
-  keys.reject(methodKey, fmt::format("finds no centre in the {} image{}: {}. Use \"GeometricalCenter\".",
-                                     side.name, side.mask ? " under its mask" : "", cause));
+  keys.reject(methodKey, "finds no centre in the {} image{}: {}. Use \"GeometricalCenter\".", side.name,
+              side.mask ? " under its mask" : "", cause);
 }
 
 Pose joinTops(const ParameterMap& keys, const Side& fixed, const Side& moving) {
@@ -147,11 +147,10 @@ Pose automaticPose(LinearKind kind, const ParameterMap& keys, const StageInputs&
   if (isAffine && method == "Origins") return joinOrigins(inputs.fixed.geometry(), inputs.moving.geometry());
   if (isAffine && method == "GeometryTop") return joinTops(keys, fixed, moving);
   if (!byGravity && method != "GeometricalCenter" && method != searchingMethod) {
-    log.warning(
-        fmt::format(R"({}: this transform has no {} "{}", so "GeometricalCenter" is used. It also has {}.)",
-                    keys.source(), methodKey, method,
-                    isAffine ? R"("CenterOfGravity", "Origins", "GeometryTop" and "Robust")"
-                             : R"("CenterOfGravity" and "Robust")"));
+    log.warning(R"({}: this transform has no {} "{}", so "GeometricalCenter" is used. It also has {}.)",
+                keys.source(), methodKey, method,
+                isAffine ? R"("CenterOfGravity", "Origins", "GeometryTop" and "Robust")"
+                         : R"("CenterOfGravity" and "Robust")");
   }
   const Vector from = byGravity ? gravityCentre(kind, keys, fixed) : geometricalCentre(kind, fixed);
   const Vector to = byGravity ? gravityCentre(kind, keys, moving) : geometricalCentre(kind, moving);
@@ -161,7 +160,7 @@ Pose automaticPose(LinearKind kind, const ParameterMap& keys, const StageInputs&
 std::optional<Vector> completeVector(const ParameterMap& keys, const std::string& key, int dimension,
                                      Log& log) {
   if (keys.has(key) && static_cast<int>(keys.count(key)) < dimension) {
-    log.warning(fmt::format("{}: {} is ignored, because it needs {} values.", keys.source(), key, dimension));
+    log.warning("{}: {} is ignored, because it needs {} values.", keys.source(), key, dimension);
     return std::nullopt;
   }
   return findVector(keys, key, dimension);
@@ -185,7 +184,7 @@ std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixe
   if (!centre) return std::nullopt;
   const Eigen::Array4d index = worldToIndex(fixed)(*centre).array() + 0.5;
   if ((index < 0).any() || (index > toVector(fixed.size).array()).any()) {
-    log.warning(fmt::format("{}: the centre of rotation lies outside the fixed image.", keys.source()));
+    log.warning("{}: the centre of rotation lies outside the fixed image.", keys.source());
   }
   return centre;
 }

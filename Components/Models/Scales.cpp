@@ -87,9 +87,8 @@ std::vector<double> parameterScales(LinearKind kind, const ParameterMap& keys, c
       if (scales.empty()) scales = {defaultScale};
       if (scales.size() == leading + dimension) return scales;
       if (scales.size() != 1) {
-        keys.reject("Scales",
-                    fmt::format("has {} values; this transform needs 1, or {} for one per parameter.",
-                                scales.size(), leading + dimension));
+        keys.reject("Scales", "has {} values; this transform needs 1, or {} for one per parameter.",
+                    scales.size(), leading + dimension);
       }
       scales.resize(leading, scales.front());
     }
@@ -115,9 +114,8 @@ std::vector<double> stackScales(LinearKind kind, const ParameterMap& keys, const
     } else if (given.size() == own.size() || given.size() == own.size() * frames) {
       own = given;
     } else {
-      keys.reject("Scales",
-                  fmt::format("has {} values; this stack needs 1, {} for those of a frame, or {} for all.",
-                              given.size(), own.size(), own.size() * frames));
+      keys.reject("Scales", "has {} values; this stack needs 1, {} for those of a frame, or {} for all.",
+                  given.size(), own.size(), own.size() * frames);
     }
   }
   std::vector<double> all((leading + dimension) * frames);

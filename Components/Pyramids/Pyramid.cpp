@@ -29,7 +29,7 @@ Schedule readSchedule(const ComponentKeys& keys, const std::vector<std::string>&
     const std::vector<double> values = keys.map.list<double>(name);
     for (size_t i = 0; i < std::min(values.size(), needed); ++i) {
       if (!(values[i] >= 0 && values[i] <= largestScheduleValue)) {
-        keys.map.reject(name, fmt::format("must hold values from 0 to {}.", largestScheduleValue));
+        keys.map.reject(name, "must hold values from 0 to {}.", largestScheduleValue);
       }
       schedule[i / dimension][i % dimension] = values[i];
     }
@@ -37,9 +37,9 @@ Schedule readSchedule(const ComponentKeys& keys, const std::vector<std::string>&
     given = std::max(given, values.size());
   }
   if (given == 0 || given >= needed || !setting<bool>(keys.map, "PrintErrorMessages")) return schedule;
-  log.warning(fmt::format(
+  log.warning(
       "{}: {} has {} values, but {} resolutions of a {}-D image need {}. {} uses its default schedule.",
-      keys.map.source(), longest, given, keys.levelCount, dimension, needed, keys.label));
+      keys.map.source(), longest, given, keys.levelCount, dimension, needed, keys.label);
   return defaults;
 }
 
@@ -51,8 +51,7 @@ void checkFactors(const ComponentKeys& keys, const std::vector<std::string>& nam
     for (const std::string& name : names) {
       if (std::ranges::count(keys.map.list<double>(name), factor) > 0) key = name;
     }
-    keys.map.reject(
-        key, fmt::format("makes an image {} times coarser, which leaves nothing of it. Lower it.", factor));
+    keys.map.reject(key, "makes an image {} times coarser, which leaves nothing of it. Lower it.", factor);
   }
 }
 
@@ -67,9 +66,8 @@ Schedule readFactors(const ComponentKeys& keys, const std::vector<std::string>& 
   for (PerAxis& level : whole)
     std::ranges::transform(level, level.begin(), [](double factor) { return std::floor(factor); });
   if (whole != given)
-    log.warning(
-        fmt::format("{}: the schedule of {} needs whole numbers. As in elastix 5.0, fractions are dropped.",
-                    keys.map.source(), keys.label));
+    log.warning("{}: the schedule of {} needs whole numbers. As in elastix 5.0, fractions are dropped.",
+                keys.map.source(), keys.label);
   return whole;
 }
 

@@ -139,7 +139,7 @@ void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& l
         }
         loaded.namedImages.emplace(name, image);
       } catch (const Error& problem) {
-        plan.keys.reject(key, fmt::format("names an image that cannot be used: {}", problem.what()));
+        plan.keys.reject(key, "names an image that cannot be used: {}", problem.what());
       }
     }
   }

@@ -33,9 +33,9 @@ std::vector<StagePlan> planStages(std::vector<ParameterMap>& stages, const Input
   for (ParameterMap& keys : stages) {
     replaceRetiredNames(keys, log);
     if (keys.get("UseDirectionCosines", usesDirections) != usesDirections) {
-      log.warning(fmt::format(
+      log.warning(
           "{}: UseDirectionCosines differs from the first parameter file, whose setting holds for all.",
-          keys.source()));
+          keys.source());
     }
     warnOfUnknownKeys(keys, log);
     reviewStage(plans.emplace_back(keys, gridOf(inputs.fixed), gridOf(inputs.moving), log, more),
@@ -53,8 +53,7 @@ void addDeviceKeys(DeviceRequest& request, const std::vector<StagePlan>& plans, 
     const DeviceRequest own = withDeviceKeys(request, plan.keys);
     if (!request.type && !request.id) request = own;
     if ((own.type && own.type != request.type) || (own.id && own.id != request.id)) {
-      log.warning(fmt::format("{}: an earlier parameter file has already chosen the OpenCL device.",
-                              plan.keys.source()));
+      log.warning("{}: an earlier parameter file has already chosen the OpenCL device.", plan.keys.source());
     }
   }
   request.isSmallJob = workload < smallWorkload;

@@ -17,14 +17,14 @@ constexpr double leastRange = 1e-7;
 
 void warnOfLeftOut(const std::string& name, int64_t gaps, int64_t outliers, const Extremes& rest, Log& log) {
   if (gaps > 0) {
-    log.warning(fmt::format(
-        "The {} has {} voxels that are NaN or infinite. The registration leaves them out.", name, gaps));
+    log.warning("The {} has {} voxels that are NaN or infinite. The registration leaves them out.", name,
+                gaps);
   }
   if (outliers > 0) {
     log.warning(
-        fmt::format("The {} has {} outliers, far from all other values, which run from {:.6g} to {:.6g}. The "
-                    "registration leaves them out.",
-                    name, outliers, rest.low, rest.high));
+        "The {} has {} outliers, far from all other values, which run from {:.6g} to {:.6g}. The "
+        "registration leaves them out.",
+        name, outliers, rest.low, rest.high);
   }
 }
 
@@ -32,10 +32,10 @@ ScreenedImage screened(const Image& image, const std::string& name, Log& log) {
   const Extremes extremes = extremesOf(image);
   const UsualValues usual = usualValuesOf(image, extremes);
   if (usual.isCrowded) {
-    log.warning(fmt::format(
+    log.warning(
         "The {} has nearly all of its values within a thousandth of their range, so its extremes rule the "
         "metric. Clamp them, or take the logarithm.",
-        name));
+        name);
   }
   if (!extremes.hasGaps && usual.includes(extremes.low) && usual.includes(extremes.high))
     return {name, image, std::nullopt, extremes.low, extremes.high};
@@ -62,8 +62,8 @@ ScreenedImage screened(const Image& image, const std::string& name, Log& log) {
     throw Error("The {} holds nothing but NaN, infinite or huge values. Check the step that made it.", name);
   const Extremes rest = extremesOf(marked);
   if (rest.low == rest.high && rest.low != 0 && outliers == 0) {
-    log.warning(fmt::format(
-        "The {} has one value, and NaN or infinity around it. The registration takes those for 0.", name));
+    log.warning("The {} has one value, and NaN or infinity around it. The registration takes those for 0.",
+                name);
     std::ranges::replace_if(
         marked.values<float>(), [](float value) { return std::isnan(value); }, 0);
     return {name, marked, std::nullopt, std::min(rest.low, 0.0F), std::max(rest.high, 0.0F)};

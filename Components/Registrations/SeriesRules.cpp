@@ -47,15 +47,14 @@ void checkTerm(const StagePlan& plan, const TermPlan& term, int dimension, bool 
   if (term.metric.onSeries == OnSeries::Never) {
     if (isPlain && term.metric.isPenalty) return;
     plan.keys.reject("Metric",
-                     fmt::format("names {}, which warpix cannot evaluate frame by frame, but {} Drop that "
-                                 "metric, or run this file with the original elastix.",
-                                 name, because));
+                     "names {}, which warpix cannot evaluate frame by frame, but {} Drop that "
+                     "metric, or run this file with the original elastix.",
+                     name, because);
   }
   if (term.metric.isPenalty) return;
   if (term.interpolator.order == 0) {
-    plan.keys.reject("Interpolator",
-                     fmt::format(R"(takes the nearest voxel, but {} Use "{}" of order 1 or more.)", because,
-                                 "ReducedDimensionBSplineInterpolator"));
+    plan.keys.reject("Interpolator", R"(takes the nearest voxel, but {} Use "{}" of order 1 or more.)",
+                     because, "ReducedDimensionBSplineInterpolator");
   }
   if (term.interpolator.staysInFrame || term.derivativeScales[dimension - 1] == 0 ||
       isOfSeriesAlone(*plan.model))
@@ -63,13 +62,11 @@ void checkTerm(const StagePlan& plan, const TermPlan& term, int dimension, bool 
   const std::string remedy =
       R"(Set (Interpolator "ReducedDimensionBSplineInterpolator"), or end MovingImageDerivativeScales with 0.)";
   if (term.metric.onSeries != OnSeries::Only) {
-    plan.keys.reject("Metric",
-                     fmt::format("would move points along the last axis, which warpix cannot do here: {} {}",
-                                 because, remedy));
+    plan.keys.reject("Metric", "would move points along the last axis, which warpix cannot do here: {} {}",
+                     because, remedy);
   }
-  log.warning(
-      fmt::format("{}: elastix would let {} move points in time, but warpix keeps each in its frame. {}",
-                  plan.keys.source(), name, remedy));
+  log.warning("{}: elastix would let {} move points in time, but warpix keeps each in its frame. {}",
+              plan.keys.source(), name, remedy);
 }
 
 void makeSeries(StagePlan& plan, const Geometry& fixed, const Geometry& moving, const std::string& reason,
@@ -79,10 +76,10 @@ void makeSeries(StagePlan& plan, const Geometry& fixed, const Geometry& moving, 
   checkTimeAxis(plan.keys, moving, "moving image", because);
   if (!plan.model->layering()) {
     plan.keys.reject("Transform",
-                     fmt::format("has no part for each frame, but {} Use TranslationStackTransform, "
-                                 "EulerStackTransform, AffineLogStackTransform, BSplineStackTransform "
-                                 "or BSplineTransform.",
-                                 because));
+                     "has no part for each frame, but {} Use TranslationStackTransform, "
+                     "EulerStackTransform, AffineLogStackTransform, BSplineStackTransform "
+                     "or BSplineTransform.",
+                     because);
   }
   const bool isPlain = fixed.dimension == 3 && !isOfSeriesAlone(*plan.model) && !followsSeries;
   for (const TermPlan& term : plan.levels.front().terms) {

@@ -108,7 +108,7 @@ class StageRun {
       const double ofStage = static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_);
       log_.progress(label, (stage_.number + ofStage) / stage_.count);
       if (progress.isPremature)
-        log_.warning(fmt::format("{}, resolution {}: {}", plan_.keys.source(), number, progress.stop));
+        log_.warning("{}, resolution {}: {}", plan_.keys.source(), number, progress.stop);
       if (!progress.stop.empty()) return progress.stop;
     }
     return "Maximum number of iterations has been reached.";

@@ -46,8 +46,8 @@ void readDerivativeScales(const ComponentKeys& keys, TermPlan& term, Log& log) {
   if (scales.empty()) return;
   if (std::ssize(scales) < keys.dimension()) {
     if (keys.level > 0) return;
-    log.warning(fmt::format("{}: {} has {} values for {} axes. As in elastix, it has no effect.",
-                            keys.map.source(), key, scales.size(), keys.dimension()));
+    log.warning("{}: {} has {} values for {} axes. As in elastix, it has no effect.", keys.map.source(), key,
+                scales.size(), keys.dimension());
     return;
   }
   std::copy_n(scales.begin(), keys.dimension(), term.derivativeScales.data());
@@ -134,9 +134,8 @@ std::vector<Pyramid> planPyramids(const ComponentKeys& keys, Side side, const st
   const int named = countOf(keys.map, key);
   const int images = std::min(static_cast<int>(more.size()) + 1, countOf(keys.map, "Metric"));
   if (named < images) {
-    log.warning(
-        fmt::format("{}: {} names fewer pyramids than there are images, so the first serves for the rest.",
-                    keys.map.source(), key));
+    log.warning("{}: {} names fewer pyramids than there are images, so the first serves for the rest.",
+                keys.map.source(), key);
   }
   std::vector<Pyramid> pyramids;
   pyramids.reserve(std::max(named, images));
@@ -154,8 +153,8 @@ void checkImageCount(const StagePlan& plan, Side side, int64_t images, Log& log)
   const std::vector<TermPlan>& terms = plan.levels.front().terms;
   const char* lowerCaseName = side == Side::Fixed ? "fixed" : "moving";
   if (images > std::ssize(terms)) {
-    log.warning(fmt::format("{} has metrics for only {} of the {} {} images, and does not use the rest.",
-                            plan.keys.source(), terms.size(), images, lowerCaseName));
+    log.warning("{} has metrics for only {} of the {} {} images, and does not use the rest.",
+                plan.keys.source(), terms.size(), images, lowerCaseName);
   }
   for (int64_t i = images; images > 1 && i < std::ssize(terms); ++i) {
     if (terms[i].metric.isPenalty) continue;
@@ -215,12 +214,12 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   checkSettingLimits(*this, fixed);
 
   for (const TermPlan& term : levels.front().terms) {
-    if (!term.metric.warning.empty()) log.warning(fmt::format("{}: {}", keys.source(), term.metric.warning));
+    if (!term.metric.warning.empty()) log.warning("{}: {}", keys.source(), term.metric.warning);
   }
   const auto usesSampler = [](const TermPlan& term) { return term.metric.usesSampler; };
   if (!keys.has("ImageSampler") && std::ranges::any_of(levels.front().terms, usesSampler))
-    log.warning(fmt::format(R"({} names no ImageSampler, so "{}" is used.)", keys.source(),
-                            chosenName(keys, "ImageSampler")));
+    log.warning(R"({} names no ImageSampler, so "{}" is used.)", keys.source(),
+                chosenName(keys, "ImageSampler"));
 }
 
 bool StagePlan::drawsFromMask() const {

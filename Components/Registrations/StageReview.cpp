@@ -50,9 +50,9 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
   if (const std::string name = componentThatNeeds(keys, Needs::PointSets);
       !name.empty() && !given.hasPointSets) {
     keys.reject("Metric",
-                fmt::format("needs points in both images for {}. Give them with -fp and -mp, or with "
-                            "--fixed-points and --moving-points.",
-                            name));
+                "needs points in both images for {}. Give them with -fp and -mp, or with "
+                "--fixed-points and --moving-points.",
+                name);
   }
   Notes notes;
   if (!given.hasFixedMask && plan.drawsFromMask())
@@ -60,7 +60,7 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
   noteOversizedRegion(plan, fixed, notes);
   noteInternalTypes(plan, fixed.dimension, notes);
   notePassedValues(keys, notes);
-  for (const std::string& note : notes) log.warning(fmt::format("{}: {}", keys.source(), note));
+  for (const std::string& note : notes) log.warning("{}: {}", keys.source(), note);
 }
 
 }  // namespace warpix

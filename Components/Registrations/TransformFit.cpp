@@ -8,8 +8,8 @@ void checkTransformFor(const StagePlan& plan, const TermPlan& term) {
   const TransformModel& model = *plan.model;
   const auto require = [&](bool holds, const char* key, const char* problem, const char* remedy) {
     if (holds) return;
-    plan.keys.reject(key, fmt::format("{} the Metric {}. Use {}, or drop the penalty.", problem,
-                                      chosenName(plan.keys, "Metric", term.number), remedy));
+    plan.keys.reject(key, "{} the Metric {}. Use {}, or drop the penalty.", problem,
+                     chosenName(plan.keys, "Metric", term.number), remedy);
   };
   const bool hasGrid = model.order() > 0 && model.layering() != Layers::Kind::Stack;
   switch (term.metric.needs) {

@@ -95,10 +95,10 @@ AffineMap findStart(Backend& backend, ImageStores& images, const StageInputs& in
   log.info(fmt::format("The start comes from {}. Its patches score {:.3f}, and the search took {:.3f} s.",
                        best.hint, best.score, stopwatch.seconds()));
   if (best.score < doubtfulScore) {
-    log.warning(fmt::format(
+    log.warning(
         "The search for a start found no convincing pose: that from {} scores only {:.3f}. Look at the "
         "result. If it is wrong, give an initial transform, or images that show more of the same structures.",
-        best.hint, best.score));
+        best.hint, best.score);
   }
   return isFixedFirst ? best.map : best.map.inverse();
 }

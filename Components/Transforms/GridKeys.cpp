@@ -20,7 +20,7 @@ Index readSize(const ParameterMap& keys, const std::string& key, int dimension) 
     if (length < 1 || length != std::floor(length))
       keys.reject(key, "must hold whole numbers of at least 1.");
     points *= length;
-    if (points > maxPoints) keys.reject(key, fmt::format("has more than {} points in all.", maxPoints));
+    if (points > maxPoints) keys.reject(key, "has more than {} points in all.", maxPoints);
     size[axis] = static_cast<int64_t>(length);
   }
   return size;
@@ -31,14 +31,13 @@ void readDirection(const ParameterMap& keys, const std::string& key, Geometry& g
   const int dimension = grid.dimension;
   const std::vector<double> entries = placeValues(keys, key);
   if (std::ssize(entries) != int64_t{dimension} * dimension) {
-    keys.reject(key, fmt::format("has {} values; a {}-D grid needs {}.", entries.size(), dimension,
-                                 dimension * dimension));
+    keys.reject(key, "has {} values; a {}-D grid needs {}.", entries.size(), dimension,
+                dimension * dimension);
   }
   for (int at = 0; at < dimension * dimension; ++at)
     grid.direction[at % dimension][at / dimension] = entries[at];
   if (!(std::abs(determinantOf(directionOf(grid))) > 1e-6)) {
-    keys.reject(key, fmt::format("is singular; each run of {} values must be the unit vector of one axis.",
-                                 dimension));
+    keys.reject(key, "is singular; each run of {} values must be the unit vector of one axis.", dimension);
   }
 }
 
@@ -48,8 +47,7 @@ std::vector<double> finiteValues(const ParameterMap& keys, const std::string& ke
   std::vector<double> values = keys.list<double>(key);
   const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
   if (bad != values.end()) {
-    keys.reject(key,
-                fmt::format("has {} as value {}; it needs finite numbers.", *bad, bad - values.begin() + 1));
+    keys.reject(key, "has {} as value {}; it needs finite numbers.", *bad, bad - values.begin() + 1);
   }
   return values;
 }
@@ -59,16 +57,15 @@ std::vector<double> placeValues(const ParameterMap& keys, const std::string& key
   const auto bad =
       std::ranges::find_if(values, [](double value) { return std::abs(value) > largestPlaceValue; });
   if (bad == values.end()) return values;
-  keys.reject(
-      key, fmt::format("has {} as value {}, and the limit is {}. If a registration wrote it, that diverged.",
-                       *bad, bad - values.begin() + 1, largestPlaceValue));
+  keys.reject(key, "has {} as value {}, and the limit is {}. If a registration wrote it, that diverged.",
+              *bad, bad - values.begin() + 1, largestPlaceValue);
 }
 
 std::optional<Vector> findVector(const ParameterMap& keys, const std::string& key, int dimension) {
   if (!keys.has(key)) return std::nullopt;
   const std::vector<double> values = placeValues(keys, key);
   if (std::ssize(values) < dimension) {
-    keys.reject(key, fmt::format("needs {} values, one per axis, but has {}.", dimension, values.size()));
+    keys.reject(key, "needs {} values, one per axis, but has {}.", dimension, values.size());
   }
   Vector vector = Vector::Zero();
   std::copy_n(values.begin(), dimension, vector.data());
@@ -84,11 +81,10 @@ Geometry readGridKeys(const ParameterMap& keys, const std::string& prefix, int d
                         directionOf(grid) * spacing.cwiseProduct(start);
   for (int axis = 0; axis < dimension; ++axis) {
     if (spacing[axis] <= 0) {
-      keys.reject(prefix + "Spacing",
-                  fmt::format("must be positive; mirror an axis with {}Direction.", prefix));
+      keys.reject(prefix + "Spacing", "must be positive; mirror an axis with {}Direction.", prefix);
     }
     if (spacing[axis] * largestPlaceValue < 1)
-      keys.reject(prefix + "Spacing", fmt::format("must be at least {}.", 1 / largestPlaceValue));
+      keys.reject(prefix + "Spacing", "must be at least {}.", 1 / largestPlaceValue);
     grid.spacing[axis] = spacing[axis];
     grid.origin[axis] = origin[axis];
   }

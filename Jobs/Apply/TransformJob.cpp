@@ -119,10 +119,10 @@ void runExport(const ExportJob& job, Log& log) {
     const StoredTransform stored = loadTransform(job.transformFile, log);
     checkOutputs(withFilesRead({}, job, stored), {job.output});
     if (!stored.usesDirections()) {
-      log.warning(fmt::format(
+      log.warning(
           R"({} has (UseDirectionCosines "false"). Other tools heed directions, so set those of both )"
           "images to the identity before you apply the export.",
-          job.transformFile.string()));
+          job.transformFile.string());
     }
     isWritableItkTransformName(job.output) ? exportItkTransform(job, stored, log)
                                            : exportField(job, stored, log);

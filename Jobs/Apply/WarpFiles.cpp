@@ -50,8 +50,7 @@ void checkResultSize(const ParameterMap& keys, const ImageInfo& result, const fs
     shortage = *memory + ". Write uncompressed .mha, .mhd or .nii, which go piece by piece";
   }
   if (!shortage) return;
-  keys.reject("Size",
-              fmt::format("is too large: {} {}, or lower Size and raise Spacing.", path.string(), *shortage));
+  keys.reject("Size", "is too large: {} {}, or lower Size and raise Spacing.", path.string(), *shortage);
 }
 
 void checkFitsMemory(const ImageInfo& info, const fs::path& path, size_t hostMemory) {

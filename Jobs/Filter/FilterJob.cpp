@@ -152,9 +152,9 @@ class FilterRun {
     times_.end(Reading);
     devices.run("The filtered image", [&](Backend& backend) { writeResult(backend); });
     if (clipped_ > 0) {
-      log_.warning(fmt::format(
+      log_.warning(
           R"({} values of {} did not fit the pixel type "{}" and were clipped. "--pixel-type float" keeps them.)",
-          clipped_, job_.output.filename().string(), nameOf(result_.pixelType)));
+          clipped_, job_.output.filename().string(), nameOf(result_.pixelType));
     }
     log_.info(fmt::format("Wrote {}", job_.output.string()));
     if (job_.showsTimes) log_.info("\n" + times_.table());

@@ -85,9 +85,9 @@ void warnOfLaterStage(const fs::path& folder, size_t stages, Log& log) {
   const fs::path later = stageFileIn(folder, stages);
   if (!isThere(later)) return;
   log.warning(
-      fmt::format("{} is from an earlier run with more stages, and does not fit this run's files. Delete it, "
-                  "with its result image and any later stages.",
-                  later.string()));
+      "{} is from an earlier run with more stages, and does not fit this run's files. Delete it, "
+      "with its result image and any later stages.",
+      later.string());
 }
 
 }  // namespace warpix

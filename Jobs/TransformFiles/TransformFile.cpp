@@ -45,9 +45,8 @@ int dimensionOf(const ParameterMap& keys) {
 void checkDimension(const ParameterMap& keys, int dimension) {
   for (const char* key : {"FixedImageDimension", "MovingImageDimension"}) {
     if (keys.get<int>(key, dimension) != dimension) {
-      keys.reject(key,
-                  fmt::format("does not fit here: the images and every transform of the chain must be {}-D.",
-                              dimension));
+      keys.reject(key, "does not fit here: the images and every transform of the chain must be {}-D.",
+                  dimension);
     }
   }
 }
@@ -109,14 +108,14 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
     naming = keys;
     file = findNamedFile(file, keys, *key, stored.warnings);
     if (!visited.insert(fs::weakly_canonical(file.path)).second) {
-      keys.reject(*key, fmt::format("leads back to {}, so the chain never ends. "
-                                    "Its first file must have \"{}\" here.",
-                                    file.path.string(), noPredecessor));
+      keys.reject(*key,
+                  "leads back to {}, so the chain never ends. "
+                  "Its first file must have \"{}\" here.",
+                  file.path.string(), noPredecessor);
     }
     if (visited.size() > longestChain) {
-      keys.reject(*key,
-                  fmt::format(R"(makes a chain of more than {} files. Shorten it with "warpix export".)",
-                              longestChain));
+      keys.reject(*key, R"(makes a chain of more than {} files. Shorten it with "warpix export".)",
+                  longestChain);
     }
     stored.files.push_back(file.path);
     if (isForeignFile(file.path)) {
