@@ -14,7 +14,7 @@
 #include "Testing/Support/ScratchFolder.h"
 #include "Testing/Support/SeriesPhantom.h"
 #include "Testing/Support/TestBackends.h"
-#include "Testing/Unit/Registrations/TestStage.h"
+#include "Testing/Unit/Components/Registrations/TestStage.h"
 
 namespace warpix::testing {
 namespace {
