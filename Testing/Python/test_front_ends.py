@@ -44,7 +44,7 @@ def parameters_in(folder):
 
 def test_transform_warnings_and_verdict_are_the_same(folder, fixed, moving):
     rough = BSPLINE | {"FinalGridSpacingInPhysicalUnits": 4.0, "MaximumStepLength": 3.0, "Misspelt": 1}
-    stage = written("rough.txt", rough | {"ResultImagePixelType": "float"})
+    stage = written(str(folder / "rough.txt"), rough | {"ResultImagePixelType": "float"})
     result = warpix.register(fixed, moving, stage)
     expected = parameters_in(result.transform.save("memory").parent)
     assert result.verdict != "ok" and len(result.warnings) >= 2
@@ -100,10 +100,10 @@ def test_a_format_without_such_colours_gets_the_luminance(folder):
     keys = RIGID | {
         "MaximumNumberOfIterations": 0,
         "ResultImagePixelType": "float",
-        "ResultImageFormat": "tif",
+        "ResultImageFormat": "gipl",
     }
     run("warpix", "colour.png", "colour.png", written("still.txt", keys), "out")
-    image = sitk.GetArrayFromImage(sitk.ReadImage("out/result.0.tif"))
+    image = sitk.GetArrayFromImage(sitk.ReadImage("out/result.0.gipl"))
     np.testing.assert_allclose(image, colour @ [0.2125, 0.7154, 0.0721], atol=0.01)
 
 
