@@ -76,6 +76,9 @@ class PublicFiles(ImageTest):
         self.assertGreater(len(files), 15)
         for file in files:
             with self.subTest(file.name):
+                if file.suffix in (".svs", ".zarr"):  # which the manual does not list
+                    self.assertIn(f"Cannot read {file}", self.copy(file, status=1))
+                    continue
                 if file.name.startswith("nifti2"):
                     self.assert_equals_nibabel(self.copied(file), file)
                 else:
