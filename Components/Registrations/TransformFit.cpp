@@ -29,7 +29,7 @@ void checkTransformFor(const StagePlan& plan, const TermPlan& term) {
     case OfTransform::CubicSpline:
       require(hasGrid && !model.isField(), "Transform", "does not suit", R"("BSplineTransform")");
       require(model.order() == 3, "BSplineTransformSplineOrder", "does not suit", "order 3");
-      require(!model.layering(), "UseCyclicTransform", "does not suit", R"("false")");
+      require(model.layering() != Layers::Kind::Cyclic, "UseCyclicTransform", "does not suit", R"("false")");
   }
 }
 

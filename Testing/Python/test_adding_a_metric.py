@@ -75,7 +75,10 @@ def test_it_is_listed_with_its_key(copy):
 
 @pytest.mark.parametrize("device", ["native", "opencl-cpu"])
 def test_it_has_the_value_of_its_formula_and_finds_the_shift(copy, folder, fixed, moving, device):
-    shutil.copy(copy / "huber.txt", folder)
+    unsmoothed = "".join(
+        f'({side}ImagePyramid "{side}ShrinkingImagePyramid")\n' for side in ("Fixed", "Moving")
+    )
+    Path("huber.txt").write_text((copy / "huber.txt").read_text() + unsmoothed)
     command = re.search(r"```sh\n(.*)\n```", PAGE)[1]
     run(f"{copy}/{command} --device {device}", folder)
     found = re.search(r"\(TransformParameters (.*)\)", Path("out/TransformParameters.0.txt").read_text())[1]
