@@ -103,7 +103,7 @@ def test_a_format_without_such_colours_gets_the_luminance(folder):
         "ResultImageFormat": "gipl",
     }
     run("warpix", "colour.png", "colour.png", written("still.txt", keys), "out")
-    image = sitk.GetArrayFromImage(sitk.ReadImage("out/result.0.gipl"))
+    image = sitk.GetArrayFromImage(sitk.ReadImage("out/result.0.gipl")).squeeze()
     np.testing.assert_allclose(image, colour @ [0.2125, 0.7154, 0.0721], atol=0.01)
 
 
