@@ -4,7 +4,8 @@ JOBS ?= $(shell nproc)
 FUZZERS ?= transforms small_files images
 FUZZ_SECONDS ?= 600
 
-.PHONY: programs deb demo test bench bench-programs lint fuzz sanitize wheel test-wheel configure-python configure
+.PHONY: programs deb demo test test-long bench bench-programs lint lint-all fuzz sanitize wheel test-wheel
+.PHONY: configure-python configure
 
 programs: configure
 	cmake --build build -j $(JOBS) --target warpix_programs
@@ -15,9 +16,12 @@ deb: programs
 demo: programs
 	$(PYTHON) Testing/Benchmarks/demo.py
 
-test: configure-python
+# These simulate a device, repeat a job hundreds of times, or compile programs of their own.
+LONG_TESTS = '^(Oclgrind|DeviceFaults|UserReportsLongRuns)[.]|^Python[.]test_(packages|adding_a_metric)$$'
+
+test test-long: configure-python
 	cmake --build build -j $(JOBS)
-	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error $(if $(filter test,$@),-E,-R) $(LONG_TESTS)
 
 # The kernels' peers, CuPy and PyTorch, are not Debian's, so that script takes the Python on PATH.
 bench: bench-programs
@@ -46,9 +50,9 @@ wheel:
 test-wheel:
 	Testing/Wheel/run $(PYTHON)
 
-lint: configure-python
+lint lint-all: configure-python
 	@.ci/install-packages lint
-	JOBS=$(JOBS) .ci/lint
+	JOBS=$(JOBS) .ci/lint $(if $(filter lint-all,$@),--all)
 
 fuzz: configure
 	@.ci/install-packages fuzz
