@@ -66,7 +66,8 @@ Warned<std::filesystem::path> Transform::save(const std::filesystem::path& folde
 Warned<Image> Transform::apply(const Image& image, const ApplyOptions& options) const {
   if (options.like) checked(*options.like, "the grid like");
   return warned([&](Log& log) {
-    return applyTransform(state(), planImage(state(), checked(image, "the image"), options, log), options, log);
+    return applyTransform(state(), planImage(state(), checked(image, "the image"), options, log), options,
+                          log);
   });
 }
 

@@ -32,33 +32,37 @@ TEST_F(InMemory, MasksPointsAndAStartGiveWhatTheProgramGives) {
       shift + Settings{{"Registration", "MultiMetricMultiResolutionRegistration"},
                        {"Metric", "AdvancedMeanSquares CorrespondingPointsEuclideanDistanceMetric"},
                        {"Misspelt", "1"}});
-  const RegistrationResult result = registerImages(blob(), blob(blobShift), {ParameterText{text, path("stage.txt")}},
-                                                   {.fixedMask = ballMask(14),
-                                                    .fixedPoints = {{10, 12, 14}},
-                                                    .movingPoints = {{12, 12, 14}},
-                                                    .initial = shiftBy(1),
-                                                    .device = "native"});
+  const RegistrationResult result =
+      registerImages(blob(), blob(blobShift), {ParameterText{text, path("stage.txt")}},
+                     {.fixedMask = ballMask(14),
+                      .fixedPoints = {{10, 12, 14}},
+                      .movingPoints = {{12, 12, 14}},
+                      .initial = shiftBy(1),
+                      .device = "native"});
   EXPECT_NEAR(result.transform.mapPoints({{0, 0, 0}}).value[0][0], blobShift, 0.1);
   EXPECT_FALSE(result.transformFile || result.resultImage);
 
   writeImage(blob(), path("fixed.mha"));
   writeImage(blob(blobShift), path("moving.mha"));
   writeImage(ballMask(14), path("mask.mha"));
-  const Outcome program = ours("elastix",
-           {"-f", path("fixed.mha"), "-m", path("moving.mha"), "-fMask", path("mask.mha"), "-p", write("stage.txt", text),
-            "-fp", write("fixed.txt", "point\n1\n10 12 14\n"), "-mp", write("moving.txt", "point\n1\n12 12 14\n"),
-            "-t0", shiftBy(1).save(path("start")).value},
+  const Outcome program =
+      ours("elastix",
+           {"-f", path("fixed.mha"), "-m", path("moving.mha"), "-fMask", path("mask.mha"), "-p",
+            write("stage.txt", text), "-fp", write("fixed.txt", "point\n1\n10 12 14\n"), "-mp",
+            write("moving.txt", "point\n1\n12 12 14\n"), "-t0", shiftBy(1).save(path("start")).value},
            on(BackendKind::Native));
   ASSERT_TRUE(succeeded(program));
   EXPECT_EQ(voxelsOf(result.image.value()), voxelsOf(readImage(program.result())));
-  EXPECT_EQ(Transform::load(program.folder).value.mapPoints({{1, 2, 3}}).value, result.transform.mapPoints({{1, 2, 3}}).value);
+  EXPECT_EQ(Transform::load(program.folder).value.mapPoints({{1, 2, 3}}).value,
+            result.transform.mapPoints({{1, 2, 3}}).value);
   ASSERT_THAT(result.warnings, ::testing::Contains(HasSubstr("Misspelt")));
   for (const std::string& warning : result.warnings) EXPECT_THAT(program.log, HasSubstr(warning));
 }
 
 TEST_F(InMemory, TheRecordTellsOfEachLevel) {
   std::vector<double> shares;
-  const RegistrationResult result = registerImages(blob(), blob(blobShift), {ParameterText{parameterText(shift), "shift"}},
+  const RegistrationResult result =
+      registerImages(blob(), blob(blobShift), {ParameterText{parameterText(shift), "shift"}},
                      {.device = "native", .progress = [&](double share) { shares.push_back(share); }});
   EXPECT_EQ(result.verdict, "ok");
   EXPECT_EQ(result.device, deviceName(BackendKind::Native));
@@ -83,7 +87,8 @@ TEST_F(InMemory, ATransformResamplesAndInverts) {
   ApplyOptions back = options;
   back.like = blob().geometry();
   EXPECT_LT(largestDifference(transform.inverse().apply(blob(), back).value, blob(blobShift)), 3);
-  EXPECT_THAT(transform.inverse().mapPoints({{5, 6, 7}}).value[0], ElementsAre(DoubleNear(3, 1e-12), 6, 7, 0, 0));
+  EXPECT_THAT(transform.inverse().mapPoints({{5, 6, 7}}).value[0],
+              ElementsAre(DoubleNear(3, 1e-12), 6, 7, 0, 0));
   EXPECT_THAT(transform.displacements(options).value.values<float>().first(3), ElementsAre(2, 0, 0));
   EXPECT_EQ(transform.jacobian(options).value.values<float>()[0], 1);
   EXPECT_THAT(transform.apply(blob(), {.pixelType = PixelType::UInt8, .defaultValue = -5}).warnings,
@@ -102,12 +107,15 @@ TEST_F(InMemory, BadCallsNameTheCause) {
   EXPECT_THAT([] { registerImages(blob(), blob(), {Preset{"elastic"}}); }, refuses("Choose from"));
   Geometry flat = blob().geometry();
   flat.spacing[1] = 0;
-  EXPECT_THAT([&] { registerImages(blob(), blob().withGeometry(flat), {Preset{"rigid"}}); }, refuses("<moving image>"));
+  EXPECT_THAT([&] { registerImages(blob(), blob().withGeometry(flat), {Preset{"rigid"}}); },
+              refuses("<moving image>"));
   EXPECT_THAT([&] { (void)shiftBy(1).apply(blob(), {.like = flat}); }, refuses("spacing"));
 }
 
 struct Diary : Observer {
-  void planned(std::span<const StagePlan> plans) override { steps += fmt::format("{} planned", plans.size()); }
+  void planned(std::span<const StagePlan> plans) override {
+    steps += fmt::format("{} planned", plans.size());
+  }
   void stageBegins(const RunningStage& stage) override { steps += fmt::format(" [{}", stage.number); }
   void levelEnds(const RunningStage& stage, const math::StepRule& /*rule*/) override {
     steps += fmt::format(" R{}", stage.level());
