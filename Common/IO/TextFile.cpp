@@ -1,10 +1,11 @@
 #include "Common/IO/TextFile.h"
 
 #include <rapidjson/encodedstream.h>
-#include <rapidjson/stringbuffer.h>
+#include <rapidjson/ostreamwrapper.h>
 
 #include <array>
 #include <fstream>
+#include <sstream>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
@@ -19,8 +20,7 @@ namespace fs = std::filesystem;
 constexpr double largestFile = 8e9;  // holds the largest B-spline
 constexpr double copiesWhileParsing = 5;
 
-// RapidJSON's streams tell the forms of Unicode apart, and take all other text for UTF-8, which stays as it
-// is.
+// RapidJSON's streams tell the forms of Unicode apart, and take all other text for UTF-8.
 std::string decoded(std::string bytes, const fs::path& path) {
   using namespace rapidjson;
   MemoryStream source(bytes.data(), bytes.size());
@@ -29,9 +29,10 @@ std::string decoded(std::string bytes, const fs::path& path) {
     bytes.erase(0, letters.HasBOM() ? 3 : 0);
     if (bytes.find('\0') == std::string::npos && !bytes.starts_with("{\\rtf")) return bytes;
   } else {
-    StringBuffer text;
-    while (letters.Peek() != 0 && Transcoder<AutoUTF<unsigned>, UTF8<>>::Transcode(letters, text)) continue;
-    if (source.Tell() == bytes.size()) return text.GetString();
+    std::ostringstream text;
+    OStreamWrapper sink(text);
+    while (letters.Peek() != 0 && Transcoder<AutoUTF<unsigned>, UTF8<>>::Transcode(letters, sink)) continue;
+    if (source.Tell() == bytes.size()) return std::move(text).str();
   }
   throw Error(
       "{} is not a text file, or is damaged UTF-16. Check that it is the file you meant, and save it as "
