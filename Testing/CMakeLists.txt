@@ -32,7 +32,7 @@ file(MAKE_DIRECTORY ${cache}/pocl)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake CONTENT [[
 set(ENV{WARPIX_CACHE_DIR} "@cache@/warpix")
 set(ENV{POCL_CACHE_DIR} "@cache@/pocl")
-# Or PoCL compiles each kernel again for each size of its groups, which doubles the first run.
+# Or PoCL compiles each kernel again for each size of its groups, which slows the first run.
 set(ENV{POCL_WORK_GROUP_SPECIALIZATION} 0)
 ]] @ONLY)
 

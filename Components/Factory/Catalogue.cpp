@@ -5,8 +5,8 @@
 namespace warpix {
 
 std::string chosenName(const ParameterMap& keys, std::string_view kind, int position) {
-  return keys.find<std::string>(kind, position)
-      .value_or(std::ranges::find(catalogue(), kind, &KindInfo::key)->fallback);
+  const auto given = keys.find<std::string>(kind, position);
+  return given ? *given : std::ranges::find(catalogue(), kind, &KindInfo::key)->fallback;
 }
 
 std::vector<ComponentInfo> chosenComponents(const ParameterMap& keys, const KindInfo& kind) {

@@ -29,16 +29,20 @@ std::string checksumLine(const TransformChain& initial) {
                                : fmt::format("\n{}{}\n", lead, checksumOf(*initial.links.back().transform));
 }
 
-void checkPredecessor(const ParameterMap& naming, const std::string& predecessor, const TransformChain& links,
+NamingFile namingFileOf(const ParameterMap& keys) {
+  const size_t at = keys.text().rfind(lead);
+  if (at == std::string::npos) return {};
+  return {keys.source(), leadingNumber<uint32_t>(keys.text().substr(at + lead.size()))};
+}
+
+void checkPredecessor(const NamingFile& naming, const std::string& predecessor, const TransformChain& links,
                       std::vector<std::string>& warnings) {
-  const size_t at = naming.text().rfind(lead);
-  if (at == std::string::npos || links.links.empty()) return;
-  const auto checksum = leadingNumber<uint32_t>(naming.text().substr(at + lead.size()));
-  if (!checksum || checksumOf(*links.links.back().transform) == *checksum) return;
+  if (!naming.checksum || links.links.empty()) return;
+  if (checksumOf(*links.links.back().transform) == *naming.checksum) return;
   warnings.push_back(fmt::format(
       "{0} was computed on top of another transform than {1} now holds, so the chain may mix two runs. "
       "Register again, or restore that file. If the change is meant, delete the checksum line of {0}.",
-      naming.source(), predecessor));
+      naming.name, predecessor));
 }
 
 }  // namespace warpix

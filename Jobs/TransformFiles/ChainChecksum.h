@@ -18,8 +18,14 @@ uint32_t checksumOf(const TransformBase& transform);
 // The last line of a file whose transform follows this chain. Empty if the chain is.
 std::string checksumLine(const TransformChain& initial);
 
+struct NamingFile {
+  std::string name{};
+  std::optional<uint32_t> checksum{};  // of its predecessor
+};
+NamingFile namingFileOf(const ParameterMap& keys);
+
 // Warns if the file `naming` has the checksum of another transform than the `links` of its predecessor.
-void checkPredecessor(const ParameterMap& naming, const std::string& predecessor, const TransformChain& links,
+void checkPredecessor(const NamingFile& naming, const std::string& predecessor, const TransformChain& links,
                       std::vector<std::string>& warnings);
 
 }  // namespace warpix

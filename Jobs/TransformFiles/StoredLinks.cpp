@@ -65,9 +65,7 @@ TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirect
                          const FileFinder& fileNamedBy) {
   const auto fitting = [&](const ImportedChain& imported, const char* key) {
     if (imported.dimension == dimension) return imported.chain;
-    keys.reject(key,
-                "gives a {}-D transform, but the images and every transform "
-                "of the chain must be {}-D.",
+    keys.reject(key, "gives a {}-D transform, but the images and every transform of the chain must be {}-D.",
                 imported.dimension, dimension);
   };
   if (keys.require<std::string>("Transform") == "File") {

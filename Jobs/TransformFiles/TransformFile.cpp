@@ -82,7 +82,7 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
   const bool useDirectionCosines = use.useDirectionCosines.value_or(stored.usesDirections());
   NamedFile file{path, path.parent_path()};
-  ParameterMap naming;  // the file that names `file`
+  NamingFile naming;  // the file that names `file`
   const auto prepend = [&, &links = stored.chain.links](const TransformChain& earlier) {
     checkPredecessor(naming, file.path.string(), earlier, stored.warnings);
     links.insert(links.begin(), earlier.links.begin(), earlier.links.end());
@@ -105,12 +105,10 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
       continue;
     }
     if (!key) break;
-    naming = keys;
+    naming = namingFileOf(keys);
     file = findNamedFile(file, keys, *key, stored.warnings);
     if (!visited.insert(fs::weakly_canonical(file.path)).second) {
-      keys.reject(*key,
-                  "leads back to {}, so the chain never ends. "
-                  "Its first file must have \"{}\" here.",
+      keys.reject(*key, "leads back to {}, so the chain never ends. Its first file must have \"{}\" here.",
                   file.path.string(), noPredecessor);
     }
     if (visited.size() > longestChain) {
