@@ -41,7 +41,7 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
   job.outputFolder = options.outputFolder;
   job.device = options.device;
   job.threads = options.threads;
-  job.keepsColour = false;
+  job.actsAsElastix = true;
   for (const std::string& file : flags.all("-p")) job.stages.emplace_back(file);
   runWithinLog(job, log);
 }

@@ -7,11 +7,14 @@
 namespace warpix {
 
 // From the best to the worst.
-enum class Verdict { Ok, Folded, Worse, Diverged };
+enum class Verdict { Ok, Folded, Worse, Unmatched, Diverged };
 
 inline const char* nameOf(Verdict verdict) {
-  return std::array{"ok", "folded", "worse", "diverged"}[static_cast<size_t>(verdict)];
+  return std::array{"ok", "folded", "worse", "unmatched", "diverged"}[static_cast<size_t>(verdict)];
 }
+
+// The result is of no use.
+inline bool isFailure(Verdict verdict) { return verdict >= Verdict::Unmatched; }
 
 // How a stage went. A stage that went badly still gives its result, and warns.
 struct StageVerdict {

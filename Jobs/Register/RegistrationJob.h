@@ -30,8 +30,8 @@ struct RegistrationJob {
   std::optional<FileOr<StoredTransform>> initial{};
   std::filesystem::path outputFolder{};  // empty: nothing is written
   std::optional<std::string> device{};
-  int threads = 0;          // 0: all
-  bool keepsColour = true;  // in result images, where elastix has the luminance
+  int threads = 0;             // 0: all
+  bool actsAsElastix = false;  // where its callers rely on what warpix does otherwise
   KeptImage keptImage = KeptImage::Never;
 };
 

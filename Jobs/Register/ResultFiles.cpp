@@ -131,7 +131,7 @@ WarpPlan ResultFiles::planResult(const RunningStage& stage) {
   if (!moving_) {
     // Results come from the source as any other command reads it, where that differs from the registration's
     // image.
-    const bool differs = givenMoving_.info().isColour ? job_.keepsColour : hasGaps(stage.givenMoving);
+    const bool differs = givenMoving_.info().isColour ? !job_.actsAsElastix : hasGaps(stage.givenMoving);
     moving_ = differs ? givenMoving_.withGeometry(stage.givenMoving.geometry()) : Source(stage.givenMoving);
   }
   const WarpSettings& settings = stage.plan.result.settings();

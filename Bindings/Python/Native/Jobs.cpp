@@ -108,14 +108,14 @@ void addRegistration(nb::module_& module) {
       "register",
       [](const SideJob& fixed, const SideJob& moving, const std::vector<Stage>& stages,
          const std::optional<FileOr<StoredTransform>>& initial, const std::optional<Path>& output,
-         const std::optional<std::string>& device, int threads, bool keepsColour, KeptImage kept,
+         const std::optional<std::string>& device, int threads, bool actsAsElastix, KeptImage kept,
          nb::handle listener) {
-        const RegistrationJob job{fixed,  moving,  stages,      initial, output.value_or(""),
-                                  device, threads, keepsColour, kept};
+        const RegistrationJob job{fixed,  moving,  stages,        initial, output.value_or(""),
+                                  device, threads, actsAsElastix, kept};
         return withListener(listener, [&](JobLog& log) { return runRegistration(job, log); });
       },
       "fixed"_a, "moving"_a, "stages"_a, "initial"_a.none(), "output"_a.none(), "device"_a.none(),
-      "threads"_a, "keeps_colour"_a, "kept"_a, "listener"_a);
+      "threads"_a, "acts_as_elastix"_a, "kept"_a, "listener"_a);
 }
 
 void addParameters(nb::module_& module) {

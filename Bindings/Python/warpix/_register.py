@@ -101,7 +101,7 @@ def run_registration(
     parameters: Any,
     options: Options,
     kept: _core.KeptImage,
-    keeps_colour: bool = True,
+    acts_as_elastix: bool = False,
 ) -> Result[Any]:
     """The package's one way to a registration."""
     spacing, initial = options.get("spacing"), options.get("initial")
@@ -115,7 +115,7 @@ def run_registration(
             options.get("output"),
             options.get("device"),
             options.get("threads", 0),
-            keeps_colour,
+            acts_as_elastix,
             kept,
             listener,
         )

@@ -249,7 +249,7 @@ def elastix_registration_method(
     )
     with _console(log_to_console):
         result = run_registration(
-            fixed, moving_image, maps, options, _core.KeptImage.always, keeps_colour=False
+            fixed, moving_image, maps, options, _core.KeptImage.always, acts_as_elastix=True
         )
     transforms = ParameterObject()
     transforms.SetParameterMaps([dictionary_of(entries) for entries in result.transform._native.maps()])
