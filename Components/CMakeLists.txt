@@ -3,7 +3,7 @@ target_sources(warpix_core PRIVATE ${sources})
 
 # Each Data/presets/NAME.txt becomes the constant NAMEPreset, with _ for -.
 set(presets "")
-foreach(name rigid affine bspline accurate-affine accurate-deformable)
+foreach(name translation rigid similarity affine bspline accurate-affine accurate-deformable)
   set(path ${PROJECT_SOURCE_DIR}/Data/presets/${name}.txt)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include <span>
 #include "Components/Factory/Catalogue.h"
 #include "Components/Factory/KnownKeys.h"
 
@@ -29,6 +30,17 @@ constexpr std::array dependents{
     Dependent{"Metric0Weight", "", "1 / the number of metrics"},
 };
 
+// Further ways to say the same, of which a stage heeds one.
+constexpr std::array rivals{
+    Dependent{"FinalGridSpacingInVoxels", "FinalGridSpacingInPhysicalUnits"},
+    Dependent{"Scales", "AutomaticScalesEstimation"},
+    Dependent{"ImagePyramidSchedule", "FixedImagePyramidRescaleSchedule MovingImagePyramidRescaleSchedule"},
+    Dependent{"ImagePyramidRescaleSchedule",
+              "FixedImagePyramidRescaleSchedule MovingImagePyramidRescaleSchedule"},
+    Dependent{"ImagePyramidSmoothingSchedule",
+              "FixedImagePyramidSmoothingSchedule MovingImagePyramidSmoothingSchedule"},
+};
+
 // The kinds' own keys, and those of the chosen components.
 std::vector<ListedKey> keysThatApply(const ParameterMap& keys) {
   std::vector<ListedKey> applying;
@@ -42,6 +54,20 @@ std::vector<ListedKey> keysThatApply(const ParameterMap& keys) {
 }
 
 }  // namespace
+
+bool appliesTo(const ParameterMap& keys, const std::string& key) {
+  return std::ranges::count(keysThatApply(keys), listedFormOf(key), &ListedKey::name) > 0;
+}
+
+std::vector<std::string> rivalsOf(const std::string& key) {
+  std::vector<std::string> found;
+  for (const auto list : {std::span<const Dependent>(dependents), std::span<const Dependent>(rivals)}) {
+    const auto own = std::ranges::find(list, key, &Dependent::key);
+    if (own != list.end())
+      std::ranges::transform(keysIn(own->overriddenBy), std::back_inserter(found), &ListedKey::name);
+  }
+  return found;
+}
 
 std::vector<std::string> unknownKeysOf(const ParameterMap& keys) {
   std::vector<std::string> unknown;

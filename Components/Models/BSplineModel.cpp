@@ -1,5 +1,6 @@
 #include "Components/Models/BSplineGrid.h"
 #include "Components/Models/TransformModel.h"
+#include "Components/Models/Unfolding.h"
 #include "Components/Samplers/SampleGrid.h"
 #include "Components/Transforms/DeviceChain.h"
 #include "Components/Transforms/GridTransforms.h"
@@ -7,6 +8,8 @@
 
 namespace warpix {
 namespace {
+
+constexpr const char* determinantKey = "MinimumJacobianDeterminant";
 
 class BSplineModel final : public TransformModel {
  public:
@@ -17,7 +20,12 @@ class BSplineModel final : public TransformModel {
         isCyclic_(isCyclic) {
     for (keys.level = 0; keys.level < keys.levelCount; ++keys.level) {
       passiveEdgeWidths_.push_back(keys.within("PassiveEdgeWidth", 0));
+      if (keys_.has(determinantKey)) leastDeterminants_.push_back(keys.within(determinantKey, 0.001, 0.9));
     }
+    if (keys_.has(determinantKey) &&
+        (isCyclic || keys.dimension() > 3 || combinationOf(keys_) != Combination::Compose))
+      keys_.reject(determinantKey,
+                   "needs a composed B-spline of 2 or 3 axes that is not cyclic. Remove the key.");
     // A wrong schedule should stop the run before its first stage, not at this one.
     Log silent;
     layOutGrids({.fixed = Image({keys.fixed}, nullptr)}, silent);
@@ -48,6 +56,10 @@ class BSplineModel final : public TransformModel {
       for (int axis = 0; axis < dimension; ++axis)
         spline_.values[node * dimension + axis] = parameters[node][axis];
     }
+  }
+
+  void endLevel(int level) override {
+    if (!leastDeterminants_.empty()) unfold(spline_, leastDeterminants_[level]);
   }
 
   std::shared_ptr<const TransformBase> transform() const override {
@@ -90,6 +102,7 @@ class BSplineModel final : public TransformModel {
   int order_;
   bool isCyclic_;
   std::vector<int> passiveEdgeWidths_;
+  std::vector<double> leastDeterminants_;  // empty: it may fold
   std::vector<Geometry> grids_;
   DisplacementGrid spline_;
 };

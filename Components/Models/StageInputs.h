@@ -27,6 +27,8 @@ struct StageInputs {
   std::map<std::string, Image> namedImages{};         // those that parameter files name, by that name
   bool usesDirectionCosines = true;
 
+  bool hasPointPairs() const { return !fixedPoints.empty() && !movingPoints.empty(); }
+
   std::vector<Geometry> fixedGrids() const {
     std::vector grids{fixed.geometry()};
     for (const Image& image : moreFixed.images) grids.push_back(image.geometry());

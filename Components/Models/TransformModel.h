@@ -59,6 +59,8 @@ class TransformModel {
   // Starts from where the last level ended.
   virtual Basis beginLevel(int level) = 0;
   virtual void setParameters(const Parameters& parameters) = 0;
+  // After the level's last parameters are set. It may still change them.
+  virtual void endLevel(int /*level*/) {}
   virtual std::shared_ptr<const TransformBase> transform() const = 0;
   // The order of its B-spline; 0 if it is linear.
   virtual int order() const = 0;

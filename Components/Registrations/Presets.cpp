@@ -7,7 +7,7 @@
 #include <span>
 
 #include "Common/Base/Error.h"
-#include "Common/Image/PixelType.h"
+#include "Common/Base/Words.h"
 #include "Common/Image/Space.h"
 #include "Common/Parameters/ParameterText.h"
 #include "PresetTexts.h"
@@ -33,27 +33,40 @@ bool bothKeep(double voxelCount, const Geometry& fixed, const Geometry& moving, 
   return std::min(voxelCountAt(fixed, voxelSize), voxelCountAt(moving, voxelSize)) >= voxelCount;
 }
 
+// Numbers of voxels, in 2-D and in 3-D.
+struct VoxelCount {
+  double inPlane, inSpace;
+
+  double on(const Geometry& grid) const { return grid.dimension == 2 ? inPlane : inSpace; }
+};
+
+// A stored stage, and how its levels are chosen.
+struct Recipe {
+  const char *name, *text;
+  VoxelCount most, fewest;  // at the finest and at the coarsest level
+  size_t mostLevels;        // counted from the coarsest
+  double stepInVoxels;
+  void (*fitTransform)(ParameterMap& stage, const Geometry& fixed,
+                       std::span<const double> voxelSizes) = nullptr;
+};
+
 // The voxel sizes of the levels, coarsest first. They double from the finest that both images resolve and
-// that fits a small device, for as long as each image keeps enough voxels for several windows along a side.
-std::vector<double> voxelSizesOf(const Geometry& fixed, const Geometry& moving) {
+// that the recipe affords, for as long as each image keeps enough voxels for several windows along a side.
+std::vector<double> voxelSizesOf(const Recipe& recipe, const Geometry& fixed, const Geometry& moving,
+                                 std::optional<int> askedLevels) {
   constexpr size_t mostLevels = 8;
-  const double most = fixed.dimension == 2 ? 4e6 : 12e6,
-               fewest = fixed.dimension == 2 ? 24 * 24 : 12 * 12 * 12;
   double finest = std::max(finestSpacingOf(fixed), finestSpacingOf(moving));
-  for (int tries = 0; tries < 64 && voxelCountAt(fixed, finest) > most; ++tries)
+  for (int tries = 0; tries < 64 && voxelCountAt(fixed, finest) > recipe.most.on(fixed); ++tries)
     finest += finestSpacingOf(fixed);
   std::vector sizes{finest};
-  while (sizes.size() < mostLevels && bothKeep(fewest, fixed, moving, 2 * sizes[0]))
-    sizes.insert(sizes.begin(), 2 * sizes[0]);
+  const auto wantsMore = [&] {
+    // The plan refuses an absurd number, in its own words.
+    if (askedLevels) return std::ssize(sizes) < std::min(*askedLevels, 64);
+    return sizes.size() < mostLevels && bothKeep(recipe.fewest.on(fixed), fixed, moving, 2 * sizes[0]);
+  };
+  while (wantsMore()) sizes.insert(sizes.begin(), 2 * sizes[0]);
+  if (!askedLevels) sizes.resize(std::min(sizes.size(), recipe.mostLevels));
   return sizes;
-}
-
-// Two levels, from the coarsest that shows more than the start has seen.
-std::span<const double> affineSizesAmong(std::span<const double> sizes, const Geometry& fixed,
-                                         const Geometry& moving) {
-  const double fewest = fixed.dimension == 2 ? 128 * 128 : 32 * 32 * 32;
-  while (sizes.size() > 1 && !bothKeep(fewest, fixed, moving, sizes[0])) sizes = sizes.subspan(1);
-  return sizes.first(std::min<size_t>(sizes.size(), 2));
 }
 
 template <class ValueAt>
@@ -69,6 +82,7 @@ std::vector<double> perLevelAndAxis(std::span<const double> voxelSizes, int dime
 // A stored list ends with the finest level, and its first value serves all coarser ones.
 void fitList(ParameterMap& stage, const char* key, size_t levels) {
   std::vector<double> values = stage.list<double>(key);
+  if (values.empty()) return;
   if (values.size() < levels) values.insert(values.begin(), levels - values.size(), values.front());
   stage.set(key, std::vector(values.end() - static_cast<ptrdiff_t>(levels), values.end()));
 }
@@ -97,11 +111,12 @@ void fitLevels(ParameterMap& stage, std::span<const double> voxelSizes, const Ge
   std::vector<double> steps(voxelSizes.begin(), voxelSizes.end());
   for (double& step : steps) step *= stepInVoxels;
   stage.set("MaximumStepLength", steps);
-  fitList(stage, "MaximumNumberOfIterations", voxelSizes.size());
+  for (const char* key : {"MaximumNumberOfIterations", "Metric1Weight", "LocalCorrelationRadius"})
+    fitList(stage, key, voxelSizes.size());
 }
 
 // Cells of equal physical size on all axes, unless the voxels are too coarse to determine them.
-void fitBSplineStage(ParameterMap& stage, const Geometry& fixed) {
+void fitBSplineGrid(ParameterMap& stage, const Geometry& fixed, std::span<const double> /*voxelSizes*/) {
   constexpr double cellsAlongLongestAxis = 20;
   constexpr double leastVoxelsPerCell = 8;
   double longest = 0;
@@ -116,48 +131,91 @@ void fitBSplineStage(ParameterMap& stage, const Geometry& fixed) {
   stage.set("FinalGridSpacingInVoxels", voxels);
 }
 
-void fitAccurateStages(ParameterMap& affine, ParameterMap& deformable, const Geometry& fixed,
-                       const Geometry& moving) {
-  const std::vector<double> sizes = voxelSizesOf(fixed, moving);
-  fitLevels(affine, affineSizesAmong(sizes, fixed, moving), fixed, moving, 0.25);
-  fitLevels(deformable, sizes, fixed, moving, 0.5);
-  for (const char* key : {"Metric1Weight", "LocalCorrelationRadius"}) fitList(deformable, key, sizes.size());
-  deformable.set("GridSpacingSchedule", factorsOf(fixed, sizes));
+void fitFieldGrid(ParameterMap& stage, const Geometry& fixed, std::span<const double> voxelSizes) {
+  stage.set("GridSpacingSchedule", factorsOf(fixed, voxelSizes));
 }
 
-std::vector<ParameterMap> storedStages(const std::string& name, const Geometry& fixed,
-                                       const Geometry& moving) {
-  if (name == "accurate") {
-    std::vector stages{parseParameters(accurate_affinePreset, "preset accurate (affine)"),
-                       parseParameters(accurate_deformablePreset, "preset accurate (deformable)")};
-    fitAccurateStages(stages[0], stages[1], fixed, moving);
-    return stages;
-  }
-  if (name == "rigid") return {parseParameters(rigidPreset, "preset rigid")};
-  ParameterMap affine = parseParameters(affinePreset, "preset affine");
-  if (name == "affine") return {affine};
-  affine.set("WriteResultImage", false);
-  ParameterMap bspline = parseParameters(bsplinePreset, "preset bspline");
-  fitBSplineStage(bspline, fixed);
-  return {affine, bspline};
+// The points become one more metric. It decides where the images do not, and yields where they do.
+void addPoints(ParameterMap& stage, std::span<const double> voxelSizes) {
+  constexpr const char* metric = "CorrespondingPointsEuclideanDistanceMetric";
+  constexpr double weightPerVoxel = 0.02;
+  std::vector<std::string> metrics = stage.list<std::string>("Metric");
+  if (std::ranges::count(metrics, metric) > 0) return;
+  if (!stage.has("Metric0Weight")) stage.set("Metric0Weight", 1);
+  std::vector<double> weights(voxelSizes.begin(), voxelSizes.end());
+  for (double& weight : weights) weight = weightPerVoxel / weight;
+  if (const std::string key = fmt::format("Metric{}Weight", metrics.size()); !stage.has(key))
+    stage.set(key, weights);
+  metrics.emplace_back(metric);
+  stage.set("Metric", metrics);
+  stage.set("Registration", "MultiMetricMultiResolutionRegistration");
+}
+
+struct StoredPreset {
+  std::string name;
+  std::vector<Recipe> stages;
+};
+
+const std::vector<StoredPreset>& storedPresets() {
+  static const std::vector<StoredPreset> presets = [] {
+    // The finest levels of "accurate" fit a small device. Linear stages begin with more than the start has
+    // seen.
+    constexpr VoxelCount quick{1e6, 1e6}, full{4e6, 12e6}, beyondStart{128 * 128, 32 * 32 * 32};
+    constexpr size_t all = SIZE_MAX;
+    const auto linear = [&](const char* name, const char* text) {
+      return Recipe{name, text, quick, beyondStart, all, 0.25};
+    };
+    return std::vector<StoredPreset>{
+        {"translation", {linear("translation", translationPreset)}},
+        {"rigid", {linear("rigid", rigidPreset)}},
+        {"similarity", {linear("similarity", similarityPreset)}},
+        {"affine", {linear("affine", affinePreset)}},
+        {"bspline",
+         {{"affine", affinePreset, quick, beyondStart, 1, 0.25},
+          {"bspline", bsplinePreset, quick, {48 * 48, 20 * 20 * 20}, all, 0.4, fitBSplineGrid}}},
+        {"accurate",
+         {{"accurate (affine)", accurate_affinePreset, full, beyondStart, 2, 0.25},
+          {"accurate (deformable)",
+           accurate_deformablePreset,
+           full,
+           {24 * 24, 12 * 12 * 12},
+           all,
+           0.5,
+           fitFieldGrid}}}};
+  }();
+  return presets;
+}
+
+ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const Overrides& overrides,
+                     size_t number, bool isLast) {
+  ParameterMap stage = parseParameters(recipe.text, fmt::format("preset {}", recipe.name));
+  const std::vector<double> sizes = voxelSizesOf(recipe, subject.fixed, subject.moving,
+                                                 overrides.of(number).find<int>("NumberOfResolutions"));
+  fitLevels(stage, sizes, subject.fixed, subject.moving, recipe.stepInVoxels);
+  if (recipe.fitTransform != nullptr) recipe.fitTransform(stage, subject.fixed, sizes);
+  stage.set("ResultImageFormat", subject.resultFormat);
+  if (!isLast) stage.set("WriteResultImage", false);
+  overrides.apply(number, stage);
+  if (subject.hasPoints) addPoints(stage, sizes);
+  // The log echoes a stage's text, which must show the values that were used.
+  return parseParameters(formatParameters(stage), stage.source());
 }
 
 }  // namespace
 
-std::vector<std::string> presetNames() { return {"rigid", "affine", "bspline", "accurate"}; }
+std::vector<std::string> presetNames() {
+  std::vector<std::string> names;
+  std::ranges::transform(storedPresets(), std::back_inserter(names), &StoredPreset::name);
+  return names;
+}
 
-std::vector<ParameterMap> presetStages(const std::string& name, const Geometry& fixed,
-                                       const ImageInfo& moving, const std::string& format) {
-  if (const std::vector<std::string> names = presetNames(); std::ranges::count(names, name) == 0)
-    throw Error(R"(There is no preset "{}". Choose from: {}.)", name, fmt::join(names, ", "));
-  std::vector<ParameterMap> stages = storedStages(name, fixed, moving.geometry);
-  for (ParameterMap& stage : stages) {
-    stage.set("ResultImagePixelType", nameOf(moving.pixelType));
-    stage.set("ResultImageFormat", format);
-    // The log echoes a stage's text, which must show the values that were used.
-    stage = parseParameters(formatParameters(stage), stage.source());
-  }
-  return stages;
+void addPreset(const std::string& name, const PresetSubject& subject, const Overrides& overrides,
+               std::vector<ParameterMap>& stages) {
+  const auto preset = std::ranges::find(storedPresets(), lowerCase(name), &StoredPreset::name);
+  if (preset == storedPresets().end())
+    throw Error(R"(There is no preset "{}". Choose from: {}.)", name, fmt::join(presetNames(), ", "));
+  for (const Recipe& recipe : preset->stages)
+    stages.push_back(stageOf(recipe, subject, overrides, stages.size(), &recipe == &preset->stages.back()));
 }
 
 }  // namespace warpix

@@ -3,16 +3,24 @@
 #include <string>
 #include <vector>
 
-#include "Common/Parameters/ParameterMap.h"
-#include "warpix/ImageInfo.h"
+#include "Components/Registrations/Overrides.h"
+#include "warpix/Geometry.h"
 
 namespace warpix {
 
+constexpr const char* defaultPreset = "accurate";
+
+// What a preset is fitted to.
+struct PresetSubject {
+  Geometry fixed, moving;
+  std::string resultFormat;
+  bool hasPoints = false;
+};
+
 std::vector<std::string> presetNames();
 
-// The stages of a preset, fitted to the images. Their result has the moving image's pixel type, and `format`
-// for its ResultImageFormat. Throws Error.
-std::vector<ParameterMap> presetStages(const std::string& name, const Geometry& fixed,
-                                       const ImageInfo& moving, const std::string& format);
+// Adds the stages of a preset, whose name may be in any case. Throws Error.
+void addPreset(const std::string& name, const PresetSubject& subject, const Overrides& overrides,
+               std::vector<ParameterMap>& stages);
 
 }  // namespace warpix

@@ -37,7 +37,9 @@ class StageRun {
     for (const LevelPlan& level : plan_.levels) plannedIterations_ += level.optimizer.iterations;
     plan_.model->beginStage(stage.inputs, log_);
     if (const std::optional<LinearKind> kind = plan_.model->soughtStart()) {
-      plan_.model->startFrom(findStart(backend, images, stage.inputs, *kind, log_));
+      const Start start = findStart(backend, images, stage.inputs, *kind, log_);
+      plan_.model->startFrom(start.map);
+      outcome_.hasBetterMirror = start.hasBetterMirror;
     }
   }
 
@@ -69,6 +71,7 @@ class StageRun {
     }
     const InPhase writing(Phase::Writing);
     const Parameters parameters = takeParameters(level.cost(), number);
+    inPhase(Phase::Iterations, [&] { plan_.model->endLevel(number); });
     if (&plan == &plan_.levels.back())
       outcome_.cost = inPhase(Phase::Iterations,
                               [&] { return measureCostChange(level.cost(), linearStart_, parameters); });

@@ -67,6 +67,11 @@ std::vector<float4> Miniature::gradients() const {
   return result;
 }
 
+void Miniature::flipRows() {
+  for (auto row = values.begin(); row != values.end(); row += grid.size[0])
+    std::reverse(row, row + grid.size[0]);
+}
+
 float structureOf(float4 gradient) {
   constexpr float clear = 0.1F;
   const float square = math::sumOfLanes(gradient * gradient, 3);

@@ -17,6 +17,7 @@ struct Miniature {
 
   // Per voxel, by central differences; 0 beside a NaN.
   std::vector<math::float4> gradients() const;
+  void flipRows();
 };
 
 // How much structure a gradient stands for, from 0 to 1. Strong edges count little more than clear ones, as

@@ -4,6 +4,7 @@
 
 #include "Common/Base/Stopwatch.h"
 #include "Components/Starts/Matches.h"
+#include "Components/Starts/PointFit.h"
 #include "Components/Starts/Refinement.h"
 #include "Components/Starts/Rotations.h"
 
@@ -13,6 +14,14 @@ namespace {
 constexpr std::string_view headers = "the headers";
 // The best of many wrong poses can score nearly this much.
 constexpr double doubtfulScore = 0.05;
+// Two subjects with a symmetric shape score about the same either way round.
+constexpr double clearLead = 1.3;
+
+double meanSideOf(const Geometry& grid) {
+  const double volume =
+      std::abs(determinantOf(indexToWorld(grid).linear)) * static_cast<double>(grid.voxelCount());
+  return std::pow(volume, 1.0 / grid.dimension);
+}
 
 // A middle level's spacing gives the smaller image this many voxels along a side, unless the larger would get
 // too many. Nor is it finer than their voxels, between which every patch is a ramp and matches any other.
@@ -47,7 +56,33 @@ void addMoments(const Subject& first, const Subject& second, int dimension, Line
   }
 }
 
-Candidate search(Backend& backend, const Subject& first, const Subject& second, LinearKind kind) {
+// A nearly symmetric object fits its mirror image quite well. So this mirrors the pose in each plane that may
+// be one of symmetry, and gives the best score that it then reaches.
+double scoreOfMirror(Backend& backend, const Subject& first, const Candidate& pose, MiniaturePair middle,
+                     MiniaturePair fine, LinearKind kind) {
+  const auto reflection = [](const Vector& normal, const Vector& point) {
+    return AffineMap{Matrix::Identity() - 2 * normal * normal.transpose(), 2 * normal.dot(point) * normal};
+  };
+  const Geometry& grid = middle.first.grid;
+  const AffineMap flip = reflection(directionOf(grid).col(0), centreOf(grid));
+  Candidates pool;
+  for (const Matrix& axes : {directionOf(grid), principalAxesOf(first.covariance(), grid.dimension)}) {
+    for (int axis = 0; axis < grid.dimension; ++axis)
+      pool.push_back(
+          {pose.map.after(reflection(axes.col(axis), first.centroid())).after(flip), "", pose.scale});
+  }
+  middle.first.flipRows();
+  fine.first.flipRows();
+  pool = bestDistinct(refined(backend, middle, kind, bestDistinct(pool, grid, pool.size())), grid, 1);
+  return refined(backend, fine, kind, pool).front().score;
+}
+
+struct Found {
+  Candidate pose;
+  double mirrorScore;
+};
+
+Found search(Backend& backend, const Subject& first, const Subject& second, LinearKind kind) {
   const int dimension = first.grid().dimension;
   const bool turns = kind != LinearKind::Translation;
   const auto pairAt = [&, spacing = middleSpacing(first, second, dimension)](double factor) {
@@ -69,17 +104,17 @@ Candidate search(Backend& backend, const Subject& first, const Subject& second, 
   pool = bestDistinct(pool, middle.first.grid, 5);
 
   pool.push_back(given);
-  pool = refined(backend, pairAt(0.5), kind, pool);
+  const MiniaturePair fine = pairAt(0.5);
+  pool = refined(backend, fine, kind, pool);
   // Where poses tie, as they do for a symmetric object, or none convinces, the headers know best.
   const Candidate best = std::ranges::max(pool, {}, &Candidate::score);
   const double nearTie = best.score < doubtfulScore ? 0.5 : 0.97;
-  return pool.back().score >= nearTie * best.score ? pool.back() : best;
+  return {pool.back().score >= nearTie * best.score ? pool.back() : best,
+          scoreOfMirror(backend, first, best, middle, fine, kind)};
 }
 
-}  // namespace
-
-AffineMap findStart(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind,
-                    Log& log) {
+Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind,
+                   Log& log) {
   const Stopwatch stopwatch;
   const auto subjectOf = [&](const Image& image, const std::optional<Mask>& mask) {
     return Subject(image.geometry(), mask, [&](const PyramidLevel& level) {
@@ -89,18 +124,35 @@ AffineMap findStart(Backend& backend, ImageStores& images, const StageInputs& in
   const Subject fixed = subjectOf(inputs.fixed, inputs.fixedMask),
                 moving = subjectOf(inputs.moving, inputs.movingMask);
   const bool isFixedFirst = fixed.side() <= moving.side();
-  const Candidate best =
+  const auto [best, mirrorScore] =
       isFixedFirst ? search(backend, fixed, moving, kind) : search(backend, moving, fixed, kind);
   images.trim(false);
-  log.info(fmt::format("The start comes from {}. Its patches score {:.3f}, and the search took {:.3f} s.",
-                       best.hint, best.score, stopwatch.seconds()));
+  log.info(
+      fmt::format("The start comes from {}. Its patches score {:.3f}, against {:.3f} for its mirror image, "
+                  "and the search took {:.3f} s.",
+                  best.hint, best.score, mirrorScore, stopwatch.seconds()));
   if (best.score < doubtfulScore) {
     log.warning(
         "The search for a start found no convincing pose: that from {} scores only {:.3f}. Look at the "
         "result. If it is wrong, give an initial transform, or images that show more of the same structures.",
         best.hint, best.score);
   }
-  return isFixedFirst ? best.map : best.map.inverse();
+  return {isFixedFirst ? best.map : best.map.inverse(),
+          mirrorScore > clearLead * std::max(best.score, doubtfulScore)};
+}
+
+}  // namespace
+
+Start findStart(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind, Log& log) {
+  if (!inputs.hasPointPairs()) return searchImages(backend, images, inputs, kind, log);
+  const Geometry& grid = inputs.fixed.geometry();
+  const PointFit points(inputs.fixedPoints, inputs.movingPoints, grid.dimension);
+  Start start;
+  if (kind != LinearKind::Translation && !points.tellsTurn(meanSideOf(grid)))
+    start = searchImages(backend, images, inputs, kind, log);
+  start.map = points.fitted(kind, start.map.linear);
+  log.info("The start is fitted to the points.");
+  return start;
 }
 
 }  // namespace warpix

@@ -7,10 +7,14 @@
 
 namespace warpix {
 
-// A map of this kind from the fixed image to the moving one, however they lie. It tries the headers, the
-// centres, the moments and matches of local descriptors, refines each, and keeps the one that correlates
-// best.
-AffineMap findStart(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind,
-                    Log& log);
+struct Start {
+  AffineMap map;                 // from the fixed image to the moving one
+  bool hasBetterMirror = false;  // the mirror image of one fits the other far better
+};
+
+// A map of this kind, however the images lie. Pairs of points set as much of it as they can. For the rest it
+// tries the headers, the centres, the moments and matches of local descriptors, refines each, and keeps the
+// one that correlates best.
+Start findStart(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind, Log& log);
 
 }  // namespace warpix

@@ -50,7 +50,12 @@ Source JobInputs::sourceOf(const FileOr<Source>& image) {
 
 std::vector<ParameterMap> JobInputs::stagesOf(const Preset& preset) {
   const Source fixed = sourceOf(job_.fixed.images.at(0)), moving = sourceOf(job_.moving.images.at(0));
-  return presetStages(preset.name, fixed.info().geometry, moving.info(), resultFormat(fixed, moving.info()));
+  std::vector<ParameterMap> stages;
+  addPreset(preset.name,
+            {fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info()),
+             job_.fixed.points && job_.moving.points},
+            Overrides({}), stages);
+  return stages;
 }
 
 std::vector<ParameterMap> JobInputs::stages() {

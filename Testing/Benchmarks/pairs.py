@@ -1,5 +1,6 @@
 """Four pairs of different kinds, and how a displacement field scores on each."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +86,16 @@ def histology(scratch: Path, names: tuple[str, str] = ("HE", "PanCytokeratin")) 
     pixels = [np.array(read_points(DATA / "histology" / f"kidney_{name}_points.txt")) for name in names]
     points = [grid.points_of(own) for grid, own in zip(grids, pixels, strict=True)]
     return _with_landmarks(files[0], files[1], points, "px", grids[1].spacing[0])
+
+
+def in_folder(folder: Path, scratch: Path, names: tuple[str, str] = ("fixed", "moving")) -> Pair:
+    """Its truth.json has points, or the labels to score."""
+    fixed, moving = (next(folder.glob(f"{name}.*")) for name in names)
+    truth = json.loads((folder / "truth.json").read_text())
+    if "labels" not in truth:
+        return _with_landmarks(fixed, moving, [np.array(truth[f"{name}_points"]) for name in names], "mm", 1)
+    maps = [read_grey(folder / f"{name}_labels.mha", scratch) for name in names]
+    return _with_labels(fixed, moving, maps, truth["labels"])
 
 
 PAIRS: dict[str, Callable[[Path], Pair]] = {
