@@ -1,13 +1,17 @@
 """Cohorts, on real schedulers and workers on the loopback interface."""
 
 import csv
+import json
 import os
 import re
 import shutil
 import signal
+import socket
+import ssl
 import subprocess
 import sys
 import time
+import warnings
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -18,7 +22,8 @@ import SimpleITK as sitk  # noqa: N813
 import warpix
 from conftest import BLOBS, RIGID, SHIFT
 from distributed import Client, LocalCluster
-from warpix.batch import _local, _table
+from warpix.batch import __main__ as program
+from warpix.batch import _local, _summary, _table, _task
 
 PAIR = {"fixed": "fixed.mha", "moving": "moving.mha"}
 LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -240,6 +245,179 @@ def test_a_rerun_does_only_what_changed(run, moving, mask):
     assert Path("out/fewer/notes.txt").exists()
 
 
+def files_in(folder):
+    """But for logs and hidden files."""
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*") if ".log" not in path.name}
+
+
+def test_a_failed_rerun_loses_nothing(run):
+    Path("late.txt").write_text(Path("affine.txt").read_text() + '(RequiredRatioOfValidSamples "x")')
+    job = PAIR | {"name": "a", "parameters": "affine.txt"}
+    run([job])
+    before = files_in("out/a")
+    for change in ({"moving": "none.mha"}, {"moving": "affine.txt"}, {"parameters": "bspline.txt|late.txt"}):
+        with pytest.warns(warpix.JobWarning, match=r"Job a \(error\).* keeps an earlier run's results"):
+            assert not run([job | change])["a"].transform_file
+        assert files_in("out/a") == before
+    assert run([job])["a"].skipped
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_rerun_that_is_cut_short_never_passes_for_the_earlier_run(run, monkeypatch, is_replaced):
+    """The rerun adds a stage, so the files of the earlier record keep their very bytes."""
+    run([PAIR], "affine.txt")
+    with monkeypatch.context() as patch, pytest.warns(warpix.JobWarning, match="ZeroDivisionError"):
+        patch.setattr(_task, "write_record" if is_replaced else "run_registration", lambda *_: 1 / 0)
+        run([PAIR], "affine.txt|bspline.txt")
+    result = run([PAIR], "affine.txt")["0001"]
+    assert result.verdict == "ok" and result.skipped != is_replaced
+    assert run([PAIR], "affine.txt")["0001"].skipped
+
+
+def test_another_transform_of_the_same_size_is_not_the_jobs(run):
+    transform = run([PAIR], "affine.txt")["0001"].transform_file
+    text = transform.read_text()
+    transform.write_text(text.replace("(Size 28", "(Size 29"))
+    assert not run([PAIR], "affine.txt")["0001"].skipped and transform.read_text() == text
+
+
+def test_a_record_of_version_1_is_read_and_a_newer_one_is_kept(run):
+    run([PAIR], "affine.txt")
+    path = Path("out/0001/job.json")
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps({key: record[key] for key in ("row", "inputs", "outputs", "result", "files")}))
+    assert run([PAIR], "affine.txt")["0001"].skipped
+    path.write_text(json.dumps(record | {"version": 3}))
+    with pytest.warns(warpix.JobWarning, match="from a newer warpix"):
+        run([PAIR | {"name": "0001"}], "affine.txt")
+
+
+def test_users_own_files_stay(run):
+    own = ["a/result.0.png", "a/report.json", "a/.warpix-backup/notes", "b/job.json", "0003/result.0.mhd"]
+    for name in own:
+        Path("out", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("out", name).write_text('{"mine": 1}')
+    with pytest.warns(warpix.JobWarning) as told:
+        results = run([PAIR | {"name": "a"}, PAIR | {"name": "b"}, PAIR], "affine.txt")
+    assert {name: job.verdict for name, job in results.items()} == {"a": "ok", "b": "error", "0001": "ok"}
+    assert "job.json is not warpix's" in str(told[-1].message)
+    assert all(Path("out", name).read_text() == '{"mine": 1}' for name in own)
+    Path("out/a/result.0.png").unlink()
+    assert run([PAIR | {"name": "a"}], "affine.txt")["a"].skipped
+
+    Path("out/summary.csv").write_text("name,age\n")
+    with pytest.raises(warpix.Error, match="not as warpix writes it"):
+        run([PAIR], "affine.txt")
+    assert Path("out/summary.csv").read_text() == "name,age\n"
+
+
+def test_a_number_stays_with_its_job(run):
+    def folders(table, *rows):
+        Path(table).write_text("fixed,moving,parameters\n" + "".join(f"fixed.mha,{row}\n" for row in rows))
+        with warnings.catch_warnings(record=True) as told:
+            warnings.simplefilter("always")
+            results = run(table, "affine.txt")
+        is_told = any("not its row's number" in str(warning.message) for warning in told)
+        assert is_told != (list(results) == [f"{n + 1:04}" for n in range(len(rows))])
+        return [(int(name), job.skipped) for name, job in results.items()]
+
+    for name in "abcd":
+        shutil.copy("moving.mha", f"{name}.mha")
+    shutil.copy("affine.txt", "other.txt")
+    assert folders("one.csv", "a.mha", "b.mha") == [(1, False), (2, False)]
+    assert folders("one.csv", "c.mha", "b.mha", "a.mha") == [(3, False), (2, True), (1, True)]
+    assert folders("two.csv", "d.mha", "b.mha,other.txt") == [(4, False), (5, False)]
+    assert [Path(row["moving"]).stem for row in summary().values()] == list("dbabc")
+    assert summary()["0001"]["transform_file"] == "0001/TransformParameters.0.txt"
+    assert folders("one.csv", "a.mha,other.txt", "b.mha", "c.mha") == [(1, False), (2, True), (3, True)]
+    assert folders("one.csv", "b.mha,other.txt", "b.mha", "b.mha") == [(5, True), (2, True), (6, False)]
+
+
+def test_a_running_batch_has_its_folder_and_its_cluster_to_itself(sabotage, run):
+    site = ["env", "DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION=True"]
+    with started(*site, *BATCH, table_of("slow"), "-o", "out") as batch:
+        wait_until(lambda: starts_of("slow") or batch.poll() is not None)
+        with pytest.raises(warpix.Error, match="Another batch is running"):
+            run([PAIR], "affine.txt")
+        assert verdicts() == {"slow": "pending"}
+        stranger = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        stranger.check_hostname, stranger.verify_mode = False, ssl.CERT_NONE
+        for process in map(psutil.Process, (batch.pid, *starts_of("slow"))):
+            (port,) = (port.laddr for port in process.net_connections() if port.status == "LISTEN")
+            with socket.create_connection(port, 60) as plain, pytest.raises(ssl.SSLError, match="REQUIRED"):
+                stranger.wrap_socket(plain, suppress_ragged_eofs=False).recv(1)
+        Path("hold").unlink()
+        assert batch.wait(120) == 0, batch.stdout.read()
+    assert sorted(path.name for path in Path("out").iterdir()) == ["slow", "summary.csv"]
+
+
+def test_a_job_that_diverges_keeps_its_files_and_fails_the_batch(client, folder):
+    keys = {"Transform": "TranslationTransform", "Optimizer": "StandardGradientDescent", "SP_a": 1e6}
+    stage = RIGID | keys | {"NumberOfResolutions": 1, "MaximumNumberOfIterations": 1}
+    Path("affine.txt").write_text(warpix._parameters.text_of(stage))
+    with pytest.warns(warpix.JobWarning, match=r"Jobs a, b \(diverged\)") as told:
+        results = warpix.register_many(table_of("a", "b"), "out", scheduler=client)
+    assert all(job.finished and not job.succeeded and job.transform_file.exists() for job in results)
+    assert {warning.filename for warning in told} == {__file__}
+    again = subprocess.run([*BATCH, "jobs.csv", "-o", "out"], capture_output=True, text=True)
+    assert again.returncode == 1 and "2 finished earlier" in again.stdout
+    *warned, error = again.stderr.splitlines()
+    assert warned == [f"WARNING: {warning.message}" for warning in told]
+    assert error.startswith("ERROR: These jobs did not align their images: a, b.")
+    assert not warpix.JobResult("a", "unmatched").succeeded
+
+
+def test_the_stages_of_a_job(run, client, monkeypatch):
+    def register(_fixed, _moving, stages, options, _kept):
+        seen[options["output"].name] = [getattr(stage, "name", None) or f"<{stage}>" for stage in stages]
+        raise warpix.Error("Not needed.")
+
+    seen = {}
+    monkeypatch.setattr(_task, "run_registration", register)
+    shutil.copy("affine.txt", "affine")
+    Path("Rigid").mkdir()
+    Path("jobs.csv").write_text(
+        "name,fixed,moving,parameters\nnone,fixed.mha,moving.mha\nown,fixed.mha,moving.mha,Rigid|affine;BSPLINE"
+    )
+    with pytest.warns(warpix.JobWarning):
+        run("jobs.csv")
+    assert seen == {"none": ["<accurate>"], "own": ["<rigid>", "affine", "<bspline>"]}
+    monkeypatch.setattr(sys, "argv", "batch jobs.csv -o out --preset Affine --preset bspline".split())
+    warpix.register_many(**vars(program._arguments()) | {"scheduler": client})
+    assert seen["none"] == ["<affine>", "<bspline>"]
+
+
+def test_no_column_is_silently_unused(client, folder):
+    metrics = {"Metric": ["AdvancedMeanSquares", "CorrespondingPointsEuclideanDistanceMetric"]}
+    stage = RIGID | metrics | {"Registration": "MultiMetricMultiResolutionRegistration", "Unheard": 1}
+    Path("points.txt").write_text(warpix._parameters.text_of(stage))
+    Path("jobs.csv").write_text(
+        "fixed,,moving,fixed_points,moving_points,parameters,age\n"
+        "fixed.mha,mask.mha,moving.mha,fixed-points.txt,moving-points.txt,points.txt,71\n"
+    )
+    with pytest.warns(warpix.JobWarning) as told:
+        (result,) = warpix.register_many("jobs.csv", "out", "rigid", scheduler=client)
+    assert result.verdict == "ok" and {warning.filename for warning in told} == {__file__}
+    expected = [
+        "without effect: 'age'",
+        "column 2: it has no title",
+        "for all jobs have no effect",
+        "Unheard",
+    ]
+    assert all(words in str(warning.message) for words, warning in zip(expected, told, strict=True))
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_of_the_summary_is_a_formula(tmp_path, separator):
+    texts = ["=1", " +1", "x;=1;-1", 'x;"@1', "x\t=1", "x\n=1", "x\r=1", "x,=1", "x; \uff1d1", "a;b"]
+    lines = [({"fixed": text, "moving": text}, warpix.JobResult(text, "error", text)) for text in texts]
+    _summary.write_summary(tmp_path, lines)
+    with (tmp_path / "summary.csv").open(encoding="utf-8", newline="") as file:
+        cells = [cell for line in file for cell in next(csv.reader([line], delimiter=separator))]
+    assert not [cell for cell in cells if cell.strip().startswith(tuple("=+-@\uff1d"))]
+    assert len(rows := summary(tmp_path)) == len(texts) - 2 and rows["a;b"]["message"] == "a;b"
+
+
 def test_a_study_may_move(run, folder, tmp_path_factory):
     run(table_of("a"))
     copy = shutil.copytree(folder, tmp_path_factory.mktemp("moved") / "study")
@@ -247,6 +425,7 @@ def test_a_study_may_move(run, folder, tmp_path_factory):
     assert result.skipped and result.image_file.parent == copy / "out" / "a"
 
 
+@pytest.mark.filterwarnings("ignore:Job crash")
 def test_a_job_that_kills_its_worker_is_the_only_one_blamed(sabotage):
     table = table_of("near", "crash", "later", "last")
     results = warpix.register_many(table, "out", jobs_per_worker=2, progress=False)
@@ -296,7 +475,7 @@ def test_a_scheduler_by_address_outlives_a_worker_and_its_own_end_is_an_error(sa
             cluster.close()
             said = batch.communicate(timeout=120)[0]
         assert batch.returncode == 1 and "finished jobs are kept" in said and "Traceback" not in said
-        assert verdicts() == {"a": "ok", "slow2": "pending"}
+        assert verdicts() == {"a": "ok", "slow2": "pending", "b": "ok", "c": "ok", "slow": "ok"}
 
 
 def test_the_manuals_slurm_example_runs_through_a_stand_in(folder, monkeypatch):
@@ -317,7 +496,7 @@ def test_the_manuals_slurm_example_runs_through_a_stand_in(folder, monkeypatch):
     assert [row["verdict"] for row in summary("cohort").values()] == ["ok"] * 3
     scripts = [script.read_text() for script in folder.glob("script.*")]
     assert len(scripts) == 2
-    for words in ("#SBATCH --gres=gpu:1", "--nthreads 4", "tcp://127.0.0.1:", "--host 127.0.0.1"):
+    for words in ("#SBATCH --gres=gpu:1", "--nthreads 4", "tls://127.0.0.1:", "--host 127.0.0.1"):
         assert all(words in script for script in scripts)
 
 
@@ -378,10 +557,10 @@ def test_tables_as_spreadsheets_save_them(run, mask):
 @pytest.mark.parametrize("code", ["utf-8", "utf-16", "utf-16-le", "utf-32", "cp1252"])
 def test_only_a_table_that_is_not_unicode_gets_a_warning(tmp_path, code):
     (tmp_path / "jobs.csv").write_bytes("name,fixed,moving\nJOÃO,SÃO.mha,b.mha\n".encode(code))
-    warnings = []
-    (row,) = _table.read_rows(tmp_path / "jobs.csv", warnings.append)
+    told = []
+    (row,) = _table.read_rows(tmp_path / "jobs.csv", told.append)
     assert row.cells == {"name": "JOÃO", "fixed": "SÃO.mha", "moving": "b.mha"}
-    assert ["windows-1252" in text for text in warnings] == ([True] if code == "cp1252" else [])
+    assert ["windows-1252" in text for text in told] == ([True] if code == "cp1252" else [])
 
 
 HEAD = "name,fixed,moving,parameters\na,fixed.mha,moving.mha,rigid\n"
@@ -397,7 +576,7 @@ BAD_NAMES = ["A", "a.", "..", "../b", "/b", "b\\c", ".b", "Summary.csv", "b\x1b[
         ("fixed,moving,Fixed\n", "line 1 has the column fixed twice"),
         ("Title\nfixed,moving,fixed_msk\n", "line 2, column 'fixed_msk': .* nearly the column fixed_mask"),
         (
-            HEAD + "\nb,,moving.mha\n",
+            HEAD + "\nb,,moving.mha,|\n",
             "line 4, column fixed: the cell is empty.*\n.*line 4, column parameters",
         ),
         (HEAD + "b,fixed.mha,a,b.mha,rigid\n", "line 3, column 5"),

@@ -5,11 +5,15 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
 from .. import _core
+from .._messages import JobWarning
+from ._console import Console, listed
+from ._job import Preset
 from ._run import register_many
 
 DESCRIPTION = """\
@@ -17,13 +21,15 @@ Registers each row of a table. Each job gets a folder in DIR, and DIR/summary.cs
 Run it again to do only what is left or has changed.
 
 The table is CSV. Its paths start from its own folder.
-  fixed, moving            the images
-  name                     of the job's folder; by default 0001, 0002, ...
-  parameters               files or presets, with | between them; by default those of -p or --preset
-  fixed_mask, moving_mask  optional images
-  initial                  an optional transform file to start from
+  fixed, moving                the images
+  name                         of the job's folder; by default 0001, 0002, ...
+  parameters                   files or presets, with | between them; by default those of -p or --preset,
+                               or else the preset accurate
+  fixed_mask, moving_mask      optional images
+  fixed_points, moving_points  optional point files
+  initial                      an optional transform file to start from
 
-The exit code is 0 if every job has its results, 1 if not, and 2 for a wrong command line."""
+The exit code is 1 if a job has no results, or is unmatched or diverged, and 2 for a wrong command line."""
 EXAMPLES = """\
 Examples:
   warpix batch jobs.csv -o out
@@ -60,7 +66,14 @@ def _arguments() -> argparse.Namespace:
     option("-o", "--output", metavar="DIR", type=_filled, required=True, help="made if absent")
     stages = parser.add_mutually_exclusive_group().add_argument
     stages("-p", "--parameters", metavar="FILE", nargs="+", action="extend", help="for rows that have none")
-    stages("--preset", dest="parameters", choices=_core.preset_names(), help="in place of -p")
+    stages(
+        "--preset",
+        dest="parameters",
+        action="append",
+        type=lambda name: Preset(name.lower()),
+        choices=_core.preset_names(),
+        help="in place of -p; repeat it to chain presets",
+    )
     cluster = parser.add_mutually_exclusive_group().add_argument
     cluster(
         "--scheduler", metavar="ADDRESS", type=_filled, help="of Dask; by default a worker for each GPU here"
@@ -85,6 +98,23 @@ def _complain(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
 
+def _show_warning(message: Warning | str, *_place: object, **_more: object) -> None:
+    Console(is_shown=True).say(f"WARNING: {message}", is_problem=True)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    warnings.simplefilter("always", JobWarning)
+    warnings.showwarning = _show_warning
+    results = register_many(**vars(arguments))
+    if lost := [result.name for result in results if result.finished and not result.succeeded]:
+        Console(is_shown=True).say(
+            f"ERROR: These jobs did not align their images: {listed(lost)}. Their files are kept. "
+            "See the summary for the cause, and `warpix report` for pictures.",
+            is_problem=True,
+        )
+    return 0 if all(result.succeeded for result in results) else 1
+
+
 def main() -> int:
     arguments = _arguments()
     logging.disable(logging.ERROR)  # Dask logs tracebacks for what ends here as a message
@@ -92,7 +122,7 @@ def main() -> int:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)
     try:
-        return 0 if all(result.finished for result in register_many(**vars(arguments))) else 1
+        return _run(arguments)
     except (_core.Error, OSError) as problem:
         _complain(f"ERROR: {problem}")
     except _Interruption as interruption:

@@ -1,14 +1,31 @@
-"""Progress, for a terminal or a log."""
+"""What a run tells its user, on a terminal or in a log."""
 
 import sys
 import time
-from collections import Counter
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
 from ._job import JobResult
+
+MOST_NAMED = 10
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + rest
+
+
+def warnings_of(results: Iterable[JobResult]) -> Iterator[str]:
+    """What many jobs share, such as a fault of their parameters, is said once."""
+    names = defaultdict(list)
+    for result in results:
+        if result.message or result.verdict != "ok":
+            names[result.verdict, result.message].append(result.name)
+    for (verdict, message), own in names.items():
+        yield f"{'Jobs' if len(own) > 1 else 'Job'} {listed(own)} ({verdict}): {message}"
 
 
 class Console:
@@ -34,14 +51,9 @@ class Console:
             text = text.encode(encoding, "backslashreplace").decode(encoding)
             print(text, end="\n" if stays else "", file=stream, flush=True)
 
-    def warn(self, text: str) -> None:
-        self.say(f"WARNING: {text}", is_problem=True)
-
     def tell_of(self, result: JobResult) -> None:
         if not result.finished:
             self.say(f"ERROR: Job {result.name}: {result.message}", is_problem=True)
-        elif result.verdict != "ok":
-            self.warn(f"Job {result.name}: {result.message}")
 
     def count(self, ended: int, total: int) -> None:
         """The rate counts from the first end, which leaves the cluster's start out."""

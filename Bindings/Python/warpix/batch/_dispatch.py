@@ -4,7 +4,6 @@
 # mypy: allow-untyped-calls
 
 import asyncio
-import logging
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -12,9 +11,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed import Client, Future, KilledWorker
 
 from .._core import Error
+from ._cluster import private_cluster
 from ._job import Job, JobResult
 from ._local import LocalWorker
 from ._task import Settings, run_job
@@ -25,17 +25,9 @@ MOST_FRUITLESS_ROUNDS = 10
 
 @contextmanager
 def local_client(workers: Sequence[LocalWorker]) -> Iterator[Client]:
-    cluster = LocalCluster(
-        n_workers=0,
-        host="127.0.0.1",
-        protocol="tcp://",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-    )
-    with cluster, ExitStack() as stack:
+    with private_cluster() as cluster, ExitStack() as stack:
         for worker in workers:
-            worker.join_scheduler(cluster.scheduler_address)
+            worker.join_scheduler(cluster.scheduler_address, cluster.security)
         client = stack.enter_context(Client(cluster, set_as_default=False))
         for worker in workers:  # first, or they would start again when the scheduler sends them away
             stack.callback(worker.close)

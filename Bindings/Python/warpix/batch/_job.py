@@ -8,6 +8,19 @@ Stage: TypeAlias = Path | str | dict[str, tuple[str, ...]]  # a file, a preset o
 RESULT_FILES = ("transform_file", "image_file")  # the fields of a JobResult that are paths
 
 
+class Preset(str):
+    """A name that means the preset even if a file has it too."""
+
+
+def name_of_number(number: int) -> str:
+    return f"{number:04}"
+
+
+def folder_key_of(name: str) -> str:
+    """Some file systems ignore case, and Windows's shares a last dot."""
+    return name.casefold().rstrip(". ")
+
+
 @dataclass(frozen=True)
 class JobResult:
     """A row of the summary.
@@ -29,13 +42,20 @@ class JobResult:
     def finished(self) -> bool:
         return self.verdict not in ("error", "crashed", "pending")
 
+    @property
+    def succeeded(self) -> bool:
+        """Whether it has results, and they align the images."""
+        return self.finished and self.verdict not in ("unmatched", "diverged")
+
 
 @dataclass(frozen=True)
 class Job:
     """Its paths are absolute, since a worker may have another working folder."""
 
     place: str  # for messages, such as "jobs.csv, line 3"
+    table: Path | None
     folder: Path
+    is_named: bool  # or else numbered
     files: dict[str, Path]  # by column
     stages: tuple[Stage, ...]
     problem: str = ""  # why it cannot begin

@@ -5,6 +5,7 @@ terminal's Ctrl-C. These are plain child processes.
 """
 
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -66,16 +67,18 @@ class LocalWorker:
             self._command, bufsize=0, stdin=pipe, stdout=pipe, env=self._environment, start_new_session=True
         )
 
-    def join_scheduler(self, address: str) -> None:
-        threading.Thread(target=self._keep_alive, args=(address,), daemon=True).start()
+    def join_scheduler(self, address: str, security: object) -> None:
+        """The credentials go through the pipe, since all users can see a command line."""
+        invitation = pickle.dumps((address, security))
+        threading.Thread(target=self._keep_alive, args=(invitation,), daemon=True).start()
 
-    def _keep_alive(self, address: str) -> None:
+    def _keep_alive(self, invitation: bytes) -> None:
         false_starts = 0
         while True:
             with self._process as process:
                 assert process.stdin and process.stdout
                 with suppress(BrokenPipeError):
-                    process.stdin.write(f"{address}\n".encode())
+                    process.stdin.write(invitation)
                 false_starts = 0 if b"ready" in process.stdout.read() else false_starts + 1
             with self._lock:
                 if self._is_closed:

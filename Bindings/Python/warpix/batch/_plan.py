@@ -7,7 +7,7 @@ import functools
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,12 @@ from .._core import Error
 from .._libraries import is_path
 from .._parameters import read_parameters, text_of, words_of
 from ._inputs import files_of
-from ._job import Job, Stage
+from ._job import Job, Preset, Stage, folder_key_of, name_of_number
 from ._summary import SUMMARY
 from ._table import FILE_COLUMNS, Row
 
 MOST_SHOWN = 20
+USUAL_PRESET = Preset("accurate")
 
 
 def _path_of(cell: Any, base: Path) -> Path:
@@ -42,8 +43,9 @@ def _stages_of(cell: Any, base: Path) -> tuple[Stage, ...]:
         if isinstance(stage, Mapping):
             text_of(stage)  # refuses what no parameter file can hold
             return {key: words_of(values) for key, values in stage.items()}
-        if isinstance(stage, str) and stage in _core.preset_names():
-            return stage
+        is_preset = isinstance(stage, str) and stage.lower() in _core.preset_names()
+        if is_preset and (isinstance(stage, Preset) or not (base / stage).is_file()):
+            return str(stage.lower())
         return _path_of(stage, base)
 
     if isinstance(cell, str) and not os.path.lexists(base / cell):
@@ -96,8 +98,6 @@ def _identity_of(path: Path) -> tuple[int, int] | None:
 def _endangered_inputs(jobs: Sequence[Job], output: Path, table: Path | None) -> Iterator[str]:
     identity_of = functools.cache(_identity_of)
     owners = {identity_of(job.folder): job for job in jobs if identity_of(job.folder)}
-    if not output.is_dir():
-        return
     inputs = {file: f"{job.place}, column {column}" for job in jobs for column, file in files_of(job)}
     for file, place in (inputs | ({table.absolute(): str(table)} if table else {})).items():
         if not identity_of(file):
@@ -115,20 +115,20 @@ def _endangered_inputs(jobs: Sequence[Job], output: Path, table: Path | None) ->
 
 
 class _Planner:
-    def __init__(self, base: Path, output: Path, parameters: Any) -> None:
+    def __init__(self, table: Path | None, output: Path, parameters: Any) -> None:
         self.faults: list[str] = []
-        self._base, self._output = base, output
+        self._table, self._output = table and table.absolute(), output
+        self._base = self._table.parent if self._table else Path.cwd()
         self._places: dict[str, str] = {}
         self._problem_of_stage = functools.cache(_problem_of_stage)
-        self._usual_stages = () if parameters is None else _stages_of(parameters, Path.cwd())
+        self._usual_stages = _stages_of(USUAL_PRESET if parameters is None else parameters, Path.cwd())
         for stage in self._usual_stages:
             if isinstance(stage, Path) and (problem := self._problem_of_stage(stage)):
                 raise Error(f"The parameters for all jobs: {problem}")
 
     def _folder_of(self, cell: object, place: str) -> Path:
         name = _name_of(cell)
-        # Some file systems ignore case, and Windows's shares a last dot.
-        first = self._places.setdefault(name.casefold().rstrip(". "), place)
+        first = self._places.setdefault(folder_key_of(name), place)
         if first != place:
             raise Error(
                 f"{name!r} would share its folder with the job of {first}. Give each a name of its own."
@@ -142,9 +142,9 @@ class _Planner:
         if row.problem:
             self.faults.append(f"{row.place}, {row.problem}")
             return None
-        folder, files, stages = self._output, {}, self._usual_stages
+        folder, files, stages = self._output / name_of_number(number), {}, self._usual_stages
         faults, problems = {}, {}
-        for column, cell in ({"name": f"{number:04}", "fixed": None, "moving": None} | row.cells).items():
+        for column, cell in ({"fixed": None, "moving": None} | row.cells).items():
             try:
                 if cell is None:
                     raise Error("the cell is empty. Name an image, or remove the row.")
@@ -163,16 +163,31 @@ class _Planner:
             faults["parameters"] = "the job has none. Fill the cell, or give parameters for all jobs."
         self.faults += [f"{row.place}, column {column}: {text}" for column, text in faults.items()]
         placed = (f"{row.place}, column {column}: {text}" for column, text in problems.items() if text)
-        return None if faults else Job(row.place, folder, files, stages, " ".join(placed))
+        if faults:
+            return None
+        return Job(row.place, self._table, folder, "name" in row.cells, files, stages, " ".join(placed))
 
 
-def plan_jobs(rows: Sequence[Row], table: Path | None, output: Path, parameters: Any) -> list[Job]:
-    """Paths in rows start from the table's folder, and all others from the working folder."""
-    planner = _Planner(table.absolute().parent if table else Path.cwd(), output, parameters)
-    jobs = [job for number, row in enumerate(rows, 1) if (job := planner.job_of(row, number))]
-    faults = [*planner.faults, *_endangered_inputs(jobs, output, table)]
+def _refuse(faults: list[str]) -> None:
     if len(faults) > MOST_SHOWN:
         faults[MOST_SHOWN:] = [f"And {len(faults) - MOST_SHOWN} more."]
     if faults:
         raise Error("\n".join(faults))
+
+
+def plan_jobs(
+    rows: Sequence[Row], table: Path | None, output: Path, parameters: Any, warn: Callable[[str], None]
+) -> list[Job]:
+    """Paths in rows start from the table's folder, and all others from the working folder."""
+    planner = _Planner(table, output, parameters)
+    jobs = [job for number, row in enumerate(rows, 1) if (job := planner.job_of(row, number))]
+    _refuse(planner.faults)
+    if parameters is not None and rows and all("parameters" in row.cells for row in rows):
+        warn(
+            "The parameters for all jobs have no effect, as each row has its own. Empty its cell to use them."
+        )
     return jobs
+
+
+def check_inputs_survive(jobs: Sequence[Job], output: Path, table: Path | None) -> None:
+    _refuse(list(_endangered_inputs(jobs, output, table)))

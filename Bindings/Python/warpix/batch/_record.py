@@ -1,31 +1,55 @@
-"""job.json, which a job writes last, and by which a later run knows that it is finished."""
+"""job.json, which a job writes last, and by which a later run knows that it is finished.
+
+A rerun works in place, and the registration replaces the results only at its end. So the record stays true
+until then. For a kill just after that, .replacing holds the stamps that the results had before the rerun.
+"""
 
 import json
 import os
 import re
-import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from .. import _core
+from .._core import Error
 from ._inputs import digest_of, files_of, stamp_of
 from ._job import RESULT_FILES, Job, JobResult
 
 RECORD = "job.json"
-RESULT = re.compile(r"TransformParameters\.\d+\.txt|result\.\d+\.\w+(\.gz)?")
-BY_PRODUCT = re.compile(r"IterationInfo\.\d+\.R\d+\.txt|report\.(html|json)")
-DRAFT = re.compile(r"\.warpix-\w{6}")
+VERSION = 2  # a record without one is of version 1, which lacks the table and the checksums
+REPLACING = ".replacing"
+RESULT = re.compile(r"TransformParameters\.\d+\.txt|(result|field)\.\d+\.\w+(\.gz)?")
+DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError)
+
+
+@dataclass(frozen=True)
+class Record:
+    """Its paths start from the job's folder, so that a study may move as a whole."""
+
+    row: dict[str, Any]
+    inputs: dict[str, dict[str, Any]]  # the stamp and the sha256 of each
+    outputs: dict[str, int]  # their sizes
+    result: dict[str, Any]
+    files: dict[str, str]
+    table: str | None = None  # "" for dictionaries, and None if unknown
+    checksums: dict[str, str] = field(default_factory=dict)  # tell the transform from another of its size
 
 
 def _near(path: Path, job: Job) -> str:
-    """From the job's folder, so that a study may move as a whole."""
-    return os.path.relpath(path.resolve(), job.folder.resolve())
+    return os.path.relpath(path.resolve(), job.folder.parent.resolve() / job.name)
 
 
-def _row_of(job: Job) -> Any:
+def row_of(job: Job) -> Any:
     row: dict[str, object] = {column: _near(path, job) for column, path in job.files.items()}
     row["parameters"] = [_near(stage, job) if isinstance(stage, Path) else stage for stage in job.stages]
     return json.loads(json.dumps(row))
+
+
+def table_of(job: Job) -> str:
+    return _near(job.table, job) if job.table else ""
 
 
 def _inputs_of(job: Job) -> dict[str, Path]:
@@ -38,47 +62,110 @@ def describe_inputs(job: Job) -> dict[str, Any]:
     for name, path in _inputs_of(job).items():
         stamp = stamp_of(path)
         inputs[name] = {"stamp": stamp, "sha256": digest_of(path, stamp)}
-    return {"row": _row_of(job), "inputs": inputs}
+    return inputs
 
 
-def write_record(job: Job, inputs: dict[str, Any], result: JobResult) -> None:
-    outputs = (path for path in job.folder.iterdir() if RESULT.fullmatch(path.name))
-    record = inputs | {
-        "outputs": {path.name: path.stat().st_size for path in outputs},
-        "result": {key: getattr(result, key) for key in ("verdict", "message", "device", "seconds")},
-        "files": {key: path.name for key in RESULT_FILES if (path := getattr(result, key))},
-    }
-    _core.write_text(job.folder / RECORD, json.dumps(record, indent=1) + "\n")
+def stamps_of_results(folder: Path) -> dict[str, list[int]]:
+    results = (path for path in folder.iterdir() if RESULT.fullmatch(path.name) and path.is_file())
+    return {path.name: list(stamp_of(path)) for path in results}
+
+
+def _checksum_of(path: Path) -> str:
+    return digest_of(path, stamp_of(path))
+
+
+def _json_in(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def read_record(folder: Path) -> Record | None:
+    """None if it is absent, damaged or not for this warpix."""
+    try:
+        stored = _json_in(folder / RECORD)
+        record = Record(**{key.name: stored[key.name] for key in fields(Record) if key.name in stored})
+        if stored.get("version", 1) <= VERSION and record.row.keys() >= {"fixed", "moving"}:
+            return record
+    except DAMAGE:
+        pass
+    return None
+
+
+def _check_replaceable(path: Path) -> None:
+    if not (stored := _json_in(path)):
+        return
+    if not isinstance(stored, dict) or not stored.keys() & {"row", "inputs", "outputs"}:
+        raise Error(f"{path} is not warpix's, and the job would replace it. Rename it or the job.")
+    if stored.get("version", 1) not in range(VERSION + 1):
+        raise Error(f"{path} is from a newer warpix. Use that one, or give the job another name.")
+
+
+def _is_half_replaced(folder: Path) -> bool:
+    return (folder / REPLACING).exists() and _json_in(folder / REPLACING) != stamps_of_results(folder)
+
+
+@contextmanager
+def replacing_results(folder: Path) -> Iterator[dict[str, list[int]]]:
+    """Gives the stamps of the results that are there now."""
+    _check_replaceable(folder / RECORD)
+    before, mark = stamps_of_results(folder), folder / REPLACING
+    if (folder / RECORD).exists() and not mark.exists():
+        _core.write_text(mark, json.dumps(before))
+    try:
+        yield before
+    except Error:
+        if not _is_half_replaced(folder):
+            mark.unlink(missing_ok=True)
+        raise
+    mark.unlink(missing_ok=True)
+
+
+def write_record(job: Job, inputs: dict[str, Any], before: dict[str, list[int]], result: JobResult) -> None:
+    """A file that is as it was `before` is not this run's, whatever its name."""
+    written = [name for name, stamp in stamps_of_results(job.folder).items() if stamp != before.get(name)]
+    record = Record(
+        row_of(job),
+        inputs,
+        {name: (job.folder / name).stat().st_size for name in written},
+        {key: getattr(result, key) for key in ("verdict", "message", "device", "seconds")},
+        {key: path.name for key in RESULT_FILES if (path := getattr(result, key))},
+        table_of(job),
+        {path.name: _checksum_of(path) for path in [result.transform_file] if path},
+    )
+    _core.write_text(job.folder / RECORD, json.dumps({"version": VERSION} | vars(record), indent=1) + "\n")
+
+
+def result_in(folder: Path, record: Record, *, skipped: bool) -> JobResult | None:
+    """None unless the folder still holds the results that the record tells of."""
+    try:
+        if (
+            not _is_half_replaced(folder)
+            and all((folder / name).stat().st_size == size for name, size in record.outputs.items())
+            and all(_checksum_of(folder / name) == checksum for name, checksum in record.checksums.items())
+        ):
+            files: dict[str, Any] = {key: folder / name for key, name in record.files.items()}
+            return JobResult(folder.name, **record.result, **files, skipped=skipped)
+    except DAMAGE:
+        pass
+    return None
 
 
 def _is_unchanged(path: Path, then: dict[str, Any]) -> bool:
-    stamp = stamp_of(path)
-    return list(stamp) == then["stamp"] or bool(digest_of(path, stamp) == then["sha256"])
+    return list(stamp_of(path)) == then["stamp"] or bool(_checksum_of(path) == then["sha256"])
 
 
 def recorded_result(job: Job, *, skipped: bool) -> JobResult | None:
     """None unless this very job ran to its end, on the files as they are now, and its results are there."""
     try:
-        record = json.loads((job.folder / RECORD).read_bytes())
-        inputs = _inputs_of(job)
         if (
-            record["row"] == _row_of(job)
-            and record["inputs"].keys() == inputs.keys()
-            and all((job.folder / name).stat().st_size == size for name, size in record["outputs"].items())
-            and all(_is_unchanged(path, record["inputs"][name]) for name, path in inputs.items())
+            (record := read_record(job.folder))
+            and record.row == row_of(job)
+            and record.inputs.keys() == (inputs := _inputs_of(job)).keys()
+            and all(_is_unchanged(path, record.inputs[name]) for name, path in inputs.items())
         ):
-            files = {key: job.folder / name for key, name in record["files"].items()}
-            return JobResult(job.name, **record["result"], **files, skipped=skipped)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        pass  # absent or damaged
+            return result_in(job.folder, record, skipped=skipped)
+    except DAMAGE:
+        pass
     return None
-
-
-def clear_results(job: Job) -> None:
-    """Outdated results must not pass for those of the present row. Users' own files stay."""
-    (job.folder / RECORD).unlink(missing_ok=True)
-    for path in job.folder.iterdir():
-        if DRAFT.fullmatch(path.name):
-            shutil.rmtree(path, ignore_errors=True)
-        elif RESULT.fullmatch(path.name) or BY_PRODUCT.fullmatch(path.name):
-            path.unlink()

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +18,14 @@ from .._core import Error
 from .._image import FilePath
 from .._messages import JobWarning, Progress
 from .._register import Stages
-from ._console import Console
+from ._console import Console, listed, warnings_of
 from ._job import Job, JobResult
 from ._local import LocalWorker, layout_for, local_workers
-from ._plan import plan_jobs
-from ._record import recorded_result
-from ._summary import SUMMARY, write_summary
+from ._locks import holding_cohort
+from ._numbers import numbered
+from ._plan import check_inputs_survive, plan_jobs
+from ._record import read_record, recorded_result, result_in
+from ._summary import SUMMARY, check_summary_replaceable, lines_of_other_jobs, write_summary
 from ._table import read_rows, rows_of
 
 SECONDS_BETWEEN_SUMMARIES = 10
@@ -34,6 +40,7 @@ class _Cohort:
     ) -> None:
         self._jobs, self._output, self._console, self._progress = jobs, output, console, progress
         self.results = {job.name: self._state_of(job) for job in jobs}
+        self._others = list(lines_of_other_jobs(output, self.results))
         to_run = len(self.pending())
         self._ended = len(jobs) - to_run
         self._save()
@@ -42,22 +49,35 @@ class _Cohort:
                 console.tell_of(result)
         skipped = sum(result.skipped for result in self.results.values())
         console.say(f"Jobs: {len(jobs)} in all, {skipped} finished earlier, {to_run} to run.")
+        if others := [result.name for _, result in self._others]:
+            console.say(f"The folder and its summary also keep these earlier jobs: {listed(others)}.")
 
-    @staticmethod
-    def _state_of(job: Job) -> JobResult:
+    def _state_of(self, job: Job) -> JobResult:
         if job.problem:
-            return JobResult(job.name, "error", job.problem)
+            return self._explained(JobResult(job.name, "error", job.problem))
         return recorded_result(job, skipped=True) or JobResult(job.name, "pending")
 
+    def _explained(self, result: JobResult) -> JobResult:
+        """Earlier results must not pass for those of the present row."""
+        folder = self._output / result.name
+        if (
+            not result.finished
+            and (record := read_record(folder))
+            and result_in(folder, record, skipped=True)
+        ):
+            return replace(result, message=f"{result.message} Its folder keeps an earlier run's results.")
+        return result
+
     def _save(self) -> None:
-        write_summary(self._output, ((job, self.results[job.name]) for job in self._jobs))
+        own = [(job.files, self.results[job.name]) for job in self._jobs]
+        write_summary(self._output, [*own, *self._others])
         self._saved_at = time.monotonic()
 
     def pending(self) -> list[Job]:
         return [job for job in self._jobs if self.results[job.name].verdict == "pending"]
 
     def add(self, result: JobResult) -> None:
-        self.results[result.name] = result
+        self.results[result.name] = result = self._explained(result)
         self._ended += 1
         self._console.tell_of(result)
         self._console.count(self._ended, len(self._jobs))
@@ -112,6 +132,13 @@ def _run_pending(
             cohort.add(result)
 
 
+def _warn(text: str) -> None:
+    """At the caller's line. Python 3.12 has skip_file_prefixes for this."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    depth = sum(1 for _ in takewhile(lambda file: Path(file).parent == Path(__file__).parent, files))
+    warnings.warn(text, JobWarning, stacklevel=depth + 1)
+
+
 def register_many(
     jobs: FilePath | Iterable[Mapping[str, Any]],
     output: FilePath,
@@ -125,11 +152,12 @@ def register_many(
 ) -> list[JobResult]:
     """Runs each job that `output` does not hold yet, writes summary.csv there, and returns all jobs' results.
 
-    A fault of the table raises Error before any work. A bad job does not: see its verdict.
+    A fault of the table raises Error before any work. A bad job does not: see its verdict. The jobs'
+    warnings come at the end, as JobWarning.
 
     jobs: a CSV file, or dictionaries with its columns as keys: fixed and moving, and optionally name,
-        parameters, fixed_mask, moving_mask and initial. Images are paths.
-    parameters: for jobs that have none of their own, as in register().
+        parameters, fixed_mask, moving_mask, fixed_points, moving_points and initial. Inputs are paths.
+    parameters: for jobs that have none of their own, as in register(). By default "accurate".
     scheduler: a Dask scheduler's address, a Client or a cluster. By default, a worker for each GPU here.
     device: as --device.
     threads: the most CPU threads for all jobs here, or for those of each of the scheduler's workers.
@@ -141,20 +169,30 @@ def register_many(
     if scheduler is not None and jobs_per_worker is not None:
         raise Error("A scheduler's workers run a job on each of their threads. Leave jobs_per_worker out.")
     console = Console(progress is True)
-    warn = console.warn if progress is True else lambda text: warnings.warn(text, JobWarning, stacklevel=5)
     if isinstance(jobs, str | os.PathLike):
         table = Path(jobs)
-        rows = read_rows(table, warn)
+        rows = read_rows(table, _warn)
     else:
-        table, rows = None, rows_of(jobs, warn)
+        table, rows = None, rows_of(jobs, _warn)
     folder = Path(output).absolute()
-    try:
-        folder = folder.resolve() if ".." in folder.parts else folder  # "new/../old" must be seen as "old"
-        planned = plan_jobs(rows, table, folder, parameters)
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as problem:
-        raise Error(f"Cannot make the folder {output}: {problem.strerror}. Choose another.") from None
-    with closing(_Cohort(planned, folder, console, progress if callable(progress) else None)) as cohort:
-        if cohort.pending():
+    with ExitStack() as stack:
+        try:
+            folder = (
+                folder.resolve() if ".." in folder.parts else folder
+            )  # "new/../old" must be seen as "old"
+            planned = plan_jobs(rows, table, folder, parameters, _warn)
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(holding_cohort(folder))
+            planned = numbered(planned, folder, _warn)
+            check_inputs_survive(planned, folder, table)
+            check_summary_replaceable(folder)
+        except OSError as problem:
+            raise Error(f"Cannot make the folder {output}, or use it: {problem}. Choose another.") from None
+        cohort = _Cohort(planned, folder, console, progress if callable(progress) else None)
+        if stack.enter_context(closing(cohort)).pending():
             _run_pending(cohort, console, scheduler, device, threads, jobs_per_worker)
-    return list(cohort.results.values())
+    results = list(cohort.results.values())
+    # Afterwards, so that a warning made an error costs no job. The console has told of the unfinished ones.
+    for text in warnings_of(result for result in results if result.finished or progress is not True):
+        _warn(text)
+    return results

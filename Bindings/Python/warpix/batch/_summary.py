@@ -1,30 +1,61 @@
 """The table of all jobs' verdicts."""
 
-import csv
-import io
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 from .. import _core
-from ._job import RESULT_FILES, Job, JobResult
+from .._core import Error
+from ._job import RESULT_FILES, JobResult
+from ._record import read_record, result_in
 
+Line: TypeAlias = tuple[Mapping[str, object], JobResult]  # a job's inputs by column, and its result
 SUMMARY = "summary.csv"
 TITLES = ("name", "verdict", "message", "device", "seconds", "fixed", "moving", *RESULT_FILES)
+# Where semicolons separate, a cell begins after each, even between quotation marks. East Asia has wide signs.
+FORMULA = re.compile(r'(^|;)(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 
 
 def _cell_of(value: object) -> str:
     """On one line, and with the apostrophe by which a spreadsheet knows that text is no formula."""
-    text = " ".join(("" if value is None else str(value)).splitlines())
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    text = " ".join(("" if value is None else str(value)).replace("\t", " ").splitlines())
+    text = FORMULA.sub(r"\1'", text)
+    # The module csv cannot be told to quote semicolons.
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[,;"]', text) else text
 
 
-def write_summary(output: Path, rows: Iterable[tuple[Job, JobResult]]) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(TITLES)
-    for job, result in rows:
-        values = vars(result) | job.files
+def check_summary_replaceable(output: Path) -> None:
+    """Its titles tell warpix's own, even after a spreadsheet has saved it."""
+    path = output / SUMMARY
+    if not path.exists():
+        return
+    if path.is_file():
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            header = file.readline(1000)
+        if not header or tuple(re.findall(r"\w+", header)) == TITLES:
+            return
+    raise Error(
+        f"The summary would overwrite {path}, which is not as warpix writes it. Rename it, or choose another "
+        "output folder."
+    )
+
+
+def lines_of_other_jobs(output: Path, names: Collection[str]) -> Iterator[Line]:
+    """The finished jobs that the folder holds besides those named."""
+    for folder in sorted(output.iterdir()):
+        record = None if folder.name in names or folder.is_symlink() else read_record(folder)
+        if record and (result := result_in(folder, record, skipped=True)):
+            images = {key: folder.resolve() / str(record.row[key]) for key in ("fixed", "moving")}
+            yield {key: os.path.normpath(path) for key, path in images.items()}, result
+
+
+def write_summary(output: Path, lines: Iterable[Line]) -> None:
+    text = [",".join(TITLES)]
+    for inputs, result in lines:
+        values = {**vars(result), **inputs}
         for title in RESULT_FILES:
-            values[title] = values[title] and f"{job.name}/{values[title].name}"
-        writer.writerow(_cell_of(values[title]) for title in TITLES)
-    _core.write_text(output / SUMMARY, text.getvalue().encode(errors="backslashreplace").decode())
+            values[title] = values[title] and f"{result.name}/{values[title].name}"
+        text.append(",".join(_cell_of(values[title]) for title in TITLES))
+    _core.write_text(output / SUMMARY, "\n".join([*text, ""]).encode(errors="backslashreplace").decode())

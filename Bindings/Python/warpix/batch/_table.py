@@ -14,7 +14,7 @@ from typing import Any
 
 from .._core import Error
 
-FILE_COLUMNS = ("fixed", "moving", "fixed_mask", "moving_mask", "initial")
+FILE_COLUMNS = ("fixed", "moving", "fixed_mask", "moving_mask", "fixed_points", "moving_points", "initial")
 COLUMNS = ("name", *FILE_COLUMNS, "parameters")
 LARGEST_TABLE = 1 << 28
 # Of OpenDocument and Excel's newer files, and of its older ones.
@@ -43,7 +43,7 @@ def _check_titles(titles: Sequence[object], place: str, warn: Callable[[str], No
         if columns.count(column) > 1:
             raise Error(f"{place} has the column {column} twice. Keep one.")
     absent = {_letters_of(column): column for column in COLUMNS if column not in columns}
-    others = [title for title, column in zip(titles, columns, strict=True) if not column and title != ""]
+    others = [title for title, column in zip(titles, columns, strict=True) if not column]
     for title in others:
         for near in difflib.get_close_matches(_letters_of(title), absent, 1, 0.8):
             raise Error(
@@ -125,10 +125,12 @@ def read_rows(table: Path, warn: Callable[[str], None]) -> list[Row]:
     records = _records(table, lines, line, separator, strict=True)
     rows = []
     _, titles = next(records)
-    _check_titles(titles, f"{table}, line {line + 1}", warn)
+    _check_titles(list(filter(None, titles)), f"{table}, line {line + 1}", warn)
+    untitled: set[int] = set()
     for line, cells in records:
         if "".join(cells) in ("", "```") or cells == titles:
             continue
+        untitled |= {at for at, cell in enumerate(cells[: len(titles)]) if cell and not titles[at]}
         problem = ""
         if any(cells[len(titles) :]):
             problem = (
@@ -136,6 +138,8 @@ def read_rows(table: Path, warn: Callable[[str], None]) -> list[Row]:
                 f"Put quotation marks around a cell that holds {separator!r}."
             )
         rows.append(Row(f"{table}, line {line + 1}", _cells_of(zip(titles, cells, strict=False)), problem))
+    for at in sorted(untitled):
+        warn(f"{table}, column {at + 1}: it has no title, so its cells have no effect. Give it one.")
     if not rows:
         raise Error(f"{table} has a header and no jobs. Add a row for each pair of images.")
     return rows

@@ -4,14 +4,13 @@ Dask hands out again the tasks of a worker that died, and cannot tell which of t
 its starts in its folder. After one that did not end it runs alone in its worker, where a crash is its own.
 """
 
-import fcntl
 import os
 import re
 import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -22,7 +21,9 @@ from .._core import Error, KeptImage
 from .._messages import JobWarning
 from .._register import run_registration
 from ._job import Job, JobResult
-from ._record import clear_results, describe_inputs, recorded_result, write_record
+from ._locks import holding_job
+from ._numbers import Identity
+from ._record import describe_inputs, read_record, recorded_result, replacing_results, write_record
 
 MOST_STARTS = 3
 
@@ -64,39 +65,29 @@ class _Gate:
 _GATE = _Gate()
 
 
-@contextmanager
-def _holding_folder(job: Job) -> Iterator[BinaryIO]:
-    """Gives the file of starts. Waits for a worker that is still at the job, as after Ctrl-C on a cluster."""
-    job.folder.mkdir(exist_ok=True)
-    with (job.folder / ".starts").open("a+b", buffering=0) as starts:
-        with suppress(OSError):  # some file servers have no locks
-            fcntl.flock(starts, fcntl.LOCK_EX)
-        starts.seek(0)
-        try:
-            yield starts
-        finally:
-            starts.truncate(0)
-
-
 def _register(job: Job, device: str | None, threads: int) -> JobResult:
     start = time.perf_counter()
     inputs = describe_inputs(job)
-    clear_results(job)
     # They go into the summary. catch_warnings() is not safe among threads.
     warnings.filterwarnings("ignore", category=JobWarning, module=re.escape(__name__))
     options: Any = {**job.files, "output": job.folder, "device": device, "threads": threads}
     fixed, moving = options.pop("fixed"), options.pop("moving")
-    outcome = run_registration(fixed, moving, job.stages, options, KeptImage.never)
-    seconds = round(time.perf_counter() - start, 3)
-    files = outcome.transform_file, outcome.image_file
-    result = JobResult(job.name, outcome.verdict, " ".join(outcome.warnings), outcome.device, seconds, *files)
-    write_record(job, inputs, result)
+    with replacing_results(job.folder) as before:
+        outcome = run_registration(fixed, moving, job.stages, options, KeptImage.never)
+        seconds = round(time.perf_counter() - start, 3)
+        files = outcome.transform_file, outcome.image_file
+        message = " ".join(outcome.warnings)
+        result = JobResult(job.name, outcome.verdict, message, outcome.device, seconds, *files)
+        write_record(job, inputs, before, result)
     return result
 
 
 def _attempt(job: Job, settings: Settings, starts: BinaryIO) -> JobResult:
     if result := recorded_result(job, skipped=False):
         return result
+    # A worker of an interrupted batch may have ended here since the numbers were given out.
+    if not job.is_named and (record := read_record(job.folder)) and not Identity.of(job).may_replace(record):
+        raise Error(f"Another job has just finished in {job.folder}. Run this again to get a free folder.")
     mark = f"{settings.run}\n".encode()
     earlier = starts.read().count(mark)
     if earlier >= MOST_STARTS:
@@ -116,7 +107,7 @@ def _attempt(job: Job, settings: Settings, starts: BinaryIO) -> JobResult:
 
 def run_job(job: Job, settings: Settings) -> JobResult:
     try:
-        with _holding_folder(job) as starts:
+        with holding_job(job.folder) as starts:
             return _attempt(job, settings, starts)
     except Error as problem:
         message = str(problem)

@@ -1,15 +1,17 @@
-"""A worker of the local cluster. It reads the scheduler's address from stdin, and ends when stdin does."""
+"""A worker of the local cluster. It reads its way to the scheduler from stdin, and ends when stdin does."""
 
 import asyncio
 import logging
 import os
+import pickle
 import sys
 import threading
 
 import dask.config
-from distributed import Worker
+from distributed import Security
 
 from . import _task  # noqa: F401 (loads while the scheduler starts)
+from ._cluster import private_worker
 
 
 def _end_with_parent() -> None:
@@ -17,26 +19,21 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-async def _serve(address: str, jobs_at_once: int, scratch: str) -> None:
-    async with Worker(
-        address,
-        nthreads=jobs_at_once,
-        host="127.0.0.1",
-        dashboard=False,
-        dashboard_address="127.0.0.1:0",
-        local_directory=scratch,
-        memory_limit=0,  # a worker that pauses for want of memory would never go on: it has nothing to spill
-    ) as worker:
+async def _serve(address: str, security: Security, jobs_at_once: int, scratch: str) -> None:
+    async with private_worker(address, security, jobs_at_once, scratch) as worker:
         print("ready", flush=True)
         await worker.finished()
 
 
 def main() -> None:
     logging.disable(logging.ERROR)
-    dask.config.set({"distributed.worker.profile.enabled": False, "distributed.worker.http.routes": []})
-    if address := sys.stdin.readline().strip():
-        threading.Thread(target=_end_with_parent, daemon=True).start()
-        asyncio.run(_serve(address, int(sys.argv[1]), sys.argv[2]))
+    dask.config.set({"distributed.worker.profile.enabled": False})
+    try:
+        address, security = pickle.load(sys.stdin.buffer)
+    except EOFError:
+        return
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    asyncio.run(_serve(address, security, int(sys.argv[1]), sys.argv[2]))
 
 
 if __name__ == "__main__":
