@@ -10,6 +10,7 @@
 #include "Common/Base/Stopwatch.h"
 #include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
+#include "Jobs/Common/JobFolder.h"
 #include "Jobs/Common/LogFrame.h"
 #include "Jobs/Register/IterationLines.h"
 
@@ -95,10 +96,10 @@ void runJob(const CompatibleProgram& program, const Flags& flags, JobLog& log) {
   std::vector<std::filesystem::path> inputs;
   for (const std::string& flag : program.flags.known)
     std::ranges::copy(flags.all(flag), std::back_inserter(inputs));
-  openJobLog(log, program.name, folder, inputs);
+  JobFolder held(log, program.name, folder, inputs);
   log.warnings(flags.warnings());
   program.run(flags, {folder, flags.find("--device"), threadsOf(flags)}, log);
-  logTotalTime(log, stopwatch.seconds());
+  held.finish(stopwatch.seconds());
 }
 
 }  // namespace

@@ -46,6 +46,7 @@ inline ReportJob reportJobAfter(const RegistrationJob& run, ReportJob job) {
   job.moving = std::get<0>(run.moving.images.front());
   if (!run.fixed.masks.empty()) job.fixedMask = std::get<0>(run.fixed.masks.front());
   job.threads = run.threads;
+  job.endsRun = true;
   return job;
 }
 

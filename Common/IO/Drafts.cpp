@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "Common/IO/FileAccess.h"
 #include "Common/IO/Files.h"
 
 namespace warpix {
@@ -32,12 +33,26 @@ void renameFile(const FinishedDraft::Move& move) {
   if (std::rename(move.from.c_str(), move.to.c_str()) != 0) throw writeProblem(errno);
 }
 
+// Until now the draft's folder has kept everybody out.
+void inheritAccess(const FinishedDraft& draft) {
+  const std::optional<FileAccess> main = FileAccess::of(draft.main.to);
+  if (main) main->giveTo(draft.main.from);
+  for (const FinishedDraft::Move& companion : draft.companions) {
+    std::optional<FileAccess> access = FileAccess::of(companion.to);
+    if (!access && !draft.obsolete.empty()) access = FileAccess::of(draft.obsolete.front());
+    if (!access) access = main;
+    if (access) access->giveTo(companion.from);
+  }
+}
+
 void renameFiles(const FinishedDraft& draft) {
+  inheritAccess(draft);
   // An older header must never describe newer pixels.
   if (!draft.companions.empty() && unlink(draft.main.to.c_str()) != 0 && errno != ENOENT)
     throw writeProblem(errno);
   for (const FinishedDraft::Move& companion : draft.companions) renameFile(companion);
   renameFile(draft.main);
+  for (const fs::path& file : draft.obsolete) unlink(file.c_str());
 }
 
 }  // namespace
@@ -58,20 +73,37 @@ DraftFolder::~DraftFolder() {
 }
 
 void moveIntoPlace(FinishedDraft draft) {
-  if (currentRun != nullptr && (!currentRun->waiting_.empty() || isThere(draft.main.to)))
-    return currentRun->waiting_.push_back(std::move(draft));
+  if (currentRun != nullptr) {
+    if (currentRun->rules_.waitsFromStart || !currentRun->waiting_.empty() || isThere(draft.main.to))
+      return currentRun->waiting_.push_back(std::move(draft));
+    currentRun->announce(draft);
+  }
   const std::scoped_lock lock(drafts().mutex);
   renameFiles(draft);
 }
 
-OutputsOfOneRun::OutputsOfOneRun() : outer_(std::exchange(currentRun, this)) {}
+OutputsOfOneRun::OutputsOfOneRun() : OutputsOfOneRun(Rules{}) {}
+
+OutputsOfOneRun::OutputsOfOneRun(Rules rules)
+    : rules_(std::move(rules)), outer_(std::exchange(currentRun, this)) {}
 
 OutputsOfOneRun::~OutputsOfOneRun() { currentRun = outer_; }
 
 void OutputsOfOneRun::commit() {
   const std::vector<FinishedDraft> finished = std::exchange(waiting_, {});
+  for (const FinishedDraft& draft : finished) announce(draft);
   const std::scoped_lock lock(drafts().mutex);
   for (const FinishedDraft& draft : finished) naming("write", draft.main.to, [&] { renameFiles(draft); });
+}
+
+bool OutputsOfOneRun::hasStandardNames() {
+  return currentRun != nullptr && currentRun->rules_.hasStandardNames;
+}
+
+void OutputsOfOneRun::announce(const FinishedDraft& draft) const {
+  if (!rules_.arrives) return;
+  for (const FinishedDraft::Move& companion : draft.companions) rules_.arrives(companion);
+  rules_.arrives(draft.main);
 }
 
 void abandonDrafts() {

@@ -3,6 +3,7 @@
 // Outputs take shape in hidden folders, and move into place when they are whole.
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -30,26 +31,41 @@ struct FinishedDraft {
 
   std::shared_ptr<const DraftFolder> folder;
   Move main;
-  std::vector<Move> companions{};  // such as the pixels that a header names
+  std::vector<Move> companions{};                 // such as the pixels that a header names
+  std::vector<std::filesystem::path> obsolete{};  // parts of the replaced image that have no successor
 };
 
-// Now, unless this thread's OutputsOfOneRun holds it back.
+// Now, unless this thread's OutputsOfOneRun holds it back. A replaced file hands on its permissions.
 void moveIntoPlace(FinishedDraft draft);
 
 // Keeps two runs from mixing in a folder. Once an output of this thread would replace a file, it and all
 // later ones wait for commit(). Without that call they are dropped, and the earlier run stays as it was.
 class OutputsOfOneRun {
  public:
+  struct Rules {
+    // The user has named a folder, and with it every file that the run writes there.
+    bool hasStandardNames = false;
+    bool waitsFromStart = false;
+    std::function<void(const FinishedDraft::Move&)> arrives{};  // just before each file moves
+  };
+
   OutputsOfOneRun();
+  explicit OutputsOfOneRun(Rules rules);
   ~OutputsOfOneRun();
   OutputsOfOneRun(const OutputsOfOneRun&) = delete;
   OutputsOfOneRun& operator=(const OutputsOfOneRun&) = delete;
 
   void commit();
 
+  // Of this thread's run, if it has one.
+  static bool hasStandardNames();
+
  private:
   friend void moveIntoPlace(FinishedDraft draft);
 
+  void announce(const FinishedDraft& draft) const;
+
+  Rules rules_;
   OutputsOfOneRun* outer_;
   std::vector<FinishedDraft> waiting_;
 };

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "Common/Base/Parallel.h"
+#include "Common/IO/Companions.h"
 #include "Common/IO/Drafts.h"
 
 namespace warpix {
@@ -165,6 +166,14 @@ void Draft::publish(std::string_view ending, const std::filesystem::path& path) 
     if (companion == finished.main.from) continue;
     finished.companions.push_back(
         {companion, stem_.parent_path() / finalName(companion.filename().string().substr(draftStem.size()))});
+  }
+  if (!finished.companions.empty() && !OutputsOfOneRun::hasStandardNames()) {
+    finished.obsolete = companionsOf(path);
+    for (const FinishedDraft::Move& companion : finished.companions) {
+      checkCompanion(path, companion.to);
+      std::erase_if(finished.obsolete,
+                    [&](const auto& old) { return old.filename() == companion.to.filename(); });
+    }
   }
   moveIntoPlace(std::move(finished));
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "Common/IO/Companions.h"
 #include "Common/IO/Drafts.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageHeader.h"
@@ -42,7 +43,9 @@ std::vector<fs::path> filesOfInput(const fs::path& input) {
   }
   if (!isLoneHeader(kindOf(input).ending)) return filesOfImage(input);
   try {
-    if (const std::optional<StoredPixels> stored = readHeader(input).stored) files.push_back(stored->file);
+    const std::optional<StoredPixels> stored = readHeader(input).stored;
+    if (!stored) return filesOfImage(input);
+    files.push_back(stored->file);
   } catch (const Error&) {  // whoever reads the image explains this
     return filesOfImage(input);
   }
@@ -93,11 +96,27 @@ void checkInputsSurvive(const std::vector<fs::path>& inputs, const std::vector<f
   }
 }
 
+std::vector<fs::path> withoutInputs(std::vector<fs::path> files, const std::vector<fs::path>& inputs) {
+  if (files.empty()) return files;
+  std::set<std::optional<Identity>> needed;
+  for (const fs::path& input : inputs) {
+    for (const fs::path& file : filesOfInput(input)) needed.insert(identityOf(file));
+  }
+  needed.erase(std::nullopt);
+  std::erase_if(files, [&](const fs::path& file) { return needed.contains(identityOf(file)); });
+  return files;
+}
+
 void checkOutputs(const std::vector<fs::path>& inputs, const std::vector<fs::path>& outputs) {
   checkInputsSurvive(inputs, outputs);
   std::set<fs::path> folders;
   for (const fs::path& output : outputs) {
     checkReplaceable(output);
+    for (const fs::path& file : filesOfImage(output)) {
+      // Only the writer knows whether it compresses, and it checks again.
+      const bool isDue = file != output && file.extension() != ".zraw" && !file.native().ends_with(".raw.gz");
+      if (isDue && !OutputsOfOneRun::hasStandardNames()) checkCompanion(output, file);
+    }
     if (folders.insert(output.parent_path()).second) checkFolderWritable(output.parent_path());
   }
 }

@@ -14,7 +14,12 @@ std::vector<std::filesystem::path> filesOfImage(const std::filesystem::path& pat
 void checkInputsSurvive(const std::vector<std::filesystem::path>& inputs,
                         const std::vector<std::filesystem::path>& outputs);
 
-// That, and that each output can be written. Its folder need not exist yet.
+// Those of the files that are neither.
+std::vector<std::filesystem::path> withoutInputs(std::vector<std::filesystem::path> files,
+                                                 const std::vector<std::filesystem::path>& inputs);
+
+// That no input is lost, nor a file that the user has not named, and that each output can be written. Its
+// folder need not exist yet.
 void checkOutputs(const std::vector<std::filesystem::path>& inputs,
                   const std::vector<std::filesystem::path>& outputs);
 

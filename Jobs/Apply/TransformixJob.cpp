@@ -2,6 +2,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
+#include "Common/IO/Drafts.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputChecks.h"
 #include "Common/IO/TextFile.h"
@@ -30,7 +31,10 @@ void logOptions(const TransformixJob& job, Log& log) {
 class Transformix {
  public:
   Transformix(const TransformixJob& job, Log& log)
-      : job_(job), log_(log), stored_(loadTransform(job.transformFile, log)), inputFiles_(stored_.files) {
+      : job_(job),
+        log_(log),
+        stored_(loadTransform(job.transformFile, log, {.actsAsElastix = true})),
+        inputFiles_(stored_.files) {
     if (job.points) inputFiles_.push_back(*job.points);
     if (!job.image) return;
     inputFiles_.push_back(*job.image);
@@ -98,7 +102,11 @@ class Transformix {
 
 void runTransformix(const TransformixJob& job, Log& log) {
   logOptions(job, log);
-  withThreadLimit(job.threads, [&] { Transformix(job, log).run(); });
+  withThreadLimit(job.threads, [&] {
+    OutputsOfOneRun outputs({.hasStandardNames = true});
+    Transformix(job, log).run();
+    outputs.commit();
+  });
 }
 
 }  // namespace warpix

@@ -7,7 +7,6 @@
 #include <ctime>
 
 #include "Common/Base/Words.h"
-#include "Common/IO/OutputChecks.h"
 
 namespace warpix {
 namespace {
@@ -23,11 +22,7 @@ std::string currentTime() {
 
 }  // namespace
 
-void openJobLog(JobLog& log, std::string_view program, const std::filesystem::path& folder,
-                const std::vector<std::filesystem::path>& inputs) {
-  const std::filesystem::path path = folder / fmt::format("{}.log", program);
-  checkInputsSurvive(inputs, {path, folder / fmt::format("{}_opencl.log", program)});
-  log.openFile(path);
+void logHead(Log& log, std::string_view program) {
   log.detail(fmt::format("{} is started at {}.", program, currentTime()));
   log.detail(fmt::format("This is warpix {}, which stands in for {} version: {}\n", WARPIX_VERSION, program,
                          compatibleVersion));

@@ -11,10 +11,7 @@ namespace warpix {
 constexpr std::string_view compatibleVersion = "5.3.1";
 constexpr std::string_view workingFolderLabel = "Working folder: ";
 
-// Opens <folder>/<program>.log, unless that or the OpenCL log is one of the inputs.
-void openJobLog(JobLog& log, std::string_view program, const std::filesystem::path& folder,
-                const std::vector<std::filesystem::path>& inputs);
-
+void logHead(Log& log, std::string_view program);
 // Says where the relative paths of the log start.
 void logWorkingFolder(Log& log);
 void logOption(Log& log, std::string_view flag, const std::optional<std::string>& value);

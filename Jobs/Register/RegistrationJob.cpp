@@ -3,12 +3,14 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
-#include "Common/IO/Drafts.h"
+#include "Common/IO/Files.h"
 #include "Components/Registrations/ApplyTransform.h"
+#include "Jobs/Common/JobFolder.h"
 #include "Jobs/Common/LogFrame.h"
 #include "Jobs/Common/OutputPlaces.h"
 #include "Jobs/Register/JobInputs.h"
 #include "Jobs/Register/ResultFiles.h"
+#include "Jobs/Register/RunFiles.h"
 #include "Jobs/TransformFiles/SavedTransform.h"
 #include "OpenCL/Logger.h"
 
@@ -56,12 +58,14 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
                         Log& jobLog) {
   WarningList log(&jobLog);
   const fs::path& folder = job.outputFolder;
+  std::optional<RunFiles> runFiles;
+  if (!folder.empty()) runFiles.emplace(folder, log);
   std::optional<StoredTransform> initial;
   std::optional<fs::path> initialFile;
   if (const auto* held = job.initial ? std::get_if<StoredTransform>(&*job.initial) : nullptr) {
     initial = {forwardFormOf(*held, log), held->files};
     // The stages' files must name their predecessor.
-    if (!folder.empty()) initialFile = saveTransform(*initial, folder / "initial", log);
+    if (runFiles) initialFile = runFiles->saveInitial(*initial);
   } else if (job.initial) {
     initialFile = std::get<fs::path>(*job.initial);
   }
@@ -73,19 +77,27 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
   if (initial) {
     inputs.initial = initialChainOf(*initial, dimensionOf(inputs), usesDirectionCosines(stages));
   } else if (initialFile) {
-    initial = readTransformFile(*initialFile, {dimensionOf(inputs), usesDirectionCosines(stages)});
+    initial = readTransformFile(*initialFile,
+                                {dimensionOf(inputs), usesDirectionCosines(stages), job.actsAsElastix});
     log.warnings(initial->warnings);
     inputs.initial = initial->chain;
     files.insert(files.end(), initial->files.begin(), initial->files.end());
   }
   reading.reset();
+  inputs.imageNamed = [&files, open = inputs.imageNamed](const auto& name) {
+    files.emplace_back(name);
+    return open(name);
+  };
 
   DeviceRequest request{job.device};
   if (!folder.empty()) request.logger = std::make_shared<opencl::Logger>("elastix", folder);
-  ResultFiles results(job, inputs, std::move(files), initialFile.value_or(""), log);
-  OutputsOfOneRun outputs;
+  ResultFiles results(job, inputs, files, initialFile.value_or(""), log);
   RegistrationOutcome outcome{registerPair(inputs, std::move(stages), request, results), results.outputs()};
-  outputs.commit();
+  if (runFiles) runFiles->commit();
+  if (runFiles && !job.actsAsElastix) {
+    if (request.logger->hasFile()) files.push_back(request.logger->path());
+    runFiles->removeLeftovers(outcome.verdicts.size(), files);
+  }
   if (outcome.transformFile) warnOfLaterStage(folder, outcome.verdicts.size(), log);
   outcome.record.warnings = log.texts();
   return outcome;
@@ -114,11 +126,16 @@ RegistrationOutcome runWithinLog(const RegistrationJob& job, Log& log) {
 
 RegistrationOutcome runRegistration(const RegistrationJob& job, JobLog& log) {
   if (job.outputFolder.empty()) return runWithinLog(job, log);
-  RegistrationOutcome outcome = runAfter(job, log, [&](const JobInputs& given) {
+  std::optional<JobFolder> held;
+  const auto begin = [&](const JobInputs& given) {
+    if (held) return;
     makeFolder(job.outputFolder);
-    openJobLog(log, "elastix", job.outputFolder, given.files());
-  });
-  logTotalTime(log, outcome.record.seconds);
+    held.emplace(log, "elastix", job.outputFolder, given.files());
+  };
+  // Stages that cannot be read leave no new folder behind, but neither may an earlier log pass for theirs.
+  if (isThere(job.outputFolder / "elastix.log")) begin(JobInputs(job));
+  RegistrationOutcome outcome = runAfter(job, log, begin);
+  held->finish(outcome.record.seconds);
   return outcome;
 }
 

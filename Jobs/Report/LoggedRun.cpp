@@ -9,6 +9,7 @@
 #include "Common/IO/Files.h"
 #include "Common/IO/TextFile.h"
 #include "Common/Parameters/ParameterText.h"
+#include "Jobs/Common/FolderRecord.h"
 #include "Jobs/Common/LogFrame.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
@@ -184,7 +185,16 @@ std::vector<LoggedRun::Stage> stagesFromFiles(const fs::path& folder) {
 
 LoggedRun readLoggedRun(const fs::path& folder) {
   const fs::path log = folder / "elastix.log";
-  LoggedRun record = isFile(log) ? LogReader(log).read() : LoggedRun{};
+  const FolderRecord latest(log);
+  const std::optional<fs::path> earlier = latest.earlierLog();
+  LoggedRun record;
+  if (earlier && latest.leftNothing()) {
+    record = LogReader(folder / *earlier).read();
+    record.earlierLog = *earlier;
+  } else if (isFile(log)) {
+    record = LogReader(log).read();
+    record.isUnfinished |= earlier.has_value();  // it ended while it replaced the results
+  }
   if (record.stages.empty()) record.stages = stagesFromFiles(folder);
   return record;
 }

@@ -29,11 +29,13 @@ struct LoggedRun {
   std::vector<Stage> stages;
   std::vector<std::string> warnings;  // warpix's only: the original warns of every default
   bool isUnfinished = false;
+  std::filesystem::path earlierLog;  // its name, if this is not from elastix.log
 
   bool isOurs() const { return program.starts_with("warpix"); }
 };
 
-// From elastix.log, or else from the IterationInfo files.
+// From elastix.log, or else from the IterationInfo files. After a rerun that left nothing, from the log that
+// it set aside.
 LoggedRun readLoggedRun(const std::filesystem::path& folder);
 
 }  // namespace warpix

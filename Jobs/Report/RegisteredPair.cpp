@@ -160,6 +160,11 @@ RegisteredPair::RegisteredPair(ReportJob job, const LoggedRun& record, Log& log)
     : files(std::move(job)), transformFile(lastTransformIn(files.folder, record)) {
   const StoredTransform stored = readTransformFile(transformFile);
   warnings = stored.warnings;
+  if (!record.earlierLog.empty()) {
+    warnings.push_back(fmt::format(
+        "The latest run in this folder did not finish. This report is of the one before, whose log is {}.",
+        record.earlierLog.string()));
+  }
   const bool isFixedGiven = files.fixed.has_value();
   completeFromLog(files, record, warnings);
   allFiles = stored.files;

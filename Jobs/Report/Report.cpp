@@ -10,8 +10,10 @@
 #include "Common/IO/OutputChecks.h"
 #include "Common/IO/TextFile.h"
 #include "Components/Quality/StageJudge.h"
+#include "Jobs/Common/FolderRecord.h"
 #include "Jobs/Common/OutputPlaces.h"
 #include "Jobs/Report/Pictures.h"
+#include "Jobs/Report/TypedFolders.h"
 #include "ReportPage.h"
 
 namespace warpix {
@@ -25,7 +27,7 @@ constexpr int figuresVersion = 1;
 
 Json orNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json orNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
-Json orNull(const ReportJob::File& path) { return path ? Json(fs::absolute(*path).string()) : Json(); }
+Json orNull(const ReportJob::File& path) { return path ? Json(path->string()) : Json(); }
 
 Json jsonOf(const Change& change) { return {{"before", change.before}, {"after", change.after}}; }
 
@@ -97,6 +99,23 @@ Json jsonOf(const Findings& figures, const RegisteredPair& pair, const LoggedRun
           {"run", jsonOf(record)}};
 }
 
+void hideFoldersInTexts(Json& json, const TypedFolders& typed) {
+  if (json.is_string()) json = typed.shownText(json.get<std::string>());
+  if (!json.is_structured()) return;
+  for (Json& part : json) hideFoldersInTexts(part, typed);
+}
+
+Json withTypedFolders(Json figures, const TypedFolders& typed) {
+  const auto shorten = [&](Json& path) {
+    if (path.is_string() && path.get<std::string>().starts_with('/'))
+      path = typed.shownPath(path.get<std::string>());
+  };
+  for (Json& path : figures["files"]) shorten(path);
+  for (Json& stage : figures["run"]["stages"]) shorten(stage["parameters"]);
+  hideFoldersInTexts(figures, typed);
+  return figures;
+}
+
 Json jsonOf(const Geometry& grid) {
   return {{"size", std::vector(grid.size.begin(), grid.size.begin() + grid.dimension)},
           {"spacing", std::vector(grid.spacing.begin(), grid.spacing.begin() + grid.dimension)}};
@@ -151,6 +170,21 @@ ReportFiles placesFor(const ReportJob& job) {
   return {page, fs::path(page).replace_extension(".json"), ""};
 }
 
+// A file that the user has not named may be replaced only if it is an earlier report's.
+void checkUnnamedFiles(const ReportJob& job, const ReportFiles& files) {
+  const auto check = [](const fs::path& file, bool isReport) {
+    std::error_code absent;
+    if (isReport || !exists(fs::symlink_status(file, absent))) return;
+    throw Error(
+        "The report would replace {}, which warpix did not write. Move it, or give the page another name "
+        "with -o.",
+        file.string());
+  };
+  if (job.endsRun) return;
+  if (!job.page) check(files.page, isReportPage(files.page));
+  check(files.figures, isReportFigures(files.figures));
+}
+
 }  // namespace
 
 ReportFiles writeReport(const ReportJob& job, Log& log) {
@@ -160,8 +194,9 @@ ReportFiles writeReport(const ReportJob& job, Log& log) {
     const RegisteredPair pair(job, record, log);
     log.warnings(pair.warnings);
     checkOutputs(pair.allFiles, {files.page, files.figures});
+    checkUnnamedFiles(job, files);
     const Findings figures = judgeRun(pair, record);
-    const Json json = jsonOf(figures, pair, record);
+    const Json json = withTypedFolders(jsonOf(figures, pair, record), TypedFolders(job, record));
     const std::string page =
         pageWith({{"figures", json}, {"view", jsonOf(drawPictures(pair, figures.jacobian), pair, record)}});
     files.verdict = json["verdict"];

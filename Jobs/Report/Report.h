@@ -16,8 +16,9 @@ struct ReportJob {
   File fixed{}, moving{}, fixedMask{};
   File fixedLandmarks{}, movingLandmarks{};
   File fixedLabels{}, movingLabels{};
-  File page{};      // by default report.html in the folder; the figures lie beside it, as .json
-  int threads = 0;  // 0: all
+  File page{};           // by default report.html in the folder; the figures lie beside it, as .json
+  int threads = 0;       // 0: all
+  bool endsRun = false;  // then the user has named the folder as an output, and so the report's files in it
 };
 
 struct ReportFiles {

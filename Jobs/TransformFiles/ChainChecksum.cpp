@@ -29,20 +29,20 @@ std::string checksumLine(const TransformChain& initial) {
                                : fmt::format("\n{}{}\n", lead, checksumOf(*initial.links.back().transform));
 }
 
-NamingFile namingFileOf(const ParameterMap& keys) {
-  const size_t at = keys.text().rfind(lead);
-  if (at == std::string::npos) return {};
-  return {keys.source(), leadingNumber<uint32_t>(keys.text().substr(at + lead.size()))};
+std::optional<uint32_t> checksumIn(std::string_view text) {
+  const size_t at = text.rfind(lead);
+  return at == std::string_view::npos ? std::nullopt : leadingNumber<uint32_t>(text.substr(at + lead.size()));
 }
 
-void checkPredecessor(const NamingFile& naming, const std::string& predecessor, const TransformChain& links,
-                      std::vector<std::string>& warnings) {
-  if (!naming.checksum || links.links.empty()) return;
-  if (checksumOf(*links.links.back().transform) == *naming.checksum) return;
-  warnings.push_back(fmt::format(
+bool endsWithChecksum(const TransformChain& chain, uint32_t checksum) {
+  return chain.links.empty() || checksumOf(*chain.links.back().transform) == checksum;
+}
+
+std::string mismatchText(const std::string& naming, const std::string& predecessor) {
+  return fmt::format(
       "{0} was computed on top of another transform than {1} now holds, so the chain may mix two runs. "
       "Register again, or restore that file. If the change is meant, delete the checksum line of {0}.",
-      naming.name, predecessor));
+      naming, predecessor);
 }
 
 }  // namespace warpix

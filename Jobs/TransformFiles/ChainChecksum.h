@@ -1,13 +1,14 @@
 #pragma once
 
 // A transform file names its predecessor, and another run can replace that file. A comment with the
-// predecessor's checksum lets this be noticed. Other programs ignore it, and drop it when they rewrite a
+// predecessor's checksum tells which file is meant. Other programs ignore it, and drop it when they rewrite a
 // file.
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
-#include "Common/Parameters/ParameterMap.h"
 #include "Components/Transforms/TransformChain.h"
 
 namespace warpix {
@@ -18,14 +19,10 @@ uint32_t checksumOf(const TransformBase& transform);
 // The last line of a file whose transform follows this chain. Empty if the chain is.
 std::string checksumLine(const TransformChain& initial);
 
-struct NamingFile {
-  std::string name{};
-  std::optional<uint32_t> checksum{};  // of its predecessor
-};
-NamingFile namingFileOf(const ParameterMap& keys);
+// What that line says, if a file's text has it.
+std::optional<uint32_t> checksumIn(std::string_view text);
+bool endsWithChecksum(const TransformChain& chain, uint32_t checksum);
 
-// Warns if the file `naming` has the checksum of another transform than the `links` of its predecessor.
-void checkPredecessor(const NamingFile& naming, const std::string& predecessor, const TransformChain& links,
-                      std::vector<std::string>& warnings);
+std::string mismatchText(const std::string& naming, const std::string& predecessor);
 
 }  // namespace warpix

@@ -52,8 +52,13 @@ fs::path folderOf(const NamedFile& file) {
 // Whether stage N - 1, or field N, beside the naming file is the one meant, although `found` has the name
 // that it gives.
 bool isOfAnotherRun(const fs::path& found, const fs::path& given, const NamedFile& naming) {
-  const bool isOwnField = found.filename() == fieldFileOf(naming.path).filename();
-  if (!(stageOf(found) || isOwnField) || !stageOf(naming.path)) return false;
+  const std::optional<int> stage = stageOf(naming.path);
+  if (!stage) return false;
+  // A field is written beside its file, and is as much a part of it as other transforms' parameters are.
+  if (found.filename() == fieldFileOf(naming.path).filename() ||
+      found.filename() == fieldFileOf(stageFileIn("", *stage)))
+    return true;
+  if (!stageOf(found)) return false;
   // A relative name of the file's own folder meant another working folder.
   const fs::path ownName = folderOf(naming).filename();
   const fs::path givenName = given.lexically_normal().parent_path().filename();
@@ -64,58 +69,104 @@ bool isOfAnotherRun(const fs::path& found, const fs::path& given, const NamedFil
   return fs::last_write_time(found, unknown) > fs::last_write_time(naming.path, unknown);
 }
 
-// A study that moves as a whole keeps the last folders of each path. The longest such end wins.
-std::optional<fs::path> findInMovedTree(const fs::path& given, const fs::path& start) {
+// A study that moves as a whole keeps the last folders of each path. The longest such end comes first.
+std::vector<fs::path> findInMovedTree(const fs::path& given, const fs::path& start) {
   constexpr ptrdiff_t longestEnd = 16;
   const fs::path normal = given.lexically_normal().relative_path();
   const std::vector<fs::path> parts(normal.begin(), normal.end());
+  std::vector<fs::path> found;
   for (ptrdiff_t length = std::min(std::ssize(parts), longestEnd); length >= 2; --length) {
     fs::path end;
     for (auto part = parts.end() - length; part != parts.end(); ++part) end /= *part;
     for (fs::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
       fs::path path = folder / end;
-      if (isFile(path) && !isSameFile(path.parent_path(), start)) return path;
+      if (isFile(path) && !isSameFile(path.parent_path(), start)) found.push_back(std::move(path));
     }
   }
-  return std::nullopt;
+  return found;
 }
+
+// The places that a name in a file may mean.
+struct Places {
+  Places(const NamedFile& naming, std::string name)
+      : given(std::move(name)), portable(given), file(naming.path) {
+    std::ranges::replace(portable, '\\', '/');
+    neighbour = naming.home / fs::path(portable).filename();
+    hasNeighbour = canStandIn(neighbour, file);
+    for (const fs::path& path :
+         {fs::path(given), file.parent_path() / given, fs::path(portable), file.parent_path() / portable}) {
+      if (isFile(path)) asWritten.push_back(path);
+    }
+  }
+
+  std::string warning(const std::string& text) const {
+    return fmt::format("{} names {}, which {}", file.string(), given, text);
+  }
+  std::string warningOfStandIn(const fs::path& taken) const {
+    const char* cause = asWritten.empty() ? "is not there;" : "now belongs to another run;";
+    return warning(fmt::format("{} {} is used in its place.", cause, taken.string()));
+  }
+
+  std::string given, portable;
+  fs::path file, neighbour;
+  bool hasNeighbour;
+  std::vector<fs::path> asWritten;  // elastix takes the first
+};
 
 }  // namespace
 
 NamedFile findNamedFile(const NamedFile& naming, const ParameterMap& keys, const std::string& key,
                         std::vector<std::string>& warnings) {
-  const auto given = keys.require<std::string>(key);
-  std::string portable = given;
-  std::ranges::replace(portable, '\\', '/');
-  const fs::path folder = naming.path.parent_path();
-  const fs::path neighbour = naming.home / fs::path(portable).filename();
-  const bool hasNeighbour = canStandIn(neighbour, naming.path);
-  const auto warn = [&](const std::string& text) {
-    warnings.push_back(fmt::format("{} names {}, which {}", naming.path.string(), given, text));
-  };
-
-  for (const fs::path& path : {fs::path(given), folder / given, fs::path(portable), folder / portable}) {
-    if (!isFile(path)) continue;
-    if (!hasNeighbour) return {path, path.parent_path()};
+  const Places places(naming, keys.require<std::string>(key));
+  const fs::path& neighbour = places.neighbour;
+  if (!places.asWritten.empty()) {
+    const fs::path& path = places.asWritten.front();
+    if (!places.hasNeighbour) return {path, path.parent_path()};
     if (hasSameContent(path, neighbour)) return {path, naming.home};
-    if (isOfAnotherRun(path, portable, naming)) {
-      warn(fmt::format("now belongs to another run; {} is used in its place.", neighbour.string()));
-      return {neighbour, naming.home};
+    if (!isOfAnotherRun(path, places.portable, naming)) {
+      warnings.push_back(places.warning(fmt::format(
+          R"(is used, as elastix would. It differs from {}. If the folder is a copy, set ({} "{}") to use that one.)",
+          neighbour.string(), key, fs::absolute(neighbour).string())));
+      return {path, path.parent_path()};
     }
-    warn(fmt::format(
-        R"(is used, as elastix would. It differs from {}. If the folder is a copy, set ({} "{}") to use that one.)",
-        neighbour.string(), key, fs::absolute(neighbour).string()));
-    return {path, path.parent_path()};
   }
-  const std::optional<fs::path> moved =
-      hasNeighbour ? neighbour : findInMovedTree(portable, folderOf(naming));
-  if (!moved) {
+  const std::vector<fs::path> moved =
+      places.hasNeighbour ? std::vector{neighbour} : findInMovedTree(places.portable, folderOf(naming));
+  if (moved.empty()) {
     keys.reject(key,
                 "names a file that is not found from the working folder or from this file's. Restore that "
                 "file, or write its present path here.");
   }
-  warn(fmt::format("is not there; {} is used in its place.", moved->string()));
-  return {*moved, moved->parent_path()};
+  warnings.push_back(places.warningOfStandIn(moved.front()));
+  return {moved.front(), moved.front().parent_path()};
+}
+
+std::optional<NamedFile> findFittingFile(const NamedFile& naming, const std::string& given,
+                                         const std::function<bool(const NamedFile&)>& fits,
+                                         std::vector<std::string>& warnings) {
+  const Places places(naming, given);
+  std::vector<fs::path> candidates;
+  if (places.hasNeighbour) candidates.push_back(places.neighbour);
+  // An initial transform may lie in a folder within the run's.
+  const fs::path name = places.portable;
+  if (const fs::path within = name.parent_path().filename(); within.stem() == "initial")
+    candidates.push_back(naming.home / within / name.filename());
+  std::ranges::copy(places.asWritten, std::back_inserter(candidates));
+  std::ranges::copy(findInMovedTree(name, folderOf(naming)), std::back_inserter(candidates));
+
+  for (auto path = candidates.begin(); path != candidates.end(); ++path) {
+    const auto isIt = [&](const fs::path& other) { return isSameFile(*path, other); };
+    const NamedFile file{*path, path->parent_path()};
+    if (!isFile(*path) || std::any_of(candidates.begin(), path, isIt) || !fits(file)) continue;
+    if (places.asWritten.empty() || !hasSameContent(*path, places.asWritten.front())) {
+      warnings.push_back(places.warningOfStandIn(*path));
+    } else if (places.hasNeighbour && !isIt(places.neighbour) && stageOf(*path) && stageOf(naming.path)) {
+      warnings.push_back(places.warning(
+          fmt::format("is used, since {} does not fit the checksum.", places.neighbour.string())));
+    }
+    return file;
+  }
+  return std::nullopt;
 }
 
 std::optional<fs::path> lastStageFileIn(const fs::path& folder) {

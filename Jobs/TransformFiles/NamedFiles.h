@@ -3,6 +3,7 @@
 // Finds the files that a transform file names, after its folder has been moved or copied.
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,11 @@ struct NamedFile {
 // another run's. Warns whenever the choice is not elastix's, or may be the wrong one.
 NamedFile findNamedFile(const NamedFile& naming, const ParameterMap& keys, const std::string& key,
                         std::vector<std::string>& warnings);
+
+// The first of all those places whose file `fits`, starting beside the naming file. Warns likewise.
+std::optional<NamedFile> findFittingFile(const NamedFile& naming, const std::string& given,
+                                         const std::function<bool(const NamedFile&)>& fits,
+                                         std::vector<std::string>& warnings);
 
 // Nothing unless this is a folder with a TransformParameters.N.txt.
 std::optional<std::filesystem::path> lastStageFileIn(const std::filesystem::path& folder);

@@ -3,6 +3,7 @@
 #include "Common/Base/Error.h"
 #include "Common/IO/Drafts.h"
 #include "Common/IO/Files.h"
+#include "Common/IO/FolderLock.h"
 #include "Common/IO/OutputChecks.h"
 #include "Common/IO/TextFile.h"
 #include "Common/Parameters/ParameterText.h"
@@ -36,10 +37,22 @@ std::string fileTextOf(const FittedTransform& transform, size_t number, const fs
          checksumLine(transform.chain.first(number));
 }
 
+// A field may replace only that of the transform file which is replaced with it.
+void checkFields(const FittedTransform& transform, const fs::path& folder) {
+  for (size_t number = 0; number < transform.chain.links.size(); ++number) {
+    const fs::path file = stageFileIn(folder, number), field = fieldFileOf(file);
+    if (fieldOf(*transform.chain.links[number].transform) == nullptr || !isThere(field) || hasOwnField(file))
+      continue;
+    throw Error(
+        "{} would be replaced, but belongs to no transform in its folder. Move or delete it, or choose "
+        "another folder.",
+        field.string());
+  }
+}
+
 }  // namespace
 
-fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Log& log) {
-  const FittedTransform forward = forwardFormOf(stored, log);
+std::vector<fs::path> filesOfSaved(const FittedTransform& forward, const fs::path& folder) {
   const auto& links = forward.chain.links;
   std::vector<fs::path> paths;
   for (size_t number = 0; number < links.size(); ++number) {
@@ -47,14 +60,28 @@ fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Lo
       paths.push_back(fieldFileOf(stageFileIn(folder, number)));
     paths.push_back(stageFileIn(folder, number));
   }
-  checkOutputs(stored.files, paths);
+  return paths;
+}
+
+fs::path writeTransformFiles(const FittedTransform& forward, const fs::path& folder) {
+  const size_t count = forward.chain.links.size();
   makeFolder(folder);
-  OutputsOfOneRun outputs;
-  for (size_t number = 0; number < links.size(); ++number)
+  for (size_t number = 0; number < count; ++number)
     writeTextFile(stageFileIn(folder, number), fileTextOf(forward, number, folder.empty() ? "." : folder));
+  return stageFileIn(folder, count - 1);
+}
+
+fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Log& log) {
+  const FittedTransform forward = forwardFormOf(stored, log);
+  checkOutputs(stored.files, filesOfSaved(forward, folder));
+  checkFields(forward, folder);
+  makeFolder(folder);
+  const FolderLock lock(folder);
+  OutputsOfOneRun outputs;
+  fs::path last = writeTransformFiles(forward, folder);
   outputs.commit();
-  warnOfLaterStage(folder, links.size(), log);
-  return paths.back();
+  warnOfLaterStage(folder, forward.chain.links.size(), log);
+  return last;
 }
 
 std::vector<ParameterMap> parameterMapsOf(const FittedTransform& transform) {

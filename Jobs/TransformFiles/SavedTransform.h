@@ -10,6 +10,12 @@ namespace warpix {
 std::filesystem::path saveTransform(const StoredTransform& stored, const std::filesystem::path& folder,
                                     Log& log);
 
+// The parts of that, for a transform in its forward form and a caller that has the folder to itself.
+std::vector<std::filesystem::path> filesOfSaved(const FittedTransform& forward,
+                                                const std::filesystem::path& folder);
+std::filesystem::path writeTransformFiles(const FittedTransform& forward,
+                                          const std::filesystem::path& folder);
+
 // The keys of those files, which name no predecessors. Throws Error for a field.
 std::vector<ParameterMap> parameterMapsOf(const FittedTransform& transform);
 

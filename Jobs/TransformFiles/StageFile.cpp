@@ -2,11 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
+#include "Jobs/TransformFiles/ChainChecksum.h"
 
 namespace warpix {
+namespace {
 
 namespace fs = std::filesystem;
+
+// Empty if the file cannot be read.
+std::string textOf(const fs::path& file) try { return InputFile(file).text(); } catch (const Error&) {
+  return "";
+}
+
+}  // namespace
 
 fs::path stageFileIn(const fs::path& folder, size_t stage, std::string_view tag) {
   return folder / fmt::format("TransformParameters.{}{}.txt", stage, tag);
@@ -17,14 +29,27 @@ fs::path fieldFileOf(const fs::path& stageFile) {
   return stageFile.parent_path() / fmt::format("field.{}.mha", stem.substr(stem.find('.') + 1));
 }
 
+bool hasChecksum(const fs::path& stageFile) { return checksumIn(textOf(stageFile)).has_value(); }
+
+bool hasOwnField(const fs::path& stageFile) {
+  return textOf(stageFile).find(fieldFileOf(stageFile).filename().string() + "\")") != std::string::npos;
+}
+
 const DisplacementGrid* fieldOf(const TransformBase& transform) {
   const DisplacementGrid* grid = transform.grid();
   return grid != nullptr && grid->border == DisplacementGrid::Border::Clamp ? grid : nullptr;
 }
 
 Image imageOf(const DisplacementGrid& field) {
-  Image image({field.geometry, PixelType::Float32, field.geometry.dimension});
-  std::ranges::copy(field.values, image.values<float>().begin());
+  const bool fitsFloat =
+      std::ranges::all_of(field.values, [](double value) { return static_cast<float>(value) == value; });
+  Image image(
+      {field.geometry, fitsFloat ? PixelType::Float32 : PixelType::Float64, field.geometry.dimension});
+  if (fitsFloat) {
+    std::ranges::copy(field.values, image.values<float>().begin());
+  } else {
+    std::ranges::copy(field.values, image.values<double>().begin());
+  }
   return image;
 }
 

@@ -12,8 +12,13 @@ std::filesystem::path stageFileIn(const std::filesystem::path& folder, size_t st
 // field.N.mha for TransformParameters.N.txt.
 std::filesystem::path fieldFileOf(const std::filesystem::path& stageFile);
 
+// Whether the file ends in warpix's checksum of a predecessor, and whether it names its fieldFileOf().
+bool hasChecksum(const std::filesystem::path& stageFile);
+bool hasOwnField(const std::filesystem::path& stageFile);
+
 // Null unless the transform is a displacement field.
 const DisplacementGrid* fieldOf(const TransformBase& transform);
+// In float, unless that would change a value and so the checksum.
 Image imageOf(const DisplacementGrid& field);
 
 // The transform block of a stage's file. Writes any field beside that file, and names it as `stageFile` is

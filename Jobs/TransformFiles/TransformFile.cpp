@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "Common/Base/Error.h"
 #include "Common/IO/ParameterFile.h"
@@ -74,55 +75,95 @@ TransformChain joined(TransformChain own, const ParameterMap& keys, int dimensio
   return own;
 }
 
+// What one file adds to a chain.
+struct ChainPart {
+  NamedFile file;
+  std::optional<ParameterMap> keys{};  // absent if the file is not elastix's
+  TransformChain own{};
+  std::vector<fs::path> namedFiles{};
+  std::vector<std::string> warnings{};
+};
+
+struct PartReader {
+  int dimension;
+  bool useDirectionCosines, actsAsElastix;
+
+  ChainPart read(const NamedFile& file, ParameterMap keys, bool followsMap = false) const {
+    ChainPart part{file};
+    checkDimension(keys, dimension);
+    const auto fileNamedBy = [&](const std::string& key) {
+      return part.namedFiles.emplace_back(findNamedFile(file, keys, key, part.warnings).path);
+    };
+    part.own = joined(readLinks(keys, dimension, useDirectionCosines, fileNamedBy), keys, dimension,
+                      predecessorKey(keys) || followsMap);
+    part.keys = std::move(keys);
+    return part;
+  }
+
+  ChainPart read(const NamedFile& file) const {
+    if (!isForeignFile(file.path)) return read(file, readParameterFile(file.path));
+    return {file, std::nullopt, readForeignFile(file.path, dimension, useDirectionCosines).chain};
+  }
+
+  std::optional<ChainPart> readIfItFits(const NamedFile& file, uint32_t checksum) const try {
+    ChainPart part = read(file);
+    return endsWithChecksum(part.own, checksum) ? std::optional(std::move(part)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // another candidate may be sound
+  }
+
+  ChainPart predecessorOf(const NamedFile& naming, const ParameterMap& keys, const std::string& key,
+                          std::vector<std::string>& warnings) const {
+    const std::optional<uint32_t> checksum = checksumIn(keys.text());
+    if (!checksum) return read(findNamedFile(naming, keys, key, warnings));
+    std::optional<ChainPart> part;
+    const auto fits = [&](const NamedFile& file) {
+      return (part = readIfItFits(file, *checksum)).has_value();
+    };
+    if (findFittingFile(naming, keys.require<std::string>(key), fits, warnings)) return std::move(*part);
+    ChainPart named = read(findNamedFile(naming, keys, key, warnings));
+    const std::string mismatch = mismatchText(keys.source(), named.file.path.string());
+    if (!actsAsElastix) throw Error("{}", mismatch);
+    warnings.push_back(mismatch);
+    return named;
+  }
+};
+
 // The last map is the outermost. The others precede it, whichever files they name.
 StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& use) {
   const fs::path path = maps.back().source();
   StoredTransform stored{{.keys = std::move(maps.back())}, {path}};
   maps.pop_back();
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
-  const bool useDirectionCosines = use.useDirectionCosines.value_or(stored.usesDirections());
-  NamedFile file{path, path.parent_path()};
-  NamingFile naming;  // the file that names `file`
-  const auto prepend = [&, &links = stored.chain.links](const TransformChain& earlier) {
-    checkPredecessor(naming, file.path.string(), earlier, stored.warnings);
-    links.insert(links.begin(), earlier.links.begin(), earlier.links.end());
-  };
+  const PartReader reader{stored.dimension, use.useDirectionCosines.value_or(stored.usesDirections()),
+                          use.actsAsElastix};
 
   std::set<fs::path> visited{fs::weakly_canonical(path)};
-  std::optional<ParameterMap> inner;
-  while (true) {
-    const ParameterMap& keys = inner ? *inner : stored.keys;
-    checkDimension(keys, stored.dimension);
-    const auto fileNamedBy = [&](const std::string& key) {
-      return stored.files.emplace_back(findNamedFile(file, keys, key, stored.warnings).path);
-    };
-    const std::optional<std::string> key = predecessorKey(keys);
-    prepend(joined(readLinks(keys, stored.dimension, useDirectionCosines, fileNamedBy), keys,
-                   stored.dimension, key || !maps.empty()));
+  ChainPart part = reader.read({path, path.parent_path()}, std::move(stored.keys), !maps.empty());
+  stored.keys = *std::exchange(part.keys, std::nullopt);
+  for (const ParameterMap* keys = &stored.keys;; keys = part.keys ? &*part.keys : nullptr) {
+    stored.chain.links.insert(stored.chain.links.begin(), part.own.links.begin(), part.own.links.end());
+    std::ranges::copy(part.namedFiles, std::back_inserter(stored.files));
+    std::ranges::copy(part.warnings, std::back_inserter(stored.warnings));
     if (!maps.empty()) {
-      inner = std::move(maps.back());
+      part = reader.read(part.file, std::move(maps.back()), maps.size() > 1);
       maps.pop_back();
       continue;
     }
-    if (!key) break;
-    naming = namingFileOf(keys);
-    file = findNamedFile(file, keys, *key, stored.warnings);
-    if (!visited.insert(fs::weakly_canonical(file.path)).second) {
-      keys.reject(*key, "leads back to {}, so the chain never ends. Its first file must have \"{}\" here.",
-                  file.path.string(), noPredecessor);
+    const std::optional<std::string> key = keys != nullptr ? predecessorKey(*keys) : std::nullopt;
+    if (!key) return stored;
+    ChainPart earlier = reader.predecessorOf(part.file, *keys, *key, stored.warnings);
+    if (!visited.insert(fs::weakly_canonical(earlier.file.path)).second) {
+      keys->reject(*key, "leads back to {}, so the chain never ends. Its first file must have \"{}\" here.",
+                   earlier.file.path.string(), noPredecessor);
     }
     if (visited.size() > longestChain) {
-      keys.reject(*key, R"(makes a chain of more than {} files. Shorten it with "warpix export".)",
-                  longestChain);
+      keys->reject(*key, R"(makes a chain of more than {} files. Shorten it with "warpix export".)",
+                   longestChain);
     }
-    stored.files.push_back(file.path);
-    if (isForeignFile(file.path)) {
-      prepend(readForeignFile(file.path, stored.dimension, useDirectionCosines).chain);
-      break;
-    }
-    inner = readParameterFile(file.path);
+    stored.files.push_back(earlier.file.path);
+    part = std::move(earlier);
   }
-  return stored;
 }
 
 StoredTransform reported(StoredTransform stored, Log& log) {
@@ -140,14 +181,14 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
   return readChain(std::move(maps), use);
 }
 
-StoredTransform loadTransform(const fs::path& path, Log& log) {
-  return reported(readTransformFile(lastStageFileIn(path).value_or(path)), log);
+StoredTransform loadTransform(const fs::path& path, Log& log, const TransformUse& use) {
+  return reported(readTransformFile(lastStageFileIn(path).value_or(path), use), log);
 }
 
 StoredTransform loadTransform(std::vector<ParameterMap> maps, Log& log) {
   if (maps.empty())
     throw Error("The parameter object holds no transform. Pass the one that the registration returned.");
-  return reported(readChain(std::move(maps), {}), log);
+  return reported(readChain(std::move(maps), {.actsAsElastix = true}), log);
 }
 
 // elastix takes "//" for a comment even inside quotes, and 5.0 refuses some characters in values.

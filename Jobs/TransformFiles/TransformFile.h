@@ -17,6 +17,8 @@ struct StoredTransform : FittedTransform {
 struct TransformUse {
   std::optional<int> dimension{};
   std::optional<bool> useDirectionCosines{};
+  // Its callers edit predecessors on purpose, so one that does not fit its checksum is only warned of.
+  bool actsAsElastix = false;
 };
 
 // Reads elastix's file with all its predecessors, an ITK transform file, or an image of displacements.
@@ -24,8 +26,8 @@ StoredTransform readTransformFile(const std::filesystem::path& path, const Trans
 
 // The same for applying it, with its warnings passed on. A folder stands for its last
 // TransformParameters.N.txt.
-StoredTransform loadTransform(const std::filesystem::path& path, Log& log);
-// From the keys of its files, of which each follows the one before.
+StoredTransform loadTransform(const std::filesystem::path& path, Log& log, const TransformUse& use = {});
+// From the keys of its files, of which each follows the one before. Acts as elastix.
 StoredTransform loadTransform(std::vector<ParameterMap> maps, Log& log);
 
 struct TransformFileHeader {

@@ -273,7 +273,7 @@ class Folders(ReportTest):
         (top / "study").rename(top / "archive")
         figures = self.report(folder="archive/earlier")
         self.assertEqual(figures["correlation"], wanted)
-        self.assertEqual(figures["files"]["fixed"], str((top / "archive/fixed.mha").resolve()))
+        self.assertEqual(figures["files"]["fixed"], "archive/fixed.mha")
 
     def test_a_stage_left_by_an_earlier_run_is_not_the_result(self) -> None:
         self.register("-p", "stage.txt")
@@ -302,6 +302,7 @@ class Folders(ReportTest):
         self.assertIn("moving.mha, which is not found. Give it with --moving IMAGE", self.refusal("out"))
         self.save("fixed.mha", scene(3)[1:])
         self.assertIn("--fixed IMAGE", self.refusal("out", "--moving", "a.mha"))
+        shutil.rmtree(self.folder / "out")
         self.register(keys=TRANSLATION.replace("0.05", "1e6"), status=1)
         self.assertIn("did not finish", self.refusal("out"))
 
@@ -327,7 +328,7 @@ class InChromium(ReportTest):
         folder = self.folder / "<"  # so that the path holds "</script>"
         folder.mkdir()
         self.register("--report", fixed=f"</script>{name}")
-        self.assertEqual(self.figures()["files"]["fixed"], f"{folder.resolve()}/script>{name}")
+        self.assertEqual(self.figures()["files"]["fixed"], f"</script>{name}")
         page = self.enterContext(browser())
         report = self.folder / "out/report.html"
         page.load(report)
