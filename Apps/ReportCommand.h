@@ -40,13 +40,20 @@ inline CLI::App* addReport(CLI::App& app, ReportJob& job) {
   return &command;
 }
 
-inline ReportJob reportJobAfter(const RegistrationJob& run, ReportJob job) {
+// For before the run, which removes any earlier report and must keep this one's inputs.
+inline ReportJob planReport(RegistrationJob& run, ReportJob job) {
   job.folder = run.outputFolder;
   job.fixed = std::get<0>(run.fixed.images.front());
   job.moving = std::get<0>(run.moving.images.front());
   if (!run.fixed.masks.empty()) job.fixedMask = std::get<0>(run.fixed.masks.front());
   job.threads = run.threads;
   job.endsRun = true;
+  job.pageAccess = FileAccess::of(job.folder / "report.html");
+  job.figuresAccess = FileAccess::of(job.folder / "report.json");
+  for (const ReportJob::File& file :
+       {job.fixedLandmarks, job.movingLandmarks, job.fixedLabels, job.movingLabels}) {
+    if (file) run.laterInputs.push_back(*file);
+  }
   return job;
 }
 

@@ -190,12 +190,13 @@ void registerImages(const RegisterOptions& options, JobLog& log) {
   if (!options.preset.empty()) job.stages = {Preset{options.preset}};
   for (const std::string& file : options.parameterFiles) job.stages.emplace_back(file);
 
+  const ReportJob report = planReport(job, options.report);
   const RegistrationOutcome outcome = runRegistration(job, log);
 
   if (outcome.resultImage) log.info("Result image: " + outcome.resultImage->string());
   if (outcome.transformFile) log.info("Transform:    " + outcome.transformFile->string());
   log.info("Log:          " + (job.outputFolder / "elastix.log").string());
-  if (options.writesReport) runReport(reportJobAfter(job, options.report), log);
+  if (options.writesReport) runReport(report, log);
   if (options.showsProfile) log.info("\n" + times.table());
 }
 

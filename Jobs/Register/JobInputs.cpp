@@ -86,7 +86,7 @@ Inputs JobInputs::inputs(Log& log) {
 }
 
 std::vector<fs::path> JobInputs::files() const {
-  std::vector<fs::path> files;
+  std::vector<fs::path> files = job_.laterInputs;
   const auto add = [&](const auto& input) {
     if (const auto* path = std::get_if<fs::path>(&input)) files.push_back(*path);
   };

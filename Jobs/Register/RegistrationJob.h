@@ -33,6 +33,8 @@ struct RegistrationJob {
   int threads = 0;             // 0: all
   bool actsAsElastix = false;  // where its callers rely on what warpix does otherwise
   KeptImage keptImage = KeptImage::Never;
+  std::vector<std::filesystem::path>
+      laterInputs{};  // which the front end reads after the run, so they must survive it
 };
 
 // Of the last stage. A file is absent if the stage asks not to write it.

@@ -202,7 +202,10 @@ ReportFiles writeReport(const ReportJob& job, Log& log) {
     files.verdict = json["verdict"];
 
     makeFolder(files.page.parent_path());
-    OutputsOfOneRun outputs;
+    OutputsOfOneRun outputs({.arrives = [&](const FinishedDraft::Move& move) {
+      if (const auto& access = move.to == files.page ? job.pageAccess : job.figuresAccess)
+        access->giveTo(move.from);
+    }});
     writeTextFile(files.page, page);
     writeTextFile(files.figures, textOf(json, 2) + "\n");
     outputs.commit();

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "Common/IO/FileAccess.h"
+
 namespace warpix {
 
 class Log;
@@ -19,6 +21,7 @@ struct ReportJob {
   File page{};           // by default report.html in the folder; the figures lie beside it, as .json
   int threads = 0;       // 0: all
   bool endsRun = false;  // then the user has named the folder as an output, and so the report's files in it
+  std::optional<FileAccess> pageAccess{}, figuresAccess{};  // of a report that the run has removed
 };
 
 struct ReportFiles {

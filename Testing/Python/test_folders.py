@@ -128,6 +128,15 @@ def test_leftovers_stay_while_they_are_inputs():
     assert contents().keys() == ONE_STAGE
 
 
+def test_the_reports_inputs_stay_too():
+    write_stage("labels.txt", SHIFT | {"ResultImagePixelType": "unsigned char"})
+    register("right.mha", "labels.txt")
+    register(
+        "left.mha", "bare.txt", "--report --fixed-labels out/result.0.mhd --moving-labels out/result.0.mhd"
+    )
+    assert {"result.0.mhd", "result.0.raw"} < contents().keys()
+
+
 def test_elastix_deletes_nothing_and_a_later_run_still_knows_the_leftovers():
     register("right.mha", "shift.txt shift.txt", "--report")
     names = contents().keys()
@@ -304,12 +313,11 @@ def test_replaced_files_keep_their_mode_and_group():
     register("right.mha", "shift.txt", "--report")
     group = 4321 if os.geteuid() == 0 else max([os.getegid(), *os.getgroups()])
     modes = {path: (0o600, 0o660, 0o440)[n % 3] for n, path in enumerate(sorted(Path("out").iterdir()))}
-    del modes[Path("out/report.html")], modes[Path("out/report.json")]
     for path, mode in modes.items():
         os.chown(path, -1, group)
         path.chmod(mode)
     register("blank.mha", "shift.txt", status=1)
-    register("left.mha", "shift.txt")
+    register("left.mha", "shift.txt", "--report")
     assert {path: mode_of(path) for path in modes} == modes
     assert {path.stat().st_gid for path in modes} == {group}
 
