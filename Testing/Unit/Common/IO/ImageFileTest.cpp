@@ -49,7 +49,7 @@ TEST_F(ImageFile, FaithfulFormatsKeepEverything) {
     const Image image = noise(info);
     for (const char* ending : faithfulEndings) {
       SCOPED_TRACE(label(ending, info));
-      const std::string name = "an image"s + ending;
+      const std::string name = "an image in "s + (ending + 1) + ending;  // .mhd and .nhdr would share a .raw
       const Image back = roundTrip(image, name, compress = !compress);
       EXPECT_TRUE(haveSamePixels(back, image));
       EXPECT_EQ(back.info().isColour, info.isColour);

@@ -65,7 +65,7 @@ TEST_F(ImageParts, PartsOfAFileAreThoseOfItsImage) {
   for (const ImageInfo& info : kindsOfImage()) {
     const Image image = noise(info);
     for (const std::string name :
-         {"a.mha", "z.mha", "a.mhd", "a.nii", "z.nii.gz", "a.hdr", "a.nhdr", "z.nrrd"}) {
+         {"a.mha", "z.mha", "a.mhd", "a.nii", "z.nii.gz", "a.hdr", "b.nhdr", "z.nrrd"}) {
       SCOPED_TRACE(name + " " + info.geometry.sizeText());
       writeImage(image, folder / name, name.starts_with('z'));
       const Source source = openImage(folder / name);
