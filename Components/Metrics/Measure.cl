@@ -35,7 +35,7 @@ WX_INLINE bool measureOne(const TermSetup* setup, const TermData* data, __global
   float4 inMoving;
   if (!mapSample(setup, data, &linear, DIM, BASIS_ORDER, index, shift, &sample->at, &inMoving)) return false;
   if (DISTANCES) {
-    readDistance(inMoving - wantedDisplacement, sample);
+    readDistance(setup, inMoving - wantedDisplacement, sample);
     return true;
   }
   readMoving(setup, data, DIM, MOVING_ORDER, inMoving, sample);

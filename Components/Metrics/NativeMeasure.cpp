@@ -200,7 +200,7 @@ void readDistanceBlock(const LevelSetup& setup, int64_t first, Packs& packs, Sam
         own.at, [&](int i, float4 at) { samples[number + i] = {at, float4{}, 0, 0, own.isValid[i] & 1, 0}; });
     pack::forEachLane<width>(own.isValid, [&](int i) {
       const float4 wanted = pairs != nullptr ? pairs[first + number + i].displacement : float4{};
-      math::readDistance(own.inMoving.point(i) - wanted, samples + number + i);
+      math::readDistance(&setup.geometry, own.inMoving.point(i) - wanted, samples + number + i);
     });
   });
 }

@@ -29,7 +29,8 @@ typedef struct {
   float requiredShare;  // of the samples that must be valid
   int composes;         // the transform follows the initial chain, and is not added to it
   float edgeLabel;      // for EdgeDerivatives
-  float padding[3];
+  float pointRounding;  // how far rounding alone can leave a point from its partner
+  float padding[2];
 } TermSetup;
 
 typedef struct {
@@ -137,12 +138,14 @@ WX_INLINE void readVoxelDerivative(const TermSetup* setup, WX_GLOBAL const float
   sample->derivative = multiply(&setup->derivativeToWorld, dim, derivative);
 }
 
-// In place of the images, a sample can see how far it ends from where it should.
-WX_INLINE void readDistance(float4 miss, Sample* sample) {
+// In place of the images, a sample can see how far it ends from where it should. The derivative of a
+// distance has length 1 however short that is, so a miss that is only rounding would cost a whole step.
+WX_INLINE void readDistance(const TermSetup* setup, float4 miss, Sample* sample) {
   const float distance = sqrt(sumOfLanes(miss * miss, 3));
   sample->fixed = 0.0f;
   sample->moving = distance;
-  sample->derivative = distance > 2e-16f ? miss * (1.0f / distance) : splat(0.0f);
+  sample->derivative =
+      distance > greater(setup->pointRounding, 2e-16f) ? miss * (1.0f / distance) : splat(0.0f);
 }
 
 // A bound on what a force whose components are at most `largest` adds to any parameter's gradient.

@@ -5,6 +5,7 @@
 #include "Common/Base/Specialise.h"
 #include "Components/Optimizers/Adam.cl.h"
 #include "Components/Optimizers/Optimizer.h"
+#include "Components/Optimizers/StepLength.h"
 
 namespace warpix {
 namespace {
@@ -93,12 +94,11 @@ Optimizer adam(const ComponentKeys& keys) {
       keys.dimension();
   const double halfVoxel = std::ldexp(meanSpacing / 2, keys.levelCount - 1 - keys.level);
   const AdamKeys own{Optimizer(keys),
-                     keys.withinOr("MaximumStepLength", halfVoxel, 0.0),
+                     readStepLength(keys, "MaximumStepLength", halfVoxel),
                      keys.within("FinalStepLengthRatio", 0.0, 1.0),
                      keys.within("AdamBeta1", 0.0, 0.9999),
                      keys.within("AdamBeta2", 0.0, 0.9999),
                      keys.within("AdamEpsilon", 0.0)};
-  if (own.firstLength == 0) keys.reject("MaximumStepLength", "must be above 0, or nothing moves.");
   Optimizer optimizer = own.common;
   optimizer.start = [own](const LevelProblem& problem) {
     return std::make_unique<AdamDescent>(problem.cost, own);

@@ -9,6 +9,7 @@
 #include "Common/Base/Parallel.h"
 #include "Components/Optimizers/JacobianStatistics.h"
 #include "Components/Optimizers/Optimizer.h"
+#include "Components/Optimizers/StepLength.h"
 
 namespace warpix {
 namespace {
@@ -48,13 +49,23 @@ Method readMethod(const ComponentKeys& keys) {
       R"(is not a method. Use "Original", "OriginalButSigmoidToDefault" or "DisplacementDistribution".)");
 }
 
-Estimation readEstimation(const ComponentKeys& keys, bool drawsNewSamples) {
+double readMaximumStepLength(const ComponentKeys& keys) {
   const double meanSpacing =
       (keys.fixed.spacing[0] + keys.fixed.spacing[1] + keys.moving.spacing[0] + keys.moving.spacing[1]) / 4;
-  return {readMethod(keys),
+  const double ratio = keys.map.findPerLevel<double>(keys.label, "MaximumStepLength", keys.level)
+                           ? keys.get<double>("MaximumStepLengthRatio")  // which the length overrides
+                           : readStepLength(keys, "MaximumStepLengthRatio");
+  return readStepLength(keys, "MaximumStepLength", ratio * meanSpacing);
+}
+
+Estimation readEstimation(const ComponentKeys& keys, bool drawsNewSamples) {
+  const Method method = readMethod(keys);
+  // The gain that these methods estimate is a multiple of SP_A.
+  if (method != Method::DisplacementDistribution) readStepLength(keys, "SP_A");
+  return {method,
           drawsNewSamples,
           keys.first<bool>("NoiseCompensation"),
-          keys.withinOr("MaximumStepLength", keys.within("MaximumStepLengthRatio", 0.0) * meanSpacing, 0.0),
+          readMaximumStepLength(keys),
           keys.within("SigmoidScaleFactor", 0.0),
           keys.withinOr<int64_t>("NumberOfJacobianMeasurements", 0, 0),
           keys.within<int64_t>("NumberOfSamplesForExactGradient", 1),
@@ -127,14 +138,15 @@ GradientPower measureGradient(const Estimation& estimation, CostFunction& cost, 
 }
 
 // A perturbation may push a thin image off its partner. It is then halved, and in the end left out.
-GradientPower measureNearStart(const Estimation& estimation, const LevelProblem& problem, double deviation,
-                               int number) {
+auto measureNearStart(const Estimation& estimation, const LevelProblem& problem, double maxJJ, int number,
+                      const auto& measure) {
   constexpr int halvings = 4;
+  double deviation = maxJJ > tiny ? estimation.stepLength / std::sqrt(maxJJ) : 0;
   for (int attempt = 0;; ++attempt, deviation = attempt > halvings ? 0 : deviation / 2) {
     problem.cost.stepper().setParameters(
         perturbed(problem, deviation, subStream(problem.randomStream, number)));
     try {
-      return measureGradient(estimation, problem.cost, number);
+      return measure();
     } catch (const UnusableMetric& unusable) {
       if (deviation == 0 || !std::isfinite(unusable.result().value)) throw;
     }
@@ -143,10 +155,10 @@ GradientPower measureNearStart(const Estimation& estimation, const LevelProblem&
 
 GradientPower measureGradients(const Estimation& estimation, const LevelProblem& problem, double maxJJ,
                                int measurements) {
-  const double deviation = maxJJ > tiny ? estimation.stepLength / std::sqrt(maxJJ) : 0;
   GradientPower power;
   for (int i = 0; i < measurements; ++i) {
-    const GradientPower one = measureNearStart(estimation, problem, deviation, i);
+    const GradientPower one = measureNearStart(estimation, problem, maxJJ, i,
+                                               [&] { return measureGradient(estimation, problem.cost, i); });
     power.signal += one.signal / measurements;
     power.noise += one.noise / measurements;
     power.value += one.value / measurements;
@@ -183,13 +195,30 @@ void estimateByGradientModel(const Estimation& estimation, const LevelProblem& p
   rule.sigmoidScale = std::max(std::numeric_limits<float>::min(), static_cast<float>(scale));
 }
 
+// How far a gain of 1 moves the image; the gain is the step length over this. At an optimum the gradient is
+// only noise or rounding, and that gain would throw the image far off. So the gradient within a step of the
+// start takes over, gradually, where the start's is under a third of it. Ordinary starts keep elastix's gain.
+double displacementPerGain(const Estimation& estimation, const LevelProblem& problem,
+                           std::span<const float4> points, double maxJJ) {
+  constexpr int measurements = 2;
+  const auto measure = [&] {
+    return largeDisplacement(problem.basis, problem.dimension, points,
+                             ordinaryEvaluation(problem.cost).scaledGradient);
+  };
+  const double atStart = measure();
+  double nearby = 0;
+  for (int i = 0; i < measurements; ++i)
+    nearby += measureNearStart(estimation, problem, maxJJ, i, measure) / measurements;
+  problem.cost.stepper().setParameters(problem.basis.start);
+  return std::max(atStart, nearby - 2 * atStart);
+}
+
 void estimateByDisplacements(const Estimation& estimation, const LevelProblem& problem,
                              std::span<const float4> points, math::StepRule& rule) {
-  const double largeStep = largeDisplacement(problem.basis, problem.dimension, points,
-                                             ordinaryEvaluation(problem.cost).scaledGradient);
+  const double maxJJ = jacobianStatistics(problem.basis, problem.dimension, points).maxJJ;
+  const double largeStep = displacementPerGain(estimation, problem, points, maxJJ);
   double signalShare = 1;
   if (estimation.compensatesNoise) {
-    const double maxJJ = jacobianStatistics(problem.basis, problem.dimension, points).maxJJ;
     const int measurements = estimation.gradientMeasurements > 0 ? estimation.gradientMeasurements : 2;
     const GradientPower power = measureGradients(estimation, problem, maxJJ, measurements);
     signalShare = power.signal / (power.signal + power.noise + power.negligible());
@@ -225,7 +254,6 @@ math::StepRule withTimeStep(math::StepRule rule) {
 Optimizer adaptiveStochasticGradientDescent(const ComponentKeys& keys) {
   const auto number = [&](const char* key) { return static_cast<float>(keys.within(key, 0.0)); };
   math::StepRule rule{};
-  rule.offset = number("SP_A");
   rule.initialTime = number("SigmoidInitialTime");
   const bool byOldName = keys.getOr("UseCruzAcceleration", defaultOf<bool>("UseAdaptiveStepSizes"));
   rule.isAdaptive = keys.getOr("UseAdaptiveStepSizes", byOldName) ? 1 : 0;
@@ -237,14 +265,14 @@ Optimizer adaptiveStochasticGradientDescent(const ComponentKeys& keys) {
   Optimizer optimizer(keys);
   optimizer.hasAdaptiveTime = true;
   if (keys.get<bool>("AutomaticParameterEstimation")) {
-    optimizer.chooseRule =
-        [rule, estimation = readEstimation(keys, optimizer.drawsNewSamples)](const LevelProblem& problem) {
-          return withTimeStep(estimateRule(estimation, problem, rule));
-        };
+    const Estimation estimation = readEstimation(keys, optimizer.drawsNewSamples);
+    rule.offset = number("SP_A");
+    optimizer.chooseRule = [rule, estimation](const LevelProblem& problem) {
+      return withTimeStep(estimateRule(estimation, problem, rule));
+    };
     return optimizer;
   }
-  rule.a = number("SP_a");
-  rule.alpha = number("SP_alpha");
+  readGain(keys, rule);
   rule.sigmoidMax = number("SigmoidMax");
   rule.sigmoidMin = static_cast<float>(keys.get<double>("SigmoidMin"));
   if (!(rule.sigmoidMin <= 0)) keys.reject("SigmoidMin", "must not be above 0.");

@@ -7,6 +7,7 @@
 #include "Components/Optimizers/InverseHessian.h"
 #include "Components/Optimizers/LineSearch.h"
 #include "Components/Optimizers/Optimizer.h"
+#include "Components/Optimizers/StepLength.h"
 
 namespace warpix {
 namespace {
@@ -164,9 +165,8 @@ class QuasiNewtonDescent final : public Descent {
 
 LineSearch readLineSearch(const ComponentKeys& keys) {
   const LineSearch search{
-      keys.within("StepLength", 0.0), keys.within("MaximumNumberOfLineSearchIterations", 1),
+      readStepLength(keys, "StepLength"), keys.within("MaximumNumberOfLineSearchIterations", 1),
       keys.within("LineSearchValueTolerance", 0.0), keys.within("LineSearchGradientTolerance", 0.0)};
-  if (search.firstStep == 0) keys.reject("StepLength", "must be above 0.");
   if (search.slopeTolerance < search.valueTolerance) {
     keys.reject("LineSearchGradientTolerance",
                 fmt::format("must be at least LineSearchValueTolerance, {}.", search.valueTolerance));

@@ -5,6 +5,7 @@
 #include "Common/Base/Parallel.h"
 #include "Components/Optimizers/Optimizer.h"
 #include "Components/Optimizers/RegularStep.cl.h"
+#include "Components/Optimizers/StepLength.h"
 
 namespace warpix {
 namespace {
@@ -106,17 +107,34 @@ class RegularDescent final : public Descent {
   kernels::TakeRegularStep take_;
 };
 
+math::RegularRule readRule(const ComponentKeys& keys) {
+  const math::RegularRule rule{
+      static_cast<float>(readStepLength(keys, "MaximumStepLength", std::ldexp(16.0, -keys.level))),
+      static_cast<float>(keys.withinOr("MinimumStepLength", std::ldexp(0.5, -keys.level), 0.0)),
+      static_cast<float>(keys.within("RelaxationFactor", 0.0)),
+      static_cast<float>(keys.within("MinimumGradientMagnitude", 0.0))};
+  if (rule.relaxation >= 1) keys.reject("RelaxationFactor", "must be below 1, or the steps never shrink.");
+  return rule;
+}
+
+// The least length halves with each level by default, so a file may idle at first and still be of use.
+bool stepsAtSomeLevel(ComponentKeys keys) {
+  for (keys.level = 0; keys.level < keys.levelCount; ++keys.level) {
+    const math::RegularRule rule = readRule(keys);
+    if (rule.firstLength >= rule.leastLength) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Optimizer regularStepGradientDescent(const ComponentKeys& keys) {
-  const auto number = [&](const char* key, double fallback) {
-    return static_cast<float>(keys.withinOr(key, fallback, 0.0));
-  };
-  const math::RegularRule rule{number("MaximumStepLength", std::ldexp(16.0, -keys.level)),
-                               number("MinimumStepLength", std::ldexp(0.5, -keys.level)),
-                               static_cast<float>(keys.within("RelaxationFactor", 0.0)),
-                               static_cast<float>(keys.within("MinimumGradientMagnitude", 0.0))};
-  if (rule.relaxation >= 1) keys.reject("RelaxationFactor", "must be below 1, or the steps never shrink.");
+  const math::RegularRule rule = readRule(keys);
+  if (!stepsAtSomeLevel(keys)) {
+    refuseStandstill(keys, "MaximumStepLength",
+                     fmt::format("must be at least MinimumStepLength, {}", rule.leastLength),
+                     "Raise the one or lower the other");
+  }
   Optimizer optimizer(keys);
   optimizer.stopsByItself = true;
   optimizer.start = [rule, attempts = optimizer.samplingAttempts](const LevelProblem& problem) {

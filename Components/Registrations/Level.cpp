@@ -1,6 +1,7 @@
 #include "Components/Registrations/Level.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
@@ -51,6 +52,20 @@ Mask intersectionOf(const Mask& first, const Mask& second) {
 float shareOf(const Mask& mask) {
   const std::span<uint8_t> voxels = mask.image().values<uint8_t>();
   return static_cast<float>(std::ranges::count(voxels, 1)) / static_cast<float>(voxels.size());
+}
+
+// A point's miss is a sum of several floats, each up to twice as large as the images or the sets of points.
+float pointRoundingOf(const StageInputs& inputs) {
+  if (inputs.fixedPoints.empty()) return 0;
+  double span = 0;
+  for (const Image* image : {&inputs.fixed, &inputs.moving}) {
+    const Geometry& grid = image->geometry();
+    span = std::max(span, (indexToWorld(grid).linear * toVector(grid.size)).head(grid.dimension).norm());
+  }
+  for (const std::vector<Vector>* points : {&inputs.fixedPoints, &inputs.movingPoints}) {
+    for (const Vector& point : *points) span = std::max(span, (point - points->front()).norm());
+  }
+  return static_cast<float>(8 * std::numeric_limits<float>::epsilon() * span);
 }
 
 }  // namespace
@@ -222,6 +237,7 @@ math::TermSetup Level::geometryOf(const TermPlan& term, const PlacedChain& place
   setup.parametrisation = basis_.parametrisation;
   setup.requiredShare = term.requiredShare * (term.requiredShare > 0 ? moving.knownShare : 1);
   setup.composes = composes ? 1 : 0;
+  setup.pointRounding = pointRoundingOf(stage_.inputs);
   return setup;
 }
 
