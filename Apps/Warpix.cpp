@@ -103,11 +103,14 @@ CLI::App& addTransformCommand(CLI::App& app, const std::string& name, const std:
 
 void addImageOptions(CLI::App& command, TransformJob& job, CLI::Option* images) {
   CLI::Option* labels =
-      command.add_flag("--labels", job.options.labels, "The images are label maps: keep their values exact")
+      command
+          .add_flag_callback(
+              "--labels", [&job] { job.options.labels = true; },
+              "The images are label maps, even if they do not look it: keep their values exact")
           ->needs(images);
   command
       .add_option("--order", job.options.order,
-                  "Spline order: 0 is nearest, 1 linear; by default the transform file's, or 3")
+                  "Spline order, for label maps too: 0 is nearest; by default the transform file's, or 3")
       ->check(CLI::Range(0, 5).description(""))
       ->type_name("0..5")
       ->needs(images)
@@ -115,7 +118,7 @@ void addImageOptions(CLI::App& command, TransformJob& job, CLI::Option* images) 
   addPixelType(command, job.options.pixelType)->needs(images)->excludes(labels);
   command
       .add_option("--default-value", job.options.defaultValue,
-                  "For voxels outside the input; by default the transform file's, and 0 for labels")
+                  "For voxels outside the input; by default its background after a preset, else the file's")
       ->type_name("VALUE")
       ->needs(images);
 }

@@ -1,24 +1,23 @@
 #include "warpix/Filters.h"
 
-#include "Components/Filters/Filter.h"
 #include "Toolkit/Access.h"
+#include "Toolkit/Filtered.h"
 
 namespace warpix {
-namespace {
 
-DeviceImage filtered(const DeviceImage& image, const Filter& filter, std::optional<PixelType> type) {
+DeviceImage filtered(const DeviceImage& image, const Filter& filter, std::optional<PixelType> type,
+                     ClipCount* clipped) {
   Backend& backend = backendOf(image.device());
   const PixelType from = image.info().pixelType, to = type.value_or(from);
   if (filter.runsOn(backend, from, to)) {
-    const ImageBuffer result = filter.apply(backend, {image.info(), bufferToRead(image)}, to);
+    const ImageBuffer result = filter.apply(backend, {image.info(), bufferToRead(image)}, to, clipped);
     return imageOver(image.device(), result.info, result.pixels);
   }
   const Buffer pixels(hostImageOf(image).storage(), image.info().byteCount());
-  const Image result = toHost(nativeBackend(), filter.apply(nativeBackend(), {image.info(), pixels}, to));
+  const Image result =
+      toHost(nativeBackend(), filter.apply(nativeBackend(), {image.info(), pixels}, to, clipped));
   return {image.device(), result.info(), result.storage()};
 }
-
-}  // namespace
 
 DeviceImage mean(const DeviceImage& image, const std::vector<int64_t>& radius,
                  std::optional<PixelType> type) {

@@ -19,6 +19,9 @@ auto warned(const Work& work) {
 Warned<Image> fieldOf(const StoredTransform& transform, Product product, const ApplyOptions& options) {
   if (options.like) checked(*options.like, "the grid like");
   return warned([&](Log& log) {
+    if (options.labels || options.order || options.pixelType || options.defaultValue)
+      log.warning(
+          "A field is made of no image, so labels, order, pixelType and defaultValue have no effect.");
     return applyTransform(transform, planField(transform, product, options), options, log);
   });
 }
@@ -65,10 +68,7 @@ Warned<std::filesystem::path> Transform::save(const std::filesystem::path& folde
 
 Warned<Image> Transform::apply(const Image& image, const ApplyOptions& options) const {
   if (options.like) checked(*options.like, "the grid like");
-  return warned([&](Log& log) {
-    return applyTransform(state(), planImage(state(), checked(image, "the image"), options, log), options,
-                          log);
-  });
+  return warned([&](Log& log) { return applyTransform(state(), checked(image, "the image"), options, log); });
 }
 
 Warned<std::vector<Point>> Transform::mapPoints(const std::vector<Point>& points) const {

@@ -24,7 +24,7 @@ const std::vector<Format>& formats() {
        .fewestAxes = 2, .mostAxes = 3},
       {.name = "PNG", .endings = {".png"}, .types = {UInt8, UInt16}, .channels = {1, 2, 3, 4}, .mostAxes = 2},
       {.name = "JPEG", .endings = {".jpg", ".jpeg"}, .types = {UInt8}, .channels = {1, 3},
-       .fewestAxes = 2, .mostAxes = 2, .longestAxis = 65500, .readsBackExactly = false},
+       .fewestAxes = 2, .mostAxes = 2, .longestAxis = 65500, .readsBackExactly = false, .isLossy = true},
       {.name = "BMP", .endings = {".bmp"}, .types = {UInt8}, .channels = {1, 3, 4},
        .fewestAxes = 2, .mostAxes = 2, .readsBackExactly = false},  // grey comes back as RGB
       {.name = "GIPL", .endings = {".gipl", ".gipl.gz"}, .types = {Int8, UInt8, Int16, UInt16, Float32, Float64},

@@ -25,6 +25,7 @@ struct Format {
   bool isBuiltIn = false;        // needs no module
   bool needsByteColour = false;  // several channels must be 8-bit colours
   bool readsBackExactly = true;
+  bool isLossy = false;
 };
 
 struct FileKind {
@@ -35,6 +36,11 @@ struct FileKind {
 };
 
 FileKind kindOf(const std::filesystem::path& path);
+
+inline bool isLossy(const std::filesystem::path& path) {
+  const Format* format = kindOf(path).format;
+  return format != nullptr && format->isLossy;
+}
 
 // Throws if the ending is unknown or its format cannot hold the image.
 FileKind writableKind(const ImageInfo& info, const std::filesystem::path& path);

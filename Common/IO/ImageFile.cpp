@@ -13,6 +13,7 @@
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/Writers.h"
+#include "Common/Image/LabelMaps.h"
 #include "Common/Image/Regions.h"
 #include "Common/Image/Space.h"
 
@@ -183,6 +184,7 @@ std::optional<std::string> writeImage(const Image& image, const fs::path& path, 
     stream.commit();
     return std::nullopt;
   }
+  if (isLossy(path) && image.info().channels == 1 && isLabelMap(Source(image))) checkKeepsLabels(path);
   std::string lost;
   naming("write", path, [&] {
     const FileKind kind = writableKind(image.info(), path);
@@ -206,6 +208,12 @@ void checkWritable(const ImageInfo& info, const fs::path& path) {
     const FileKind kind = writableKind(info, path);
     if (!kind.format->isBuiltIn) requireItkWriter(fmt::format("image{}", kind.ending));
   });
+}
+
+void checkKeepsLabels(const fs::path& path) {
+  if (!isLossy(path)) return;
+  throw Error("Cannot write {}: {} is lossy, and would spoil a label map. Use .png, .tif or .nii.gz.",
+              path.string(), kindOf(path).format->name);
 }
 
 bool canWrite(const ImageInfo& info, const fs::path& path) try {

@@ -14,5 +14,7 @@ Image readDisplacementField(const std::filesystem::path& path);
 // Throws if the format is unknown or cannot hold such an image. For use before long work.
 void checkWritable(const ImageInfo& info, const std::filesystem::path& path);
 bool canWrite(const ImageInfo& info, const std::filesystem::path& path);
+// Throws if the format is lossy.
+void checkKeepsLabels(const std::filesystem::path& path);
 
 }  // namespace warpix

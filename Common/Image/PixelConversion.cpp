@@ -62,6 +62,17 @@ Image convertPixels(const Image& image, PixelType type, int64_t* clipped) {
   return result;
 }
 
+Image onePixel(double value, PixelType type) {
+  const Image pixel({{.dimension = 1}, PixelType::Float64});
+  pixel.values<double>()[0] = value;
+  return convertPixels(pixel, type);
+}
+
+bool holds(PixelType type, double value) {
+  return visitPixelType(
+      type, [&]<class T>(T) { return static_cast<double>(onePixel(value, type).values<T>()[0]) == value; });
+}
+
 Image channelsAsPlanes(const Image& image) {
   const int channels = image.info().channels;
   if (channels == 1) return image;

@@ -10,6 +10,9 @@ namespace warpix {
 // number of saturated values to `clipped`. An image that has the type already is returned as it is.
 Image convertPixels(const Image& image, PixelType type, int64_t* clipped = nullptr);
 
+Image onePixel(double value, PixelType type);
+bool holds(PixelType type, double value);  // exactly
+
 // The channels of an image one after the other, along an axis after its last.
 Image channelsAsPlanes(const Image& image);
 

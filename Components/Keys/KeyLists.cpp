@@ -101,7 +101,8 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
 
     {"FinalBSplineInterpolator FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolationOrder=3"},
     {"Resampler",
-     "DefaultPixelValue=0 ResultImageName=result ResultImageFormat=mhd ResultImagePixelType=short "
+     "DefaultPixelValue=0 DefaultPixelValueFromBackground=false "
+     "ResultImageName=result ResultImageFormat=mhd ResultImagePixelType=short "
      "CompressResultImage=false WriteResultImage=true WriteResultImageAfterEachResolution=false "
      "WriteResultImageAfterEachIteration=false OpenCLResamplerUseOpenCL=true"},
 };

@@ -8,6 +8,7 @@
 #include "Components/Inverses/Inverse.h"
 #include "Components/Inverses/MapPoints.h"
 #include "Components/Registrations/DeviceKeys.h"
+#include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
@@ -66,16 +67,18 @@ ResultGrid defaultGrid(const FittedTransform& transform, const ResultGrid& own, 
 
 WarpSettings settingsFor(const FittedTransform& transform, const ImageInfo& image,
                          const ApplyOptions& options) {
-  if (options.labels && (options.order || options.pixelType))
+  const bool isLabels = options.labels.value_or(false);
+  if (isLabels && (options.order || options.pixelType))
     throw Error("Labels keep their values and their type. Leave out the order and the type, or labels.");
   if (const int order = options.order.value_or(0); order < 0 || order > 5)
     throw Error("There is no spline of order {}. Give 0 to 5.", order);
   WarpSettings settings = ResultImage(transform.keys).settings();
-  settings.product = options.labels ? Product::Labels : Product::Image;
+  settings.product = isLabels ? Product::Labels : Product::Image;
   settings.inverts = transform.isInverse;
-  settings.pixelType = options.pixelType.value_or(image.pixelType);
+  settings.pixelType =
+      options.pixelType.value_or(typeKeeping(image, isLabels ? 0 : options.defaultValue.value_or(0)));
   // The transform's value suits the moving image's intensities, and would be a new label.
-  settings.defaultValue = options.defaultValue.value_or(options.labels ? 0 : settings.defaultValue);
+  settings.defaultValue = options.defaultValue.value_or(isLabels ? 0 : settings.defaultValue);
   if (options.order) settings.interpolator = {*options.order, *options.order == 1};
   return settings;
 }
@@ -111,6 +114,15 @@ bool isSmallResampling(int64_t voxels, int threads) {
 DeviceRequest completed(DeviceRequest request, const FittedTransform& transform, int64_t resultVoxels) {
   request.isSmallJob = isSmallResampling(resultVoxels, threadCount());
   return withDeviceKeys(std::move(request), transform.keys);
+}
+
+Image applyTransform(const FittedTransform& transform, const Source& image, const ApplyOptions& options,
+                     Log& log) {
+  log.warnings(image.warnings());
+  WarpPlan plan = planImage(transform, image, options, log);
+  plan.source = plan.source.value().loaded();
+  fitToPixels(plan, transform, options, log);
+  return applyTransform(transform, plan, options, log);
 }
 
 Image applyTransform(const FittedTransform& transform, const WarpPlan& plan, const ApplyOptions& options,

@@ -19,6 +19,7 @@ struct WarpPlan {
   }
 };
 
+// From the headers alone. fitToPixels() completes it.
 WarpPlan planImage(const FittedTransform& transform, const Source& image, const ApplyOptions& options,
                    Log& log);
 WarpPlan planField(const FittedTransform& transform, Product product, const ApplyOptions& options);
@@ -28,6 +29,8 @@ bool isSmallResampling(int64_t voxels, int threads);
 // Adds the transform's keys, and the size of the work.
 DeviceRequest completed(DeviceRequest request, const FittedTransform& transform, int64_t resultVoxels);
 
+Image applyTransform(const FittedTransform& transform, const Source& image, const ApplyOptions& options,
+                     Log& log);
 Image applyTransform(const FittedTransform& transform, const WarpPlan& plan, const ApplyOptions& options,
                      Log& log);
 // A point without an inverse becomes NaN.

@@ -7,6 +7,10 @@
 
 namespace warpix {
 
+void FittedTransform::adopt(const ResultImage& settings) {
+  keys = transformOn(grid().value().header, {}, usesDirections(), settings).keys;
+}
+
 std::optional<ResultGrid> FittedTransform::grid() const {
   if (!keys.has("Size")) return std::nullopt;
   const Geometry header = readGridKeys(keys, "", dimension);

@@ -19,6 +19,9 @@ struct FittedTransform {
   std::optional<Geometry> movingGrid{};  // which no file records
   bool isInverse = false;                // it stands for the chain's inverse
 
+  // Takes on these settings of the resampler.
+  void adopt(const ResultImage& settings);
+
   bool usesDirections() const { return setting<bool>(keys, "UseDirectionCosines"); }
   // An image's grid as the transform sees it.
   Geometry placed(const Geometry& image) const { return usesDirections() ? image : image.withoutDirection(); }

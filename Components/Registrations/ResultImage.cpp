@@ -8,6 +8,13 @@ namespace warpix {
 namespace {
 
 constexpr const char* deviceSwitch = "OpenCLResamplerUseOpenCL";
+// A transform file repeats under these keys what nobody asked for. Editing the usual key then asks for it.
+constexpr const char *chosenType = "ChosenPixelType", *chosenBackground = "MovingImageBackground";
+
+template <class T>
+bool isLeftOpen(const ParameterMap& keys, const char* key, const char* record) {
+  return keys.find<T>(record) == keys.find<T>(key) || !keys.has(key);
+}
 
 PixelType readPixelType(const ParameterMap& keys) {
   if (const auto type = pixelTypeNamed(setting<std::string>(keys, "ResultImagePixelType"))) return *type;
@@ -32,7 +39,12 @@ ResultImage::ResultImage(const ParameterMap& keys)
       settings_{Product::Image, makeFinalInterpolator(keys), setting<double>(keys, "DefaultPixelValue"),
                 readPixelType(keys)},
       compresses_(setting<bool>(keys, "CompressResultImage")),
-      mayUseDevice_(setting<bool>(keys, deviceSwitch)) {
+      mayUseDevice_(setting<bool>(keys, deviceSwitch)),
+      leavesType_(isLeftOpen<std::string>(keys, "ResultImagePixelType", chosenType)),
+      leavesInterpolator_(!keys.has("ResampleInterpolator") && !keys.has("FinalBSplineInterpolationOrder")),
+      followsBackground_(
+          (setting<bool>(keys, "DefaultPixelValueFromBackground") || keys.has(chosenBackground)) &&
+          isLeftOpen<double>(keys, "DefaultPixelValue", chosenBackground)) {
   checkResampler(keys);
 }
 
@@ -53,6 +65,8 @@ std::string ResultImage::transformFileBlocks() const {
   resampler.set("ResultImageFormat", format_);
   resampler.set("ResultImagePixelType", nameOf(settings_.pixelType));
   resampler.set("CompressResultImage", compresses_);
+  if (leavesType_) resampler.set(chosenType, nameOf(settings_.pixelType));
+  if (followsBackground_) resampler.set(chosenBackground, settings_.defaultValue);
   return fmt::format("\n// ResampleInterpolator specific\n{}\n// Resampler specific\n{}",
                      formatParameters(interpolator), formatParameters(resampler));
 }

@@ -20,6 +20,14 @@ class ResultImage {
   bool compresses() const { return compresses_; }
   bool mayUseDevice() const { return mayUseDevice_; }
 
+  // What the keys leave to each image. See PixelDefaults.h.
+  bool leavesType() const { return leavesType_; }
+  bool leavesInterpolator() const { return leavesInterpolator_; }
+  bool followsBackground() const { return followsBackground_; }
+  // These note what the moving image has decided, for programs that only read the usual keys.
+  void chooseType(PixelType type) { settings_.pixelType = type; }
+  void chooseBackground(double value) { settings_.defaultValue = value; }
+
   // The blocks of a transform file that follow the transform's own.
   std::string transformFileBlocks() const;
 
@@ -27,6 +35,7 @@ class ResultImage {
   std::string name_, format_, interpolatorName_;
   WarpSettings settings_;
   bool compresses_, mayUseDevice_;
+  bool leavesType_, leavesInterpolator_, followsBackground_;
 };
 
 }  // namespace warpix

@@ -63,7 +63,8 @@ void PointwiseWarp::readSource(const Vector& world, double* channels) const {
   const Vector last = toVector(source.geometry.size) - Vector::Ones();
   Vector index = worldToSource_(world);
   if (!(index.array() >= -0.5 && index.array() < last.array() + 0.5).all()) {
-    std::fill_n(channels, source.channels, warp_.settings.defaultValue);
+    for (int channel = 0; channel < source.channels; ++channel)
+      channels[channel] = warp_.settings.defaultFor(channel);
     return;
   }
   if (interpolator.isPlainLinear) index = index.cwiseMax(0).cwiseMin(last);

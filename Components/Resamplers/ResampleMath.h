@@ -25,8 +25,9 @@ typedef struct {
   PixelFormat format;
   long channelStride;  // the source has a plane per channel; the target interleaves them
   int channels, linkCount;
-  float defaultValue;
-  float tolerance;  // above the rounding error of any position, in voxels
+  float4 defaultValues;  // by channel; the last serves any further ones
+  int defaultShift;      // the bits from one channel's value in format.defaultBits to the next
+  float tolerance;       // above the rounding error of any position, in voxels
   float padding[2];
   Matrix3 indexPerWorld;  // of the tile
   Matrix3 linearPart;     // of the chain
@@ -63,15 +64,15 @@ WX_INLINE int writeVoxel(const ResampleTile* tile, WX_GLOBAL const uchar* source
       ((WX_GLOBAL float*)target)[place] = lane(inSource, channel);
     } else if (reading == CopiesNearest || reading == VotesOnLabel) {
       WX_GLOBAL const uchar* plane = source + channel * tile->channelStride * bytes;
-      const ulong bits = !inside ? tile->format.defaultBits
+      const ulong bits = !inside ? tile->format.defaultBits >> (channel * tile->defaultShift)
                          : reading == VotesOnLabel
                              ? voteOnLabel(plane, &tile->source, bytes, dim, inSource)
                              : loadBits(plane, offsetOf(&tile->source, dim, floored(inSource + 0.5f)), bytes);
       storeBits(target, place, bytes, bits);
     } else {
       WX_GLOBAL const float* plane = (WX_GLOBAL const float*)source + channel * tile->channelStride;
-      const float value =
-          inside ? interpolate(plane, &tile->source, dim, reading, inSource).value : tile->defaultValue;
+      const float value = inside ? interpolate(plane, &tile->source, dim, reading, inSource).value
+                                 : lane(tile->defaultValues, channel < 3 ? channel : 3);
       clipped += storePixel(target, place, &tile->format, value);
     }
   }

@@ -275,7 +275,9 @@ math::ResampleTile Resampler::planOf(const Placement& placement, const AffineMap
   plan.source = holdsWholeSource_ ? layoutOf(whole.size, part) : layoutOf(part.size);
   plan.channelStride = holdsWholeSource_ ? whole.voxelCount() : part.voxelCount();
   plan.format = source_->format();
-  plan.defaultValue = static_cast<float>(warp_.settings.defaultValue);
+  for (int channel = 0; channel < 4; ++channel)
+    plan.defaultValues[channel] = static_cast<float>(warp_.settings.defaultFor(channel));
+  plan.defaultShift = source_->packsDefaults() ? 8 * plan.format.bytes : 0;
   return plan;
 }
 

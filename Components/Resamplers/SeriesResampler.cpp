@@ -28,7 +28,9 @@ Image blankPart(const Warp& warp, const Region& part, WarpReport& report) {
   const PixelType type = std::exchange(info.pixelType, PixelType::Float64);
   info.geometry = frameGridOf(warp.grid).cropped(part);
   const Image blank(info);
-  std::ranges::fill(blank.values<double>(), warp.settings.defaultValue);
+  const std::span<double> values = blank.values<double>();
+  for (size_t at = 0; at < values.size(); ++at)
+    values[at] = warp.settings.defaultFor(static_cast<int>(at % info.channels));
   return report.convert(blank, type);
 }
 

@@ -1,7 +1,6 @@
 #include "Components/Resamplers/SourceParts.h"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
 #include "Common/Image/Gaps.h"
@@ -11,20 +10,6 @@
 #include "Components/Filters/Convolution.h"
 
 namespace warpix {
-namespace {
-
-Image onePixel(double value, PixelType type) {
-  const Image pixel({{.dimension = 1}, PixelType::Float64});
-  pixel.values<double>()[0] = value;
-  return convertPixels(pixel, type);
-}
-
-bool holds(PixelType type, double value) {
-  return visitPixelType(
-      type, [&]<class T>(T) { return static_cast<double>(onePixel(value, type).values<T>()[0]) == value; });
-}
-
-}  // namespace
 
 SourceParts::SourceParts(Backend& backend, const Warp& warp)
     : backend_(backend),
@@ -32,10 +17,10 @@ SourceParts::SourceParts(Backend& backend, const Warp& warp)
       frameGeometry_(leadingAxesOf(source_.info().geometry, warp.grid.dimension)),
       reading_(warp.settings.product == Product::Labels ? math::VotesOnLabel
                                                         : warp.settings.interpolator.order),
-      defaultValue_(warp.settings.defaultValue),
+      settings_(warp.settings),
       workingType_(resultInfoOf(warp).pixelType) {
   if (copies()) {
-    if (holds(source_.info().pixelType, defaultValue_)) workingType_ = source_.info().pixelType;
+    if (holds(source_.info().pixelType, settings_.defaultValue)) workingType_ = source_.info().pixelType;
     return;
   }
   if (bytesOf(workingType_) > 2) workingType_ = PixelType::Float32;
@@ -45,7 +30,11 @@ SourceParts::SourceParts(Backend& backend, const Warp& warp)
 math::PixelFormat SourceParts::format() const {
   math::PixelFormat format{0, 0, static_cast<int>(bytesOf(workingType_)), isInteger(workingType_) ? 1 : 0,
                            0, 0};
-  std::memcpy(&format.defaultBits, onePixel(defaultValue_, workingType_).bytes().data(), format.bytes);
+  auto* bits = reinterpret_cast<std::byte*>(&format.defaultBits);
+  for (int channel = 0; channel < (packsDefaults() ? source_.info().channels : 1); ++channel) {
+    const double value = packsDefaults() ? settings_.defaultFor(channel) : settings_.defaultValue;
+    bits = std::ranges::copy(onePixel(value, workingType_).bytes(), bits).out;
+  }
   visitPixelType(workingType_, [&]<class T>(T) {
     if constexpr (sizeof(T) <= 2) {
       format.low = std::numeric_limits<T>::min();

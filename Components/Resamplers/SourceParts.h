@@ -18,6 +18,8 @@ class SourceParts {
   // What the kernels write. It is converted on the host if the result has another type.
   PixelType workingType() const { return workingType_; }
   math::PixelFormat format() const;
+  // Whether the format's defaultBits has a value for each channel.
+  bool packsDefaults() const { return !settings_.defaultColour.empty() && bytesOf(workingType_) <= 2; }
 
   // How many voxels around a position are read, and how many more a part needs for its prefilter to settle.
   double support() const { return copies() ? 1 : (reading_ + 1) / 2.0; }
@@ -47,7 +49,7 @@ class SourceParts {
   const Source& source_;
   Geometry frameGeometry_;
   int reading_;
-  double defaultValue_;
+  const WarpSettings& settings_;
   PixelType workingType_;
   int64_t halo_ = 0;
   bool hasFilledGaps_ = false;

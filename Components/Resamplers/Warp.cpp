@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 
 #include "Common/Base/Phases.h"
+#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
+#include "Components/Resamplers/Overlap.h"
 #include "Components/Resamplers/Resampler.h"
 
 namespace warpix {
@@ -55,7 +58,8 @@ void reportClipping(const Warp& warp, const Output& output, int64_t count, Log& 
       R"({} values of {} did not fit the pixel type "{}" and were clipped. The type "float" keeps them: set ResultImagePixelType, or --pixel-type for warpix transform.)",
       count, output.name, nameOf(type));
   // In the source's own type, only the spline's overshoot is lost.
-  const bool losesNothing = type == warp.source->info().pixelType && warp.settings.defaultValue == 0;
+  const bool losesNothing =
+      type == warp.source->info().pixelType && holds(type, std::rint(warp.settings.defaultValue));
   losesNothing ? log.detail(text) : log.warning(text);
 }
 
@@ -81,6 +85,12 @@ void withResampler(const Warp& warp, const Output& output, size_t hostBudget, De
                                                                        : "The Jacobian";
   output.mayUseDevice && !isPointwise(warp) ? devices.run(part, work) : devices.runNatively(part, work);
   log.warnings(warnings);
+  if (warp.source != nullptr && missesSource(warp)) {
+    log.warning(
+        "No voxel of {} falls within {}, so all have the default value. Check that the transform belongs to "
+        "this image and goes this way, and that the image has its true origin and spacing.",
+        output.name, warp.source->name());
+  }
   if (clipped > 0) reportClipping(warp, output, clipped, log);
 }
 

@@ -22,6 +22,11 @@ struct WarpSettings {
   double defaultValue = 0;
   PixelType pixelType = PixelType::Float32;  // of an Image
   bool inverts = false;                      // not for Jacobians
+  std::vector<double> defaultColour{};       // if set, the default value of each of up to four channels
+
+  double defaultFor(int channel) const {
+    return channel < std::ssize(defaultColour) ? defaultColour[channel] : defaultValue;
+  }
 };
 
 // A product of a chain at each voxel x of a grid of 2 to 4 axes.
@@ -42,7 +47,7 @@ struct Output {
 ImageInfo resultInfoOf(const Warp& warp);
 ImageInfo resultInfoOf(const Warp& warp, const Output& output);  // as its header places it
 
-// Both warn of clipped or uninvertible voxels.
+// Both warn of clipped or uninvertible voxels, and of a grid that misses the source.
 Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log);
 // For a result of any size. The parts go to `take` on another thread, one at a time, and again if the device
 // gives up.

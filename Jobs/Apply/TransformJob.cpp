@@ -41,7 +41,7 @@ void transformImages(const TransformJob& job, const StoredTransform& stored, Log
   for (size_t at = 0; at < outputs.size(); ++at) {
     const Source source = openImage(job.images[at]);
     log.warnings(source.warnings());
-    files.add({planImage(stored, source, options, log), outputs[at]});
+    files.add({.plan = planImage(stored, source, options, log), .path = outputs[at], .options = options});
   }
   makeFolder(outputs.front().parent_path());
   files.write({options.device}, log);
@@ -63,8 +63,13 @@ void transformPoints(const fs::path& input, const TransformJob& job, const Store
   checkOutputs(withFilesRead({input}, job, stored), {output});
   const int dimension = stored.dimension;
   PointFile file = readPointFile(input, dimension, log);
-  if (file.holdsIndices)
+  if (file.holdsIndices) {
     std::ranges::transform(file.points, file.points.begin(), indexToWorldOf(input, job, stored, log));
+  } else if (job.like) {
+    log.warning(
+        R"({} holds world coordinates, so --like has no effect. Start it with "index" if it holds indices.)",
+        input.string());
+  }
   const std::vector<Vector> mapped = applyTransform(stored, std::move(file.points), log);
   if (!job.inverts)
     log.info("The points went from the fixed to the moving image. --inverse goes the other way.");
@@ -80,6 +85,8 @@ void exportItkTransform(const ExportJob& job, const StoredTransform& stored, Log
         R"(field.nii.gz".)",
         job.transformFile.string(), *obstacle);
   }
+  if (job.like)
+    log.warning("{} has no grid, so --like has no effect. It is for a field.", job.output.string());
   makeFolder(job.output.parent_path());
   writeItkTransformFile(itkTransformsOf(stored.chain, stored.dimension), job.output);
   log.info(fmt::format("Wrote {}", job.output.string()));

@@ -8,6 +8,8 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
 #include "Common/Image/PixelConversion.h"
+#include "Common/Image/PixelSurvey.h"
+#include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
 
 namespace warpix {
@@ -65,14 +67,28 @@ void checkFitsMemory(const ImageInfo& info, const fs::path& path, size_t hostMem
 
 }  // namespace
 
-void fitColoursToFormat(WarpFile& file, Log& log) {
+PixelType typeForFormat(PixelType wanted, const Source& image, const Geometry& grid, const fs::path& path) {
+  using enum PixelType;
+  if (canWrite({grid, wanted}, path)) return wanted;
+  const ValueRange range = valueRangeOf(image);
+  for (const PixelType type : {Float32, Int16, UInt16, UInt8, Int32, UInt32, Float64}) {
+    if (range.fits(type) && canWrite({grid, type}, path)) return type;
+  }
+  throw Error(R"(The format of {} cannot hold the values of {}, which are "{}" from {:.6g} to {:.6g}. Set )"
+              R"((ResultImageFormat "mha"), or a ResultImagePixelType to round and clip them to.)",
+              path.string(), image.name(), nameOf(wanted), range.low, range.high);
+}
+
+bool fitColoursToFormat(WarpFile& file, Log& log) {
   Source& source = file.plan.source.value();
   if (!source.info().isColour ||
       canWrite(resultInfoOf(file.plan.warp({}), {"", file.plan.grid.header}), file.path))
-    return;
-  log.info(fmt::format("{} cannot hold these colours, so it gets their luminance.",
-                       file.path.filename().string()));
+    return false;
+  log.warning("{} cannot hold these colours, so it gets their luminance. The format mha keeps them.",
+              file.path.filename().string());
   source = Source(scalarImageOf(source.read(source.info().geometry.whole()), source.name()), source.name());
+  file.plan.settings.defaultColour.clear();
+  return true;
 }
 
 std::optional<Image> writeWarp(const WarpFile& file, const TransformChain& chain, bool mayUseDevice,
@@ -82,6 +98,7 @@ std::optional<Image> writeWarp(const WarpFile& file, const TransformChain& chain
   const Warp warp = file.plan.warp(chain);
   const Output output{file.path.filename(), file.plan.grid.header, mayUseDevice};
   const ImageInfo info = resultInfoOf(warp, output);
+  if (warp.settings.product == Product::Labels) checkKeepsLabels(file.path);
   const bool canStream = ImageStream::supports(file.path, file.compresses);
   std::optional<Image> whole;
   if (canStream && !file.isKept) {
@@ -105,8 +122,18 @@ void WarpFiles::add(WarpFile file) {
   const ImageInfo result = resultInfoOf(warp);
   checkResultSize(transform_.keys, result, file.path, file.compresses);
   checkWritable(result, file.path);
+  if (warp.settings.product == Product::Labels) checkKeepsLabels(file.path);
   resultVoxels_ += result.geometry.voxelCount();
   files_.push_back(std::move(file));
+}
+
+void WarpFiles::fitToSource(WarpFile& file, Log& log) const {
+  WarpPlan& plan = file.plan;
+  if (file.options) return fitToPixels(plan, transform_, *file.options, log);
+  if (!ResultImage(transform_.keys).leavesType()) return;
+  const Source& source = plan.source.value();
+  plan.settings.pixelType = typeForFormat(usualTypeOrSafer(plan.settings.pixelType, source, log), source,
+                                          resultInfoOf(plan.warp({})).geometry, file.path);
 }
 
 void WarpFiles::write(DeviceRequest request, Log& log) {
@@ -117,6 +144,7 @@ void WarpFiles::write(DeviceRequest request, Log& log) {
     std::optional<Source>& source = file.plan.source;
     // For the first image, this overlaps the device's start.
     if (source && isSmall(source->info(), devices.native().availableMemory())) source = source->loaded();
+    if (source) fitToSource(file, log);
     writeWarp(file, transform_.chain, mayUseDevice, devices, log);
     source.reset();
     log.info(fmt::format("Wrote {}", file.path.string()));

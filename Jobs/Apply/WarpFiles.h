@@ -11,10 +11,18 @@ struct WarpFile {
   std::filesystem::path path;
   bool compresses = false;
   bool isKept = false;  // in memory too
+  // What planImage() was given. Without them, WarpFiles treats the source as transformix does.
+  std::optional<ApplyOptions> options{};
 };
 
-// Turns a colour source into its luminance, if the format cannot hold the result's colours.
-void fitColoursToFormat(WarpFile& file, Log& log);
+// The wanted type, or another that the file's format has and that holds the image's values. Throws Error if
+// there is none.
+PixelType typeForFormat(PixelType wanted, const Source& image, const Geometry& grid,
+                        const std::filesystem::path& path);
+
+// Turns a colour source into its luminance, if the format cannot hold the result's colours. Returns whether
+// it has.
+bool fitColoursToFormat(WarpFile& file, Log& log);
 
 // Streams the result to its file where the format allows. Returns it if it is to be kept.
 std::optional<Image> writeWarp(const WarpFile& file, const TransformChain& chain, bool mayUseDevice,
@@ -31,6 +39,8 @@ class WarpFiles {
   void write(DeviceRequest request, Log& log);
 
  private:
+  void fitToSource(WarpFile& file, Log& log) const;
+
   const FittedTransform& transform_;
   std::vector<WarpFile> files_;
   int64_t resultVoxels_ = 0;

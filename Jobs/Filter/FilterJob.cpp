@@ -151,11 +151,8 @@ class FilterRun {
     if (source_.isInMemory()) hostBudget_ -= std::min(hostBudget_ / 2, source_.info().byteCount());
     times_.end(Reading);
     devices.run("The filtered image", [&](Backend& backend) { writeResult(backend); });
-    if (clipped_ > 0) {
-      log_.warning(
-          R"({} values of {} did not fit the pixel type "{}" and were clipped. "--pixel-type float" keeps them.)",
-          clipped_, job_.output.filename().string(), nameOf(result_.pixelType));
-    }
+    warnOfClipping(clipped_, job_.output.filename().string(), result_.pixelType, R"("--pixel-type float")",
+                   log_);
     log_.info(fmt::format("Wrote {}", job_.output.string()));
     if (job_.showsTimes) log_.info("\n" + times_.table());
   }
@@ -238,6 +235,13 @@ class FilterRun {
 };
 
 }  // namespace
+
+void warnOfClipping(int64_t values, std::string_view image, PixelType type, std::string_view remedy,
+                    Log& log) {
+  if (values == 0) return;
+  log.warning(R"({} values of {} did not fit the pixel type "{}" and were clipped. {} keeps them.)", values,
+              image, nameOf(type), remedy);
+}
 
 void runFilter(const FilterJob& job, Log& log) {
   withThreadLimit(job.threads, [&] { FilterRun(job, log).run(); });

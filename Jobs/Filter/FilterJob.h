@@ -25,4 +25,8 @@ struct FilterJob {
 
 void runFilter(const FilterJob& job, Log& log);
 
+// Silent if no value was clipped. `remedy` is the caller's way to ask for floats.
+void warnOfClipping(int64_t values, std::string_view image, PixelType type, std::string_view remedy,
+                    Log& log);
+
 }  // namespace warpix

@@ -62,12 +62,6 @@ std::vector<ParameterMap> JobInputs::stages() {
     if (const auto* preset = std::get_if<Preset>(&stage))
       std::ranges::move(stagesOf(*preset), std::back_inserter(stages));
   }
-  // Without files there is no format to suit, so the result is as the moving image is, unless a key says
-  // otherwise.
-  for (ParameterMap& keys : stages) {
-    if (job_.outputFolder.empty() && !keys.has("ResultImagePixelType"))
-      keys.set("ResultImagePixelType", nameOf(sourceOf(job_.moving.images.at(0)).info().pixelType));
-  }
   return stages;
 }
 

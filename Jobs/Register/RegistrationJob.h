@@ -33,15 +33,23 @@ struct RegistrationJob {
   int threads = 0;             // 0: all
   bool actsAsElastix = false;  // where its callers rely on what warpix does otherwise
   KeptImage keptImage = KeptImage::Never;
+  std::optional<PixelType> usualPixelType{};  // of results, in place of elastix's short
 };
 
 // Of the last stage. A file is absent if the stage asks not to write it.
 struct StageOutputs {
   std::optional<Image> image;
   std::optional<std::filesystem::path> transformFile, resultImage;
+  std::optional<ResultImage> settings;  // with what the moving image has decided
 };
 
-struct RegistrationOutcome : PairResult, StageOutputs {};
+struct RegistrationOutcome : PairResult, StageOutputs {
+  RegistrationOutcome() = default;
+  RegistrationOutcome(PairResult result, StageOutputs outputs)
+      : PairResult(std::move(result)), StageOutputs(std::move(outputs)) {
+    transform.adopt(settings.value());
+  }
+};
 
 // Makes the job's folder, and writes the results and the log into it, under elastix's names. May run on
 // several threads at once. Throws Error.

@@ -6,10 +6,9 @@
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/IO/OutputChecks.h"
 #include "Common/IO/TextFile.h"
-#include "Common/Image/Gaps.h"
+#include "Common/Image/LabelMaps.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Parameters/ParameterText.h"
-#include "Components/Registrations/InternalType.h"
 #include "Jobs/Apply/WarpFiles.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
 #include "Jobs/TransformFiles/ItkExport.h"
@@ -24,17 +23,18 @@ ResultFiles::ResultFiles(const RegistrationJob& job, const Inputs& inputs, std::
     : ElastixLog(log, !job.outputFolder.empty()),
       job_(job),
       headerGrid_(inputs.fixed.images.front().info().geometry),
-      givenMoving_(inputs.moving.images.front()),
+      results_(job, headerGrid_, inputs.moving.images.front()),
       inputFiles_(std::move(inputFiles)),
       predecessor_(std::move(initialFileName)) {}
 
 void ResultFiles::planned(std::span<const StagePlan> plans) {
+  plans_ = plans;
   if (!hasFolder()) return;
   std::vector<fs::path> outputs;
   std::string predecessor = predecessor_;
   for (int number = 0; number < std::ssize(plans); ++number) {
     const StagePaths paths{plans[number], number, job_.outputFolder};
-    paths.checkFormat(headerGrid_);
+    results_.checkFormat(paths);
     if (paths.plan.writesTransform) checkPredecessorName(predecessor, job_.outputFolder);
     predecessor = paths.transform();
     std::ranges::copy(paths.planned(), std::back_inserter(outputs));
@@ -44,10 +44,15 @@ void ResultFiles::planned(std::span<const StagePlan> plans) {
   checkOutputs(inputFiles_, outputs);
 }
 
+void ResultFiles::stageBegins(const RunningStage& stage) {
+  if (stage.number == 0) results_.settle(plans_, stage, *this);
+  ElastixLog::stageBegins(stage);
+}
+
 void ResultFiles::pyramidMade(const RunningStage& stage, Side side, int position, const Image& image) {
   if (!hasFolder()) return;
   const InPhase phase(Phase::Writing);
-  writeImage(convertPixels(image, stage.plan.result.settings().pixelType),
+  writeImage(convertPixels(image, results_.settingsOf(stage.number).settings().pixelType),
              pathsOf(stage).pyramid(side, position, stage.level()), stage.plan.result.compresses());
 }
 
@@ -74,6 +79,7 @@ void ResultFiles::stageEnds(const RunningStage& stage, const std::shared_ptr<con
   const TransformChain chain = stage.inputs.initial.then(transform, plan.combination);
   const KeptImage kept = stage.number + 1 == stage.count ? job_.keptImage : KeptImage::Never;
   outputs_ = {};
+  outputs_.settings = results_.settingsOf(stage.number);
   if (hasFolder() && plan.writesTransform) {
     writeTransform(stage, *transform, "");
     if (!plan.itkTransformEnding.empty()) writeItkTransforms(stage, chain);
@@ -82,9 +88,10 @@ void ResultFiles::stageEnds(const RunningStage& stage, const std::shared_ptr<con
   if (hasFolder() && plan.writesResult) {
     outputs_.image = writeResult(stage, chain, "", kept != KeptImage::Never);
     outputs_.resultImage = pathsOf(stage).result("");
-  } else if (kept == KeptImage::Always || (kept == KeptImage::IfWritten && plan.writesResult)) {
+  }
+  if (!outputs_.image && (kept == KeptImage::Always || (kept == KeptImage::IfWritten && plan.writesResult))) {
     const Output output{pathsOf(stage).result("").filename(), headerGrid_, plan.result.mayUseDevice()};
-    outputs_.image = computeWarp(planResult(stage).warp(chain), output, stage.devices, *this);
+    outputs_.image = computeWarp(results_.planOf(stage, chain).warp(chain), output, stage.devices, *this);
   }
   predecessor_ = pathsOf(stage).transform();
 }
@@ -110,7 +117,8 @@ void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase&
                                    job_.outputFolder};
   const fs::path path = pathsOf(stage).transform(tag);
   writeTextFile(path, formatParameters(storeTransform(transform, header, path)) +
-                          plan.result.transformFileBlocks() + checksumLine(stage.inputs.initial));
+                          results_.settingsOf(stage.number).transformFileBlocks() +
+                          checksumLine(stage.inputs.initial));
 }
 
 void ResultFiles::writeItkTransforms(const RunningStage& stage, const TransformChain& chain) {
@@ -127,24 +135,15 @@ void ResultFiles::writeItkTransforms(const RunningStage& stage, const TransformC
   }
 }
 
-WarpPlan ResultFiles::planResult(const RunningStage& stage) {
-  if (!moving_) {
-    // Results come from the source as any other command reads it, where that differs from the registration's
-    // image.
-    const bool differs = givenMoving_.info().isColour ? !job_.actsAsElastix : hasGaps(stage.givenMoving);
-    moving_ = differs ? givenMoving_.withGeometry(stage.givenMoving.geometry()) : Source(stage.givenMoving);
-  }
-  const WarpSettings& settings = stage.plan.result.settings();
-  return {{stage.inputs.fixed.geometry(), headerGrid_},
-          settings,
-          "",
-          inInternalType(*moving_, stage.plan.keys, settings.interpolator.order)};
-}
-
 std::optional<Image> ResultFiles::writeResult(const RunningStage& stage, const TransformChain& chain,
                                               std::string_view tag, bool isKept) {
-  WarpFile file{planResult(stage), pathsOf(stage).result(tag), stage.plan.result.compresses(), isKept};
-  fitColoursToFormat(file, *this);
+  WarpFile file{results_.planOf(stage, chain), pathsOf(stage).result(tag), stage.plan.result.compresses()};
+  const PixelType type = results_.settingsOf(stage.number).settings().pixelType;
+  const bool hasOtherType = std::exchange(file.plan.settings.pixelType, type) != type;
+  if (hasOtherType && file.plan.settings.product == Product::Labels)
+    file.plan.source = labelsInType(file.plan.source.value(), type);
+  // What the format changes must not reach the caller's image.
+  file.isKept = !fitColoursToFormat(file, *this) && !hasOtherType && isKept;
   return writeWarp(file, chain, stage.plan.result.mayUseDevice(), stage.devices, *this);
 }
 

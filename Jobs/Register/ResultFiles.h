@@ -4,6 +4,7 @@
 #include "Jobs/Register/ElastixLog.h"
 #include "Jobs/Register/RegistrationJob.h"
 #include "Jobs/Register/StagePaths.h"
+#include "Jobs/Register/StageResults.h"
 
 namespace warpix {
 
@@ -17,6 +18,7 @@ class ResultFiles final : public ElastixLog {
   const StageOutputs& outputs() const { return outputs_; }
 
   void planned(std::span<const StagePlan> plans) override;
+  void stageBegins(const RunningStage& stage) override;
   void pyramidMade(const RunningStage& stage, Side side, int position, const Image& image) override;
   void iterated(const RunningStage& stage, const Descent::Progress& batch, double seconds) override;
   void levelEnds(const RunningStage& stage, const math::StepRule& rule) override;
@@ -31,14 +33,13 @@ class ResultFiles final : public ElastixLog {
   void writeState(const RunningStage& stage, const std::string& tag, bool writesTransform, bool writesResult);
   void writeTransform(const RunningStage& stage, const TransformBase& transform, std::string_view tag) const;
   void writeItkTransforms(const RunningStage& stage, const TransformChain& chain);
-  WarpPlan planResult(const RunningStage& stage);
   std::optional<Image> writeResult(const RunningStage& stage, const TransformChain& chain,
                                    std::string_view tag, bool isKept);
 
   const RegistrationJob& job_;
   const Geometry& headerGrid_;  // the fixed image's, with its true direction
-  const Source& givenMoving_;
-  std::optional<Source> moving_;  // as results are made of it
+  StageResults results_;
+  std::span<const StagePlan> plans_;
   std::vector<std::filesystem::path> inputFiles_;
   std::string predecessor_;  // of the stage at work; empty: none
   StageOutputs outputs_;

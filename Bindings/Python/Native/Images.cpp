@@ -71,6 +71,19 @@ OutputArray arrayOver(const std::shared_ptr<std::byte>& memory, const std::vecto
 }
 
 void addImages(nb::module_& module) {
+  nb::enum_<PixelType>(module, "PixelType")
+      .value("int8", PixelType::Int8)
+      .value("uint8", PixelType::UInt8)
+      .value("int16", PixelType::Int16)
+      .value("uint16", PixelType::UInt16)
+      .value("int32", PixelType::Int32)
+      .value("uint32", PixelType::UInt32)
+      .value("int64", PixelType::Int64)
+      .value("uint64", PixelType::UInt64)
+      .value("float32", PixelType::Float32)
+      .value("float64", PixelType::Float64);
+  module.def("pixel_type", pixelTypeCalled, "name"_a);
+
   nb::class_<Geometry>(module, "Grid")
       .def("__init__", makeGrid, "size"_a, "spacing"_a, "origin"_a, "direction"_a)
       .def_prop_ro("size", [](const Geometry& grid) { return used(grid.size, grid); })
@@ -88,14 +101,29 @@ void addImages(nb::module_& module) {
       .def("array", arrayOf)
       .def_prop_ro("grid", [](const Image& image) { return image.geometry(); })
       .def_prop_ro("is_colour", [](const Image& image) { return image.info().isColour; });
+  nb::class_<Source>(module, "Source")
+      .def(nb::init<Image, std::string>(), "image"_a, "name"_a)
+      .def_static("open", openImage, "path"_a, unlocked)
+      .def_prop_ro("grid", [](const Source& source) { return source.info().geometry; })
+      .def_prop_ro("pixel_type", [](const Source& source) { return source.info().pixelType; })
+      .def_prop_ro("warnings",
+                   [](const Source& source) {
+                     std::vector<nb::str> texts;
+                     std::ranges::transform(source.warnings(), std::back_inserter(texts), textOf);
+                     return texts;
+                   })
+      .def(
+          "read", [](const Source& source) { return source.read(source.info().geometry.whole()); }, unlocked);
   module.def(
-      "read_image", [](const std::filesystem::path& path) { return readImage(path); }, "path"_a, unlocked);
-  module.def(
-      "read_grid", [](const std::filesystem::path& path) { return readImageInfo(path).geometry; }, "path"_a,
-      unlocked);
-  module.def(
-      "write_image", [](const Image& image, const std::filesystem::path& path) { writeImage(image, path); },
-      "image"_a, "path"_a, unlocked);
+      "write_image",
+      [](const Image& image, const std::filesystem::path& path) {
+        const std::optional<std::string> warning = [&] {
+          const nb::gil_scoped_release working;
+          return writeImage(image, path);
+        }();
+        return warning ? std::vector{textOf(*warning)} : std::vector<nb::str>{};
+      },
+      "image"_a, "path"_a);
 }
 
 }  // namespace warpix::python

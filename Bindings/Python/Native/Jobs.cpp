@@ -1,6 +1,7 @@
 // Registrations and their transforms.
 
 #include "Bindings/Python/Native/Module.h"
+#include "Bindings/Python/Native/PackedTransform.h"
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/TextFile.h"
 #include "Components/Registrations/ApplyTransform.h"
@@ -76,9 +77,6 @@ Entries entriesOf(const ParameterMap& keys) {
 }
 
 void addRegistration(nb::module_& module) {
-  nb::class_<Source>(module, "Source")
-      .def(nb::init<Image, std::string>(), "image"_a, "name"_a)
-      .def_prop_ro("grid", [](const Source& source) { return source.info().geometry; });
   nb::class_<PointSet>(module, "PointSet")
       .def(
           "__init__",
@@ -92,7 +90,6 @@ void addRegistration(nb::module_& module) {
            "images"_a, "masks"_a, "points"_a.none());
   nb::enum_<KeptImage>(module, "KeptImage")
       .value("never", KeptImage::Never)
-      .value("if_written", KeptImage::IfWritten)
       .value("always", KeptImage::Always);
 
   using Outcome = RegistrationOutcome;
@@ -109,13 +106,13 @@ void addRegistration(nb::module_& module) {
       [](const SideJob& fixed, const SideJob& moving, const std::vector<Stage>& stages,
          const std::optional<FileOr<StoredTransform>>& initial, const std::optional<Path>& output,
          const std::optional<std::string>& device, int threads, bool actsAsElastix, KeptImage kept,
-         nb::handle listener) {
+         std::optional<PixelType> usualType, nb::handle listener) {
         const RegistrationJob job{fixed,  moving,  stages,        initial, output.value_or(""),
-                                  device, threads, actsAsElastix, kept};
+                                  device, threads, actsAsElastix, kept,    usualType};
         return withListener(listener, [&](JobLog& log) { return runRegistration(job, log); });
       },
       "fixed"_a, "moving"_a, "stages"_a, "initial"_a.none(), "output"_a.none(), "device"_a.none(),
-      "threads"_a, "acts_as_elastix"_a, "kept"_a, "listener"_a);
+      "threads"_a, "acts_as_elastix"_a, "kept"_a, "usual_type"_a.none(), "listener"_a);
 }
 
 void addParameters(nb::module_& module) {
@@ -160,9 +157,9 @@ void addTransforms(nb::module_& module) {
       .value("determinant", Product::JacobianDeterminant)
       .value("matrix", Product::JacobianMatrix);
   nb::class_<ApplyOptions>(module, "ApplyOptions")
-      .def(nb::init<Grid, bool, std::optional<int>, std::optional<PixelType>, std::optional<double>,
-                    std::optional<std::string>, int>(),
-           "like"_a.none(), "labels"_a = false, "order"_a = nb::none(), "type"_a = nb::none(),
+      .def(nb::init<Grid, std::optional<bool>, std::optional<int>, std::optional<PixelType>,
+                    std::optional<double>, std::optional<std::string>, int>(),
+           "like"_a.none(), "labels"_a = nb::none(), "order"_a = nb::none(), "type"_a = nb::none(),
            "default_value"_a = nb::none(), "device"_a = nb::none(), "threads"_a = 0);
 
   nb::class_<Stored>(module, "Transform")
@@ -174,6 +171,8 @@ void addTransforms(nb::module_& module) {
           "path"_a, "listener"_a)
       .def_static("from_maps", transformOf, "maps"_a, "listener"_a)
       .def("maps", mapsOf)
+      .def("packed", packTransform)
+      .def_static("unpacked", unpackTransform, "packed"_a)
       .def_ro("dimension", &Stored::dimension)
       .def_ro("is_inverse", &Stored::isInverse)
       .def("inverse",
@@ -194,10 +193,9 @@ void addTransforms(nb::module_& module) {
           "folder"_a, "listener"_a)
       .def(
           "apply",
-          [](const Stored& stored, const Image& image, const ApplyOptions& options, nb::handle listener) {
-            return withListener(listener, [&](Log& log) {
-              return applyTransform(stored, planImage(stored, Source(image), options, log), options, log);
-            });
+          [](const Stored& stored, const Source& image, const ApplyOptions& options, nb::handle listener) {
+            return withListener(listener,
+                                [&](Log& log) { return applyTransform(stored, image, options, log); });
           },
           "image"_a, "options"_a, "listener"_a)
       .def(

@@ -5,7 +5,10 @@
 #include <mutex>
 
 #include "Bindings/Python/Native/Module.h"
+#include "Common/Base/Log.h"
+#include "Jobs/Filter/FilterJob.h"
 #include "Toolkit/Access.h"
+#include "Toolkit/Filtered.h"
 #include "warpix/Arithmetic.h"
 #include "warpix/Features.h"
 #include "warpix/Filters.h"
@@ -161,19 +164,19 @@ void addKernels(nb::module_& module) {
       .def("move_to", &KernelManager::moveTo, "device"_a, inTurn);
 }
 
+// Counting waits for the device, which an average in the image's own type need not.
+std::pair<DeviceImage, std::vector<std::string>> filteredWithWarnings(const DeviceImage& image,
+                                                                      const Filter& filter,
+                                                                      std::optional<PixelType> type,
+                                                                      bool mayClip) {
+  ClipCount clipped{image.geometry().whole()};
+  const DeviceImage result = filtered(image, filter, type, mayClip ? &clipped : nullptr);
+  WarningList log;
+  warnOfClipping(clipped.values, "the result", result.info().pixelType, "dtype=float", log);
+  return {result, log.texts()};
+}
+
 void addFilters(nb::module_& module) {
-  nb::enum_<PixelType>(module, "PixelType")
-      .value("int8", PixelType::Int8)
-      .value("uint8", PixelType::UInt8)
-      .value("int16", PixelType::Int16)
-      .value("uint16", PixelType::UInt16)
-      .value("int32", PixelType::Int32)
-      .value("uint32", PixelType::UInt32)
-      .value("int64", PixelType::Int64)
-      .value("uint64", PixelType::UInt64)
-      .value("float32", PixelType::Float32)
-      .value("float64", PixelType::Float64);
-  module.def("pixel_type", pixelTypeCalled, "name"_a);
   nb::enum_<GaussianKind>(module, "GaussianKind")
       .value("sampled", GaussianKind::Sampled)
       .value("itk_recursive", GaussianKind::ItkRecursive);
@@ -182,11 +185,34 @@ void addFilters(nb::module_& module) {
       .value("cube", WindowKind::Cube)
       .value("mean", WindowKind::Mean)
       .value("gauss", WindowKind::Gauss);
-  module.def("mean", mean, "image"_a, "radius"_a, "type"_a.none(), inTurn);
-  module.def("gaussian", gaussian, "image"_a, "sigma"_a, "type"_a.none(), "kind"_a, inTurn);
-  module.def("convolve", convolve, "image"_a, "kernel"_a, "type"_a.none(), inTurn);
+  using Type = std::optional<PixelType>;
+  module.def(
+      "mean",
+      [](const DeviceImage& image, const std::vector<int64_t>& radius, Type type) {
+        return filteredWithWarnings(image, Filter::mean(image.geometry(), radius), type, type.has_value());
+      },
+      "image"_a, "radius"_a, "type"_a.none(), inTurn);
+  module.def(
+      "gaussian",
+      [](const DeviceImage& image, const std::vector<double>& sigma, Type type, GaussianKind kind) {
+        return filteredWithWarnings(image, Filter::gaussian(image.geometry(), sigma, kind), type,
+                                    type.has_value());
+      },
+      "image"_a, "sigma"_a, "type"_a.none(), "kind"_a, inTurn);
+  module.def(
+      "convolve",
+      [](const DeviceImage& image, const DeviceImage& kernel, Type type) {
+        return filteredWithWarnings(image, Filter::convolution(image.geometry(), hostImageOf(kernel)), type,
+                                    true);
+      },
+      "image"_a, "kernel"_a, "type"_a.none(), inTurn);
   module.def("window", window, "device"_a, "kind"_a, "dimension"_a, inTurn);
-  module.def("copy", copy, "image"_a, "type"_a.none(), inTurn);
+  module.def(
+      "copy",
+      [](const DeviceImage& image, Type type) {
+        return filteredWithWarnings(image, Filter::copy(), type, type.has_value());
+      },
+      "image"_a, "type"_a.none(), inTurn);
 }
 
 void addFeatures(nb::module_& module) {

@@ -13,6 +13,29 @@ class Error(RuntimeError):
 
 version: str = '0.1.0'
 
+class PixelType(enum.Enum):
+    int8 = 0
+
+    uint8 = 1
+
+    int16 = 2
+
+    uint16 = 3
+
+    int32 = 4
+
+    uint32 = 5
+
+    int64 = 6
+
+    uint64 = 7
+
+    float32 = 8
+
+    float64 = 9
+
+def pixel_type(name: str) -> PixelType: ...
+
 class Grid:
     def __init__(self, size: Sequence[int], spacing: Sequence[float], origin: Sequence[float], direction: Sequence[Sequence[float]]) -> None: ...
 
@@ -39,11 +62,24 @@ class Image:
     @property
     def is_colour(self) -> bool: ...
 
-def read_image(path: str | os.PathLike) -> Image: ...
+class Source:
+    def __init__(self, image: Image, name: str) -> None: ...
 
-def read_grid(path: str | os.PathLike) -> Grid: ...
+    @staticmethod
+    def open(path: str | os.PathLike) -> Source: ...
 
-def write_image(image: Image, path: str | os.PathLike) -> None: ...
+    @property
+    def grid(self) -> Grid: ...
+
+    @property
+    def pixel_type(self) -> PixelType: ...
+
+    @property
+    def warnings(self) -> list[str]: ...
+
+    def read(self) -> Image: ...
+
+def write_image(image: Image, path: str | os.PathLike) -> list[str]: ...
 
 class Transfers:
     """Copies between the host and an OpenCL device."""
@@ -163,29 +199,6 @@ class KernelManager:
 
     def move_to(self, device: Device) -> None: ...
 
-class PixelType(enum.Enum):
-    int8 = 0
-
-    uint8 = 1
-
-    int16 = 2
-
-    uint16 = 3
-
-    int32 = 4
-
-    uint32 = 5
-
-    int64 = 6
-
-    uint64 = 7
-
-    float32 = 8
-
-    float64 = 9
-
-def pixel_type(name: str) -> PixelType: ...
-
 class GaussianKind(enum.Enum):
     sampled = 0
 
@@ -200,15 +213,15 @@ class WindowKind(enum.Enum):
 
     gauss = 3
 
-def mean(image: DeviceImage, radius: Sequence[int], type: PixelType | None) -> DeviceImage: ...
+def mean(image: DeviceImage, radius: Sequence[int], type: PixelType | None) -> tuple[DeviceImage, list[str]]: ...
 
-def gaussian(image: DeviceImage, sigma: Sequence[float], type: PixelType | None, kind: GaussianKind) -> DeviceImage: ...
+def gaussian(image: DeviceImage, sigma: Sequence[float], type: PixelType | None, kind: GaussianKind) -> tuple[DeviceImage, list[str]]: ...
 
-def convolve(image: DeviceImage, kernel: DeviceImage, type: PixelType | None) -> DeviceImage: ...
+def convolve(image: DeviceImage, kernel: DeviceImage, type: PixelType | None) -> tuple[DeviceImage, list[str]]: ...
 
 def window(device: Device, kind: WindowKind, dimension: int) -> DeviceImage: ...
 
-def copy(image: DeviceImage, type: PixelType | None) -> DeviceImage: ...
+def copy(image: DeviceImage, type: PixelType | None) -> tuple[DeviceImage, list[str]]: ...
 
 class Distance(enum.Enum):
     euclidean = 0
@@ -285,7 +298,7 @@ class Field(enum.Enum):
     matrix = 4
 
 class ApplyOptions:
-    def __init__(self, like: Grid | None, labels: bool = False, order: int | None = None, type: PixelType | None = None, default_value: float | None = None, device: str | None = None, threads: int = 0) -> None: ...
+    def __init__(self, like: Grid | None, labels: bool | None = None, order: int | None = None, type: PixelType | None = None, default_value: float | None = None, device: str | None = None, threads: int = 0) -> None: ...
 
 class Transform:
     @staticmethod
@@ -295,6 +308,11 @@ class Transform:
     def from_maps(maps: Sequence[ParameterText], listener: object) -> Transform: ...
 
     def maps(self) -> list[list[tuple[str, list[str]]]]: ...
+
+    def packed(self) -> tuple[list[tuple[bytes, Image | None]], bytes, pathlib.Path, int, Grid | None, bool, list[pathlib.Path]]: ...
+
+    @staticmethod
+    def unpacked(packed: tuple[Sequence[tuple[bytes, Image | None]], bytes, str | os.PathLike, int, Grid | None, bool, Sequence[str | os.PathLike]]) -> Transform: ...
 
     @property
     def dimension(self) -> int: ...
@@ -308,19 +326,13 @@ class Transform:
 
     def save(self, folder: str | os.PathLike, listener: object) -> pathlib.Path: ...
 
-    def apply(self, image: Image, options: ApplyOptions, listener: object) -> Image: ...
+    def apply(self, image: Source, options: ApplyOptions, listener: object) -> Image: ...
 
     def field(self, field: Field, options: ApplyOptions, listener: object) -> Image: ...
 
     def map_points(self, points: Annotated[NDArray[numpy.float64], dict(shape=(None, None), order='C', writable=False)], listener: object) -> NDArray: ...
 
     def point_table(self, points: str | os.PathLike, listener: object) -> str: ...
-
-class Source:
-    def __init__(self, image: Image, name: str) -> None: ...
-
-    @property
-    def grid(self) -> Grid: ...
 
 class PointSet:
     def __init__(self, rows: Annotated[NDArray[numpy.float64], dict(shape=(None, None), order='C', writable=False)], name: str) -> None: ...
@@ -333,8 +345,6 @@ class Side:
 
 class KeptImage(enum.Enum):
     never = 0
-
-    if_written = 1
 
     always = 2
 
@@ -360,4 +370,4 @@ class Outcome:
     @property
     def seconds(self) -> float: ...
 
-def register(fixed: Side, moving: Side, stages: Sequence[str | os.PathLike | Preset | ParameterText], initial: str | os.PathLike | Transform | None, output: str | os.PathLike | None, device: str | None, threads: int, acts_as_elastix: bool, kept: KeptImage, listener: object) -> Outcome: ...
+def register(fixed: Side, moving: Side, stages: Sequence[str | os.PathLike | Preset | ParameterText], initial: str | os.PathLike | Transform | None, output: str | os.PathLike | None, device: str | None, threads: int, acts_as_elastix: bool, kept: KeptImage, usual_type: PixelType | None, listener: object) -> Outcome: ...

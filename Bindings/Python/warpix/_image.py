@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._core import Error
+from ._messages import warn
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Numbers: TypeAlias = float | Sequence[float] | NDArray[Any]
@@ -89,11 +91,11 @@ class Image:
     @staticmethod
     def read(path: FilePath) -> Image:
         """From any file or DICOM folder that the programs read."""
-        return from_native(_core.read_image(path))
+        return from_native(opened(path).read())
 
     def save(self, path: FilePath) -> None:
         """The name's ending selects the format."""
-        _core.write_image(to_native(self), path)
+        warn(_core.write_image(to_native(self), path))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         array = np.asarray(self.array, dtype)
@@ -101,6 +103,13 @@ class Image:
 
     def __repr__(self) -> str:
         return f"<warpix.Image of {self.array.dtype}, size {self.size}, spacing {self.spacing}>"
+
+
+def opened(path: FilePath) -> _core.Source:
+    """Reads the header, and gives its warnings."""
+    source = _core.Source.open(path)
+    warn(source.warnings)
+    return source
 
 
 def grid_of(image: Image) -> _core.Grid:
@@ -125,3 +134,7 @@ def from_native(native: _core.Image) -> Image:
     image = placed_on(native.grid, native.array())
     image.is_colour = native.is_colour
     return image
+
+
+copyreg.pickle(_core.Grid, lambda grid: (_core.Grid, (grid.size, grid.spacing, grid.origin, grid.direction)))
+copyreg.pickle(_core.Image, lambda native: (to_native, (from_native(native),)))

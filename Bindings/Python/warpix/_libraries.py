@@ -1,15 +1,17 @@
 """Images of other libraries, to and from ours. None is imported unless the caller has done so."""
 
+import importlib
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 from ._core import Error
-from ._image import Image, Numbers, from_native, grid_of, to_native
+from ._image import Image, Numbers, grid_of, opened, placed_on, to_native
+from ._messages import warn
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MILLIMETRES_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
@@ -47,8 +49,32 @@ def _to_itk(image: Image) -> Any:
     return result
 
 
+def with_axes_reversed(array: NDArray[Any], axes: int) -> NDArray[Any]:
+    """Between nibabel's order and ours. Any channels stay last."""
+    return array.transpose(*reversed(range(axes)), *range(axes, array.ndim))
+
+
+def _warn_of_other_form(image: Any) -> None:
+    if not hasattr(image, "get_qform") or not (image.header["qform_code"] and image.header["sform_code"]):
+        return
+    size = (*image.shape, 1, 1)[:3]
+    corners = np.array([(*np.multiply(corner, np.subtract(size, 1)), 1) for corner in np.ndindex(2, 2, 2)])
+    shift = np.linalg.norm(corners @ (image.get_qform() - image.get_sform()).T, axis=1).max()
+    if shift >= min(image.header.get_zooms()[:3]) / 10:
+        warn(
+            [
+                f"{image.get_filename() or 'A nibabel image'}: its qform and sform differ by up to "
+                f"{shift:.3g} mm. Its affine is used, as in nibabel, so the same file by its path may lie "
+                "elsewhere. Copy the right one over the other."
+            ]
+        )
+
+
 def _from_nibabel(image: Any) -> Image:
+    _warn_of_other_form(image)
     array = np.asanyarray(image.dataobj)
+    if isinstance(array, np.memmap):  # its file may change
+        array = np.array(array)
     channels = array.dtype.names is not None or array.ndim == 5
     if array.dtype.names is not None:
         array = np.stack([array[name] for name in array.dtype.names], axis=-1)
@@ -64,7 +90,7 @@ def _from_nibabel(image: Any) -> Image:
     if axes == 4:
         steps[3, 3] = image.header.get_zooms()[3] or 1.0
     spacing = np.linalg.norm(steps, axis=0)[:axes]
-    ordered = array.transpose(*reversed(range(axes)), *range(axes, array.ndim))
+    ordered = with_axes_reversed(array, axes)
     return Image(ordered, spacing, origin[:axes], steps[:axes, :axes] / spacing, channels=channels)
 
 
@@ -74,7 +100,7 @@ def _to_nibabel(image: Image) -> Any:
     affine = np.eye(4)
     affine[:inside, :inside] = (image.direction * image.spacing)[:inside, :inside]
     affine[:inside, 3] = image.origin[:inside]
-    array = image.array.transpose(*reversed(range(axes)), *range(axes, image.array.ndim))
+    array = with_axes_reversed(image.array, axes)
     if image.is_colour and array.dtype == np.uint8:
         colours = [(name, np.uint8) for name in "RGBA"[: array.shape[-1]]]
         array = np.ascontiguousarray(array).view(colours)[..., 0]
@@ -96,43 +122,91 @@ _CONVERTERS = {
 }
 
 
-def _converters_of(image: object) -> tuple[Callable[[Any], Image], Callable[[Image], Any]] | None:
-    libraries = (kind.__module__.partition(".")[0] for kind in type(image).__mro__)
-    return next((_CONVERTERS[name] for name in libraries if name in _CONVERTERS), None)
-
-
 def is_path(thing: object) -> bool:
     return isinstance(thing, str | os.PathLike)
 
 
-def as_image(image: Any, spacing: Numbers | None = None) -> Image:
-    """Any kind of image as a warpix.Image. `spacing` is for a bare array."""
+def kind_of(image: object) -> str:
+    """One of "array", "path" and the libraries' names, or else "warpix"."""
+    if isinstance(image, np.ndarray):
+        return "array"
+    if is_path(image):
+        return "path"
+    libraries = (base.__module__.partition(".")[0] for base in type(image).__mro__)
+    return next((name for name in libraries if name in _CONVERTERS), "warpix")
+
+
+def in_kind(kind: str, image: Image) -> Any:
+    """Results come in the kind of image that was given, and as a warpix.Image for a path."""
+    if kind in _CONVERTERS:
+        importlib.import_module(kind)  # a result may have come from another process
+        return _CONVERTERS[kind][1](image)
+    return image.array if kind == "array" else image
+
+
+def refuse_array_beside_nibabel(*kinds: str) -> None:
+    """For arrays that lie on no image's grid, and so have no order to follow."""
+    if "array" in kinds and "nibabel" in kinds:
+        raise Error(
+            "A bare array beside a nibabel image does not say where it lies, or whether x or z comes first. "
+            "Give it as nibabel.Nifti1Image(array, affine), or as a warpix.Image."
+        )
+
+
+def has_x_first(owner: str, *others: str) -> bool:
+    """Of a bare array on the grid of an image of the kind `owner`, among images of other kinds."""
+    if owner == "path":
+        refuse_array_beside_nibabel("array", *others)
+    return owner == "nibabel"
+
+
+def on_grid(array: NDArray[Any], grid: _core.Grid, x_first: bool, owner: str) -> Image:
+    """A further axis holds the channels."""
+    axes = len(grid.size)
+    shape = tuple(grid.size if x_first else grid.size[::-1])
+    if shape not in (array.shape, array.shape[:-1]):
+        raise Error(
+            f"An array of shape {array.shape} does not say where it lies in the {owner} image, which has the "
+            f"shape {shape}. Give it as a warpix.Image."
+        )
+    return placed_on(grid, with_axes_reversed(array, axes) if x_first else array)
+
+
+def check_spacing_is_used(spacing: Numbers | None, *images: object) -> None:
+    if spacing is not None and "array" not in map(kind_of, images):
+        raise Error("spacing= is for bare arrays, and these images have their own. Leave it out.")
+
+
+def _image_of(image: Any, spacing: Numbers | None) -> Image:
     if isinstance(image, Image):
         return image
-    if is_path(image):
+    kind = kind_of(image)
+    if kind == "path":
         return Image.read(image)
-    if converters := _converters_of(image):
-        return converters[0](image)
-    if not isinstance(image, np.ndarray):
-        raise TypeError(
-            f"A {type(image).__name__} is no image. Give a path, a NumPy array, a warpix.Image, "
-            "or an image of SimpleITK, ITK or nibabel."
-        )
-    return Image(image, 1.0 if spacing is None else spacing)
+    if kind == "array":
+        return Image(image, 1.0 if spacing is None else spacing)
+    if kind in _CONVERTERS:
+        return _CONVERTERS[kind][0](image)
+    raise TypeError(
+        f"A {type(image).__name__} is no image. Give a path, a NumPy array, a warpix.Image, "
+        "or an image of SimpleITK, ITK or nibabel."
+    )
+
+
+def as_image(image: Any, spacing: Numbers | None = None) -> Image:
+    """Any kind of image as a warpix.Image. `spacing` is for a bare array."""
+    check_spacing_is_used(spacing, image)
+    return _image_of(image, spacing)
 
 
 def native_image_of(image: Any, spacing: Numbers | None = None) -> _core.Image:
-    return _core.read_image(image) if is_path(image) else to_native(as_image(image, spacing))
+    return opened(image).read() if is_path(image) else to_native(_image_of(image, spacing))
 
 
 def native_grid_of(image: Any, spacing: Numbers | None = None) -> _core.Grid:
-    return _core.read_grid(image) if is_path(image) else grid_of(as_image(image, spacing))
+    return opened(image).grid if is_path(image) else grid_of(_image_of(image, spacing))
 
 
-def converter_to_kind_of(model: object) -> Callable[[_core.Image], Any]:
-    """Results come in the kind of image that was given, and as a warpix.Image for a path."""
-    if isinstance(model, np.ndarray):
-        return lambda native: native.array()
-    if converters := _converters_of(model):
-        return lambda native: converters[1](from_native(native))
-    return from_native
+def source_of(image: Any, name: str, spacing: Numbers | None = None) -> _core.Source:
+    """For a job, which gives a file's warnings itself."""
+    return _core.Source.open(image) if is_path(image) else _core.Source(native_image_of(image, spacing), name)

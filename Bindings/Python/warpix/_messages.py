@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
+from ._core import Error
+
 Progress: TypeAlias = Callable[[float], object]
 LOGGER = logging.getLogger("warpix")
+_OWN_MODULES = ("warpix._", "warpix.elastix", "warpix.features", "warpix.filters", "contextlib")
 
 
 class JobWarning(UserWarning):
@@ -34,13 +38,23 @@ class Listener:
             self._progress(fraction)
 
 
-@contextmanager
-def listening(progress: Progress | None = None, depth: int = 0) -> Iterator[Listener]:
-    """Warns afterwards, so that a warning made an error does not cost the job its files.
+def warn(texts: Iterable[str]) -> None:
+    """At the line that called the package."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_OWN_MODULES):
+        level, frame = level + 1, frame.f_back
+    for text in texts:
+        warnings.warn(text, JobWarning, stacklevel=level)
 
-    `depth` counts the package's calls between the public one and this.
-    """
+
+@contextmanager
+def listening(progress: Progress | None = None) -> Iterator[Listener]:
+    """Warns afterwards, so that a warning made an error does not cost the job its files."""
     listener = Listener(progress)
-    yield listener
-    for text in listener.warnings:
-        warnings.warn(text, JobWarning, stacklevel=4 + depth)
+    try:
+        yield listener
+    except Error as problem:
+        for text in listener.warnings:
+            problem.add_note(f"WARNING: {text}")
+        raise
+    warn(listener.warnings)

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Generic, TypeAlias, TypedDict, TypeVar, Unpack, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
 from ._core import Error
-from ._image import FilePath, Image, Numbers, placed_on
-from ._libraries import converter_to_kind_of, is_path, native_image_of
+from ._image import FilePath, Image, Numbers, from_native
+from ._libraries import (
+    check_spacing_is_used,
+    has_x_first,
+    in_kind,
+    is_path,
+    kind_of,
+    on_grid,
+    refuse_array_beside_nibabel,
+    source_of,
+)
 from ._messages import Progress, listening
 from ._parameters import Parameters, text_of
 from ._transform import Transform, rows_of
@@ -25,25 +34,23 @@ Stages: TypeAlias = FilePath | Parameters | Sequence[FilePath | Parameters]
 class Result(Generic[ImageT]):
     """What register() gives. It holds nothing of its inputs."""
 
-    def __init__(
-        self, outcome: _core.Outcome, converter: Callable[[_core.Image], ImageT], warnings: list[str]
-    ) -> None:
-        self.transform = Transform(outcome.transform)
+    def __init__(self, outcome: _core.Outcome, kinds: tuple[str, str], warnings: list[str]) -> None:
+        self.transform = Transform(outcome.transform, kinds)
         self.verdict: str = outcome.verdict
         self.warnings = warnings
         self.device: str = outcome.device
         self.seconds: float = outcome.seconds
         self.transform_file = outcome.transform_file
         self.image_file = outcome.image_file
-        self._image = outcome.image
-        self._converter = converter
+        self._image = None if outcome.image is None else from_native(outcome.image)
+        self._kind = kinds[1]
 
     @cached_property
     def image(self) -> ImageT:
         """The moving image on the fixed image's grid."""
         if self._image is None:
-            raise Error('The last stage has (WriteResultImage "false"). Use result.transform.apply(moving).')
-        return self._converter(self._image)
+            raise Error("This result has kept no image. Use result.transform.apply(moving).")
+        return cast("ImageT", in_kind(self._kind, self._image))
 
 
 class Options(TypedDict, total=False):
@@ -71,28 +78,23 @@ def _stage_of(stage: Any, name: str) -> Path | _core.Preset | _core.ParameterTex
     raise TypeError(f"{name} is a {type(stage).__name__}. Give a path, a preset or a dict.")
 
 
-def _side_of(side: str, image: Any, mask: Any, points: Any, spacing: Numbers | None) -> _core.Side:
-    def source_of(role: str, given: Any) -> Path | _core.Source:
-        return (
-            Path(given)
-            if is_path(given)
-            else _core.Source(native_image_of(given, spacing), f"<{side} {role}>")
-        )
+def _side_of(
+    side: str, image: Any, mask: Any, points: Any, spacing: Numbers | None, kinds: tuple[str, str]
+) -> _core.Side:
+    def input_of(role: str, given: Any) -> Path | _core.Source:
+        return Path(given) if is_path(given) else source_of(given, f"<{side} {role}>", spacing)
 
     def grid() -> _core.Grid:
-        return _core.read_grid(source) if isinstance(source, Path) else source.grid
+        return (_core.Source.open(source) if isinstance(source, Path) else source).grid
 
-    source = source_of("image", image)
-    if isinstance(mask, np.ndarray):  # a bare array lies on its image's grid
-        if mask.shape != (shape := tuple(grid().size[::-1])):
-            raise Error(
-                f"A mask of shape {mask.shape} does not say where it lies in the {side} image, which has the "
-                f"shape {shape}. Give it as a warpix.Image."
-            )
-        mask = placed_on(grid(), mask)
+    source = input_of("image", image)
+    if kind_of(image) == "array":
+        refuse_array_beside_nibabel("array", kind_of(mask))
+    if isinstance(mask, np.ndarray):
+        mask = on_grid(mask, grid(), has_x_first(kind_of(image), *kinds), side)
     if points is not None and not is_path(points):
         points = _core.PointSet(rows_of(points, len(grid().size)), f"<{side} points>")
-    return _core.Side([source], [] if mask is None else [source_of("mask", mask)], points)
+    return _core.Side([source], [] if mask is None else [input_of("mask", mask)], points)
 
 
 def run_registration(
@@ -102,14 +104,23 @@ def run_registration(
     options: Options,
     kept: _core.KeptImage,
     acts_as_elastix: bool = False,
+    usual_type: _core.PixelType | None = None,
 ) -> Result[Any]:
     """The package's one way to a registration."""
     spacing, initial = options.get("spacing"), options.get("initial")
     stages = [parameters] if is_path(parameters) or isinstance(parameters, Mapping) else parameters
-    with listening(options.get("progress"), depth=1) as listener:
+    kinds = kind_of(fixed), kind_of(moving)
+    refuse_array_beside_nibabel(*kinds)
+    fixed_side = _side_of(
+        "fixed", fixed, options.get("fixed_mask"), options.get("fixed_points"), spacing, kinds
+    )
+    moving_side = _side_of(
+        "moving", moving, options.get("moving_mask"), options.get("moving_points"), spacing, kinds
+    )
+    with listening(options.get("progress")) as listener:
         outcome = _core.register(
-            _side_of("fixed", fixed, options.get("fixed_mask"), options.get("fixed_points"), spacing),
-            _side_of("moving", moving, options.get("moving_mask"), options.get("moving_points"), spacing),
+            fixed_side,
+            moving_side,
             [_stage_of(stage, f"parameters[{number}]") for number, stage in enumerate(stages)],
             initial._native if isinstance(initial, Transform) else initial,
             options.get("output"),
@@ -117,9 +128,10 @@ def run_registration(
             options.get("threads", 0),
             acts_as_elastix,
             kept,
+            usual_type,
             listener,
         )
-    return Result(outcome, converter_to_kind_of(moving), listener.warnings)
+    return Result(outcome, kinds, listener.warnings)
 
 
 @overload
@@ -152,7 +164,5 @@ def register(fixed: Any, moving: Any, parameters: Stages, **options: Unpack[Opti
         raise TypeError(
             f"register() has no keyword {unknown[0]}. It has: {', '.join(Options.__annotations__)}."
         )
-    if options.get("spacing") is not None and not any(isinstance(own, np.ndarray) for own in (fixed, moving)):
-        raise Error("spacing= is for bare arrays, and these images have their own. Leave it out.")
-    kept = _core.KeptImage.if_written if options.get("output") else _core.KeptImage.always
-    return run_registration(fixed, moving, parameters, options, kept)
+    check_spacing_is_used(options.get("spacing"), fixed, moving)
+    return run_registration(fixed, moving, parameters, options, _core.KeptImage.always)

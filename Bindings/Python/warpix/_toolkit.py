@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _core
 from ._core import Device, Error
 from ._image import FilePath, Image, from_native, plain_array
-from ._libraries import native_image_of
+from ._libraries import kind_of, native_image_of, refuse_array_beside_nibabel
 
 Defines: TypeAlias = Mapping[str, object]
 
@@ -196,9 +196,14 @@ def on_device(image: Any, device: Device | None = None) -> _core.DeviceImage:
     return (image if isinstance(image, DeviceImage) else DeviceImage(image, device))._native
 
 
-def weights_on(device: Device, weights: Any) -> _core.DeviceImage:
-    """No axis of a bare array is taken for channels."""
-    return on_device(Image(weights, channels=False) if isinstance(weights, np.ndarray) else weights, device)
+def weights_on(device: Device, weights: Any, image: Any, stacked: int = 0) -> _core.DeviceImage:
+    """A bare array has the image's axis order after its first `stacked` axes, and no channels."""
+    if not isinstance(weights, np.ndarray):
+        refuse_array_beside_nibabel(kind_of(weights), kind_of(image))
+        return on_device(weights, device)
+    if kind_of(image) == "nibabel":
+        weights = weights.transpose(*range(stacked), *reversed(range(stacked, weights.ndim)))
+    return on_device(Image(weights, channels=False), device)
 
 
 def per_axis(values: Any) -> list[Any]:

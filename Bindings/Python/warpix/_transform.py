@@ -10,8 +10,18 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._core import Error
-from ._image import FilePath, Image, Numbers, from_native, pixel_type_of, placed_on
-from ._libraries import converter_to_kind_of, native_grid_of, native_image_of
+from ._image import FilePath, Image, Numbers, from_native, pixel_type_of
+from ._libraries import (
+    check_spacing_is_used,
+    has_x_first,
+    in_kind,
+    kind_of,
+    native_grid_of,
+    on_grid,
+    refuse_array_beside_nibabel,
+    source_of,
+    with_axes_reversed,
+)
 from ._messages import listening
 
 ImageT = TypeVar("ImageT")
@@ -23,8 +33,15 @@ class Transform:
     It comes from register(), load() or inverse(), never changes, and may be shared between threads.
     """
 
-    def __init__(self, native: _core.Transform) -> None:
+    def __init__(self, native: _core.Transform, kinds: tuple[str, str] = ("", "")) -> None:
         self._native = native
+        self._kinds = kinds  # of the images that its results and its inputs were fitted as
+
+    def __getstate__(self) -> tuple[Any, tuple[str, str]]:
+        return self._native.packed(), self._kinds
+
+    def __setstate__(self, state: tuple[Any, tuple[str, str]]) -> None:
+        self._native, self._kinds = _core.Transform.unpacked(state[0]), state[1]
 
     @staticmethod
     def load(path: FilePath) -> Transform:
@@ -38,7 +55,7 @@ class Transform:
 
     def inverse(self) -> Transform:
         """The other way. After register() its images lie on the moving image's grid."""
-        return Transform(self._native.inverse())
+        return Transform(self._native.inverse(), self._kinds[::-1])
 
     def save(self, folder: FilePath) -> Path:
         """Writes TransformParameters.N.txt for transformix, and returns the last of them."""
@@ -50,7 +67,7 @@ class Transform:
         self,
         image: FilePath,
         *,
-        labels: bool = ...,
+        labels: bool | None = ...,
         like: Any = ...,
         order: int | None = ...,
         dtype: DTypeLike | None = ...,
@@ -65,7 +82,7 @@ class Transform:
         self,
         image: ImageT,
         *,
-        labels: bool = ...,
+        labels: bool | None = ...,
         like: Any = ...,
         order: int | None = ...,
         dtype: DTypeLike | None = ...,
@@ -79,7 +96,7 @@ class Transform:
         self,
         image: Any,
         *,
-        labels: bool = False,
+        labels: bool | None = None,
         like: Any = None,
         order: int | None = None,
         dtype: DTypeLike | None = None,
@@ -90,17 +107,32 @@ class Transform:
     ) -> Any:
         """Resamples an image, with the options of `warpix transform`. The result is of the same kind.
 
-        A bare array without `spacing` is taken to lie on the grid of the registered image of its side.
+        A label map is recognised and keeps its labels, unless `order` or `labels` is given. A bare array
+        without `spacing` lies on the grid of the registered image of its side, in that image's axis order.
         """
-        converter = converter_to_kind_of(image)
-        if isinstance(image, np.ndarray) and spacing is None:
-            image = self._placed(image)
-        grid = None if like is None else native_grid_of(like, spacing)
+        check_spacing_is_used(spacing, image, like)
+        kind, x_first = kind_of(image), False
+        if spacing is not None:
+            refuse_array_beside_nibabel(kind, *self._kinds)
+        elif kind == "array":
+            x_first = has_x_first(self._kinds[1], *self._kinds)
+            image = self._placed(image, x_first)
+        if not x_first:
+            refuse_array_beside_nibabel(kind, kind_of(like))
         options = _core.ApplyOptions(
-            grid, labels, order, pixel_type_of(dtype), default_value, device, threads
+            self._grid_like(like, spacing),
+            labels,
+            order,
+            pixel_type_of(dtype),
+            default_value,
+            device,
+            threads,
         )
         with listening() as listener:
-            return converter(self._native.apply(native_image_of(image, spacing), options, listener))
+            result = from_native(
+                self._native.apply(source_of(image, "the image", spacing), options, listener)
+            )
+        return with_axes_reversed(result.array, self.dimension) if x_first else in_kind(kind, result)
 
     def map_points(self, points: ArrayLike) -> NDArray[np.float64]:
         """World coordinates, x first, with a point in each row. One without an inverse becomes NaN."""
@@ -117,20 +149,22 @@ class Transform:
         return self._field(_core.Field.determinant, like, device)
 
     def _field(self, field: _core.Field, like: Any, device: str | None) -> Image:
-        options = _core.ApplyOptions(None if like is None else native_grid_of(like), device=device)
+        options = _core.ApplyOptions(self._grid_like(like), device=device)
         with listening() as listener:
             return from_native(self._native.field(field, options, listener))
 
-    def _placed(self, array: NDArray[Any]) -> Image:
+    def _grid_like(self, like: Any, spacing: Numbers | None = None) -> _core.Grid | None:
+        refuse_array_beside_nibabel(kind_of(like), *self._kinds)
+        return None if like is None else native_grid_of(like, spacing)
+
+    def _placed(self, array: NDArray[Any], x_first: bool) -> Image:
         side, grid = "fixed" if self._native.is_inverse else "moving", self._native.inverse().result_grid()
-        shape = tuple(grid.size[::-1]) if grid else None
-        if grid is None or shape not in (array.shape, array.shape[:-1]):
-            known = f"has the shape {shape}" if grid else "is not known here"
+        if grid is None:
             raise Error(
-                f"An array of shape {array.shape} does not say where it lies, and the {side} image {known}. "
-                "Give spacing=, or a warpix.Image."
+                f"An array of shape {array.shape} does not say where it lies, and the {side} image is not "
+                "known here. Give spacing=, or a warpix.Image."
             )
-        return placed_on(grid, array)
+        return on_grid(array, grid, x_first, side)
 
     def __repr__(self) -> str:
         return f"<warpix.Transform in {self.dimension}-D{', inverted' if self._native.is_inverse else ''}>"

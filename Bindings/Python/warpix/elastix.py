@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._core import Error
-from ._image import FilePath, Image, to_native
-from ._libraries import as_image, converter_to_kind_of, is_path
+from ._image import FilePath, Image, pixel_type_of
+from ._libraries import as_image, in_kind, is_path, kind_of
 from ._messages import LOGGER, listening
 from ._parameters import dictionary_of, read_parameters, text_of, words_of
 from ._register import Options, run_registration
@@ -205,6 +205,12 @@ def _console(is_on: bool) -> Iterator[None]:
             LOGGER.setLevel(level)
 
 
+def _type_of(image: Any) -> _core.PixelType | None:
+    if is_path(image):
+        return _core.Source.open(image).pixel_type
+    return pixel_type_of(as_image(image).array.dtype)
+
+
 def elastix_registration_method(
     fixed_image: Any,
     moving_image: Any,
@@ -223,7 +229,8 @@ def elastix_registration_method(
 ) -> tuple[Any, ParameterObject]:
     """The moving image on the fixed one's grid and in its pixel type, and the transforms.
 
-    A colour image gives its luminance. An output directory always gets elastix.log.
+    Where that type would destroy it, it keeps its own. A colour image gives its luminance.
+    An output directory always gets elastix.log.
     """
     if log_to_file and not output_directory:
         raise Error("log_to_file needs an output_directory. Give one.")
@@ -231,12 +238,12 @@ def elastix_registration_method(
         maps = [ParameterObject.GetDefaultParameterMap(name) for name in ("translation", "affine", "bspline")]
     else:
         maps = _maps_in(parameter_object)
-    fixed = fixed_image if isinstance(fixed_image, np.ndarray) else as_image(fixed_image)
-    dtype = as_image(fixed).array.dtype
     for parameters in maps:
-        parameters["ResultImagePixelType"] = dtype.name
+        parameters.pop("ResultImagePixelType", None)  # as in itk-elastix
     initial: Transform | FilePath | None = initial_transform_parameter_file_name or None
     if initial_transform_parameter_object is not None:
+        if initial:
+            raise Error("There is both an initial transform file and an initial transform object. Give one.")
         initial = _transform_of(initial_transform_parameter_object)
     options = Options(
         fixed_mask=fixed_mask,
@@ -249,10 +256,17 @@ def elastix_registration_method(
     )
     with _console(log_to_console):
         result = run_registration(
-            fixed, moving_image, maps, options, _core.KeptImage.always, acts_as_elastix=True
+            fixed_image,
+            moving_image,
+            maps,
+            options,
+            _core.KeptImage.always,
+            acts_as_elastix=True,
+            usual_type=_type_of(fixed_image),
         )
     transforms = ParameterObject()
     transforms.SetParameterMaps([dictionary_of(entries) for entries in result.transform._native.maps()])
+    transforms.RemoveParameter("ChosenPixelType")  # transformix_filter() keeps every image's type anyway
     return result.image, transforms
 
 
@@ -261,7 +275,7 @@ def _delivered(image: Image, model: Any, folder: FilePath | None, stem: str, par
     if folder:
         (ending,) = _maps_in(parameter_object)[-1].get("ResultImageFormat", ("mhd",))
         image.save(Path(folder, f"{stem}.{ending}"))
-    return converter_to_kind_of(model)(to_native(image))
+    return in_kind(kind_of(model), image)
 
 
 def transformix_filter(
@@ -275,7 +289,7 @@ def transformix_filter(
     """The image on the fixed grid, in its own pixel type. An array has spacing 1."""
     with _console(log_to_console):
         result = _transform_of(transform_parameter_object).apply(
-            as_image(moving_image), threads=number_of_threads
+            as_image(moving_image), labels=False, threads=number_of_threads
         )
     return _delivered(result, moving_image, output_directory, "result", transform_parameter_object)
 

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._core import Device
+from ._core import Device, Error
 from ._image import FilePath
-from ._libraries import is_path
+from ._libraries import is_path, kind_of, refuse_array_beside_nibabel
 from ._toolkit import DeviceImage, DeviceMatrix, default_device, member_named, on_device, per_axis, weights_on
 
 __all__ = [
@@ -96,13 +96,14 @@ def apply_filter_bank(image: Any, filters: Any = None) -> tuple[DeviceImage, Dev
     source = on_device(image)
     if filters is None:
         filters = default_filters([3] * len(source.grid().size), device=source.device())
-    strongest = _core.apply_filter_bank(source, weights_on(source.device(), filters))
+    strongest = _core.apply_filter_bank(source, weights_on(source.device(), filters, image, stacked=1))
     return DeviceImage(strongest.assignments), DeviceImage(strongest.responses)
 
 
 def cell_histograms(
     assignments: Any, weights: Any, bins: int, cell: Lengths = 8, start: Lengths = 0
 ) -> FeatureGrid:
+    refuse_array_beside_nibabel(kind_of(assignments), kind_of(weights))
     chosen = on_device(assignments)
     summands = on_device(weights, chosen.device())
     return FeatureGrid(_core.cell_histograms(chosen, summands, bins, per_axis(cell), per_axis(start)))
@@ -119,6 +120,8 @@ def score_windows(
     given: Any = weights
     device = blocks.features.device
     if is_path(given):
+        if bias != 0:
+            raise Error(f"{given} has the bias too. Leave out bias=.")
         classifier = _core.LinearClassifier.read(device, given, window, blocks.features.shape[1])
     else:
         classifier = _core.LinearClassifier(window, _matrix(given, device), bias)

@@ -12,17 +12,20 @@ from typing import Any, Literal
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._image import pixel_type_of
-from ._libraries import converter_to_kind_of
+from ._image import from_native, pixel_type_of
+from ._libraries import in_kind, kind_of
+from ._messages import warn
 from ._toolkit import DeviceImage, member_named, on_device, per_axis, weights_on
 
 __all__ = ["convolve", "copy", "gaussian", "mean"]
 
 
-def _like(image: Any, result: _core.DeviceImage) -> Any:
+def _like(image: Any, filtered: tuple[_core.DeviceImage, list[str]]) -> Any:
+    result, warnings = filtered
+    warn(warnings)
     if isinstance(image, DeviceImage):
         return DeviceImage(result)
-    return converter_to_kind_of(image)(result.to_host())
+    return in_kind(kind_of(image), from_native(result.to_host()))
 
 
 def mean(image: Any, radius: int | Sequence[int], *, dtype: DTypeLike | None = None) -> Any:
@@ -47,7 +50,7 @@ def convolve(image: Any, kernel: Any, *, dtype: DTypeLike | None = None) -> Any:
     if isinstance(kernel, str) and kernel in _core.WindowKind.__members__:
         weights = _core.window(source.device(), _core.WindowKind[kernel], len(source.grid().size))
     else:
-        weights = weights_on(source.device(), kernel)
+        weights = weights_on(source.device(), kernel, image)
     return _like(image, _core.convolve(source, weights, pixel_type_of(dtype)))
 
 

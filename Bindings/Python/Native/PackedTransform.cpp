@@ -1,0 +1,50 @@
+#include "Bindings/Python/Native/PackedTransform.h"
+
+#include "Common/Parameters/ParameterText.h"
+#include "Components/Factory/TransformReaders.h"
+#include "Jobs/TransformFiles/StageFile.h"
+
+namespace warpix::python {
+namespace {
+
+nb::bytes packKeys(const ParameterMap& keys) {
+  const std::string text = formatParameters(keys);
+  return nb::bytes(text.data(), text.size());
+}
+
+ParameterMap unpackKeys(const nb::bytes& text, const std::string& source) {
+  return parseParameters({text.c_str(), text.size()}, source);
+}
+
+}  // namespace
+
+PackedTransform packTransform(const StoredTransform& stored) {
+  std::vector<PackedLink> links;
+  for (const auto& [transform, combination] : stored.chain.links) {
+    const ParameterMap keys = transformFileKeys(
+        *transform, {.fixedGrid = {.dimension = stored.dimension}, .combination = combination});
+    const DisplacementGrid* field = fieldOf(*transform);
+    links.emplace_back(packKeys(keys), field != nullptr ? std::optional(imageOf(*field)) : std::nullopt);
+  }
+  return {links,
+          packKeys(stored.keys),
+          stored.keys.source(),
+          stored.dimension,
+          stored.movingGrid,
+          stored.isInverse,
+          stored.files};
+}
+
+StoredTransform unpackTransform(const PackedTransform& packed) {
+  const auto& [links, keys, source, dimension, movingGrid, isInverse, files] = packed;
+  TransformChain chain;
+  for (const PackedLink& link : links) {
+    const ParameterMap own = unpackKeys(link.first, source);
+    const auto field = [&](const std::string& /*key*/) { return Source(link.second.value()); };
+    // The links lie as the transform has placed them, so their directions always count.
+    chain.links.push_back({readTransform({own, dimension, true, {}, field}), combinationOf(own)});
+  }
+  return {{chain, dimension, unpackKeys(keys, source), movingGrid, isInverse}, files};
+}
+
+}  // namespace warpix::python

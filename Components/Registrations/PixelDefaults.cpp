@@ -1,0 +1,82 @@
+#include "Components/Registrations/PixelDefaults.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "Common/Image/Background.h"
+#include "Common/Image/LabelMaps.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Image/PixelSurvey.h"
+#include "Components/Resamplers/SeriesResampler.h"
+
+namespace warpix {
+namespace {
+
+// Whether rounding would leave only a few grey levels, of all voxels or of all but some outliers.
+bool isNarrow(const ValueRange& range, const Source& image) {
+  if (range.high - range.low < 64) return true;
+  const std::vector<double> values = latticeValuesOf(image, image.info().geometry.dimension).front().all;
+  if (values.empty()) return false;
+  const double span = values[values.size() - 1 - values.size() / 500] - values[values.size() / 500];
+  return span > 0 && span < 8;
+}
+
+}  // namespace
+
+PixelType typeKeeping(const ImageInfo& image, double outside) {
+  if (!isInteger(image.pixelType) || holds(image.pixelType, std::rint(outside))) return image.pixelType;
+  const size_t bytes = bytesOf(image.pixelType);
+  for (const PixelType wider : {PixelType::Int16, PixelType::Int32, PixelType::Int64}) {
+    if (bytesOf(wider) > bytes && holds(wider, std::rint(outside))) return wider;
+  }
+  return bytes <= 2 ? PixelType::Float32 : PixelType::Float64;
+}
+
+PixelType usualTypeOrSafer(PixelType usual, const Source& image, Log& log) {
+  const PixelType own = image.info().pixelType;
+  if (own == usual || !isInteger(usual)) return usual;
+  const ValueRange range = valueRangeOf(image);
+  const bool overflows = !ValueRange{std::rint(range.low), std::rint(range.high)}.fits(usual);
+  if (!overflows && !(range.hasFractions && isNarrow(range, image))) return usual;
+  log.warning(
+      R"({} has values from {:.6g} to {:.6g}, which the usual pixel type "{}" would destroy, so the result is )"
+      R"("{}".)",
+      image.name(), range.low, range.high, nameOf(usual), nameOf(own));
+  return own;
+}
+
+void keepLabels(WarpPlan& plan, const TransformChain& chain) {
+  WarpSettings& settings = plan.settings;
+  plan.source = labelsInType(plan.source.value(), settings.pixelType);
+  if (settings.interpolator.order == 0) return;
+  settings.product = Product::Labels;
+  // A vote in each channel would mix colours.
+  if (!plan.source->info().isColour && !isPointwise(plan.warp(chain))) return;
+  settings.product = Product::Image;
+  settings.interpolator = {.order = 0, .staysInFrame = settings.interpolator.staysInFrame};
+}
+
+void padWithBackground(WarpPlan& plan, bool holdsLabels) {
+  std::vector<double> levels =
+      (holdsLabels ? backgroundOfLabels : backgroundOf)(plan.source.value(), plan.grid.placed.dimension);
+  plan.settings.defaultValue = std::ranges::min(levels);
+  if (levels.size() > 1 && levels.size() <= 4) plan.settings.defaultColour = std::move(levels);
+}
+
+void fitToPixels(WarpPlan& plan, const FittedTransform& transform, const ApplyOptions& options, Log& log) {
+  const bool isOpen = !options.labels && options.order.value_or(0) == 0;
+  const bool isRecognised = isOpen && isLabelMap(plan.source.value());
+  if (isRecognised && !options.order) {
+    log.warning(
+        "{} looks like a label map, so its labels are kept and not interpolated. Say so with --labels or "
+        "labels=True, or interpolate it with --order or order=.",
+        plan.source->name());
+    plan.settings.defaultValue = options.defaultValue.value_or(0);
+  }
+  if (!options.defaultValue && !options.labels.value_or(false) &&
+      ResultImage(transform.keys).followsBackground())
+    padWithBackground(plan, isRecognised);
+  if (isRecognised) keepLabels(plan, transform.chain);
+}
+
+}  // namespace warpix

@@ -1,0 +1,85 @@
+#include "Jobs/Register/StageResults.h"
+
+#include <algorithm>
+
+#include "Common/IO/ImageFile.h"
+#include "Common/Image/Background.h"
+#include "Common/Image/Gaps.h"
+#include "Common/Image/LabelMaps.h"
+#include "Components/Registrations/InternalType.h"
+#include "Components/Registrations/PixelDefaults.h"
+#include "Jobs/Apply/WarpFiles.h"
+
+namespace warpix {
+namespace {
+
+bool writesImages(const StagePlan& plan) {
+  return plan.writesResult || std::ranges::any_of(plan.levels, [](const LevelPlan& level) {
+           return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
+         });
+}
+
+}  // namespace
+
+void StageResults::checkFormat(const StagePaths& paths) const {
+  if (!writesImages(paths.plan)) return;
+  const ResultImage& result = paths.plan.result;
+  // Every format has bytes, and typeForFormat() finds the type later.
+  const PixelType open =
+      job_.actsAsElastix ? job_.usualPixelType.value_or(result.settings().pixelType) : PixelType::UInt8;
+  checkWritable({headerGrid_, result.leavesType() ? open : result.settings().pixelType},
+                paths.folder / result.fileName(""));
+}
+
+void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& first, Log& log) {
+  // Results come from the source as any other command reads it, where that differs from the registration's
+  // image.
+  const Source scalar(first.givenMoving, givenMoving_.name());
+  const bool differs = givenMoving_.info().isColour ? !job_.actsAsElastix : hasGaps(first.givenMoving);
+  const Source& moving =
+      moving_.emplace(differs ? givenMoving_.withGeometry(first.givenMoving.geometry()).loaded() : scalar);
+  holdsLabels_ = !job_.actsAsElastix && isLabelMap(moving);
+
+  std::optional<PixelType> forElastix;
+  for (const StagePlan& plan : plans) {
+    ResultImage result = plan.result;
+    const WarpSettings& settings = result.settings();
+    if (result.followsBackground()) {
+      // As transformix sees it, which reads a colour image's luminance.
+      const Source& grey = moving.info().channels > 1 ? scalar : moving;
+      result.chooseBackground(
+          (holdsLabels_ ? backgroundOfLabels : backgroundOf)(grey, headerGrid_.dimension)[0]);
+    }
+    if (result.leavesType() && job_.actsAsElastix) {
+      if (!forElastix)
+        forElastix = usualTypeOrSafer(job_.usualPixelType.value_or(settings.pixelType), moving, log);
+      result.chooseType(*forElastix);
+    } else if (result.leavesType()) {
+      result.chooseType(typeKeeping(moving.info(), result.followsBackground() ? 0 : settings.defaultValue));
+    }
+    const PixelType type = settings.pixelType;
+    if (result.leavesType() && !job_.outputFolder.empty() && writesImages(plan))
+      result.chooseType(typeForFormat(type, moving, headerGrid_, result.fileName("")));
+    const bool keepsLabels = holdsLabels_ && result.leavesInterpolator() &&
+                             (result.leavesType() || type == moving.info().pixelType);
+    stages_.push_back({result, type, keepsLabels});
+  }
+  if (stages_.back().keepsLabels)
+    log.info(fmt::format("{} looks like a label map, so the result keeps its labels.", moving.name()));
+}
+
+WarpPlan StageResults::planOf(const RunningStage& stage, const TransformChain& chain) const {
+  const Settled& settled = stages_.at(stage.number);
+  WarpPlan plan{{stage.inputs.fixed.geometry(), headerGrid_}, settled.settings.settings(), "", moving_};
+  plan.settings.pixelType = settled.type;
+  if (settled.settings.followsBackground() && moving_.value().info().channels > 1)
+    padWithBackground(plan, holdsLabels_);
+  if (settled.keepsLabels) {
+    keepLabels(plan, chain);
+  } else {
+    plan.source = inInternalType(moving_.value(), stage.plan.keys, plan.settings.interpolator.order);
+  }
+  return plan;
+}
+
+}  // namespace warpix
