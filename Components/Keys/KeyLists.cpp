@@ -102,7 +102,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"FinalBSplineInterpolator FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolationOrder=3"},
     {"Resampler",
      "DefaultPixelValue=0 DefaultPixelValueFromBackground=false "
-     "ResultImageName=result ResultImageFormat=mhd ResultImagePixelType=short "
+     "ResultImageName=result ResultImageFormat=mhd ResultImagePixelType "
      "CompressResultImage=false WriteResultImage=true WriteResultImageAfterEachResolution=false "
      "WriteResultImageAfterEachIteration=false OpenCLResamplerUseOpenCL=true"},
 };

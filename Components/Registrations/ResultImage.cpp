@@ -16,8 +16,9 @@ bool isLeftOpen(const ParameterMap& keys, const char* key, const char* record) {
   return keys.find<T>(record) == keys.find<T>(key) || !keys.has(key);
 }
 
+// Without the key, short is only where the choice begins.
 PixelType readPixelType(const ParameterMap& keys) {
-  if (const auto type = pixelTypeNamed(setting<std::string>(keys, "ResultImagePixelType"))) return *type;
+  if (const auto type = pixelTypeNamed(keys.get<std::string>("ResultImagePixelType", "short"))) return *type;
   keys.reject(
       "ResultImagePixelType",
       R"(is not a pixel type. Use "char", "short", "int" or "long", with or without "unsigned ", or "float" or "double".)");

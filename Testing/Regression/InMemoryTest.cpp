@@ -11,7 +11,11 @@
 namespace warpix::testing {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::AnyOf;
+using ::testing::Contains;
 using ::testing::DoubleNear;
+using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -93,6 +97,15 @@ TEST_F(InMemory, ATransformResamplesAndInverts) {
   EXPECT_EQ(transform.jacobian(options).value.values<float>()[0], 1);
   EXPECT_THAT(transform.apply(blob(), {.pixelType = PixelType::UInt8, .defaultValue = -5}).warnings,
               ElementsAre(HasSubstr("were clipped")));
+}
+
+TEST_F(InMemory, ALabelMapIsRecognised) {
+  const Image labels = blob();
+  for (float& value : labels.values<float>()) value = value > 50 ? 41 : 0;
+  const auto [kept, warnings] = shiftBy(0.5).apply(labels);
+  EXPECT_THAT(kept.values<float>(), AllOf(Contains(41), Each(AnyOf(0, 41))));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("label map")));
+  EXPECT_THAT(shiftBy(0.5).apply(labels, {.order = 1}).value.values<float>(), Contains(20.5));
 }
 
 TEST_F(InMemory, BadCallsNameTheCause) {
