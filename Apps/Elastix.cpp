@@ -43,7 +43,7 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
   job.threads = options.threads;
   job.actsAsElastix = true;
   for (const std::string& file : flags.all("-p")) job.stages.emplace_back(file);
-  runWithinLog(job, log);
+  log.info(verdictLine(runWithinLog(job, log).record.verdict));
 }
 
 const CompatibleProgram elastix{

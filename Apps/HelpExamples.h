@@ -14,8 +14,9 @@ struct HelpExample {
 };
 
 constexpr HelpExample helpExamples[] = {
+    {"register fixed.mha moving.mha -o accurate", true},
     {"register fixed.mha moving.mha --preset rigid -o rigid", true},
-    {"register fixed.mha moving.mha --preset accurate -o accurate", true},
+    {"register fixed.mha moving.mha --preset bspline --set 1:FinalGridSpacingInVoxels=12 -o bspline"},
     {"register fixed.mha moving.mha -p affine.txt bspline.txt -o out", true},
     {"transform out/TransformParameters.1.txt --image moving.mha -o aligned.nii.gz", true},
     {"transform out/TransformParameters.1.txt --labels --image moving-labels.mha -o labels.nii.gz"},

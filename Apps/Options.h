@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include <vector>
 #include "Common/Image/PixelType.h"
 
 namespace warpix {
@@ -20,6 +21,19 @@ CLI::Option* addPath(CLI::App& command, const std::string& name, Path& path, con
 template <class Path>
 CLI::Option* addInput(CLI::App& command, const std::string& name, Path& path, const std::string& help) {
   return addPath(command, name, path, help)->check(CLI::ExistingPath.description(""))->type_name("FILE");
+}
+
+// Each use of the option adds one file, so that it cannot swallow FIXED and MOVING.
+template <class Path>
+CLI::Option* addInputs(CLI::App& command, const std::string& name, std::vector<Path>& paths,
+                       const std::string& help) {
+  const auto set = [&paths](const std::vector<std::string>& names) {
+    paths.assign(names.begin(), names.end());
+  };
+  return command.add_option_function<std::vector<std::string>>(name, set, help)
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingPath.description(""))
+      ->type_name("FILE");
 }
 
 inline void addThreads(CLI::App& command, int& threads) {

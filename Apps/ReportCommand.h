@@ -57,11 +57,12 @@ inline ReportJob planReport(RegistrationJob& run, ReportJob job) {
   return job;
 }
 
-inline void runReport(const ReportJob& job, Log& log) {
+// Gives the verdict.
+inline std::string runReport(const ReportJob& job, Log& log) {
   const ReportFiles files = writeReport(job, log);
   log.info("Report:       " + files.page.string());
   log.info("Figures:      " + files.figures.string());
-  log.info("Verdict:      " + files.verdict);
+  return files.verdict;
 }
 
 }  // namespace warpix

@@ -1,5 +1,4 @@
 #include <cstdio>
-#include <ctime>
 #include <map>
 
 #include "Apps/BatchCommand.h"
@@ -9,87 +8,24 @@
 #include "Apps/HelpExamples.h"
 #include "Apps/Options.h"
 #include "Apps/Process.h"
+#include "Apps/RegisterCommand.h"
 #include "Apps/ReportCommand.h"
 #include "Common/Base/Error.h"
-#include "Common/Base/Phases.h"
 #include "Common/Compute/Devices.h"
 #include "Common/IO/ImageFile.h"
-#include "Components/Registrations/Presets.h"
 #include "Jobs/Apply/TransformJob.h"
 #include "Jobs/Check/ParameterCheck.h"
 #include "Jobs/Common/JobLog.h"
-#include "Jobs/Register/RegistrationJob.h"
 
 namespace warpix {
 namespace {
 
 constexpr int usageStatus = 2;
 
-struct RegisterOptions {
-  RegistrationJob job;  // without the first images
-  std::filesystem::path fixed, moving;
-  std::vector<std::string> parameterFiles;
-  std::string preset;
-  bool showsProfile = false;
-  bool writesReport = false;
-  ReportJob report;
-};
-
 struct CheckOptions {
   std::vector<std::string> files;
   std::optional<std::filesystem::path> fixed;
 };
-
-// Each use of the option adds one file, so that it cannot swallow FIXED and MOVING.
-template <class Path>
-CLI::Option* addInputs(CLI::App& command, const std::string& name, std::vector<Path>& paths,
-                       const std::string& help) {
-  const auto set = [&paths](const std::vector<std::string>& names) {
-    paths.assign(names.begin(), names.end());
-  };
-  return command.add_option_function<std::vector<std::string>>(name, set, help)
-      ->allow_extra_args(false)
-      ->check(CLI::ExistingPath.description(""))
-      ->type_name("FILE");
-}
-
-CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
-  CLI::App& command = *app.add_subcommand("register", "Register a moving image to a fixed image");
-  RegistrationJob& job = options.job;
-  addInput(command, "FIXED", options.fixed, "The image that stays in place")->required();
-  addInput(command, "MOVING", options.moving, "The image to align with it")->required();
-  addPath(command, "-o,--output", job.outputFolder, "Folder for the results; made if absent")
-      ->type_name("DIR")
-      ->required();
-  CLI::Option* files =
-      command.add_option("-p,--parameters", options.parameterFiles, "Parameter files, run in order")
-          ->type_name("FILE");
-  command.add_option("--preset", options.preset, "Ready-made settings, in place of -p")
-      ->check(CLI::IsMember(presetNames()))
-      ->type_name("NAME")
-      ->excludes(files);
-  addInputs(command, "--fixed-mask", job.fixed.masks,
-            "Use the fixed image only where this is not 0; one per metric if repeated");
-  addInputs(command, "--moving-mask", job.moving.masks, "The same for the moving image");
-  addInputs(command, "--next-fixed", job.fixed.images, "The fixed image of the next metric; may be repeated");
-  addInputs(command, "--next-moving", job.moving.images, "The same for the moving image");
-  CLI::Option* points = addInput(command, "--fixed-points", job.fixed.points,
-                                 "Points of the fixed image, for a metric of points");
-  points->needs(addInput(command, "--moving-points", job.moving.points, "Their partners in the moving image")
-                    ->needs(points));
-  addInput(command, "--initial", job.initial, "Transform file to start from");
-  addThreads(command, job.threads);
-  addDevice(command, job.device);
-  command.add_flag("--profile", options.showsProfile, "Show where the run's time went");
-  addTruthOptions(command, options.report,
-                  command.add_flag("--report", options.writesReport, "Also write DIR/report.html and .json"));
-  command.callback([&options] {
-    if (options.parameterFiles.empty() && options.preset.empty()) {
-      throw CLI::RequiredError("Either -p FILE or --preset rigid|affine|bspline|accurate");
-    }
-  });
-  return &command;
-}
 
 CLI::App& addTransformCommand(CLI::App& app, const std::string& name, const std::string& help, ExportJob& job,
                               const std::string& outputHelp) {
@@ -157,9 +93,6 @@ CLI::App* addExport(CLI::App& app, ExportJob& job) {
   return &command;
 }
 
-// Until a job begins the process has one thread, which links libraries and parses the arguments.
-double processorSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
-
 CLI::App* addCheck(CLI::App& app, CheckOptions& options) {
   CLI::App& command =
       *app.add_subcommand("check", "Say whether parameter files will run, and what they get and need");
@@ -184,25 +117,6 @@ void checkFiles(const CheckOptions& options) {
   if (refused > 0) throw Error("{} of {} will not run.", refused, options.files.size());
 }
 
-void registerImages(const RegisterOptions& options, JobLog& log) {
-  PhaseTimes times;
-  times.add(Phase::StartUp, processorSeconds());
-  RegistrationJob job = options.job;
-  job.fixed.images.insert(job.fixed.images.begin(), options.fixed);
-  job.moving.images.insert(job.moving.images.begin(), options.moving);
-  if (!options.preset.empty()) job.stages = {Preset{options.preset}};
-  for (const std::string& file : options.parameterFiles) job.stages.emplace_back(file);
-
-  const ReportJob report = planReport(job, options.report);
-  const RegistrationOutcome outcome = runRegistration(job, log);
-
-  if (outcome.resultImage) log.info("Result image: " + outcome.resultImage->string());
-  if (outcome.transformFile) log.info("Transform:    " + outcome.transformFile->string());
-  log.info("Log:          " + (job.outputFolder / "elastix.log").string());
-  if (options.writesReport) runReport(report, log);
-  if (options.showsProfile) log.info("\n" + times.table());
-}
-
 int run(int argc, char** argv) {
   CLI::App app("Image registration on the GPU or the CPU, from elastix's parameter files.", "warpix");
   app.set_version_flag("--version", "warpix " WARPIX_VERSION);
@@ -210,7 +124,8 @@ int run(int argc, char** argv) {
   JobLog log({stdout, stderr});
   std::map<const CLI::App*, std::function<void()>> workOf;
   RegisterOptions registerOptions;
-  workOf[addRegister(app, registerOptions)] = [&] { registerImages(registerOptions, log); };
+  int status = 0;  // of work that has come to its end
+  workOf[addRegister(app, registerOptions)] = [&] { status = registerImages(registerOptions, log); };
   app.add_subcommand("batch", "Run a table of registrations; needs the Python package");  // see main()
   TransformJob transformJob;
   workOf[addTransform(app, transformJob)] = [&] { runTransform(transformJob, log); };
@@ -221,7 +136,7 @@ int run(int argc, char** argv) {
   FeaturesJob featuresJob;
   workOf[addFeatures(app, featuresJob)] = [&] { runFeatures(featuresJob, log); };
   ReportJob reportJob;
-  workOf[addReport(app, reportJob)] = [&] { runReport(reportJob, log); };
+  workOf[addReport(app, reportJob)] = [&] { log.info(verdictLine(runReport(reportJob, log))); };
   CheckOptions checkOptions;
   workOf[addCheck(app, checkOptions)] = [&] { checkFiles(checkOptions); };
   const CLI::App* components = app.add_subcommand("components", "List the components and their keys");
@@ -238,7 +153,7 @@ int run(int argc, char** argv) {
   }
 
   for (const auto& [command, work] : workOf) {
-    if (command->parsed()) return exitCodeOf(log, work);
+    if (command->parsed()) return exitCodeOf(log, work) == 0 ? status : 1;
   }
   std::fputs(app.help().c_str(), stderr);
   return usageStatus;

@@ -25,6 +25,7 @@ RegistrationResult run(RegistrationJob job, const auto& options) {
   job.outputFolder = options.outputFolder;
   job.device = options.device;
   job.threads = options.threads;
+  job.overrides = options.overrides;
   ProgressLog progress(options.progress);
   JobLog log(&progress);
   RegistrationOutcome outcome = runRegistration(job, log);
@@ -44,13 +45,13 @@ SideJob sideOf(const std::string& side, const Image& image, const std::optional<
 
 RegistrationResult registerImages(const Registration& registration) {
   if (registration.outputFolder.empty()) throw Error("The registration has no outputFolder. Name one.");
-  if (registration.preset.empty() == registration.parameterFiles.empty())
+  if (!registration.preset.empty() && !registration.parameterFiles.empty())
     throw Error("A registration takes either parameterFiles or a preset. Give one of the two.");
   RegistrationJob job{{{registration.fixed}}, {{registration.moving}}};
   if (registration.fixedMask) job.fixed.masks = {*registration.fixedMask};
   if (registration.movingMask) job.moving.masks = {*registration.movingMask};
   job.stages.assign(registration.parameterFiles.begin(), registration.parameterFiles.end());
-  if (job.stages.empty()) job.stages = {Preset{registration.preset}};
+  if (!registration.preset.empty()) job.stages = {Preset{registration.preset}};
   job.initial = registration.initialTransform;
   return run(std::move(job), registration);
 }

@@ -12,4 +12,9 @@ ParameterMap parseParameters(std::string_view text, std::string source);
 
 std::string formatParameters(const ParameterMap& map);
 
+// A changed map whose text, which logs echo, shows its values.
+inline ParameterMap withItsText(const ParameterMap& map, std::string source) {
+  return parseParameters(formatParameters(map), std::move(source));
+}
+
 }  // namespace warpix

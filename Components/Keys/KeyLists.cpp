@@ -96,7 +96,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"BSplineTransform BSplineStackTransform DiffeomorphicTransform",
      "FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels GridSpacingSchedule"},
     {"BSplineTransform BSplineStackTransform", "BSplineTransformSplineOrder=3 PassiveEdgeWidth=0"},
-    {"BSplineTransform", "UseCyclicTransform=false"},
+    {"BSplineTransform", "UseCyclicTransform=false MinimumJacobianDeterminant"},
     {"DiffeomorphicTransform", "UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01"},
 
     {"FinalBSplineInterpolator FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolationOrder=3"},

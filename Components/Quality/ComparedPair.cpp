@@ -34,14 +34,6 @@ Matrix linearPartOf(TransformChain chain) {
   return chain.affine()->linear;
 }
 
-Image sampled(const Image& image, const TransformChain& chain, const Geometry& grid, bool isSeries) {
-  const Source source(image);
-  WarpSettings settings{.interpolator = {1}, .defaultValue = NAN};
-  settings.interpolator.staysInFrame = isSeries;
-  const Warp warp{chain, grid, settings, &source};
-  return Resampler(nativeBackend(), warp).computeAll();
-}
-
 // In every frame.
 Image meanOverFrames(const Image& series) {
   Image mean(series.info());
@@ -62,6 +54,14 @@ Image meanOverFrames(const Image& series) {
 }
 
 }  // namespace
+
+Image sampled(const Image& image, const TransformChain& chain, const Geometry& grid, bool isSeries) {
+  const Source source(image);
+  WarpSettings settings{.interpolator = {1}, .defaultValue = NAN};
+  settings.interpolator.staysInFrame = isSeries;
+  const Warp warp{chain, grid, settings, &source};
+  return Resampler(nativeBackend(), warp).computeAll();
+}
 
 int GreyRange::stepOf(double value, int count) const {
   return static_cast<int>(std::clamp(count * (value - low) / (high - low), 0.0, count - 1.0));

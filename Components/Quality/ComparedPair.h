@@ -15,6 +15,9 @@ struct GreyRange {
   int stepOf(double value, int count) const;
 };
 
+// Interpolates linearly, and gives NaN outside the image.
+Image sampled(const Image& image, const TransformChain& chain, const Geometry& grid, bool isSeries = false);
+
 // Two images, before and after a transform.
 struct ComparedPair {
   // In float, and NaN where an image does not reach.

@@ -142,6 +142,9 @@ std::string signOfDivergence(const OptimisedStage& stage, const StageInputs& inp
         100 * end.overlap, 100 * start.overlap);
   }
   if (!stage.end->affine()) return "";
+  // Points may have given the start a mirror image, or another size.
+  if (const std::optional<AffineMap> begun = stage.start->affine(); begun && inputs.hasPointPairs())
+    determinant /= determinantOf(begun->linear);
   if (determinant <= 0) return "the transform folds the image over into its mirror image";
   constexpr double absurdFactor = 20;
   if (inputs.combination == Combination::Compose &&

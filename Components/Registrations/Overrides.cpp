@@ -4,6 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"
+#include "Common/Parameters/ParameterText.h"
 #include "Components/Factory/KeyUse.h"
 #include "Components/Factory/KnownKeys.h"
 
@@ -20,6 +21,26 @@ void setWords(ParameterMap& keys, const std::string& key, const std::vector<std:
 }
 
 }  // namespace
+
+Override parseOverride(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos)
+    throw Error("{} sets nothing. Write KEY=VALUE, as in MaximumNumberOfIterations=100.", quotedWord(text));
+  // What is left is the inside of a parameter file's entry, whose quotation marks keep a value whole.
+  std::string values(text.substr(equals + 1));
+  if (values.find('"') == std::string::npos) {
+    std::ranges::replace(values, ',', ' ');
+    Words words(values);
+    std::string quoted;
+    for (std::string_view word = words.next(); !word.empty(); word = words.next())
+      quoted += fmt::format(R"( "{}")", word);
+    values = quoted;
+  }
+  const std::string key(Words(text.substr(0, equals)).next());
+  if (values.empty()) return {key, {}};
+  return {key,
+          parseParameters(fmt::format("(Values {})", values), std::string(text)).list<std::string>("Values")};
+}
 
 Overrides::Overrides(std::span<const Override> given) {
   for (const auto& [name, values] : given) {
@@ -64,13 +85,14 @@ void Overrides::checkUse(std::span<const ParameterMap> stages) const {
   }
 }
 
-void Overrides::apply(size_t stage, ParameterMap& keys) const {
+bool Overrides::apply(size_t stage, ParameterMap& keys) const {
   const ParameterMap changes = of(stage);
   const std::vector<std::string> changed = changes.unreadKeys();
   for (const std::string& key : changed) {
     for (const std::string& rival : rivalsOf(key)) keys.erase(rival);
   }
   for (const std::string& key : changed) setWords(keys, key, changes.list<std::string>(key));
+  return !changed.empty();
 }
 
 }  // namespace warpix

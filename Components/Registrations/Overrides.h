@@ -7,6 +7,9 @@
 
 namespace warpix {
 
+// From "KEY=VALUE", where commas or spaces divide several values. Throws Error.
+Override parseOverride(std::string_view text);
+
 // The keys that a user changes without copying a file. All throw Error.
 class Overrides {
  public:
@@ -14,8 +17,8 @@ class Overrides {
 
   // One for the stage alone wins over one for all stages.
   ParameterMap of(size_t stage) const;
-  // Sets those keys, and drops the ones that would win over them.
-  void apply(size_t stage, ParameterMap& keys) const;
+  // Sets those keys, and drops the ones that would win over them. Tells whether there were any.
+  bool apply(size_t stage, ParameterMap& keys) const;
   // Refuses one that none of these stages would heed.
   void checkUse(std::span<const ParameterMap> stages) const;
 

@@ -197,8 +197,7 @@ ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const O
   if (!isLast) stage.set("WriteResultImage", false);
   overrides.apply(number, stage);
   if (subject.hasPoints) addPoints(stage, sizes);
-  // The log echoes a stage's text, which must show the values that were used.
-  return parseParameters(formatParameters(stage), stage.source());
+  return withItsText(stage, stage.source());
 }
 
 }  // namespace

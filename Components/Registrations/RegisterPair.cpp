@@ -4,6 +4,7 @@
 #include "Common/Base/Phases.h"
 #include "Components/Factory/KnownKeys.h"
 #include "Components/Factory/RetiredNames.h"
+#include "Components/Quality/Correspondence.h"
 #include "Components/Registrations/DeviceKeys.h"
 #include "Components/Registrations/Screening.h"
 #include "Components/Registrations/SeriesRules.h"
@@ -59,6 +60,14 @@ void addDeviceKeys(DeviceRequest& request, const std::vector<StagePlan>& plans, 
   request.isSmallJob = workload < smallWorkload;
 }
 
+// Other stages follow points or penalties, or align the frames of one series.
+bool matchesImages(const StagePlan& plan) {
+  const auto readsImages = [](const TermPlan& term) { return !term.metric.isPenalty; };
+  const auto iterates = [](const LevelPlan& level) { return level.optimizer.iterations > 0; };
+  return !plan.isSeries && std::ranges::any_of(plan.levels.front().terms, readsImages) &&
+         (std::ranges::any_of(plan.levels, iterates) || plan.model->soughtStart());
+}
+
 OptimisedStage optimise(const RunningStage& stage, StageRecord& record, ImageStores& images,
                         Observer& observer, Log& log) {
   OptimisedStage optimised;
@@ -93,6 +102,7 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
   warnOfHeaders(inputs, log);
   dimensionOf(inputs);
   std::vector<StagePlan> plans = planStages(stages, inputs, log);
+  warnOfUnusedInputs(plans, inputs, log);
   addDeviceKeys(request, plans, inputs, log);
   observer.planned(plans);
 
@@ -113,7 +123,8 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
   ImageStores images(devices.native());
   screening.leaveOutGaps(images);
   PairResult result;
-  Verdict gravest = Verdict::Ok;
+  bool hasBetterMirror = false;
+
   for (int number = 0; number < std::ssize(plans); ++number) {
     const StagePlan& plan = plans[number];
     loaded.combination = plan.combination;
@@ -124,14 +135,23 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     const OptimisedStage optimised = optimise(stage, record, images, observer, log);
     const StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));
     log.warnings(verdict.warnings);
-    gravest = std::max(gravest, verdict.gravest());
+    result.verdict = std::max(result.verdict, verdict.gravest());
+    hasBetterMirror = hasBetterMirror || optimised.hasBetterMirror;
     observer.stageEnds(stage, optimised.end, verdict);
     loaded.initial = loaded.initial.then(optimised.end, plan.combination);
+  }
+  if (result.verdict != Verdict::Diverged && std::ranges::any_of(plans, matchesImages)) {
+    if (const std::string text =
+            hasBetterMirror ? warningOfMirror() : mismatchOf(loaded, loaded.initial, log);
+        !text.empty()) {
+      log.warning(text);
+      result.verdict = Verdict::Unmatched;
+    }
   }
   result.transform =
       transformOn(gridOf(inputs.fixed), loaded.initial, loaded.usesDirectionCosines, plans.back().result);
   result.transform.movingGrid = gridOf(inputs.moving);
-  result.record = {nameOf(gravest), log.texts(), devices.used(), std::move(result.record.stages),
+  result.record = {nameOf(result.verdict), log.texts(), devices.used(), std::move(result.record.stages),
                    stopwatch.seconds()};
   return result;
 }

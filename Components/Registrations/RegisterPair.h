@@ -11,6 +11,7 @@ namespace warpix {
 struct PairResult {
   FittedTransform transform;
   RunRecord record;
+  Verdict verdict = Verdict::Ok;
   std::vector<StageVerdict> verdicts;  // of each stage
 };
 

@@ -76,6 +76,7 @@ class StageRun {
       outcome_.cost = inPhase(Phase::Iterations,
                               [&] { return measureCostChange(level.cost(), linearStart_, parameters); });
     record.seconds = stopwatch.seconds();
+    if (outcome_.cost.hasRisen && plan_.model->soughtStart()) returnToStart();
     observer_.levelEnds(stage_, rule);
   }
 
@@ -127,6 +128,13 @@ class StageRun {
     }
     plan_.model->setParameters(parameters);
     return parameters;
+  }
+
+  // The search has refined its pose already, and a coarse level can lead away from it.
+  void returnToStart() {
+    log_.info("The stage did not improve on its start, and keeps that.");
+    plan_.model->setParameters(linearStart_);
+    outcome_.cost = {outcome_.cost.start, outcome_.cost.start};
   }
 
   void showPyramids(const Level& level) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "Components/Factory/Catalogue.h"
+#include "Components/Models/InitialPose.h"
 
 namespace warpix {
 namespace {
@@ -61,6 +62,27 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
   noteInternalTypes(plan, fixed.dimension, notes);
   notePassedValues(keys, notes);
   for (const std::string& note : notes) log.warning("{}: {}", keys.source(), note);
+}
+
+void warnOfUnusedInputs(std::span<const StagePlan> plans, const Inputs& inputs, Log& log) {
+  bool usesPoints = inputs.fixed.points && inputs.moving.points && plans.front().model->order() == 0 &&
+                    seeksStart(plans.front().keys, {.initial = inputs.initial});
+  size_t metrics = 0;
+  for (const StagePlan& plan : plans) {
+    usesPoints = usesPoints || !componentThatNeeds(plan.keys, Needs::PointSets).empty();
+    metrics = std::max(metrics, plan.levels.front().terms.size());
+  }
+  for (const SideInputs* side : {&inputs.fixed, &inputs.moving}) {
+    if (side->points && !usesPoints) {
+      log.warning(
+          "{} has no effect, as no stage has a metric of points. Add "
+          "CorrespondingPointsEuclideanDistanceMetric to Metric, or use a preset.",
+          side->points->name);
+    }
+    for (size_t number = metrics; number < side->masks.size(); ++number)
+      log.warning("The mask {} has no effect, as no stage has a metric {}. Give one mask for each metric.",
+                  side->masks[number].name(), number);
+  }
 }
 
 }  // namespace warpix

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Components/Registrations/StagePlan.h"
+#include "Components/Registrations/Inputs.h"
 
 namespace warpix {
 
@@ -12,5 +12,8 @@ struct GivenInputs {
 // Throws if the stage needs an input that is not given. Logs where it goes on although elastix would stop,
 // and which values it passes over.
 void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs& given, Log& log);
+
+// Of the points and masks that no stage reads.
+void warnOfUnusedInputs(std::span<const StagePlan> plans, const Inputs& inputs, Log& log);
 
 }  // namespace warpix

@@ -97,6 +97,13 @@ Subject::Subject(const Geometry& grid, std::optional<Mask> mask,
 
 double Subject::side() const { return std::pow(extent_.head(grid_.dimension).prod(), 1.0 / grid_.dimension); }
 
+Subject Subject::mirrored(const AffineMap& reflection) const {
+  Subject twin = *this;
+  twin.centroid_ = reflection(centroid_);
+  twin.covariance_ = reflection.linear * covariance_ * reflection.linear.transpose();
+  return twin;
+}
+
 Miniature Subject::miniature(double spacing) const {
   const int dimension = grid_.dimension;
   Geometry grid{.dimension = dimension};

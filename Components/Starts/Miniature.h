@@ -33,6 +33,9 @@ class Subject {
   const Geometry& grid() const { return grid_; }
   Miniature miniature(double spacing) const;
 
+  // Its moments after a reflection. Its miniatures stay as they are.
+  Subject mirrored(const AffineMap& reflection) const;
+
   // The edge of a cube of that part's volume.
   double side() const;
   // Of the structure, in the world.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "Common/Base/Stopwatch.h"
+#include "Common/Image/MeanSide.h"
 #include "Components/Starts/Matches.h"
 #include "Components/Starts/PointFit.h"
 #include "Components/Starts/Refinement.h"
@@ -16,12 +17,6 @@ constexpr std::string_view headers = "the headers";
 constexpr double doubtfulScore = 0.05;
 // Two subjects with a symmetric shape score about the same either way round.
 constexpr double clearLead = 1.3;
-
-double meanSideOf(const Geometry& grid) {
-  const double volume =
-      std::abs(determinantOf(indexToWorld(grid).linear)) * static_cast<double>(grid.voxelCount());
-  return std::pow(volume, 1.0 / grid.dimension);
-}
 
 // A middle level's spacing gives the smaller image this many voxels along a side, unless the larger would get
 // too many. Nor is it finer than their voxels, between which every patch is a ramp and matches any other.
@@ -56,25 +51,42 @@ void addMoments(const Subject& first, const Subject& second, int dimension, Line
   }
 }
 
-// A nearly symmetric object fits its mirror image quite well. So this mirrors the pose in each plane that may
-// be one of symmetry, and gives the best score that it then reaches.
-double scoreOfMirror(Backend& backend, const Subject& first, const Candidate& pose, MiniaturePair middle,
-                     MiniaturePair fine, LinearKind kind) {
+// The hints that need no descriptors, refined on a coarse level.
+Candidates roughPoses(Backend& backend, const Subject& first, const Subject& second,
+                      const MiniaturePair& coarse, LinearKind kind, size_t count) {
+  Candidates rough{{{}, headers},
+                   joining(centreOf(first.grid()), centreOf(second.grid()), "the centres"),
+                   joining(first.centroid(), second.centroid(), "the centres")};
+  if (kind != LinearKind::Translation) addMoments(first, second, coarse.dimension(), kind, rough);
+  return bestDistinct(refined(backend, coarse, kind, rough), coarse.first.grid, count);
+}
+
+struct Levels {
+  MiniaturePair coarse, middle, fine;
+};
+
+// Of a pose of the first image's mirror image. A nearly symmetric object fits its mirror image quite well, so
+// this tries the best pose, mirrored in each plane that may be one of symmetry.
+double scoreOfMirror(Backend& backend, const Subject& first, const Subject& second, const Candidate& best,
+                     Levels levels, LinearKind kind) {
   const auto reflection = [](const Vector& normal, const Vector& point) {
     return AffineMap{Matrix::Identity() - 2 * normal * normal.transpose(), 2 * normal.dot(point) * normal};
   };
-  const Geometry& grid = middle.first.grid;
+  const Geometry& grid = levels.middle.first.grid;
   const AffineMap flip = reflection(directionOf(grid).col(0), centreOf(grid));
-  Candidates pool;
+  for (MiniaturePair* pair : {&levels.coarse, &levels.middle, &levels.fine}) pair->first.flipRows();
+  Candidates pool = roughPoses(backend, first.mirrored(flip), second, levels.coarse, kind, 3);
   for (const Matrix& axes : {directionOf(grid), principalAxesOf(first.covariance(), grid.dimension)}) {
     for (int axis = 0; axis < grid.dimension; ++axis)
       pool.push_back(
-          {pose.map.after(reflection(axes.col(axis), first.centroid())).after(flip), "", pose.scale});
+          {best.map.after(reflection(axes.col(axis), first.centroid())).after(flip), "", best.scale});
   }
-  middle.first.flipRows();
-  fine.first.flipRows();
-  pool = bestDistinct(refined(backend, middle, kind, bestDistinct(pool, grid, pool.size())), grid, 1);
-  return refined(backend, fine, kind, pool).front().score;
+  // In a plane descriptors cost little.
+  if (grid.dimension == 2)
+    std::ranges::copy(matchedPoses(backend, levels.middle, kind != LinearKind::Translation),
+                      std::back_inserter(pool));
+  pool = bestDistinct(refined(backend, levels.middle, kind, bestDistinct(pool, grid, pool.size())), grid, 1);
+  return refined(backend, levels.fine, kind, pool).front().score;
 }
 
 struct Found {
@@ -83,34 +95,27 @@ struct Found {
 };
 
 Found search(Backend& backend, const Subject& first, const Subject& second, LinearKind kind) {
-  const int dimension = first.grid().dimension;
-  const bool turns = kind != LinearKind::Translation;
-  const auto pairAt = [&, spacing = middleSpacing(first, second, dimension)](double factor) {
+  const auto pairAt = [&, spacing = middleSpacing(first, second, first.grid().dimension)](double factor) {
     return MiniaturePair{first.miniature(factor * spacing), second.miniature(factor * spacing)};
   };
-  const Candidate asGiven{{}, headers};
-  Candidates rough{asGiven, joining(centreOf(first.grid()), centreOf(second.grid()), "the centres"),
-                   joining(first.centroid(), second.centroid(), "the centres")};
-  if (turns) addMoments(first, second, dimension, kind, rough);
-  const MiniaturePair coarse = pairAt(2);
-  Candidates pool = bestDistinct(refined(backend, coarse, kind, rough), coarse.first.grid, 8);
+  const Levels levels{pairAt(2), pairAt(1), pairAt(0.5)};
+  Candidates pool = roughPoses(backend, first, second, levels.coarse, kind, 8);
 
   // These are near enough already, and a coarse level could lead them astray.
-  const MiniaturePair middle = pairAt(1);
-  std::ranges::copy(matchedPoses(backend, middle, turns), std::back_inserter(pool));
-  pool.push_back(asGiven);
-  pool = refined(backend, middle, kind, pool);
+  std::ranges::copy(matchedPoses(backend, levels.middle, kind != LinearKind::Translation),
+                    std::back_inserter(pool));
+  pool.push_back({{}, headers});
+  pool = refined(backend, levels.middle, kind, pool);
   const Candidate given = pool.back();
-  pool = bestDistinct(pool, middle.first.grid, 5);
+  pool = bestDistinct(pool, levels.middle.first.grid, 5);
 
   pool.push_back(given);
-  const MiniaturePair fine = pairAt(0.5);
-  pool = refined(backend, fine, kind, pool);
+  pool = refined(backend, levels.fine, kind, pool);
   // Where poses tie, as they do for a symmetric object, or none convinces, the headers know best.
   const Candidate best = std::ranges::max(pool, {}, &Candidate::score);
   const double nearTie = best.score < doubtfulScore ? 0.5 : 0.97;
   return {pool.back().score >= nearTie * best.score ? pool.back() : best,
-          scoreOfMirror(backend, first, best, middle, fine, kind)};
+          scoreOfMirror(backend, first, second, best, levels, kind)};
 }
 
 Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind,

@@ -1,10 +1,11 @@
 #include "Jobs/Register/JobInputs.h"
 
 #include "Common/Base/Words.h"
+#include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/PointFile.h"
-#include "Components/Registrations/Presets.h"
+#include "Common/Parameters/ParameterText.h"
 
 namespace warpix {
 namespace {
@@ -48,24 +49,36 @@ Source JobInputs::sourceOf(const FileOr<Source>& image) {
   return opened_.at(*path);
 }
 
-std::vector<ParameterMap> JobInputs::stagesOf(const Preset& preset) {
+PresetSubject JobInputs::presetSubject() {
   const Source fixed = sourceOf(job_.fixed.images.at(0)), moving = sourceOf(job_.moving.images.at(0));
-  std::vector<ParameterMap> stages;
-  addPreset(preset.name,
-            {fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info()),
-             job_.fixed.points && job_.moving.points},
-            Overrides({}), stages);
-  return stages;
+  return {fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info()),
+          job_.fixed.points && job_.moving.points};
+}
+
+bool JobInputs::startsAtHeaders() const {
+  const auto* path = job_.initial ? std::get_if<fs::path>(&*job_.initial) : nullptr;
+  return !job_.actsAsElastix && path != nullptr && *path == identityStart && !isThere(*path);
 }
 
 std::vector<ParameterMap> JobInputs::stages() {
+  const Overrides overrides(job_.overrides);
   std::vector<ParameterMap> stages;
-  for (const Stage& stage : job_.stages) {
-    if (const auto* path = std::get_if<fs::path>(&stage)) stages.push_back(readParameterFile(*path));
-    if (const auto* text = std::get_if<ParameterText>(&stage))
-      stages.push_back(parseParameters(text->text, text->name));
-    if (const auto* preset = std::get_if<Preset>(&stage))
-      std::ranges::move(stagesOf(*preset), std::back_inserter(stages));
+  const bool takesDefault = job_.stages.empty() && !job_.actsAsElastix;
+  for (const Stage& stage : takesDefault ? std::vector<Stage>{Preset{defaultPreset}} : job_.stages) {
+    if (const auto* preset = std::get_if<Preset>(&stage)) {
+      addPreset(preset->name, presetSubject(), overrides, stages);
+      continue;
+    }
+    const auto* text = std::get_if<ParameterText>(&stage);
+    stages.push_back(text != nullptr ? parseParameters(text->text, text->name)
+                                     : readParameterFile(std::get<fs::path>(stage)));
+    if (overrides.apply(stages.size() - 1, stages.back()))
+      stages.back() = withItsText(stages.back(), stages.back().source() + " (changed)");
+  }
+  overrides.checkUse(stages);
+  if (constexpr auto key = "AutomaticTransformInitialization"; startsAtHeaders() && stages.at(0).has(key)) {
+    stages[0].set(key, false);
+    stages[0] = withItsText(stages[0], stages[0].source());
   }
   return stages;
 }
@@ -94,7 +107,7 @@ std::vector<fs::path> JobInputs::files() const {
     std::ranges::for_each(side->masks, add);
     if (side->points) add(*side->points);
   }
-  if (job_.initial) add(*job_.initial);
+  if (job_.initial && !startsAtHeaders()) add(*job_.initial);
   std::ranges::for_each(job_.stages, add);
   return files;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "Components/Registrations/Presets.h"
 #include "Jobs/Register/RegistrationJob.h"
 
 namespace warpix {
@@ -12,6 +13,7 @@ class JobInputs {
   explicit JobInputs(const RegistrationJob& job) : job_(job) {}
 
   std::vector<ParameterMap> stages();
+  bool startsAtHeaders() const;  // the job's initial transform is then none
   // Reads the points and the images' headers. Leaves out the initial transform.
   Inputs inputs(Log& log);
   // Without those that these name in turn.
@@ -19,7 +21,7 @@ class JobInputs {
 
  private:
   Source sourceOf(const FileOr<Source>& image);
-  std::vector<ParameterMap> stagesOf(const Preset& preset);
+  PresetSubject presetSubject();
 
   const RegistrationJob& job_;
   std::map<std::filesystem::path, Source> opened_;

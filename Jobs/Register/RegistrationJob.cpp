@@ -66,7 +66,7 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
     initial = {forwardFormOf(*held, log), held->files};
     // The stages' files must name their predecessor.
     if (runFiles) initialFile = runFiles->saveInitial(*initial);
-  } else if (job.initial) {
+  } else if (job.initial && !given.startsAtHeaders()) {
     initialFile = std::get<fs::path>(*job.initial);
   }
   if (!folder.empty()) logOptions(log, job, initialFile, stages);
@@ -120,6 +120,8 @@ RegistrationOutcome runAfter(const RegistrationJob& job, Log& log,
 
 }  // namespace
 
+std::string verdictLine(std::string_view verdict) { return fmt::format("Verdict:      {}", verdict); }
+
 RegistrationOutcome runWithinLog(const RegistrationJob& job, Log& log) {
   return runAfter(job, log, [](const JobInputs& /*given*/) {});
 }
@@ -135,6 +137,7 @@ RegistrationOutcome runRegistration(const RegistrationJob& job, JobLog& log) {
   // Stages that cannot be read leave no new folder behind, but neither may an earlier log pass for theirs.
   if (isThere(job.outputFolder / "elastix.log")) begin(JobInputs(job));
   RegistrationOutcome outcome = runAfter(job, log, begin);
+  log.detail(verdictLine(outcome.record.verdict));
   held->finish(outcome.record.seconds);
   return outcome;
 }

@@ -24,9 +24,12 @@ struct SideJob {
 // Whether the outcome holds the last stage's result image.
 enum class KeptImage { Never, IfWritten, Always };
 
+// In place of an initial transform's file: the images start as their headers place them.
+constexpr const char* identityStart = "identity";
+
 struct RegistrationJob {
   SideJob fixed{}, moving{};
-  std::vector<Stage> stages{};
+  std::vector<Stage> stages{};  // none: the default preset
   std::optional<FileOr<StoredTransform>> initial{};
   std::filesystem::path outputFolder{};  // empty: nothing is written
   std::optional<std::string> device{};
@@ -53,6 +56,9 @@ struct RegistrationOutcome : PairResult, StageOutputs {
     transform.adopt(settings.value());
   }
 };
+
+// The line with which a run ends.
+std::string verdictLine(std::string_view verdict);
 
 // Makes the job's folder, and writes the results and the log into it, under elastix's names. May run on
 // several threads at once. Throws Error.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "Common/Base/Error.h"
+#include "Components/Quality/Correspondence.h"
 #include "Components/Quality/StageJudge.h"
 
 namespace warpix {
@@ -30,6 +31,8 @@ void judgeByLog(const LoggedRun& record, Findings& figures) {
       figures.add(Verdict::Diverged, warning);
     } else if (warning.find(": the registration ended worse than it began") != std::string::npos) {
       figures.add(Verdict::Worse, warning);
+    } else if (warning.starts_with(unmatchedWords)) {
+      figures.add(Verdict::Unmatched, warning);
     }
   }
 }
@@ -59,6 +62,14 @@ void judgeByImages(const RegisteredPair& pair, const LoggedRun& record, Findings
                             "information fell from {:.3f} to {:.3f}. Try smaller steps, or a better start.",
                             information.before, information.after));
   }
+}
+
+// A run that has its own verdict knew more, such as its moving mask.
+void judgeCorrespondence(const RegisteredPair& pair, const LoggedRun& record, Findings& figures) {
+  if (record.hasVerdict || pair.isSeries || figures.verdict == Verdict::Diverged) return;
+  Log silent;
+  if (const std::string text = mismatchOf(pair.inputs, pair.chain, silent); !text.empty())
+    figures.add(Verdict::Unmatched, text);
 }
 
 void judgeByTruth(const RegisteredPair& pair, Findings& figures) {
@@ -103,6 +114,7 @@ Findings judgeRun(const RegisteredPair& pair, const LoggedRun& record) {
   }
   judgeByLog(record, figures);
   judgeByImages(pair, record, figures);
+  judgeCorrespondence(pair, record, figures);
   judgeByTruth(pair, figures);
   judgeFolds(pair, figures);
   return figures;

@@ -129,6 +129,8 @@ class LogReader {
       ++endedStages_;
     } else if (skip(line, "Total time elapsed: ")) {
       record_.seconds = secondsIn(line);
+    } else if (skip(line, "Verdict: ")) {
+      record_.hasVerdict = true;
     } else if (skip(line, "WARNING: ")) {
       if (record_.isOurs()) record_.warnings.emplace_back(line);
     } else {

@@ -28,7 +28,7 @@ struct LoggedRun {
   std::map<std::string, std::filesystem::path> paths;  // by flag, such as "-f"; the first of several
   std::vector<Stage> stages;
   std::vector<std::string> warnings;  // warpix's only: the original warns of every default
-  bool isUnfinished = false;
+  bool isUnfinished = false, hasVerdict = false;
   std::filesystem::path earlierLog;  // its name, if this is not from elastix.log
 
   bool isOurs() const { return program.starts_with("warpix"); }

@@ -26,7 +26,7 @@ struct ReportJob {
 
 struct ReportFiles {
   std::filesystem::path page, figures;
-  std::string verdict;  // "ok", "folded", "worse" or "diverged"
+  std::string verdict;  // as in RunRecord
 };
 
 // Needs no device. Throws Error.

@@ -88,6 +88,12 @@ def histology(scratch: Path, names: tuple[str, str] = ("HE", "PanCytokeratin")) 
     return _with_landmarks(files[0], files[1], points, "px", grids[1].spacing[0])
 
 
+def aligned(fixed: Path, moving: Path, part: Volume) -> Pair:
+    """Two images whose headers agree, scored in the middle of a part that both show."""
+    points = part.points_of(np.random.default_rng(0).uniform(0.3, 0.7, (100, len(part.size))) * part.size)
+    return _with_landmarks(fixed, moving, [points, points], "voxels", part.spacing.max())
+
+
 def in_folder(folder: Path, scratch: Path, names: tuple[str, str] = ("fixed", "moving")) -> Pair:
     """Its truth.json has points, or the labels to score."""
     fixed, moving = (next(folder.glob(f"{name}.*")) for name in names)

@@ -20,6 +20,13 @@ class Pose:
         return np.asarray((points - self.shift) @ self.rotation)
 
 
+def rotation_about(axis: Array, angle: float) -> Array:
+    """In 2-D the axis only tells the dimension."""
+    cross = np.cross(np.eye(3), axis / np.linalg.norm(axis) if len(axis) == 3 else (0, 0, 1))
+    rotation = np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+    return np.asarray(rotation[: len(axis), : len(axis)])
+
+
 def random_pose(image: Volume, seed: int) -> Pose:
     """Up to 90 degrees about any axis through the centre, or any angle in 2-D; then a third of the size."""
     random = np.random.default_rng(seed)
@@ -34,11 +41,7 @@ def random_pose(image: Volume, seed: int) -> Pose:
         if dimension == 3
         else ((0, 0, 1), random.uniform(-np.pi, np.pi))
     )
-    cross = np.cross(np.eye(3), axis)
-    rotation = (np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross)[
-        :dimension, :dimension
-    ]
-    centre = image.points_of((image.size - 1) / 2)
+    rotation, centre = rotation_about(np.array(axis[:dimension]), angle), image.centre
     return Pose(rotation, centre - rotation @ centre + image.axes @ (direction(dimension) * image.size / 3))
 
 

@@ -32,6 +32,10 @@ class Volume:
     def spacing(self) -> Array:
         return np.asarray(np.linalg.norm(self.axes, axis=0))
 
+    @property
+    def centre(self) -> Array:
+        return self.points_of((self.size - 1) / 2)
+
     def points_of(self, indices: Array) -> Array:
         return np.asarray(indices @ self.axes.T + self.origin)
 

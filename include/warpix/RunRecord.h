@@ -22,7 +22,7 @@ struct StageRecord {
 
 // How a registration went.
 struct RunRecord {
-  std::string verdict;  // "ok", or the gravest of "folded", "worse" and "diverged"
+  std::string verdict;  // "ok", or the gravest of "folded", "worse", "unmatched" and "diverged"
   std::vector<std::string> warnings;
   std::string device;  // several, joined by " and ", if the CPU took over a part
   std::vector<StageRecord> stages;

@@ -85,6 +85,12 @@ void addRegistration(nb::module_& module) {
           },
           "rows"_a, "name"_a);
   nb::class_<Preset>(module, "Preset").def(nb::init<std::string>(), "name"_a);
+  nb::class_<Override>(module, "Override")
+      .def(nb::init<std::string, std::vector<std::string>>(), "key"_a, "values"_a)
+      .def_ro("key", &Override::key)
+      .def_ro("values", &Override::values)
+      .def_static(
+          "parse", [](const std::string& text) { return parseOverride(text); }, "text"_a);
   nb::class_<SideJob>(module, "Side")
       .def(nb::init<decltype(SideJob::images), decltype(SideJob::masks), decltype(SideJob::points)>(),
            "images"_a, "masks"_a, "points"_a.none());
@@ -106,19 +112,22 @@ void addRegistration(nb::module_& module) {
       [](const SideJob& fixed, const SideJob& moving, const std::vector<Stage>& stages,
          const std::optional<FileOr<StoredTransform>>& initial, const std::optional<Path>& output,
          const std::optional<std::string>& device, int threads, bool actsAsElastix, KeptImage kept,
-         std::optional<PixelType> usualType, nb::handle listener) {
-        const RegistrationJob job{fixed,  moving,  stages,        initial, output.value_or(""),
-                                  device, threads, actsAsElastix, kept,    usualType};
+         std::optional<PixelType> usualType, const std::vector<Override>& overrides, nb::handle listener) {
+        const RegistrationJob job{fixed,    moving,  stages,        initial, output.value_or(""),
+                                  device,   threads, actsAsElastix, kept,    usualType,
+                                  overrides};
         return withListener(listener, [&](JobLog& log) { return runRegistration(job, log); });
       },
       "fixed"_a, "moving"_a, "stages"_a, "initial"_a.none(), "output"_a.none(), "device"_a.none(),
-      "threads"_a, "acts_as_elastix"_a, "kept"_a, "usual_type"_a.none(), "listener"_a);
+      "threads"_a, "acts_as_elastix"_a, "kept"_a, "usual_type"_a.none(), "overrides"_a, "listener"_a);
 }
 
 void addParameters(nb::module_& module) {
   nb::class_<ParameterText>(module, "ParameterText")
       .def(nb::init<std::string, std::string>(), "text"_a, "name"_a);
   module.def("preset_names", presetNames);
+  module.attr("DEFAULT_PRESET") = defaultPreset;
+  module.attr("IDENTITY") = identityStart;
   module.def(
       "write_text", [](const Path& path, const std::string& text) { writeTextFile(path, text); }, "path"_a,
       "text"_a);

@@ -24,7 +24,7 @@ from ._libraries import (
     source_of,
 )
 from ._messages import Progress, listening
-from ._parameters import Parameters, text_of
+from ._parameters import Parameters, text_of, words_of
 from ._transform import Transform, rows_of
 
 ImageT = TypeVar("ImageT")
@@ -61,6 +61,7 @@ class Options(TypedDict, total=False):
     fixed_points: FilePath | ArrayLike | None
     moving_points: FilePath | ArrayLike | None
     initial: Transform | FilePath | None
+    overrides: Parameters | None
     spacing: Numbers | None
     output: FilePath | None
     device: str | None
@@ -71,7 +72,7 @@ class Options(TypedDict, total=False):
 def _stage_of(stage: Any, name: str) -> Path | _core.Preset | _core.ParameterText:
     if isinstance(stage, Mapping):
         return _core.ParameterText(text_of(stage), name)
-    if isinstance(stage, str) and stage in _core.preset_names():
+    if isinstance(stage, str) and stage.lower() in _core.preset_names() and (stage.islower() or not Path(stage).exists()):
         return _core.Preset(stage)
     if is_path(stage):
         return Path(stage)
@@ -129,6 +130,7 @@ def run_registration(
             acts_as_elastix,
             kept,
             usual_type,
+            [_core.Override(key, words_of(values)) for key, values in (options.get("overrides") or {}).items()],
             listener,
         )
     return Result(outcome, kinds, listener.warnings)
@@ -136,25 +138,26 @@ def run_registration(
 
 @overload
 def register(
-    fixed: Any, moving: FilePath, parameters: Stages, **options: Unpack[Options]
+    fixed: Any, moving: FilePath, parameters: Stages = _core.DEFAULT_PRESET, **options: Unpack[Options]
 ) -> Result[Image]: ...
 
 
 @overload
 def register(
-    fixed: Any, moving: ImageT, parameters: Stages, **options: Unpack[Options]
+    fixed: Any, moving: ImageT, parameters: Stages = _core.DEFAULT_PRESET, **options: Unpack[Options]
 ) -> Result[ImageT]: ...
 
 
-def register(fixed: Any, moving: Any, parameters: Stages, **options: Unpack[Options]) -> Result[Any]:
+def register(fixed: Any, moving: Any, parameters: Stages = _core.DEFAULT_PRESET, **options: Unpack[Options]) -> Result[Any]:
     """Aligns `moving` with `fixed`, by parameter files, presets or dictionaries, in their order.
 
     An image is a path, a NumPy array, a warpix.Image, or an image of SimpleITK, ITK or nibabel. The
     result's image is of the moving one's kind.
 
     fixed_mask, moving_mask: images; only where they are not 0 counts.
-    fixed_points, moving_points: point files or rows of world coordinates, for a metric of points.
-    initial: a Transform or a transform file to start from.
+    fixed_points, moving_points: point files or rows of world coordinates, which place and guide a preset.
+    initial: a Transform or a transform file to start from, or "identity" for the images' own placing.
+    overrides: keys to change in all stages; "1:Metric1Weight" is a key of stage 1 alone.
     spacing: of images that are bare arrays, x first.
     output: a folder for the files and the log of `warpix register`. Without it nothing is written.
     device, threads: as --device and --threads.

@@ -16,10 +16,11 @@ function showVerdict() {
     ok: "No problem found",
     folded: "The transform folds",
     worse: "The result is worse than the start",
+    unmatched: "The images do not correspond",
     diverged: "The registration diverged",
   }[figures.verdict];
   const reassurance =
-    "The transform does not fold, and nothing shows that it diverged or made the match worse. " +
+    "The transform does not fold, and nothing shows that it diverged or left the images unmatched. " +
     "That does not prove it right: check the pictures.";
   const { findings } = figures;
   byId("verdict").className = figures.verdict;

@@ -27,7 +27,7 @@ The table is CSV. Its paths start from its own folder.
                                or else the preset accurate
   fixed_mask, moving_mask      optional images
   fixed_points, moving_points  optional point files
-  initial                      an optional transform file to start from
+  initial                      an optional transform file to start from, or identity
 
 The exit code is 1 if a job has no results, or is unmatched or diverged, and 2 for a wrong command line."""
 EXAMPLES = """\
@@ -74,6 +74,7 @@ def _arguments() -> argparse.Namespace:
         choices=_core.preset_names(),
         help="in place of -p; repeat it to chain presets",
     )
+    option("--set", dest="overrides", metavar="KEY=VALUE", action="append", default=[], help="change a key in all stages, or with N:KEY in stage N")
     cluster = parser.add_mutually_exclusive_group().add_argument
     cluster(
         "--scheduler", metavar="ADDRESS", type=_filled, help="of Dask; by default a worker for each GPU here"
@@ -105,6 +106,7 @@ def _show_warning(message: Warning | str, *_place: object, **_more: object) -> N
 def _run(arguments: argparse.Namespace) -> int:
     warnings.simplefilter("always", JobWarning)
     warnings.showwarning = _show_warning
+    arguments.overrides = {own.key: own.values for own in map(_core.Override.parse, arguments.overrides)}
     results = register_many(**vars(arguments))
     if lost := [result.name for result in results if result.finished and not result.succeeded]:
         Console(is_shown=True).say(

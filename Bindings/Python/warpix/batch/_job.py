@@ -50,7 +50,7 @@ class JobResult:
 
 @dataclass(frozen=True)
 class Job:
-    """Its paths are absolute, since a worker may have another working folder."""
+    """Its paths are absolute, since a worker may have another working folder. "identity" is none."""
 
     place: str  # for messages, such as "jobs.csv, line 3"
     table: Path | None
@@ -58,6 +58,7 @@ class Job:
     is_named: bool  # or else numbered
     files: dict[str, Path]  # by column
     stages: tuple[Stage, ...]
+    overrides: dict[str, tuple[str, ...]]
     problem: str = ""  # why it cannot begin
 
     @property

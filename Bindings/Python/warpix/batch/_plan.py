@@ -14,14 +14,14 @@ from typing import Any
 from .. import _core
 from .._core import Error
 from .._libraries import is_path
-from .._parameters import read_parameters, text_of, words_of
+from .._parameters import Parameters, read_parameters, text_of, words_of
 from ._inputs import files_of
 from ._job import Job, Preset, Stage, folder_key_of, name_of_number
 from ._summary import SUMMARY
 from ._table import FILE_COLUMNS, Row
 
 MOST_SHOWN = 20
-USUAL_PRESET = Preset("accurate")
+USUAL_PRESET = Preset(_core.DEFAULT_PRESET)
 
 
 def _path_of(cell: Any, base: Path) -> Path:
@@ -115,10 +115,11 @@ def _endangered_inputs(jobs: Sequence[Job], output: Path, table: Path | None) ->
 
 
 class _Planner:
-    def __init__(self, table: Path | None, output: Path, parameters: Any) -> None:
+    def __init__(self, table: Path | None, output: Path, parameters: Any, overrides: Parameters) -> None:
         self.faults: list[str] = []
         self._table, self._output = table and table.absolute(), output
         self._base = self._table.parent if self._table else Path.cwd()
+        self._overrides = {key: words_of(values) for key, values in overrides.items()}
         self._places: dict[str, str] = {}
         self._problem_of_stage = functools.cache(_problem_of_stage)
         self._usual_stages = _stages_of(USUAL_PRESET if parameters is None else parameters, Path.cwd())
@@ -148,7 +149,9 @@ class _Planner:
             try:
                 if cell is None:
                     raise Error("the cell is empty. Name an image, or remove the row.")
-                if column in FILE_COLUMNS:
+                if (column, cell) == ("initial", _core.IDENTITY) and not (self._base / cell).exists():
+                    files[column] = Path(cell)
+                elif column in FILE_COLUMNS:
                     files[column] = _path_of(cell, self._base)
                     problems[column] = _absence_of(files[column])
                 elif column == "name":
@@ -165,7 +168,7 @@ class _Planner:
         placed = (f"{row.place}, column {column}: {text}" for column, text in problems.items() if text)
         if faults:
             return None
-        return Job(row.place, self._table, folder, "name" in row.cells, files, stages, " ".join(placed))
+        return Job(row.place, self._table, folder, "name" in row.cells, files, stages, self._overrides, " ".join(placed))
 
 
 def _refuse(faults: list[str]) -> None:
@@ -176,10 +179,10 @@ def _refuse(faults: list[str]) -> None:
 
 
 def plan_jobs(
-    rows: Sequence[Row], table: Path | None, output: Path, parameters: Any, warn: Callable[[str], None]
+    rows: Sequence[Row], table: Path | None, output: Path, parameters: Any, overrides: Parameters, warn: Callable[[str], None]
 ) -> list[Job]:
     """Paths in rows start from the table's folder, and all others from the working folder."""
-    planner = _Planner(table, output, parameters)
+    planner = _Planner(table, output, parameters, overrides)
     jobs = [job for number, row in enumerate(rows, 1) if (job := planner.job_of(row, number))]
     _refuse(planner.faults)
     if parameters is not None and rows and all("parameters" in row.cells for row in rows):

@@ -39,12 +39,16 @@ class Record:
 
 
 def _near(path: Path, job: Job) -> str:
+    if not path.is_absolute():
+        return str(path)
     return os.path.relpath(path.resolve(), job.folder.parent.resolve() / job.name)
 
 
 def row_of(job: Job) -> Any:
     row: dict[str, object] = {column: _near(path, job) for column, path in job.files.items()}
     row["parameters"] = [_near(stage, job) if isinstance(stage, Path) else stage for stage in job.stages]
+    if job.overrides:
+        row["overrides"] = job.overrides
     return json.loads(json.dumps(row))
 
 

@@ -17,6 +17,7 @@ from typing import Any
 from .._core import Error
 from .._image import FilePath
 from .._messages import JobWarning, Progress
+from .._parameters import Parameters
 from .._register import Stages
 from ._console import Console, listed, warnings_of
 from ._job import Job, JobResult
@@ -144,6 +145,7 @@ def register_many(
     output: FilePath,
     parameters: Stages | None = None,
     *,
+    overrides: Parameters | None = None,
     scheduler: Any = None,
     device: str | None = None,
     threads: int = 0,
@@ -158,6 +160,7 @@ def register_many(
     jobs: a CSV file, or dictionaries with its columns as keys: fixed and moving, and optionally name,
         parameters, fixed_mask, moving_mask, fixed_points, moving_points and initial. Inputs are paths.
     parameters: for jobs that have none of their own, as in register(). By default "accurate".
+    overrides: keys to change in every job, as in register().
     scheduler: a Dask scheduler's address, a Client or a cluster. By default, a worker for each GPU here.
     device: as --device.
     threads: the most CPU threads for all jobs here, or for those of each of the scheduler's workers.
@@ -180,7 +183,7 @@ def register_many(
             folder = (
                 folder.resolve() if ".." in folder.parts else folder
             )  # "new/../old" must be seen as "old"
-            planned = plan_jobs(rows, table, folder, parameters, _warn)
+            planned = plan_jobs(rows, table, folder, parameters, overrides or {}, _warn)
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(holding_cohort(folder))
             planned = numbered(planned, folder, _warn)

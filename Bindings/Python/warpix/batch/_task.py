@@ -71,6 +71,7 @@ def _register(job: Job, device: str | None, threads: int) -> JobResult:
     # They go into the summary. catch_warnings() is not safe among threads.
     warnings.filterwarnings("ignore", category=JobWarning, module=re.escape(__name__))
     options: Any = {**job.files, "output": job.folder, "device": device, "threads": threads}
+    options["overrides"] = job.overrides
     fixed, moving = options.pop("fixed"), options.pop("moving")
     with replacing_results(job.folder) as before:
         outcome = run_registration(fixed, moving, job.stages, options, KeptImage.never)

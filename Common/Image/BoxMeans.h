@@ -1,0 +1,11 @@
+#pragma once
+
+#include "Common/Image/Image.h"
+
+namespace warpix {
+
+// A float for each whole box of voxels within the region, at the box's centre. The image has one channel and
+// up to 3 axes. A box is cut to the region's size.
+Image boxMeans(const Image& image, const Region& region, Index box);
+
+}  // namespace warpix

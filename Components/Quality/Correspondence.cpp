@@ -1,0 +1,77 @@
+#include "Components/Quality/Correspondence.h"
+
+#include <fmt/format.h>
+
+#include "Common/Base/Stopwatch.h"
+#include "Components/Quality/EdgeAgreement.h"
+#include "Components/Quality/LeftBehind.h"
+
+namespace warpix {
+namespace {
+
+// Testing/Benchmarks/verdicts.py measures how well these limits divide good runs from bad ones.
+constexpr double leastWinsInPlane = 0.71, leastWinsInSpace = 0.63, leastCorrelation = 0.5,
+                 mostLeftBehind = 0.035;
+// The more a transform bends, the more edges it can line up by chance.
+constexpr double chancePerStrain = 0.35, mostStrain = 0.5;
+// A plane has the cells for a second look, at which a rigid fit of two sections is still near enough.
+constexpr int64_t coarsePlaneCells = 80L * 80;
+
+}  // namespace
+
+std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, Log& log) {
+  const int dimension = inputs.fixed.geometry().dimension;
+  if (dimension > 3) return "";
+  const Stopwatch stopwatch;
+  const std::optional<Thumbnails> fine = thumbnailsOf(inputs, chain);
+  if (!fine) return "";
+  std::vector views{*fine};
+  if (dimension == 2 && fine->fixed.geometry().voxelCount() > coarsePlaneCells) {
+    views.push_back(*fine);
+    while (views.back().fixed.geometry().voxelCount() > coarsePlaneCells)
+      views.back() = views.back().halved();
+  }
+
+  const double chance = chancePerStrain * std::min(fine->strain, mostStrain);
+  std::optional<bool> lineUp;
+  for (const Thumbnails& view : views) {
+    const std::optional<EdgeAgreement> edges = edgeAgreementOf(view);
+    if (!edges) continue;
+    log.detail(fmt::format(
+        "On {} cells, edges win {:.3f} of the comparisons and correlate by {:.3f}, at a strain of {:.3f}.",
+        view.fixed.geometry().sizeText(), edges->wins, edges->correlation, view.strain));
+    lineUp = lineUp.value_or(false) ||
+             edges->wins - chance >= (dimension == 2 ? leastWinsInPlane : leastWinsInSpace) ||
+             edges->correlation - chance >= leastCorrelation;
+  }
+  // A linear transform is not meant to follow a part.
+  const LeftBehind part = chain.affine() ? LeftBehind{} : leftBehindIn(views.back());
+  log.detail(fmt::format("A share of {:.3f} of the tiles is left behind. This check took {:.4f} s.",
+                         part.share, stopwatch.seconds()));
+  if (!lineUp.value_or(true)) {
+    return fmt::format(
+        "{}: their edges line up hardly better than by chance. Check that both show the same object, and "
+        "that "
+        "neither is mirrored. Then use a preset without an initial transform, or give it three or more pairs "
+        "of "
+        "points; if the shapes differ, use the preset accurate.",
+        unmatchedWords);
+  }
+  if (part.share <= mostLeftBehind) return "";
+  const Vector voxel = worldToIndex(inputs.fixed.geometry())(part.place);
+  return fmt::format(
+      "{} in a part, as around the fixed image's voxel ({:.0f}): it has moved further than the transform "
+      "followed. "
+      "Give a fixed mask of that part, or pairs of points in it, or lower the weight of the penalty.",
+      unmatchedWords, fmt::join(voxel.data(), voxel.data() + dimension, ", "));
+}
+
+std::string warningOfMirror() {
+  return fmt::format(
+      "{}: the mirror image of one fits the other far better. Correct the direction in its header, or flip "
+      "it; "
+      "or give pairs of points to the preset affine, bspline or accurate, which may then mirror it.",
+      unmatchedWords);
+}
+
+}  // namespace warpix

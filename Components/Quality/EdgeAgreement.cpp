@@ -1,0 +1,165 @@
+#include "Components/Quality/EdgeAgreement.h"
+
+#include <algorithm>
+
+#include "Common/Base/Parallel.h"
+#include "Common/Image/BoxMeans.h"
+#include "Common/Image/Regions.h"
+#include "Components/Inverses/BoxGrid.h"
+
+namespace warpix {
+namespace {
+
+using Values = Eigen::ArrayXf;
+
+Index stridesOf(const Geometry& grid) { return {1, grid.size[0], grid.size[0] * grid.size[1]}; }
+
+// An image's gradients, which are 0 where they cannot be had. Each array has `margin` zeros at both ends.
+struct Gradients {
+  std::array<Values, 3> along;
+  Values squares;
+
+  Gradients(const Image& image, const std::vector<uint8_t>& isUsable, int64_t margin) {
+    const Geometry& grid = image.geometry();
+    const Index strides = stridesOf(grid);
+    const float* values = image.values<float>().data();
+    along.fill(Values::Zero(grid.voxelCount() + 2 * margin));
+    for (int axis = 0; axis < grid.dimension; ++axis) {
+      const int64_t stride = grid.size[axis] > 2 ? strides[axis] : 0;
+      for (int64_t at = stride; at < grid.voxelCount() - stride; ++at)
+        along[axis][margin + at] = isUsable[at] != 0 ? values[at + stride] - values[at - stride] : 0;
+    }
+    squares = along[0].square() + along[1].square() + along[2].square();
+  }
+
+  // Those well above `floor` come near to length 1.
+  Gradients levelled(float floor) const {
+    Gradients own = *this;
+    const Values factors = (squares + std::max(floor * floor, 1e-30F)).rsqrt();
+    for (Values& part : own.along) part *= factors;
+    own.squares *= factors.square();
+    return own;
+  }
+};
+
+// The cells that count, and whose neighbours both images reach.
+std::vector<uint8_t> usableCells(const Thumbnails& images) {
+  const Geometry& grid = images.fixed.geometry();
+  const Index strides = stridesOf(grid);
+  const float *fixed = images.fixed.values<float>().data(),
+              *warped = images.roughlyWarped.values<float>().data();
+  std::vector<uint8_t> isUsable(grid.voxelCount());
+  Index first{}, last{};
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    first[axis] = grid.size[axis] > 2 ? 1 : 0;
+    last[axis] = grid.size[axis] - 1 - first[axis];
+  }
+  forEachIndex(first, last, [&](const Index& cell) {
+    const int64_t at = offsetIn(grid.size, cell);
+    float sum = 0;
+    for (int axis = 0; axis < grid.dimension; ++axis) {
+      const int64_t step = first[axis] * strides[axis];
+      sum += fixed[at + step] - fixed[at - step] + warped[at + step] - warped[at - step];
+    }
+    isUsable[at] = std::isfinite(sum) && (images.isInMasks.empty() || images.isInMasks[at] != 0) ? 1 : 0;
+  });
+  return isUsable;
+}
+
+// The product of two gradients' outer products, less their traces, and the most that it could be.
+struct Products {
+  Image agreed, possible;
+
+  Products(const Geometry& grid, const Gradients& fixed, const Gradients& warped, int64_t margin,
+           int64_t shift)
+      : agreed({grid}), possible({grid}) {
+    const int64_t count = grid.voxelCount();
+    const auto times = [&](const Values& a, const Values& b) {
+      return a.segment(margin, count) * b.segment(margin + shift, count);
+    };
+    const float mean = 1 / static_cast<float>(grid.dimension);
+    Eigen::Map<Values>(agreed.values<float>().data(), count) =
+        (times(fixed.along[0], warped.along[0]) + times(fixed.along[1], warped.along[1]) +
+         times(fixed.along[2], warped.along[2]))
+            .square() -
+        mean * times(fixed.squares, warped.squares);
+    Eigen::Map<Values>(possible.values<float>().data(), count) =
+        (1 - mean) * times(fixed.squares, warped.squares);
+  }
+};
+
+// Over tiles of two halves along each axis, which overlap by one.
+Values tileMeans(const Image& image, int64_t half) {
+  const Image halves = boxMeans(image, image.geometry().whole(), {half, half, half});
+  const Index& size = halves.geometry().size;
+  Region tiles = halves.geometry().whole();
+  for (int64_t& length : tiles.size) length = std::max<int64_t>(length - 1, 1);
+  Values means(tiles.voxelCount());
+  const float* values = halves.values<float>().data();
+  const int64_t x = size[0] > 1 ? 1 : 0, y = size[1] > 1 ? size[0] : 0,
+                z = size[2] > 1 ? size[0] * size[1] : 0;
+  int64_t tile = 0;
+  forEachIndex({}, {tiles.size[0] - 1, tiles.size[1] - 1, tiles.size[2] - 1}, [&](const Index& corner) {
+    const float* at = values + offsetIn(size, corner);
+    means[tile++] = (at[0] + at[x] + at[y] + at[x + y] + at[z] + at[x + z] + at[y + z] + at[x + y + z]) / 8;
+  });
+  return means;
+}
+
+float quantileOf(const Values& values, double share) {
+  std::vector<float> positive;
+  const int64_t stride = values.size() > 8192 ? 13 : 1;
+  for (int64_t at = 0; at < values.size(); at += stride)
+    if (values[at] > 0) positive.push_back(values[at]);
+  if (positive.empty()) return 0;
+  const auto nth =
+      positive.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(positive.size() - 1));
+  std::ranges::nth_element(positive, nth);
+  return *nth;
+}
+
+}  // namespace
+
+std::optional<EdgeAgreement> edgeAgreementOf(const Thumbnails& images) {
+  const Geometry& grid = images.fixed.geometry();
+  const int64_t half = grid.dimension == 2 ? 6 : 3;
+  const Index strides = stridesOf(grid);
+  std::vector<int64_t> shifts{0};
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    if (grid.size[axis] > 2 * half)
+      shifts.insert(shifts.end(), {-half * strides[axis], half * strides[axis]});
+  }
+  const int64_t margin = shifts.back();
+  const std::vector<uint8_t> isUsable = usableCells(images);
+
+  std::array<std::optional<Gradients>, 2> faint, strong;
+  parallelParts(2, [&](int side) {
+    const Gradients raw(side == 0 ? images.fixed : images.roughlyWarped, isUsable, margin);
+    const auto edges = static_cast<float>(std::max<int64_t>((raw.squares > 0).count(), 1));
+    faint[side] = raw.levelled(0.3F * raw.squares.sqrt().sum() / edges);
+    strong[side] = raw.levelled(std::sqrt(quantileOf(raw.squares, 0.99)));
+  });
+
+  std::vector<Values> scores(shifts.size());
+  Values weights;
+  parallelParts(static_cast<int>(shifts.size()), [&](int i) {
+    const Products products(grid, *faint[0], *faint[1], margin, shifts[i]);
+    const Values possible = tileMeans(products.possible, half);
+    scores[i] = tileMeans(products.agreed, half) / (possible + 1e-3F);
+    if (i == 0) weights = possible;
+  });
+  const Eigen::ArrayX<bool> counts = weights > quantileOf(weights, 0.75) / 4;
+  if (counts.count() < 8 || shifts.size() == 1) return std::nullopt;
+  int64_t wins = 0;
+  for (const Values& shifted : std::span(scores).subspan(1)) wins += (counts && scores[0] > shifted).count();
+
+  const Products products(grid, *strong[0], *strong[1], margin, 0);
+  const double agreed = Eigen::Map<Values>(products.agreed.values<float>().data(), grid.voxelCount()).sum();
+  const double most =
+      (1 - 1.0 / grid.dimension) * strong[0]->squares.matrix().norm() * strong[1]->squares.matrix().norm();
+  return EdgeAgreement{
+      static_cast<double>(wins) / static_cast<double>(counts.count() * (std::ssize(shifts) - 1)),
+      agreed / most};
+}
+
+}  // namespace warpix

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "Components/Models/StageInputs.h"
+
+namespace warpix {
+
+// The overlap of two registered images, on one small grid along the fixed image's axes. They hold floats, and
+// NaN where an image does not reach.
+struct Thumbnails {
+  Image fixed;
+  Image warped;  // the moving image under the transform
+  // The same without the transform's fine detail, with which any two images can be made to look alike.
+  Image roughlyWarped;
+  std::vector<uint8_t> isInMasks;  // empty without masks
+  double strain = 0;               // the mean norm of the derivative of the transform's non-linear part
+
+  // Blurred, at half the size.
+  Thumbnails halved() const;
+};
+
+// For 2 or 3 axes. Nothing if the images hardly overlap.
+std::optional<Thumbnails> thumbnailsOf(const StageInputs& inputs, const TransformChain& chain);
+
+// By about 0.7 voxels. NaN spreads.
+Image slightlyBlurred(const Image& floats);
+
+}  // namespace warpix
