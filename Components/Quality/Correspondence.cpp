@@ -9,13 +9,16 @@
 namespace warpix {
 namespace {
 
-// Testing/Benchmarks/verdicts.py measures how well these limits divide good runs from bad ones.
-constexpr double leastWinsInPlane = 0.71, leastWinsInSpace = 0.63, leastCorrelation = 0.5,
-                 mostLeftBehind = 0.035;
-// The more a transform bends, the more edges it can line up by chance.
-constexpr double chancePerStrain = 0.35, mostStrain = 0.5;
+// Testing/Benchmarks/verdicts.py measures how well the numbers here divide good runs from bad ones.
+constexpr double mostLeftBehind = 0.035;
 // A plane has the cells for a second look, at which a rigid fit of two sections is still near enough.
 constexpr int64_t coarsePlaneCells = 80L * 80;
+
+// The more a transform bends, the more edges it can line up by chance.
+bool convinces(const EdgeAgreement& edges, double strain, int dimension) {
+  return edges.wins + 0.1 * (edges.correlation - strain) >= (dimension == 2 ? 0.8 : 0.7) ||
+         edges.correlation - 0.35 * strain >= 0.5;
+}
 
 }  // namespace
 
@@ -32,7 +35,6 @@ std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, L
       views.back() = views.back().halved();
   }
 
-  const double chance = chancePerStrain * std::min(fine->strain, mostStrain);
   std::optional<bool> lineUp;
   for (const Thumbnails& view : views) {
     const std::optional<EdgeAgreement> edges = edgeAgreementOf(view);
@@ -40,9 +42,7 @@ std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, L
     log.detail(fmt::format(
         "On {} cells, edges win {:.3f} of the comparisons and correlate by {:.3f}, at a strain of {:.3f}.",
         view.fixed.geometry().sizeText(), edges->wins, edges->correlation, view.strain));
-    lineUp = lineUp.value_or(false) ||
-             edges->wins - chance >= (dimension == 2 ? leastWinsInPlane : leastWinsInSpace) ||
-             edges->correlation - chance >= leastCorrelation;
+    lineUp = lineUp.value_or(false) || convinces(*edges, view.strain, dimension);
   }
   // A linear transform is not meant to follow a part.
   const LeftBehind part = chain.affine() ? LeftBehind{} : leftBehindIn(views.back());

@@ -23,7 +23,7 @@ struct Gradients {
     const Geometry& grid = image.geometry();
     const Index strides = stridesOf(grid);
     const float* values = image.values<float>().data();
-    along.fill(Values::Zero(grid.voxelCount() + 2 * margin));
+    for (Values& part : along) part.setZero(grid.voxelCount() + 2 * margin);
     for (int axis = 0; axis < grid.dimension; ++axis) {
       const int64_t stride = grid.size[axis] > 2 ? strides[axis] : 0;
       for (int64_t at = stride; at < grid.voxelCount() - stride; ++at)
@@ -32,13 +32,12 @@ struct Gradients {
     squares = along[0].square() + along[1].square() + along[2].square();
   }
 
-  // Those well above `floor` come near to length 1.
-  Gradients levelled(float floor) const {
-    Gradients own = *this;
-    const Values factors = (squares + std::max(floor * floor, 1e-30F)).rsqrt();
-    for (Values& part : own.along) part *= factors;
-    own.squares *= factors.square();
-    return own;
+  // The factors that bring the gradients well above `floor` near to length 1.
+  Values levelling(float floor) const { return (squares + std::max(floor * floor, 1e-30F)).rsqrt(); }
+
+  void scale(const Values& factors) {
+    for (Values& part : along) part *= factors;
+    squares *= factors.square();
   }
 };
 
@@ -132,31 +131,38 @@ std::optional<EdgeAgreement> edgeAgreementOf(const Thumbnails& images) {
   const int64_t margin = shifts.back();
   const std::vector<uint8_t> isUsable = usableCells(images);
 
-  std::array<std::optional<Gradients>, 2> faint, strong;
+  // Levelled so that faint edges count nearly as much as strong ones. The emphasis undoes that.
+  std::array<std::optional<Gradients>, 2> gradients;
+  std::array<Values, 2> emphasis;
   parallelParts(2, [&](int side) {
-    const Gradients raw(side == 0 ? images.fixed : images.roughlyWarped, isUsable, margin);
-    const auto edges = static_cast<float>(std::max<int64_t>((raw.squares > 0).count(), 1));
-    faint[side] = raw.levelled(0.3F * raw.squares.sqrt().sum() / edges);
-    strong[side] = raw.levelled(std::sqrt(quantileOf(raw.squares, 0.99)));
+    Gradients& own =
+        gradients[side].emplace(side == 0 ? images.fixed : images.roughlyWarped, isUsable, margin);
+    const auto edges = static_cast<float>(std::max<int64_t>((own.squares > 0).count(), 1));
+    const Values factors = own.levelling(0.3F * own.squares.sqrt().sum() / edges);
+    emphasis[side] = (own.levelling(std::sqrt(quantileOf(own.squares, 0.99))) / factors).square();
+    own.scale(factors);
   });
 
   std::vector<Values> scores(shifts.size());
   Values weights;
+  double agreed = 0;
   parallelParts(static_cast<int>(shifts.size()), [&](int i) {
-    const Products products(grid, *faint[0], *faint[1], margin, shifts[i]);
+    const Products products(grid, *gradients[0], *gradients[1], margin, shifts[i]);
     const Values possible = tileMeans(products.possible, half);
     scores[i] = tileMeans(products.agreed, half) / (possible + 1e-3F);
-    if (i == 0) weights = possible;
+    if (i > 0) return;
+    weights = possible;
+    agreed = (Eigen::Map<Values>(products.agreed.values<float>().data(), grid.voxelCount()) *
+              (emphasis[0] * emphasis[1]).segment(margin, grid.voxelCount()))
+                 .sum();
   });
   const Eigen::ArrayX<bool> counts = weights > quantileOf(weights, 0.75) / 4;
   if (counts.count() < 8 || shifts.size() == 1) return std::nullopt;
   int64_t wins = 0;
   for (const Values& shifted : std::span(scores).subspan(1)) wins += (counts && scores[0] > shifted).count();
 
-  const Products products(grid, *strong[0], *strong[1], margin, 0);
-  const double agreed = Eigen::Map<Values>(products.agreed.values<float>().data(), grid.voxelCount()).sum();
-  const double most =
-      (1 - 1.0 / grid.dimension) * strong[0]->squares.matrix().norm() * strong[1]->squares.matrix().norm();
+  const auto normOf = [&](int side) { return (gradients[side]->squares * emphasis[side]).matrix().norm(); };
+  const double most = (1 - 1.0 / grid.dimension) * normOf(0) * normOf(1);
   return EdgeAgreement{
       static_cast<double>(wins) / static_cast<double>(counts.count() * (std::ssize(shifts) - 1)),
       agreed / most};

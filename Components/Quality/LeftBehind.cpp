@@ -14,8 +14,10 @@ Values valuesOf(const Image& image) { return {image.values<float>().data(), imag
 
 struct Tile {
   Index corner;
-  float error;                    // the mean squared difference
-  float fixedVariance, variance;  // the second is the larger of both images'
+  float error;  // the mean squared difference
+  float fixedVariance, warpedVariance;
+
+  float variance() const { return std::max(fixedVariance, warpedVariance); }
 };
 
 // Both images with a mean of 0, a variance of 1 and the same sign.
@@ -60,26 +62,33 @@ class Tiling {
     std::vector<Tile> found;
     forEachIndex({}, last, [&](const Index& number) {
       const Index corner{number[0] * step[0], number[1] * step[1], number[2] * step[2]};
-      const float error = errorOf(corner, corner, INFINITY), own = varianceOf(fixed_, corner);
+      const float error = errorOf(corner, corner, INFINITY);
       if (std::isfinite(error))
-        found.push_back({corner, error, own, std::max(own, varianceOf(warped_, corner))});
+        found.push_back({corner, error, varianceOf(fixed_, corner), varianceOf(warped_, corner)});
     });
     return found;
   }
 
-  // Whether some place nearby differs from the tile by less than this.
-  bool hasMatch(const Tile& tile, float mostError) const {
+  // Whether each image has the other's tile nearby, with less than this error. That of the tile with more
+  // structure must explain most of it.
+  bool hasMoved(const Tile& tile, float mostError) const {
     constexpr int64_t reach = 8;
     Index first{}, last{};
     for (int axis = 0; axis < grid_.dimension; ++axis) {
       first[axis] = std::max<int64_t>(tile.corner[axis] - reach, 0);
       last[axis] = std::min(tile.corner[axis] + reach, grid_.size[axis] - side_[axis]);
     }
-    bool isFound = false;
-    forEachIndex(first, last, [&](const Index& there) {
-      isFound = isFound || errorOf(tile.corner, there, mostError) < mostError;
-    });
-    return isFound;
+    const auto isFound = [&](bool isFixed) {
+      const float own = isFixed ? tile.fixedVariance : tile.warpedVariance;
+      const float limit = own == tile.variance() ? std::min(mostError, 0.3F * own) : mostError;
+      bool found = false;
+      forEachIndex(first, last, [&](const Index& there) {
+        found = found ||
+                (isFixed ? errorOf(tile.corner, there, limit) : errorOf(there, tile.corner, limit)) < limit;
+      });
+      return found;
+    };
+    return isFound(true) && isFound(false);
   }
 
   Vector centreOf(const Tile& tile) const {
@@ -129,8 +138,8 @@ LeftBehind leftBehindIn(const Thumbnails& images) {
   std::vector<Tile> tiles = tiling.tiles();
   if (tiles.empty()) return {};
   std::ranges::sort(tiles, {}, &Tile::variance);
-  std::erase_if(tiles, [faint = tiles[tiles.size() * 3 / 4].variance / 10](const Tile& own) {
-    return own.variance <= faint;
+  std::erase_if(tiles, [faint = tiles[tiles.size() * 3 / 4].variance() / 10](const Tile& own) {
+    return own.variance() <= faint;
   });
   if (tiles.size() < 16) return {};
   const auto structured = static_cast<double>(tiles.size());
@@ -146,8 +155,7 @@ LeftBehind leftBehindIn(const Thumbnails& images) {
   parallelFor(searches, 1, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       const Tile& tile = searched(i);
-      hasMoved[i] =
-          tiling.hasMatch(tile, std::min({tile.error / 5, 0.3F * tile.fixedVariance, 3 * usual})) ? 1 : 0;
+      hasMoved[i] = tiling.hasMoved(tile, std::min(tile.error / 5, 3 * usual)) ? 1 : 0;
     }
   });
   const auto plainest = std::ranges::find(hasMoved, 1);

@@ -4,7 +4,7 @@
 
 namespace warpix {
 
-// Tiles that differ far more than the rest, though the warped image has their like nearby. That tells a part
+// Tiles that differ far more than the rest, though each image has the other's nearby. That tells a part
 // which has moved from one that is new, such as a lesion. It takes images of one contrast, or its reverse.
 struct LeftBehind {
   double share = 0;               // of the tiles with structure
