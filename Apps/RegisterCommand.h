@@ -33,7 +33,7 @@ inline void addStageOptions(CLI::App& command, RegisterOptions& options) {
   command
       .add_option_function<Names>(
           "--preset", addPresets,
-          fmt::format("Ready-made settings; {} by default. Repeat it to chain them", defaultPreset))
+          fmt::format("Ready-made settings; {} by default. Repeat it to chain them", Preset{}.name))
       ->check(CLI::IsMember(presetNames(), CLI::ignore_case))
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -90,6 +90,7 @@ inline int registerImages(const RegisterOptions& options, JobLog& log) {
   RegistrationJob job = options.job;
   job.fixed.images.insert(job.fixed.images.begin(), options.fixed);
   job.moving.images.insert(job.moving.images.begin(), options.moving);
+  if (job.stages.empty()) job.stages = {Preset{}};
   std::ranges::transform(options.overrides, std::back_inserter(job.overrides), parseOverride);
 
   const ReportJob report = planReport(job, options.report);

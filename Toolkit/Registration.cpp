@@ -51,7 +51,7 @@ RegistrationResult registerImages(const Registration& registration) {
   if (registration.fixedMask) job.fixed.masks = {*registration.fixedMask};
   if (registration.movingMask) job.moving.masks = {*registration.movingMask};
   job.stages.assign(registration.parameterFiles.begin(), registration.parameterFiles.end());
-  if (!registration.preset.empty()) job.stages = {Preset{registration.preset}};
+  if (job.stages.empty()) job.stages = {registration.preset.empty() ? Preset{} : Preset{registration.preset}};
   job.initial = registration.initialTransform;
   return run(std::move(job), registration);
 }

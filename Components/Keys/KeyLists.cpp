@@ -101,7 +101,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
 
     {"FinalBSplineInterpolator FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolationOrder=3"},
     {"Resampler",
-     "DefaultPixelValue=0 DefaultPixelValueFromBackground=false "
+     "DefaultPixelValue=0 DefaultPixelValueFromBackground=false MovingImageBackground ChosenPixelType "
      "ResultImageName=result ResultImageFormat=mhd ResultImagePixelType "
      "CompressResultImage=false WriteResultImage=true WriteResultImageAfterEachResolution=false "
      "WriteResultImageAfterEachIteration=false OpenCLResamplerUseOpenCL=true"},

@@ -14,15 +14,13 @@ constexpr double mostLeftBehind = 0.035;
 // A plane has the cells for a second look, at which a rigid fit of two sections is still near enough.
 constexpr int64_t coarsePlaneCells = 80L * 80;
 
-// The more a transform bends, the more edges it can line up by chance.
+// The more a transform bends, the more edges it can line up by chance, above all in a plane.
 bool convinces(const EdgeAgreement& edges, double strain, int dimension) {
-  return edges.wins + 0.1 * (edges.correlation - strain) >= (dimension == 2 ? 0.8 : 0.7) ||
-         edges.correlation - 0.35 * strain >= 0.5;
+  const double needed = dimension == 2 ? 0.8 + 0.35 * strain : 0.7 + 0.1 * strain;
+  return edges.wins + 0.1 * edges.correlation >= needed || edges.correlation - 0.35 * strain >= 0.5;
 }
 
-}  // namespace
-
-std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, Log& log) {
+std::string mismatchByThumbnails(const StageInputs& inputs, const TransformChain& chain, Log& log) {
   const int dimension = inputs.fixed.geometry().dimension;
   if (dimension > 3) return "";
   const Stopwatch stopwatch;
@@ -66,7 +64,16 @@ std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, L
       unmatchedWords, fmt::join(voxel.data(), voxel.data() + dimension, ", "));
 }
 
-std::string warningOfMirror() {
+}  // namespace
+
+std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, double mirrorLead, Log& log) {
+  // Two subjects of a symmetric shape score about the same either way round. Between unrelated images a
+  // slight lead may be chance, and so names no cause.
+  constexpr double slightLead = 1.2, clearLead = 2;
+  if (mirrorLead < clearLead) {
+    std::string text = mismatchByThumbnails(inputs, chain, log);
+    if (!text.empty() || mirrorLead < slightLead) return text;
+  }
   return fmt::format(
       "{}: the mirror image of one fits the other far better. Correct the direction in its header, or flip "
       "it; "

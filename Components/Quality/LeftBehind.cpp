@@ -4,6 +4,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Components/Inverses/BoxGrid.h"
+#include "Components/Pyramids/Pyramid.h"
 
 namespace warpix {
 namespace {
@@ -69,26 +70,15 @@ class Tiling {
     return found;
   }
 
-  // Whether each image has the other's tile nearby, with less than this error. That of the tile with more
-  // structure must explain most of it.
+  // Whether each image has the other's tile with less than this error, though not close by. That of the tile
+  // with more structure must explain most of it.
   bool hasMoved(const Tile& tile, float mostError) const {
-    constexpr int64_t reach = 8;
-    Index first{}, last{};
-    for (int axis = 0; axis < grid_.dimension; ++axis) {
-      first[axis] = std::max<int64_t>(tile.corner[axis] - reach, 0);
-      last[axis] = std::min(tile.corner[axis] + reach, grid_.size[axis] - side_[axis]);
-    }
-    const auto isFound = [&](bool isFixed) {
-      const float own = isFixed ? tile.fixedVariance : tile.warpedVariance;
-      const float limit = own == tile.variance() ? std::min(mostError, 0.3F * own) : mostError;
-      bool found = false;
-      forEachIndex(first, last, [&](const Index& there) {
-        found = found ||
-                (isFixed ? errorOf(tile.corner, there, limit) : errorOf(there, tile.corner, limit)) < limit;
-      });
-      return found;
+    constexpr int64_t close = 2, far = 8;
+    const auto isFar = [&](Side side, float variance) {
+      const float limit = variance == tile.variance() ? std::min(mostError, 0.3F * variance) : mostError;
+      return !isFound(tile, side, close, limit) && isFound(tile, side, far, limit);
     };
-    return isFound(true) && isFound(false);
+    return isFar(Side::Fixed, tile.fixedVariance) && isFar(Side::Moving, tile.warpedVariance);
   }
 
   Vector centreOf(const Tile& tile) const {
@@ -96,6 +86,21 @@ class Tiling {
   }
 
  private:
+  // Looks for one side's tile in the other image.
+  bool isFound(const Tile& tile, Side side, int64_t reach, float limit) const {
+    Index first{}, last{};
+    for (int axis = 0; axis < grid_.dimension; ++axis) {
+      first[axis] = std::max<int64_t>(tile.corner[axis] - reach, 0);
+      last[axis] = std::min(tile.corner[axis] + reach, grid_.size[axis] - side_[axis]);
+    }
+    bool found = false;
+    forEachIndex(first, last, [&](const Index& there) {
+      found = found || (side == Side::Fixed ? errorOf(tile.corner, there, limit)
+                                            : errorOf(there, tile.corner, limit)) < limit;
+    });
+    return found;
+  }
+
   // Gives up once it has passed `enough`.
   float errorOf(const Index& here, const Index& there, float enough) const {
     const float *fixed = fixed_.values<float>().data() + offsetIn(grid_.size, here),

@@ -5,6 +5,7 @@
 #include "Common/Image/Regions.h"
 #include "Components/Filters/Convolution.h"
 #include "Components/Inverses/BoxGrid.h"
+#include "Components/Starts/Rotations.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 
@@ -122,7 +123,11 @@ double ProbedChain::strain() const {
     }
     sum += std::sqrt(square);
   }
-  return sum / static_cast<double>(shared_.size());
+  const double volume = determinantOf(linear_.linear);
+  const Matrix mirror = Vector(std::copysign(1.0, volume), 1, 1, 1).asDiagonal();
+  Matrix similar = nearestRotation(linear_.linear * mirror, grid_.dimension) * mirror;
+  similar.leftCols(grid_.dimension) *= std::pow(std::abs(volume), 1.0 / grid_.dimension);
+  return sum / static_cast<double>(shared_.size()) + (toFixed * (linear_.linear - similar)).norm();
 }
 
 TransformChain ProbedChain::smoothed() const {

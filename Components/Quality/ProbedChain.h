@@ -17,7 +17,7 @@ class ProbedChain {
   Region fixedRegion() const;
   Region movingRegion() const;
   const AffineMap& linearPart() const { return linear_; }  // by least squares
-  // The mean Frobenius norm of the derivative of the rest, as the fixed image sees it.
+  // The mean Frobenius norm of the derivative of the rest, plus that of the linear part's stretch and shear.
   double strain() const;
   // Blurred by a twelfth of the overlap's side.
   TransformChain smoothed() const;

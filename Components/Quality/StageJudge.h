@@ -13,7 +13,7 @@ constexpr const char* adviceOnFolds =
 struct OptimisedStage {
   std::shared_ptr<const TransformBase> start, end;  // the start includes the initial pose
   CostChange cost;
-  bool hasBetterMirror = false;  // as the search for its start found
+  double mirrorLead = 0;  // as the search for its start found
 };
 
 // `name` begins each warning.

@@ -89,9 +89,9 @@ std::optional<Thumbnails> thumbnailsOf(const StageInputs& inputs, const Transfor
       boxMeans(inputs.moving, probed.movingRegion(),
                boxOf(movingGrid, extentsOf(grid, Vector(grid.spacing.data()), linear, movingGrid)));
   const Image warped = sampled(moving, chain, grid);
-  const bool isLinear = chain.affine().has_value();
-  return Thumbnails{fixed, warped, isLinear ? warped : sampled(moving, probed.smoothed(), grid),
-                    cellsInMasks(inputs, chain, grid), isLinear ? 0 : probed.strain()};
+
+  return Thumbnails{fixed, warped, chain.affine() ? warped : sampled(moving, probed.smoothed(), grid),
+                    cellsInMasks(inputs, chain, grid), probed.strain()};
 }
 
 }  // namespace warpix

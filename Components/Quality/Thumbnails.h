@@ -12,7 +12,7 @@ struct Thumbnails {
   // The same without the transform's fine detail, with which any two images can be made to look alike.
   Image roughlyWarped;
   std::vector<uint8_t> isInMasks;  // empty without masks
-  double strain = 0;               // the mean norm of the derivative of the transform's non-linear part
+  double strain = 0;               // how far the transform is from keeping all shapes
 
   // Blurred, at half the size.
   Thumbnails halved() const;

@@ -15,6 +15,8 @@
 namespace warpix {
 namespace {
 
+constexpr const char* severalMetrics = "MultiMetricMultiResolutionRegistration";
+
 // The factor that brings an axis nearest to this voxel size, and leaves a few voxels of it.
 double factorFor(const Geometry& grid, int axis, double voxelSize) {
   constexpr int64_t fewestVoxels = 4;
@@ -135,8 +137,25 @@ void fitFieldGrid(ParameterMap& stage, const Geometry& fixed, std::span<const do
   stage.set("GridSpacingSchedule", factorsOf(fixed, voxelSizes));
 }
 
+// Metric i reads image i, so each image gets the first metric, and a deformable stage's penalty follows them.
+void serveImages(ParameterMap& stage, size_t count, bool hasPenalty) {
+  const std::vector<std::string> stored = stage.list<std::string>("Metric");
+  std::vector<std::string> metrics(count, stored[0]);
+  stage.erase("Metric2Weight");
+  if (hasPenalty) {
+    metrics.push_back(stored[1]);
+    stage.set(fmt::format("Metric{}Weight", count), stage.list<double>("Metric1Weight"));
+  }
+  for (size_t i = 0; i < count; ++i)
+    stage.set(fmt::format("Metric{}Weight", i), 1 / static_cast<double>(count));
+  stage.set("Metric", metrics);
+  stage.set("Registration", severalMetrics);
+  for (const char* key : {"FixedImagePyramid", "MovingImagePyramid"})
+    stage.set(key, std::vector(count, stage.require<std::string>(key)));
+}
+
 // The points become one more metric. It decides where the images do not, and yields where they do.
-void addPoints(ParameterMap& stage, std::span<const double> voxelSizes) {
+void addPoints(ParameterMap& stage, const ParameterMap& changes, std::span<const double> voxelSizes) {
   constexpr const char* metric = "CorrespondingPointsEuclideanDistanceMetric";
   constexpr double weightPerVoxel = 0.02;
   std::vector<std::string> metrics = stage.list<std::string>("Metric");
@@ -144,11 +163,11 @@ void addPoints(ParameterMap& stage, std::span<const double> voxelSizes) {
   if (!stage.has("Metric0Weight")) stage.set("Metric0Weight", 1);
   std::vector<double> weights(voxelSizes.begin(), voxelSizes.end());
   for (double& weight : weights) weight = weightPerVoxel / weight;
-  if (const std::string key = fmt::format("Metric{}Weight", metrics.size()); !stage.has(key))
+  if (const std::string key = fmt::format("Metric{}Weight", metrics.size()); !changes.has(key))
     stage.set(key, weights);
   metrics.emplace_back(metric);
   stage.set("Metric", metrics);
-  stage.set("Registration", "MultiMetricMultiResolutionRegistration");
+  stage.set("Registration", severalMetrics);
 }
 
 struct StoredPreset {
@@ -189,14 +208,16 @@ const std::vector<StoredPreset>& storedPresets() {
 ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const Overrides& overrides,
                      size_t number, bool isLast) {
   ParameterMap stage = parseParameters(recipe.text, fmt::format("preset {}", recipe.name));
-  const std::vector<double> sizes = voxelSizesOf(recipe, subject.fixed, subject.moving,
-                                                 overrides.of(number).find<int>("NumberOfResolutions"));
+  const ParameterMap changes = overrides.of(number);
+  const std::vector<double> sizes =
+      voxelSizesOf(recipe, subject.fixed, subject.moving, changes.find<int>("NumberOfResolutions"));
   fitLevels(stage, sizes, subject.fixed, subject.moving, recipe.stepInVoxels);
   if (recipe.fitTransform != nullptr) recipe.fitTransform(stage, subject.fixed, sizes);
+  if (subject.imageCount > 1) serveImages(stage, subject.imageCount, recipe.fitTransform != nullptr);
   stage.set("ResultImageFormat", subject.resultFormat);
   if (!isLast) stage.set("WriteResultImage", false);
   overrides.apply(number, stage);
-  if (subject.hasPoints) addPoints(stage, sizes);
+  if (subject.hasPoints) addPoints(stage, changes, sizes);
   return withItsText(stage, stage.source());
 }
 

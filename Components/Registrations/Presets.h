@@ -8,13 +8,12 @@
 
 namespace warpix {
 
-constexpr const char* defaultPreset = "accurate";
-
 // What a preset is fitted to.
 struct PresetSubject {
   Geometry fixed, moving;
   std::string resultFormat;
   bool hasPoints = false;
+  size_t imageCount = 1;  // on the side that has more
 };
 
 std::vector<std::string> presetNames();

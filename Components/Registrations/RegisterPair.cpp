@@ -123,7 +123,7 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
   ImageStores images(devices.native());
   screening.leaveOutGaps(images);
   PairResult result;
-  bool hasBetterMirror = false;
+  double mirrorLead = 0;
 
   for (int number = 0; number < std::ssize(plans); ++number) {
     const StagePlan& plan = plans[number];
@@ -136,14 +136,12 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     const StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));
     log.warnings(verdict.warnings);
     result.verdict = std::max(result.verdict, verdict.gravest());
-    hasBetterMirror = hasBetterMirror || optimised.hasBetterMirror;
+    mirrorLead = std::max(mirrorLead, optimised.mirrorLead);
     observer.stageEnds(stage, optimised.end, verdict);
     loaded.initial = loaded.initial.then(optimised.end, plan.combination);
   }
   if (result.verdict != Verdict::Diverged && std::ranges::any_of(plans, matchesImages)) {
-    if (const std::string text =
-            hasBetterMirror ? warningOfMirror() : mismatchOf(loaded, loaded.initial, log);
-        !text.empty()) {
+    if (const std::string text = mismatchOf(loaded, loaded.initial, mirrorLead, log); !text.empty()) {
       log.warning(text);
       result.verdict = Verdict::Unmatched;
     }

@@ -15,8 +15,6 @@ namespace {
 constexpr std::string_view headers = "the headers";
 // The best of many wrong poses can score nearly this much.
 constexpr double doubtfulScore = 0.05;
-// Two subjects with a symmetric shape score about the same either way round.
-constexpr double clearLead = 1.2;
 
 // A middle level's spacing gives the smaller image this many voxels along a side, unless the larger would get
 // too many. Nor is it finer than their voxels, between which every patch is a ramp and matches any other.
@@ -136,8 +134,7 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
       fmt::format("The start comes from {}. Its patches score {:.3f}, against {:.3f} for its mirror image, "
                   "and the search took {:.3f} s.",
                   best.hint, best.score, mirrorScore, stopwatch.seconds()));
-  return {isFixedFirst ? best.map : best.map.inverse(),
-          mirrorScore > clearLead * std::max(best.score, doubtfulScore)};
+  return {isFixedFirst ? best.map : best.map.inverse(), mirrorScore / std::max(best.score, doubtfulScore)};
 }
 
 }  // namespace

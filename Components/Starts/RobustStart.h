@@ -8,8 +8,8 @@
 namespace warpix {
 
 struct Start {
-  AffineMap map;                 // from the fixed image to the moving one
-  bool hasBetterMirror = false;  // the mirror image of one fits the other far better
+  AffineMap map;          // from the fixed image to the moving one
+  double mirrorLead = 0;  // the score of an image's mirror image, over that of the pose
 };
 
 // A map of this kind, however the images lie. Pairs of points set as much of it as they can. For the rest it

@@ -52,7 +52,8 @@ Source JobInputs::sourceOf(const FileOr<Source>& image) {
 PresetSubject JobInputs::presetSubject() {
   const Source fixed = sourceOf(job_.fixed.images.at(0)), moving = sourceOf(job_.moving.images.at(0));
   return {fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info()),
-          job_.fixed.points && job_.moving.points};
+          job_.fixed.points && job_.moving.points,
+          std::max(job_.fixed.images.size(), job_.moving.images.size())};
 }
 
 bool JobInputs::startsAtHeaders() const {
@@ -63,8 +64,7 @@ bool JobInputs::startsAtHeaders() const {
 std::vector<ParameterMap> JobInputs::stages() {
   const Overrides overrides(job_.overrides);
   std::vector<ParameterMap> stages;
-  const bool takesDefault = job_.stages.empty() && !job_.actsAsElastix;
-  for (const Stage& stage : takesDefault ? std::vector<Stage>{Preset{defaultPreset}} : job_.stages) {
+  for (const Stage& stage : job_.stages) {
     if (const auto* preset = std::get_if<Preset>(&stage)) {
       addPreset(preset->name, presetSubject(), overrides, stages);
       continue;
@@ -76,7 +76,8 @@ std::vector<ParameterMap> JobInputs::stages() {
       stages.back() = withItsText(stages.back(), stages.back().source() + " (changed)");
   }
   overrides.checkUse(stages);
-  if (constexpr auto key = "AutomaticTransformInitialization"; startsAtHeaders() && stages.at(0).has(key)) {
+  if (constexpr auto key = "AutomaticTransformInitialization";
+      startsAtHeaders() && !stages.empty() && stages[0].has(key)) {
     stages[0].set(key, false);
     stages[0] = withItsText(stages[0], stages[0].source());
   }

@@ -29,7 +29,7 @@ constexpr const char* identityStart = "identity";
 
 struct RegistrationJob {
   SideJob fixed{}, moving{};
-  std::vector<Stage> stages{};  // none: the default preset
+  std::vector<Stage> stages{};
   std::optional<FileOr<StoredTransform>> initial{};
   std::filesystem::path outputFolder{};  // empty: nothing is written
   std::optional<std::string> device{};

@@ -68,7 +68,7 @@ void judgeByImages(const RegisteredPair& pair, const LoggedRun& record, Findings
 void judgeCorrespondence(const RegisteredPair& pair, const LoggedRun& record, Findings& figures) {
   if (record.hasVerdict || pair.isSeries || figures.verdict == Verdict::Diverged) return;
   Log silent;
-  if (const std::string text = mismatchOf(pair.inputs, pair.chain, silent); !text.empty())
+  if (const std::string text = mismatchOf(pair.inputs, pair.chain, 0, silent); !text.empty())
     figures.add(Verdict::Unmatched, text);
 }
 

@@ -239,8 +239,8 @@ class Folders(ReportTest):
 
     def test_the_verdict_has_what_the_run_found(self) -> None:
         one_long_step = TRANSLATION.replace("20 30", "0 1").replace("0.05", "8")
-        output = self.register("--report", keys=one_long_step)
-        self.assertIn(self.figures()["verdict"], ("worse", "diverged"))
+        output = self.register("--report", keys=one_long_step, status=3)
+        self.assertEqual(self.figures()["verdict"], "diverged")
         self.assertIn(f"WARNING: {self.figures()['findings'][0]}", output)
 
     @unittest.skipUnless(shutil.which("elastix"), "needs the original elastix")

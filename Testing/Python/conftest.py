@@ -62,6 +62,13 @@ def folder(tmp_path, monkeypatch, fixed, moving):
     return tmp_path
 
 
+@pytest.fixture
+def native_folder(tmp_path, monkeypatch):
+    """An empty working folder, and the native back end."""
+    monkeypatch.setenv("WARPIX_DEVICE", "native")
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def debian_transformix():
     ours = Path(shutil.which("warpix")).parent

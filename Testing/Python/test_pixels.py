@@ -9,7 +9,7 @@ import pytest
 import warpix
 import warpix.elastix as elastix
 
-pytestmark = pytest.mark.filterwarnings("ignore::warpix.JobWarning")
+pytestmark = [pytest.mark.usefixtures("native_folder"), pytest.mark.filterwarnings("ignore::warpix.JobWarning")]
 
 SHARED = Path(__file__).resolve().parents[3] / "shared/data"
 Y, X = np.mgrid[:48, :48]
@@ -28,12 +28,6 @@ STILL = {
 PADDED = STILL | {"DefaultPixelValueFromBackground": True}
 # The last columns of this grid lie beyond an image at the origin, and its voxels between that one's.
 ASIDE = warpix.Image(HILL, origin=(6.5, 0.5))
-
-
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("WARPIX_DEVICE", "native")
-    monkeypatch.chdir(tmp_path)
 
 
 def saved(image, name):

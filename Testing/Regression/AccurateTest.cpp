@@ -122,8 +122,9 @@ TEST_F(Accurate, WarnsOfUnrelatedImagesAndKeepsTheirHeaders) {
                    .toImage(),
                path(name));
   const Outcome outcome = preset();
-  ASSERT_TRUE(succeeded(outcome));
-  EXPECT_THAT(outcome.log, HasSubstr("no convincing pose: that from the headers"));
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.log, HasSubstr("The start comes from the headers"));
+  EXPECT_THAT(outcome.log, HasSubstr("WARNING: The images do not correspond"));
 }
 
 TEST_F(Accurate, InvertsItsResult) {

@@ -126,8 +126,10 @@ TEST_F(VerdictCommand, BothProgramsWarnOnTheConsoleAndKeepTheResult) {
       Arguments{ourProgram("warpix"), "register", path("fixed.mha"), path("moving.mha"), "-o", path("own")} +
           stages,
       "own", on(BackendKind::Native));
+  EXPECT_TRUE(succeeded(elastix));
+  EXPECT_EQ(warpix.status, 3);
   for (const Outcome& outcome : {elastix, warpix}) {
-    EXPECT_TRUE(succeeded(outcome));
+    EXPECT_THAT(outcome.console, HasSubstr("Verdict:      unmatched\n"));
     EXPECT_THAT(outcome.console, AllOf(HasSubstr("stage0.txt: the registration ended worse than it began"),
                                        HasSubstr("stage1.txt: the transform folds")));
     EXPECT_TRUE(std::filesystem::exists(outcome.result(1)));

@@ -1,4 +1,5 @@
 #include "Common/IO/ImageFile.h"
+#include "Common/Image/PixelConversion.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"
 
@@ -50,7 +51,8 @@ TEST_F(WarpixCommand, BSplinePresetInThreeDimensions) {
 
 TEST_F(WarpixCommand, ProfileGivesEveryPhaseATimeAndAddsThemUp) {
   images({.dimension = 3});
-  const Outcome outcome = registerPair({"--preset", "rigid", "--profile"});
+  const Arguments stages = parameters({stage("Euler", correlation)});
+  const Outcome outcome = registerPair(stages + Arguments{"--profile"});
   ASSERT_TRUE(succeeded(outcome));
   const auto timeOf = [&](const std::string& phase) {
     const size_t line = outcome.console.find("\n" + phase + "  ");
@@ -63,7 +65,7 @@ TEST_F(WarpixCommand, ProfileGivesEveryPhaseATimeAndAddsThemUp) {
     sum += timeOf(phase);
   }
   EXPECT_NEAR(sum, timeOf("total"), 0.5);
-  EXPECT_THAT(registerPair({"--preset", "rigid"}).console, Not(HasSubstr("step estimation")));
+  EXPECT_THAT(registerPair(stages).console, Not(HasSubstr("step estimation")));
 }
 
 TEST_F(WarpixCommand, PresetsTakeTheMovingTypeAndTheFixedFormat) {
@@ -74,8 +76,8 @@ TEST_F(WarpixCommand, PresetsTakeTheMovingTypeAndTheFixedFormat) {
   EXPECT_EQ(readImageInfo(path(output_ + "/result.0.nii.gz")).pixelType, PixelType::Float32);
 
   // PNG holds no floats.
-  writeImage(phantom.fixedMask(), path("bytes.png"));
-  ASSERT_TRUE(succeeded(registerPair({"--preset", "rigid"}, "bytes.png", "float.nrrd")));
+  writeImage(convertPixels(phantom.fixed(), PixelType::UInt16), path("whole.png"));
+  ASSERT_TRUE(succeeded(registerPair({"--preset", "rigid"}, "whole.png", "float.nrrd")));
   EXPECT_EQ(readImageInfo(path(output_ + "/result.0.tif")).pixelType, PixelType::Float32);
 }
 
@@ -115,9 +117,10 @@ TEST_F(WarpixCommand, RefusesBadCommandLinesBeforeMakingTheFolder) {
   };
   expectRefused(warpix({}), 2, "register");
   expectRefused(warpix({"regster"}), 2, "regster");
-  expectRefused(registerPair({}), 2, "--preset");
+  expectRefused(registerPair({"--initial", "identiy"}), 2, "identiy");
   expectRefused(registerPair({"--preset", "elastic"}), 2, "bspline");
-  expectRefused(registerPair({"--preset", "rigid", "-p", "a.txt"}), 2, "excludes");
+  expectRefused(registerPair({"--preset", "rigid", "--set", "NumberOfResolution=2"}), 1,
+                "NumberOfResolutions");
   expectRefused(registerPair({"--preset", "rigid", "--threads", "-1"}), 2, "--threads");
   expectRefused(registerPair({"--preset", "rigid"}, "absent.mha"), 2, "absent.mha");
   expectRefused(registerPair({"-p", path("absent.txt")}), 1, "absent.txt");

@@ -49,7 +49,7 @@ struct RegistrationResult : RunRecord {
 // Both may run on several threads at once. The first writes the files and the log of that command.
 RegistrationResult registerImages(const Registration& registration);
 RegistrationResult registerImages(const Image& fixed, const Image& moving,
-                                  const std::vector<Stage>& stages = {},
+                                  const std::vector<Stage>& stages = {Preset{}},
                                   const RegistrationOptions& options = {});
 
 }  // namespace warpix

@@ -9,7 +9,7 @@ namespace warpix {
 
 // Ready-made settings, which may be several stages.
 struct Preset {
-  std::string name;
+  std::string name = "accurate";
 };
 
 // What a parameter file would hold.

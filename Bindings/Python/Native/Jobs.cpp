@@ -126,7 +126,7 @@ void addParameters(nb::module_& module) {
   nb::class_<ParameterText>(module, "ParameterText")
       .def(nb::init<std::string, std::string>(), "text"_a, "name"_a);
   module.def("preset_names", presetNames);
-  module.attr("DEFAULT_PRESET") = defaultPreset;
+  module.attr("DEFAULT_PRESET") = Preset{}.name;
   module.attr("IDENTITY") = identityStart;
   module.def(
       "write_text", [](const Path& path, const std::string& text) { writeTextFile(path, text); }, "path"_a,
