@@ -172,8 +172,22 @@ bool startsAutomatically(const ParameterMap& keys, const StageInputs& inputs) {
 
 }  // namespace
 
-bool seeksStart(const ParameterMap& keys, const StageInputs& inputs) {
-  return startsAutomatically(keys, inputs) && setting<std::string>(keys, methodKey) == searchingMethod;
+bool asksForSearch(const ParameterMap& keys) {
+  return setting<bool>(keys, "AutomaticTransformInitialization") &&
+         setting<std::string>(keys, methodKey) == searchingMethod;
+}
+
+bool seeksStart(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs) {
+  if (!asksForSearch(keys)) return false;
+  if (inputs.initial.links.empty()) return true;
+  // Earlier stages may have lacked the freedom to find the pose. This one must be able to undo them.
+  const std::optional<AffineMap> before = inputs.initial.affine();
+  if (!inputs.isInitialSought || !before || inputs.combination != Combination::Compose) return false;
+  const int dimension = inputs.fixed.geometry().dimension;
+  Matrix squares = before->linear.transpose() * before->linear;
+  if (kind == LinearKind::Similarity) squares.leftCols(dimension) /= squares(0, 0);
+  return kind == LinearKind::Affine ||
+         (kind == LinearKind::Translation ? before->linear : squares).isIdentity(1e-5);
 }
 
 std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixed, Log& log) {

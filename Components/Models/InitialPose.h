@@ -18,6 +18,7 @@ std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixe
 Pose initialPose(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs, Log& log);
 
 // Whether a search of the images is to replace that pose's translation and matrix.
-bool seeksStart(const ParameterMap& keys, const StageInputs& inputs);
+bool seeksStart(LinearKind kind, const ParameterMap& keys, const StageInputs& inputs);
+bool asksForSearch(const ParameterMap& keys);
 
 }  // namespace warpix

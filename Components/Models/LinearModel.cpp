@@ -79,7 +79,7 @@ class LinearModel final : public TransformModel {
     for (size_t i = 0; i < slots.size(); ++i)
       basis_.stepScales[slots[i].node][slots[i].lane] = static_cast<float>(1 / std::sqrt(scales[i]));
     translateBy(pose_.translation);
-    seeksStart_ = seeksStart(keys_, inputs);
+    seeksStart_ = seeksStart(kind_, keys_, inputs);
     if (!seeksStart_)
       log.detail(fmt::format("Transform parameters are initialized as: {}", transform()->parameters()));
     log.detail(fmt::format("Scales for transform parameters are: {}", scales));

@@ -26,6 +26,7 @@ struct StageInputs {
   std::vector<Vector> fixedPoints{}, movingPoints{};  // in the world; if there are both, they pair up
   std::map<std::string, Image> namedImages{};         // those that parameter files name, by that name
   bool usesDirectionCosines = true;
+  bool isInitialSought = false;  // the initial chain is that of stages which began with a search
 
   bool hasPointPairs() const { return !fixedPoints.empty() && !movingPoints.empty(); }
 

@@ -14,6 +14,10 @@ struct CostChange {
 
   State start, end;
   bool hasRisen = false;  // by more than the samples' noise, and by more than a trifle
+
+  // A cost can rise rightly, when much more of the images comes to overlap.
+  bool isComparable() const { return start.overlap >= 0.8 * end.overlap; }
+  bool isLoss() const { return end.value > start.value && isComparable(); }
 };
 
 // An empty `start` stands for zeros. Leaves the cost function at other parameters.

@@ -6,79 +6,98 @@
 #include "Components/Quality/EdgeAgreement.h"
 #include "Components/Quality/LeftBehind.h"
 
+// Testing/Benchmarks/verdicts.py measures how well the numbers here divide good runs from bad ones.
+
 namespace warpix {
 namespace {
 
-// Testing/Benchmarks/verdicts.py measures how well the numbers here divide good runs from bad ones.
-constexpr double mostLeftBehind = 0.035;
-// A plane has the cells for a second look, at which a rigid fit of two sections is still near enough.
+// At this size a rigid fit of two sections is still near enough.
 constexpr int64_t coarsePlaneCells = 80L * 80;
 
-// The more a transform bends, the more edges it can line up by chance, above all in a plane.
-bool convinces(const EdgeAgreement& edges, double strain, int dimension) {
-  const double needed = dimension == 2 ? 0.8 + 0.35 * strain : 0.7 + 0.1 * strain;
-  return edges.wins + 0.1 * edges.correlation >= needed || edges.correlation - 0.35 * strain >= 0.5;
+std::optional<EdgeAgreement> loggedAgreementOf(const Thumbnails& view, Log& log) {
+  const std::optional<EdgeAgreement> edges = edgeAgreementOf(view);
+  if (!edges) return edges;
+  log.detail(fmt::format(
+      "On {} cells, edges win {:.3f} of the comparisons and correlate by {:.3f}, at a strain of {:.3f}. "
+      "The halves correlate by {:.3f} to {:.3f}, and the smoothness is {:.3f}.",
+      view.fixed.geometry().sizeText(), edges->wins, edges->correlation, view.strain, edges->worstHalf,
+      edges->bestHalf, edges->smoothness));
+  return edges;
 }
 
-std::string mismatchByThumbnails(const StageInputs& inputs, const TransformChain& chain, Log& log) {
-  const int dimension = inputs.fixed.geometry().dimension;
-  if (dimension > 3) return "";
-  const Stopwatch stopwatch;
-  const std::optional<Thumbnails> fine = thumbnailsOf(inputs, chain);
-  if (!fine) return "";
-  std::vector views{*fine};
-  if (dimension == 2 && fine->fixed.geometry().voxelCount() > coarsePlaneCells) {
-    views.push_back(*fine);
-    while (views.back().fixed.geometry().voxelCount() > coarsePlaneCells)
-      views.back() = views.back().halved();
-  }
+// The more a transform bends, the more edges it can line up by chance.
+bool correlates(const std::optional<EdgeAgreement>& edges, const Thumbnails& view, double least) {
+  return edges && edges->correlation >= least + 0.35 * view.strain;
+}
 
-  std::optional<bool> lineUp;
-  for (const Thumbnails& view : views) {
-    const std::optional<EdgeAgreement> edges = edgeAgreementOf(view);
-    if (!edges) continue;
-    log.detail(fmt::format(
-        "On {} cells, edges win {:.3f} of the comparisons and correlate by {:.3f}, at a strain of {:.3f}.",
-        view.fixed.geometry().sizeText(), edges->wins, edges->correlation, view.strain));
-    lineUp = lineUp.value_or(false) || convinces(*edges, view.strain, dimension);
+// Chance does more in a plane, and with few tiles.
+bool convinces(const std::optional<EdgeAgreement>& edges, const Thumbnails& view) {
+  if (!edges) return false;
+  const double chance = view.fixed.geometry().dimension == 2 ? 0.775 + 0.25 * std::sqrt(view.strain)
+                                                             : 0.693 + 0.1 * view.strain;
+  return edges->wins + 0.1 * edges->correlation >= chance + 0.25 / std::sqrt(edges->tiles) ||
+         correlates(edges, view, 0.5);
+}
+
+// Noise can hide the slopes of a smooth image. Blurred images agree more by chance, so more is asked of them.
+bool correlatesUnderNoise(Thumbnails view, Log& log) {
+  for (int round = 0; round < 2; ++round) {
+    view = round == 0 ? view.halved().blurred() : view.blurred().blurred();
+    if (correlates(loggedAgreementOf(view, log), view, 0.72)) return true;
   }
-  // A linear transform is not meant to follow a part.
-  const LeftBehind part = chain.affine() ? LeftBehind{} : leftBehindIn(views.back());
-  log.detail(fmt::format("A share of {:.3f} of the tiles is left behind. This check took {:.4f} s.",
-                         part.share, stopwatch.seconds()));
-  if (!lineUp.value_or(true)) {
-    return fmt::format(
-        "{}: their edges line up hardly better than by chance. Check that both show the same object, and "
-        "that "
-        "neither is mirrored. Then use a preset without an initial transform, or give it three or more pairs "
-        "of "
-        "points; if the shapes differ, use the preset accurate.",
-        unmatchedWords);
+  return false;
+}
+
+// The end of a warning, or nothing.
+std::string mismatchIn(const Thumbnails& fine, const Geometry& fixed, bool isLinear, Log& log) {
+  Thumbnails coarse = fine;
+  while (fixed.dimension == 2 && coarse.fixed.geometry().voxelCount() > coarsePlaneCells)
+    coarse = coarse.halved();
+  const std::optional<EdgeAgreement> edges = loggedAgreementOf(coarse, log);
+  const bool hasFiner = coarse.fixed.geometry() != fine.fixed.geometry();
+  if (edges && !convinces(edges, coarse) && !(hasFiner && convinces(loggedAgreementOf(fine, log), fine)) &&
+      !correlatesUnderNoise(coarse, log)) {
+    return ": their edges line up hardly better than by chance. Check that both show the same object, and "
+           "that "
+           "neither is mirrored. Then use a preset without an initial transform, or give it three or more "
+           "pairs of "
+           "points; if the shapes differ, use the preset accurate.";
   }
-  if (part.share <= mostLeftBehind) return "";
-  const Vector voxel = worldToIndex(inputs.fixed.geometry())(part.place);
+  if (edges && edges->bestHalf > 0.7 && edges->worstHalf < 0.15 + 0.5 * coarse.strain) {
+    return " in about half of their overlap, though the rest fits. If that half is known to differ, leave it "
+           "out "
+           "with a fixed mask; if it has moved, give pairs of points in it.";
+  }
+  if (isLinear) return "";  // it is not meant to follow a part
+  const LeftBehind part = leftBehindIn(coarse);
+  log.detail(fmt::format("A share of {:.3f} of the tiles is left behind.", part.share));
+  if (part.share <= 0.035) return "";
+  const Vector voxel = worldToIndex(fixed)(part.place);
   return fmt::format(
-      "{} in a part, as around the fixed image's voxel ({:.0f}): it has moved further than the transform "
+      " in a part, as around the fixed image's voxel ({:.0f}): it has moved further than the transform "
       "followed. "
       "Give a fixed mask of that part, or pairs of points in it, or lower the weight of the penalty.",
-      unmatchedWords, fmt::join(voxel.data(), voxel.data() + dimension, ", "));
+      fmt::join(voxel.data(), voxel.data() + fixed.dimension, ", "));
 }
 
 }  // namespace
 
 std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, double mirrorLead, Log& log) {
+  const Geometry& fixed = inputs.fixed.geometry();
+  if (fixed.dimension > 3) return "";
+  const Stopwatch stopwatch;
+  const std::optional<Thumbnails> images = thumbnailsOf(inputs, chain);
+  std::string cause = images ? mismatchIn(*images, fixed, chain.affine().has_value(), log) : "";
+  log.detail(fmt::format("Comparing the images took {:.4f} s.", stopwatch.seconds()));
   // Two subjects of a symmetric shape score about the same either way round. Between unrelated images a
   // slight lead may be chance, and so names no cause.
-  constexpr double slightLead = 1.2, clearLead = 2;
-  if (mirrorLead < clearLead) {
-    std::string text = mismatchByThumbnails(inputs, chain, log);
-    if (!text.empty() || mirrorLead < slightLead) return text;
+  if (mirrorLead >= (cause.empty() ? 1.2 : 2)) {
+    cause =
+        ": the mirror image of one fits the other far better. Correct the direction in its header, or flip "
+        "it; "
+        "or give pairs of points to the preset affine, bspline or accurate, which may then mirror it.";
   }
-  return fmt::format(
-      "{}: the mirror image of one fits the other far better. Correct the direction in its header, or flip "
-      "it; "
-      "or give pairs of points to the preset affine, bspline or accurate, which may then mirror it.",
-      unmatchedWords);
+  return cause.empty() ? "" : std::string(unmatchedWords) + cause;
 }
 
 }  // namespace warpix

@@ -87,12 +87,17 @@ struct Products {
   }
 };
 
-// Over tiles of two halves along each axis, which overlap by one.
+// A tile has two halves along each axis, and shares one with the next.
+Region tilesOn(const Geometry& grid, int64_t half) {
+  Region tiles = grid.whole();
+  for (int64_t& length : tiles.size) length = std::max<int64_t>(length / half - 1, 1);
+  return tiles;
+}
+
 Values tileMeans(const Image& image, int64_t half) {
   const Image halves = boxMeans(image, image.geometry().whole(), {half, half, half});
   const Index& size = halves.geometry().size;
-  Region tiles = halves.geometry().whole();
-  for (int64_t& length : tiles.size) length = std::max<int64_t>(length - 1, 1);
+  const Region tiles = tilesOn(image.geometry(), half);
   Values means(tiles.voxelCount());
   const float* values = halves.values<float>().data();
   const int64_t x = size[0] > 1 ? 1 : 0, y = size[1] > 1 ? size[0] : 0,
@@ -103,6 +108,48 @@ Values tileMeans(const Image& image, int64_t half) {
     means[tile++] = (at[0] + at[x] + at[y] + at[x + y] + at[z] + at[x + z] + at[y + z] + at[x + y + z]) / 8;
   });
   return means;
+}
+
+// From each tile's products of both images, of the fixed one with itself, and of the warped one with itself.
+EdgeAgreement correlationsOf(const std::array<Values, 3>& products, const Region& tiles) {
+  Eigen::Array3d whole = Eigen::Array3d::Zero();
+  std::array<Eigen::Array3d, 3> firstHalves{whole, whole, whole};
+  int64_t number = 0;
+  forEachIndex({}, {tiles.size[0] - 1, tiles.size[1] - 1, tiles.size[2] - 1}, [&](const Index& tile) {
+    const Eigen::Array3d own(products[0][number], products[1][number], products[2][number]);
+    ++number;
+    whole += own;
+    for (int axis = 0; axis < 3; ++axis)
+      if (2 * tile[axis] < tiles.size[axis]) firstHalves[axis] += own;
+  });
+  const auto correlationOf = [](const Eigen::Array3d& sums) {
+    return sums[0] / std::sqrt(sums[1] * sums[2]);
+  };
+  const double all = correlationOf(whole);
+  EdgeAgreement agreement{.correlation = all, .worstHalf = all, .bestHalf = all};
+  for (const Eigen::Array3d& first : firstHalves) {
+    for (const Eigen::Array3d& part : {first, Eigen::Array3d(whole - first)}) {
+      if (!(part / whole > 0.3).tail<2>().all()) continue;
+      agreement.worstHalf = std::min(agreement.worstHalf, correlationOf(part));
+      agreement.bestHalf = std::max(agreement.bestHalf, correlationOf(part));
+    }
+  }
+  return agreement;
+}
+
+double smoothnessOf(const Gradients& own, std::span<const int64_t> shifts, const Geometry& grid) {
+  constexpr int64_t stride = 7;
+  const int64_t margin = shifts.back();
+  double along = 0, possible = 1e-30;
+  for (const int64_t shift : shifts) {
+    for (int64_t at = margin; shift > 0 && at < margin + grid.voxelCount(); at += stride) {
+      float product = 0;
+      for (const Values& part : own.along) product += part[at] * part[at + shift];
+      along += product * product;
+      possible += own.squares[at] * own.squares[at + shift];
+    }
+  }
+  return (grid.dimension * along / possible - 1) / (grid.dimension - 1);
 }
 
 float quantileOf(const Values& values, double share) {
@@ -145,27 +192,34 @@ std::optional<EdgeAgreement> edgeAgreementOf(const Thumbnails& images) {
 
   std::vector<Values> scores(shifts.size());
   Values weights;
-  double agreed = 0;
+  std::array<Values, 3> strong;  // the products, and each side's with itself
   parallelParts(static_cast<int>(shifts.size()), [&](int i) {
     const Products products(grid, *gradients[0], *gradients[1], margin, shifts[i]);
     const Values possible = tileMeans(products.possible, half);
     scores[i] = tileMeans(products.agreed, half) / (possible + 1e-3F);
     if (i > 0) return;
     weights = possible;
-    agreed = (Eigen::Map<Values>(products.agreed.values<float>().data(), grid.voxelCount()) *
-              (emphasis[0] * emphasis[1]).segment(margin, grid.voxelCount()))
-                 .sum();
+    Eigen::Map<Values> values(products.agreed.values<float>().data(), grid.voxelCount());
+    values *= (emphasis[0] * emphasis[1]).segment(margin, values.size());
+    strong[0] = tileMeans(products.agreed, half);
+    for (int side = 0; side < 2; ++side) {
+      values = (gradients[side]->squares * emphasis[side]).segment(margin, values.size()).square() *
+               (1 - 1 / static_cast<float>(grid.dimension));
+      strong[1 + side] = tileMeans(products.agreed, half);
+    }
   });
   const Eigen::ArrayX<bool> counts = weights > quantileOf(weights, 0.75) / 4;
   if (counts.count() < 8 || shifts.size() == 1) return std::nullopt;
   int64_t wins = 0;
   for (const Values& shifted : std::span(scores).subspan(1)) wins += (counts && scores[0] > shifted).count();
 
-  const auto normOf = [&](int side) { return (gradients[side]->squares * emphasis[side]).matrix().norm(); };
-  const double most = (1 - 1.0 / grid.dimension) * normOf(0) * normOf(1);
-  return EdgeAgreement{
-      static_cast<double>(wins) / static_cast<double>(counts.count() * (std::ssize(shifts) - 1)),
-      agreed / most};
+  EdgeAgreement agreement = correlationsOf(strong, tilesOn(grid, half));
+  agreement.tiles = counts.count();
+  agreement.smoothness =
+      std::min(smoothnessOf(*gradients[0], shifts, grid), smoothnessOf(*gradients[1], shifts, grid));
+  agreement.wins =
+      static_cast<double>(wins) / static_cast<double>(agreement.tiles * (std::ssize(shifts) - 1));
+  return agreement;
 }
 
 }  // namespace warpix

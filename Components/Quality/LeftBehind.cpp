@@ -21,13 +21,11 @@ struct Tile {
   float variance() const { return std::max(fixedVariance, warpedVariance); }
 };
 
-// Both images with a mean of 0, a variance of 1 and the same sign.
+// Both images with a mean of 0, a variance of 1 and the same sign. It changes their pixels.
 class Tiling {
  public:
   explicit Tiling(const Thumbnails& images)
-      : fixed_(slightlyBlurred(images.fixed)),
-        warped_(slightlyBlurred(images.warped)),
-        grid_(fixed_.geometry()) {
+      : fixed_(images.fixed), warped_(images.warped), grid_(fixed_.geometry()) {
     Values fixed = valuesOf(fixed_), warped = valuesOf(warped_);
     double count = 0, fixedSum = 0, warpedSum = 0;
     for (int64_t at = 0; at < fixed.size(); ++at) {
@@ -139,7 +137,7 @@ class Tiling {
 
 LeftBehind leftBehindIn(const Thumbnails& images) {
   constexpr int64_t mostSearches = 32;
-  const Tiling tiling(images);
+  const Tiling tiling(images.blurred());
   std::vector<Tile> tiles = tiling.tiles();
   if (tiles.empty()) return {};
   std::ranges::sort(tiles, {}, &Tile::variance);

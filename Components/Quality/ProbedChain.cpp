@@ -123,10 +123,7 @@ double ProbedChain::strain() const {
     }
     sum += std::sqrt(square);
   }
-  const double volume = determinantOf(linear_.linear);
-  const Matrix mirror = Vector(std::copysign(1.0, volume), 1, 1, 1).asDiagonal();
-  Matrix similar = nearestRotation(linear_.linear * mirror, grid_.dimension) * mirror;
-  similar.leftCols(grid_.dimension) *= std::pow(std::abs(volume), 1.0 / grid_.dimension);
+  const Matrix similar = nearestSimilarity(linear_.linear, grid_.dimension);
   return sum / static_cast<double>(shared_.size()) + (toFixed * (linear_.linear - similar)).norm();
 }
 

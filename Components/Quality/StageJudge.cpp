@@ -30,7 +30,11 @@ class Survey {
         toWorld_(indexToWorld(grid_)),
         region_(inputs.fixedMask ? inputs.fixedMask->boundingBoxOn(grid_).value_or(Region{}) : grid_.whole()),
         whole_(inputs.initial.then(stage.end, inputs.combination)),
-        orientation_(std::copysign(1.0, determinantOf(inputs.initial.spatialJacobian(centreOf(grid_))))) {}
+        orientation_(std::copysign(1.0, determinantOf(inputs.initial.spatialJacobian(centreOf(grid_))))) {
+    // Points may have given the start a mirror image, or another size.
+    if (const std::optional<AffineMap> start = stage.start->affine(); start && inputs.hasPointPairs())
+      startVolume_ = determinantOf(start->linear);
+  }
 
   // Spread by multiples of irrational numbers, which fall in step with no grid of nodes.
   std::vector<Probe> probes(int64_t wanted) const {
@@ -90,7 +94,7 @@ class Survey {
   double determinantAt(const Vector& voxel) const {
     const Vector point = toWorld_(voxel);
     return inputs_.combination == Combination::Compose
-               ? determinantOf(stage_.end->spatialJacobian(inputs_.argumentAt(point)))
+               ? determinantOf(stage_.end->spatialJacobian(inputs_.argumentAt(point))) / startVolume_
                : orientation_ * determinantOf(whole_.spatialJacobian(point));
   }
 
@@ -101,6 +105,7 @@ class Survey {
   Region region_;
   TransformChain whole_;
   double orientation_;
+  double startVolume_ = 1;
 };
 
 Probe deepestOf(const Survey& survey, std::vector<Probe> probes) {
@@ -142,9 +147,6 @@ std::string signOfDivergence(const OptimisedStage& stage, const StageInputs& inp
         100 * end.overlap, 100 * start.overlap);
   }
   if (!stage.end->affine()) return "";
-  // Points may have given the start a mirror image, or another size.
-  if (const std::optional<AffineMap> begun = stage.start->affine(); begun && inputs.hasPointPairs())
-    determinant /= determinantOf(begun->linear);
   if (determinant <= 0) return "the transform folds the image over into its mirror image";
   constexpr double absurdFactor = 20;
   if (inputs.combination == Combination::Compose &&
@@ -167,11 +169,10 @@ StageVerdict judgeStage(const OptimisedStage& stage, const StageInputs& inputs, 
   const auto folded = std::ranges::count_if(probes, [](const Probe& own) { return own.determinant <= 0; });
   verdict.foldedShare = static_cast<double>(folded) / static_cast<double>(probes.size());
 
-  // Random steps leave images that were aligned a little worse off. And a metric can rise rightly, when
-  // much more of the images comes to overlap.
-  constexpr double noticeableMove = 0.5, comparableOverlap = 0.8;
+  // Random steps leave images that were aligned a little worse off.
+  constexpr double noticeableMove = 0.5;
   const double move = hasRisen ? survey.meanMove(probes) : 0;
-  verdict.isWorse = move > noticeableMove && start.overlap >= comparableOverlap * end.overlap;
+  verdict.isWorse = move > noticeableMove && stage.cost.isComparable();
 
   const std::string sign = signOfDivergence(stage, inputs, verdict.isWorse, move, deepest.determinant);
   verdict.hasDiverged = !sign.empty();

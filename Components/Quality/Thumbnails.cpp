@@ -51,8 +51,6 @@ std::vector<uint8_t> cellsInMasks(const StageInputs& inputs, const TransformChai
   return isInside;
 }
 
-}  // namespace
-
 Image slightlyBlurred(const Image& floats) {
   Volume volume = toFloatVolume(nativeBackend(), shareImage(nativeBackend(), floats));
   SeparableTaps taps;
@@ -61,14 +59,17 @@ Image slightlyBlurred(const Image& floats) {
   return downloadImage(nativeBackend(), volume);
 }
 
+}  // namespace
+
+Thumbnails Thumbnails::blurred() const {
+  return {slightlyBlurred(fixed), slightlyBlurred(warped), slightlyBlurred(roughlyWarped), isInMasks, strain};
+}
+
 Thumbnails Thumbnails::halved() const {
   const Geometry& grid = fixed.geometry();
   const auto halve = [&](const Image& image) { return boxMeans(image, grid.whole(), {2, 2, 2}); };
-  Thumbnails half{halve(slightlyBlurred(fixed)),
-                  halve(slightlyBlurred(warped)),
-                  halve(slightlyBlurred(roughlyWarped)),
-                  {},
-                  strain};
+  const Thumbnails smooth = blurred();
+  Thumbnails half{halve(smooth.fixed), halve(smooth.warped), halve(smooth.roughlyWarped), {}, strain};
   if (isInMasks.empty()) return half;
   const Image marks({grid, PixelType::UInt8});
   std::ranges::copy(isInMasks, marks.values<uint8_t>().begin());

@@ -14,14 +14,11 @@ struct Thumbnails {
   std::vector<uint8_t> isInMasks;  // empty without masks
   double strain = 0;               // how far the transform is from keeping all shapes
 
-  // Blurred, at half the size.
-  Thumbnails halved() const;
+  Thumbnails blurred() const;  // by about 0.7 cells; NaN spreads
+  Thumbnails halved() const;   // blurred first
 };
 
 // For 2 or 3 axes. Nothing if the images hardly overlap.
 std::optional<Thumbnails> thumbnailsOf(const StageInputs& inputs, const TransformChain& chain);
-
-// By about 0.7 voxels. NaN spreads.
-Image slightlyBlurred(const Image& floats);
 
 }  // namespace warpix

@@ -154,10 +154,12 @@ void serveImages(ParameterMap& stage, size_t count, bool hasPenalty) {
     stage.set(key, std::vector(count, stage.require<std::string>(key)));
 }
 
-// The points become one more metric. It decides where the images do not, and yields where they do.
-void addPoints(ParameterMap& stage, const ParameterMap& changes, std::span<const double> voxelSizes) {
+// The points become one more metric. In a linear stage it yields to the images where they have structure. A
+// deformable stage can satisfy both.
+void addPoints(ParameterMap& stage, const ParameterMap& changes, std::span<const double> voxelSizes,
+               bool isDeformable) {
+  const double weightPerVoxel = isDeformable ? 0.3 : 0.05;
   constexpr const char* metric = "CorrespondingPointsEuclideanDistanceMetric";
-  constexpr double weightPerVoxel = 0.02;
   std::vector<std::string> metrics = stage.list<std::string>("Metric");
   if (std::ranges::count(metrics, metric) > 0) return;
   if (!stage.has("Metric0Weight")) stage.set("Metric0Weight", 1);
@@ -212,12 +214,13 @@ ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const O
   const std::vector<double> sizes =
       voxelSizesOf(recipe, subject.fixed, subject.moving, changes.find<int>("NumberOfResolutions"));
   fitLevels(stage, sizes, subject.fixed, subject.moving, recipe.stepInVoxels);
-  if (recipe.fitTransform != nullptr) recipe.fitTransform(stage, subject.fixed, sizes);
-  if (subject.imageCount > 1) serveImages(stage, subject.imageCount, recipe.fitTransform != nullptr);
+  const bool isDeformable = recipe.fitTransform != nullptr;
+  if (isDeformable) recipe.fitTransform(stage, subject.fixed, sizes);
+  if (subject.imageCount > 1) serveImages(stage, subject.imageCount, isDeformable);
   stage.set("ResultImageFormat", subject.resultFormat);
   if (!isLast) stage.set("WriteResultImage", false);
   overrides.apply(number, stage);
-  if (subject.hasPoints) addPoints(stage, changes, sizes);
+  if (subject.hasPoints) addPoints(stage, changes, sizes, isDeformable);
   return withItsText(stage, stage.source());
 }
 

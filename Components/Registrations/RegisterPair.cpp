@@ -136,7 +136,10 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     const StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));
     log.warnings(verdict.warnings);
     result.verdict = std::max(result.verdict, verdict.gravest());
-    mirrorLead = std::max(mirrorLead, optimised.mirrorLead);
+    if (plan.model->soughtStart()) {
+      mirrorLead = optimised.mirrorLead;
+      loaded.isInitialSought = true;
+    }
     observer.stageEnds(stage, optimised.end, verdict);
     loaded.initial = loaded.initial.then(optimised.end, plan.combination);
   }

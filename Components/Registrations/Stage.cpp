@@ -38,7 +38,7 @@ class StageRun {
     plan_.model->beginStage(stage.inputs, log_);
     if (const std::optional<LinearKind> kind = plan_.model->soughtStart()) {
       const Start start = findStart(backend, images, stage.inputs, *kind, log_);
-      plan_.model->startFrom(start.map);
+      plan_.model->startFrom(start.map.after(stage.inputs.initial.affine().value_or(AffineMap{}).inverse()));
       outcome_.mirrorLead = start.mirrorLead;
     }
   }
@@ -76,7 +76,8 @@ class StageRun {
       outcome_.cost = inPhase(Phase::Iterations,
                               [&] { return measureCostChange(level.cost(), linearStart_, parameters); });
     record.seconds = stopwatch.seconds();
-    if (outcome_.cost.hasRisen && plan_.model->soughtStart()) returnToStart();
+    if (&plan == &plan_.levels.back() && plan_.keepsBetterStart && outcome_.cost.isLoss())
+      returnToStart(parameters.size());
     observer_.levelEnds(stage_, rule);
   }
 
@@ -130,10 +131,10 @@ class StageRun {
     return parameters;
   }
 
-  // The search has refined its pose already, and a coarse level can lead away from it.
-  void returnToStart() {
+  // A coarse level can lead away from a start that was right.
+  void returnToStart(size_t nodes) {
     log_.info("The stage did not improve on its start, and keeps that.");
-    plan_.model->setParameters(linearStart_);
+    plan_.model->setParameters(linearStart_.empty() ? Parameters(nodes) : linearStart_);
     outcome_.cost = {outcome_.cost.start, outcome_.cost.start};
   }
 

@@ -191,7 +191,8 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
       writesTransformEachLevel(setting<bool>(keys, "WriteTransformParametersEachResolution")),
       writesTransformEachIteration(setting<bool>(keys, "WriteTransformParametersEachIteration")),
       itkTransformEnding(readItkTransformEnding(keys)),
-      writesItkComposite(setting<bool>(keys, "WriteITKCompositeTransform")) {
+      writesItkComposite(setting<bool>(keys, "WriteITKCompositeTransform")),
+      keepsBetterStart(setting<bool>(keys, "KeepStartIfBetter")) {
   checkDimension(keys, "FixedImageDimension", fixed.dimension);
   checkDimension(keys, "MovingImageDimension", moving.dimension);
   if (kind == RegistrationKind::SingleMetric && keys.count("Metric") > 1) {

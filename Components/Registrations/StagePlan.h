@@ -68,7 +68,7 @@ struct StagePlan {
   bool writesResult, writesTransform, writesIterationInfo, writesTransformEachLevel,
       writesTransformEachIteration;
   std::string itkTransformEnding;  // with its dot; empty: no ITK files
-  bool writesItkComposite;
+  bool writesItkComposite, keepsBetterStart;
   bool isSeries = false;  // see SeriesRules.h
 };
 

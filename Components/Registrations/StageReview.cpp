@@ -66,7 +66,7 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
 
 void warnOfUnusedInputs(std::span<const StagePlan> plans, const Inputs& inputs, Log& log) {
   bool usesPoints = inputs.fixed.points && inputs.moving.points && plans.front().model->order() == 0 &&
-                    seeksStart(plans.front().keys, {.initial = inputs.initial});
+                    asksForSearch(plans.front().keys) && inputs.initial.links.empty();
   size_t metrics = 0;
   for (const StagePlan& plan : plans) {
     usesPoints = usesPoints || !componentThatNeeds(plan.keys, Needs::PointSets).empty();

@@ -13,6 +13,10 @@ struct Candidate {
   std::string_view hint;  // where it came from, for the log
   double scale = 1;       // that it keeps near to
   double score = 0;
+  double overlap = 1;  // the share of the patches that have a partner; the others score 0
+
+  // The score, less a little for a turn, so that a symmetric shape stays upright.
+  double merit() const;
 };
 
 using Candidates = std::vector<Candidate>;
@@ -30,7 +34,7 @@ struct MiniaturePair {
   }
 };
 
-// The `count` with the highest scores, best first, without those that lie within a few voxels of a better
+// The `count` with the highest merit, best first, without those that lie within a few voxels of a better
 // one.
 Candidates bestDistinct(Candidates candidates, const Geometry& first, size_t count);
 

@@ -11,7 +11,6 @@
 namespace warpix {
 namespace {
 
-constexpr int steps = 12;
 constexpr float varianceFloor = 0.05F * 0.05F;
 // Against a stretch, compared with the patches' own stiffness.
 constexpr double affineResistance = 0.1, rigidResistance = 1e4;
@@ -169,7 +168,8 @@ AffineMap improved(const AffineMap& map, double scale, const MiniaturePair& pair
 
 }  // namespace
 
-Candidates refined(Backend& backend, const MiniaturePair& pair, LinearKind kind, Candidates candidates) {
+Candidates refined(Backend& backend, const MiniaturePair& pair, LinearKind kind, Candidates candidates,
+                   int steps) {
   Patches patches(backend, pair);
   if (patches.count() == 0) return candidates;
   std::vector<AffineMap> maps;
@@ -186,8 +186,11 @@ Candidates refined(Backend& backend, const MiniaturePair& pair, LinearKind kind,
         Candidate& candidate = candidates[i];
         double score = 0;
         for (const math::PatchFit& fit : own) score += fit.score / static_cast<double>(own.size());
+        const auto partnered =
+            std::ranges::count_if(own, [](const math::PatchFit& fit) { return fit.score > 0; });
         if (score > candidate.score)
-          candidate = {pair.inWorld(maps[i]), candidate.hint, candidate.scale, score};
+          candidate = {pair.inWorld(maps[i]), candidate.hint, candidate.scale, score,
+                       static_cast<double>(partnered) / static_cast<double>(own.size())};
         if (step < steps) maps[i] = improved(maps[i], candidate.scale, pair, kind, patches, own);
       }
     });

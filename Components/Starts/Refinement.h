@@ -6,6 +6,7 @@
 namespace warpix {
 
 // Moves each candidate to where the first image's patches correlate best nearby, and scores it from 0 to 1.
-Candidates refined(Backend& backend, const MiniaturePair& pair, LinearKind kind, Candidates candidates);
+Candidates refined(Backend& backend, const MiniaturePair& pair, LinearKind kind, Candidates candidates,
+                   int steps = 12);
 
 }  // namespace warpix

@@ -49,6 +49,21 @@ void addMoments(const Subject& first, const Subject& second, int dimension, Line
   }
 }
 
+// Real images differ by a little more than a stage may change, so a search is a step freer than its stage.
+// Within a similarity it would not find a scale at all.
+LinearKind freedomOf(LinearKind kind) {
+  if (kind == LinearKind::Translation) return LinearKind::Euler;
+  return kind == LinearKind::Similarity ? LinearKind::Affine : kind;
+}
+
+// The map of this kind that agrees best around a point.
+AffineMap narrowed(const AffineMap& map, LinearKind kind, const Vector& point, int dimension) {
+  if (kind == freedomOf(kind)) return map;
+  if (kind == LinearKind::Translation) return AffineMap::shift(map(point) - point);
+  const Matrix linear = nearestSimilarity(map.linear, dimension);
+  return {linear, map(point) - linear * point};
+}
+
 // The hints that need no descriptors, refined on a coarse level.
 Candidates roughPoses(Backend& backend, const Subject& first, const Subject& second,
                       const MiniaturePair& coarse, LinearKind kind, size_t count) {
@@ -56,7 +71,7 @@ Candidates roughPoses(Backend& backend, const Subject& first, const Subject& sec
                    joining(centreOf(first.grid()), centreOf(second.grid()), "the centres"),
                    joining(first.centroid(), second.centroid(), "the centres")};
   if (kind != LinearKind::Translation) addMoments(first, second, coarse.dimension(), kind, rough);
-  return bestDistinct(refined(backend, coarse, kind, rough), coarse.first.grid, count);
+  return bestDistinct(refined(backend, coarse, freedomOf(kind), rough), coarse.first.grid, count);
 }
 
 struct Levels {
@@ -83,13 +98,24 @@ double scoreOfMirror(Backend& backend, const Subject& first, const Subject& seco
   if (grid.dimension == 2)
     std::ranges::copy(matchedPoses(backend, levels.middle, kind != LinearKind::Translation),
                       std::back_inserter(pool));
-  pool = bestDistinct(refined(backend, levels.middle, kind, bestDistinct(pool, grid, pool.size())), grid, 1);
-  return refined(backend, levels.fine, kind, pool).front().score;
+  pool = bestDistinct(refined(backend, levels.middle, freedomOf(kind), bestDistinct(pool, grid, pool.size())),
+                      grid, 1);
+  return refined(backend, levels.fine, freedomOf(kind), pool).front().score;
+}
+
+// The headers know best where poses tie or none convinces, and where the images share a part that matches far
+// better than anything else does, as neighbouring tiles do.
+bool yieldsTo(const Candidate& best, const Candidate& given) {
+  const double nearTie = best.score < doubtfulScore ? 0.5 : 0.97;
+  const auto weightOf = [](const Candidate& own) { return own.score * std::pow(own.score / own.overlap, 2); };
+  return given.score >= nearTie * best.merit() ||
+         (given.overlap >= 0.04 && given.score / given.overlap > 1.5 * best.score / best.overlap &&
+          weightOf(given) > weightOf(best));
 }
 
 struct Found {
   Candidate pose;
-  double mirrorScore;
+  double scoreToBeat, mirrorScore;
 };
 
 Found search(Backend& backend, const Subject& first, const Subject& second, LinearKind kind) {
@@ -103,16 +129,20 @@ Found search(Backend& backend, const Subject& first, const Subject& second, Line
   std::ranges::copy(matchedPoses(backend, levels.middle, kind != LinearKind::Translation),
                     std::back_inserter(pool));
   pool.push_back({{}, headers});
-  pool = refined(backend, levels.middle, kind, pool);
+  pool = refined(backend, levels.middle, freedomOf(kind), pool);
   const Candidate given = pool.back();
   pool = bestDistinct(pool, levels.middle.first.grid, 5);
 
   pool.push_back(given);
-  pool = refined(backend, levels.fine, kind, pool);
-  // Where poses tie, as they do for a symmetric object, or none convinces, the headers know best.
-  const Candidate best = std::ranges::max(pool, {}, &Candidate::score);
-  const double nearTie = best.score < doubtfulScore ? 0.5 : 0.97;
-  return {pool.back().score >= nearTie * best.score ? pool.back() : best,
+  pool = refined(backend, levels.fine, freedomOf(kind), pool);
+  const Candidate best = std::ranges::max(pool, {}, &Candidate::merit);
+  const Candidate unchanged = refined(backend, levels.fine, kind, {{{}, headers}}, 0).front();
+  // Refinement gains a trifle even on equal images, if they are smooth.
+  const Candidate near = unchanged.score >= 0.98 * pool.back().score ? unchanged : pool.back();
+  const bool yields = yieldsTo(best, near);
+  Candidate pose = yields ? near : best;
+  pose.map = narrowed(pose.map, kind, first.centroid(), levels.fine.dimension());
+  return {pose, yields ? std::max(best.score, near.score / near.overlap) : best.score,
           scoreOfMirror(backend, first, second, best, levels, kind)};
 }
 
@@ -127,14 +157,14 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
   const Subject fixed = subjectOf(inputs.fixed, inputs.fixedMask),
                 moving = subjectOf(inputs.moving, inputs.movingMask);
   const bool isFixedFirst = fixed.side() <= moving.side();
-  const auto [best, mirrorScore] =
+  const auto [best, scoreToBeat, mirrorScore] =
       isFixedFirst ? search(backend, fixed, moving, kind) : search(backend, moving, fixed, kind);
   images.trim(false);
   log.info(
       fmt::format("The start comes from {}. Its patches score {:.3f}, against {:.3f} for its mirror image, "
                   "and the search took {:.3f} s.",
                   best.hint, best.score, mirrorScore, stopwatch.seconds()));
-  return {isFixedFirst ? best.map : best.map.inverse(), mirrorScore / std::max(best.score, doubtfulScore)};
+  return {isFixedFirst ? best.map : best.map.inverse(), mirrorScore / std::max(scoreToBeat, doubtfulScore)};
 }
 
 }  // namespace
@@ -142,11 +172,15 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
 Start findStart(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind, Log& log) {
   if (!inputs.hasPointPairs()) return searchImages(backend, images, inputs, kind, log);
   const Geometry& grid = inputs.fixed.geometry();
-  const PointFit points(inputs.fixedPoints, inputs.movingPoints, grid.dimension);
+  const PointFit points{inputs.fixedPoints, inputs.movingPoints, grid.dimension};
+  const double side = meanSideOf(grid);
   Start start;
-  if (kind != LinearKind::Translation && !points.tellsTurn(meanSideOf(grid)))
+  if (kind != LinearKind::Translation && !points.tellsTurn(side)) {
     start = searchImages(backend, images, inputs, kind, log);
-  start.map = points.fitted(kind, start.map.linear);
+    if (points.errorOf(start.map) < side / 16) return start;
+    kind = LinearKind::Euler;  // nor do they tell a size
+  }
+  start = {points.fitted(kind, start.map.linear)};
   log.info("The start is fitted to the points.");
   return start;
 }

@@ -31,6 +31,14 @@ Matrix nearestRotation(const Matrix& matrix, int dimension) {
   return widened(parts.matrixU() * Eigen::Vector3d(1, 1, sign).asDiagonal() * parts.matrixV().transpose());
 }
 
+Matrix nearestSimilarity(const Matrix& matrix, int dimension) {
+  const double volume = determinantOf(matrix);
+  const Matrix mirror = Vector(std::copysign(1.0, volume), 1, 1, 1).asDiagonal();
+  Matrix similar = nearestRotation(matrix * mirror, dimension) * mirror;
+  similar.leftCols(dimension) *= std::pow(std::abs(volume), 1.0 / dimension);
+  return similar;
+}
+
 Matrix principalAxesOf(const Matrix& symmetric, int dimension) {
   if (dimension == 2)
     return turn(0, 1, std::atan2(2 * symmetric(0, 1), symmetric(0, 0) - symmetric(1, 1)) / 2);

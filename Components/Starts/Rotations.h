@@ -9,6 +9,9 @@ namespace warpix {
 // Never a mirror image.
 Matrix nearestRotation(const Matrix& matrix, int dimension);
 
+// With the same volume. It is a mirror image if the matrix is.
+Matrix nearestSimilarity(const Matrix& matrix, int dimension);
+
 // A rotation whose columns are the eigenvectors of a symmetric matrix.
 Matrix principalAxesOf(const Matrix& symmetric, int dimension);
 

@@ -1,5 +1,6 @@
 """Registrations that should succeed and ones that cannot, made from the shared pairs."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -141,6 +142,17 @@ def with_lesion(pair: Pair, scratch: Path, random: np.random.Generator) -> Setti
     return _with_moving(pairs.aligned(pair.fixed, pair.fixed, image), image, values, scratch)
 
 
+def guided(pair: Pair, scratch: Path, _random: np.random.Generator) -> Setting:
+    """By every other pair of a motion pair's true points."""
+    truth = json.loads((pair.fixed.parent / "truth.json").read_text())
+    options: list[str | Path] = []
+    for side in ("fixed", "moving"):
+        points = truth[f"{side}_points"][::2]
+        np.savetxt(scratch / f"{side}.txt", points, header=f"point\n{len(points)}", comments="")
+        options += [f"--{side}-points", scratch / f"{side}.txt"]
+    return Setting(pair, tuple(options))
+
+
 def masked(pair: Pair, _scratch: Path, _random: np.random.Generator) -> Setting:
     return Setting(pair, ("--fixed-mask", DATA / "lung" / "fixed-mask.mha"))
 
@@ -204,3 +216,4 @@ def trials() -> Iterator[Trial]:
     yield from (Trial("a mask", "lung", method, masked) for method in METHODS)
     for name in MOTION:
         yield from (Trial("one part moves far", name, method, as_given) for method in DEFORMABLE)
+        yield from (Trial("the same, with points", name, method, guided) for method in DEFORMABLE[:2])
