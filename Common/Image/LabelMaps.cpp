@@ -59,10 +59,10 @@ class Edges {
   static constexpr size_t enoughInAPart = 20'000;
 
   void addValue(double value) {
-    // Flat regions that far below zero are the air of a CT phantom.
-    constexpr double lowestLabel = -128;
     if (!std::isfinite(value)) return;
-    isPossible_ = isPossible_ && value == std::floor(value) && value >= lowestLabel;
+    // A CT phantom has flat regions too, and its air gives it away.
+    const bool isAir = value >= -1024 && value <= -1000;
+    isPossible_ = isPossible_ && value == std::floor(value) && !isAir;
     if (values_.empty() || values_.back() != value) values_.push_back(value);
   }
 

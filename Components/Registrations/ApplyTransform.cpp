@@ -91,7 +91,7 @@ WarpPlan planImage(const FittedTransform& transform, const Source& image, const 
   const std::optional<ResultGrid> grid = transform.resultGrid(options.like);
   return {grid ? *grid : defaultGrid(transform, own, image.name(), log),
           settingsFor(transform, image.info(), options), "the result",
-          image.withGeometry(transform.placed(image.info().geometry))};
+          image.withGeometry(transform.placed(image.info().geometry)), options.labels.value_or(false)};
 }
 
 WarpPlan planField(const FittedTransform& transform, Product product, const ApplyOptions& options) {

@@ -13,6 +13,7 @@ struct WarpPlan {
   WarpSettings settings;
   std::string name{};              // for messages
   std::optional<Source> source{};  // as the transform places it
+  bool keepsLabels = false;        // by a vote or by copying
 
   Warp warp(const TransformChain& chain) const {
     return {chain, grid.placed, settings, source ? &*source : nullptr};

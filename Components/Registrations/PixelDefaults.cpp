@@ -7,7 +7,6 @@
 #include "Common/Image/LabelMaps.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/PixelSurvey.h"
-#include "Components/Resamplers/SeriesResampler.h"
 
 namespace warpix {
 namespace {
@@ -19,6 +18,12 @@ bool isNarrow(const ValueRange& range, const Source& image) {
   if (values.empty()) return false;
   const double span = values[values.size() - 1 - values.size() / 500] - values[values.size() / 500];
   return span > 0 && span < 8;
+}
+
+bool destroys(PixelType type, const ValueRange& range, const Source& image) {
+  if (!isInteger(type)) return !range.fits(type);
+  if (!ValueRange{std::rint(range.low), std::rint(range.high)}.fits(type)) return true;
+  return range.hasFractions && isNarrow(range, image);
 }
 
 }  // namespace
@@ -34,10 +39,9 @@ PixelType typeKeeping(const ImageInfo& image, double outside) {
 
 PixelType usualTypeOrSafer(PixelType usual, const Source& image, Log& log) {
   const PixelType own = image.info().pixelType;
-  if (own == usual || !isInteger(usual)) return usual;
+  if (own == usual || usual == PixelType::Float64) return usual;
   const ValueRange range = valueRangeOf(image);
-  const bool overflows = !ValueRange{std::rint(range.low), std::rint(range.high)}.fits(usual);
-  if (!overflows && !(range.hasFractions && isNarrow(range, image))) return usual;
+  if (!destroys(usual, range, image)) return usual;
   log.warning(
       R"({} has values from {:.6g} to {:.6g}, which the usual pixel type "{}" would destroy, so the result is )"
       R"("{}".)",
@@ -45,20 +49,19 @@ PixelType usualTypeOrSafer(PixelType usual, const Source& image, Log& log) {
   return own;
 }
 
-void keepLabels(WarpPlan& plan, const TransformChain& chain) {
-  WarpSettings& settings = plan.settings;
-  plan.source = labelsInType(plan.source.value(), settings.pixelType);
-  if (settings.interpolator.order == 0) return;
-  settings.product = Product::Labels;
-  // A vote in each channel would mix colours.
-  if (!plan.source->info().isColour && !isPointwise(plan.warp(chain))) return;
-  settings.product = Product::Image;
-  settings.interpolator = {.order = 0, .staysInFrame = settings.interpolator.staysInFrame};
+void keepLabels(WarpPlan& plan) {
+  plan.source = labelsInType(plan.source.value(), plan.settings.pixelType);
+  plan.keepsLabels = true;
+  // In a vote, the background would outweigh structures that are one voxel across.
+  plan.settings.interpolator = {.order = 0, .staysInFrame = plan.settings.interpolator.staysInFrame};
 }
 
-void padWithBackground(WarpPlan& plan, bool holdsLabels) {
-  std::vector<double> levels =
-      (holdsLabels ? backgroundOfLabels : backgroundOf)(plan.source.value(), plan.grid.placed.dimension);
+std::vector<double> paddingOf(const Source& image, int axes) {
+  return isLabelMap(image) ? backgroundOfLabels(image, axes) : backgroundOf(image, axes);
+}
+
+void padWithBackground(WarpPlan& plan) {
+  std::vector<double> levels = paddingOf(plan.source.value(), plan.grid.placed.dimension);
   plan.settings.defaultValue = std::ranges::min(levels);
   if (levels.size() > 1 && levels.size() <= 4) plan.settings.defaultColour = std::move(levels);
 }
@@ -68,15 +71,15 @@ void fitToPixels(WarpPlan& plan, const FittedTransform& transform, const ApplyOp
   const bool isRecognised = isOpen && isLabelMap(plan.source.value());
   if (isRecognised && !options.order) {
     log.warning(
-        "{} looks like a label map, so its labels are kept and not interpolated. Say so with --labels or "
-        "labels=True, or interpolate it with --order or order=.",
+        "{} looks like a label map, so each voxel gets the nearest label. Say so with --order 0 or order=0, "
+        "or give a higher order to interpolate it.",
         plan.source->name());
     plan.settings.defaultValue = options.defaultValue.value_or(0);
   }
   if (!options.defaultValue && !options.labels.value_or(false) &&
       ResultImage(transform.keys).followsBackground())
-    padWithBackground(plan, isRecognised);
-  if (isRecognised) keepLabels(plan, transform.chain);
+    padWithBackground(plan);
+  if (isRecognised) keepLabels(plan);
 }
 
 }  // namespace warpix

@@ -13,10 +13,12 @@ PixelType typeKeeping(const ImageInfo& image, double outside);
 PixelType usualTypeOrSafer(PixelType usual, const Source& image, Log& log);
 
 // Makes the plan copy its source's values and never mix them.
-void keepLabels(WarpPlan& plan, const TransformChain& chain);
+void keepLabels(WarpPlan& plan);
 
+// For each channel. A label map has its own rule, however it is interpolated.
+std::vector<double> paddingOf(const Source& image, int axes);
 // Gives the voxels outside the plan's source that image's background.
-void padWithBackground(WarpPlan& plan, bool holdsLabels);
+void padWithBackground(WarpPlan& plan);
 
 // Completes what planImage() made of the same transform and options.
 void fitToPixels(WarpPlan& plan, const FittedTransform& transform, const ApplyOptions& options, Log& log);

@@ -43,6 +43,7 @@ ResultImage::ResultImage(const ParameterMap& keys)
       mayUseDevice_(setting<bool>(keys, deviceSwitch)),
       leavesType_(isLeftOpen<std::string>(keys, "ResultImagePixelType", chosenType)),
       leavesInterpolator_(!keys.has("ResampleInterpolator") && !keys.has("FinalBSplineInterpolationOrder")),
+      leavesPadding_(!keys.has("DefaultPixelValue") && !keys.has("DefaultPixelValueFromBackground")),
       followsBackground_(
           (setting<bool>(keys, "DefaultPixelValueFromBackground") || keys.has(chosenBackground)) &&
           isLeftOpen<double>(keys, "DefaultPixelValue", chosenBackground)) {

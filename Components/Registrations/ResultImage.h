@@ -24,6 +24,10 @@ class ResultImage {
   bool leavesType() const { return leavesType_; }
   bool leavesInterpolator() const { return leavesInterpolator_; }
   bool followsBackground() const { return followsBackground_; }
+  // Takes over an earlier stage's padding with the background, unless these keys say how to pad.
+  void follow(const ResultImage& earlier) {
+    followsBackground_ = followsBackground_ || (leavesPadding_ && earlier.followsBackground_);
+  }
   // These note what the moving image has decided, for programs that only read the usual keys.
   void chooseType(PixelType type) { settings_.pixelType = type; }
   void chooseBackground(double value) { settings_.defaultValue = value; }
@@ -35,7 +39,7 @@ class ResultImage {
   std::string name_, format_, interpolatorName_;
   WarpSettings settings_;
   bool compresses_, mayUseDevice_;
-  bool leavesType_, leavesInterpolator_, followsBackground_;
+  bool leavesType_, leavesInterpolator_, leavesPadding_, followsBackground_;
 };
 
 }  // namespace warpix

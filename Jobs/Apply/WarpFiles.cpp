@@ -98,7 +98,7 @@ std::optional<Image> writeWarp(const WarpFile& file, const TransformChain& chain
   const Warp warp = file.plan.warp(chain);
   const Output output{file.path.filename(), file.plan.grid.header, mayUseDevice};
   const ImageInfo info = resultInfoOf(warp, output);
-  if (warp.settings.product == Product::Labels) checkKeepsLabels(file.path);
+  if (file.plan.keepsLabels) checkKeepsLabels(file.path);
   const bool canStream = ImageStream::supports(file.path, file.compresses);
   std::optional<Image> whole;
   if (canStream && !file.isKept) {
@@ -122,7 +122,7 @@ void WarpFiles::add(WarpFile file) {
   const ImageInfo result = resultInfoOf(warp);
   checkResultSize(transform_.keys, result, file.path, file.compresses);
   checkWritable(result, file.path);
-  if (warp.settings.product == Product::Labels) checkKeepsLabels(file.path);
+  if (file.plan.keepsLabels) checkKeepsLabels(file.path);
   resultVoxels_ += result.geometry.voxelCount();
   files_.push_back(std::move(file));
 }
@@ -130,7 +130,9 @@ void WarpFiles::add(WarpFile file) {
 void WarpFiles::fitToSource(WarpFile& file, Log& log) const {
   WarpPlan& plan = file.plan;
   if (file.options) return fitToPixels(plan, transform_, *file.options, log);
-  if (!ResultImage(transform_.keys).leavesType()) return;
+  const ResultImage result(transform_.keys);
+  if (result.followsBackground()) padWithBackground(plan);
+  if (!result.leavesType()) return;
   const Source& source = plan.source.value();
   plan.settings.pixelType = typeForFormat(usualTypeOrSafer(plan.settings.pixelType, source, log), source,
                                           resultInfoOf(plan.warp({})).geometry, file.path);

@@ -94,7 +94,9 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
   ResultFiles results(job, inputs, files, initialFile.value_or(""), log);
   RegistrationOutcome outcome{registerPair(inputs, std::move(stages), request, results), results.outputs()};
   if (runFiles) runFiles->commit();
-  if (runFiles && !job.actsAsElastix) {
+  if (runFiles && job.actsAsElastix) {
+    runFiles->warnOfEarlierReport();
+  } else if (runFiles) {
     if (request.logger->hasFile()) files.push_back(request.logger->path());
     runFiles->removeLeftovers(outcome.verdicts.size(), files);
   }

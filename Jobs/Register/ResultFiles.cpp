@@ -91,7 +91,7 @@ void ResultFiles::stageEnds(const RunningStage& stage, const std::shared_ptr<con
   }
   if (!outputs_.image && (kept == KeptImage::Always || (kept == KeptImage::IfWritten && plan.writesResult))) {
     const Output output{pathsOf(stage).result("").filename(), headerGrid_, plan.result.mayUseDevice()};
-    outputs_.image = computeWarp(results_.planOf(stage, chain).warp(chain), output, stage.devices, *this);
+    outputs_.image = computeWarp(results_.planOf(stage).warp(chain), output, stage.devices, *this);
   }
   predecessor_ = pathsOf(stage).transform();
 }
@@ -137,11 +137,10 @@ void ResultFiles::writeItkTransforms(const RunningStage& stage, const TransformC
 
 std::optional<Image> ResultFiles::writeResult(const RunningStage& stage, const TransformChain& chain,
                                               std::string_view tag, bool isKept) {
-  WarpFile file{results_.planOf(stage, chain), pathsOf(stage).result(tag), stage.plan.result.compresses()};
+  WarpFile file{results_.planOf(stage), pathsOf(stage).result(tag), stage.plan.result.compresses()};
   const PixelType type = results_.settingsOf(stage.number).settings().pixelType;
   const bool hasOtherType = std::exchange(file.plan.settings.pixelType, type) != type;
-  if (hasOtherType && file.plan.settings.product == Product::Labels)
-    file.plan.source = labelsInType(file.plan.source.value(), type);
+  if (hasOtherType && file.plan.keepsLabels) file.plan.source = labelsInType(file.plan.source.value(), type);
   // What the format changes must not reach the caller's image.
   file.isKept = !fitColoursToFormat(file, *this) && !hasOtherType && isKept;
   return writeWarp(file, chain, stage.plan.result.mayUseDevice(), stage.devices, *this);

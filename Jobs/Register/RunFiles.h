@@ -23,10 +23,11 @@ class RunFiles {
   void commit() { outputs_->commit(); }
   // After that, removes what warpix wrote for earlier runs, except the files that are `needed`.
   void removeLeftovers(size_t stages, std::vector<std::filesystem::path> needed);
+  // In place of that, for a run that deletes nothing.
+  void warnOfEarlierReport() const;
 
  private:
   void arrives(const FinishedDraft::Move& move);
-  std::set<std::filesystem::path> leftovers(size_t stages) const;
 
   std::filesystem::path folder_, initialFolder_;
   Log& log_;

@@ -67,12 +67,18 @@ void StagePaths::addPathsOfLevel(int level, std::vector<fs::path>& paths) const 
   }
 }
 
-void StagePaths::checkFormat(const Geometry& fixed) const {
-  const auto writesImages = [](const LevelPlan& level) {
-    return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
-  };
-  if (plan.writesResult || std::ranges::any_of(plan.levels, writesImages))
-    checkWritable({fixed, plan.result.settings().pixelType}, folder / plan.result.fileName(""));
+bool StagePaths::writesImages() const {
+  return plan.writesResult || std::ranges::any_of(plan.levels, [](const LevelPlan& level) {
+           return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
+         });
+}
+
+void StagePaths::checkFormat(const Geometry& fixed, std::optional<PixelType> usual) const {
+  if (!writesImages()) return;
+  // Every format has bytes, and typeForFormat() finds the type later.
+  const PixelType type =
+      plan.result.leavesType() ? usual.value_or(PixelType::UInt8) : plan.result.settings().pixelType;
+  checkWritable({fixed, type}, folder / plan.result.fileName(""));
 }
 
 }  // namespace warpix

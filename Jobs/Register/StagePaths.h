@@ -20,8 +20,10 @@ struct StagePaths {
 
   // Those that the stage will write. Of the files of single iterations, only those that exist already.
   std::vector<std::filesystem::path> planned() const;
-  // Throws if the stage writes images in a format that cannot hold them.
-  void checkFormat(const Geometry& fixed) const;
+  bool writesImages() const;
+  // Throws if the stage writes images in a format that cannot hold them. `usual` is the type that the caller
+  // expects where the keys name none.
+  void checkFormat(const Geometry& fixed, std::optional<PixelType> usual = {}) const;
 
  private:
   void addTransformPaths(std::string_view tag, std::vector<std::filesystem::path>& paths) const;

@@ -1,9 +1,5 @@
 #include "Jobs/Register/StageResults.h"
 
-#include <algorithm>
-
-#include "Common/IO/ImageFile.h"
-#include "Common/Image/Background.h"
 #include "Common/Image/Gaps.h"
 #include "Common/Image/LabelMaps.h"
 #include "Components/Registrations/InternalType.h"
@@ -11,24 +7,10 @@
 #include "Jobs/Apply/WarpFiles.h"
 
 namespace warpix {
-namespace {
-
-bool writesImages(const StagePlan& plan) {
-  return plan.writesResult || std::ranges::any_of(plan.levels, [](const LevelPlan& level) {
-           return level.writesResult || level.writesResultEachIteration || level.writesPyramids;
-         });
-}
-
-}  // namespace
 
 void StageResults::checkFormat(const StagePaths& paths) const {
-  if (!writesImages(paths.plan)) return;
-  const ResultImage& result = paths.plan.result;
-  // Every format has bytes, and typeForFormat() finds the type later.
-  const PixelType open =
-      job_.actsAsElastix ? job_.usualPixelType.value_or(result.settings().pixelType) : PixelType::UInt8;
-  checkWritable({headerGrid_, result.leavesType() ? open : result.settings().pixelType},
-                paths.folder / result.fileName(""));
+  const PixelType usual = job_.usualPixelType.value_or(paths.plan.result.settings().pixelType);
+  paths.checkFormat(headerGrid_, job_.actsAsElastix ? std::optional(usual) : std::nullopt);
 }
 
 void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& first, Log& log) {
@@ -38,17 +20,17 @@ void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& 
   const bool differs = givenMoving_.info().isColour ? !job_.actsAsElastix : hasGaps(first.givenMoving);
   const Source& moving =
       moving_.emplace(differs ? givenMoving_.withGeometry(first.givenMoving.geometry()).loaded() : scalar);
-  holdsLabels_ = !job_.actsAsElastix && isLabelMap(moving);
+  const bool holdsLabels = !job_.actsAsElastix && isLabelMap(moving);
 
   std::optional<PixelType> forElastix;
   for (const StagePlan& plan : plans) {
     ResultImage result = plan.result;
     const WarpSettings& settings = result.settings();
+    for (const Settled& earlier : stages_) result.follow(earlier.settings);
     if (result.followsBackground()) {
       // As transformix sees it, which reads a colour image's luminance.
       const Source& grey = moving.info().channels > 1 ? scalar : moving;
-      result.chooseBackground(
-          (holdsLabels_ ? backgroundOfLabels : backgroundOf)(grey, headerGrid_.dimension)[0]);
+      result.chooseBackground(paddingOf(grey, headerGrid_.dimension)[0]);
     }
     if (result.leavesType() && job_.actsAsElastix) {
       if (!forElastix)
@@ -58,9 +40,9 @@ void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& 
       result.chooseType(typeKeeping(moving.info(), result.followsBackground() ? 0 : settings.defaultValue));
     }
     const PixelType type = settings.pixelType;
-    if (result.leavesType() && !job_.outputFolder.empty() && writesImages(plan))
+    if (result.leavesType() && !job_.outputFolder.empty() && StagePaths{plan, 0, {}}.writesImages())
       result.chooseType(typeForFormat(type, moving, headerGrid_, result.fileName("")));
-    const bool keepsLabels = holdsLabels_ && result.leavesInterpolator() &&
+    const bool keepsLabels = holdsLabels && result.leavesInterpolator() &&
                              (result.leavesType() || type == moving.info().pixelType);
     stages_.push_back({result, type, keepsLabels});
   }
@@ -68,14 +50,13 @@ void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& 
     log.info(fmt::format("{} looks like a label map, so the result keeps its labels.", moving.name()));
 }
 
-WarpPlan StageResults::planOf(const RunningStage& stage, const TransformChain& chain) const {
+WarpPlan StageResults::planOf(const RunningStage& stage) const {
   const Settled& settled = stages_.at(stage.number);
   WarpPlan plan{{stage.inputs.fixed.geometry(), headerGrid_}, settled.settings.settings(), "", moving_};
   plan.settings.pixelType = settled.type;
-  if (settled.settings.followsBackground() && moving_.value().info().channels > 1)
-    padWithBackground(plan, holdsLabels_);
+  if (settled.settings.followsBackground() && moving_.value().info().channels > 1) padWithBackground(plan);
   if (settled.keepsLabels) {
-    keepLabels(plan, chain);
+    keepLabels(plan);
   } else {
     plan.source = inInternalType(moving_.value(), stage.plan.keys, plan.settings.interpolator.order);
   }

@@ -20,7 +20,7 @@ class StageResults {
 
   // For the stage's files, whose format may need another pixel type than the plan has.
   const ResultImage& settingsOf(int stage) const { return stages_.at(stage).settings; }
-  WarpPlan planOf(const RunningStage& stage, const TransformChain& chain) const;
+  WarpPlan planOf(const RunningStage& stage) const;
 
  private:
   struct Settled {
@@ -33,7 +33,6 @@ class StageResults {
   const Geometry& headerGrid_;
   const Source& givenMoving_;
   std::optional<Source> moving_;  // as results are made of it
-  bool holdsLabels_ = false;
   std::vector<Settled> stages_;
 };
 

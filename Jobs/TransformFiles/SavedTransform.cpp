@@ -9,8 +9,11 @@
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Transforms/GridTransforms.h"
+#include "Jobs/Common/FolderRecord.h"
 #include "Jobs/Common/OutputPlaces.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
+#include "Jobs/TransformFiles/Leftovers.h"
+#include "Jobs/TransformFiles/NamedFiles.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -50,6 +53,28 @@ void checkFields(const FittedTransform& transform, const fs::path& folder) {
   }
 }
 
+bool holdsSame(const fs::path& file, const FittedTransform& transform) try {
+  WarningList unheard;
+  const StoredTransform held = loadTransform(file, unheard);
+  const auto checksum = [](const TransformChain::Link& link) { return checksumOf(*link.transform); };
+  return held.keys.list<double>("Size") == transform.keys.list<double>("Size") &&
+         std::ranges::equal(held.chain.links, transform.chain.links, {}, checksum, checksum);
+} catch (const Error&) {
+  return false;
+}
+
+// Its images, report and log would pass for those of the saved transform.
+void removeRegistration(const fs::path& folder, const FittedTransform& saved,
+                        const std::vector<fs::path>& inputs, Log& log) {
+  const std::vector<fs::path> written = filesOfSaved(saved, "");
+  removeLeftovers(folder, {written.begin(), written.end()}, saved.chain.links.size(), inputs, log);
+  std::error_code readOnly;
+  fs::remove(folder / "elastix.log", readOnly);
+  log.warning(
+      "{} held a registration with another transform. This one replaces it, with its results and its log.",
+      folder.string());
+}
+
 }  // namespace
 
 std::vector<fs::path> filesOfSaved(const FittedTransform& forward, const fs::path& folder) {
@@ -77,9 +102,21 @@ fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Lo
   checkFields(forward, folder);
   makeFolder(folder);
   const FolderLock lock(folder);
+  const FolderRecord record(folder / "elastix.log");
+  const bool holdsRun = isFile(folder / "elastix.log") && (!record.leftNothing() || record.earlierLog());
+  if (const std::optional<fs::path> held = lastStageFileIn(folder); held && holdsRun) {
+    if (holdsSame(*held, forward)) return *held;
+    if (!record.isOurs()) {
+      throw Error(
+          "{} belongs to another program's registration, whose results would not fit this transform. Choose "
+          "another folder.",
+          held->string());
+    }
+  }
   OutputsOfOneRun outputs;
   fs::path last = writeTransformFiles(forward, folder);
   outputs.commit();
+  if (holdsRun && record.isOurs()) removeRegistration(folder, forward, stored.files, log);
   warnOfLaterStage(folder, forward.chain.links.size(), log);
   return last;
 }

@@ -6,7 +6,8 @@
 
 namespace warpix {
 
-// Writes TransformParameters.N.txt for each link, with any displacement fields, and returns the last.
+// Writes TransformParameters.N.txt for each link, with any displacement fields, and returns the last. A
+// registration in the folder stays if this is its transform, and else gives way as to a rerun.
 std::filesystem::path saveTransform(const StoredTransform& stored, const std::filesystem::path& folder,
                                     Log& log);
 

@@ -10,17 +10,14 @@ import pytest
 import warpix
 from conftest import BSPLINE, RIGID
 
-pytestmark = pytest.mark.filterwarnings("ignore::warpix.JobWarning")
+pytestmark = [
+    pytest.mark.usefixtures("native_folder"),
+    pytest.mark.filterwarnings("ignore::warpix.JobWarning"),
+]
 
 Z, Y, X = np.mgrid[:20, :20, :20]
 CUBE = np.exp(-((X - 8) ** 2 / 30 + (Y - 10) ** 2 / 14 + (Z - 12) ** 2 / 20)).astype("f4")
 QUICK = RIGID | {"NumberOfResolutions": 1, "MaximumNumberOfIterations": 10}
-
-
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("WARPIX_DEVICE", "native")
-    monkeypatch.chdir(tmp_path)
 
 
 def nifti(array):
@@ -40,6 +37,26 @@ def test_an_array_beside_a_nibabel_image_has_its_order():
     np.testing.assert_array_equal(
         warpix.filters.convolve(fixed, kernel).get_fdata(), warpix.filters.convolve(CUBE, kernel)
     )
+
+
+def test_a_loaded_transform_refuses_a_transposed_array():
+    slab = CUBE[:, :, :14]
+    loaded = warpix.Transform.load(warpix.register(nifti(slab), nifti(slab), QUICK).transform.save("out"))
+    with pytest.raises(warpix.Error, match=r"Pass the nibabel.*has x last"):
+        loaded.apply(slab)
+    with pytest.raises(warpix.Error, match=r"seems transposed.*\(14, 20, 20\)"):
+        loaded.apply(slab, spacing=1)
+
+    wide = CUBE[10, :12]
+    still = QUICK | {"MaximumNumberOfIterations": 0, "AutomaticTransformInitialization": False}
+    Path("turn.tfm").write_text(
+        "#Insight Transform File V1.0\nTransform: AffineTransform_double_2_2\n"
+        "Parameters: 0 1 -1 0 0 19\nFixedParameters: 0 0\n"
+    )
+    turn = warpix.register(wide, np.rot90(wide), still, initial="turn.tfm").transform
+    np.testing.assert_allclose(turn.apply(np.rot90(wide), spacing=1), wide, atol=1e-4)
+    with pytest.raises(warpix.Error, match="seems transposed"):
+        warpix.register(wide, wide, still).transform.apply(wide.T, spacing=1)
 
 
 def test_an_array_with_no_order_to_follow_is_refused():

@@ -385,6 +385,12 @@ def test_the_stages_of_a_job(run, client, monkeypatch):
     monkeypatch.setattr(sys, "argv", "batch jobs.csv -o out --preset Affine --preset bspline".split())
     warpix.register_many(**vars(program._arguments()) | {"scheduler": client})
     assert seen["none"] == ["<affine>", "<bspline>"]
+    Path("jobs.csv").write_text(
+        'name,fixed,moving,parameters\nnone,fixed.mha,moving.mha\nown,fixed.mha,moving.mha,"rigid, affine"'
+    )
+    monkeypatch.setattr(sys, "argv", "batch jobs.csv -o more --preset rigid,Affine -p bspline.txt".split())
+    warpix.register_many(**vars(program._arguments()) | {"scheduler": client})
+    assert seen == {"none": ["<rigid>", "<affine>", "bspline.txt"], "own": ["<rigid>", "<affine>"]}
 
 
 def test_no_column_is_silently_unused(client, folder):

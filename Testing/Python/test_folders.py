@@ -140,10 +140,33 @@ def test_the_reports_inputs_stay_too():
 def test_elastix_deletes_nothing_and_a_later_run_still_knows_the_leftovers():
     register("right.mha", "shift.txt shift.txt", "--report")
     names = contents().keys()
-    call("elastix -f fixed.mha -m left.mha -p bare.txt -out out")
+    told = call("elastix -f fixed.mha -m left.mha -p bare.txt -out out")
+    assert all(f"report.{ending} describes an earlier run" in told for ending in ("html", "json"))
     assert contents().keys() == names
     register("left.mha", "bare.txt")
     assert contents().keys() == ONE_STAGE
+
+
+def test_a_saved_transform_replaces_a_whole_registration_unless_it_is_its_own():
+    own = warpix.register("fixed.mha", "right.mha", [SHIFT, SHIFT], initial=start(1), output="out")
+    call("warpix report out")
+    Path("out/notes.txt").write_text("mine")
+    before = contents()
+    assert own.transform.save("out").samefile(own.transform_file)
+    assert contents() == before
+    with pytest.warns(warpix.JobWarning, match="held a registration"):
+        start(-3).save("out")
+    assert contents().keys() == {"TransformParameters.0.txt", "notes.txt"}
+    assert shift_of("out") == pytest.approx(-3, abs=0.1)
+
+
+def test_a_saved_transform_replaces_no_other_programs_registration():
+    start(1).save("out")
+    Path("out/elastix.log").write_text("elastix is started at noon.")
+    before = contents()
+    with pytest.raises(warpix.Error, match="another program's registration"):
+        start(-3).save("out")
+    assert contents() == before
 
 
 def test_a_rerun_removes_the_later_files_of_a_saved_transform():

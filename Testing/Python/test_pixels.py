@@ -9,7 +9,10 @@ import pytest
 import warpix
 import warpix.elastix as elastix
 
-pytestmark = [pytest.mark.usefixtures("native_folder"), pytest.mark.filterwarnings("ignore::warpix.JobWarning")]
+pytestmark = [
+    pytest.mark.usefixtures("native_folder"),
+    pytest.mark.filterwarnings("ignore::warpix.JobWarning"),
+]
 
 SHARED = Path(__file__).resolve().parents[3] / "shared/data"
 Y, X = np.mgrid[:48, :48]
@@ -134,6 +137,26 @@ def test_output_does_not_change_what_is_returned(moving, keys):
         np.testing.assert_allclose(read(result.image_file), result.image, atol=1e-6)
 
 
+def test_check_accepts_a_format_whose_type_is_left_open():
+    keys = STILL | {"ResultImageFormat": "png", "FixedImageDimension": 2}
+    for more, status in ({}, 0), ({"ResultImagePixelType": "short"}, 1):
+        elastix.ParameterObject().WriteParameterFile(keys | more, "keys.txt")
+        run("warpix", "check", "keys.txt", status=status)
+        images = [saved((HILL * 200).astype("u1"), "in.png")] * 2
+        run("warpix", "register", *images, "-p", "keys.txt", "-o", "out", status=status)
+
+
+def test_a_chosen_type_damages_no_other_image():
+    warpix.register(HILL, HILL.astype("f4"), STILL | {"FinalBSplineInterpolationOrder": 0}, output=".")
+    large = LABELS.astype("i4") + 2**25
+    np.testing.assert_array_equal(transformix(large), large, strict=True)
+    maps = elastix.ParameterObject()
+    maps.AddParameterMap(STILL)
+    fitted = elastix.elastix_registration_method(*[(HILL * 200).astype("u1")] * 2, maps)[1]
+    fitted.WriteParameterFile(fitted.GetParameterMap(0), "TransformParameters.0.txt")
+    np.testing.assert_allclose(transformix(HILL), HILL, atol=1e-4)
+
+
 def test_a_format_that_cannot_hold_the_values_is_refused():
     with pytest.raises(warpix.Error, match=r"result\.png cannot hold the values of <moving image>"):
         warpix.register(HILL, HILL, STILL | {"ResultImageFormat": "png"}, output="out")
@@ -158,6 +181,7 @@ LABEL_MAPS = {
     "huge": cells(np.arange(40, dtype="u8") * 2**40 + 1),
     "blocks": np.arange(256).reshape(16, 16).repeat(4, 0).repeat(4, 1),
     "layers": Y // 5,
+    "no data": np.select([X < 20, Y < 30], [-999, 3], 40),
     "speck": speck(),
     "colours": np.array([[0, 0, 0], [128, 0, 0], [0, 128, 64]], "u1")[(HILL > 0.2) + 1 * (HILL > 0.6)],
 }
@@ -195,7 +219,7 @@ def test_labels_are_kept_unless_an_order_is_given(shift):
     with pytest.warns(warpix.JobWarning, match="label map"):
         kept = shift.apply(LABELS)
     assert set(kept.flat) == {0, 2, 41}
-    np.testing.assert_array_equal(shift.apply(LABELS, labels=True), kept)
+    np.testing.assert_array_equal(shift.apply(LABELS, order=0), kept)
     np.testing.assert_array_equal(shift.apply(LABELS, dtype="f4"), kept.astype("f4"), strict=True)
     for options in ({"order": 1}, {"labels": False}):
         assert len(set(shift.apply(LABELS, **options).flat)) > 3
@@ -210,6 +234,14 @@ def test_labels_are_kept_unless_an_order_is_given(shift):
     np.testing.assert_array_equal(read("out.mha"), kept)
     assert "label map" not in run(*command, "--order", "1")
     assert len(set(read("out.mha").flat)) > 3
+
+
+def test_recognised_labels_of_one_voxel_survive():
+    dots = np.zeros(HILL.shape, "u2")
+    dots[4:44:8, 4:44:5] = np.arange(1, 41).reshape(5, 8)
+    result = warpix.register(warpix.Image(HILL, origin=0.4), dots, STILL)
+    for image in result.image, result.transform.apply(dots):
+        np.testing.assert_array_equal(image, dots)
 
 
 def test_a_label_map_that_is_streamed_is_recognised(shift, monkeypatch):
@@ -272,6 +304,25 @@ def test_the_transform_file_has_the_moving_background(debian_transformix):
         Path(result.transform.save("again")).read_text().count(f"DefaultPixelValue {result.image[20, -1]})")
         == 1
     )
+
+
+def test_transformix_pads_each_image_with_its_own_background():
+    warpix.register(ASIDE, CT, PADDED, output=".")
+    maps = elastix.ParameterObject()
+    maps.ReadParameterFile("TransformParameters.0.txt")
+    for image, background in (HILL, 0), (CT, -1000), (np.where(X > 4, 7, 0).astype("u1"), 0):
+        for result in transformix(image), elastix.transformix_filter(image, maps):
+            assert result[20, -1] == pytest.approx(background, abs=2)
+    edit("(DefaultPixelValue -", "(DefaultPixelValue -1")
+    assert transformix(HILL)[20, -1] < -1000
+
+
+def test_a_later_stage_pads_as_an_earlier_one_unless_it_says_how():
+    cases = ({}, -1000), ({"DefaultPixelValue": 0}, 0), ({"DefaultPixelValueFromBackground": False}, 0)
+    for keys, background in cases:
+        result = warpix.register(ASIDE, CT, [PADDED, STILL | keys], output="out")
+        for image in result.image, warpix.Transform.load("out").apply(CT, spacing=1):
+            assert image[20, -1] == pytest.approx(background, abs=2)
 
 
 def test_a_value_that_is_set_wins(shift):

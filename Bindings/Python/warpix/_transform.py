@@ -12,6 +12,7 @@ from . import _core
 from ._core import Error
 from ._image import FilePath, Image, Numbers, from_native, pixel_type_of
 from ._libraries import (
+    as_image,
     check_spacing_is_used,
     has_x_first,
     in_kind,
@@ -25,6 +26,7 @@ from ._libraries import (
 from ._messages import listening
 
 ImageT = TypeVar("ImageT")
+ARRAY_ORDER = "With spacing=, a bare array lies at the origin and has x last, whereas nibabel's have x first."
 
 
 class Transform:
@@ -114,6 +116,8 @@ class Transform:
         kind, x_first = kind_of(image), False
         if spacing is not None:
             refuse_array_beside_nibabel(kind, *self._kinds)
+            if kind == "array" and like is None:
+                self._refuse_transposed(image, spacing)
         elif kind == "array":
             x_first = has_x_first(self._kinds[1], *self._kinds)
             image = self._placed(image, x_first)
@@ -162,9 +166,28 @@ class Transform:
         if grid is None:
             raise Error(
                 f"An array of shape {array.shape} does not say where it lies, and the {side} image is not "
-                "known here. Give spacing=, or a warpix.Image."
+                f"known here. Pass the nibabel or other image itself, or a warpix.Image. {ARRAY_ORDER}"
             )
         return on_grid(array, grid, x_first, side)
+
+    def _refuse_transposed(self, array: NDArray[Any], spacing: Numbers) -> None:
+        """A file does not tell in which axis order its transform was fitted, but its grid may."""
+        grid = self._native.result_grid()
+        if grid is None:
+            return
+        size, shape = tuple(grid.size), array.shape[: self.dimension]
+        if shape != size or shape == size[::-1]:
+            return
+        # An image that is turned by a right angle has that shape too, and then the transform lands in it.
+        indices = (np.array(list(np.ndindex((8,) * self.dimension))) + 0.5) / 8 * size - 0.5
+        points = grid.origin + indices * grid.spacing @ np.transpose(grid.direction)
+        reached = self.map_points(points) / as_image(array, spacing).spacing[: self.dimension] + 0.5
+        as_given, transposed = (((reached >= 0) & (reached < end)).all(1).sum() for end in (size[::-1], size))
+        if as_given <= transposed:
+            raise Error(
+                f"An array of shape {array.shape} seems transposed: the transform's grid has the shape "
+                f"{size[::-1]}. {ARRAY_ORDER} Pass the nibabel image itself, or a warpix.Image."
+            )
 
     def __repr__(self) -> str:
         return f"<warpix.Transform in {self.dimension}-D{', inverted' if self._native.is_inverse else ''}>"

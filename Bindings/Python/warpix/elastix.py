@@ -266,7 +266,6 @@ def elastix_registration_method(
         )
     transforms = ParameterObject()
     transforms.SetParameterMaps([dictionary_of(entries) for entries in result.transform._native.maps()])
-    transforms.RemoveParameter("ChosenPixelType")  # transformix_filter() keeps every image's type anyway
     return result.image, transforms
 
 

@@ -14,6 +14,7 @@ from .. import _core
 from .._messages import JobWarning
 from ._console import Console, listed
 from ._job import Preset
+from ._plan import presets_in
 from ._run import register_many
 
 DESCRIPTION = """\
@@ -52,6 +53,12 @@ def _filled(text: str) -> str:
     return text
 
 
+def _presets(text: str) -> list[Preset]:
+    if presets := presets_in(text):
+        return presets
+    raise argparse.ArgumentTypeError(f"{text!r} is no preset. Choose from {', '.join(_core.preset_names())}.")
+
+
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "warpix batch",
@@ -64,17 +71,23 @@ def _arguments() -> argparse.Namespace:
     option = parser.add_argument
     option("jobs", metavar="TABLE", type=_filled, help="a row for each job")
     option("-o", "--output", metavar="DIR", type=_filled, required=True, help="made if absent")
-    stages = parser.add_mutually_exclusive_group().add_argument
-    stages("-p", "--parameters", metavar="FILE", nargs="+", action="extend", help="for rows that have none")
-    stages(
+    option("-p", "--parameters", metavar="FILE", nargs="+", action="extend", help="for rows that have none")
+    option(
         "--preset",
         dest="parameters",
-        action="append",
-        type=lambda name: Preset(name.lower()),
-        choices=_core.preset_names(),
-        help="in place of -p; repeat it to chain presets",
+        metavar="NAME",
+        action="extend",
+        type=_presets,
+        help=f"{', '.join(_core.preset_names())}; chain them with commas, or with -p",
     )
-    option("--set", dest="overrides", metavar="KEY=VALUE", action="append", default=[], help="change a key in all stages, or with N:KEY in stage N")
+    option(
+        "--set",
+        dest="overrides",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="change a key in all stages, or with N:KEY in stage N",
+    )
     cluster = parser.add_mutually_exclusive_group().add_argument
     cluster(
         "--scheduler", metavar="ADDRESS", type=_filled, help="of Dask; by default a worker for each GPU here"

@@ -38,6 +38,12 @@ def _path_of(cell: Any, base: Path) -> Path:
     return base / next((spelling for spelling in spellings if os.path.lexists(base / spelling)), meant)
 
 
+def presets_in(text: str) -> list[Preset]:
+    """Of "rigid,affine". Empty unless it holds nothing else, as a file's name may have commas too."""
+    names = [name.strip().lower() for name in text.split(",")]
+    return list(map(Preset, names)) if set(names) <= set(_core.preset_names()) else []
+
+
 def _stages_of(cell: Any, base: Path) -> tuple[Stage, ...]:
     def stage_of(stage: Any) -> Stage:
         if isinstance(stage, Mapping):
@@ -49,7 +55,10 @@ def _stages_of(cell: Any, base: Path) -> tuple[Stage, ...]:
         return _path_of(stage, base)
 
     if isinstance(cell, str) and not os.path.lexists(base / cell):
-        cell = [part.strip() for part in re.split(r"[|;\n]", cell) if part.strip()]
+        parts = [part.strip() for part in re.split(r"[|;\n]", cell) if part.strip()]
+        cell = []
+        for part in parts:
+            cell += presets_in(part) if "," in part and presets_in(part) else [part]
     return tuple(map(stage_of, cell if isinstance(cell, list | tuple) else [cell]))
 
 
@@ -168,7 +177,16 @@ class _Planner:
         placed = (f"{row.place}, column {column}: {text}" for column, text in problems.items() if text)
         if faults:
             return None
-        return Job(row.place, self._table, folder, "name" in row.cells, files, stages, self._overrides, " ".join(placed))
+        return Job(
+            row.place,
+            self._table,
+            folder,
+            "name" in row.cells,
+            files,
+            stages,
+            self._overrides,
+            " ".join(placed),
+        )
 
 
 def _refuse(faults: list[str]) -> None:
@@ -179,7 +197,12 @@ def _refuse(faults: list[str]) -> None:
 
 
 def plan_jobs(
-    rows: Sequence[Row], table: Path | None, output: Path, parameters: Any, overrides: Parameters, warn: Callable[[str], None]
+    rows: Sequence[Row],
+    table: Path | None,
+    output: Path,
+    parameters: Any,
+    overrides: Parameters,
+    warn: Callable[[str], None],
 ) -> list[Job]:
     """Paths in rows start from the table's folder, and all others from the working folder."""
     planner = _Planner(table, output, parameters, overrides)
