@@ -5,6 +5,7 @@
 #include "Common/Base/Stopwatch.h"
 #include "Components/Quality/EdgeAgreement.h"
 #include "Components/Quality/LeftBehind.h"
+#include "Components/Quality/MirrorLead.h"
 
 // Testing/Benchmarks/verdicts.py measures how well the numbers here divide good runs from bad ones.
 
@@ -30,20 +31,21 @@ bool correlates(const std::optional<EdgeAgreement>& edges, const Thumbnails& vie
   return edges && edges->correlation >= least + 0.35 * view.strain;
 }
 
-// Chance does more in a plane, and with few tiles.
+// Chance does more in a plane, with few tiles, and with tiles that are alike.
 bool convinces(const std::optional<EdgeAgreement>& edges, const Thumbnails& view) {
   if (!edges) return false;
-  const double chance = view.fixed.geometry().dimension == 2 ? 0.775 + 0.25 * std::sqrt(view.strain)
-                                                             : 0.693 + 0.1 * view.strain;
+  const double chance = view.fixed.geometry().dimension == 2
+                            ? 0.775 + 0.25 * std::sqrt(view.strain)
+                            : 0.693 + 0.1 * view.strain + std::max(edges->smoothness - 0.36, 0.0);
   return edges->wins + 0.1 * edges->correlation >= chance + 0.25 / std::sqrt(edges->tiles) ||
          correlates(edges, view, 0.5);
 }
 
-// Noise can hide the slopes of a smooth image. Blurred images agree more by chance, so more is asked of them.
-bool correlatesUnderNoise(Thumbnails view, Log& log) {
-  for (int round = 0; round < 2; ++round) {
+// Noise can hide all slopes. Without it, blurred images would agree too readily by their outlines.
+bool correlatesUnderNoise(const EdgeAgreement& edges, Thumbnails view, Log& log) {
+  for (int round = 0; round < 2 && edges.smoothness < 0.1; ++round) {
     view = round == 0 ? view.halved().blurred() : view.blurred().blurred();
-    if (correlates(loggedAgreementOf(view, log), view, 0.72)) return true;
+    if (correlates(loggedAgreementOf(view, log), view, 0.54)) return true;
   }
   return false;
 }
@@ -56,7 +58,7 @@ std::string mismatchIn(const Thumbnails& fine, const Geometry& fixed, bool isLin
   const std::optional<EdgeAgreement> edges = loggedAgreementOf(coarse, log);
   const bool hasFiner = coarse.fixed.geometry() != fine.fixed.geometry();
   if (edges && !convinces(edges, coarse) && !(hasFiner && convinces(loggedAgreementOf(fine, log), fine)) &&
-      !correlatesUnderNoise(coarse, log)) {
+      !correlatesUnderNoise(*edges, coarse, log)) {
     return ": their edges line up hardly better than by chance. Check that both show the same object, and "
            "that "
            "neither is mirrored. Then use a preset without an initial transform, or give it three or more "
@@ -88,7 +90,9 @@ std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, d
   const Stopwatch stopwatch;
   const std::optional<Thumbnails> images = thumbnailsOf(inputs, chain);
   std::string cause = images ? mismatchIn(*images, fixed, chain.affine().has_value(), log) : "";
-  log.detail(fmt::format("Comparing the images took {:.4f} s.", stopwatch.seconds()));
+  if (images && cause.empty() && mirrorLead == 0) mirrorLead = mirrorLeadOf(*images);
+  log.detail(fmt::format("A mirror image scores {:.2f} times as much. Comparing the images took {:.4f} s.",
+                         mirrorLead, stopwatch.seconds()));
   // Two subjects of a symmetric shape score about the same either way round. Between unrelated images a
   // slight lead may be chance, and so names no cause.
   if (mirrorLead >= (cause.empty() ? 1.2 : 2)) {

@@ -123,8 +123,9 @@ double ProbedChain::strain() const {
     }
     sum += std::sqrt(square);
   }
-  const Matrix similar = nearestSimilarity(linear_.linear, grid_.dimension);
-  return sum / static_cast<double>(shared_.size()) + (toFixed * (linear_.linear - similar)).norm();
+  const double stretch =
+      (toFixed * (linear_.linear - nearestSimilarity(linear_.linear, grid_.dimension))).norm();
+  return sum / static_cast<double>(shared_.size()) + (grid_.dimension == 2 ? stretch : 0);
 }
 
 TransformChain ProbedChain::smoothed() const {
@@ -144,8 +145,12 @@ TransformChain ProbedChain::smoothed() const {
     for (int64_t number = 0; number < grid_.voxelCount(); ++number)
       field.values<float>()[number * dimension + axis] = part.pixels.host<float>()[number];
   }
-  return {{{std::make_shared<DeformationFieldTransform>("", field, 1)},
-           {std::make_shared<AffineTransform>(dimension, linear_.linear, linear_.offset, Vector::Zero())}}};
+  return {{{std::make_shared<DeformationFieldTransform>("", field, 1)}, straightened().links[0]}};
+}
+
+TransformChain ProbedChain::straightened() const {
+  return {
+      {{std::make_shared<AffineTransform>(grid_.dimension, linear_.linear, linear_.offset, Vector::Zero())}}};
 }
 
 }  // namespace warpix

@@ -17,10 +17,12 @@ class ProbedChain {
   Region fixedRegion() const;
   Region movingRegion() const;
   const AffineMap& linearPart() const { return linear_; }  // by least squares
-  // The mean Frobenius norm of the derivative of the rest, plus that of the linear part's stretch and shear.
+  // The mean Frobenius norm of the derivative of the rest. In a plane, where they alone line up much, the
+  // linear part's stretch and shear are added.
   double strain() const;
   // Blurred by a twelfth of the overlap's side.
   TransformChain smoothed() const;
+  TransformChain straightened() const;  // the linear part
 
  private:
   void probe(const TransformChain& chain, const Region& region, double pointsPerSide);

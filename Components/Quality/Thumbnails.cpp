@@ -62,14 +62,15 @@ Image slightlyBlurred(const Image& floats) {
 }  // namespace
 
 Thumbnails Thumbnails::blurred() const {
-  return {slightlyBlurred(fixed), slightlyBlurred(warped), slightlyBlurred(roughlyWarped), isInMasks, strain};
+  return {
+      slightlyBlurred(fixed), slightlyBlurred(warped), slightlyBlurred(roughlyWarped), isInMasks, {}, strain};
 }
 
 Thumbnails Thumbnails::halved() const {
   const Geometry& grid = fixed.geometry();
   const auto halve = [&](const Image& image) { return boxMeans(image, grid.whole(), {2, 2, 2}); };
   const Thumbnails smooth = blurred();
-  Thumbnails half{halve(smooth.fixed), halve(smooth.warped), halve(smooth.roughlyWarped), {}, strain};
+  Thumbnails half{halve(smooth.fixed), halve(smooth.warped), halve(smooth.roughlyWarped), {}, {}, strain};
   if (isInMasks.empty()) return half;
   const Image marks({grid, PixelType::UInt8});
   std::ranges::copy(isInMasks, marks.values<uint8_t>().begin());
@@ -91,8 +92,12 @@ std::optional<Thumbnails> thumbnailsOf(const StageInputs& inputs, const Transfor
                boxOf(movingGrid, extentsOf(grid, Vector(grid.spacing.data()), linear, movingGrid)));
   const Image warped = sampled(moving, chain, grid);
 
-  return Thumbnails{fixed, warped, chain.affine() ? warped : sampled(moving, probed.smoothed(), grid),
-                    cellsInMasks(inputs, chain, grid), probed.strain()};
+  return Thumbnails{fixed,
+                    warped,
+                    chain.affine() ? warped : sampled(moving, probed.smoothed(), grid),
+                    cellsInMasks(inputs, chain, grid),
+                    [=, straight = probed.straightened()] { return sampled(moving, straight, grid); },
+                    probed.strain()};
 }
 
 }  // namespace warpix

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "Components/Models/StageInputs.h"
 
 namespace warpix {
@@ -11,8 +12,9 @@ struct Thumbnails {
   Image warped;  // the moving image under the transform
   // The same without the transform's fine detail, with which any two images can be made to look alike.
   Image roughlyWarped;
-  std::vector<uint8_t> isInMasks;  // empty without masks
-  double strain = 0;               // how far the transform is from keeping all shapes
+  std::vector<uint8_t> isInMasks;           // empty without masks
+  std::function<Image()> linearlyWarped{};  // only at the first size
+  double strain = 0;                        // how far the transform is from keeping all shapes
 
   Thumbnails blurred() const;  // by about 0.7 cells; NaN spreads
   Thumbnails halved() const;   // blurred first

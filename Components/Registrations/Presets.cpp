@@ -48,6 +48,7 @@ struct Recipe {
   VoxelCount most, fewest;  // at the finest and at the coarsest level
   size_t mostLevels;        // counted from the coarsest
   double stepInVoxels;
+  double leastBlur = 0;  // in voxels of the finest level
   void (*fitTransform)(ParameterMap& stage, const Geometry& fixed,
                        std::span<const double> voxelSizes) = nullptr;
 };
@@ -97,21 +98,22 @@ std::vector<double> factorsOf(const Geometry& grid, std::span<const double> voxe
 // Less blur than the pyramid's default, since windows are only a few voxels wide. Some is left at full
 // size, or interpolation would smooth the noise at some shifts and not at others.
 void fitPyramid(ParameterMap& stage, const std::string& pyramid, const Geometry& grid,
-                std::span<const double> voxelSizes) {
+                std::span<const double> voxelSizes, double leastBlur) {
   stage.set(pyramid + "RescaleSchedule", factorsOf(grid, voxelSizes));
   stage.set(pyramid + "SmoothingSchedule",
             perLevelAndAxis(voxelSizes, grid.dimension, [&](int axis, double size) {
-              return std::max(0.35 * factorFor(grid, axis, size), 0.5) * grid.spacing[axis];
+              return std::max(std::max(0.35 * factorFor(grid, axis, size), 0.5) * grid.spacing[axis],
+                              leastBlur * voxelSizes.back());
             }));
 }
 
 void fitLevels(ParameterMap& stage, std::span<const double> voxelSizes, const Geometry& fixed,
-               const Geometry& moving, double stepInVoxels) {
+               const Geometry& moving, const Recipe& recipe) {
   stage.set("NumberOfResolutions", static_cast<int>(voxelSizes.size()));
-  fitPyramid(stage, "FixedImagePyramid", fixed, voxelSizes);
-  fitPyramid(stage, "MovingImagePyramid", moving, voxelSizes);
+  fitPyramid(stage, "FixedImagePyramid", fixed, voxelSizes, recipe.leastBlur);
+  fitPyramid(stage, "MovingImagePyramid", moving, voxelSizes, recipe.leastBlur);
   std::vector<double> steps(voxelSizes.begin(), voxelSizes.end());
-  for (double& step : steps) step *= stepInVoxels;
+  for (double& step : steps) step *= recipe.stepInVoxels;
   stage.set("MaximumStepLength", steps);
   for (const char* key : {"MaximumNumberOfIterations", "Metric1Weight", "LocalCorrelationRadius"})
     fitList(stage, key, voxelSizes.size());
@@ -156,17 +158,14 @@ void serveImages(ParameterMap& stage, size_t count, bool hasPenalty) {
 
 // The points become one more metric. In a linear stage it yields to the images where they have structure. A
 // deformable stage can satisfy both.
-void addPoints(ParameterMap& stage, const ParameterMap& changes, std::span<const double> voxelSizes,
-               bool isDeformable) {
-  const double weightPerVoxel = isDeformable ? 0.3 : 0.05;
+void addPoints(ParameterMap& stage, const ParameterMap& changes, double finestVoxel, bool isDeformable) {
+  const double weightPerVoxel = isDeformable ? 0.3 : 0.03;
   constexpr const char* metric = "CorrespondingPointsEuclideanDistanceMetric";
   std::vector<std::string> metrics = stage.list<std::string>("Metric");
   if (std::ranges::count(metrics, metric) > 0) return;
   if (!stage.has("Metric0Weight")) stage.set("Metric0Weight", 1);
-  std::vector<double> weights(voxelSizes.begin(), voxelSizes.end());
-  for (double& weight : weights) weight = weightPerVoxel / weight;
   if (const std::string key = fmt::format("Metric{}Weight", metrics.size()); !changes.has(key))
-    stage.set(key, weights);
+    stage.set(key, weightPerVoxel / finestVoxel);
   metrics.emplace_back(metric);
   stage.set("Metric", metrics);
   stage.set("Registration", severalMetrics);
@@ -183,8 +182,9 @@ const std::vector<StoredPreset>& storedPresets() {
     // seen.
     constexpr VoxelCount quick{1e6, 1e6}, full{4e6, 12e6}, beyondStart{128 * 128, 32 * 32 * 32};
     constexpr size_t all = SIZE_MAX;
+    // Few parameters need no fine detail, and noise would ripple the metric.
     const auto linear = [&](const char* name, const char* text) {
-      return Recipe{name, text, quick, beyondStart, all, 0.25};
+      return Recipe{name, text, quick, beyondStart, all, 0.25, 1};
     };
     return std::vector<StoredPreset>{
         {"translation", {linear("translation", translationPreset)}},
@@ -192,8 +192,8 @@ const std::vector<StoredPreset>& storedPresets() {
         {"similarity", {linear("similarity", similarityPreset)}},
         {"affine", {linear("affine", affinePreset)}},
         {"bspline",
-         {{"affine", affinePreset, quick, beyondStart, 1, 0.25},
-          {"bspline", bsplinePreset, quick, {48 * 48, 20 * 20 * 20}, all, 0.4, fitBSplineGrid}}},
+         {{"affine", affinePreset, quick, beyondStart, 1, 0.25, 1},
+          {"bspline", bsplinePreset, quick, {48 * 48, 20 * 20 * 20}, all, 0.4, 0, fitBSplineGrid}}},
         {"accurate",
          {{"accurate (affine)", accurate_affinePreset, full, beyondStart, 2, 0.25},
           {"accurate (deformable)",
@@ -202,6 +202,7 @@ const std::vector<StoredPreset>& storedPresets() {
            {24 * 24, 12 * 12 * 12},
            all,
            0.5,
+           0,
            fitFieldGrid}}}};
   }();
   return presets;
@@ -213,14 +214,14 @@ ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const O
   const ParameterMap changes = overrides.of(number);
   const std::vector<double> sizes =
       voxelSizesOf(recipe, subject.fixed, subject.moving, changes.find<int>("NumberOfResolutions"));
-  fitLevels(stage, sizes, subject.fixed, subject.moving, recipe.stepInVoxels);
+  fitLevels(stage, sizes, subject.fixed, subject.moving, recipe);
   const bool isDeformable = recipe.fitTransform != nullptr;
   if (isDeformable) recipe.fitTransform(stage, subject.fixed, sizes);
   if (subject.imageCount > 1) serveImages(stage, subject.imageCount, isDeformable);
   stage.set("ResultImageFormat", subject.resultFormat);
   if (!isLast) stage.set("WriteResultImage", false);
   overrides.apply(number, stage);
-  if (subject.hasPoints) addPoints(stage, changes, sizes, isDeformable);
+  if (subject.hasPoints) addPoints(stage, changes, sizes.back(), isDeformable);
   return withItsText(stage, stage.source());
 }
 

@@ -67,9 +67,15 @@ std::vector<float4> Miniature::gradients() const {
   return result;
 }
 
-void Miniature::flipRows() {
+Miniature Miniature::of(const Geometry& grid, std::vector<float> values) {
+  standardise(values);
+  return {grid, std::move(values)};
+}
+
+AffineMap Miniature::flipRows() {
   for (auto row = values.begin(); row != values.end(); row += grid.size[0])
     std::reverse(row, row + grid.size[0]);
+  return reflection(directionOf(grid).col(0), centreOf(grid));
 }
 
 float structureOf(float4 gradient) {

@@ -15,9 +15,12 @@ struct Miniature {
   Geometry grid;
   std::vector<float> values;  // with a mean of 0 and a mean absolute value of 1; NaN outside image and mask
 
+  static Miniature of(const Geometry& grid, std::vector<float> values);  // standardises them
+
   // Per voxel, by central differences; 0 beside a NaN.
   std::vector<math::float4> gradients() const;
-  void flipRows();
+  // Gives the reflection that this amounts to.
+  AffineMap flipRows();
 };
 
 // How much structure a gradient stands for, from 0 to 1. Strong edges count little more than clear ones, as

@@ -32,7 +32,8 @@ struct Moments {
     if (kind != LinearKind::Translation && std::isnormal(scale) && weight > 1e-20 * fixedMean.squaredNorm()) {
       linear = nearestRotation(products + scale * weight * nearestRotation(guess, dimension), dimension);
       if (kind != LinearKind::Euler) linear.leftCols(dimension) *= scale;
-      if (kind == LinearKind::Affine)
+      // The second pass undoes the first one's pull towards a rotation, which matters for a mirror image.
+      for (int pass = 0; pass < 2 && kind == LinearKind::Affine; ++pass)
         linear = (products + weight * linear) * inverseOf(fixedSquares + weight * Matrix::Identity());
     }
     return {linear, movingMean - linear * fixedMean};

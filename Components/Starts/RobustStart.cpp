@@ -13,8 +13,6 @@ namespace warpix {
 namespace {
 
 constexpr std::string_view headers = "the headers";
-// The best of many wrong poses can score nearly this much.
-constexpr double doubtfulScore = 0.05;
 
 // A middle level's spacing gives the smaller image this many voxels along a side, unless the larger would get
 // too many. Nor is it finer than their voxels, between which every patch is a ramp and matches any other.
@@ -82,12 +80,10 @@ struct Levels {
 // this tries the best pose, mirrored in each plane that may be one of symmetry.
 double scoreOfMirror(Backend& backend, const Subject& first, const Subject& second, const Candidate& best,
                      Levels levels, LinearKind kind) {
-  const auto reflection = [](const Vector& normal, const Vector& point) {
-    return AffineMap{Matrix::Identity() - 2 * normal * normal.transpose(), 2 * normal.dot(point) * normal};
-  };
   const Geometry& grid = levels.middle.first.grid;
-  const AffineMap flip = reflection(directionOf(grid).col(0), centreOf(grid));
-  for (MiniaturePair* pair : {&levels.coarse, &levels.middle, &levels.fine}) pair->first.flipRows();
+  levels.coarse.first.flipRows();
+  levels.fine.first.flipRows();
+  const AffineMap flip = levels.middle.first.flipRows();
   Candidates pool = roughPoses(backend, first.mirrored(flip), second, levels.coarse, kind, 3);
   for (const Matrix& axes : {directionOf(grid), principalAxesOf(first.covariance(), grid.dimension)}) {
     for (int axis = 0; axis < grid.dimension; ++axis)

@@ -7,6 +7,9 @@
 
 namespace warpix {
 
+// The best of many wrong poses can score nearly this much.
+constexpr double doubtfulScore = 0.05;
+
 struct Start {
   AffineMap map;          // from the fixed image to the moving one
   double mirrorLead = 0;  // the score of an image's mirror image, over that of the pose

@@ -11,8 +11,8 @@ namespace warpix {
 struct ApplyOptions {
   std::optional<Geometry>
       like{};  // the result's grid; by default the fixed image's, or for an inverse the moving one's
-  // A vote among the neighbours, which keeps the values and their type. By default, without an order, for
-  // any image that looks like a label map.
+  // A vote among the neighbours, which keeps the values and their type. By default, without an order, an
+  // image that looks like a label map takes the nearest label.
   std::optional<bool> labels{};
   std::optional<int> order{};            // of the spline, 0 to 5; by default the transform's own
   std::optional<PixelType> pixelType{};  // by default the image's
