@@ -15,14 +15,16 @@ namespace {
 // At this size a rigid fit of two sections is still near enough.
 constexpr int64_t coarsePlaneCells = 80L * 80;
 
-std::optional<EdgeAgreement> loggedAgreementOf(const Thumbnails& view, Log& log) {
+std::optional<EdgeAgreement> loggedAgreementOf(const Thumbnails& view, std::string& figures) {
   const std::optional<EdgeAgreement> edges = edgeAgreementOf(view);
   if (!edges) return edges;
-  log.detail(fmt::format(
-      "On {} cells, edges win {:.3f} of the comparisons and correlate by {:.3f}, at a strain of {:.3f}. "
-      "The halves correlate by {:.3f} to {:.3f}, and the smoothness is {:.3f}.",
-      view.fixed.geometry().sizeText(), edges->wins, edges->correlation, view.strain, edges->worstHalf,
-      edges->bestHalf, edges->smoothness));
+  figures +=
+      fmt::format(
+          "On {} cells, edges win {:.3f} of the comparisons and correlate by {:.3f}, at a strain of {:.3f}. "
+          "The halves correlate by {:.3f} to {:.3f}, and the smoothness is {:.3f}.",
+          view.fixed.geometry().sizeText(), edges->wins, edges->correlation, view.strain, edges->worstHalf,
+          edges->bestHalf, edges->smoothness) +
+      "\n";
   return edges;
 }
 
@@ -31,34 +33,39 @@ bool correlates(const std::optional<EdgeAgreement>& edges, const Thumbnails& vie
   return edges && edges->correlation >= least + 0.35 * view.strain;
 }
 
-// Chance does more in a plane, with few tiles, and with tiles that are alike.
-bool convinces(const std::optional<EdgeAgreement>& edges, const Thumbnails& view) {
+// Chance does more in a plane, with few tiles, and with tiles that are alike. In space a search's high score
+// is evidence of its own, which helps tubes and slabs, whose edges tell nothing along one axis.
+bool convinces(const std::optional<EdgeAgreement>& edges, const Thumbnails& view,
+               const SearchScores& search) {
   if (!edges) return false;
-  const double chance = view.fixed.geometry().dimension == 2
-                            ? 0.775 + 0.25 * std::sqrt(view.strain)
-                            : 0.693 + 0.1 * view.strain + std::max(edges->smoothness - 0.36, 0.0);
+  const double inPlane = 0.775 + 0.25 * std::sqrt(view.strain);
+  const double inSpace = (search.pose > 2 * doubtfulScore ? 0.65 : 0.693) + 0.1 * view.strain +
+                         std::max(edges->smoothness - 0.36, 0.0);
+  const double chance = view.fixed.geometry().dimension == 2 ? inPlane : inSpace;
   return edges->wins + 0.1 * edges->correlation >= chance + 0.25 / std::sqrt(edges->tiles) ||
          correlates(edges, view, 0.5);
 }
 
 // Noise can hide all slopes. Without it, blurred images would agree too readily by their outlines.
-bool correlatesUnderNoise(const EdgeAgreement& edges, Thumbnails view, Log& log) {
+bool correlatesUnderNoise(const EdgeAgreement& edges, Thumbnails view, std::string& figures) {
   for (int round = 0; round < 2 && edges.smoothness < 0.1; ++round) {
     view = round == 0 ? view.halved().blurred() : view.blurred().blurred();
-    if (correlates(loggedAgreementOf(view, log), view, 0.54)) return true;
+    if (correlates(loggedAgreementOf(view, figures), view, 0.54)) return true;
   }
   return false;
 }
 
 // The end of a warning, or nothing.
-std::string mismatchIn(const Thumbnails& fine, const Geometry& fixed, bool isLinear, Log& log) {
+std::string mismatchIn(const Thumbnails& fine, const Geometry& fixed, bool isLinear,
+                       const SearchScores& search, std::string& figures) {
   Thumbnails coarse = fine;
   while (fixed.dimension == 2 && coarse.fixed.geometry().voxelCount() > coarsePlaneCells)
     coarse = coarse.halved();
-  const std::optional<EdgeAgreement> edges = loggedAgreementOf(coarse, log);
+  const std::optional<EdgeAgreement> edges = loggedAgreementOf(coarse, figures);
   const bool hasFiner = coarse.fixed.geometry() != fine.fixed.geometry();
-  if (edges && !convinces(edges, coarse) && !(hasFiner && convinces(loggedAgreementOf(fine, log), fine)) &&
-      !correlatesUnderNoise(*edges, coarse, log)) {
+  if (edges && !convinces(edges, coarse, search) &&
+      !(hasFiner && convinces(loggedAgreementOf(fine, figures), fine, search)) &&
+      !correlatesUnderNoise(*edges, coarse, figures)) {
     return ": their edges line up hardly better than by chance. Check that both show the same object, and "
            "that "
            "neither is mirrored. Then use a preset without an initial transform, or give it three or more "
@@ -72,7 +79,7 @@ std::string mismatchIn(const Thumbnails& fine, const Geometry& fixed, bool isLin
   }
   if (isLinear) return "";  // it is not meant to follow a part
   const LeftBehind part = leftBehindIn(coarse);
-  log.detail(fmt::format("A share of {:.3f} of the tiles is left behind.", part.share));
+  figures += fmt::format("A share of {:.3f} of the tiles is left behind.", part.share) + "\n";
   if (part.share <= 0.035) return "";
   const Vector voxel = worldToIndex(fixed)(part.place);
   return fmt::format(
@@ -84,24 +91,25 @@ std::string mismatchIn(const Thumbnails& fine, const Geometry& fixed, bool isLin
 
 }  // namespace
 
-std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, double mirrorLead, Log& log) {
+Correspondence correspondenceOf(const StageInputs& inputs, const TransformChain& chain, SearchScores search) {
   const Geometry& fixed = inputs.fixed.geometry();
-  if (fixed.dimension > 3) return "";
+  if (fixed.dimension > 3) return {};
+  std::string figures;
   const Stopwatch stopwatch;
   const std::optional<Thumbnails> images = thumbnailsOf(inputs, chain);
-  std::string cause = images ? mismatchIn(*images, fixed, chain.affine().has_value(), log) : "";
-  if (images && cause.empty() && mirrorLead == 0) mirrorLead = mirrorLeadOf(*images);
-  log.detail(fmt::format("A mirror image scores {:.2f} times as much. Comparing the images took {:.4f} s.",
-                         mirrorLead, stopwatch.seconds()));
+  std::string cause = images ? mismatchIn(*images, fixed, chain.affine().has_value(), search, figures) : "";
+  if (images && cause.empty() && search.mirrorLead == 0) search.mirrorLead = mirrorLeadOf(*images);
+  figures += fmt::format("A mirror image scores {:.2f} times as much. Comparing the images took {:.4f} s.",
+                         search.mirrorLead, stopwatch.seconds());
   // Two subjects of a symmetric shape score about the same either way round. Between unrelated images a
   // slight lead may be chance, and so names no cause.
-  if (mirrorLead >= (cause.empty() ? 1.2 : 2)) {
+  if (search.mirrorLead >= (cause.empty() ? 1.2 : 2)) {
     cause =
         ": the mirror image of one fits the other far better. Correct the direction in its header, or flip "
         "it; "
         "or give pairs of points to the preset affine, bspline or accurate, which may then mirror it.";
   }
-  return cause.empty() ? "" : std::string(unmatchedWords) + cause;
+  return {cause.empty() ? "" : std::string(unmatchedWords) + cause, figures};
 }
 
 }  // namespace warpix

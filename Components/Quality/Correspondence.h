@@ -1,16 +1,21 @@
 #pragma once
 
-#include "Common/Base/Log.h"
 #include "Components/Models/StageInputs.h"
+#include "Components/Starts/SearchScores.h"
 
 namespace warpix {
 
 // Begins every warning that stands for the verdict "unmatched".
 constexpr std::string_view unmatchedWords = "The images do not correspond";
 
-// A warning, with the remedy, if the first images differ under the chain over all or much of their overlap.
-// It is empty if they correspond, or are too small or have too many axes to tell. The figures go to the log.
-// `mirrorLead` is that of the search for a start, or 0.
-std::string mismatchOf(const StageInputs& inputs, const TransformChain& chain, double mirrorLead, Log& log);
+struct Correspondence {
+  std::string warning;  // with the remedy; empty if the images correspond, or are too small or have too many
+                        // axes to tell
+  std::string figures;  // for the log
+};
+
+// Whether the first images differ under the chain, over all or much of their overlap.
+Correspondence correspondenceOf(const StageInputs& inputs, const TransformChain& chain,
+                                SearchScores search = {});
 
 }  // namespace warpix

@@ -161,11 +161,10 @@ LeftBehind leftBehindIn(const Thumbnails& images) {
       hasMoved[i] = tiling.hasMoved(tile, std::min(tile.error / 5, 3 * usual)) ? 1 : 0;
     }
   });
-  const auto plainest = std::ranges::find(hasMoved, 1);
-  if (plainest == hasMoved.end()) return {};
-  const double moved = static_cast<double>(std::ranges::count(hasMoved, 1)) / static_cast<double>(searches);
-  return {moved * static_cast<double>(tiles.size()) / structured,
-          tiling.centreOf(searched(plainest - hasMoved.begin()))};
+  const int64_t moved = std::ranges::count(hasMoved, 1) * std::ssize(tiles) / std::max<int64_t>(searches, 1);
+  if (moved < 5) return {};  // a few find a match by chance
+  const int64_t plainest = std::ranges::find(hasMoved, 1) - hasMoved.begin();
+  return {static_cast<double>(moved) / structured, tiling.centreOf(searched(plainest))};
 }
 
 }  // namespace warpix

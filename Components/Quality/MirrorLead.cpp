@@ -3,8 +3,8 @@
 #include "Common/Image/BoxMeans.h"
 #include "Components/Inverses/BoxGrid.h"
 #include "Components/Starts/Refinement.h"
-#include "Components/Starts/RobustStart.h"
 #include "Components/Starts/Rotations.h"
+#include "Components/Starts/SearchScores.h"
 
 namespace warpix {
 namespace {

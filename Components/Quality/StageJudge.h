@@ -2,6 +2,7 @@
 
 #include "Components/Optimizers/CostChange.h"
 #include "Components/Quality/Verdict.h"
+#include "Components/Starts/SearchScores.h"
 
 namespace warpix {
 
@@ -13,7 +14,7 @@ constexpr const char* adviceOnFolds =
 struct OptimisedStage {
   std::shared_ptr<const TransformBase> start, end;  // the start includes the initial pose
   CostChange cost;
-  double mirrorLead = 0;  // as the search for its start found
+  SearchScores search{};
 };
 
 // `name` begins each warning.

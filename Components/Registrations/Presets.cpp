@@ -48,7 +48,7 @@ struct Recipe {
   VoxelCount most, fewest;  // at the finest and at the coarsest level
   size_t mostLevels;        // counted from the coarsest
   double stepInVoxels;
-  double leastBlur = 0;  // in voxels of the finest level
+  double leastBlurInPlane = 0;  // in voxels of the finest level
   void (*fitTransform)(ParameterMap& stage, const Geometry& fixed,
                        std::span<const double> voxelSizes) = nullptr;
 };
@@ -110,8 +110,9 @@ void fitPyramid(ParameterMap& stage, const std::string& pyramid, const Geometry&
 void fitLevels(ParameterMap& stage, std::span<const double> voxelSizes, const Geometry& fixed,
                const Geometry& moving, const Recipe& recipe) {
   stage.set("NumberOfResolutions", static_cast<int>(voxelSizes.size()));
-  fitPyramid(stage, "FixedImagePyramid", fixed, voxelSizes, recipe.leastBlur);
-  fitPyramid(stage, "MovingImagePyramid", moving, voxelSizes, recipe.leastBlur);
+  const double leastBlur = fixed.dimension == 2 ? recipe.leastBlurInPlane : 0;
+  fitPyramid(stage, "FixedImagePyramid", fixed, voxelSizes, leastBlur);
+  fitPyramid(stage, "MovingImagePyramid", moving, voxelSizes, leastBlur);
   std::vector<double> steps(voxelSizes.begin(), voxelSizes.end());
   for (double& step : steps) step *= recipe.stepInVoxels;
   stage.set("MaximumStepLength", steps);
@@ -182,7 +183,8 @@ const std::vector<StoredPreset>& storedPresets() {
     // seen.
     constexpr VoxelCount quick{1e6, 1e6}, full{4e6, 12e6}, beyondStart{128 * 128, 32 * 32 * 32};
     constexpr size_t all = SIZE_MAX;
-    // Few parameters need no fine detail, and noise would ripple the metric.
+    // Noise draws a shift to half voxels, where interpolation lessens it. Planes have detail to spare for a
+    // blur; scans do not.
     const auto linear = [&](const char* name, const char* text) {
       return Recipe{name, text, quick, beyondStart, all, 0.25, 1};
     };

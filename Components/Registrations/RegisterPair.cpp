@@ -1,6 +1,8 @@
 #include "Components/Registrations/RegisterPair.h"
 
+#include <future>
 #include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
 #include "Components/Factory/KnownKeys.h"
 #include "Components/Factory/RetiredNames.h"
@@ -68,6 +70,26 @@ bool matchesImages(const StagePlan& plan) {
          (std::ranges::any_of(plan.levels, iterates) || plan.model->soughtStart());
 }
 
+// With threads to spare it begins at once, beside the observer's work on the result.
+std::future<Correspondence> compareSoon(const StageInputs& inputs, const TransformChain& chain,
+                                        SearchScores search) {
+  constexpr int ownThreads = 4;
+  const auto compare = [&, search] { return correspondenceOf(inputs, chain, search); };
+  if (threadCount() < 2 * ownThreads) return std::async(std::launch::deferred, compare);
+  return std::async([compare] {
+    Correspondence found;
+    withThreadLimit(ownThreads, [&] { found = compare(); });
+    return found;
+  });
+}
+
+void heed(const Correspondence& comparison, PairResult& result, Log& log) {
+  if (!comparison.figures.empty()) log.detail(comparison.figures);
+  if (comparison.warning.empty()) return;
+  log.warning(comparison.warning);
+  result.verdict = Verdict::Unmatched;
+}
+
 OptimisedStage optimise(const RunningStage& stage, StageRecord& record, ImageStores& images,
                         Observer& observer, Log& log) {
   OptimisedStage optimised;
@@ -123,7 +145,7 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
   ImageStores images(devices.native());
   screening.leaveOutGaps(images);
   PairResult result;
-  double mirrorLead = 0;
+  SearchScores search;
 
   for (int number = 0; number < std::ssize(plans); ++number) {
     const StagePlan& plan = plans[number];
@@ -137,17 +159,17 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     log.warnings(verdict.warnings);
     result.verdict = std::max(result.verdict, verdict.gravest());
     if (plan.model->soughtStart()) {
-      mirrorLead = optimised.mirrorLead;
+      search = optimised.search;
       loaded.isInitialSought = true;
     }
+    const TransformChain chain = loaded.initial.then(optimised.end, plan.combination);
+    const bool compares = number + 1 == stage.count && result.verdict != Verdict::Diverged &&
+                          std::ranges::any_of(plans, matchesImages);
+    std::future<Correspondence> comparison =
+        compares ? compareSoon(loaded, chain, search) : std::future<Correspondence>{};
     observer.stageEnds(stage, optimised.end, verdict);
-    loaded.initial = loaded.initial.then(optimised.end, plan.combination);
-  }
-  if (result.verdict != Verdict::Diverged && std::ranges::any_of(plans, matchesImages)) {
-    if (const std::string text = mismatchOf(loaded, loaded.initial, mirrorLead, log); !text.empty()) {
-      log.warning(text);
-      result.verdict = Verdict::Unmatched;
-    }
+    if (compares) heed(comparison.get(), result, log);
+    loaded.initial = chain;
   }
   result.transform =
       transformOn(gridOf(inputs.fixed), loaded.initial, loaded.usesDirectionCosines, plans.back().result);

@@ -39,7 +39,7 @@ class StageRun {
     if (const std::optional<LinearKind> kind = plan_.model->soughtStart()) {
       const Start start = findStart(backend, images, stage.inputs, *kind, log_);
       plan_.model->startFrom(start.map.after(stage.inputs.initial.affine().value_or(AffineMap{}).inverse()));
-      outcome_.mirrorLead = start.mirrorLead;
+      outcome_.search = start.scores;
     }
   }
 

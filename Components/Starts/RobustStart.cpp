@@ -160,7 +160,8 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
       fmt::format("The start comes from {}. Its patches score {:.3f}, against {:.3f} for its mirror image, "
                   "and the search took {:.3f} s.",
                   best.hint, best.score, mirrorScore, stopwatch.seconds()));
-  return {isFixedFirst ? best.map : best.map.inverse(), mirrorScore / std::max(scoreToBeat, doubtfulScore)};
+  return {isFixedFirst ? best.map : best.map.inverse(),
+          {best.score, mirrorScore / std::max(scoreToBeat, doubtfulScore)}};
 }
 
 }  // namespace

@@ -3,16 +3,14 @@
 #include "Common/Base/Log.h"
 #include "Components/Models/StageInputs.h"
 #include "Components/Pyramids/ImageStores.h"
+#include "Components/Starts/SearchScores.h"
 #include "Components/Transforms/LinearTransforms.h"
 
 namespace warpix {
 
-// The best of many wrong poses can score nearly this much.
-constexpr double doubtfulScore = 0.05;
-
 struct Start {
-  AffineMap map;          // from the fixed image to the moving one
-  double mirrorLead = 0;  // the score of an image's mirror image, over that of the pose
+  AffineMap map;  // from the fixed image to the moving one
+  SearchScores scores{};
 };
 
 // A map of this kind, however the images lie. Pairs of points set as much of it as they can. For the rest it

@@ -67,8 +67,8 @@ void judgeByImages(const RegisteredPair& pair, const LoggedRun& record, Findings
 // A run that has its own verdict knew more, such as its moving mask.
 void judgeCorrespondence(const RegisteredPair& pair, const LoggedRun& record, Findings& figures) {
   if (record.hasVerdict || pair.isSeries || figures.verdict == Verdict::Diverged) return;
-  Log silent;
-  if (const std::string text = mismatchOf(pair.inputs, pair.chain, 0, silent); !text.empty())
+
+  if (const std::string text = correspondenceOf(pair.inputs, pair.chain).warning; !text.empty())
     figures.add(Verdict::Unmatched, text);
 }
 

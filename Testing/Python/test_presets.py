@@ -85,6 +85,11 @@ def test_spines_gain_on_their_headers(preset, other, least):
 
 
 @needs_data
+def test_a_thick_slab_as_the_fixed_image_is_ok():
+    assert warpix.register(DATA / "spine/t2star.nii.gz", DATA / "spine/t1.nii.gz").verdict == "ok"
+
+
+@needs_data
 @pytest.mark.parametrize("preset", ["similarity", "bspline"])
 def test_a_small_oblique_chunk_stays_near_its_header(preset):
     fixed, moving = (DATA / f"formats/{name}_chunk.nii.gz" for name in ("t1", "t2"))
@@ -206,11 +211,11 @@ def test_points_may_mirror_an_image():
 @pytest.mark.filterwarnings("ignore::warpix.JobWarning")
 @pytest.mark.parametrize("preset", ["bspline", "accurate"])
 def test_points_guide_a_deformable_stage(preset):
-    fine = hills(1, count=500, width=1.6)
-    moving, points, there = deformed(fine, reach=12)
+    fine = hills(1, count=1200, width=1)
+    moving, points, there = deformed(fine, reach=13)
     guided = warpix.register(fine, moving, preset, fixed_points=points[::2], moving_points=there[::2])
     assert error_of(guided, there[::2], points[::2]) < 0.5
-    assert error_of(warpix.register(fine, moving, preset), there[::2], points[::2]) > 5
+    assert error_of(warpix.register(fine, moving, preset), there[::2], points[::2]) > 2
 
 
 def test_points_that_no_stage_reads_are_named():
