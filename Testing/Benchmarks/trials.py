@@ -67,7 +67,9 @@ PLANES: dict[str, Callable[[Path], Pair]] = {
     "stains": partial(pairs.histology, names=("PanCytokeratin", "HE")),
 }
 MOTION = {
-    f"{name} {seed}": partial(_motion_pair, name, seed) for name in ("sliding", "contracting") for seed in range(3)
+    f"{name} {seed}": partial(_motion_pair, name, seed)
+    for name in ("sliding", "contracting")
+    for seed in range(3)
 }
 REAL = SOLIDS | PLANES
 SOURCES = REAL | MOTION
@@ -115,7 +117,9 @@ def cropped(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
     image = read_grey(pair.fixed, scratch)
     first = (image.size * random.uniform(0.2, 0.35, len(image.size))).astype(int)
     values = image.values[tuple(map(slice, first[::-1], (first + image.size // 2)[::-1]))]
-    part = Volume(values + random.normal(0, 0.2 * values.std(), values.shape), image.axes, image.points_of(first))
+    part = Volume(
+        values + random.normal(0, 0.2 * values.std(), values.shape), image.axes, image.points_of(first)
+    )
     return Setting(pairs.aligned(part.write(scratch / "fixed.mha"), pair.fixed, part))
 
 
@@ -123,10 +127,20 @@ def in_wide_noise(pair: Pair, scratch: Path, random: np.random.Generator) -> Set
     """Two noisy copies of the fixed image, each with a third of the field of view along every axis."""
     image = read_grey(pair.fixed, scratch)
     step = int(np.ceil((image.values.size / 5e4) ** (1 / len(image.size))))
-    small = Volume(image.values[(slice(None, None, step),) * len(image.size)], image.axes * step, image.origin)
-    wide = np.pad(small.values.astype(float), [*zip(small.size[::-1], small.size[::-1], strict=True), (0, 0)], constant_values=np.median(small.values[0]))
+    small = Volume(
+        image.values[(slice(None, None, step),) * len(image.size)], image.axes * step, image.origin
+    )
+    wide = np.pad(
+        small.values.astype(float),
+        [*zip(small.size[::-1], small.size[::-1], strict=True), (0, 0)],
+        constant_values=np.median(small.values[0]),
+    )
     fixed, moving = (
-        Volume(wide + random.normal(0, 0.1 * small.values.std(), wide.shape), small.axes, small.points_of(-small.size)).write(scratch / name)
+        Volume(
+            wide + random.normal(0, 0.1 * small.values.std(), wide.shape),
+            small.axes,
+            small.points_of(-small.size),
+        ).write(scratch / name)
         for name in ("fixed.mha", "moving.mha")
     )
     return Setting(pairs.aligned(fixed, moving, small))
@@ -185,7 +199,9 @@ def own_mirror(pair: Pair, scratch: Path, random: np.random.Generator) -> Settin
 def other_anatomy(other: str, pair: Pair, scratch: Path, _random: np.random.Generator) -> Setting:
     """It is given the fixed image's size and place."""
     fixed, image = (read_grey(path, scratch) for path in (pair.fixed, REAL[other](scratch).moving))
-    axes = image.axes * np.linalg.norm(fixed.size * fixed.spacing) / np.linalg.norm(image.size * image.spacing)
+    axes = (
+        image.axes * np.linalg.norm(fixed.size * fixed.spacing) / np.linalg.norm(image.size * image.spacing)
+    )
     placed = Volume(image.values, axes, fixed.centre - axes @ (image.size - 1) / 2)
     return _with_moving(pair, placed, image.values, scratch)
 

@@ -22,8 +22,6 @@ from volumes import read_mha
 from workloads import positive, run_benchmark, stage_files
 
 
-
-
 @dataclass(frozen=True)
 class Outcome:
     trial: Trial
@@ -97,18 +95,24 @@ def print_table(outcomes: list[Outcome]) -> None:
         own = [outcome for outcome in outcomes if kind in (outcome.trial.kind, "all")]
         runs = Counter(outcome.truth for outcome in own)
         flagged = Counter(outcome.truth for outcome in own if outcome.is_flagged)
-        print(f"| {kind} | {runs['good']} | {flagged['good']} | {runs['bad']} | {flagged['bad']} | {runs['between']} |")
+        print(
+            f"| {kind} | {runs['good']} | {flagged['good']} | {runs['bad']} | {flagged['bad']} | {runs['between']} |"
+        )
     print("\nMisjudged, or between:")
     for outcome in outcomes:
         if outcome.truth != ("bad" if outcome.is_flagged else "good"):
             trial = outcome.trial
-            print(f"{trial.pair}, {trial.kind}, {trial.method}: {outcome.truth} at {outcome.score:.3f}, {outcome.verdict}")
+            print(
+                f"{trial.pair}, {trial.kind}, {trial.method}: {outcome.truth} at {outcome.score:.3f}, {outcome.verdict}"
+            )
 
 
 def benchmark(options: argparse.Namespace, scratch: Path) -> None:
     with ThreadPoolExecutor(options.jobs) as pool:
         linear = dict(zip(REAL, pool.map(partial(linear_scores, scratch=scratch), REAL), strict=True))
-        print_table(list(pool.map(partial(attempt, seed=options.seed, linear=linear, scratch=scratch), trials())))
+        print_table(
+            list(pool.map(partial(attempt, seed=options.seed, linear=linear, scratch=scratch), trials()))
+        )
 
 
 def main() -> None:

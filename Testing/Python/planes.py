@@ -10,7 +10,9 @@ def hills(seed, size=96, count=110, width=3.5):
     shape = (size, size) if isinstance(size, int) else size
     random, grid = np.random.default_rng(seed), np.moveaxis(np.indices(shape), 0, -1)
     tops = random.uniform(0.08, 0.92, (count, len(shape))) * shape
-    return sum(random.uniform(200, 800) * np.exp(-((grid - top) ** 2).sum(-1) / width**2) for top in tops).astype(np.float32)
+    return sum(
+        random.uniform(200, 800) * np.exp(-((grid - top) ** 2).sum(-1) / width**2) for top in tops
+    ).astype(np.float32)
 
 
 def turn(angle):

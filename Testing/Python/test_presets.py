@@ -17,7 +17,10 @@ SCENE = hills(1)
 PROBES = CENTRE + np.array([[-20, -15], [18, -10], [0, 22]])
 DISC = (np.linalg.norm(np.indices((96, 96)).T - CENTRE, axis=-1) < 30).astype(np.float32)
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs ../shared")
-pytestmark = [pytest.mark.usefixtures("native_folder"), pytest.mark.filterwarnings("error::warpix.JobWarning")]
+pytestmark = [
+    pytest.mark.usefixtures("native_folder"),
+    pytest.mark.filterwarnings("error::warpix.JobWarning"),
+]
 
 
 def error_of(result, wanted, points=PROBES):
@@ -137,9 +140,13 @@ def test_a_later_preset_searches_again():
 def test_identity_keeps_the_headers_placing():
     moving = moved(SCENE, np.eye(2), (25, 0))
     still = {"MaximumNumberOfIterations": 0}
-    assert error_of(warpix.register(SCENE, moving, "rigid", overrides=still), PROBES + np.array([25, 0])) < 0.5
+    assert (
+        error_of(warpix.register(SCENE, moving, "rigid", overrides=still), PROBES + np.array([25, 0])) < 0.5
+    )
     assert error_of(warpix.register(SCENE, moving, "rigid", overrides=still, initial="identity"), PROBES) == 0
-    command("--preset", "rigid", "--set", "MaximumNumberOfIterations=0", "--initial", "identity", moving=moving)
+    command(
+        "--preset", "rigid", "--set", "MaximumNumberOfIterations=0", "--initial", "identity", moving=moving
+    )
     assert set(map(float, stages_in("out")[0]["TransformParameters"])) == {0}
 
 
@@ -185,7 +192,9 @@ def test_a_change_that_cannot_count_is_refused(change, message):
 @pytest.mark.parametrize("preset", PRESETS[1:])
 def test_points_tell_how_a_disc_is_turned(preset):
     there = (PROBES - CENTRE) @ turn(2).T + CENTRE
-    assert error_of(warpix.register(DISC, DISC, preset, fixed_points=PROBES, moving_points=there), there) < 0.5
+    assert (
+        error_of(warpix.register(DISC, DISC, preset, fixed_points=PROBES, moving_points=there), there) < 0.5
+    )
 
 
 def test_one_point_leaves_the_turn_to_the_images():

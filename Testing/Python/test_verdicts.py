@@ -9,7 +9,10 @@ import pytest
 import warpix
 from planes import CENTRE, hills, moved, turn
 
-pytestmark = [pytest.mark.usefixtures("native_folder"), pytest.mark.filterwarnings("error::warpix.JobWarning")]
+pytestmark = [
+    pytest.mark.usefixtures("native_folder"),
+    pytest.mark.filterwarnings("error::warpix.JobWarning"),
+]
 
 SCENE = hills(1)
 NOISE = np.random.default_rng(0).normal(size=(2, 96, 96)).astype(np.float32)
@@ -48,7 +51,18 @@ SLID = np.where(DISTANCE < 26, np.roll(SCENE, 12, axis=1), SCENE)
         (SCENE, np.hstack([SCENE[:, :48], hills(5)[:, 48:]]), "rigid", "about half"),
         (SCENE, SLID, "bspline", r"in a part, as around the fixed image's voxel \([2-6]\d, [2-6]\d\)"),
     ],
-    ids=["noise", "another", "another B-spline", "turned", "turned solid", "mirror", "symmetric", "symmetric, by a file", "half", "slid"],
+    ids=[
+        "noise",
+        "another",
+        "another B-spline",
+        "turned",
+        "turned solid",
+        "mirror",
+        "symmetric",
+        "symmetric, by a file",
+        "half",
+        "slid",
+    ],
 )
 def test_what_does_not_correspond_is_unmatched(fixed, moving, stages, cause):
     with pytest.warns(warpix.JobWarning, match=f"do not correspond.*{cause}"):
@@ -68,7 +82,15 @@ def test_what_does_not_correspond_is_unmatched(fixed, moving, stages, cause):
         (SOLID, -SOLID, SAMPLED),
         (SCENE[40:52, 40:50], SCENE[40:52, 40:50], "rigid"),
     ],
-    ids=["another contrast", "a lesion", "small in noise", "plain shapes", "smooth and noisy", "reversed solid", "tiny"],
+    ids=[
+        "another contrast",
+        "a lesion",
+        "small in noise",
+        "plain shapes",
+        "smooth and noisy",
+        "reversed solid",
+        "tiny",
+    ],
 )
 def test_what_corresponds_is_ok(fixed, moving, stages):
     assert warpix.register(fixed, moving, stages).verdict == "ok"
@@ -121,10 +143,15 @@ def test_the_report_judges_a_run_that_has_no_verdict():
 
 @pytest.mark.usefixtures("_files")
 def test_a_cohort_fails_by_it_and_heeds_changed_keys():
-    Path("jobs.csv").write_text("name,fixed,moving,initial\ngood,f.mha,f.mha,identity\nbad,f.mha,noise.mha,\n")
+    Path("jobs.csv").write_text(
+        "name,fixed,moving,initial\ngood,f.mha,f.mha,identity\nbad,f.mha,noise.mha,\n"
+    )
     cohort = ["warpix", "batch", "jobs.csv", "--preset", "rigid", "-o", "out"]
     assert run(*cohort)[0] == 1
-    assert [line.split(",")[1] for line in Path("out/summary.csv").read_text().splitlines()[1:]] == ["ok", "unmatched"]
+    assert [line.split(",")[1] for line in Path("out/summary.csv").read_text().splitlines()[1:]] == [
+        "ok",
+        "unmatched",
+    ]
     assert "The start comes from" not in Path("out/good/elastix.log").read_text()
     run(*cohort, "--set", "ResultImageFormat=nrrd")
     assert sorted(path.name for path in Path("out").glob("*/result.*")) == ["result.0.nrrd"] * 2

@@ -72,7 +72,11 @@ class Options(TypedDict, total=False):
 def _stage_of(stage: Any, name: str) -> Path | _core.Preset | _core.ParameterText:
     if isinstance(stage, Mapping):
         return _core.ParameterText(text_of(stage), name)
-    if isinstance(stage, str) and stage.lower() in _core.preset_names() and (stage.islower() or not Path(stage).exists()):
+    if (
+        isinstance(stage, str)
+        and stage.lower() in _core.preset_names()
+        and (stage.islower() or not Path(stage).exists())
+    ):
         return _core.Preset(stage)
     if is_path(stage):
         return Path(stage)
@@ -130,7 +134,10 @@ def run_registration(
             acts_as_elastix,
             kept,
             usual_type,
-            [_core.Override(key, words_of(values)) for key, values in (options.get("overrides") or {}).items()],
+            [
+                _core.Override(key, words_of(values))
+                for key, values in (options.get("overrides") or {}).items()
+            ],
             listener,
         )
     return Result(outcome, kinds, listener.warnings)
@@ -148,7 +155,9 @@ def register(
 ) -> Result[ImageT]: ...
 
 
-def register(fixed: Any, moving: Any, parameters: Stages = _core.DEFAULT_PRESET, **options: Unpack[Options]) -> Result[Any]:
+def register(
+    fixed: Any, moving: Any, parameters: Stages = _core.DEFAULT_PRESET, **options: Unpack[Options]
+) -> Result[Any]:
     """Aligns `moving` with `fixed`, by parameter files, presets or dictionaries, in their order.
 
     An image is a path, a NumPy array, a warpix.Image, or an image of SimpleITK, ITK or nibabel. The
