@@ -96,14 +96,16 @@ def print_table(outcomes: list[Outcome]) -> None:
         runs = Counter(outcome.truth for outcome in own)
         flagged = Counter(outcome.truth for outcome in own if outcome.is_flagged)
         print(
-            f"| {kind} | {runs['good']} | {flagged['good']} | {runs['bad']} | {flagged['bad']} | {runs['between']} |"
+            f"| {kind} | {runs['good']} | {flagged['good']} "
+            f"| {runs['bad']} | {flagged['bad']} | {runs['between']} |"
         )
     print("\nMisjudged, or between:")
     for outcome in outcomes:
         if outcome.truth != ("bad" if outcome.is_flagged else "good"):
             trial = outcome.trial
             print(
-                f"{trial.pair}, {trial.kind}, {trial.method}: {outcome.truth} at {outcome.score:.3f}, {outcome.verdict}"
+                f"{trial.pair}, {trial.kind}, {trial.method}: "
+                f"{outcome.truth} at {outcome.score:.3f}, {outcome.verdict}"
             )
 
 
