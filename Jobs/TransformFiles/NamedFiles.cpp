@@ -156,7 +156,7 @@ std::optional<NamedFile> findFittingFile(const NamedFile& naming, const std::str
 
   for (auto path = candidates.begin(); path != candidates.end(); ++path) {
     const auto isIt = [&](const fs::path& other) { return isSameFile(*path, other); };
-    const NamedFile file{*path, path->parent_path()};
+    NamedFile file{*path, path->parent_path()};
     if (!isFile(*path) || std::any_of(candidates.begin(), path, isIt) || !fits(file)) continue;
     if (places.asWritten.empty() || !hasSameContent(*path, places.asWritten.front())) {
       warnings.push_back(places.warningOfStandIn(*path));
