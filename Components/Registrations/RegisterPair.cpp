@@ -64,9 +64,12 @@ void addDeviceKeys(DeviceRequest& request, const std::vector<StagePlan>& plans, 
 
 // Other stages follow points or penalties, or align the frames of one series.
 bool matchesImages(const StagePlan& plan) {
-  const auto readsImages = [](const TermPlan& term) { return !term.metric.isPenalty; };
+  const LevelPlan& last = plan.levels.back();
+  const auto readsImages = [&](const TermPlan& term) {
+    return !term.metric.isPenalty && last.weights.values[term.number] != 0;
+  };
   const auto iterates = [](const LevelPlan& level) { return level.optimizer.iterations > 0; };
-  return !plan.isSeries && std::ranges::any_of(plan.levels.front().terms, readsImages) &&
+  return !plan.isSeries && std::ranges::any_of(last.terms, readsImages) &&
          (std::ranges::any_of(plan.levels, iterates) || plan.model->soughtStart());
 }
 

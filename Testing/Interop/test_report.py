@@ -173,14 +173,28 @@ class Figures(ReportTest):
             (["--fixed-mask", self.save("mask.mha", mask)], determinants[values(mask) > 0]),
         ):
             figures = self.report(*NAMED_IMAGES, *options)
-            self.assertEqual(figures["verdict"], "folded")
+            self.assertIn("The transform folds at", " ".join(figures["findings"]))
             self.assertGreater((counted <= 0).mean(), 0.01)
             self.assertAlmostEqual(figures["jacobian"]["foldedShare"], (counted <= 0).mean(), delta=5e-4)
             self.assertAlmostEqual(figures["jacobian"]["min"], counted.min(), delta=1e-3)
             self.assertAlmostEqual(figures["jacobian"]["max"], counted.max(), delta=1e-3)
 
+    def test_a_fold_alone_is_the_verdict(self) -> None:
+        bent = sitk.BSplineTransformInitializer(scene(3), [9, 9, 9])
+        nodes = np.zeros((3, 12, 12, 12))
+        nodes[0, 3, 3, 3] = 20
+        bent.SetParameters(nodes.ravel().tolist())
+        self.store(bent, moved(scene(3), bent), scene(3))
+        self.assertEqual(self.report(*NAMED_IMAGES)["verdict"], "folded")
+
     def test_the_images_alone_give_a_verdict(self) -> None:
-        for shift, verdict in ((0.1, "ok"), (3, "worse"), (18, "diverged"), (500, "diverged")):
+        for shift, verdict in (
+            (0.1, "ok"),
+            (1.2, "worse"),
+            (3, "unmatched"),
+            (18, "diverged"),
+            (500, "diverged"),
+        ):
             self.store(sitk.TranslationTransform(3, (0, shift, 0)), scene(3), scene(3))
             figures = self.report(*NAMED_IMAGES)
             self.assertEqual(figures["verdict"], verdict, shift)
