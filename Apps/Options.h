@@ -7,6 +7,7 @@
 #include <string>
 
 #include <vector>
+
 #include "Common/Image/PixelType.h"
 
 namespace warpix {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include <span>
+
 #include "Components/Factory/Catalogue.h"
 #include "Components/Factory/KnownKeys.h"
 

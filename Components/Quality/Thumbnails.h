@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "Components/Models/StageInputs.h"
 
 namespace warpix {

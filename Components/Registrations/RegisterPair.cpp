@@ -1,6 +1,7 @@
 #include "Components/Registrations/RegisterPair.h"
 
 #include <future>
+
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
@@ -149,7 +150,6 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
   screening.leaveOutGaps(images);
   PairResult result;
   SearchScores search;
-
   for (int number = 0; number < std::ssize(plans); ++number) {
     const StagePlan& plan = plans[number];
     loaded.combination = plan.combination;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+
 #include "Components/Registrations/FittedTransform.h"
 
 namespace warpix {

@@ -104,6 +104,13 @@ def test_only_what_a_mask_keeps_is_judged(side):
         warpix.register(SCENE, moving, SAMPLED)
 
 
+def test_many_threads_give_the_same_verdict():
+    """They compare the images beside the work on the result."""
+    assert warpix.register(SOLID, -SOLID, SAMPLED, threads=8).verdict == "ok"
+    with pytest.warns(warpix.JobWarning, match="by chance"):
+        assert warpix.register(SOLID, SOLID[::-1, ::-1], SAMPLED, threads=8).verdict == "unmatched"
+
+
 def run(*arguments):
     done = subprocess.run(arguments, capture_output=True, text=True, check=False)
     return done.returncode, done.stdout.splitlines()
