@@ -1,6 +1,7 @@
 """The verdict "unmatched": what gets it, what does not, and how each front end tells it."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -104,6 +105,7 @@ def test_only_what_a_mask_keeps_is_judged(side):
         warpix.register(SCENE, moving, SAMPLED)
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 8, reason="needs eight cores")
 def test_many_threads_give_the_same_verdict():
     """They compare the images beside the work on the result."""
     assert warpix.register(SOLID, -SOLID, SAMPLED, threads=8).verdict == "ok"
