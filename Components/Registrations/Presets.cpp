@@ -27,7 +27,6 @@ struct Recipe {
 void serveImages(ParameterMap& stage, size_t count, bool hasPenalty) {
   const std::vector<std::string> stored = stage.list<std::string>("Metric");
   std::vector<std::string> metrics(count, stored[0]);
-  stage.erase("Metric2Weight");
   if (hasPenalty) {
     metrics.push_back(stored[1]);
     stage.set(fmt::format("Metric{}Weight", count), stage.list<double>("Metric1Weight"));
