@@ -1,5 +1,8 @@
 find_library(ISAL_LIBRARY isal REQUIRED)
 find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED GLOBAL)
+find_package(pugixml REQUIRED GLOBAL)
+find_package(TIFF REQUIRED GLOBAL)
 find_package(ZLIB REQUIRED GLOBAL)
 find_package(HDF5 REQUIRED COMPONENTS C CXX)
 
@@ -20,9 +23,9 @@ target_include_directories(warpix_itk PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SO
 target_include_directories(warpix_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(warpix_itk PRIVATE fmt::fmt)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp Dicom/*.cpp Points/*.cpp Tiff/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE
-  ITKIOMeta ITKIONIFTI ITKIONRRD ${ISAL_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  ITKIOMeta ITKIONIFTI ITKIONRRD ${ISAL_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
 add_dependencies(warpix_core warpix_formats)

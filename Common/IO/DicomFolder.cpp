@@ -238,6 +238,18 @@ PixelType commonTypeOf(const std::vector<DicomSlice>& slices) {
   return all([](PixelType type) { return type <= PixelType::Int32; }) ? PixelType::Int32 : PixelType::Float64;
 }
 
+Image volumeOf(const std::vector<DicomSlice>& slices, const ImageInfo& info) {
+  Image volume(info);
+  std::byte* next = volume.bytes().data();
+  for (const DicomSlice& slice : slices) {
+    const Image pixels(slice.info);
+    namingSlice(slice.file, [&] { readDicomPixelsWithItk(slice.file, pixels); });
+    const Image converted = convertPixels(pixels, volume.pixelType());
+    next = std::ranges::copy(converted.bytes(), next).out;
+  }
+  return volume;
+}
+
 }  // namespace
 
 ImageHeader readDicomFolderHeader(const fs::path& folder) {
@@ -251,20 +263,8 @@ ImageHeader readDicomFolderHeader(const fs::path& folder) {
   header.info.geometry = gridOf(slices, header.warnings);
   header.info.pixelType = commonTypeOf(slices);
   requireSoundHeader(header.info);
-  for (DicomSlice& slice : slices) header.slices.emplace_back(std::move(slice.file), slice.info);
+  header.load = [slices, info = header.info] { return volumeOf(slices, info); };
   return header;
-}
-
-Image readDicomFolderPixels(const ImageHeader& header) {
-  Image volume(header.info);
-  std::byte* next = volume.bytes().data();
-  for (const auto& entry : header.slices) {
-    const Image slice(entry.second);
-    namingSlice(entry.first, [&] { readDicomPixelsWithItk(entry.first, slice); });
-    const Image converted = convertPixels(slice, volume.pixelType());
-    next = std::ranges::copy(converted.bytes(), next).out;
-  }
-  return volume;
 }
 
 }  // namespace warpix

@@ -53,7 +53,8 @@ class StoredSource final : public ImageSource {
 // The formats that ITK reads, and folders of DICOM slices. The whole is loaded once, and kept.
 class WholeFileSource final : public ImageSource {
  public:
-  WholeFileSource(fs::path path, const ImageInfo& info) : path_(std::move(path)), info_(info) {}
+  WholeFileSource(fs::path path, const ImageHeader& header)
+      : path_(std::move(path)), info_(header.info), load_(header.load) {}
 
   const ImageInfo& info(int /*level*/) const override { return info_; }
   bool readsParts() const override { return false; }
@@ -64,9 +65,7 @@ class WholeFileSource final : public ImageSource {
     std::unique_lock lock(mutex_);
     if (!whole_) {
       lock.unlock();
-      Image image = readImage(path_);
-      if (image.geometry().size != info_.geometry.size || image.bytes().size() != info_.byteCount())
-        throw Error("Cannot read {}: it changed while it was in use. Run again.", path_.string());
+      Image image = naming("read", path_, load_).withGeometry(info_.geometry);
       lock.lock();
       if (!whole_) whole_ = std::move(image);
     }
@@ -78,17 +77,39 @@ class WholeFileSource final : public ImageSource {
  private:
   fs::path path_;
   ImageInfo info_;
+  std::function<Image()> load_;
   mutable std::mutex mutex_;
   mutable std::optional<Image> whole_;
 };
 
+// A format with a reader of parts and levels of its own.
+class PartsSource final : public ImageSource {
+ public:
+  PartsSource(fs::path path, const ImageHeader& header)
+      : path_(std::move(path)), info_(header.info), parts_(header.parts) {}
+
+  int levelCount() const override { return parts_->levelCount(); }
+  const ImageInfo& info(int level) const override { return level == 0 ? info_ : parts_->info(level); }
+  bool readsParts() const override { return parts_->readsParts(); }
+
+  Image read(const Region& region, int level) const override {
+    return naming("read", path_, [&] { return parts_->read(region, level); });
+  }
+
+ private:
+  fs::path path_;
+  ImageInfo info_;
+  std::shared_ptr<const ImageSource> parts_;
+};
+
 }  // namespace
 
-Source openImage(const fs::path& path) {
-  const ImageHeader header = readHeader(path);
+Source openImage(const fs::path& path, const ReadOptions& options) {
+  const ImageHeader header = readHeader(path, options);
   if (header.stored)
     return {std::make_shared<StoredSource>(path, header.info, *header.stored), path, header.warnings};
-  return {std::make_shared<WholeFileSource>(path, header.info), path, header.warnings};
+  if (header.parts) return {std::make_shared<PartsSource>(path, header), path, header.warnings};
+  return {std::make_shared<WholeFileSource>(path, header), path, header.warnings};
 }
 
 }  // namespace warpix

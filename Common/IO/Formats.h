@@ -12,7 +12,7 @@ namespace warpix {
 
 // A format that can be written, and what it holds. ITK's writers silently spoil much of what lies outside.
 struct Format {
-  enum class Writer { MetaImage, Nifti, Itk };
+  enum class Writer { MetaImage, Nifti, Nrrd, Tiff, Itk };
 
   std::string_view name;
   std::vector<std::string_view> endings;

@@ -6,10 +6,7 @@
 namespace warpix {
 
 // Reads the header alone. The source is named by the path.
-Source openImage(const std::filesystem::path& path);
-
-// As readImage, but NIfTI's fifth axis holds the components whatever the intent code.
-Image readDisplacementField(const std::filesystem::path& path);
+Source openImage(const std::filesystem::path& path, const ReadOptions& options = {});
 
 // Throws if the format is unknown or cannot hold such an image. For use before long work.
 void checkWritable(const ImageInfo& info, const std::filesystem::path& path);

@@ -1,25 +1,40 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "Common/IO/Files.h"
 #include "Common/IO/StoredPixels.h"
+#include "Common/Image/GridTags.h"
+#include "Common/Image/Source.h"
+#include "warpix/ReadOptions.h"
 
 namespace warpix {
 
 struct ImageHeader {
-  ImageInfo info;
-  std::optional<StoredPixels> stored;  // absent when only ITK can read the pixels
-  std::vector<std::pair<std::filesystem::path, ImageInfo>> slices{};  // of a DICOM folder, in order
+  ImageInfo info;  // placed as the file's author meant it, in mm and seconds
+  // One of these three gives the pixels. Their errors do not name the path, and their geometry does not
+  // count.
+  std::optional<StoredPixels> stored{};
+  std::shared_ptr<const ImageSource> parts{};
+  std::function<Image()> load{};
+  GridTags tags{};
   std::vector<std::string> warnings{};
 };
 
 // Of any format. Errors and warnings name the path, which those of the formats' own readers below do not.
-ImageHeader readHeader(const std::filesystem::path& path);
+ImageHeader readHeader(const std::filesystem::path& path, const ReadOptions& options = {});
+
+// Of a TIFF file, a palette image or a folder of planes. Nothing for any other path.
+std::optional<ImageHeader> readPictureHeader(const std::filesystem::path& path, const ReadOptions& options);
+
+// Of a file or a DICOM folder that ITK or GDCM reads.
+ImageHeader readForeignHeader(const std::filesystem::path& path);
+// Corrects such a header where ITK passes over the file's units or mistakes its axes.
+void heedStatedGeometry(const std::filesystem::path& path, ImageHeader& header);
 
 // The path names either file of a pair.
 ImageHeader readNiftiHeader(const std::filesystem::path& path);
@@ -31,7 +46,6 @@ std::optional<StoredPixels> storedNrrdPixels(const std::filesystem::path& path, 
 // The one series in a folder of DICOM files, as a volume. Refuses slices that lie on no regular grid. A
 // tilted gantry gives a grid whose axes are not at right angles.
 ImageHeader readDicomFolderHeader(const std::filesystem::path& folder);
-Image readDicomFolderPixels(const ImageHeader& header);
 
 // As naming(), for work on pixels that may lie in a file of their own.
 auto namingPixelFile(const std::filesystem::path& path, const StoredPixels& stored, auto work) {

@@ -1,10 +1,12 @@
 #pragma once
 
-// MetaImage and NIfTI are written here: ITK's writers are slower, and keep silent about a full disk.
+// MetaImage, NIfTI, NRRD and TIFF are written here: ITK's writers are slower, and keep silent about a full
+// disk.
 
 #include <string_view>
 
 #include "Common/IO/Files.h"
+#include "Common/IO/Formats.h"
 #include "Common/Image/Image.h"
 
 namespace warpix {
@@ -22,5 +24,10 @@ RawTarget startNifti(const ImageInfo& info, const Draft& draft, std::string_view
 
 void writeCompressedMetaImage(const Image& image, const Draft& draft, std::string_view ending);
 void writeCompressedNifti(const Image& image, const Draft& draft, std::string_view ending);
+void writeNrrd(const Image& image, const Draft& draft, const FileKind& kind, bool compress);
+
+// These return the parts of the geometry that the file lacks, such as "origin and direction".
+std::string writeTiff(const Image& image, const Draft& draft, const FileKind& kind, bool compress);
+std::string writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress);
 
 }  // namespace warpix

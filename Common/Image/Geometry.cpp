@@ -19,6 +19,11 @@ Geometry Geometry::withoutDirection() const {
   return aligned;
 }
 
+bool Geometry::operator==(const Geometry& other) const {
+  return dimension == other.dimension && size == other.size && spacing == other.spacing &&
+         origin == other.origin && direction == other.direction;
+}
+
 std::string Geometry::sizeText() const {
   std::string text = std::to_string(size[0]);
   for (int axis = 1; axis < dimension; ++axis) text += "x" + std::to_string(size[axis]);

@@ -32,7 +32,7 @@ void copyRows(const Image& from, const Region& fromRegion, const Image& to, cons
 }  // namespace
 
 Geometry leadingAxesOf(const Geometry& series, int dimension) {
-  Geometry frame{.dimension = dimension};
+  Geometry frame{.dimension = dimension, .tags = series.tags};
   for (int axis = 0; axis < dimension; ++axis) {
     frame.size[axis] = series.size[axis];
     frame.spacing[axis] = series.spacing[axis];
@@ -110,6 +110,11 @@ Image crop(const Image& image, const Region& region) {
 
 void paste(const Image& part, const Index& start, const Image& whole) {
   copyRows(part, part.geometry().whole(), whole, {start, part.geometry().size});
+}
+
+bool haveSamePixels(const Image& a, const Image& b) {
+  return a.bytes().size() == b.bytes().size() &&
+         std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
 }
 
 }  // namespace warpix

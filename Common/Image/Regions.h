@@ -35,4 +35,6 @@ Image crop(const Image& image, const Region& region);
 // The two images have the same pixel type and channels.
 void paste(const Image& part, const Index& start, const Image& whole);
 
+bool haveSamePixels(const Image& a, const Image& b);
+
 }  // namespace warpix

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Common/Image/GridTags.h"
 #include "Components/Keys/KeyLists.h"
 #include "Components/Registrations/ResultImage.h"
 
@@ -16,8 +17,9 @@ struct FittedTransform {
   TransformChain chain{};
   int dimension = 0;
   ParameterMap keys{};  // the fixed grid and the resampler's settings, as in a transform file
-  std::optional<Geometry> movingGrid{};  // which no file records
-  bool isInverse = false;                // it stands for the chain's inverse
+  std::optional<Geometry> movingGrid{};           // which older files do not record
+  bool isInverse = false;                         // it stands for the chain's inverse
+  Coordinates coordinates = Coordinates::Stated;  // of the images, the points and the grids
 
   // Takes on these settings of the resampler.
   void adopt(const ResultImage& settings);

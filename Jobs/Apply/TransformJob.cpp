@@ -7,7 +7,7 @@
 #include "Common/IO/ImageHeader.h"
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/IO/PointFile.h"
+#include "Jobs/Apply/PointsJob.h"
 #include "Jobs/Apply/WarpFiles.h"
 #include "Jobs/Common/OutputPlaces.h"
 #include "Jobs/TransformFiles/ItkExport.h"
@@ -45,37 +45,6 @@ void transformImages(const TransformJob& job, const StoredTransform& stored, Log
   }
   makeFolder(outputs.front().parent_path());
   files.write({options.device}, log);
-}
-
-AffineMap indexToWorldOf(const fs::path& points, const TransformJob& job, const StoredTransform& stored,
-                         Log& log) {
-  if (const auto like = likeGrid(job, stored, log)) return indexToWorld(like->placed);
-  if (const auto fixed = stored.fixedIndexToWorld(); fixed && !job.inverts) return *fixed;
-  throw Error(
-      R"({0} holds indices of the {1} image, whose grid {2} does not give. Name that image with --like, or )"
-      R"(start the file with "point" if these are world coordinates.)",
-      points.string(), job.inverts ? "moving" : "fixed", job.transformFile.string());
-}
-
-void transformPoints(const fs::path& input, const TransformJob& job, const StoredTransform& stored,
-                     Log& log) {
-  const fs::path output = outputsFor({input}, job.output).front();
-  checkOutputs(withFilesRead({input}, job, stored), {output});
-  const int dimension = stored.dimension;
-  PointFile file = readPointFile(input, dimension, log);
-  if (file.holdsIndices) {
-    std::ranges::transform(file.points, file.points.begin(), indexToWorldOf(input, job, stored, log));
-  } else if (job.like) {
-    log.warning(
-        R"({} holds world coordinates, so --like has no effect. Start it with "index" if it holds indices.)",
-        input.string());
-  }
-  const std::vector<Vector> mapped = applyTransform(stored, std::move(file.points), log);
-  if (!job.inverts)
-    log.info("The points went from the fixed to the moving image. --inverse goes the other way.");
-  makeFolder(output.parent_path());
-  writePointFile(mapped, dimension, file.mesh, output);
-  log.info(fmt::format("Wrote {}", output.string()));
 }
 
 void exportItkTransform(const ExportJob& job, const StoredTransform& stored, Log& log) {
@@ -117,7 +86,10 @@ void runTransform(const TransformJob& job, Log& log) {
   withThreadLimit(job.options.threads, [&] {
     StoredTransform stored = loadTransform(job.transformFile, log);
     stored.isInverse = job.inverts;
-    job.points ? transformPoints(*job.points, job, stored, log) : transformImages(job, stored, log);
+    if (!job.points) return transformImages(job, stored, log);
+    const fs::path output = outputsFor({*job.points}, job.output).front();
+    checkOutputs(withFilesRead({*job.points}, job, stored), {output});
+    transformPoints(stored, likeGrid(job, stored, log), *job.points, output, log);
   });
 }
 

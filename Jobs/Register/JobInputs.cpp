@@ -85,7 +85,7 @@ std::vector<ParameterMap> JobInputs::stages() {
 }
 
 Inputs JobInputs::inputs(Log& log) {
-  Inputs inputs{.imageNamed = openImage};
+  Inputs inputs{.imageNamed = [](const auto& name) { return openImage(name); }};
   const std::array sides{std::pair{&job_.fixed, &inputs.fixed}, std::pair{&job_.moving, &inputs.moving}};
   for (const auto& [given, side] : sides) {
     for (const FileOr<Source>& image : given->images) side->images.push_back(sourceOf(image));

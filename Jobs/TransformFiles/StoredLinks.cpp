@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "Common/Base/Error.h"
+#include "Common/IO/FieldFile.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"

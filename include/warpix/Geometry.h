@@ -2,9 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 namespace warpix {
+
+namespace detail {
+struct GridTags;
+}
 
 constexpr int maxAxes = 5;
 
@@ -34,13 +39,15 @@ struct Geometry {
   PerAxis origin{};
   // direction[row][column]; column a is the unit vector of image axis a.
   std::array<PerAxis, maxAxes> direction{{{1}, {0, 1}, {0, 0, 1}, {0, 0, 0, 1}, {0, 0, 0, 0, 1}}};
+  // What else a file's header said of the grid, such as NIfTI's codes. Comparisons pass over it.
+  std::shared_ptr<const detail::GridTags> tags{};
 
   int64_t voxelCount() const { return product(size); }
   Region whole() const { return {{}, size}; }
   Geometry cropped(const Region& region) const;
   Geometry withoutDirection() const;
   std::string sizeText() const;  // such as "115x157x129"
-  bool operator==(const Geometry&) const = default;
+  bool operator==(const Geometry& other) const;
 };
 
 }  // namespace warpix

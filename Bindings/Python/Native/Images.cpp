@@ -103,7 +103,8 @@ void addImages(nb::module_& module) {
       .def_prop_ro("is_colour", [](const Image& image) { return image.info().isColour; });
   nb::class_<Source>(module, "Source")
       .def(nb::init<Image, std::string>(), "image"_a, "name"_a)
-      .def_static("open", openImage, "path"_a, unlocked)
+      .def_static(
+          "open", [](const std::filesystem::path& path) { return openImage(path); }, "path"_a, unlocked)
       .def_prop_ro("grid", [](const Source& source) { return source.info().geometry; })
       .def_prop_ro("pixel_type", [](const Source& source) { return source.info().pixelType; })
       .def_prop_ro("warnings",

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <future>
 
+#include "Common/IO/FieldFile.h"
 #include "Testing/Unit/Common/IO/ImageTesting.h"
 
 namespace warpix::testing::io {

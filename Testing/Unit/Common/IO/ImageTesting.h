@@ -11,6 +11,7 @@
 #include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/TextFile.h"
+#include "Common/Image/Regions.h"
 #include "Testing/Support/ScratchFolder.h"
 
 namespace warpix::testing::io {
@@ -44,12 +45,6 @@ inline std::vector<double> valuesOf(const Image& image) {
   return visitPixelType(image.pixelType(), [&]<class T>(T) {
     return std::vector<double>(image.values<T>().begin(), image.values<T>().end());
   });
-}
-
-inline bool haveSamePixels(const Image& a, const Image& b) {
-  return a.pixelType() == b.pixelType() && a.info().channels == b.info().channels &&
-         a.geometry().size == b.geometry().size &&
-         std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
 }
 
 inline void expectSamePlace(const Geometry& a, const Geometry& b) {

@@ -1,0 +1,39 @@
+#include "Common/IO/Formats.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageHeader.h"
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+ImageHeader headerOf(const fs::path& path, const ReadOptions& options) {
+  if (!isFolder(path)) {
+    if (InputFile(path).size() == 0) throw damagedFile("it is empty");
+    if (kindOf(path).is("NIfTI")) return readNiftiHeader(path);
+  }
+  if (std::optional<ImageHeader> picture = readPictureHeader(path, options)) return std::move(*picture);
+  ImageHeader header = readForeignHeader(path);
+  heedStatedGeometry(path, header);
+  return header;
+}
+
+}  // namespace
+
+ImageHeader readHeader(const fs::path& path, const ReadOptions& options) {
+  ImageHeader header = naming("read", path, [&] { return headerOf(path, options); });
+  header.info.geometry = tagged(header.info.geometry, header.tags);
+  for (std::string& warning : header.warnings) warning.insert(0, path.string() + ": ");
+  return header;
+}
+
+ImageInfo readImageInfo(const fs::path& path, const ReadOptions& options) {
+  return readHeader(path, options).info;
+}
+
+Image readImage(const fs::path& path, const ReadOptions& options) {
+  const Source source = openImage(path, options);
+  return source.read(source.info().geometry.whole());
+}
+
+}  // namespace warpix

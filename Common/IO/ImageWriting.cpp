@@ -1,0 +1,62 @@
+#include <fmt/format.h>
+
+#include "Common/IO/Formats.h"
+#include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageStream.h"
+#include "Common/IO/ItkFile.h"
+#include "Common/IO/Writers.h"
+#include "Common/Image/LabelMaps.h"
+
+namespace warpix {
+
+namespace fs = std::filesystem;
+
+std::optional<std::string> writeImage(const Image& image, const fs::path& path, bool compress) {
+  if (ImageStream::supports(path, compress)) {
+    ImageStream stream(image.info(), path);
+    stream.write(image, {});
+    stream.commit();
+    return std::nullopt;
+  }
+  if (isLossy(path) && image.info().channels == 1 && isLabelMap(Source(image))) checkKeepsLabels(path);
+  std::string lost;
+  naming("write", path, [&] {
+    const FileKind kind = writableKind(image.info(), path);
+    const Draft draft(path, kind.ending);
+    switch (kind.format->writer) {  // clang-format off
+      case Format::Writer::MetaImage: writeCompressedMetaImage(image, draft, kind.ending); break;
+      case Format::Writer::Nifti: writeCompressedNifti(image, draft, kind.ending); break;
+      case Format::Writer::Nrrd: writeNrrd(image, draft, kind, compress); break;
+      case Format::Writer::Tiff: lost = writeTiff(image, draft, kind, compress); break;
+      case Format::Writer::Itk: lost = writeThroughItk(image, draft, kind, compress); break;
+    }  // clang-format on
+    draft.publish(kind.ending, path);
+  });
+  if (lost.empty()) return std::nullopt;
+  return fmt::format(
+      "{}: the format does not keep the image's {}, so other programs will misplace it. Use .mha, .nrrd or "
+      ".nii.gz.",
+      path.string(), lost);
+}
+
+void checkWritable(const ImageInfo& info, const fs::path& path) {
+  naming("write", path, [&] {
+    const FileKind kind = writableKind(info, path);
+    if (!kind.format->isBuiltIn) requireItkWriter(fmt::format("image{}", kind.ending));
+  });
+}
+
+void checkKeepsLabels(const fs::path& path) {
+  if (!isLossy(path)) return;
+  throw Error("Cannot write {}: {} is lossy, and would spoil a label map. Use .png, .tif or .nii.gz.",
+              path.string(), kindOf(path).format->name);
+}
+
+bool canWrite(const ImageInfo& info, const fs::path& path) try {
+  checkWritable(info, path);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace warpix
