@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/IO/PointFile.h"
+#include "Common/IO/Points/PointFile.h"
 #include "Components/Registrations/FittedTransform.h"
 
 namespace warpix {

@@ -1,7 +1,7 @@
 #include "Jobs/Apply/PointsJob.h"
 
 #include "Common/Base/Error.h"
-#include "Common/IO/PointFile.h"
+#include "Common/IO/Points/PointFile.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Jobs/Common/OutputPlaces.h"
 

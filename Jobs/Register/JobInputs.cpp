@@ -4,7 +4,7 @@
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
-#include "Common/IO/PointFile.h"
+#include "Common/IO/Points/PointFile.h"
 #include "Common/Parameters/ParameterText.h"
 
 namespace warpix {

@@ -3,7 +3,7 @@
 
 #include "Common/Base/MemoryLimits.h"
 #include "Common/Compute/DeviceControls.h"
-#include "Common/IO/PointFile.h"
+#include "Common/IO/Points/PointFile.h"
 #include "Common/IO/TextFile.h"
 #include "Common/IO/WeightFile.h"
 #include "OpenCL/ProgramCache.h"

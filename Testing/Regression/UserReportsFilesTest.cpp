@@ -5,7 +5,7 @@
 #include "Common/Base/Error.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
-#include "Common/IO/PointFile.h"
+#include "Common/IO/Points/PointFile.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "Testing/Regression/BlobPair.h"
 #include "Testing/Regression/SmallJob.h"

@@ -6,7 +6,7 @@
 #include "Common/Base/TextLines.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
-#include "Common/IO/PointFile.h"
+#include "Common/IO/Points/PointFile.h"
 #include "Common/IO/TextFile.h"
 #include "Jobs/TransformFiles/ItkExport.h"
 #include "Jobs/TransformFiles/TransformFile.h"

@@ -1,4 +1,4 @@
-#include "Common/IO/VtkMesh.h"
+#include "Common/IO/Points/VtkMesh.h"
 
 #include <fmt/format.h>
 

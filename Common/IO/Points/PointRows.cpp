@@ -1,4 +1,4 @@
-#include "Common/IO/PointRows.h"
+#include "Common/IO/Points/PointRows.h"
 
 #include <algorithm>
 #include <boost/token_functions.hpp>

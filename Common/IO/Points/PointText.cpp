@@ -5,8 +5,8 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/TextLines.h"
 #include "Common/Base/Words.h"
-#include "Common/IO/PointFile.h"
-#include "Common/IO/PointRows.h"
+#include "Common/IO/Points/PointFile.h"
+#include "Common/IO/Points/PointRows.h"
 
 namespace warpix {
 namespace {

@@ -1,4 +1,4 @@
-#include "Common/IO/PointFile.h"
+#include "Common/IO/Points/PointFile.h"
 
 #include <fmt/format.h>
 

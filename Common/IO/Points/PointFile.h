@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "Common/Base/Log.h"
-#include "Common/IO/VtkMesh.h"
+#include "Common/IO/Points/VtkMesh.h"
 
 namespace warpix {
 
