@@ -36,20 +36,6 @@ std::optional<Geometry> readBack(const fs::path& path, const Image& image, bool 
   }
 }
 
-// Empty if nothing that matters is lost.
-std::string lostPartsOf(const Geometry& meant, const Geometry& read) {
-  std::vector<std::string_view> parts;
-  const auto compare = [&](std::string_view name, auto member) {
-    Geometry changed = meant;
-    changed.*member = read.*member;
-    if (!liesLike(meant, changed)) parts.push_back(name);
-  };
-  compare("origin", &Geometry::origin);
-  compare("spacing", &Geometry::spacing);
-  compare("direction", &Geometry::direction);
-  return fmt::format("{}", fmt::join(parts, " and "));
-}
-
 // DICOM stacks slices along the cross product of their axes. A volume that runs against it is stored from its
 // far end, which keeps each voxel in its place.
 Image inDicomOrder(const Image& image) {
@@ -67,6 +53,19 @@ Image inDicomOrder(const Image& image) {
 }
 
 }  // namespace
+
+std::string lostPartsOf(const Geometry& meant, const Geometry& read) {
+  std::vector<std::string_view> parts;
+  const auto compare = [&](std::string_view name, auto member) {
+    Geometry changed = meant;
+    changed.*member = read.*member;
+    if (!liesLike(meant, changed)) parts.push_back(name);
+  };
+  compare("origin", &Geometry::origin);
+  compare("spacing", &Geometry::spacing);
+  compare("direction", &Geometry::direction);
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
 
 // On a full disk some of ITK's writers keep silent, and those of JPEG, DICOM and HDF5 end the process.
 std::string writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress) {

@@ -29,5 +29,7 @@ void writeNrrd(const Image& image, const Draft& draft, const FileKind& kind, boo
 // These return the parts of the geometry that the file lacks, such as "origin and direction".
 std::string writeTiff(const Image& image, const Draft& draft, const FileKind& kind, bool compress);
 std::string writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress);
+// The same, for a file that places the voxels as `read`. Empty if nothing that matters is lost.
+std::string lostPartsOf(const Geometry& meant, const Geometry& read);
 
 }  // namespace warpix

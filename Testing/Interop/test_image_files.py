@@ -234,7 +234,7 @@ class OtherFormats(ImageTest):
     def test_a_format_that_drops_geometry_says_so(self) -> None:
         self.save("volume.mha", scene(3, sitk.sitkUInt8))
         self.assert_says(self.copy("volume.mha", "a.vtk"), "WARNING: a.vtk", "keep the image's direction,")
-        self.assert_says(self.copy("volume.mha", "a.tif"), "origin and spacing and direction")
+        self.assert_says(self.copy("volume.mha", "a.tif"), "origin and direction")
         self.assertNotIn("WARNING", self.copy("volume.mha", "a.nrrd"))
         self.save("plain.mha", sitk.Image([5, 4], sitk.sitkUInt8))
         self.assertNotIn("WARNING", self.copy("plain.mha", "a.png"))

@@ -1,0 +1,136 @@
+#include <tiffio.h>
+
+#include "Common/Base/Parallel.h"
+#include "Common/Image/GridTags.h"
+#include "Testing/Unit/Common/IO/ImageTesting.h"
+
+namespace warpix::testing::io {
+namespace {
+
+namespace fs = std::filesystem;
+using enum PixelType;
+using ::testing::DoubleNear;
+using ::testing::ElementsAre;
+using ::testing::FieldsAre;
+
+using TiffParts = ImageFile;
+
+Geometry gridOf(int dimension, const Index& size) { return {.dimension = dimension, .size = size}; }
+
+// A page of bytes for each image, by libtiff alone, at two pixels a centimetre.
+void writeTiles(const fs::path& path, const std::vector<Image>& pages, int orientation = 1) {
+  constexpr int side = 16;
+  TIFF* tiff = TIFFOpen(path.c_str(), "w");
+  for (const Image& page : pages) {
+    const int width = static_cast<int>(page.geometry().size[0]),
+              height = static_cast<int>(page.geometry().size[1]);
+    for (const auto& [tag, value] : {std::pair(TIFFTAG_IMAGEWIDTH, width),
+                                     {TIFFTAG_IMAGELENGTH, height},
+                                     {TIFFTAG_BITSPERSAMPLE, 8},
+                                     {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK},
+                                     {TIFFTAG_COMPRESSION, COMPRESSION_LZW},
+                                     {TIFFTAG_ORIENTATION, orientation},
+                                     {TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER},
+                                     {TIFFTAG_TILEWIDTH, side},
+                                     {TIFFTAG_TILELENGTH, side}})
+      TIFFSetField(tiff, tag, value);
+    for (const int tag : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION}) TIFFSetField(tiff, tag, 2.0);
+    for (int top = 0; top < height; top += side) {
+      for (int left = 0; left < width; left += side) {
+        const Image tile = noise({gridOf(2, {side, side, 1, 1, 1}), UInt8});
+        paste(
+            crop(page, {{left, top}, {std::min(side, width - left), std::min(side, height - top), 1, 1, 1}}),
+            {}, tile);
+        TIFFWriteTile(tiff, tile.bytes().data(), left, top, 0, 0);
+      }
+    }
+    TIFFWriteDirectory(tiff);
+  }
+  TIFFClose(tiff);
+}
+
+void expectRegionsOf(const Image& whole, const Source& source) {
+  parallelFor(60, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t seed = begin; seed < end; ++seed) {
+      std::mt19937 random(seed);
+      Region region;
+      for (int axis = 0; axis < whole.geometry().dimension; ++axis) {
+        region.start[axis] = static_cast<int64_t>(random() % whole.geometry().size[axis]);
+        region.size[axis] =
+            1 + static_cast<int64_t>(random() % (whole.geometry().size[axis] - region.start[axis]));
+      }
+      EXPECT_TRUE(haveSamePixels(source.read(region), crop(whole, region))) << seed;
+    }
+  });
+}
+
+TEST_F(TiffParts, RegionsOfStripsComeFromSeveralThreads) {
+  for (const ImageInfo& info :
+       {ImageInfo{gridOf(4, {37, 34, 3, 2, 1}), Int16, 2}, ImageInfo{gridOf(3, {1500, 70, 2, 1, 1}), Float32},
+        ImageInfo{gridOf(2, {37, 34, 1, 1, 1}), UInt8, 3, true}}) {
+    for (const bool compress : {false, true}) {
+      writeImage(noise(info), folder / "a.tif", compress);
+      expectRegionsOf(noise(info), openImage(folder / "a.tif"));
+    }
+  }
+}
+
+TEST_F(TiffParts, RegionsOfTilesAgreeWithTheWholeInEveryOrientation) {
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    writeTiles(folder / "a.tif", {noise({gridOf(2, {70, 45, 1, 1, 1}), UInt8})}, orientation);
+    expectRegionsOf(readImage(folder / "a.tif"), openImage(folder / "a.tif"));
+  }
+}
+
+TEST_F(TiffParts, ALevelCoversTheSameGround) {
+  const Image quarter = noise({gridOf(2, {20, 12, 1, 1, 1}), UInt8});
+  writeTiles(folder / "a.tif", {noise({gridOf(2, {80, 48, 1, 1, 1}), UInt8}), quarter});
+  const Source slide = openImage(folder / "a.tif");
+  ASSERT_EQ(slide.levelCount(), 2);
+  const Source level = slide.atLevel(1);
+  expectRegionsOf(quarter, level);
+  EXPECT_THAT(level.info().geometry.spacing, ElementsAre(20, 20, 1, 1, 1));
+  EXPECT_THAT(level.info().geometry.origin, ElementsAre(7.5, 7.5, 0, 0, 0));
+}
+
+TEST_F(TiffParts, AStripIsDecodedOnceAndOnlyOnDemand) {
+  const Image image = noise({gridOf(3, {37, 34, 2, 1, 1}), UInt8});
+  writeImage(image, folder / "a.tif", true);
+  const Source source = openImage(folder / "a.tif");
+  source.read({});
+  fs::remove(folder / "a.tif");
+  const Region sameStrip{{5, 20}, {9, 9, 1, 1, 1}};
+  EXPECT_TRUE(haveSamePixels(source.read(sameStrip), crop(image, sameStrip)));
+  EXPECT_THROW(source.read({{0, 0, 1}}), Error);
+}
+
+TEST_F(TiffParts, AFoldersPlanesAreReadOnDemand) {
+  const Image plane = noise({gridOf(2, {37, 34, 1, 1, 1}), UInt16});
+  for (const char* name : {"1.png", "2.png"}) writeImage(plane, folder / name);
+  const Source source = openImage(folder.path());
+  fs::remove(folder / "1.png");
+  EXPECT_EQ(valuesOf(source.read({{0, 0, 1}, plane.geometry().size})), valuesOf(plane));
+}
+
+TEST_F(TiffParts, TagsTellHowItkStackedAHyperstack) {
+  Geometry grid = gridOf(3, {5, 4, 2, 1, 1});
+  grid.spacing = {0.5, 0.25, 3, 1, 1};
+  writeImage(noise({grid, UInt8, 2}), folder / "a.tif");
+  const GridTags tags = tagsOf(readImageInfo(folder / "a.tif").geometry);
+  EXPECT_THAT(tags.itk.value().spacing, ElementsAre(0.5, 0.25, 1, 1, 1));
+  EXPECT_THAT(tags.itk52.value().size, ElementsAre(5, 4, 4, 1, 1));
+  EXPECT_THAT(tags.itk52Slices,
+              ElementsAre(FieldsAre(0, 0), FieldsAre(0, 1), FieldsAre(1, 0), FieldsAre(1, 1)));
+}
+
+// ITK 5.2 mirrors the stored columns of orientation 6, whose first row is the picture's right edge.
+TEST_F(TiffParts, TagsTellWhereItkPutATurnedPicture) {
+  writeTiles(folder / "a.tif", {noise({gridOf(2, {70, 45, 1, 1, 1}), UInt8})}, ORIENTATION_RIGHTTOP);
+  const Geometry old = tagsOf(readImageInfo(folder / "a.tif").geometry).itk52.value();
+  const int64_t column = 10, row = 3;
+  EXPECT_THAT(old.cropped({{44 - row, column}}).origin,
+              ElementsAre(DoubleNear(5 * (69 - column), 1e-9), DoubleNear(5 * row, 1e-9), 0, 0, 0));
+}
+
+}  // namespace
+}  // namespace warpix::testing::io
