@@ -27,5 +27,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp Dicom/*.cpp Points/*.cpp Tiff/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE
-  ITKIOMeta ITKIONIFTI ITKIONRRD ${ISAL_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  ITKIOMeta ITKIONIFTI ${ISAL_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
 add_dependencies(warpix_core warpix_formats)

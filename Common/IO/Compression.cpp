@@ -1,5 +1,6 @@
 #include "Common/IO/Compression.h"
 
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 
 #include <algorithm>
@@ -105,6 +106,16 @@ std::vector<std::vector<std::byte>> zlibStream(Bytes bytes) {
   pieces.insert(pieces.begin(), {std::byte{0x78}, std::byte{0x5E}});  // a 32 KiB window, a fast level
   const uint32_t checksum = isal_adler32(1, addressOf(bytes), bytes.size());
   for (const int shift : {24, 16, 8, 0}) pieces.back().push_back(static_cast<std::byte>(checksum >> shift));
+  return pieces;
+}
+
+std::vector<std::vector<std::byte>> gzipMember(Bytes bytes) {
+  const Bytes header = asBytes({"\x1F\x8B\x08\0\0\0\0\0\0\x03", 10});  // deflated, without name or time
+  auto pieces = deflatedPieces({}, bytes, IGZIP_DEFLATE);
+  pieces.emplace(pieces.begin(), header.begin(), header.end());
+  for (const uint64_t word : {uint64_t{crc32_gzip_refl(0, addressOf(bytes), bytes.size())}, bytes.size()}) {
+    for (const int shift : {0, 8, 16, 24}) pieces.back().push_back(static_cast<std::byte>(word >> shift));
+  }
   return pieces;
 }
 

@@ -19,6 +19,7 @@ InputFile inflatedFile(const InputFile& file, size_t start, size_t skip, size_t 
 
 // One stream, in the pieces that were compressed in parallel.
 std::vector<std::vector<std::byte>> zlibStream(Bytes bytes);
+std::vector<std::vector<std::byte>> gzipMember(Bytes bytes);
 
 // Compresses pieces in parallel. Each is a gzip member, and members in a row are one gzip file (RFC 1952).
 void writeGzipFile(const std::filesystem::path& path, Bytes header, Bytes body);

@@ -1,11 +1,15 @@
 #include "Common/IO/FieldFile.h"
 
+#include <nifti/nifti1.h>
+
 #include <cmath>
 
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/ImageHeader.h"
+#include "Common/IO/NiftiFields.h"
+#include "Common/IO/NrrdHeader.h"
 #include "Common/IO/Soundness.h"
+#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 
 namespace warpix {
@@ -29,9 +33,7 @@ Geometry fieldGridOf(const Geometry& whole, int dimension) {
   return geometry;
 }
 
-}  // namespace
-
-Image readDisplacementField(const fs::path& path) {
+Image readVectors(const fs::path& path) {
   if (!kindOf(path).is("NIfTI")) return readImage(path);
   ImageHeader header = readHeader(path);
   if (!header.stored || !hasComponentsOnFifthAxis(header.info)) return readImage(path);
@@ -45,6 +47,57 @@ Image readDisplacementField(const fs::path& path) {
     requireSoundHeader(info);
     return readStoredPixels(stored, info);
   });
+}
+
+void refuseFslField(const fs::path& path) {
+  if (!kindOf(path).is("NIfTI")) return;
+  const int intent = naming("read", path, [&] { return readNiftiFields(path).intent; });
+  if (intent < NIFTI_INTENT_FSL_FNIRT_DISPLACEMENT_FIELD ||
+      intent > NIFTI_INTENT_FSL_QUADRATIC_SPLINE_COEFFICIENTS)
+    return;
+  throw Error(
+      "{} is a warp of FSL's FNIRT, whose meaning depends on both images' headers. Convert it to ITK's "
+      "convention, as with \"wb_command -convert-warpfield -from-fnirt THIS MOVING -to-itk field.nii.gz\". "
+      "FSL's fnirtfileutils first turns coefficients into a field.",
+      path.string());
+}
+
+// A file's unit holds for its vectors too.
+Matrix vectorsToLps(const fs::path& path, const Geometry& grid) {
+  const FileKind kind = kindOf(path);
+  if (kind.is("NRRD")) return naming("read", path, [&] { return nrrdVectorsToLps(path); });
+  double unit = 1;
+  if (kind.is("NIfTI"))
+    unit = naming("read", path, [&] { return worldScalesOf(readNiftiFields(path).place)[2]; });
+  if (kind.is("MetaImage") || kind.is("MINC")) unit = grid.spacing[0] / itkFormOf(grid).spacing[0];
+  return Vector(unit, unit, unit, 1).asDiagonal();
+}
+
+Image mapped(const Image& stored, const Matrix& matrix) {
+  const int channels = stored.info().channels;
+  if (matrix == Matrix::Identity() || channels != stored.geometry().dimension || channels > spaceAxes ||
+      stored.info().isColour)
+    return stored;
+  Image field = convertPixels(stored, PixelType::Float64);
+  const std::span<double> values = field.values<double>();
+  for (size_t at = 0; at < values.size(); at += channels) {
+    Vector vector = Vector::Zero();
+    std::copy_n(&values[at], channels, vector.data());
+    vector = matrix * vector;
+    std::copy_n(vector.data(), channels, &values[at]);
+  }
+  return field;
+}
+
+}  // namespace
+
+Image readDisplacementField(const fs::path& path, Coordinates coordinates) {
+  if (coordinates == Coordinates::Stated) refuseFslField(path);
+  const Image field = readVectors(path);
+  const Geometry& grid = field.geometry();
+  if (coordinates == Coordinates::Stated) return mapped(field, vectorsToLps(path, grid));
+  const std::optional<Geometry>& misplaced = tagsOf(grid).itk52;
+  return field.withGeometry(coordinates == Coordinates::Itk52 && misplaced ? *misplaced : itkFormOf(grid));
 }
 
 }  // namespace warpix

@@ -39,10 +39,6 @@ void heedStatedGeometry(const std::filesystem::path& path, ImageHeader& header);
 // The path names either file of a pair.
 ImageHeader readNiftiHeader(const std::filesystem::path& path);
 
-// For a header that ITK has accepted as `info`. Empty unless the pixels are raw or gzipped, in one file and
-// in the order of an Image.
-std::optional<StoredPixels> storedNrrdPixels(const std::filesystem::path& path, const ImageInfo& info);
-
 // The one series in a folder of DICOM files, as a volume. Refuses slices that lie on no regular grid. A
 // tilted gantry gives a grid whose axes are not at right angles.
 ImageHeader readDicomFolderHeader(const std::filesystem::path& folder);

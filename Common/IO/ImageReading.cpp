@@ -1,6 +1,7 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
+#include "Common/IO/NrrdHeader.h"
 
 namespace warpix {
 namespace {
@@ -11,6 +12,7 @@ ImageHeader headerOf(const fs::path& path, const ReadOptions& options) {
   if (!isFolder(path)) {
     if (InputFile(path).size() == 0) throw damagedFile("it is empty");
     if (kindOf(path).is("NIfTI")) return readNiftiHeader(path);
+    if (kindOf(path).is("NRRD")) return readNrrdHeader(path);
   }
   if (std::optional<ImageHeader> picture = readPictureHeader(path, options)) return std::move(*picture);
   ImageHeader header = readForeignHeader(path);

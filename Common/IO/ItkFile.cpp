@@ -5,7 +5,6 @@
 #include <itkMetaDataObject.h>
 #include <itkMetaImageIO.h>
 #include <itkNiftiImageIO.h>
-#include <itkNrrdImageIO.h>
 
 #include <algorithm>
 #include <fstream>
@@ -55,9 +54,7 @@ std::string causeOf(const itk::ExceptionObject& exception) {
   return cause;
 }
 
-ImageIOs builtInFormats() {
-  return {itk::MetaImageIO::New(), itk::NiftiImageIO::New(), itk::NrrdImageIO::New()};
-}
+ImageIOs builtInFormats() { return {itk::MetaImageIO::New(), itk::NiftiImageIO::New()}; }
 
 ImageIOs formatsAddedBy(const char* function) {
   ImageIOs ios;
@@ -281,8 +278,6 @@ ImageHeader readHeaderWithItk(const fs::path& path) {
     ImageHeader header{infoOf(*io), std::nullopt};
     if (auto* meta = dynamic_cast<itk::MetaImageIO*>(io.GetPointer())) {
       header.stored = storedPixelsOf(*meta->GetMetaImagePointer(), path, header.info.pixelType);
-    } else if (isA(*io, "NrrdImageIO")) {
-      header.stored = storedNrrdPixels(path, header.info);
     }
     return header;
   });

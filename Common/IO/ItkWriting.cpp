@@ -7,7 +7,9 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkFile.h"
 #include "Common/IO/Placement.h"
+#include "Common/IO/StatedGeometry.h"
 #include "Common/IO/Writers.h"
+#include "Common/Image/GridTags.h"
 #include "Common/Image/Regions.h"
 #include "Common/Image/Space.h"
 
@@ -15,16 +17,6 @@ namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-
-void renameNrrdDataFile(const Draft& draft, std::string_view ending) {
-  const fs::path path = draft.file(ending);
-  const std::string key = "\ndata file: ";
-  const std::string drafted = key + draft.file("").filename().string();
-  std::string header = InputFile(path).text();
-  header.replace(header.find(drafted), drafted.size(), key + draft.finalName(""));
-  fs::remove(path);
-  writeFile(path, {asBytes(header)});
-}
 
 // Where the voxels lie for a reader. Nothing if they do not read back.
 std::optional<Geometry> readBack(const fs::path& path, const Image& image, bool exactly) {
@@ -72,14 +64,14 @@ std::string writeThroughItk(const Image& given, const Draft& draft, const FileKi
   const Image image = kind.format->name == "DICOM" ? inDicomOrder(given) : given;
   constexpr size_t headerRoom = 256 << 10;
   draft.requireRoom(image.bytes().size() + image.bytes().size() / 8 + headerRoom);
-  writeWithItk(image, draft.file(kind.ending), compress);
+  writeWithItk(image.withGeometry(inNumbersOf(kind, image.geometry())), draft.file(kind.ending), compress);
   const std::optional<Geometry> read =
       readBack(draft.file(kind.ending), image, kind.format->readsBackExactly);
   if (!read) {
     throw Error("what was written does not read back. Check that the disk has room, or use .mha or .nii.gz.");
   }
-  if (kind.ending == ".nhdr") renameNrrdDataFile(draft, kind.ending);
-  return lostPartsOf(image.geometry(), *read);
+  const Geometry& meant = image.geometry();
+  return lostPartsOf(meant, statedFormOf(meant) == meant ? *read : itkFormOf(*read));
 }
 
 }  // namespace warpix

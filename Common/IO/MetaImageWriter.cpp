@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "Common/IO/Compression.h"
+#include "Common/IO/Placement.h"
 #include "Common/IO/Writers.h"
+#include "Common/Image/GridTags.h"
 
 namespace warpix {
 namespace {
@@ -41,6 +43,16 @@ std::string anatomicalOrientation(const Geometry& geometry) {
   return sides;
 }
 
+// For a grid that has ITK's numbers, if one of the format's units makes them true.
+std::string unitLine(const Geometry& geometry) {
+  const Geometry stated = statedFormOf(geometry);
+  for (const auto& [name, millimetres] : {std::pair{"um", 1e-3}, {"cm", 10.0}}) {
+    if (coincide(withScaledSpace(geometry, millimetres), stated))
+      return fmt::format("\nDistanceUnits = {}", name);
+  }
+  return "";
+}
+
 // The keys, order and number format are ITK's, because some callers of elastix parse headers themselves.
 std::string header(const ImageInfo& info, size_t compressedSize, std::string_view dataFile) {
   const Geometry& geometry = info.geometry;
@@ -55,6 +67,7 @@ std::string header(const ImageInfo& info, size_t compressedSize, std::string_vie
   text += "\nOffset =" + numbers(axes, [&](int axis) { return geometry.origin[axis]; });
   text += "\nCenterOfRotation =" + numbers(axes, [](int) { return 0; });
   if (axes == 3) text += "\nAnatomicalOrientation = " + anatomicalOrientation(geometry);
+  text += unitLine(geometry);
   text += "\nElementSpacing =" + numbers(axes, [&](int axis) { return geometry.spacing[axis]; });
   text += "\nDimSize =" + numbers(axes, [&](int axis) { return geometry.size[axis]; });
   if (axes != 3) text += "\nAnatomicalOrientation = " + std::string(axes, '?');

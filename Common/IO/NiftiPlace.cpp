@@ -3,6 +3,7 @@
 #include <nifti/nifti1.h>
 
 #include <Eigen/Geometry>
+#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 
@@ -19,9 +20,14 @@ double millimetresPerUnit(int units) {
   return unit == NIFTI_UNITS_METER ? 1e3 : unit == NIFTI_UNITS_MICRON ? 1e-3 : 1;
 }
 
-double secondsPerUnit(int units) {
-  const int unit = XYZT_TO_TIME(units);
-  return unit == NIFTI_UNITS_MSEC ? 1e-3 : unit == NIFTI_UNITS_USEC ? 1e-6 : 1;
+// Frequencies, and no unit at all, are no times.
+std::optional<double> secondsPerUnit(int units) {
+  switch (XYZT_TO_TIME(units)) {  // clang-format off
+    case NIFTI_UNITS_SEC: return 1;
+    case NIFTI_UNITS_MSEC: return 1e-3;
+    case NIFTI_UNITS_USEC: return 1e-6;
+    default: return std::nullopt;
+  }  // clang-format on
 }
 
 Affine qformOf(const NiftiPlace& place) {
@@ -50,7 +56,7 @@ PerAxis spacingOf(const NiftiPlace& place, const Geometry& geometry) {
     if (!std::isnormal(step) && axis < 3 && place.sformCode > 0) step = place.sform.col(axis).norm();
     if (!std::isnormal(step) && (axis >= 3 || geometry.size[axis] == 1)) step = 1;
     spacing[axis] = step * (axis < 3    ? millimetresPerUnit(place.units)
-                            : axis == 3 ? secondsPerUnit(place.units)
+                            : axis == 3 ? secondsPerUnit(place.units).value_or(1)
                                         : 1);
   }
   return spacing;
@@ -82,12 +88,6 @@ double skewOf(const Affine& sform) {
   return sform.allFinite() && sform.leftCols<3>().colwise().norm().minCoeff() > 0 ? skew : 90;
 }
 
-bool itkTakesForOrthogonal(const Affine& sform) {
-  const Eigen::Matrix3d axes = sform.leftCols<3>().colwise().normalized();
-  return sform.allFinite() &&
-         (axes * axes.transpose() - Eigen::Matrix3d::Identity()).cwiseAbs().maxCoeff() <= 1e-4;
-}
-
 void requireSlightSkew(const Affine& sform) {
   const double skew = skewOf(sform);
   if (skew > 89.99)
@@ -99,12 +99,70 @@ void requireSlightSkew(const Affine& sform) {
       skew, largestNiftiSkew);
 }
 
+GridTags tagsFor(const NiftiPlace& place, const Geometry& geometry) {
+  GridTags tags{.statesAxes = place.qformCode > 0 || place.sformCode > 0};
+  const bool hasUnitSpacing = std::all_of(geometry.spacing.begin(), geometry.spacing.begin() + 3,
+                                          [](double step) { return step == 1; });
+  tags.statesVoxelSize = tags.statesAxes || !hasUnitSpacing || XYZT_TO_SPACE(place.units) != 0;
+  tags.forms = {std::max(place.qformCode, 0), std::max(place.sformCode, 0)};
+  const std::optional<double> seconds = secondsPerUnit(place.units);
+  if (geometry.dimension > 3 || seconds) tags.time = {3, seconds};
+  return tags;
+}
+
+// Nothing if the other matrix is unusable.
+std::optional<std::array<double, 12>> mapBetween(const Geometry& used, const Geometry& other) {
+  std::array<double, 12> rows{};
+  const Eigen::Matrix4d map = matrixOf(other) * matrixOf(used).inverse();
+  Eigen::Map<Eigen::Matrix<double, 3, 4, Eigen::RowMajor>>(rows.data()) = map.topRows<3>();
+  return map.allFinite() && std::isnormal(map.determinant()) ? std::optional(rows) : std::nullopt;
+}
+
 }  // namespace
 
-void placeNifti(const NiftiPlace& place, Geometry& geometry, std::vector<std::string>& warnings) {
+bool itkTakesForOrthogonal(const Affine& sform) {
+  const Eigen::Matrix3d axes = sform.leftCols<3>().colwise().normalized();
+  return sform.allFinite() &&
+         (axes * axes.transpose() - Eigen::Matrix3d::Identity()).cwiseAbs().maxCoeff() <= 1e-4;
+}
+
+Eigen::Matrix4d matrixOf(const Geometry& geometry) {
+  Eigen::Matrix4d matrix = Eigen::Matrix4d::Identity();
+  for (int row = 0; row < 3; ++row) {
+    for (int axis = 0; axis < 3; ++axis)
+      matrix(row, axis) = geometry.direction[row][axis] * geometry.spacing[axis];
+    matrix(row, 3) = geometry.origin[row];
+  }
+  return matrix;
+}
+
+Vector worldScalesOf(const NiftiPlace& place) {
+  const double unit = millimetresPerUnit(place.units);
+  const double sign = place.qformCode > 0 || place.sformCode > 0 ? -1 : 1;
+  return {sign * unit, sign * unit, unit, 1};
+}
+
+Geometry placedAsInNiftyReg(const NiftiPlace& place, Geometry geometry) {
+  const Vector scales = worldScalesOf(place);
+  Affine matrix = place.sformCode > 0   ? place.sform
+                  : place.qformCode > 0 ? qformOf(place)
+                                        : Affine::Identity();
+  for (int axis = 0; axis < geometry.dimension; ++axis) {
+    if (place.sformCode <= 0) matrix.col(axis) *= std::abs(place.pixdim[axis + 1]);
+    PerAxis step{};
+    for (int row = 0; row < geometry.dimension; ++row) step[row] = scales[row] * matrix(row, axis);
+    setStep(geometry, axis, step);
+    geometry.origin[axis] = scales[axis] * matrix(axis, 3) + 0.0;
+  }
+  return tagged(geometry, tagsFor(place, geometry));
+}
+
+void placeNifti(const NiftiPlace& place, Geometry& geometry, GridTags& tags,
+                std::vector<std::string>& warnings) {
   const double unit = millimetresPerUnit(place.units);
   geometry.spacing = spacingOf(place, geometry);
-  if (geometry.dimension > 3) geometry.origin[3] = place.startTime * secondsPerUnit(place.units);
+  if (geometry.dimension > 3) geometry.origin[3] = place.startTime * secondsPerUnit(place.units).value_or(1);
+  tags = tagsFor(place, geometry);
   const bool hasQform = place.qformCode > 0;
   const Geometry byQform =
       withPositiveSpacing(hasQform ? placedBy(qformOf(place), unit, geometry) : geometry);
@@ -123,13 +181,18 @@ void placeNifti(const NiftiPlace& place, Geometry& geometry, std::vector<std::st
   geometry = usesSform ? bySform : byQform;
 
   const Geometry shown = asSformSays(sform, unit, geometry);
+  const Geometry& other = usesSform ? byQform : shown;
+  if (hasQform && !(largestShift(geometry, other) < 1e-3 * unit)) {
+    tags.forms->toOther = mapBetween(geometry, other);
+    tags.forms->followsQform = !usesSform;
+  }
   if (hasQform && !liesLike(usesSform ? bySform : shown, byQform)) {
     const std::string skew = itkTakesForOrthogonal(sform)
                                  ? ""
                                  : fmt::format(", and the sform is skewed by {:.3g} degrees", skewOf(sform));
     warnings.push_back(fmt::format(
-        "its qform and sform differ by up to {:.3g} mm{}. The {} is used, as in ITK, so a viewer that takes "
-        "the {} shows results displaced. Copy the right one over the other.",
+        "its qform and sform differ by up to {:.3g} mm{}. The {} is used, as in ITK, while some viewers take "
+        "the {}. NIfTI results on this grid keep both. If one is wrong, copy the right one over it.",
         largestShift(usesSform ? bySform : shown, byQform), skew, usesSform ? "sform" : "qform",
         usesSform ? "qform" : "sform"));
   }

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "warpix/Geometry.h"
+#include "Common/Image/GridTags.h"
+#include "Common/Image/Space.h"
 
 namespace warpix {
 
@@ -21,7 +22,19 @@ struct NiftiPlace {
 };
 
 // Completes a geometry that has its size, and warns where the header contradicts itself. Throws Error.
-void placeNifti(const NiftiPlace& place, Geometry& geometry, std::vector<std::string>& warnings);
+void placeNifti(const NiftiPlace& place, Geometry& geometry, GridTags& tags,
+                std::vector<std::string>& warnings);
+
+// NiftyReg takes the sform as it is wherever there is one.
+Geometry placedAsInNiftyReg(const NiftiPlace& place, Geometry geometry);
+
+// The factors that take the header's coordinates to LPS and mm.
+Vector worldScalesOf(const NiftiPlace& place);
+
+// From the first three indices to the world.
+Eigen::Matrix4d matrixOf(const Geometry& geometry);
+
+bool itkTakesForOrthogonal(const NiftiPlace::Affine& sform);
 
 // An sform whose axes are further from right angles, in degrees, is neither read nor written.
 constexpr double largestNiftiSkew = 1;

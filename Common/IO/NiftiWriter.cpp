@@ -1,12 +1,15 @@
 #include <nifti/nifti1.h>
 
+#include <Eigen/Geometry>
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "Common/IO/Compression.h"
 #include "Common/IO/ItkFile.h"
+#include "Common/IO/NiftiPlace.h"
 #include "Common/IO/Placement.h"
+#include "Common/IO/Units.h"
 #include "Common/IO/Writers.h"
 #include "Common/Image/PixelConversion.h"
 
@@ -31,16 +34,65 @@ Geometry withUnitDirections(Geometry geometry) {
   return geometry;
 }
 
+NiftiPlace::Affine inRas(const Eigen::Matrix4d& matrix) {
+  return Eigen::Vector3d(-1, -1, 1).asDiagonal() * matrix.topRows<3>();
+}
+
+void setSform(const NiftiPlace::Affine& matrix, nifti_1_header& header) {
+  const std::array rows{header.srow_x, header.srow_y, header.srow_z};
+  for (int row = 0; row < 3; ++row) {
+    for (int column = 0; column < 4; ++column)
+      rows[row][column] = static_cast<float>(matrix(row, column) + 0.0);
+  }
+}
+
+void setQform(const NiftiPlace::Affine& matrix, nifti_1_header& header) {
+  Eigen::Matrix3d axes = matrix.leftCols<3>().colwise().normalized();
+  header.pixdim[0] = axes.determinant() < 0 ? -1 : 1;
+  axes.col(2) *= header.pixdim[0];
+  const Eigen::Quaterniond turn = Eigen::Quaterniond(axes).normalized();
+  const Eigen::Vector3f axis = (turn.vec() * (turn.w() < 0 ? -1 : 1)).cast<float>();
+  const Eigen::Vector3f offset = matrix.col(3).cast<float>();
+  std::tie(header.quatern_b, header.quatern_c, header.quatern_d) = std::tuple(axis[0], axis[1], axis[2]);
+  std::tie(header.qoffset_x, header.qoffset_y, header.qoffset_z) =
+      std::tuple(offset[0], offset[1], offset[2]);
+}
+
 // ITK puts the axes at right angles. Its readers need that, and still find it in the qform.
 void restoreSkew(const Geometry& geometry, nifti_1_header& header) {
   constexpr double rounding = 0.005;  // degrees
-  if (skewOf(geometry) < rounding) return;
-  const std::array rows{header.srow_x, header.srow_y, header.srow_z};
-  for (int row = 0; row < 3; ++row) {
-    for (int axis = 0; axis < 3; ++axis)
-      rows[row][axis] =
-          static_cast<float>((row < 2 ? -1 : 1) * geometry.direction[row][axis] * geometry.spacing[axis]);
+  if (skewOf(geometry) >= rounding) setSform(inRas(matrixOf(geometry)), header);
+}
+
+// A matrix that the grid's file lacked is left out, unless the grid cannot do without it.
+void restoreForms(const Geometry& geometry, const NiftiForms& forms, nifti_1_header& header) {
+  const Eigen::Matrix4d matrix = matrixOf(geometry);
+  const auto code = static_cast<int16_t>(std::max(forms.qformCode, forms.sformCode));
+  if (code == 0 && !(matrix.isDiagonal(0) && matrix.diagonal().minCoeff() > 0)) return;
+  const bool isSkewed = !itkTakesForOrthogonal(matrix.topRows<3>());
+  header.qform_code = isSkewed && forms.qformCode == 0 ? code : static_cast<int16_t>(forms.qformCode);
+  header.sform_code = isSkewed && forms.sformCode == 0 ? code : static_cast<int16_t>(forms.sformCode);
+  if (!forms.toOther) return;
+  Eigen::Matrix4d toOther = Eigen::Matrix4d::Identity();
+  toOther.topRows<3>() = Eigen::Matrix<double, 3, 4, Eigen::RowMajor>(forms.toOther->data());
+  (forms.followsQform ? setSform : setQform)(inRas(toOther * matrix), header);
+}
+
+// The grid is in mm and seconds, unless it has ITK's numbers for a file that states others.
+void setUnits(const Geometry& geometry, nifti_1_header& header) {
+  const Geometry stated = statedFormOf(geometry);
+  const int space = matrixOf(stated) == matrixOf(geometry) ? NIFTI_UNITS_MM : NIFTI_UNITS_UNKNOWN;
+  int time = NIFTI_UNITS_UNKNOWN;
+  double seconds = 1;
+  const std::optional<TimeAxis> axis = tagsOf(geometry).time;
+  if (axis && axis->axis == 3 && axis->secondsPerUnit && stated.spacing[3] == geometry.spacing[3]) {
+    const std::optional<std::string_view> unit = timeUnitOf(*axis->secondsPerUnit);
+    time = unit == "ms" ? NIFTI_UNITS_MSEC : unit == "us" ? NIFTI_UNITS_USEC : NIFTI_UNITS_SEC;
+    if (time != NIFTI_UNITS_SEC) seconds = *axis->secondsPerUnit;
   }
+  header.xyzt_units = static_cast<char>(space | time);
+  header.toffset = static_cast<float>(geometry.origin[3] / seconds);
+  if (geometry.dimension > 3) header.pixdim[4] = static_cast<float>(geometry.spacing[3] / seconds);
 }
 
 // ITK writes an image of one voxel in the same place, and its header then gets the true size.
@@ -62,8 +114,9 @@ std::string header(const ImageInfo& info, const Draft& draft, bool isPair) {
   std::memcpy(&header, bytes.data(), sizeof(header));
   for (int axis = 0; axis < info.geometry.dimension; ++axis)
     header.dim[axis + 1] = static_cast<int16_t>(info.geometry.size[axis]);
-  header.toffset = static_cast<float>(info.geometry.origin[3]);
+  setUnits(info.geometry, header);
   restoreSkew(info.geometry, header);
+  if (const auto& forms = tagsOf(info.geometry).forms) restoreForms(info.geometry, *forms, header);
   if (isPair) {
     header.magic[1] = 'i';  // "n+1" becomes "ni1"
     header.vox_offset = 0;

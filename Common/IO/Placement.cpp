@@ -15,6 +15,40 @@ Geometry withPositiveSpacing(Geometry geometry) {
   return geometry;
 }
 
+void setStep(Geometry& geometry, int axis, const PerAxis& step) {
+  double square = 0;
+  for (const double part : step) square += part * part;
+  geometry.spacing[axis] = std::sqrt(square);
+  for (int row = 0; row < maxAxes; ++row)
+    geometry.direction[row][axis] = step[row] / geometry.spacing[axis] + 0.0;
+}
+
+Geometry withScaledWorld(Geometry geometry, const PerAxis& factors) {
+  for (int axis = 0; axis < geometry.dimension; ++axis) {
+    geometry.origin[axis] = geometry.origin[axis] * factors[axis] + 0.0;  // adding zero drops the sign of -0
+    double square = 0, scaledSquare = 0, first = 0;
+    bool isEven = true;
+    for (int row = 0; row < geometry.dimension; ++row) {
+      const double part = geometry.direction[row][axis], factor = std::abs(factors[row]);
+      if (part == 0) continue;
+      square += part * part;
+      scaledSquare += part * part * factor * factor;
+      if (first == 0) first = factor;
+      isEven = isEven && factor == first;
+    }
+    // An axis that is scaled evenly keeps its direction to the last bit.
+    const double stretch = isEven ? first : std::sqrt(scaledSquare / square);
+    geometry.spacing[axis] *= stretch;
+    for (int row = 0; row < geometry.dimension; ++row)
+      geometry.direction[row][axis] = geometry.direction[row][axis] * (factors[row] / stretch) + 0.0;
+  }
+  return geometry;
+}
+
+Geometry withScaledSpace(const Geometry& geometry, double factor) {
+  return withScaledWorld(geometry, {factor, factor, factor, 1, 1});
+}
+
 double skewOf(const Geometry& geometry) {
   const auto dot = [&](int axis, int other) {
     double sum = 0;
@@ -47,6 +81,19 @@ double largestShift(const Geometry& a, const Geometry& b) {
 bool liesLike(const Geometry& a, const Geometry& b) {
   const double voxel = *std::min_element(a.spacing.begin(), a.spacing.begin() + std::min(a.dimension, 3));
   return largestShift(a, b) < voxel / 10;
+}
+
+bool coincide(const Geometry& a, const Geometry& b) {
+  constexpr double rounding = 1e-6;
+  for (int axis = 0; axis < a.dimension; ++axis) {
+    const double step = a.spacing[axis], origin = a.origin[axis];
+    if (std::abs(b.spacing[axis] - step) > rounding * step) return false;
+    if (std::abs(b.origin[axis] - origin) > rounding * (step + std::abs(origin))) return false;
+    for (int row = 0; row < a.dimension; ++row) {
+      if (std::abs(b.direction[row][axis] - a.direction[row][axis]) > rounding) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace warpix

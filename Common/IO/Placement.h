@@ -9,6 +9,14 @@ namespace warpix {
 // A negative spacing mirrors its axis.
 Geometry withPositiveSpacing(Geometry geometry);
 
+// Sets an axis's spacing and direction from the step between two voxels.
+void setStep(Geometry& geometry, int axis, const PerAxis& step);
+
+// With each coordinate of the world multiplied by its factor, which may be negative.
+Geometry withScaledWorld(Geometry geometry, const PerAxis& factors);
+// The same for the first three.
+Geometry withScaledSpace(const Geometry& geometry, double factor);
+
 // How far the axes are from right angles, in degrees.
 double skewOf(const Geometry& geometry);
 
@@ -17,5 +25,8 @@ double largestShift(const Geometry& a, const Geometry& b);
 
 // Whether that is under a tenth of a voxel, which is above the rounding in any header.
 bool liesLike(const Geometry& a, const Geometry& b);
+
+// Whether two placements differ only by the rounding of floats.
+bool coincide(const Geometry& a, const Geometry& b);
 
 }  // namespace warpix

@@ -7,6 +7,7 @@
 
 #include "Common/IO/Compression.h"
 #include "Common/IO/Palettes.h"
+#include "Common/IO/StatedGeometry.h"
 
 namespace warpix {
 namespace {
@@ -44,12 +45,16 @@ class PngReader {
 
   const PlaneFormat& format() const { return format_; }
 
-  // ITK keeps millimetres in sCAL, whatever unit that names.
-  VoxelSize voxelSize() const {
+  // ITK takes the numbers in sCAL for mm, whatever unit that names. It writes 1 where it knows no size.
+  void readScale(PlaneStack& stack) const {
     int unit = 0;
-    double x = 0, y = 0;
-    if (png_get_sCAL(png_.reader, png_.info, &unit, &x, &y) == 0) return {};
-    return {x, y};
+    double x = 1, y = 1;
+    png_get_sCAL(png_.reader, png_.info, &unit, &x, &y);
+    stack.itkSpacing = {x, y, 1};
+    if (x == 1 && y == 1) return;
+    const double millimetres = unit == PNG_SCALE_METER ? pngScaleUnitOf(file_, x) : 1;
+    stack.voxelSize = {x * millimetres, y * millimetres};
+    stack.voxelSize.hasUnit = unit == PNG_SCALE_METER;
   }
 
   void readPixels(std::byte* target) {
@@ -161,11 +166,10 @@ class PngPlane final : public Plane {
 
 PlaneStack readPngStack(const fs::path& path) {
   const PngReader reader(path);
-  const VoxelSize size = reader.voxelSize();
-  return {.levels = {{std::make_shared<PngPlane>(path, reader.format())}},
-          .isColour = reader.format().samples > 1,
-          .voxelSize = size,
-          .itkSpacing = {size.x.value_or(1), size.y.value_or(1), 1}};
+  PlaneStack stack{.levels = {{std::make_shared<PngPlane>(path, reader.format())}},
+                   .isColour = reader.format().samples > 1};
+  reader.readScale(stack);
+  return stack;
 }
 
 }  // namespace warpix

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <type_traits>
 
 #include "Common/Base/Parallel.h"
 #include "Common/IO/Compression.h"
@@ -79,15 +78,14 @@ void clearNonFinite(const Image& image) {
   });
 }
 
-// As in ITK, doubles stay doubles, and all else is rounded to float before and after scaling.
+template <class To>
 Image scaled(const Image& image, const StoredPixels& stored, const ImageInfo& info) {
   Image result = info.pixelType == stored.type ? image : Image(info);
   visitPixelType(stored.type, [&]<class From>(From) {
-    using To = std::conditional_t<std::is_same_v<From, double>, double, float>;
     const From* values = image.values<From>().data();
     forEachValue<To>(result,
                      [values, slope = stored.slope, intercept = stored.intercept](To& to, int64_t at) {
-                       to = static_cast<To>(static_cast<To>(values[at]) * slope + intercept);
+                       to = static_cast<To>(static_cast<double>(values[at]) * slope + intercept);
                      });
   });
   return result;
@@ -122,7 +120,8 @@ Image decoded(Image image, const StoredPixels& stored, const ImageInfo& info) {
   if (stored.isBigEndian) swapBytes(image);
   if (stored.clearsNonFinite && stored.type == PixelType::Float32) clearNonFinite<float>(image);
   if (stored.clearsNonFinite && stored.type == PixelType::Float64) clearNonFinite<double>(image);
-  if (stored.isScaled() || stored.type != info.pixelType) image = scaled(image, stored, info);
+  if (stored.isScaled() || stored.type != info.pixelType)
+    image = (info.pixelType == PixelType::Float32 ? scaled<float> : scaled<double>)(image, stored, info);
   if (!stored.planes.empty()) image = planesAsChannels(image, stored.planes);
   if (stored.holdsRasVectors)
     info.pixelType == PixelType::Float32 ? turnToLps<float>(image) : turnToLps<double>(image);

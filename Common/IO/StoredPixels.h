@@ -18,9 +18,9 @@ struct StoredPixels {
   size_t inflatedStart = 0;
   bool isBigEndian = false;
   PixelType type = PixelType::UInt8;
+  std::vector<int> planes{};  // where channels are stored as whole images: the place of each
 
   // NIfTI alone needs these.
-  std::vector<int> planes{};  // where channels are stored as whole images: the place of each
   bool clearsNonFinite = false;
   bool holdsRasVectors = false;  // which are turned to LPS
   double slope = 1;

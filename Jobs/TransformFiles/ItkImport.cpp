@@ -255,6 +255,9 @@ ImportedChain importItkTransforms(const ItkTransformRecords& records, const std:
       throw Error("{}: {} {}", source, parts[part].type, problem.what());
     }
   }
+  const DisplacementGrid* first = imported.chain.links.front().transform->grid();
+  if (first != nullptr && first->border == DisplacementGrid::Border::Clamp)
+    imported.fixedGrid = first->geometry;
   return imported;
 }
 

@@ -8,6 +8,7 @@ namespace warpix {
 struct ImportedChain {
   TransformChain chain;
   int dimension = 0;
+  std::optional<Geometry> fixedGrid{};  // of a field that is applied first, which lies on the fixed image
 };
 
 // Throws an Error that starts with `source`.

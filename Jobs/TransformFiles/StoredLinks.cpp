@@ -12,6 +12,7 @@
 #include "Components/Factory/TransformReaders.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/GridTransforms.h"
+#include "Jobs/TransformFiles/NiftyRegImport.h"
 
 namespace warpix {
 namespace {
@@ -37,6 +38,7 @@ std::vector<double> readBinaryParameters(const fs::path& path, int64_t count) {
 }
 
 ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines) {
+  if (std::optional<NiftyRegFile> file = readNiftyRegFile(path)) return importNiftyReg(std::move(*file));
   const Image stored = readDisplacementField(path);
   const ImageInfo& info = stored.info();
   const int dimension = info.geometry.dimension;
@@ -48,7 +50,24 @@ ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines) {
   }
   const Image field =
       stored.withGeometry(useDirectionCosines ? info.geometry : info.geometry.withoutDirection());
-  return {{{{std::make_shared<DeformationFieldTransform>(path.string(), field, 1)}}}, dimension};
+  return {{{{std::make_shared<DeformationFieldTransform>(path.string(), field, 1)}}},
+          dimension,
+          field.geometry()};
+}
+
+bool isImage(const fs::path& path) try {
+  readImageInfo(path);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+// HDF5 holds images too, under the same endings.
+std::optional<ItkTransformRecords> itkTransformsIn(const fs::path& path) try {
+  return isItkTransformFile(path) ? std::optional(readItkTransformFile(path)) : std::nullopt;
+} catch (const Error&) {
+  if (kindOf(path).is("HDF5") && isImage(path)) return std::nullopt;
+  throw;
 }
 
 ImportedChain importInline(const ParameterMap& keys, int dimension) {
@@ -63,7 +82,7 @@ ImportedChain importInline(const ParameterMap& keys, int dimension) {
 }  // namespace
 
 TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirectionCosines,
-                         const FileFinder& fileNamedBy) {
+                         const FileFinder& fileNamedBy, Coordinates coordinates) {
   const auto fitting = [&](const ImportedChain& imported, const char* key) {
     if (imported.dimension == dimension) return imported.chain;
     keys.reject(key, "gives a {}-D transform, but the images and every transform of the chain must be {}-D.",
@@ -79,7 +98,7 @@ TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirect
   };
   const auto field = [&](const std::string& key) {
     const fs::path path = fileNamedBy(key);
-    return Source(readDisplacementField(path), path);
+    return Source(readDisplacementField(path, coordinates), path);
   };
   return {{{readTransform({keys, dimension, useDirectionCosines, numbers, field})}}};
 }
@@ -89,9 +108,9 @@ bool isForeignFile(const fs::path& path) {
 }
 
 ImportedChain readForeignFile(const fs::path& path, std::optional<int> dimension, bool useDirectionCosines) {
-  ImportedChain imported = isItkTransformFile(path)
-                               ? importItkTransforms(readItkTransformFile(path), path.string())
-                               : readFieldImage(path, useDirectionCosines);
+  const std::optional<ItkTransformRecords> records = itkTransformsIn(path);
+  ImportedChain imported =
+      records ? importItkTransforms(*records, path.string()) : readFieldImage(path, useDirectionCosines);
   if (dimension && dimension != imported.dimension) {
     throw Error("{} holds a {}-D transform, but the images and every transform of the chain must be {}-D.",
                 path.string(), imported.dimension, *dimension);

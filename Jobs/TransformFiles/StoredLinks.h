@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "Common/Image/GridTags.h"
 #include "Common/Parameters/ParameterMap.h"
 #include "Jobs/TransformFiles/ItkImport.h"
 
@@ -12,11 +13,12 @@ namespace warpix {
 
 using FileFinder = std::function<std::filesystem::path(const std::string& key)>;
 
-// Without its predecessors. Only an ITK composite gives several links.
+// Without its predecessors. Only an ITK composite gives several links. A field that the keys name lies in
+// the transform's coordinates.
 TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirectionCosines,
-                         const FileFinder& fileNamedBy);
+                         const FileFinder& fileNamedBy, Coordinates coordinates = Coordinates::Itk52);
 
-// An ITK transform file, or an image of displacements.
+// A transform file of ITK or NiftyReg, or an image of displacements. These are in stated coordinates.
 bool isForeignFile(const std::filesystem::path& path);
 ImportedChain readForeignFile(const std::filesystem::path& path, std::optional<int> dimension,
                               bool useDirectionCosines);

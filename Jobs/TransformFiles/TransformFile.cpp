@@ -58,9 +58,7 @@ StoredTransform storedForeignFile(const fs::path& path, const TransformUse& use)
   const ImportedChain imported = readForeignFile(path, use.dimension, use.useDirectionCosines.value_or(true));
   StoredTransform stored{{imported.chain, imported.dimension, ParameterMap(path.string())}, {path}};
   stored.keys.set("ResultImagePixelType", "float");
-  // A field that is applied first lies on the fixed image.
-  if (const DisplacementGrid* field = fieldOf(*stored.chain.links.front().transform))
-    writeGridKeys(stored.keys, "", field->geometry);
+  if (imported.fixedGrid) writeGridKeys(stored.keys, "", *imported.fixedGrid);
   return stored;
 }
 

@@ -38,18 +38,11 @@ std::string nifti2() {
   return bytes;
 }
 
-void tryNifti(const fs::path& path) {
+void tryImage(const fs::path& path) {
   mayRefuse([&] {
     const Source source = openImage(path);
     source.read({});
     source.read(source.info().geometry.whole());
-  });
-}
-
-void tryNrrd(const fs::path& path) {
-  mayRefuse([&] {
-    if (const auto stored = storedNrrdPixels(path, grey); stored && stored->file == path)
-      readStoredPixels(*stored, grey);
   });
 }
 
@@ -71,11 +64,11 @@ void tryInput(std::string_view bytes) {
   mayRefuse([&] { requireWholeFile(path); });
   mayRefuse([&] { dicomContentOf(path); });
   mayRefuse([&] { requireNumbersInText(path, 2); });
-  if (bytes.starts_with("NRRD")) return tryNrrd(path);
-  if (bytes.starts_with("\x1F\x8B")) return tryNifti(saved("image.nii.gz", bytes));
-  tryNifti(saved("image.nii", bytes));
+  if (bytes.starts_with("NRRD")) return tryImage(saved("image.nrrd", bytes));
+  if (bytes.starts_with("\x1F\x8B")) return tryImage(saved("image.nii.gz", bytes));
+  tryImage(saved("image.nii", bytes));
   saved("pair.img", bytes);
-  tryNifti(saved("pair.hdr", bytes));
+  tryImage(saved("pair.hdr", bytes));
 }
 
 }  // namespace warpix::fuzz
