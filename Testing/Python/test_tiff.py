@@ -380,8 +380,9 @@ def test_a_file_that_is_cut_short_is_refused(kind):
 def test_a_size_that_the_file_cannot_hold_is_refused():
     for options in {}, {"compression": "zlib"}, {"tile": (16, 16)}:
         tifffile.imwrite("a.tif", noise((16, 16)), metadata=None, **options)
-        overwrite(ImageWidth=60000, ImageLength=60000)
-        refused("damaged")
+        for side in 40, 60000:
+            overwrite(ImageWidth=side, ImageLength=side)
+            refused("damaged")
 
 
 MUTATE = """
@@ -410,7 +411,7 @@ def test_damage_is_quiet_and_cheap(kind):
     refusals, peak_kilobytes = map(int, done.stdout.split())
     assert not done.stderr
     assert refusals > 20
-    assert peak_kilobytes < 600_000
+    assert peak_kilobytes < 300_000
 
 
 @pytest.mark.parametrize("dtype", TYPES)

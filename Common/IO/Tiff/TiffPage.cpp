@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "Common/Base/Parallel.h"
 #include "Common/IO/Palettes.h"
@@ -76,7 +77,8 @@ void readEncoding(const TiffFile& file, const TiffDirectory& directory, TiffPage
 }
 
 // So that a file that is cut short is refused before any work, and none makes a reader take undue memory.
-void checkChunks(const TiffFile& file, const TiffReader& reader, TiffPage& page) {
+void checkChunks(const TiffFile& file, const TiffDirectory& directory, const TiffReader& reader,
+                 TiffPage& page) {
   const PlaneFormat& format = page.format;
   const int64_t rowBytes = page.kind.rowBytes(page.chunkWidth * (page.isPlanar ? 1 : format.samples));
   const int64_t down = ceilDiv(format.height, page.chunkHeight);
@@ -86,12 +88,20 @@ void checkChunks(const TiffFile& file, const TiffReader& reader, TiffPage& page)
   bool isInOnePiece = !isCompressed && !page.isTiled && !page.needsConversion() && page.kind.isPlain() &&
                       reader.field<uint16_t>(TIFFTAG_FILLORDER) != FILLORDER_LSB2MSB;
   const bool isVolumeInStrips = page.depth > 1 && !page.isTiled;  // of which libtiff knows only the first
+  const int64_t known = isVolumeInStrips ? 1 : count;
+  // libtiff fills a short list with zeros, which would pass for absent chunks.
+  for (const uint16_t tag : {TIFFTAG_STRIPOFFSETS, TIFFTAG_TILEOFFSETS}) {
+    const auto list = directory.entries.find(tag);
+    if (list != directory.entries.end() && std::cmp_less(list->second.count, known))
+      throw damagedFile("a page has too few strips or tiles");
+  }
   uint64_t start = 0;
-  for (int64_t number = 0; number < (isVolumeInStrips ? 1 : count); ++number) {
+  for (int64_t number = 0; number < known; ++number) {
     int lacksOffset = 0, lacksSize = 0;
     const uint64_t offset = TIFFGetStrileOffsetWithErr(reader.get(), number, &lacksOffset);
     uint64_t size = TIFFGetStrileByteCountWithErr(reader.get(), number, &lacksSize);
-    if (lacksOffset != 0 || lacksSize != 0) throw damagedFile("a page has too few strips or tiles");
+    if (lacksOffset != 0 || lacksSize != 0)
+      throw damagedFile("the list of a page's strips or tiles is missing");
     if (offset == 0 && size == 0) {
       page.isSparse = true;
       continue;
@@ -165,7 +175,7 @@ TiffPage pageOf(const TiffFile& file, const TiffDirectory& directory, const Tiff
     page.subdirectories.assign(offsets, offsets + std::min<int>(count, 32));  // a pyramid has no more levels
 
   readEncoding(file, directory, page);
-  if (page.refusal.empty()) checkChunks(file, reader, page);
+  if (page.refusal.empty()) checkChunks(file, directory, reader, page);
   return page;
 }
 
@@ -200,7 +210,7 @@ TiffPages readTiffPages(const TiffFile& file) {
     const TiffPage& page = all.pages.back();
     if (page.refusal.empty()) bytes += static_cast<double>(page.byteCount());
     ratio = std::max(ratio, page.isSparse ? 100'000 : bestRatioOf(page.compression));
-    constexpr double harmless = 256 << 20;
+    constexpr double harmless = 64 << 20;
     if (bytes > harmless && bytes / ratio > static_cast<double>(file.bytes().size()))
       throw damagedFile(
           fmt::format("{} bytes cannot hold pages of {}", file.bytes().size(), page.format.text()));

@@ -19,7 +19,7 @@ using ::testing::UnorderedElementsAre;
 constexpr std::array faithfulEndings{".mha",    ".mhd",  ".nii",  ".nii.gz", ".hdr",
                                      ".img.gz", ".nrrd", ".nhdr", ".h5"};
 constexpr std::array otherEndings{".tif", ".png", ".jpg", ".bmp", ".gipl", ".gipl.gz", ".vtk",
-                                  ".mrc", ".mnc", ".dcm", ".jp2", ".lsm",  ".pic"};
+                                  ".mrc", ".mnc", ".dcm", ".jp2", ".lsm",  ".pic",     ".ome.tif"};
 
 std::vector<ImageInfo> kindsOfImage() {
   std::vector<ImageInfo> kinds{{tilted(2), UInt8, 3, true}, {tilted(2), UInt8, 4, true},
