@@ -76,7 +76,7 @@ class PngReader {
 
   // libpng leaves `work` by longjmp, so that holds nothing with a destructor.
   void guarded(auto work) {
-    if (setjmp(png_jmpbuf(png_.reader)) != 0) throw damagedFile(symptom_);  // NOLINT(cert-err52-cpp)
+    if (setjmp(png_jmpbuf(png_.reader)) != 0) throw damagedFile(symptom_);  // NOLINT(*-setjmp-longjmp)
     work();
   }
 

@@ -187,8 +187,9 @@ def test_a_thumbnail_may_come_first():
     expect(read(), noise((2, 30, 50)))
 
 
-def test_pages_of_different_sizes_are_refused():
-    for shape in (30, 50), (31, 48):
+@pytest.mark.parametrize("shapes", [[(30, 50), (31, 48)], [(6, 7), (6, 7), (30, 90)]])
+def test_pages_of_different_sizes_are_refused(shapes):
+    for shape in shapes:
         tifffile.imwrite("a.tif", noise(shape), append=True)
     refused("pages differ")
 
@@ -203,7 +204,7 @@ def test_planes_that_were_added_one_by_one_are_a_stack():
 def test_tifffiles_own_axes(axes):
     array = noise([{"T": 2, "Z": 5, "C": 3, "Y": 6, "X": 7}[letter] for letter in axes])
     options = {"planarconfig": "contig"} if axes.endswith("C") else {}
-    image = saved(array, metadata={"axes": axes}, **GREY, **options)
+    image = saved(array, metadata={"axes": axes, "gain": np.nan}, **GREY, **options)
     expect(image, array.transpose([axes.index(letter) for letter in "TZYXC" if letter in axes]))
     assert image.has_channels == ("C" in axes)
 

@@ -1,8 +1,6 @@
 // tifffile's own description: the shape of the array, and perhaps a letter for each axis, in JSON.
 
-#include <rapidjson/document.h>
-
-#include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "Common/IO/Tiff/TiffLayout.h"
 
@@ -21,18 +19,22 @@ Role roleOf(char letter) {
 }
 
 // Those longer than 1, the slowest first. None unless the text is such a description.
-std::vector<PageAxis> axesIn(const std::string& text) {
-  rapidjson::Document json;
-  json.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag>(text.c_str());
-  if (json.HasParseError() || !json.IsObject() || !json.HasMember("shape") || !json["shape"].IsArray())
-    return {};
-  const rapidjson::Value& shape = json["shape"];
-  std::string letters = json.HasMember("axes") && json["axes"].IsString() ? json["axes"].GetString() : "";
-  if (letters.size() != shape.Size()) letters.assign(shape.Size(), 'Q');
+std::vector<PageAxis> axesIn(std::string text) {
+  // Python writes these among the user's own entries, although JSON has no such numbers.
+  for (const std::string_view word : {"NaN", "Infinity"}) {
+    for (size_t at = 0; (at = text.find(word, at)) != std::string::npos;)
+      text.replace(at, word.size(), word.size(), '1');
+  }
+  const auto json = nlohmann::json::parse(text, nullptr, false);
+  if (!json.contains("shape") || !json["shape"].is_array()) return {};
+  const nlohmann::json& shape = json["shape"];
+  std::string letters =
+      json.contains("axes") && json["axes"].is_string() ? json["axes"].get<std::string>() : "";
+  if (letters.size() != shape.size()) letters.assign(shape.size(), 'Q');
   std::vector<PageAxis> axes;
-  for (unsigned at = 0; at < shape.Size(); ++at) {
-    if (!shape[at].IsInt()) return {};
-    if (shape[at].GetInt() > 1) axes.push_back({roleOf(letters[at]), shape[at].GetInt()});
+  for (size_t at = 0; at < shape.size(); ++at) {
+    if (!shape[at].is_number_integer()) return {};
+    if (const auto size = shape[at].get<int64_t>(); size > 1) axes.push_back({roleOf(letters[at]), size});
   }
   return axes;
 }

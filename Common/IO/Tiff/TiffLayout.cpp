@@ -51,6 +51,9 @@ TiffLayout plainLayoutOf(const TiffContent& content) {
     else
       leftOut += std::ranges::count(pages, false, &TiffPage::isAuxiliary);
   }
+  // Small pages that come first and are in the majority are no thumbnails.
+  if (leftOut > std::ssize(layout.pages) && !content.pages[0].format.stacksWith(full.format))
+    throw differingPages(content.pages[0], full);
   if (leftOut > 0) {
     layout.stack.warnings.push_back(fmt::format("{} of its {} pages are smaller than the rest, and left out.",
                                                 leftOut, content.pages.size()));
