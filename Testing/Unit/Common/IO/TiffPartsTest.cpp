@@ -112,6 +112,21 @@ TEST_F(TiffParts, AFoldersPlanesAreReadOnDemand) {
   EXPECT_EQ(valuesOf(source.read({{0, 0, 1}, plane.geometry().size})), valuesOf(plane));
 }
 
+TEST_F(TiffParts, TheCallerChoosesBetweenIndicesAndColours) {
+  const std::array<uint16_t, 2> red{0, 60000}, green{0, 300}, blue{0, 0};
+  TIFF* tiff = TIFFOpen((folder / "a.tif").c_str(), "w");
+  TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, 2);
+  TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, 1);
+  TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 1);
+  TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_PALETTE);
+  TIFFSetField(tiff, TIFFTAG_COLORMAP, red.data(), green.data(), blue.data());
+  uint8_t row = 0b1000'0000;
+  TIFFWriteScanline(tiff, &row, 0, 0);
+  TIFFClose(tiff);
+  EXPECT_THAT(valuesOf(readImage(folder / "a.tif", {.labels = true})), ElementsAre(1, 0));
+  EXPECT_THAT(valuesOf(readImage(folder / "a.tif", {.labels = false})), ElementsAre(60000, 300, 0, 0, 0, 0));
+}
+
 TEST_F(TiffParts, TagsTellHowItkStackedAHyperstack) {
   Geometry grid = gridOf(3, {5, 4, 2, 1, 1});
   grid.spacing = {0.5, 0.25, 3, 1, 1};
