@@ -13,4 +13,7 @@ target_link_libraries(warpix PRIVATE warpix_app_support CLI11::CLI11)
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(Warpix.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+foreach(program elastix transformix warpix)
+  add_dependencies(${program} warpix_formats)
+endforeach()
 add_custom_target(warpix_programs DEPENDS elastix transformix warpix)

@@ -7,14 +7,13 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <exception>
 #include <new>
 #include <system_error>
 #include <thread>
 
 #include "Common/IO/Drafts.h"
-#include "Common/IO/ItkFile.h"
+#include "Common/IO/FormatsModule.h"
 #include "Jobs/Common/JobLog.h"
 
 namespace warpix {
@@ -62,27 +61,6 @@ void cleanUpOnInterrupts() {
   }
 }
 
-extern "C" void endAfterCrash(int number) {
-  if (fileInForeignReader == nullptr) {
-    (void)raise(number);  // the default action is back
-    return;
-  }
-  for (const char* text :
-       {"ERROR: Cannot read ", fileInForeignReader,
-        ": the file is damaged, and its format's library gave up. Copy or export it again.\n"}) {
-    if (write(STDERR_FILENO, text, std::strlen(text)) < 0) break;
-  }
-  _exit(1);
-}
-
-// Turns a crash in one of ITK's readers into an error about its file, and the exit status 1.
-void explainReaderCrashes() {
-  struct sigaction action {};
-  action.sa_handler = endAfterCrash;
-  action.sa_flags = SA_RESETHAND;
-  for (const int number : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE}) sigaction(number, &action, nullptr);
-}
-
 bool isUnderSanitizer() { return dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr; }
 
 }  // namespace
@@ -93,7 +71,6 @@ void runProcess(const std::function<int()>& body) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   cleanUpOnInterrupts();
-  if (!isUnderSanitizer()) explainReaderCrashes();
 
   int status = 0;
   JobLog console({stdout, stderr});
@@ -101,6 +78,7 @@ void runProcess(const std::function<int()>& body) {
 
   // Every file is closed by now, and GPU drivers are slow to tear down. Sanitizers report at exit.
   std::fflush(nullptr);
+  endIdleModules();
   if (isUnderSanitizer()) std::exit(status);
   std::_Exit(status);
 }

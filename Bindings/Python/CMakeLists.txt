@@ -13,6 +13,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_compile_options(_core PRIVATE -O1)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(_core PRIVATE warpix_core)
+add_dependencies(_core warpix_formats)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 file(MAKE_DIRECTORY ${package})

@@ -6,26 +6,26 @@ find_package(TIFF REQUIRED GLOBAL)
 find_package(ZLIB REQUIRED GLOBAL)
 find_package(HDF5 REQUIRED COMPONENTS C CXX)
 
-# These formats would add tens of milliseconds to every start, so they are loaded when a file needs them.
-add_library(warpix_formats MODULE Module/Hdf5Transforms.cpp Module/JpegCheck.cpp Module/MoreFormats.cpp)
-set_target_properties(warpix_formats PROPERTIES
-  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-target_include_directories(warpix_formats PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+# A program, which runs the libraries of most formats apart from its host: see FormatsModule.h.
+file(GLOB sources CONFIGURE_DEPENDS Module/*.cpp)
+add_executable(warpix_formats ${sources})
+set_target_properties(warpix_formats PROPERTIES SUFFIX .so)
 target_include_directories(warpix_formats SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
-target_compile_options(warpix_formats PRIVATE -O0)
-target_link_libraries(warpix_formats PRIVATE
+set_source_files_properties(Module/Images.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(warpix_formats PRIVATE warpix_core
   ITKIOBioRad ITKIOBMP ITKIOBruker ITKIOGDCM ITKIOGE ITKIOGIPL ITKIOHDF5 ITKIOJPEG ITKIOJPEG2000 ITKIOLSM
-  ITKIOMINC ITKIOMRC ITKIOPNG ITKIOStimulate ITKIOTIFF ITKIOVTK gdcmCommon hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG)
+  ITKIOMINC ITKIOMRC ITKIOPNG ITKIOStimulate ITKIOVTK gdcmCommon gdcmDICT gdcmDSED gdcmMSFF
+  hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG)
 
 # A target of its own keeps ITK's include folders away from all other sources.
-add_library(warpix_itk OBJECT ItkFile.cpp)
+add_library(warpix_itk OBJECT ItkFile.cpp ItkImageIO.cpp)
 target_include_directories(warpix_itk PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(warpix_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(warpix_itk PRIVATE fmt::fmt)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp Dicom/*.cpp Points/*.cpp Tiff/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/ItkFile.cpp$")
+list(FILTER sources EXCLUDE REGEX "/Itk(File|ImageIO).cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE
   ITKIOMeta ITKIONIFTI ${ISAL_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
-add_dependencies(warpix_core warpix_formats)
+add_dependencies(warpix_public warpix_formats)

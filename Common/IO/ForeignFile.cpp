@@ -1,53 +1,62 @@
-// The files that ITK reads, with the checks that its readers lack.
+// The files that ITK or GDCM reads: MetaImage in this process, and all others in warpix_formats.so.
 
-#include <cstring>
+#include <Eigen/LU>
 
 #include "Common/Base/MemoryLimits.h"
+#include "Common/IO/Dicom/DicomImage.h"
 #include "Common/IO/Formats.h"
+#include "Common/IO/FormatsModule.h"
 #include "Common/IO/ImageHeader.h"
 #include "Common/IO/ItkFile.h"
+#include "Common/IO/ItkHeader.h"
 #include "Common/IO/Soundness.h"
-#include "Common/Image/Regions.h"
+#include "Common/IO/Units.h"
 
 namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
 
-Image readOver(char filling, const fs::path& path, const ImageInfo& info) {
+Image readInModule(const fs::path& path, const ImageInfo& info) {
+  // The readers touch every page, and the system would end a process for that.
+  if (info.byteCount() > availableHostMemory()) throw std::bad_alloc();
   Image image(info);
-  std::memset(image.bytes().data(), filling, image.bytes().size());
-  readPixelsWithItk(path, image);
+  askModule({ModuleTask::ReadPixels, path, info.byteCount(), [&](Channel& channel) { channel.put(info); },
+             [&](Channel& channel) { channel.read(image.bytes()); }});
   return image;
 }
 
-// A reader that runs out of data leaves the filling in place. True pixels may look like it, so a second
-// reading over another filling decides.
-Image readThroughItk(const fs::path& path, const ImageInfo& info) {
-  // The filling touches every page, and the system would end the process for that.
-  if (info.byteCount() > availableHostMemory()) throw std::bad_alloc();
-  const std::string filling(8, '\xA5');
-  Image image = readOver(filling[0], path, info);
-  const std::string_view bytes(reinterpret_cast<const char*>(image.storage().get()), info.byteCount());
-  const bool mayEndAnywhere = kindOf(path).ending == ".mhd";  // with a file for each slice
-  const bool isSuspect =
-      mayEndAnywhere || bytes.find(filling[0], bytes.size() - bytesOf(info.pixelType)) != std::string::npos ||
-      bytes.find(filling) != std::string::npos;
-  if (isSuspect && !haveSamePixels(image, readOver('\x5A', path, info))) {
-    throw damagedFile("it has fewer pixels than its header calls for");
+// MINC names a unit for each axis, in which that axis has its step and its start.
+void heedMincUnits(const fs::path& path, ImageHeader& header) {
+  const auto units = askModuleFor<std::vector<std::string>>(ModuleTask::ReadMincUnits, path);
+  Geometry& grid = header.info.geometry;
+  header.tags.itk = grid;
+  Eigen::Matrix3d axes;
+  for (int row = 0; row < 3; ++row) axes.row(row) = Eigen::Vector3d(grid.direction[row].data());
+  Eigen::Map<Eigen::Vector3d> origin(grid.origin.data());
+  const Eigen::Vector3d starts = axes.inverse() * origin;
+  for (int axis = 0; axis < std::min<int>({3, grid.dimension, static_cast<int>(units.size())}); ++axis) {
+    const double millimetres = millimetresPer(units[axis]).value_or(1);
+    grid.spacing[axis] *= millimetres;
+    origin += axes.col(axis) * starts[axis] * (millimetres - 1);
   }
-  return image;
 }
 
 }  // namespace
 
-ImageHeader readForeignHeader(const fs::path& path) {
-  if (isFolder(path)) return readDicomFolderHeader(path);
+ImageHeader readForeignHeader(const fs::path& path, const ReadOptions& options) {
+  const FileKind kind = kindOf(path);
+  if (isFolder(path) || hasDicomMark(path)) return readDicomHeader(path, options);
+  if (kind.is("MetaImage")) return readMetaImageHeader(path);
+  if (kind.is("DICOM") && dicomContentOf(path) != DicomContent::NotDicom)
+    return readDicomHeader(path, options);
   requireWholeFile(path);
-  ImageHeader header = readHeaderWithItk(path);
-  if (header.stored) return header;
-  requirePlausibleSize(path, header.info);
-  header.load = [path, info = header.info] { return readThroughItk(path, info); };
+  const auto found = askModuleFor<ItkHeader>(ModuleTask::ReadHeader, path);
+  if (found.kind == ItkHeader::Kind::Dicom) return readDicomHeader(path, options);
+  requireSoundHeader(found.info);
+  ImageHeader header{.info = found.info,
+                     .load = [path, info = found.info] { return readInModule(path, info); }};
+  if (found.kind == ItkHeader::Kind::Minc) heedMincUnits(path, header);
   return header;
 }
 

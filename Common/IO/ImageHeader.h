@@ -32,16 +32,12 @@ ImageHeader readHeader(const std::filesystem::path& path, const ReadOptions& opt
 std::optional<ImageHeader> readPictureHeader(const std::filesystem::path& path, const ReadOptions& options);
 
 // Of a file or a DICOM folder that ITK or GDCM reads.
-ImageHeader readForeignHeader(const std::filesystem::path& path);
+ImageHeader readForeignHeader(const std::filesystem::path& path, const ReadOptions& options = {});
 // Corrects such a header where ITK passes over the file's units or mistakes its axes.
 void heedStatedGeometry(const std::filesystem::path& path, ImageHeader& header);
 
 // The path names either file of a pair.
 ImageHeader readNiftiHeader(const std::filesystem::path& path);
-
-// The one series in a folder of DICOM files, as a volume. Refuses slices that lie on no regular grid. A
-// tilted gantry gives a grid whose axes are not at right angles.
-ImageHeader readDicomFolderHeader(const std::filesystem::path& folder);
 
 // As naming(), for work on pixels that may lie in a file of their own.
 auto namingPixelFile(const std::filesystem::path& path, const StoredPixels& stored, auto work) {

@@ -15,7 +15,7 @@ ImageHeader headerOf(const fs::path& path, const ReadOptions& options) {
     if (kindOf(path).is("NRRD")) return readNrrdHeader(path);
   }
   if (std::optional<ImageHeader> picture = readPictureHeader(path, options)) return std::move(*picture);
-  ImageHeader header = readForeignHeader(path);
+  ImageHeader header = readForeignHeader(path, options);
   heedStatedGeometry(path, header);
   return header;
 }

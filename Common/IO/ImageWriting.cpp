@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "Common/IO/Formats.h"
+#include "Common/IO/FormatsModule.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
-#include "Common/IO/ItkFile.h"
 #include "Common/IO/Writers.h"
 #include "Common/Image/LabelMaps.h"
 
@@ -42,7 +42,7 @@ std::optional<std::string> writeImage(const Image& image, const fs::path& path, 
 void checkWritable(const ImageInfo& info, const fs::path& path) {
   naming("write", path, [&] {
     const FileKind kind = writableKind(info, path);
-    if (!kind.format->isBuiltIn) requireItkWriter(fmt::format("image{}", kind.ending));
+    if (!kind.format->isBuiltIn) requireModule();
   });
 }
 

@@ -14,16 +14,3 @@
 #endif
 
 #include <itkImageIOBase.h>
-
-#include <vector>
-
-namespace warpix {
-
-using ImageIOs = std::vector<itk::ImageIOBase::Pointer>;
-
-// Adds a new reader and writer for each format in warpix_formats.so, which defines this function.
-extern "C" [[gnu::visibility("default")]] void warpixAddFormats(ImageIOs& ios);
-// The same for DICOM alone.
-extern "C" [[gnu::visibility("default")]] void warpixAddDicom(ImageIOs& ios);
-
-}  // namespace warpix

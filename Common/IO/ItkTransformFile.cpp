@@ -87,16 +87,19 @@ ItkTransformRecords parseMatlab(std::string_view bytes) {
 
 ItkTransformRecords readHdf5(const fs::path& path) {
   const InputFile readable(path);
-  ItkTransformRecords records;
-  reinterpret_cast<decltype(&warpixReadHdf5Transforms)>(moduleFunction("warpixReadHdf5Transforms"))(
-      path.c_str(), records);
-  return records;
+  return askModuleFor<ItkTransformRecords>(ModuleTask::ReadTransforms, path);
 }
 
 std::string hdf5Of(const ItkTransformRecords& records) {
+  size_t numbers = 0;
+  for (const ItkTransformRecord& record : records)
+    numbers += record.parameters.size() + record.fixedParameters.size();
   std::string bytes;
-  reinterpret_cast<decltype(&warpixEncodeHdf5Transforms)>(moduleFunction("warpixEncodeHdf5Transforms"))(
-      records, bytes);
+  askModule({ModuleTask::EncodeTransforms,
+             {},
+             numbers * sizeof(double),
+             [&](Channel& channel) { channel.put(records); },
+             [&](Channel& channel) { channel.take(bytes); }});
   return bytes;
 }
 

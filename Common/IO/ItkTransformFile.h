@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace warpix {
@@ -15,17 +16,11 @@ struct ItkTransformRecord {
   std::vector<double> fixedParameters{};
 
   bool isComposite() const { return type.starts_with("CompositeTransform"); }
+  static auto membersOf(auto& self) { return std::tie(self.type, self.parameters, self.fixedParameters); }
 };
 
 // A composite comes first, and then its parts, of which the last is applied first.
 using ItkTransformRecords = std::vector<ItkTransformRecord>;
-
-// warpix_formats.so defines these. They throw std::runtime_error.
-extern "C" [[gnu::visibility("default")]] void warpixReadHdf5Transforms(const char* path,
-                                                                        ItkTransformRecords& records);
-// Gives the bytes of a file.
-extern "C" [[gnu::visibility("default")]] void warpixEncodeHdf5Transforms(const ItkTransformRecords& records,
-                                                                          std::string& bytes);
 
 // By its ending, or by its first words where elastix's files may have the same ending.
 bool isItkTransformFile(const std::filesystem::path& path);

@@ -4,8 +4,8 @@
 
 #include <cstring>
 
+#include "Common/IO/FormatsModule.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/ItkFile.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/StatedGeometry.h"
 #include "Common/IO/Writers.h"
@@ -44,6 +44,14 @@ Image inDicomOrder(const Image& image) {
   return reversed;
 }
 
+void writeInModule(const Image& image, const fs::path& path, bool compress) {
+  writeFile(path, {});  // with this process's umask, which may have changed since the module started
+  askModule({ModuleTask::WriteImage, path, image.bytes().size(), [&](Channel& channel) {
+               channel.put(image.info(), compress);
+               channel.write(image.bytes());
+             }});
+}
+
 }  // namespace
 
 std::string lostPartsOf(const Geometry& meant, const Geometry& read) {
@@ -59,12 +67,12 @@ std::string lostPartsOf(const Geometry& meant, const Geometry& read) {
   return fmt::format("{}", fmt::join(parts, " and "));
 }
 
-// On a full disk some of ITK's writers keep silent, and those of JPEG, DICOM and HDF5 end the process.
+// On a full disk some of ITK's writers keep silent, and those of JPEG, DICOM and HDF5 abort.
 std::string writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress) {
   const Image image = kind.format->name == "DICOM" ? inDicomOrder(given) : given;
   constexpr size_t headerRoom = 256 << 10;
   draft.requireRoom(image.bytes().size() + image.bytes().size() / 8 + headerRoom);
-  writeWithItk(image.withGeometry(inNumbersOf(kind, image.geometry())), draft.file(kind.ending), compress);
+  writeInModule(image.withGeometry(inNumbersOf(kind, image.geometry())), draft.file(kind.ending), compress);
   const std::optional<Geometry> read =
       readBack(draft.file(kind.ending), image, kind.format->readsBackExactly);
   if (!read) {

@@ -1,13 +1,10 @@
 #include "Common/IO/Soundness.h"
 
-#include <isa-l/crc.h>
-
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
-#include <set>
 #include <sstream>
 
 #include "Common/IO/Files.h"
@@ -18,59 +15,18 @@ namespace {
 
 constexpr size_t dicomStart = 132;  // after a free preamble and "DICM"
 
-uint64_t numberAt(const InputFile& file, size_t offset, size_t width, bool isBigEndian) {
+// Little-endian.
+uint64_t numberAt(const InputFile& file, size_t offset, size_t width) {
   file.requireRange(offset, width);
   std::string bytes = file.text(offset, width);
-  if (!isBigEndian) std::ranges::reverse(bytes);
+  std::ranges::reverse(bytes);
   uint64_t number = 0;
   for (const char byte : bytes) number = number << 8 | static_cast<uint8_t>(byte);
   return number;
 }
 
-// Each page's directory ends with the offset of the next. ITK takes a broken chain for a shorter stack.
-void requireAllTiffPages(const InputFile& file, bool isBigEndian) {
-  const bool isBigTiff = numberAt(file, 2, 2, isBigEndian) == 43;
-  const size_t offsetWidth = isBigTiff ? 8 : 4;
-  const size_t countWidth = isBigTiff ? 8 : 2;
-  const size_t entryWidth = isBigTiff ? 20 : 12;
-  std::set<size_t> seen;
-  size_t page = numberAt(file, offsetWidth, offsetWidth, isBigEndian);
-  while (page != 0 && seen.insert(page).second) {
-    const size_t entries = numberAt(file, page, countWidth, isBigEndian);
-    page = numberAt(file, page + countWidth + entries * entryWidth, offsetWidth, isBigEndian);
-  }
-}
-
-// The segments before the scan are stepped over, because a thumbnail in them has an end mark of its own.
-void requireJpegEnd(const InputFile& file) {
-  constexpr uint64_t startOfScan = 0xFFDA;
-  size_t at = 2;
-  for (uint64_t mark = 0; (mark = numberAt(file, at, 2, true)) != startOfScan;) {
-    const bool isSegment = mark > 0xFF00 && mark < 0xFFFF;
-    at += isSegment ? 2 + numberAt(file, at + 2, 2, true) : 1;
-  }
-  if (file.text(at).find("\xFF\xD9") == std::string::npos) throw damagedFile("its end mark is missing");
-}
-
-// ITK aborts on a chunk that is broken.
-void requirePngChunks(const InputFile& file) {
-  constexpr size_t signature = 8, field = 4;
-  std::string chunk;  // its type and its data
-  for (size_t at = signature; !chunk.starts_with("IEND"); at += chunk.size() + 2 * field) {
-    const size_t length = field + numberAt(file, at, field, true);
-    const uint64_t checksum = numberAt(file, at + field + length, field, true);
-    chunk = file.text(at + field, length);
-    const bool isEssential = chunk[0] < 'a';
-    const auto isLetter = [](char letter) { return (letter | ' ') >= 'a' && (letter | ' ') <= 'z'; };
-    if (!std::all_of(chunk.begin(), chunk.begin() + field, isLetter) ||
-        (isEssential &&
-         checksum != crc32_gzip_refl(0, reinterpret_cast<const uint8_t*>(chunk.data()), length)))
-      throw damagedFile(fmt::format("the chunk at byte {} is broken", at));
-  }
-}
-
 void requireBmpRows(const InputFile& file) {
-  const auto field = [&](size_t offset, size_t width) { return numberAt(file, offset, width, false); };
+  const auto field = [&](size_t offset, size_t width) { return numberAt(file, offset, width); };
   const bool isOldest = field(14, 4) == 12;  // its sizes have 16 bits
   if (!isOldest && field(30, 4) != 0) return file.requireRange(field(10, 4), field(34, 4));  // compressed
   const uint64_t rowBits = isOldest ? field(18, 2) * field(24, 2) : field(18, 4) * field(28, 2);
@@ -87,7 +43,7 @@ struct DicomElement {
 };
 
 DicomElement dicomElementAt(const InputFile& file, size_t at, bool isImplicit) {
-  const auto field = [&](size_t offset, size_t width) { return numberAt(file, at + offset, width, false); };
+  const auto field = [&](size_t offset, size_t width) { return numberAt(file, at + offset, width); };
   const uint64_t group = field(0, 2);
   const uint64_t tag = group << 16 | field(2, 2);
   const std::string type = file.text(at + 4, 2);
@@ -106,11 +62,11 @@ double pixelFactorOf(const InputFile& file, const DicomElement& element) {
   const auto [tag, start, length] = element;
   if (tag == frames && length < 16) return std::strtod(file.text(start, length).c_str(), nullptr);
   if (length != 2 || (tag != samples && tag != rows && tag != columns && tag != bits)) return 1;
-  const auto value = static_cast<double>(numberAt(file, start, 2, false));
+  const auto value = static_cast<double>(numberAt(file, start, 2));
   return tag == samples ? std::min(value, 2.0) : value;  // colours may be stored at half the resolution
 }
 
-// Steps through the elements to the end of the pixels. GDCM aborts on some short files, and pads others.
+// Steps through the elements to the end of the pixels. GDCM pads a file that is cut short.
 bool hasDicomPixels(const InputFile& file, size_t first) {
   constexpr uint64_t transferSyntax = 0x00020010;
   constexpr uint64_t pixelGroup = 0x7FE0;
@@ -146,8 +102,6 @@ bool hasDicomPixels(const InputFile& file, size_t first) {
   return true;
 }
 
-bool hasDicomMark(std::string_view start) { return start.size() == dicomStart && start.ends_with("DICM"); }
-
 }  // namespace
 
 void requireSoundHeader(const ImageInfo& info) {
@@ -173,25 +127,19 @@ void requireSoundHeader(const ImageInfo& info) {
 }
 
 void requireWholeFile(const std::filesystem::path& path) {
-  using namespace std::string_view_literals;
   const InputFile file(path);
-  const std::string start = file.text(0, dicomStart);
-  if (start.starts_with("II*\0"sv) || start.starts_with("II+\0"sv)) requireAllTiffPages(file, false);
-  if (start.starts_with("MM\0*"sv) || start.starts_with("MM\0+"sv)) requireAllTiffPages(file, true);
-  if (start.starts_with("\xFF\xD8\xFF")) requireJpegEnd(file);
-  if (start.starts_with("\x89PNG")) requirePngChunks(file);
-  if (start.starts_with("BM") && kindOf(path).ending == ".bmp") requireBmpRows(file);
-  if (hasDicomMark(start) && !hasDicomPixels(file, dicomStart))
-    throw Error("it is a DICOM file without pixels. Name one that has them.");
+  if (kindOf(path).is("BMP") && file.text(0, 2) == "BM") requireBmpRows(file);
 }
 
-void requirePlausibleSize(const std::filesystem::path& path, const ImageInfo& info) {
-  constexpr size_t harmless = size_t{256} << 20, bestRatio = 10000;
-  const FileKind kind = kindOf(path);
-  const bool mayHaveOtherFiles = kind.format == nullptr || kind.ending == ".mhd" || kind.ending == ".nhdr";
-  const size_t bytes = info.byteCount(), fileSize = InputFile(path).size();
-  if (bytes > harmless && !mayHaveOtherFiles && bytes / bestRatio > fileSize)
-    throw damagedFile(fmt::format("{} bytes cannot hold {} voxels", fileSize, info.geometry.sizeText()));
+void requirePlausibleSize(const ImageInfo& info, size_t storedBytes, size_t bestRatio) {
+  constexpr size_t harmless = size_t{64} << 20;
+  if (info.byteCount() > harmless && info.byteCount() / bestRatio > storedBytes)
+    throw damagedFile(fmt::format("{} bytes cannot hold {} voxels", storedBytes, info.geometry.sizeText()));
+}
+
+bool hasDicomMark(const std::filesystem::path& path) {
+  const std::string start = InputFile(path).text(0, dicomStart);
+  return start.size() == dicomStart && start.ends_with("DICM");
 }
 
 DicomContent dicomContentOf(const std::filesystem::path& path) {
@@ -200,9 +148,9 @@ DicomContent dicomContentOf(const std::filesystem::path& path) {
   // Old files have no preamble, and start with an early element of group 2 or 8.
   const bool isBare =
       start.size() == dicomStart && (start[0] == 2 || start[0] == 8) && start[1] == 0 && start[3] == 0;
-  if (!hasDicomMark(start) && !isBare) return DicomContent::NotDicom;
-  return hasDicomPixels(file, hasDicomMark(start) ? dicomStart : 0) ? DicomContent::Pixels
-                                                                    : DicomContent::NoPixels;
+  const bool isMarked = hasDicomMark(path);
+  if (!isMarked && !isBare) return DicomContent::NotDicom;
+  return hasDicomPixels(file, isMarked ? dicomStart : 0) ? DicomContent::Pixels : DicomContent::NoPixels;
 }
 
 void requireNumbersInText(const std::filesystem::path& path, size_t count) {

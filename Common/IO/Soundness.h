@@ -11,12 +11,16 @@ namespace warpix {
 // Refuses sizes that overflow, and geometry that gives the voxels no place in space.
 void requireSoundHeader(const ImageInfo& info);
 
-// Refuses a TIFF, JPEG, PNG, BMP or DICOM file that is cut short, where ITK would crash or make up the rest.
+// Refuses a BMP file that is cut short, where ITK would make up the rest.
 void requireWholeFile(const std::filesystem::path& path);
 
-// Refuses a header that claims more pixels than a file of this size could hold, before memory is taken for
-// them.
-void requirePlausibleSize(const std::filesystem::path& path, const ImageInfo& info);
+// Refuses a header that claims more pixels than so many bytes could hold, before memory is taken for them.
+// Small images pass, since a blank one may take next to nothing.
+constexpr size_t bestCompression = 10000;
+void requirePlausibleSize(const ImageInfo& info, size_t storedBytes, size_t bestRatio);
+
+// The four letters after the preamble, which old files lack.
+bool hasDicomMark(const std::filesystem::path& path);
 
 // Also refuses a DICOM file that is cut short.
 enum class DicomContent { NotDicom, NoPixels, Pixels };

@@ -1,10 +1,11 @@
-// The image readers that are warpix's own: NIfTI, NRRD's pixels, decompression, and the walks through TIFF,
-// JPEG, PNG, BMP and DICOM files. ITK's and GDCM's readers are not called.
+// The image readers that are warpix's own: NIfTI, NRRD's pixels, decompression, and the walks through
+// MetaImage, BMP and DICOM files. ITK's and GDCM's readers are not called.
 
 #include <algorithm>
 
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
+#include "Common/IO/MetaImageFile.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/TextFile.h"
 #include "Testing/Fuzz/Harness.h"
@@ -52,8 +53,7 @@ std::vector<std::string> seeds() {
   const ImageInfo field{{.dimension = 3, .size = {2, 2, 2, 1, 1}}, PixelType::Float32, 3};
   std::vector files{nifti2(), written(field, "seed.nii"), written(field, "seed.nii.gz"),
                     written(grey, "seed.nrrd", true)};
-  for (const char* name :
-       {"seed.nii", "seed.hdr", "seed.nrrd", "seed.tif", "seed.jpg", "seed.png", "seed.bmp", "seed.dcm"})
+  for (const char* name : {"seed.nii", "seed.hdr", "seed.nrrd", "seed.mha", "seed.bmp", "seed.dcm"})
     files.push_back(written(grey, name));
   return files;
 }
@@ -63,6 +63,7 @@ void tryInput(std::string_view bytes) {
   const fs::path path = saved("image.bmp", bytes);
   mayRefuse([&] { requireWholeFile(path); });
   mayRefuse([&] { dicomContentOf(path); });
+  mayRefuse([&] { checkedMetaHeaderLength(path); });
   mayRefuse([&] { requireNumbersInText(path, 2); });
   if (bytes.starts_with("NRRD")) return tryImage(saved("image.nrrd", bytes));
   if (bytes.starts_with("\x1F\x8B")) return tryImage(saved("image.nii.gz", bytes));

@@ -81,6 +81,8 @@ class PublicFiles(ImageTest):
                 if file.suffix == ".zarr":  # which the manual does not list
                     self.assertIn(f"Cannot read {file}", self.copy(file, status=1))
                     continue
+                if file.suffix == ".dcm":  # a dose, which ITK does not scale
+                    continue
                 if file.name.startswith("nifti2"):
                     self.assert_equals_nibabel(self.copied(file), file)
                 else:

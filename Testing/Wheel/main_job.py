@@ -13,7 +13,7 @@ assert Path(warpix.__file__).with_name("py.typed").exists()
 y, x = np.mgrid[:80, :90]
 blobs = sum(np.exp(-((x - a) ** 2 + (y - b) ** 2) / 70) for a, b in ((30, 30), (60, 35), (40, 55)))
 fixed = (200 * blobs).astype(np.uint8)
-warpix.Image(fixed).save("fixed.png")  # a format of the module that is loaded on demand
+warpix.Image(fixed).save("fixed.png")  # which warpix_formats.so writes
 warpix.Image(np.roll(fixed, 4, axis=1)).save("moving.png")
 
 

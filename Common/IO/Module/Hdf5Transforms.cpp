@@ -1,10 +1,10 @@
 #include <H5Cpp.h>
 
-#include <stdexcept>
+#include "Common/IO/Compression.h"
+#include "Common/IO/Module/Limits.h"
+#include "Common/IO/Module/Tasks.h"
 
-#include "Common/IO/ItkTransformFile.h"
-
-namespace warpix {
+namespace warpix::formats {
 namespace {
 
 constexpr auto allTransforms = "/TransformGroup";
@@ -15,7 +15,13 @@ std::string groupName(size_t number) { return std::string(allTransforms) + "/" +
 std::vector<double> readNumbers(const H5::Group& group, const std::string& name) {
   const H5::DataSet set =
       group.openDataSet((group.nameExists("Transform" + name) ? "Transform" : "Tranform") + name);
-  std::vector<double> numbers(set.getSpace().getSimpleExtentNpoints());
+  const auto count = static_cast<size_t>(set.getSpace().getSimpleExtentNpoints());
+  const size_t stored =
+      std::min(set.getStorageSize(), H5::H5File(group.getFileName(), H5F_ACC_RDONLY).getFileSize());
+  const bool isPacked = set.getCreatePlist().getNfilters() > 0;
+  if (count > stored * (isPacked ? bestDeflateRatio : 1) / sizeof(float)) throw H5::DataSetIException();
+  allowFor(count * sizeof(double));
+  std::vector<double> numbers(count);
   if (!numbers.empty()) set.read(numbers.data(), H5::PredType::NATIVE_DOUBLE);
   return numbers;
 }
@@ -48,21 +54,22 @@ void writeRecord(const H5::Group& group, const ItkTransformRecord& record) {
 
 }  // namespace
 
-void warpixReadHdf5Transforms(const char* path, ItkTransformRecords& records) {
-  H5::Exception::dontPrint();
+ItkTransformRecords readHdf5Transforms(const std::filesystem::path& path) {
+  ItkTransformRecords records;
   try {
     const H5::H5File file(path, H5F_ACC_RDONLY);
     const hsize_t count = file.openGroup(allTransforms).getNumObjs();
     for (size_t number = 0; number < count; ++number)
       records.push_back(readRecord(file.openGroup(groupName(number))));
   } catch (const H5::Exception&) {
-    throw std::runtime_error("it is damaged, or no HDF5 file of ITK transforms. Export the transform again.");
+    throw Error("it is damaged, or no HDF5 file of ITK transforms. Export the transform again.");
   }
+  return records;
 }
 
-// In memory, because HDF5 ends the process when a disk is full.
-void warpixEncodeHdf5Transforms(const ItkTransformRecords& records, std::string& bytes) {
-  H5::Exception::dontPrint();
+// In memory, so that the host writes it as safely as any file.
+std::string encodeHdf5Transforms(const ItkTransformRecords& records) {
+  std::string bytes;
   try {
     const H5::FileAccPropList inMemory;
     inMemory.setCore(1 << 20, false);
@@ -77,8 +84,9 @@ void warpixEncodeHdf5Transforms(const ItkTransformRecords& records, std::string&
     bytes.resize(size);
     if (H5Fget_file_image(file.getId(), bytes.data(), bytes.size()) != size) throw H5::FileIException();
   } catch (const H5::Exception&) {
-    throw std::runtime_error("HDF5 could not hold the transform in memory. Use the ending .tfm.");
+    throw Error("HDF5 could not hold the transform in memory. Use the ending .tfm.");
   }
+  return bytes;
 }
 
-}  // namespace warpix
+}  // namespace warpix::formats

@@ -6,18 +6,17 @@
 
 #include <array>
 #include <memory>
-#include <stdexcept>
 #include <vector>
 
-#include "Common/IO/FormatsModule.h"
+#include "Common/IO/Module/Tasks.h"
 
-namespace warpix {
+namespace warpix::formats {
 namespace {
 
 [[noreturn]] void stop(j_common_ptr decoder) {
   std::array<char, JMSG_LENGTH_MAX> text{};
   decoder->err->format_message(decoder, text.data());
-  throw std::runtime_error(text.data());
+  throw damagedFile(text.data());
 }
 
 // After these warnings libjpeg makes up the pixels.
@@ -30,9 +29,10 @@ void stopAtLostData(j_common_ptr decoder, int /*level*/) {
 
 }  // namespace
 
-void warpixCheckJpeg(const char* path, bool readsPixels, std::string& symptom) try {
+void requireSoundJpeg(const std::filesystem::path& path, bool readsPixels) {
+  if (InputFile(path).text(0, 2) != "\xFF\xD8") return;
   const auto close = [](std::FILE* file) { (void)std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path, "rbe"));
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
   if (!file) return;
   jpeg_error_mgr errors{};
   jpeg_decompress_struct decoder{};
@@ -51,8 +51,6 @@ void warpixCheckJpeg(const char* path, bool readsPixels, std::string& symptom) t
   for (JSAMPROW start = row.data(); decoder.output_scanline < decoder.output_height;)
     jpeg_read_scanlines(&decoder, &start, 1);
   jpeg_finish_decompress(&decoder);
-} catch (const std::runtime_error& problem) {
-  symptom = problem.what();
 }
 
-}  // namespace warpix
+}  // namespace warpix::formats
