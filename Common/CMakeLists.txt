@@ -3,7 +3,7 @@ target_sources(warpix_core PRIVATE ${sources})
 target_link_libraries(warpix_core PRIVATE TBB::tbb)
 
 # Only their headers are used, so the programs need no further library.
-foreach(header boost/token_functions.hpp rapidjson/encodedstream.h toml++/toml.h)
+foreach(header rapidjson/encodedstream.h toml++/toml.h)
   string(REGEX MATCH "^[a-z]+" name ${header})
   string(TOUPPER ${name}_INCLUDE_DIR folder)
   find_path(${folder} ${header} REQUIRED)

@@ -1,5 +1,6 @@
 #include "Common/IO/TextFile.h"
 
+#include <iconv.h>
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/ostreamwrapper.h>
 
@@ -11,6 +12,7 @@
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/TextLines.h"
 #include "Common/IO/Files.h"
+#include "Common/IO/SavedText.h"
 
 namespace warpix {
 namespace {
@@ -21,18 +23,20 @@ constexpr double largestFile = 8e9;  // holds the largest B-spline
 constexpr double copiesWhileParsing = 5;
 
 // RapidJSON's streams tell the forms of Unicode apart, and take all other text for UTF-8.
-std::string decoded(std::string bytes, const fs::path& path) {
+SavedText decoded(std::string bytes, const fs::path& path) {
   using namespace rapidjson;
   MemoryStream source(bytes.data(), bytes.size());
   AutoUTFInputStream<unsigned, MemoryStream> letters(source);
+  const TextEncoding encoding{letters.GetType(), letters.HasBOM()};
   if (letters.GetType() == kUTF8) {
     bytes.erase(0, letters.HasBOM() ? 3 : 0);
-    if (bytes.find('\0') == std::string::npos && !bytes.starts_with("{\\rtf")) return bytes;
+    if (bytes.find('\0') == std::string::npos && !bytes.starts_with("{\\rtf"))
+      return {std::move(bytes), encoding};
   } else {
     std::ostringstream text;
     OStreamWrapper sink(text);
     while (letters.Peek() != 0 && Transcoder<AutoUTF<unsigned>, UTF8<>>::Transcode(letters, sink)) continue;
-    if (source.Tell() == bytes.size()) return std::move(text).str();
+    if (source.Tell() == bytes.size()) return {std::move(text).str(), encoding};
   }
   throw Error(
       "{} is not a text file, or is damaged UTF-16. Check that it is the file you meant, and save it as "
@@ -77,12 +81,48 @@ std::string readAll(const fs::path& path, bool isText) {
 
 std::string readBytes(const fs::path& path) { return readAll(path, false); }
 
+SavedText readSavedText(const fs::path& path) {
+  SavedText saved = decoded(readAll(path, true), path);
+  if (saved.text.ends_with('\x1A')) saved.text.pop_back();  // the end mark that Windows's "copy" appends
+  return saved;
+}
+
+std::string bytesOf(std::string text, const TextEncoding& encoding) {
+  using namespace rapidjson;
+  if (encoding.unicodeForm == kUTF8) return encoding.hasMark ? "\uFEFF" + text : std::move(text);
+  MemoryStream source(text.data(), text.size());
+  std::ostringstream bytes;
+  OStreamWrapper sink(bytes);
+  AutoUTFOutputStream<unsigned, OStreamWrapper> letters(sink, static_cast<UTFType>(encoding.unicodeForm),
+                                                        encoding.hasMark);
+  while (source.Tell() < text.size() && Transcoder<UTF8<>, AutoUTF<unsigned>>::Transcode(source, letters))
+    continue;
+  return std::move(bytes).str();
+}
+
+std::string asUtf8(std::string text) {
+  if (isAscii(text)) return text;
+  rapidjson::MemoryStream source(text.data(), text.size());
+  bool isValid = true;
+  for (unsigned code = 0; isValid && source.Tell() < text.size();)
+    isValid = rapidjson::UTF8<>::Decode(source, &code);
+  if (isValid) return text;
+  std::string converted(3 * text.size(), '\0');
+  char *from = text.data(), *to = converted.data();
+  size_t left = text.size(), room = converted.size();
+  iconv_t converter = iconv_open("UTF-8//IGNORE", "WINDOWS-1252");
+  if (reinterpret_cast<intptr_t>(converter) == -1)
+    throw Error("Cannot convert Windows-1252 here. Save the file as UTF-8.");
+  iconv(converter, &from, &left, &to, &room);
+  iconv_close(converter);
+  return converted.substr(0, converted.size() - room);
+}
+
 std::string readTextFile(const fs::path& path) {
-  std::string text = decoded(readAll(path, true), path);
-  if (text.ends_with('\x1A')) text.pop_back();  // the end mark that Windows's "copy" appends
-  if (text.find('\r') == std::string::npos) return text;
+  SavedText saved = readSavedText(path);
+  if (saved.text.find('\r') == std::string::npos) return std::move(saved.text);
   std::string lines;
-  for (std::string_view rest = text; !rest.empty();) lines.append(takeLine(rest)) += '\n';
+  for (std::string_view rest = saved.text; !rest.empty();) lines.append(takeLine(rest)) += '\n';
   return lines;
 }
 

@@ -39,7 +39,10 @@ std::string pointTable(const FittedTransform& transform, PointFile file,
   if (!transform.grid() && (moving || file.holdsIndices))
     fromIndex = indexToWorld(transformixGridOf(transform, moving).placed);
   std::vector<Vector>& inputs = file.points;
-  if (file.holdsIndices) std::ranges::transform(inputs, inputs.begin(), fromIndex);
+  if (file.holdsIndices) {
+    const AffineMap toIndex = file.toIndexOf(fromIndex);
+    for (Vector& input : inputs) input = fromIndex(nearestIndex(toIndex(input)));
+  }
   const std::vector<Vector> outputs = mapPoints(transform.chain, dimension, inputs);
   const AffineMap toFixedIndex = fromIndex.inverse();
   const auto toMovingIndex = moving ? std::optional(worldToIndex(moving->placed)) : std::nullopt;

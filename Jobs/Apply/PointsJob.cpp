@@ -10,34 +10,58 @@ namespace {
 
 namespace fs = std::filesystem;
 
-AffineMap indexToWorldOf(const fs::path& points, const FittedTransform& transform,
-                         const std::optional<ResultGrid>& like) {
-  if (like) return indexToWorld(like->placed);
-  if (const auto fixed = transform.fixedIndexToWorld(); fixed && !transform.isInverse) return *fixed;
-  throw Error(
-      R"({0} holds indices of the {1} image, whose grid {2} does not give. Name that image with --like, or )"
-      R"(start the file with "point" if these are world coordinates.)",
-      points.string(), transform.isInverse ? "moving" : "fixed", transform.keys.source());
+// Of the image that points come from, or go to. Nothing if the transform does not know its grid.
+std::optional<AffineMap> indexToWorldOf(const FittedTransform& transform, bool isFixed) {
+  if (isFixed) return transform.fixedIndexToWorld();
+  if (!transform.movingGrid) return std::nullopt;
+  return indexToWorld(transform.gridLike(*transform.movingGrid, "The moving image").placed);
+}
+
+std::vector<Vector> worldPointsOf(const PointFile& file, const fs::path& input,
+                                  const FittedTransform& transform, const std::optional<ResultGrid>& like,
+                                  Log& log) {
+  if (!file.holdsIndices) {
+    if (like) {
+      log.warning(
+          R"({} holds world coordinates, so --like has no effect. Start it with "index" if it holds indices.)",
+          input.string());
+    }
+    return file.points;
+  }
+  const std::optional<AffineMap> grid =
+      like ? indexToWorld(like->placed) : indexToWorldOf(transform, !transform.isInverse);
+  if (!grid) {
+    throw Error(
+        R"({0} holds indices of the {1} image, whose grid {2} does not give. Name that image with --like, or )"
+        R"(start the file with "point" if these are world coordinates.)",
+        input.string(), transform.isInverse ? "moving" : "fixed", transform.keys.source());
+  }
+  std::vector<Vector> points(file.points.size());
+  std::ranges::transform(file.points, points.begin(), grid->after(file.toIndexOf(*grid)));
+  return points;
+}
+
+std::optional<Geometry> inputGridOf(const FittedTransform& transform, const std::optional<ResultGrid>& like) {
+  std::optional<ResultGrid> grid = like;
+  if (!grid) grid = transform.isInverse ? transform.resultGrid({}) : transform.grid();
+  return grid ? std::optional(grid->placed) : std::nullopt;
 }
 
 }  // namespace
 
 void transformPoints(const FittedTransform& transform, const std::optional<ResultGrid>& like,
                      const fs::path& input, const fs::path& output, Log& log) {
-  const int dimension = transform.dimension;
-  PointFile file = readPointFile(input, dimension, log);
-  if (file.holdsIndices) {
-    std::ranges::transform(file.points, file.points.begin(), indexToWorldOf(input, transform, like));
-  } else if (like) {
-    log.warning(
-        R"({} holds world coordinates, so --like has no effect. Start it with "index" if it holds indices.)",
-        input.string());
-  }
-  const std::vector<Vector> mapped = applyTransform(transform, std::move(file.points), log);
+  const PointWriting writing{input, output, indexToWorldOf(transform, transform.isInverse)};
+  checkPointEnding(writing, transform.dimension);
+  const PointFile file = readPointFile(input, transform.dimension, transform.coordinates, log);
+  if (const auto grid = inputGridOf(transform, like); grid && transform.coordinates == Coordinates::Stated)
+    checkUnit(file, *grid, input, log);
+  std::vector<Vector> mapped =
+      applyTransform(transform, worldPointsOf(file, input, transform, like, log), log);
   if (!transform.isInverse)
     log.info("The points went from the fixed to the moving image. --inverse goes the other way.");
   makeFolder(output.parent_path());
-  writePointFile(mapped, dimension, file.mesh, output);
+  writePointFile(file, std::move(mapped), writing, log);
   log.info(fmt::format("Wrote {}", output.string()));
 }
 

@@ -79,11 +79,11 @@ class Transformix {
   }
 
   void writePoints(const fs::path& input) const {
-    PointFile file = readPointFile(input, stored_.dimension, log_);
-    const fs::path path = job_.outputFolder / (file.mesh ? "outputpoints.vtk" : "outputpoints.txt");
+    PointFile file = readPointFile(input, stored_.dimension, stored_.coordinates, log_);
+    const fs::path path = job_.outputFolder / (file.isMesh() ? "outputpoints.vtk" : "outputpoints.txt");
     checkOutputs(inputFiles_, {path});
-    if (file.mesh) {
-      writePointFile(applyTransform(stored_, file.points, log_), stored_.dimension, file.mesh, path);
+    if (file.isMesh()) {
+      writePointFile(file, applyTransform(stored_, file.points, log_), {input, path}, log_);
     } else {
       writeTextFile(path, pointTable(stored_, std::move(file), movingGrid_));
     }

@@ -33,10 +33,15 @@ std::string resultFormat(const Source& fixed, ImageInfo moving) {
   return "mha";  // holds any image
 }
 
-PointSet pointsOf(const FileOr<PointSet>& points, int dimension, Log& log) {
+PointSet pointsOf(const FileOr<PointSet>& points, const Geometry& grid, Coordinates coordinates, Log& log) {
   const auto* path = std::get_if<fs::path>(&points);
   if (path == nullptr) return std::get<PointSet>(points);
-  PointFile file = readPointFile(*path, dimension, log);
+  PointFile file = readPointFile(*path, grid.dimension, coordinates, log);
+  if (coordinates == Coordinates::Stated) checkUnit(file, grid, *path, log);
+  if (file.holdsIndices) {
+    const AffineMap toIndex = file.toIndexOf(indexToWorld(grid));
+    for (Vector& point : file.points) point = file.isElastixList() ? nearestIndex(point) : toIndex(point);
+  }
   return {*path, std::move(file.points), file.holdsIndices};
 }
 
@@ -91,9 +96,10 @@ Inputs JobInputs::inputs(Log& log) {
     for (const FileOr<Source>& image : given->images) side->images.push_back(sourceOf(image));
     for (const FileOr<Source>& mask : given->masks) side->masks.push_back(sourceOf(mask));
   }
-  const int dimension = dimensionOf(inputs);
+  dimensionOf(inputs);  // refuses images that do not go together
   for (const auto& [given, side] : sides) {
-    if (given->points) side->points = pointsOf(*given->points, dimension, log);
+    if (given->points)
+      side->points = pointsOf(*given->points, side->images.at(0).info().geometry, Coordinates::Stated, log);
   }
   return inputs;
 }

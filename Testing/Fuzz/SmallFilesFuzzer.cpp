@@ -31,8 +31,11 @@ std::filesystem::path cacheFile() {
 void tryPoints(std::string_view bytes, int dimension) {
   Log silent;
   mayRefuse([&] {
-    for (const Vector& point : parsePointText(bytes, "points.txt", dimension, silent).points)
+    const PointFile file = parsePointText({std::string(bytes)}, {"points.txt", dimension}, silent);
+    for (const Vector& point : file.points)
       require(point.allFinite() || point.head(dimension).array().isNaN().all(), "A point is whole or absent");
+    if (const auto* table = std::get_if<Table>(&file.form))
+      tableText(*table, file.points, dimension, true, '\t');
   });
 }
 

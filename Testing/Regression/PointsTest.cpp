@@ -160,8 +160,8 @@ TEST_F(Points, BadFilesAreRefusedWithTheirLine) {
            {"p.txt", "1 2\n3 4\n", "p.txt:1: the file does not say whether"},
            {"p.txt", "point\n2\n1 2\n", "p.txt:3: the file ends after 1 of the 2 points"},
            {"p.txt", "point\n2\n1 2 3\n4 5 6\n", "p.txt:3: the line has 3 values, but the transform is 2-D"},
-           {"p.txt", "point\n2\n1 2\n3,5 4\n", "p.txt:4: \"3,5\" is not a coordinate"},
-           {"p.txt", "point\n1\n1 nan\n", "p.txt:3: the point has a coordinate that is not a number"},
+           {"p.txt", "point\n2\n1.5 2\n3,5 4\n", "p.txt:4: \"3,5\" has another decimal mark"},
+           {"p.txt", "point\n1\n1 nan\n", "p.txt:3: \"nan\" is not a coordinate"},
            {"p.txt", "index\n1\n1 2\n", "--like"},
            {"p.vtk", "point\n1\n1 2\n", "p.vtk:1: the file does not start with"},
            {"p.vtk", vtk, "p.vtk has no POINTS"},
@@ -181,7 +181,7 @@ TEST_F(Points, PointsBeyondTheCountAreLeftOutWithAWarning) {
   EXPECT_THAT(
       transform(translation(2, "1 2"), "p.txt", "\xEF\xBB\xBFPoint\r\n1\r\n+1\t2e0\r\n3 4\r\n").console,
       HasSubstr("p.txt:4: the rest of the file is left out"));
-  EXPECT_EQ(readText(path("out/p.txt")), "point\n1\n2 4\n");
+  EXPECT_EQ(readText(path("out/p.txt")), "\xEF\xBB\xBFPoint\r\n1\r\n2\t4\r\n");
 }
 
 TEST_F(Points, InverseUndoesTheForwardMap) {

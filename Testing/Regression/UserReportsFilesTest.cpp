@@ -56,7 +56,7 @@ class FileReports : public RegressionTest {
 
   std::vector<Vector> pointsIn(const std::string& name) const {
     Log silent;
-    return readPointFile(path(name), 3, silent).points;
+    return readPointFile(path(name), 3, Coordinates::Stated, silent).points;
   }
 
   static void expectShift(const fs::path& file, double x) {
@@ -117,7 +117,8 @@ TEST_F(FileReports, Elastix500TheInverseIsDirectAndReportsItsRoundTrip) {
   const TransformChain chain{{{random.affine(scene)}, {random.bspline(scene, 3)}}};
   std::vector<Vector> fixed(100), moving;
   for (Vector& point : fixed) moving.push_back(chain.map(point = random.pointIn(scene, -0.35)));
-  writePointFile(moving, 3, {}, path("moving.txt"));
+  Log silent;
+  writePointFile({3}, moving, {.output = path("moving.txt")}, silent);
   const Outcome outcome = transform({writeChain(chain, scene, path("")), "--inverse", "--points",
                                      path("moving.txt"), "-o", path("fixed.txt")});
   ASSERT_TRUE(succeeded(outcome));

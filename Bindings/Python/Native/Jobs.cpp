@@ -220,7 +220,7 @@ void addTransforms(nb::module_& module) {
           "point_table",
           [](const Stored& stored, const Path& points, nb::handle listener) {
             return withListener(listener, [&](Log& log) {
-              return pointTable(stored, readPointFile(points, stored.dimension, log), {});
+              return pointTable(stored, readPointFile(points, stored.dimension, stored.coordinates, log), {});
             });
           },
           "points"_a, "listener"_a);

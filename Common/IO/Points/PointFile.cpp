@@ -1,43 +1,64 @@
 #include "Common/IO/Points/PointFile.h"
 
-#include <fmt/format.h>
-
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"
-#include "Common/IO/TextFile.h"
 
 namespace warpix {
-namespace {
 
 namespace fs = std::filesystem;
 
-std::string textOf(const std::vector<Vector>& points, int dimension, bool isCsv) {
-  std::string text = isCsv ? fmt::format("{}\n", fmt::join(std::string_view("xyzt", dimension), ","))
-                           : fmt::format("point\n{}\n", points.size());
-  for (const Vector& point : points) {
-    fmt::format_to(std::back_inserter(text), "{}\n",
-                   fmt::join(point.data(), point.data() + dimension, isCsv ? "," : " "));
+bool PointReading::takesUnits(Log& log) const {
+  if (!isInMillimetres()) {
+    log.warning(
+        "{} states a unit, but its numbers are taken as they are: the transform is in the coordinates that "
+        "ITK gives its images, which have no unit.",
+        source);
   }
-  return text;
+  return isInMillimetres();
 }
 
-}  // namespace
+bool PointFile::isElastixList() const {
+  const auto* table = std::get_if<Table>(&form);
+  return table != nullptr ? table->isList : std::holds_alternative<std::monostate>(form);
+}
 
-bool isVtkName(const fs::path& path) { return lowerCase(path.extension().string()) == ".vtk"; }
+AffineMap PointFile::toIndexOf(const AffineMap& indexToWorld) const {
+  AffineMap toIndex;
+  for (int axis = 0; axis < 2 && hasLengthsInPlane; ++axis)
+    toIndex.linear(axis, axis) /= indexToWorld.linear.col(axis).norm();
+  return toIndex;
+}
 
-PointFile readPointFile(const fs::path& path, int dimension, Log& log) {
-  if (!isVtkName(path)) return parsePointText(readTextFile(path), path.string(), dimension, log);
+PointFile readPointFile(const fs::path& path, int dimension, Coordinates coordinates, Log& log) {
+  const std::string ending = lowerCase(path.extension().string());
+  const PointReading reading{path.string(), dimension, coordinates};
+  if (ending == ".json") return readMarkups(path, reading, log);
+  if (ending != ".vtk") return parsePointText(readSavedText(path), reading, log);
   VtkMesh mesh = readVtkMesh(path, dimension);
-  return {std::move(mesh.points), false, std::move(mesh.frame)};
+  return {.dimension = dimension, .points = std::move(mesh.points), .form = std::move(mesh.frame)};
 }
 
-void writePointFile(const std::vector<Vector>& points, int dimension, const std::optional<VtkFrame>& mesh,
-                    const fs::path& path) {
-  if (!isVtkName(path))
-    return writeTextFile(path, textOf(points, dimension, lowerCase(path.extension().string()) == ".csv"));
-  if (dimension > 3)
-    throw Error("VTK cannot hold {}-D points. Give {} the ending .txt.", dimension, path.string());
-  writeTextFile(path, vtkBytes(points, mesh ? *mesh : frameOfVertices(points.size())));
+void checkUnit(const PointFile& file, const Geometry& grid, const fs::path& path, Log& log) {
+  constexpr double coarsestMicroscopy = 0.1, micrometre = 1e-3;
+  if (!file.lacksUnit || (file.holdsIndices && !file.hasLengthsInPlane) ||
+      grid.spacing[0] > coarsestMicroscopy)
+    return;
+  const AffineMap toIndex = file.holdsIndices ? file.toIndexOf(indexToWorld(grid)) : worldToIndex(grid);
+  const auto countNear = [&](double unit) {
+    return std::ranges::count_if(file.points, [&](const Vector& point) {
+      const Eigen::Array2d size = toVector(grid.size).head<2>();
+      return ((toIndex(unit * point).head<2>().array() - size / 2).abs() <= size).all();
+    });
+  };
+  if (2 * countNear(1) >= countNear(micrometre)) return;
+  const std::string text = fmt::format(
+      R"({} states no unit. In mm its points lie far outside the image, and in µm they do not. Put the unit in the )"
+      R"x(titles, as in "X (µm)" or "X (px)".)x",
+      path.string());
+  const std::optional<Titles>& titles = std::get<Table>(file.form).titles;
+  // Fiji's numbers are in the image's unit, and those of other tables are in mm.
+  if (titles && titles->isFijis) throw Error("{}", text);
+  log.warning(text);
 }
 
 }  // namespace warpix

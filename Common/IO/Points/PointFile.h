@@ -1,30 +1,61 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
-#include <string_view>
-#include <vector>
+#include <variant>
 
 #include "Common/Base/Log.h"
+#include "Common/IO/Points/Markups.h"
+#include "Common/IO/Points/Table.h"
 #include "Common/IO/Points/VtkMesh.h"
+#include "Common/Image/GridTags.h"
 
 namespace warpix {
 
-// A point without a place, such as one that has no inverse, is NaN on every axis.
-struct PointFile {
-  std::vector<Vector> points{};
-  bool holdsIndices = false;  // whole numbers; else world coordinates
-  std::optional<VtkFrame> mesh{};
+struct PointReading {
+  std::string source;  // for messages
+  int dimension;
+  Coordinates coordinates = Coordinates::Stated;  // of the transform
+
+  bool isInMillimetres() const { return coordinates == Coordinates::Stated; }
+  // For a file that states another unit. Warns if not.
+  bool takesUnits(Log& log) const;
 };
 
-bool isVtkName(const std::filesystem::path& path);
+struct PointFile {
+  int dimension = 0;
+  // In LPS and the transform's units. A point without a place, such as one that has no inverse, is NaN on
+  // every axis.
+  std::vector<Vector> points{};
+  bool holdsIndices = false;  // with their fractions; else world coordinates
+  bool hasLengthsInPlane =
+      false;  // Fiji's X, Y and Slice: lengths along the grid's first two axes, and an index
+  bool lacksUnit = false;
+  // All else that the file holds, which is nothing for elastix's plain list.
+  std::variant<std::monostate, Table, VtkFrame, Markups> form{};
 
-// Reads elastix's list of points, or a table as spreadsheets, scripts and 3D Slicer save it. Throws Error.
-PointFile parsePointText(std::string_view text, std::string_view source, int dimension, Log& log);
+  bool isMesh() const { return std::holds_alternative<VtkFrame>(form); }
+  bool isElastixList() const;
+  // From `points` to the indices of that grid, if it holds any.
+  AffineMap toIndexOf(const AffineMap& indexToWorld) const;
+};
 
-// The name's ending selects VTK or elastix's text. Both throw Error.
-PointFile readPointFile(const std::filesystem::path& path, int dimension, Log& log);
-void writePointFile(const std::vector<Vector>& points, int dimension, const std::optional<VtkFrame>& mesh,
-                    const std::filesystem::path& path);
+// Reads elastix's list of points, or a table as spreadsheets, scripts and viewers save it. Throws Error.
+PointFile parsePointText(SavedText saved, const PointReading& reading, Log& log);
+
+// The name's ending selects a mesh, markups or text. Throws Error.
+PointFile readPointFile(const std::filesystem::path& path, int dimension, Coordinates coordinates, Log& log);
+
+// Notices a table without a unit whose numbers are the micrometres of this image. Throws Error if it is
+// Fiji's.
+void checkUnit(const PointFile& file, const Geometry& grid, const std::filesystem::path& path, Log& log);
+
+// Writes the file again with other points, which are in the world, and in the format that the ending names.
+struct PointWriting {
+  std::filesystem::path input{}, output;
+  std::optional<AffineMap> indexToWorld{};  // of the image that the points are now in, for a table of voxels
+};
+void writePointFile(const PointFile& file, std::vector<Vector> points, const PointWriting& writing, Log& log);
+// Throws Error if the ending is that of another kind of file.
+void checkPointEnding(const PointWriting& writing, int dimension);
 
 }  // namespace warpix

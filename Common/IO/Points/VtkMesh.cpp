@@ -7,6 +7,7 @@
 
 #include "Common/Base/ByteOrder.h"
 #include "Common/Base/Error.h"
+#include "Common/Base/TextLines.h"
 #include "Common/Base/Words.h"
 #include "Common/IO/TextFile.h"
 
@@ -24,6 +25,17 @@ Words wordsAfterTitle(std::string_view bytes) {
   return Words(
       bytes, first == std::string::npos ? bytes.size() : std::min(bytes.find('\n', first + 1), bytes.size()));
 }
+
+// 3D Slicer writes "3D Slicer output. SPACE=RAS".
+bool isTitledRas(std::string_view bytes) {
+  takeLine(bytes);
+  std::string title = lowerCase(takeLine(bytes));
+  std::erase_if(title, isBlank);
+  return title.find("space=ras") != std::string::npos;
+}
+
+// Between LPS and RAS. A zero keeps its sign.
+Vector turned(const Vector& point) { return {0 - point[0], 0 - point[1], point[2], point[3]}; }
 
 // The line "POINTS <count> <type>".
 struct PointsLine {
@@ -121,8 +133,12 @@ VtkMesh readVtkMesh(const fs::path& path, int dimension) {
                 dimension);
   }
   const std::string bytes = readBytes(path);
-  if (lowerCase(wordsAfterTitle(bytes).next()) == "binary") return readBinary(bytes, path, dimension);
-  return readText(readTextFile(path), path, dimension);
+  const bool isBinary = lowerCase(wordsAfterTitle(bytes).next()) == "binary";
+  VtkMesh mesh =
+      isBinary ? readBinary(bytes, path, dimension) : readText(readTextFile(path), path, dimension);
+  mesh.frame.isRas = isTitledRas(mesh.frame.before);
+  if (mesh.frame.isRas) std::ranges::transform(mesh.points, mesh.points.begin(), turned);
+  return mesh;
 }
 
 VtkFrame frameOfVertices(size_t count) {
@@ -135,7 +151,8 @@ VtkFrame frameOfVertices(size_t count) {
 
 std::string vtkBytes(const std::vector<Vector>& points, const VtkFrame& frame) {
   std::string bytes = frame.before;
-  for (const Vector& point : points) {
+  for (const Vector& inLps : points) {
+    const Vector point = frame.isRas ? turned(inLps) : inLps;
     for (int axis = 0; axis < frame.coordinates; ++axis) {
       if (frame.encoding == Encoding::Text) {
         fmt::format_to(std::back_inserter(bytes), "{}{}", axis == 0 ? '\n' : ' ', point[axis]);

@@ -18,10 +18,12 @@ struct VtkFrame {
   std::string after;
   Encoding encoding = Encoding::Text;
   int coordinates = 3;  // ITK writes 2 for a 2-D mesh
+  bool isRas = false;   // as its title says
 };
 
 struct VtkMesh {
-  std::vector<Vector> points;  // with their z even under a 2-D transform, which leaves it as it is
+  std::vector<Vector>
+      points;  // in LPS, and with their z even under a 2-D transform, which leaves it as it is
   VtkFrame frame;
 };
 

@@ -20,6 +20,8 @@ LARGEST_TABLE = 1 << 28
 # Of OpenDocument and Excel's newer files, and of its older ones.
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
+Record = tuple[int, list[str]]  # the index of a row's first line, and its cells
+
 
 @dataclass(frozen=True)
 class Row:
@@ -77,10 +79,7 @@ def _text_of(table: Path, warn: Callable[[str], None]) -> str:
     return text.unicode_markup or ""
 
 
-def _records(
-    table: Path, lines: Sequence[str], first: int, separator: str, strict: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """Each with the index of its first line, since a cell may have several."""
+def _records(table: Path, lines: Sequence[str], first: int, separator: str, strict: bool) -> Iterator[Record]:
     reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True, strict=strict)
     start = first
     try:
@@ -94,13 +93,17 @@ def _records(
         ) from None
 
 
+def _is_header(cells: Sequence[str]) -> bool:
+    return {"fixed", "moving"} <= set(map(_letters_of, cells))
+
+
 def _find_header(lines: Sequence[str], table: Path) -> tuple[int, str]:
     """The header tells the separator too. What stands above it is a title."""
     declared = re.match(r'"?sep=([^"\n])', lines[0], re.IGNORECASE) if lines else None
-    for separator in f"{declared[1] if declared else ''},;\t":
+    for separator in f"{declared[1] if declared else ''},;\t ":
         try:
             for line, cells in _records(table, lines[:1000], 0, separator, strict=False):
-                if {"fixed", "moving"} <= set(map(_letters_of, cells)):
+                if _is_header(cells):
                     return line, separator
         except (Error, ValueError):
             continue
@@ -119,6 +122,33 @@ def _cells_of(pairs: Iterable[tuple[object, Any]]) -> dict[str, Any]:
     return {column: cell for title, cell in pairs if (column := _column_of(title)) and not is_empty(cell)}
 
 
+def _job_records(table: Path, records: Iterable[Record], titles: list[str]) -> Iterator[Record]:
+    """Without empty rows, a row of units, and the headers of joined tables."""
+
+    def columns_of(cells: list[str]) -> dict[int, str]:
+        return {at: column for at, cell in enumerate(cells) if (column := _column_of(cell))}
+
+    columns = columns_of(titles)
+    for line, cells in records:
+        if _is_header(cells) and columns_of(cells) != columns:
+            raise Error(
+                f"{table}, line {line + 1}: a second header has other columns than the first. "
+                "Give all rows the same columns."
+            )
+        if not _is_header(cells) and "".join(cells).strip("-`"):
+            yield line, cells
+
+
+def _without_row_numbers(records: list[Record], titles: list[str]) -> list[Record]:
+    """R's write.table numbers the rows, and gives that column no title."""
+    if all(len(cells) == len(titles) + 1 and cells[0].isdecimal() and cells[-1] for _, cells in records):
+        numbers = [cells[0] for _, cells in records]
+        # Names may be numbers too, and then the last cell is one too many.
+        if _column_of(titles[0]) in FILE_COLUMNS or numbers == [str(row + 1) for row in range(len(records))]:
+            return [(line, cells[1:]) for line, cells in records]
+    return records
+
+
 def read_rows(table: Path, warn: Callable[[str], None]) -> list[Row]:
     lines = io.StringIO(_text_of(table, warn).removesuffix("\x1a"), newline=None).readlines()
     line, separator = _find_header(lines, table)
@@ -127,9 +157,7 @@ def read_rows(table: Path, warn: Callable[[str], None]) -> list[Row]:
     _, titles = next(records)
     _check_titles(list(filter(None, titles)), f"{table}, line {line + 1}", warn)
     untitled: set[int] = set()
-    for line, cells in records:
-        if "".join(cells) in ("", "```") or cells == titles:
-            continue
+    for line, cells in _without_row_numbers(list(_job_records(table, records, titles)), titles):
         untitled |= {at for at, cell in enumerate(cells[: len(titles)]) if cell and not titles[at]}
         problem = ""
         if any(cells[len(titles) :]):
@@ -137,7 +165,10 @@ def read_rows(table: Path, warn: Callable[[str], None]) -> list[Row]:
                 f"column {len(titles) + 1}: the row has more cells than the header. "
                 f"Put quotation marks around a cell that holds {separator!r}."
             )
-        rows.append(Row(f"{table}, line {line + 1}", _cells_of(zip(titles, cells, strict=False)), problem))
+        given = _cells_of(zip(titles, cells, strict=False))
+        # R writes NA for an empty cell. A name may be just that.
+        given = {column: cell for column, cell in given.items() if cell != "NA" or column == "name"}
+        rows.append(Row(f"{table}, line {line + 1}", given, problem))
     for at in sorted(untitled):
         warn(f"{table}, column {at + 1}: it has no title, so its cells have no effect. Give it one.")
     if not rows:

@@ -25,7 +25,7 @@ using ::testing::StartsWith;
 
 PointFile pointsIn(std::string_view text) {
   Log silent;
-  return parsePointText(text, "p.txt", 3, silent);
+  return parsePointText({std::string(text)}, {"p.txt", 3}, silent);
 }
 
 TEST(PointText, TablesAreReadAsSpreadsheetsAndScriptsSaveThem) {
@@ -59,31 +59,40 @@ TEST(PointText, TablesAreReadAsSpreadsheetsAndScriptsSaveThem) {
 }
 
 TEST(PointText, IndicesAreToldFromCoordinates) {
-  for (const char* text :
-       {"1\n1.5,2,3", "index\nx,y,z\n1.5,2,3", "i,j,k\n2,2,3", "x (voxels),y (voxels),z (voxels)\n2,2,3"}) {
+  for (const char* text : {"1\n1.5,2,3", "index\nx,y,z\n1.5,2,3", "i,j,k\n1.5,2,3",
+                           "x (voxels),y (voxels),z (voxels)\n1.5,2,3"}) {
     const PointFile file = pointsIn(text);
-    EXPECT_THAT(file.points, ElementsAre(Vector(2, 2, 3, 0))) << text;
+    EXPECT_THAT(file.points, ElementsAre(Vector(1.5, 2, 3, 0))) << text;
     EXPECT_TRUE(file.holdsIndices) << text;
   }
 }
 
 TEST(PointText, WhatIsAmbiguousIsNamedByLine) {
   for (const auto& [text, start] : std::vector<std::pair<std::string, std::string>>{
-           {"point\n1\n1,5 2 3", "3: \"1,5\" is not"},
-           {"point\n1\n1,5\t2,5\t3,5", "3: \"1,5\" is not"},
-           {"x;y;z\n1;2;3\n1,5;2;3", "3: \"1,5\" is not"},
+           {"x\ty\tz\n1\t2\t3\n1,234\t2\t3", "3: \"1,234\" may have decimals or thousands"},
+           {"x;y;z\n1.234;2;3", "2: \"1.234\" may have decimals or thousands"},
+           {"x;y;z\n1.5;2;3\n1,5;2;3", "3: \"1,5\" has another decimal mark"},
            {"x,y,z\n1,5,2,3", "2: the line has 4 values"},
-           {"x,y,z\n\"1,234.5\",2,3", "2: \"1,234.5\" is not"},
-           {"point\n1\u00A0234 2", "2: \"1\u00A0234\" is not"},
+           {"l,x,y,z,n\na,1,2,3,b\nc,4,1,2,3,d", "3: the line has 6 values"},
+           {"id,x,y,z\n1,1.5,2,3,0.9", "2: the line has 5 values"},
+           {"x,y,z\n\"1,23,4\",2,3", "2: \"1,23,4\" is not"},
+           {"point\n1\u00A0234 2", "2: the line has 2 values"},
+           {"x (px),y (px),z (mm)\n1,2,3", "1: some axes are in voxels"},
+           {"x_m,y_m,z_m\n1,2,3", "1: the \"m\" of \"z_m\" may mean"},
+           {"x (RAI),y (RAI),z (RAI)\n1,2,3", "1: programs differ"},
+           {"x,y,z\n1,2,3\nz,y,x\n4,5,6", "3: the line starts a table with other titles"},
+           {"x,y,z,unit\n1,2,3,mm\n4,5,6,cm", "3: the unit \"cm\" is not"},
+           {"0,1,2\n3,4,5", "1: the file does not say"},
            {"x,y,z\n1,,3", "2: \"\" is not"},
            {"x,y,z\n(1),2,3", "2: \"(1)\" is not"},
-           {"x,y,z\n#N/A,2,3", "2: \"#N/A,2,3\" is not"},
-           {"x,y,z\n1,2,3\nn/a,n/a,n/a\n4,5,6", "3: the line holds no number"},
+           {"x,y,z\n#N/A,2,3", "2: \"#N/A\" is not"},
+           {"x,y,z\n1,2,3\n4 mm,5 mm,6 mm", "3: \"4 mm\" is not"},
            {"l,x,y,z\n\"a\nb\",1,2,3\nc,1,,3", "4: \"\" is not"},
-           {"n/a,1.5,2\n4,5,6", "1: the line has 2 values"},
+           {"n/a,1.5,2\n4,5,6", "1: \"n/a\" is not"},
            {"point\n1 1.5 2 3\n2 4 5 6", "2: the line has 4 values"},
-           {"x y z\n1 1.5 2 3", "2: the line has 4 values"},
+           {"x y z\n7 1.5 2 3", "2: the line has 4 values"},
            {"point\n1\n1e300 2 3", "3: \"1e300\" is not"},
+           {"a,1.5,2,3\nb,4,(5),6", "2: the line has"},
            {"x,y\n1,2", "1: the transform is 3-D"},
            {"x1,y1,z1,x2,y2,z2\n1,2,3,4,5,6", "1: several columns"},
            {"x,y,z\n", "1: the file holds no points"}}) {
@@ -101,7 +110,7 @@ TEST(PointText, ARowOfTotalsGetsAWarning) {
   const ProgramResult result = runProgram({ourProgram("warpix"), "transform", folder / "t.txt", "--points",
                                            folder / "p.csv", "-o", folder / "q.csv"});
   EXPECT_THAT(result.output, ::testing::HasSubstr("p.csv:4: the line is taken as a point"));
-  EXPECT_EQ(readText(folder / "q.csv"), "x,y\n1,2\n3,4\n4,6\n");
+  EXPECT_EQ(readText(folder / "q.csv"), "label,x,y\na,1,2\nb,3,4\nTotal,4,6\n");
 }
 
 void expectPointsReadBack(uint32_t seed, const fs::path& folder) {
@@ -110,10 +119,10 @@ void expectPointsReadBack(uint32_t seed, const fs::path& folder) {
   std::vector<Vector> points(random.integer(1, 20));
   for (Vector& point : points) point = random.vector(dimension, std::pow(10, random.integer(-20, 15)));
   Log silent;
-  for (const char* name : {"p.txt", "p.csv", "p.vtk"}) {
-    if (dimension > 3 && isVtkName(name)) continue;
-    writePointFile(points, dimension, {}, folder / name);
-    const PointFile file = readPointFile(folder / name, dimension, silent);
+  for (const char* name : {"p.txt", "p.csv", "p.tsv", "p.vtk", "p.fcsv", "p.mrk.json"}) {
+    if (dimension > 3 && name == std::string("p.vtk")) break;
+    writePointFile({dimension}, points, {.output = folder / name}, silent);
+    const PointFile file = readPointFile(folder / name, dimension, Coordinates::Stated, silent);
     EXPECT_EQ(file.points, points) << name << ", seed " << seed;
     EXPECT_FALSE(file.holdsIndices);
   }
