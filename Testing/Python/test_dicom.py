@@ -48,7 +48,7 @@ def saved(kind, pixels, name="a.dcm", syntax=uid.ExplicitVRLittleEndian, **tags)
 
 def enhanced(pixels, heights, kind=uid.EnhancedMRImageStorage, macros=None, **tags):
     shared = item(
-        PixelMeasuresSequence=[item(PixelSpacing=PLACE["PixelSpacing"], SliceThickness=9)],
+        PixelMeasuresSequence=[item(PixelSpacing=PLACE["PixelSpacing"], SliceThickness=2)],
         PlaneOrientationSequence=[item(ImageOrientationPatient=OBLIQUE)],
     )
     frames = [
@@ -142,7 +142,7 @@ def test_a_planning_systems_dose():
     "kind",
     [uid.EnhancedMRImageStorage, uid.EnhancedPETImageStorage, uid.LegacyConvertedEnhancedCTImageStorage],
 )
-@pytest.mark.parametrize("heights", [[0, 2, 4], [4, 2, 0], [2, 4, 0]])
+@pytest.mark.parametrize("heights", [[0, 3, 6], [6, 3, 0], [3, 6, 0]])
 def test_each_frame_has_its_own_place_and_scale(kind, heights):
     slopes, intercepts = np.array([1, 0.25, 300]), np.array([0, -1024, 7])
     macros = [
@@ -163,6 +163,18 @@ def test_maps_of_floats_and_segmentations_of_bits():
     mask = (VOXELS[:3] % 2).astype("u1")
     bits = {"BitsAllocated": 1, "BitsStored": 1, "HighBit": 0, "PixelData": pack_bits(mask)}
     expect(enhanced(mask, [4, 2, 0], uid.SegmentationStorage, **bits), mask, [4, 2, 0])
+
+
+def test_a_segmentation_may_leave_out_empty_frames():
+    def of(*segments):
+        return [{"SegmentIdentificationSequence": [item(ReferencedSegmentNumber=at)]} for at in segments]
+
+    mask = (VOXELS[:3] % 2).astype("u1")
+    (a, b, c), none = mask, 0 * mask[0]
+    name = enhanced(mask, [6, 2, 0], uid.SegmentationStorage, of(1, 1, 1), SegmentationType="FRACTIONAL")
+    expect(name, np.array([c, b, none, a]), [0, 2, 4, 6])
+    name = enhanced(mask, [0, 2, 4], uid.SegmentationStorage, of(2, 2, 1), SegmentationType="FRACTIONAL")
+    expect(name, np.array([[none, none, c], [a, b, none]]), [0, 2, 4])
 
 
 def test_time_points_become_a_fourth_axis():

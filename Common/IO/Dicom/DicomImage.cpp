@@ -109,7 +109,8 @@ Frames framesOfFile(const fs::path& path) {
 
 size_t storedBytesOf(const Frames& frames) {
   size_t bytes = 0;
-  for (const DicomFrame& frame : frames) bytes += frame.number == 0 ? InputFile(frame.file->path).size() : 0;
+  for (const DicomFrame& frame : frames)
+    bytes += frame.number == 0 && !frame.isOmitted ? InputFile(frame.file->path).size() : 0;
   return bytes;
 }
 
@@ -136,13 +137,14 @@ void noteItk52(DicomStack& stack, Geometry old, bool isInFolder) {
   const DicomFile& first = *stack.frames.front().file;
   if (first.tags.frameCount() == 1 && isInFolder) {
     old = asSliceOfFolder(old, stack);
-  } else if (old.voxelCount() != stack.grid.voxelCount()) {
+  } else if (std::ranges::any_of(stack.frames,
+                                 [&](const DicomFrame& frame) { return frame.file.get() != &first; })) {
     return;  // several files of several frames were refused
-  } else if (old.dimension != stack.grid.dimension ||
-             !std::ranges::is_sorted(stack.frames, {}, &DicomFrame::number)) {
-    stack.tags.itk52Slices.resize(stack.frames.size());
-    for (int64_t plane = 0; plane < std::ssize(stack.frames); ++plane)
-      stack.tags.itk52Slices[stack.frames[plane].number].plane = plane;
+  } else if (old.size != stack.grid.size || !std::ranges::is_sorted(stack.frames, {}, &DicomFrame::number)) {
+    stack.tags.itk52Slices.resize(first.tags.frameCount());
+    for (int64_t plane = 0; plane < std::ssize(stack.frames); ++plane) {
+      if (!stack.frames[plane].isOmitted) stack.tags.itk52Slices[stack.frames[plane].number].plane = plane;
+    }
   }
   // A second slice shows where the third axis points.
   Geometry before = old, now = stack.grid;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "Common/Base/Words.h"
 #include "Common/IO/Compression.h"
@@ -204,6 +205,42 @@ bool hasOwnPositions(const DicomDataSet& file) {
   });
 }
 
+// A segmentation may leave out frames that are empty. Each segment gets all from the lowest to the highest.
+void addOmittedFrames(std::vector<DicomFrame>& frames) {
+  const DicomFrame first = frames.front();
+  const auto height = [&](const DicomFrame& frame) {
+    return (frame.position - first.position).dot(first.normal());
+  };
+  const auto [lowest, highest] = std::ranges::minmax(frames, {}, height);
+  const double span = height(highest) - height(lowest);
+  const FrameTags tags(first.file->tags, 0);
+  const double step =
+      std::abs(tags.number(SpacingBetweenSlices).value_or(tags.number(SliceThickness).value_or(0)));
+  const double gaps = std::round(span / step);
+  std::map<std::vector<double>, std::set<double>> slicesOf;
+  for (const DicomFrame& frame : frames) {
+    const double slice = gaps == 0 ? 0 : (height(frame) - height(lowest)) / span * gaps;
+    if (!(std::abs(slice - std::round(slice)) < 0.1)) return;  // the stated step is not that of the frames
+    slicesOf[frame.volume].insert(std::round(slice));
+  }
+  // A thickness may be less than the step, and so counts only if two frames are that close.
+  const auto hasNeighbours = [](const auto& entry) {
+    return std::ranges::any_of(entry.second, [&](double slice) { return entry.second.contains(slice + 1); });
+  };
+  if (gaps > 0 && !tags.number(SpacingBetweenSlices) && std::ranges::none_of(slicesOf, hasNeighbours)) return;
+  if ((gaps + 1) * static_cast<double>(slicesOf.size()) > 1 << 17)
+    throw damagedFile("its frames lie too far apart");
+  DicomFrame empty = first;
+  empty.isOmitted = true;
+  for (const auto& [volume, slices] : slicesOf) {
+    empty.volume = volume;
+    for (int slice = 0; slice <= gaps; ++slice) {
+      empty.position = lowest.position + (highest.position - lowest.position) * (slice / std::max(gaps, 1.0));
+      if (!slices.contains(slice)) frames.push_back(empty);
+    }
+  }
+}
+
 // A deflated file has to be inflated before its header can say how large it is.
 size_t inflatedBytesOf(const std::filesystem::path& path) {
   const InputFile file(path);
@@ -235,6 +272,7 @@ std::vector<DicomFrame> readDicomFrames(const std::filesystem::path& path) {
   // The time points or echoes of a single slice may share its position.
   const bool isOneSlice = frames.front().hasPosition && frames.front().volume != frames.back().volume;
   if (count > 1 && !hasOwnPositions(tags) && !isOneSlice) stackByOffsets(frames);
+  if (tags.has(SegmentationType) && hasOwnPositions(tags)) addOmittedFrames(frames);
   return frames;
 }
 

@@ -21,7 +21,8 @@ struct DicomFile {
 
 struct DicomFrame {
   std::shared_ptr<const DicomFile> file;
-  int64_t number = 0;  // in the file, from 0
+  int64_t number = 0;      // in the file, from 0
+  bool isOmitted = false;  // a segmentation need not store an empty frame
 
   Eigen::Vector3d position{0, 0, 0};
   Eigen::Vector3d right{1, 0, 0}, down{0, 1, 0};  // along a row and along a column
@@ -37,6 +38,7 @@ struct DicomFrame {
   std::vector<double> rank{};    // orders frames of one such volume
   std::optional<double> seconds{};
 
+  double segment() const { return volume.front(); }
   Eigen::Vector3d normal() const { return right.cross(down).normalized(); }
   std::string name() const;  // for messages
 };

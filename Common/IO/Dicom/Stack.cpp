@@ -87,7 +87,6 @@ void dropCopies(std::vector<Frames>& positions, std::vector<std::string>& warnin
 // Each position must have one frame of each time point, echo or segment, which come in the same order.
 void sortIntoVolumes(std::vector<Frames>& positions) {
   const auto order = [](const DicomFrame& frame) { return std::tie(frame.volume, frame.rank); };
-  const auto segment = [](const DicomFrame& frame) { return frame.volume.front(); };
   const auto irregular = [](std::string_view symptom) {
     return Error(
         "its frames make no regular series of volumes: {}. Split the file, with dcm2niix for example.",
@@ -105,7 +104,7 @@ void sortIntoVolumes(std::vector<Frames>& positions) {
                                   twin->name(), std::next(twin)->name()));
     }
     for (size_t at = 0; at < frames.size(); ++at) {
-      if (frames.size() == 1 ? segment(frames[at]) == segment(first[at])
+      if (frames.size() == 1 ? frames[at].segment() == first[at].segment()
                              : frames[at].volume == first[at].volume)
         continue;
       throw irregular(fmt::format("{} and {} are of different time points, echoes or segments",

@@ -213,8 +213,15 @@ ImageInfo dicomInfoOf(const std::vector<DicomFrame>& frames, const Geometry& gri
 
 Image readDicomValues(const std::vector<DicomFrame>& frames, const ImageInfo& info, bool namesFiles) {
   std::map<std::filesystem::path, std::vector<size_t>> planesOf;
-  for (size_t plane = 0; plane < frames.size(); ++plane) planesOf[frames[plane].file->path].push_back(plane);
   Image image(info);
+  const size_t planeBytes = image.bytes().size() / frames.size();
+  for (size_t plane = 0; plane < frames.size(); ++plane) {
+    if (frames[plane].isOmitted) {
+      std::memset(&image.bytes()[plane * planeBytes], 0, planeBytes);
+    } else {
+      planesOf[frames[plane].file->path].push_back(plane);
+    }
+  }
   for (auto& entry : planesOf) {
     std::ranges::sort(entry.second, {}, [&](size_t plane) { return frames[plane].number; });
     const auto read = [&] { readFile(frames, entry.second, image); };
