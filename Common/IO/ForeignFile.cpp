@@ -3,7 +3,6 @@
 #include <Eigen/LU>
 
 #include "Common/Base/MemoryLimits.h"
-#include "Common/IO/Dicom/DicomImage.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/FormatsModule.h"
 #include "Common/IO/ImageHeader.h"

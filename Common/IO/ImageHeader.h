@@ -36,6 +36,9 @@ ImageHeader readForeignHeader(const std::filesystem::path& path, const ReadOptio
 // Corrects such a header where ITK passes over the file's units or mistakes its axes.
 void heedStatedGeometry(const std::filesystem::path& path, ImageHeader& header);
 
+// Of a DICOM file, or of the one series in a folder of them.
+ImageHeader readDicomHeader(const std::filesystem::path& path, const ReadOptions& options);
+
 // The path names either file of a pair.
 ImageHeader readNiftiHeader(const std::filesystem::path& path);
 

@@ -1,4 +1,4 @@
-#include "Common/IO/Dicom/DicomImage.h"
+// A DICOM file or folder as an image.
 
 #include <fmt/format.h>
 
@@ -9,6 +9,7 @@
 #include "Common/IO/Dicom/Values.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/FormatsModule.h"
+#include "Common/IO/ImageHeader.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 
