@@ -47,6 +47,7 @@ inline CLI::App* addFilter(CLI::App& app, FilterJob& job) {
     addInput(*command, "IN", job.input, "An image of 1 to 5 dimensions")->required();
     addPath(*command, "OUT", job.output, "Its ending gives the format")->type_name("FILE")->required();
     addPixelType(*command, job.pixelType);
+    addReadOptions(*command, job.reading);
     addThreads(*command, job.threads);
     addDevice(*command, job.device);
     command->add_flag("--time", job.showsTimes, "Print the time of each stage");

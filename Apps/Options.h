@@ -8,7 +8,10 @@
 
 #include <vector>
 
+#include "Common/Base/Error.h"
+#include "Common/IO/VoxelSize.h"
 #include "Common/Image/PixelType.h"
+#include "warpix/ReadOptions.h"
 
 namespace warpix {
 
@@ -35,6 +38,36 @@ CLI::Option* addInputs(CLI::App& command, const std::string& name, std::vector<P
       ->allow_extra_args(false)
       ->check(CLI::ExistingPath.description(""))
       ->type_name("FILE");
+}
+
+// `side` is empty, or "fixed" or "moving" for options that stand beside those for both.
+inline std::array<CLI::Option*, 3> addReadOptions(CLI::App& command, ReadOptions& options,
+                                                  const std::string& side = "") {
+  const std::string prefix = side.empty() ? "--" : "--" + side + "-";
+  const auto help = [&](const char* text) {
+    return side.empty() ? text : "The same for the " + side + " image alone";
+  };
+  const auto setVoxelSize = [&options, prefix](const std::string& text) {
+    try {
+      options.voxelSize = parseVoxelSize(text);
+    } catch (const Error& problem) {
+      throw CLI::ValidationError(prefix + "voxel-size", problem.what());
+    }
+  };
+  return {
+      command
+          .add_option(prefix + "channel", options.channel, help("The only channel to read; the first is 0"))
+          ->check(CLI::NonNegativeNumber.description(""))
+          ->type_name("N"),
+      command
+          .add_option_function<std::string>(
+              prefix + "voxel-size", setVoxelSize,
+              help("For a file that states none, as in 0.5,0.5,2um; mm by default"))
+          ->type_name("X,Y,Z"),
+      command
+          .add_option(prefix + "orientation", options.orientation,
+                      help("Where x, y and z run to in a file that does not say, as in RAS"))
+          ->type_name("AXES")};
 }
 
 inline void addThreads(CLI::App& command, int& threads) {

@@ -71,6 +71,9 @@ inline CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
           "Transform file to start from, or identity to start from the headers")
       ->check([](std::string name) { return name == identityStart ? "" : CLI::ExistingPath(name); })
       ->type_name("FILE");
+  addReadOptions(command, job.reading);
+  addReadOptions(command, job.fixed.reading, "fixed");
+  addReadOptions(command, job.moving.reading, "moving");
   addThreads(command, job.threads);
   addDevice(command, job.device);
   command.add_flag("--profile", options.showsProfile, "Show where the run's time went");

@@ -13,6 +13,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Compute/Devices.h"
 #include "Common/IO/ImageFile.h"
+#include "Jobs/Apply/ExportJob.h"
 #include "Jobs/Apply/TransformJob.h"
 #include "Jobs/Check/ParameterCheck.h"
 #include "Jobs/Common/JobLog.h"
@@ -27,7 +28,7 @@ struct CheckOptions {
   std::optional<std::filesystem::path> fixed;
 };
 
-CLI::App& addTransformCommand(CLI::App& app, const std::string& name, const std::string& help, ExportJob& job,
+CLI::App& addTransformCommand(CLI::App& app, const std::string& name, const std::string& help, ApplyJob& job,
                               const std::string& outputHelp) {
   CLI::App& command = *app.add_subcommand(name, help);
   addInput(command, "TRANSFORM", job.transformFile,
@@ -68,6 +69,7 @@ CLI::App* addTransform(CLI::App& app, TransformJob& job) {
   command.add_flag("--inverse", job.inverts, "Apply the inverse of the transform");
   addInput(command, "--like", job.like, "Image that gives the grid of the results, or of an index file");
   addImageOptions(command, job, images);
+  for (CLI::Option* option : addReadOptions(command, job.reading)) option->needs(images);
   addThreads(command, job.options.threads);
   addDevice(command, job.options.device);
   command.footer(
@@ -75,8 +77,8 @@ CLI::App* addTransform(CLI::App& app, TransformJob& job) {
       "               images            points\n"
       "  by default   moving to fixed   fixed to moving\n"
       "  --inverse    fixed to moving   moving to fixed\n"
-      "A transform file does not record the moving image's grid. To get an inverse image on it,\n"
-      "add --like MOVING.");
+      "An inverse image lies on the moving image's grid. For a transform file that does not record\n"
+      "that, add --like MOVING.");
   command.callback([&job] {
     if (job.images.empty() && !job.points) throw CLI::RequiredError("Either --image FILE or --points FILE");
   });
@@ -88,6 +90,9 @@ CLI::App* addExport(CLI::App& app, ExportJob& job) {
       addTransformCommand(app, "export", "Write a transform in a form that other tools open", job,
                           ".tfm or .h5 for an ITK transform; an image's ending for a displacement field");
   addInput(command, "--like", job.like, "Image that gives a field's grid; by default the fixed image's");
+  addInput(command, "--fixed", job.fixed,
+           "The fixed image, whose units elastix's and older files do not record");
+  addInput(command, "--moving", job.moving, "The same for the moving image");
   addThreads(command, job.options.threads);
   addDevice(command, job.options.device);
   return &command;

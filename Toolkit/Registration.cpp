@@ -48,6 +48,8 @@ RegistrationResult registerImages(const Registration& registration) {
   if (!registration.preset.empty() && !registration.parameterFiles.empty())
     throw Error("A registration takes either parameterFiles or a preset. Give one of the two.");
   RegistrationJob job{{{registration.fixed}}, {{registration.moving}}};
+  job.fixed.reading = registration.fixedReading;
+  job.moving.reading = registration.movingReading;
   if (registration.fixedMask) job.fixed.masks = {*registration.fixedMask};
   if (registration.movingMask) job.moving.masks = {*registration.movingMask};
   job.stages.assign(registration.parameterFiles.begin(), registration.parameterFiles.end());

@@ -9,6 +9,7 @@
 #include "Common/IO/NiftiFields.h"
 #include "Common/IO/NrrdHeader.h"
 #include "Common/IO/Soundness.h"
+#include "Common/Image/Coordinates.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 
@@ -92,12 +93,11 @@ Image mapped(const Image& stored, const Matrix& matrix) {
 }  // namespace
 
 Image readDisplacementField(const fs::path& path, Coordinates coordinates) {
-  if (coordinates == Coordinates::Stated) refuseFslField(path);
+  if (coordinates != Coordinates::Itk52) refuseFslField(path);
   const Image field = readVectors(path);
   const Geometry& grid = field.geometry();
   if (coordinates == Coordinates::Stated) return mapped(field, vectorsToLps(path, grid));
-  const std::optional<Geometry>& misplaced = tagsOf(grid).itk52;
-  return field.withGeometry(coordinates == Coordinates::Itk52 && misplaced ? *misplaced : itkFormOf(grid));
+  return field.withGeometry(inCoordinates(grid, coordinates));
 }
 
 }  // namespace warpix

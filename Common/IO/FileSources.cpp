@@ -4,6 +4,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
+#include "Common/Image/ReadOptions.h"
 #include "Common/Image/Regions.h"
 
 namespace warpix {
@@ -102,14 +103,17 @@ class PartsSource final : public ImageSource {
   std::shared_ptr<const ImageSource> parts_;
 };
 
+std::shared_ptr<const ImageSource> pixelsOf(const fs::path& path, const ImageHeader& header) {
+  if (header.stored) return std::make_shared<StoredSource>(path, header.info, *header.stored);
+  if (header.parts) return std::make_shared<PartsSource>(path, header);
+  return std::make_shared<WholeFileSource>(path, header);
+}
+
 }  // namespace
 
 Source openImage(const fs::path& path, const ReadOptions& options) {
   const ImageHeader header = readHeader(path, options);
-  if (header.stored)
-    return {std::make_shared<StoredSource>(path, header.info, *header.stored), path, header.warnings};
-  if (header.parts) return {std::make_shared<PartsSource>(path, header), path, header.warnings};
-  return {std::make_shared<WholeFileSource>(path, header), path, header.warnings};
+  return withOptions({pixelsOf(path, header), path, header.warnings}, options);
 }
 
 }  // namespace warpix

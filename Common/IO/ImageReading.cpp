@@ -2,6 +2,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
 #include "Common/IO/NrrdHeader.h"
+#include "Common/Image/ReadOptions.h"
 
 namespace warpix {
 namespace {
@@ -30,7 +31,7 @@ ImageHeader readHeader(const fs::path& path, const ReadOptions& options) {
 }
 
 ImageInfo readImageInfo(const fs::path& path, const ReadOptions& options) {
-  return readHeader(path, options).info;
+  return withOptions(readHeader(path, options).info, options, path);
 }
 
 Image readImage(const fs::path& path, const ReadOptions& options) {

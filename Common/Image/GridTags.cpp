@@ -27,6 +27,16 @@ Geometry inForm(Geometry grid, const std::optional<Geometry>& from, const std::o
   return grid;
 }
 
+Geometry withAxesOf(Geometry grid, const Geometry& series) {
+  for (int axis = grid.dimension; axis < series.dimension; ++axis) {
+    grid.size[axis] = series.size[axis];
+    grid.spacing[axis] = series.spacing[axis];
+    grid.origin[axis] = series.origin[axis];
+  }
+  grid.dimension = series.dimension;
+  return grid;
+}
+
 }  // namespace
 
 const GridTags& tagsOf(const Geometry& grid) {
@@ -51,5 +61,19 @@ Geometry tagged(const Geometry& stated, GridTags tags) {
 Geometry statedFormOf(const Geometry& grid) { return inForm(grid, tagsOf(grid).itk, tagsOf(grid).stated); }
 
 Geometry itkFormOf(const Geometry& grid) { return inForm(grid, tagsOf(grid).stated, tagsOf(grid).itk); }
+
+bool isAsRead(const Geometry& grid) { return isForm(grid, tagsOf(grid).stated); }
+
+Geometry withFramesOf(const Geometry& grid, const Geometry& series) {
+  if (!grid.tags && !series.tags) return withAxesOf(grid, series);
+  GridTags tags = tagsOf(grid);
+  if (tagsOf(series).time || grid.dimension < series.dimension) tags.time = tagsOf(series).time;
+  if (grid.dimension < series.dimension) {
+    tags.itk = withAxesOf(itkFormOf(grid), itkFormOf(series));
+    tags.stated = withAxesOf(statedFormOf(grid), statedFormOf(series));
+    if (tags.itk == tags.stated) tags.itk.reset();
+  }
+  return withTags(withAxesOf(grid, series), std::move(tags));
+}
 
 }  // namespace warpix

@@ -40,6 +40,7 @@ struct PlaneOfChannel {
 struct detail::GridTags {
   bool statesVoxelSize = true;
   bool statesAxes = true;  // an origin and a direction
+  bool isGiven = false;    // by the user, and so it holds in all coordinates
 
   // The grid in other coordinates, where it differs. None of these has tags.
   std::optional<Geometry> stated{};  // see tagged()
@@ -63,5 +64,11 @@ Geometry tagged(const Geometry& stated, GridTags tags);
 // know it in two forms. A writer keeps both readings where its format can.
 Geometry statedFormOf(const Geometry& grid);
 Geometry itkFormOf(const Geometry& grid);
+
+// Whether a grid still lies as its file states, and has not been cropped or edited.
+bool isAsRead(const Geometry& grid);
+
+// A result's grid with the further axes of its source, and with that one's time.
+Geometry withFramesOf(const Geometry& grid, const Geometry& series);
 
 }  // namespace warpix

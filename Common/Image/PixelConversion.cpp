@@ -92,12 +92,27 @@ Image channelsAsPlanes(const Image& image) {
   return planes;
 }
 
+Image channelOf(const Image& image, int channel) {
+  const int channels = image.info().channels;
+  if (channels == 1) return image;
+  Image one({image.geometry(), image.pixelType()});
+  visitPixelType(image.pixelType(), [&]<class T>(T) {
+    const std::span<T> all = image.values<T>(), values = one.values<T>();
+    parallelFor(std::ssize(values), 1 << 16, [&](int64_t begin, int64_t end) {
+      for (int64_t at = begin; at < end; ++at) values[at] = all[at * channels + channel];
+    });
+  });
+  return one;
+}
+
 Image scalarImageOf(const Image& image, std::string_view name) {
   const int channels = image.info().channels;
   if (channels == 1) return image;
   if (!image.info().isColour) {
-    throw Error("{} has {} channels that are not colours. Save the channel to use as an image of its own.",
-                name, channels);
+    throw Error(
+        R"({} has {} channels that are not colours. Choose one, from 0 to {}, with "warpix register --channel" )"
+        "or Python's channel=.",
+        name, channels, channels - 1);
   }
   Image grey({.geometry = image.geometry(), .pixelType = PixelType::Float32});
   const auto greys = grey.values<float>();

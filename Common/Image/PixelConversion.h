@@ -13,6 +13,8 @@ Image convertPixels(const Image& image, PixelType type, int64_t* clipped = nullp
 Image onePixel(double value, PixelType type);
 bool holds(PixelType type, double value);  // exactly
 
+Image channelOf(const Image& image, int channel);
+
 // The channels of an image one after the other, along an axis after its last.
 Image channelsAsPlanes(const Image& image);
 

@@ -85,8 +85,9 @@ WarpSettings settingsFor(const FittedTransform& transform, const ImageInfo& imag
 
 }  // namespace
 
-WarpPlan planImage(const FittedTransform& transform, const Source& image, const ApplyOptions& options,
+WarpPlan planImage(const FittedTransform& transform, const Source& given, const ApplyOptions& options,
                    Log& log) {
+  const Source image = transform.asFitted(given, transform.sourceSide(), log);
   const ResultGrid own = transform.gridLike(image.info().geometry, image.name());
   const std::optional<ResultGrid> grid = transform.resultGrid(options.like);
   return {grid ? *grid : defaultGrid(transform, own, image.name(), log),
@@ -148,8 +149,8 @@ FittedTransform forwardFormOf(const FittedTransform& transform, Log& log) {
   const std::optional<ResultGrid> grid = transform.resultGrid({});
   if (!grid) {
     throw Error(
-        "A loaded transform does not know the moving image's grid, so its inverse cannot be saved or started "
-        "from. "
+        "This transform's file does not give the moving image's grid, so its inverse cannot be saved or "
+        "started from. "
         "Save inverse().displacements(like=moving) as a field.");
   }
   std::shared_ptr<const TransformBase> back;
@@ -162,7 +163,9 @@ FittedTransform forwardFormOf(const FittedTransform& transform, Log& log) {
     const Image field = applyTransform(transform, planField(transform, Product::Displacements, {}), {}, log);
     back = std::make_shared<DeformationFieldTransform>("", field.withGeometry(grid->placed), 1);
   }
-  return transformOn(grid->header, {{{back}}}, transform.usesDirections(), ResultImage(transform.keys));
+  const std::optional<ResultGrid> fixed = transform.grid();
+  return transformOn(grid->header, {{{back}}}, transform.usesDirections(), ResultImage(transform.keys),
+                     transform.coordinates, fixed ? std::optional(fixed->header) : std::nullopt);
 }
 
 }  // namespace warpix

@@ -1,19 +1,59 @@
 #include "Components/Registrations/FittedTransform.h"
 
 #include "Common/Base/Error.h"
+#include "Common/Base/Words.h"
+#include "Common/Image/Coordinates.h"
 #include "Common/Image/Regions.h"
 #include "Common/Parameters/ParameterText.h"
+#include "Components/Transforms/CoordinateKeys.h"
 #include "Components/Transforms/GridKeys.h"
 
 namespace warpix {
+namespace {
+
+// ITK 5.2 took a hyperstack's channels and frames for slices. A transform of its real slices is not in those.
+Coordinates coordinatesFor(const FittedTransform& transform, const Geometry& image) {
+  const std::optional<Geometry>& stacked = tagsOf(image).itk52;
+  if (transform.coordinates != Coordinates::Itk52 || !stacked || stacked->size == image.size)
+    return transform.coordinates;
+  const std::optional<ResultGrid> fixed = transform.grid();
+  const auto slices = static_cast<double>(fixed && transform.dimension == 3 ? fixed->header.size[2] : 0);
+  const bool isNearer = slices * slices > static_cast<double>(stacked->size[2] * image.size[2]);
+  return isNearer ? Coordinates::Itk52 : Coordinates::Itk;
+}
+
+}  // namespace
 
 void FittedTransform::adopt(const ResultImage& settings) {
-  keys = transformOn(grid().value().header, {}, usesDirections(), settings).keys;
+  keys = transformOn(grid().value().header, {}, usesDirections(), settings, coordinates, movingGrid).keys;
+}
+
+Geometry FittedTransform::asFitted(const Geometry& image, Side side) const {
+  if (coordinates != Coordinates::Stated) return inCoordinates(image, coordinatesFor(*this, image));
+  if (side == Side::Moving) return movingGrid ? placedWith(*movingGrid, image) : image;
+  const std::optional<ResultGrid> fixed = grid();
+  return fixed ? placedWith(fixed->header, image) : image;
+}
+
+Source FittedTransform::asFitted(const Source& image, Side side, Log& log) const {
+  const Geometry& read = image.info().geometry;
+  Source fitted = coordinates == Coordinates::Stated ? image.withGeometry(asFitted(read, side))
+                                                     : inCoordinates(image, coordinatesFor(*this, read));
+  const Geometry& taken = fitted.info().geometry;
+  if (taken == read) return fitted;
+  if (coordinates == Coordinates::Stated) {
+    log.info(fmt::format("{} is placed as the registration's {} image was, with voxels of {}.", image.name(),
+                         lowerCase(nameOf(side)), spacingText(taken)));
+  } else {
+    log.info(fmt::format("{} was fitted in ITK's coordinates, so {} is read in those: {} voxels of {}.",
+                         keys.source(), image.name(), taken.sizeText(), spacingText(taken)));
+  }
+  return fitted;
 }
 
 std::optional<ResultGrid> FittedTransform::grid() const {
   if (!keys.has("Size")) return std::nullopt;
-  const Geometry header = readGridKeys(keys, "", dimension);
+  const Geometry header = fixedGridIn(keys, dimension, coordinates);
   ResultGrid grid{placed(header), header};
   if (usesDirections()) return grid;
   const Vector start = findVector(keys, "Index", dimension).value_or(Vector::Zero());
@@ -41,17 +81,20 @@ std::optional<AffineMap> FittedTransform::fixedIndexToWorld() const {
 }
 
 std::optional<ResultGrid> FittedTransform::resultGrid(const std::optional<Geometry>& like) const {
-  if (like) return gridLike(*like, "The image that gives the grid");
+  if (like) return gridLike(asFitted(*like, resultSide()), "The image that gives the grid");
   if (!isInverse) return grid();
   return movingGrid ? std::optional(gridLike(*movingGrid, "The moving image")) : std::nullopt;
 }
 
 FittedTransform transformOn(const Geometry& grid, TransformChain chain, bool usesDirectionCosines,
-                            const ResultImage& settings) {
+                            const ResultImage& settings, Coordinates coordinates,
+                            const std::optional<Geometry>& movingGrid) {
   FittedTransform transform{std::move(chain), grid.dimension,
-                            parseParameters(settings.transformFileBlocks(), "the transform")};
+                            parseParameters(settings.transformFileBlocks(), "the transform"), movingGrid};
+  transform.coordinates = coordinates;
   writeGridKeys(transform.keys, "", grid);
   transform.keys.set("UseDirectionCosines", usesDirectionCosines);
+  writeCoordinateKeys(transform.keys, coordinates, grid, movingGrid);
   return transform;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "Common/Base/Log.h"
 #include "Common/Image/GridTags.h"
 #include "Components/Keys/KeyLists.h"
+#include "Components/Pyramids/Pyramid.h"
 #include "Components/Registrations/ResultImage.h"
 
 namespace warpix {
@@ -16,7 +18,7 @@ struct ResultGrid {
 struct FittedTransform {
   TransformChain chain{};
   int dimension = 0;
-  ParameterMap keys{};  // the fixed grid and the resampler's settings, as in a transform file
+  ParameterMap keys{};  // the grids, the coordinates and the resampler's settings, as in a transform file
   std::optional<Geometry> movingGrid{};           // which older files do not record
   bool isInverse = false;                         // it stands for the chain's inverse
   Coordinates coordinates = Coordinates::Stated;  // of the images, the points and the grids
@@ -25,13 +27,19 @@ struct FittedTransform {
   void adopt(const ResultImage& settings);
 
   bool usesDirections() const { return setting<bool>(keys, "UseDirectionCosines"); }
-  // An image's grid as the transform sees it.
+  // The side that its images come from, and that on which its results lie.
+  Side sourceSide() const { return isInverse ? Side::Fixed : Side::Moving; }
+  Side resultSide() const { return isInverse ? Side::Moving : Side::Fixed; }
+  // An image of that side in the coordinates that the transform was fitted in.
+  Geometry asFitted(const Geometry& image, Side side) const;
+  Source asFitted(const Source& image, Side side, Log& log) const;
+  // Such a grid as the transform sees it.
   Geometry placed(const Geometry& image) const { return usesDirections() ? image : image.withoutDirection(); }
   // The fixed image's grid, which ITK's files do not record.
   std::optional<ResultGrid> grid() const;
   // The grid of an image, or of one frame of a series. Throws if it has too few axes.
   ResultGrid gridLike(const Geometry& image, std::string_view name) const;
-  // That of its results: `like`, or else the one that it knows for its direction.
+  // That of its results: `like`, as it was read, or else the one that it knows for its direction.
   std::optional<ResultGrid> resultGrid(const std::optional<Geometry>& like) const;
   // For indices in point files. Unlike those of grid(), they count from Origin, whatever Index is.
   std::optional<AffineMap> fixedIndexToWorld() const;
@@ -39,6 +47,7 @@ struct FittedTransform {
 
 // As if it had been written with these settings, and read again. `grid` has its true direction.
 FittedTransform transformOn(const Geometry& grid, TransformChain chain, bool usesDirectionCosines,
-                            const ResultImage& settings);
+                            const ResultImage& settings, Coordinates coordinates = Coordinates::Stated,
+                            const std::optional<Geometry>& movingGrid = {});
 
 }  // namespace warpix

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "Common/Image/GridTags.h"
 #include "Common/Image/Source.h"
 #include "Components/Registrations/StagePlan.h"
 
@@ -22,6 +23,7 @@ struct SideInputs {
 struct Inputs {
   SideInputs fixed{}, moving{};
   TransformChain initial{};
+  Coordinates coordinates = Coordinates::Stated;  // in which all of these lie
   // Gives an image that a key names, such as one of rigidity. May throw Error.
   std::function<Source(const std::string& name)> imageNamed{};
 };

@@ -174,9 +174,8 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     if (compares) heed(comparison.get(), result, log);
     loaded.initial = chain;
   }
-  result.transform =
-      transformOn(gridOf(inputs.fixed), loaded.initial, loaded.usesDirectionCosines, plans.back().result);
-  result.transform.movingGrid = gridOf(inputs.moving);
+  result.transform = transformOn(gridOf(inputs.fixed), loaded.initial, loaded.usesDirectionCosines,
+                                 plans.back().result, inputs.coordinates, gridOf(inputs.moving));
   result.record = {nameOf(result.verdict), log.texts(), devices.used(), std::move(result.record.stages),
                    stopwatch.seconds()};
   return result;

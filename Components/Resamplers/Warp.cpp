@@ -7,6 +7,7 @@
 #include <future>
 
 #include "Common/Base/Phases.h"
+#include "Common/Image/GridTags.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Resamplers/Overlap.h"
@@ -19,16 +20,6 @@ namespace {
 constexpr size_t usualBlockBytes = size_t{32} << 20;
 // Smaller blocks would save nothing beside the program itself, and be nearly all halo.
 constexpr size_t leastBlockBytes = size_t{2} << 20;
-
-Geometry withFramesOf(Geometry grid, const Geometry& series) {
-  for (int axis = grid.dimension; axis < series.dimension; ++axis) {
-    grid.size[axis] = series.size[axis];
-    grid.spacing[axis] = series.spacing[axis];
-    grid.origin[axis] = series.origin[axis];
-  }
-  grid.dimension = series.dimension;
-  return grid;
-}
 
 void stream(Resampler& resampler, const PartSink& take, size_t hostBudget) {
   // A source that is read in parts is read again for each block, with a halo, so those should be thick.

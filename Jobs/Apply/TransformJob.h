@@ -1,28 +1,19 @@
 #pragma once
 
-// The jobs of `warpix transform` and `warpix export`. They throw Error.
+// The job of `warpix transform`. It throws Error.
 
-#include <filesystem>
-
-#include "Common/Base/Log.h"
-#include "warpix/ApplyOptions.h"
+#include "Jobs/Apply/ApplyJob.h"
 
 namespace warpix {
 
-struct ExportJob {
-  std::filesystem::path transformFile{}, output{};
-  std::optional<std::filesystem::path> like{};  // gives the grid of results, and of indices
-  ApplyOptions options{};
-};
-
 // Either images or points.
-struct TransformJob : ExportJob {
+struct TransformJob : ApplyJob {
   std::vector<std::filesystem::path> images{};
   std::optional<std::filesystem::path> points{};
   bool inverts = false;
+  ReadOptions reading{};  // of the images
 };
 
 void runTransform(const TransformJob& job, Log& log);
-void runExport(const ExportJob& job, Log& log);
 
 }  // namespace warpix

@@ -38,8 +38,9 @@ class Transformix {
     if (job.points) inputFiles_.push_back(*job.points);
     if (!job.image) return;
     inputFiles_.push_back(*job.image);
-    image_ = openImage(*job.image);
-    log.warnings(image_->warnings());
+    const Source image = openImage(*job.image);
+    log.warnings(image.warnings());
+    image_ = stored_.asFitted(image, Side::Moving, log);
     movingGrid_ = stored_.gridLike(image_->info().geometry, image_->name());
     if (stored_.grid()) return;
     log.info(fmt::format("{} names no grid, so results lie on that of {}.", job.transformFile.string(),

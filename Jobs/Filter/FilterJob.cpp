@@ -132,7 +132,7 @@ class FilterRun {
   FilterRun(const FilterJob& job, Log& log)
       : job_(job),
         log_(log),
-        source_(openImage(job.input)),
+        source_(openImage(job.input, job.reading)),
         filter_(naming("filter", job.input, [&] { return filterOf(job, source_.info().geometry); })),
         result_(source_.info()) {
     result_.pixelType = job.pixelType.value_or(result_.pixelType);

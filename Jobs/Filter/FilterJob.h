@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "warpix/ImageInfo.h"
+#include "warpix/ReadOptions.h"
 
 namespace warpix {
 
@@ -21,6 +22,7 @@ struct FilterJob {
   std::optional<std::string> device;
   int threads = 0;
   bool showsTimes = false;
+  ReadOptions reading{};
 };
 
 void runFilter(const FilterJob& job, Log& log);

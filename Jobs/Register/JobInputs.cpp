@@ -5,6 +5,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/Points/PointFile.h"
+#include "Common/Image/ReadOptions.h"
 #include "Common/Parameters/ParameterText.h"
 
 namespace warpix {
@@ -47,15 +48,39 @@ PointSet pointsOf(const FileOr<PointSet>& points, const Geometry& grid, Coordina
 
 }  // namespace
 
-Source JobInputs::sourceOf(const FileOr<Source>& image) {
+Source JobInputs::sourceOf(const FileOr<Source>& image, std::optional<bool> labels) {
   const auto* path = std::get_if<fs::path>(&image);
   if (path == nullptr) return std::get<Source>(image);
-  if (!opened_.contains(*path)) opened_.emplace(*path, openImage(*path));
-  return opened_.at(*path);
+  const std::pair key{*path, labels};
+  if (!opened_.contains(key)) opened_.emplace(key, openImage(*path, {.labels = labels}));
+  return opened_.at(key);
+}
+
+Source JobInputs::imageOf(const SideJob& side, size_t number) {
+  return sourceOf(side.images.at(number), job_.actsAsElastix ? std::optional(false) : std::nullopt);
+}
+
+ReadOptions JobInputs::readingOf(Side side) {
+  const SideJob &own = side == Side::Fixed ? job_.fixed : job_.moving,
+                &other = side == Side::Fixed ? job_.moving : job_.fixed;
+  return sharedOut(own.reading, job_.reading, imageOf(own, 0).info(), imageOf(other, 0).info());
+}
+
+const PairPlacing& JobInputs::placing() {
+  if (placing_) return *placing_;
+  std::optional<FittedTransform> initial;
+  if (job_.initial && !startsAtHeaders()) {
+    const auto* path = std::get_if<fs::path>(&*job_.initial);
+    initial = path != nullptr ? readPlacing(*path) : std::get<StoredTransform>(*job_.initial);
+  }
+  const Source fixed = withOptions(imageOf(job_.fixed, 0), readingOf(Side::Fixed));
+  const Source moving = withOptions(imageOf(job_.moving, 0), readingOf(Side::Moving));
+  return placing_.emplace(fixed, moving, job_.actsAsElastix ? Coordinates::Itk : Coordinates::Stated,
+                          std::move(initial));
 }
 
 PresetSubject JobInputs::presetSubject() {
-  const Source fixed = sourceOf(job_.fixed.images.at(0)), moving = sourceOf(job_.moving.images.at(0));
+  const Source &fixed = placing().first(Side::Fixed), &moving = placing().first(Side::Moving);
   return {fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info()),
           job_.fixed.points && job_.moving.points,
           std::max(job_.fixed.images.size(), job_.moving.images.size())};
@@ -90,11 +115,20 @@ std::vector<ParameterMap> JobInputs::stages() {
 }
 
 Inputs JobInputs::inputs(Log& log) {
-  Inputs inputs{.imageNamed = [](const auto& name) { return openImage(name); }};
+  const PairPlacing& placed = placing();
+  Inputs inputs{.coordinates = placed.coordinates(), .imageNamed = [&placed](const auto& name) {
+                  return placed.place(openImage(name), Side::Fixed);
+                }};
   const std::array sides{std::pair{&job_.fixed, &inputs.fixed}, std::pair{&job_.moving, &inputs.moving}};
   for (const auto& [given, side] : sides) {
-    for (const FileOr<Source>& image : given->images) side->images.push_back(sourceOf(image));
-    for (const FileOr<Source>& mask : given->masks) side->masks.push_back(sourceOf(mask));
+    const Side which = side == &inputs.fixed ? Side::Fixed : Side::Moving;
+    side->images.push_back(placed.first(which));
+    ReadOptions reading = readingOf(which);
+    for (size_t number = 1; number < given->images.size(); ++number)
+      side->images.push_back(placed.place(withOptions(imageOf(*given, number), reading), which));
+    reading.channel.reset();
+    for (const FileOr<Source>& mask : given->masks)
+      side->masks.push_back(placed.placeMask(sourceOf(mask, std::nullopt), reading, which));
   }
   dimensionOf(inputs);  // refuses images that do not go together
   for (const auto& [given, side] : sides) {

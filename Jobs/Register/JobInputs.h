@@ -3,6 +3,7 @@
 #include <map>
 
 #include "Components/Registrations/Presets.h"
+#include "Jobs/Register/PairPlacing.h"
 #include "Jobs/Register/RegistrationJob.h"
 
 namespace warpix {
@@ -14,17 +15,21 @@ class JobInputs {
 
   std::vector<ParameterMap> stages();
   bool startsAtHeaders() const;  // the job's initial transform is then none
+  ReadOptions readingOf(Side side);
+  const PairPlacing& placing();
   // Reads the points and the images' headers. Leaves out the initial transform.
   Inputs inputs(Log& log);
   // Without those that these name in turn.
   std::vector<std::filesystem::path> files() const;
 
  private:
-  Source sourceOf(const FileOr<Source>& image);
+  Source sourceOf(const FileOr<Source>& image, std::optional<bool> labels);
+  Source imageOf(const SideJob& side, size_t number);
   PresetSubject presetSubject();
 
   const RegistrationJob& job_;
-  std::map<std::filesystem::path, Source> opened_;
+  std::map<std::pair<std::filesystem::path, std::optional<bool>>, Source> opened_;
+  std::optional<PairPlacing> placing_;
 };
 
 }  // namespace warpix

@@ -73,12 +73,16 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
 
   std::optional<InPhase> reading(std::in_place, Phase::Reading);
   Inputs inputs = given.inputs(log);
+  log.warnings(given.placing().warnings());
+  for (const auto& [side, flag] : {std::pair{Side::Fixed, "-fChannel"}, {Side::Moving, "-mChannel"}}) {
+    if (const auto channel = given.readingOf(side).channel) logOption(log, flag, std::to_string(*channel));
+  }
   std::vector<fs::path> files = given.files();
   if (initial) {
     inputs.initial = initialChainOf(*initial, dimensionOf(inputs), usesDirectionCosines(stages));
   } else if (initialFile) {
-    initial = readTransformFile(*initialFile,
-                                {dimensionOf(inputs), usesDirectionCosines(stages), job.actsAsElastix});
+    initial = readTransformFile(*initialFile, {dimensionOf(inputs), usesDirectionCosines(stages),
+                                               job.actsAsElastix, inputs.coordinates});
     log.warnings(initial->warnings);
     inputs.initial = initial->chain;
     files.insert(files.end(), initial->files.begin(), initial->files.end());

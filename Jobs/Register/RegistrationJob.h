@@ -8,6 +8,7 @@
 #include "Components/Registrations/RegisterPair.h"
 #include "Jobs/Common/JobLog.h"
 #include "Jobs/TransformFiles/TransformFile.h"
+#include "warpix/ReadOptions.h"
 #include "warpix/Stage.h"
 
 namespace warpix {
@@ -19,6 +20,7 @@ using FileOr = std::variant<std::filesystem::path, Value>;
 struct SideJob {
   std::vector<FileOr<Source>> images{}, masks{};
   std::optional<FileOr<PointSet>> points{};
+  ReadOptions reading{};  // its voxel size and orientation hold for the masks too
 };
 
 // Whether the outcome holds the last stage's result image.
@@ -40,6 +42,7 @@ struct RegistrationJob {
   std::vector<Override> overrides{};
   // The front end reads these after the run, so they must survive it.
   std::vector<std::filesystem::path> laterInputs{};
+  ReadOptions reading{};  // for the sides that have none of their own
 };
 
 // Of the last stage. A file is absent if the stage asks not to write it.

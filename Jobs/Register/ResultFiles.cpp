@@ -23,6 +23,8 @@ ResultFiles::ResultFiles(const RegistrationJob& job, const Inputs& inputs, std::
     : ElastixLog(log, !job.outputFolder.empty()),
       job_(job),
       headerGrid_(inputs.fixed.images.front().info().geometry),
+      movingGrid_(inputs.moving.images.front().info().geometry),
+      coordinates_(inputs.coordinates),
       results_(job, headerGrid_, inputs.moving.images.front()),
       inputFiles_(std::move(inputFiles)),
       predecessor_(std::move(initialFileName)) {}
@@ -114,7 +116,9 @@ void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase&
                                    stage.inputs.usesDirectionCosines,
                                    plan.fixedInternalType,
                                    plan.movingInternalType,
-                                   job_.outputFolder};
+                                   job_.outputFolder,
+                                   coordinates_,
+                                   movingGrid_};
   const fs::path path = pathsOf(stage).transform(tag);
   writeTextFile(path, formatParameters(storeTransform(transform, header, path)) +
                           results_.settingsOf(stage.number).transformFileBlocks() +

@@ -38,6 +38,8 @@ class ResultFiles final : public ElastixLog {
 
   const RegistrationJob& job_;
   const Geometry& headerGrid_;  // the fixed image's, with its true direction
+  const Geometry& movingGrid_;
+  Coordinates coordinates_;
   StageResults results_;
   std::span<const StagePlan> plans_;
   std::vector<std::filesystem::path> inputFiles_;

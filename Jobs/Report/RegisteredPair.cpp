@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "Common/Base/Error.h"
+#include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Jobs/Register/JobInputs.h"
+#include "Jobs/Runs/LoggedInputs.h"
 #include "Jobs/TransformFiles/StageFile.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 
@@ -13,76 +15,6 @@ namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The original elastix does not log it, but a relative -out that still fits gives it away. Empty if unknown.
-fs::path workingFolderOf(const LoggedRun& record, const fs::path& folder) {
-  const auto output = record.paths.find("-out");
-  if (!record.workingFolder.empty() || output == record.paths.end() || output->second.is_absolute())
-    return record.workingFolder;
-  std::error_code absent;
-  fs::path above = folder;
-  while (!fs::equivalent(above / output->second, folder, absent)) {
-    if (!above.has_relative_path()) return {};
-    above = above.parent_path();
-  }
-  // From "../out", any folder beside it would fit.
-  return std::ranges::count(output->second, fs::path("..")) > 0 ? fs::path() : above;
-}
-
-// Finds the inputs that a log names, although the run had another working folder or its files have moved.
-class InputFinder {
- public:
-  InputFinder(const fs::path& folder, const LoggedRun& record, std::vector<std::string>& warnings)
-      : folder_(fs::canonical(folder)),
-        workingFolder_(workingFolderOf(record, folder_)),
-        record_(record),
-        warnings_(warnings) {}
-
-  // Nothing if the log names none, or with a warning if that is lost.
-  ReportJob::File find(const std::string& flag) {
-    const auto entry = record_.paths.find(flag);
-    if (entry == record_.paths.end()) return std::nullopt;
-    const fs::path named = (workingFolder_ / entry->second).lexically_normal();
-    if (named.is_absolute() && isThere(workingFolder_ / entry->second)) return workingFolder_ / entry->second;
-    for (const fs::path& path : guessesFor(named)) {
-      if (!isThere(path)) continue;
-      warnings_.push_back(
-          fmt::format("elastix.log names {}; {} is taken for it.", named.string(), path.string()));
-      return path;
-    }
-    warnings_.push_back(
-        fmt::format("elastix.log names {}, which is not found. The report does without it.", named.string()));
-    return std::nullopt;
-  }
-
-  fs::path require(const std::string& flag, const char* role) {
-    if (const ReportJob::File path = find(flag)) return *path;
-    const fs::path log = folder_ / "elastix.log";
-    const std::string cause =
-        record_.paths.contains(flag)
-            ? fmt::format("names it as {}, which is not found", record_.paths.at(flag).string())
-            : (isThere(log) ? "does not name it" : "does not exist");
-    throw Error("The report needs the {0} image, and {1} {2}. Give it with --{0} IMAGE.", role, log.string(),
-                cause);
-  }
-
- private:
-  std::vector<fs::path> guessesFor(const fs::path& named) const {
-    std::vector<fs::path> guesses;
-    if (const auto output = record_.paths.find("-out"); output != record_.paths.end()) {
-      const fs::path fromOutput =
-          named.lexically_relative((workingFolder_ / output->second).lexically_normal());
-      if (!fromOutput.empty()) guesses.push_back((folder_ / fromOutput).lexically_normal());
-    }
-    guesses.insert(guesses.end(),
-                   {named, folder_ / named.filename(), folder_.parent_path() / named.filename()});
-    return named.has_filename() ? guesses : std::vector(guesses.begin(), guesses.end() - 2);
-  }
-
-  fs::path folder_, workingFolder_;
-  const LoggedRun& record_;
-  std::vector<std::string>& warnings_;
-};
 
 fs::path lastTransformIn(const fs::path& folder, const LoggedRun& record) {
   if (record.isUnfinished) {
@@ -103,15 +35,41 @@ void checkPaired(const ReportJob::File& fixed, const ReportJob::File& moving, co
               (fixed ? fixed : moving)->string(), what);
 }
 
+Error lostImage(const fs::path& folder, const LoggedRun& record, const std::string& flag, const char* role) {
+  const fs::path log = fs::canonical(folder) / "elastix.log";
+  const std::string cause =
+      record.paths.contains(flag)
+          ? fmt::format("names it as {}, which is not found", record.paths.at(flag).string())
+          : (isThere(log) ? "does not name it" : "does not exist");
+  return Error("The report needs the {0} image, and {1} {2}. Give it with --{0} IMAGE.", role, log.string(),
+               cause);
+}
+
+std::optional<int> loggedChannel(const LoggedRun& record, const std::string& flag) {
+  return record.paths.contains(flag) ? plainNumberIn<int>(record.paths.at(flag).native()) : std::nullopt;
+}
+
 void completeFromLog(ReportJob& job, const LoggedRun& record, std::vector<std::string>& warnings) {
   checkPaired(job.fixedLandmarks, job.movingLandmarks, "landmarks");
   checkPaired(job.fixedLabels, job.movingLabels, "labels");
-  InputFinder finder(job.folder, record, warnings);
-  if (!job.fixed) job.fixed = finder.require("-f", "fixed");
-  if (!job.moving) job.moving = finder.require("-m", "moving");
-  if (!job.fixedMask) job.fixedMask = finder.find("-fMask");
+  const LoggedInputs logged(job.folder, record);
+  const auto find = [&](const std::string& flag) -> ReportJob::File {
+    const std::optional<LoggedInputs::Found> found = logged.find(flag);
+    if (!found) return std::nullopt;
+    if (!found->path) {
+      warnings.push_back(fmt::format("elastix.log names {}, which is not found. The report does without it.",
+                                     found->named.string()));
+    } else if (found->isGuessed) {
+      warnings.push_back(fmt::format("elastix.log names {}; {} is taken for it.", found->named.string(),
+                                     found->path->string()));
+    }
+    return found->path;
+  };
+  if (!job.fixed && !(job.fixed = find("-f"))) throw lostImage(job.folder, record, "-f", "fixed");
+  if (!job.moving && !(job.moving = find("-m"))) throw lostImage(job.folder, record, "-m", "moving");
+  if (!job.fixedMask) job.fixedMask = find("-fMask");
   if (job.fixedLandmarks) return;
-  const ReportJob::File fixed = finder.find("-fp"), moving = finder.find("-mp");
+  const ReportJob::File fixed = find("-fp"), moving = find("-mp");
   if (!fixed || !moving) return;
   job.fixedLandmarks = fixed;
   job.movingLandmarks = moving;
@@ -144,9 +102,11 @@ void warnOfStrayPoints(const std::vector<Vector>& points, const Geometry& image,
       strays, points.size(), path->string()));
 }
 
-std::optional<Image> readLabels(const ReportJob::File& path, const StoredTransform& stored) {
+std::optional<Image> readLabels(const ReportJob::File& path, const StoredTransform& stored, Side side,
+                                Log& log) {
   if (!path) return std::nullopt;
-  const Image labels = readImage(*path);
+  const Source source = stored.asFitted(openImage(*path, {.labels = true}), side, log);
+  const Image labels = source.read(source.info().geometry.whole());
   if (labels.geometry().dimension != stored.dimension || labels.info().channels != 1) {
     throw Error("{} is {} with {} channel(s). Give a {}-D label map with one number in each voxel.",
                 path->string(), labels.geometry().sizeText(), labels.info().channels, stored.dimension);
@@ -174,10 +134,12 @@ RegisteredPair::RegisteredPair(ReportJob job, const LoggedRun& record, Log& log)
   }
 
   RegistrationJob reading;
-  reading.fixed = {{*files.fixed}, {}, files.fixedLandmarks};
-  reading.moving = {{*files.moving}, {}, files.movingLandmarks};
+  reading.fixed = {{*files.fixed}, {}, files.fixedLandmarks, {loggedChannel(record, "-fChannel")}};
+  reading.moving = {{*files.moving}, {}, files.movingLandmarks, {loggedChannel(record, "-mChannel")}};
+  reading.initial = stored;
   if (files.fixedMask) reading.fixed.masks = {*files.fixedMask};
-  const Inputs given = JobInputs(reading).inputs(log);
+  JobInputs opened(reading);
+  const Inputs given = opened.inputs(log);
   warnOfHeaders(given, log);
   const Geometry& header = given.fixed.images.front().info().geometry;
   checkFixedImage(*files.fixed, header, stored, isFixedGiven);
@@ -185,8 +147,8 @@ RegisteredPair::RegisteredPair(ReportJob job, const LoggedRun& record, Log& log)
   take(load(given, stored.usesDirections()), stored.chain);
   warnOfStrayPoints(inputs.fixedPoints, grid(), files.fixedLandmarks, warnings);
   warnOfStrayPoints(inputs.movingPoints, inputs.moving.geometry(), files.movingLandmarks, warnings);
-  fixedLabels = readLabels(files.fixedLabels, stored);
-  movingLabels = readLabels(files.movingLabels, stored);
+  fixedLabels = readLabels(files.fixedLabels, stored, Side::Fixed, log);
+  movingLabels = readLabels(files.movingLabels, stored, Side::Moving, log);
 }
 
 }  // namespace warpix

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "Components/Quality/ComparedPair.h"
-#include "Jobs/Report/LoggedRun.h"
 #include "Jobs/Report/Report.h"
+#include "Jobs/Runs/LoggedRun.h"
 
 namespace warpix {
 

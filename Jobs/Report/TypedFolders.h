@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "Jobs/Report/LoggedRun.h"
 #include "Jobs/Report/Report.h"
+#include "Jobs/Runs/LoggedRun.h"
 
 namespace warpix {
 

@@ -31,7 +31,9 @@ std::string fileTextOf(const FittedTransform& transform, size_t number, const fs
       .initialFileName = number == 0 || folder.empty() ? "" : pathOf(number - 1).string(),
       .combination = link.combination,
       .useDirectionCosines = transform.usesDirections(),
-      .folder = folder};
+      .folder = folder,
+      .coordinates = transform.coordinates,
+      .movingGrid = transform.movingGrid};
   ParameterMap keys = storeTransform(*link.transform, header, pathOf(number));
   for (const char* key : {"Size", "Index", "Spacing", "Origin", "Direction"}) {
     if (!grid) keys.erase(key);

@@ -37,9 +37,11 @@ std::vector<double> readBinaryParameters(const fs::path& path, int64_t count) {
   return values;
 }
 
-ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines) {
-  if (std::optional<NiftyRegFile> file = readNiftyRegFile(path)) return importNiftyReg(std::move(*file));
-  const Image stored = readDisplacementField(path);
+ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines, Coordinates coordinates) {
+  // A later link of an older chain was fitted to what ITK made of the file.
+  if (auto file = coordinates == Coordinates::Itk52 ? std::nullopt : readNiftyRegFile(path))
+    return importNiftyReg(std::move(*file));
+  const Image stored = readDisplacementField(path, coordinates);
   const ImageInfo& info = stored.info();
   const int dimension = info.geometry.dimension;
   if (info.channels != dimension || info.isColour || dimension < 2 || dimension > spaceAxes) {
@@ -107,10 +109,11 @@ bool isForeignFile(const fs::path& path) {
   return isItkTransformFile(path) || kindOf(path).format != nullptr;
 }
 
-ImportedChain readForeignFile(const fs::path& path, std::optional<int> dimension, bool useDirectionCosines) {
+ImportedChain readForeignFile(const fs::path& path, std::optional<int> dimension, bool useDirectionCosines,
+                              Coordinates coordinates) {
   const std::optional<ItkTransformRecords> records = itkTransformsIn(path);
-  ImportedChain imported =
-      records ? importItkTransforms(*records, path.string()) : readFieldImage(path, useDirectionCosines);
+  ImportedChain imported = records ? importItkTransforms(*records, path.string())
+                                   : readFieldImage(path, useDirectionCosines, coordinates);
   if (dimension && dimension != imported.dimension) {
     throw Error("{} holds a {}-D transform, but the images and every transform of the chain must be {}-D.",
                 path.string(), imported.dimension, *dimension);

@@ -16,11 +16,12 @@ using FileFinder = std::function<std::filesystem::path(const std::string& key)>;
 // Without its predecessors. Only an ITK composite gives several links. A field that the keys name lies in
 // the transform's coordinates.
 TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirectionCosines,
-                         const FileFinder& fileNamedBy, Coordinates coordinates = Coordinates::Itk52);
+                         const FileFinder& fileNamedBy, Coordinates coordinates);
 
-// A transform file of ITK or NiftyReg, or an image of displacements. These are in stated coordinates.
+// A transform file of ITK or NiftyReg, or an image of displacements. An image is read in the given
+// coordinates.
 bool isForeignFile(const std::filesystem::path& path);
 ImportedChain readForeignFile(const std::filesystem::path& path, std::optional<int> dimension,
-                              bool useDirectionCosines);
+                              bool useDirectionCosines, Coordinates coordinates);
 
 }  // namespace warpix

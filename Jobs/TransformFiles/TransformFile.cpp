@@ -9,6 +9,7 @@
 #include "Common/Base/Error.h"
 #include "Common/IO/ParameterFile.h"
 #include "Components/Factory/RetiredNames.h"
+#include "Components/Transforms/CoordinateKeys.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
@@ -55,10 +56,12 @@ void checkDimension(const ParameterMap& keys, int dimension) {
 bool isWritable(const std::string& name) { return name.find_first_of("\"\n\r") == std::string::npos; }
 
 StoredTransform storedForeignFile(const fs::path& path, const TransformUse& use) {
-  const ImportedChain imported = readForeignFile(path, use.dimension, use.useDirectionCosines.value_or(true));
+  const ImportedChain imported =
+      readForeignFile(path, use.dimension, use.useDirectionCosines.value_or(true), use.coordinates);
   StoredTransform stored{{imported.chain, imported.dimension, ParameterMap(path.string())}, {path}};
   stored.keys.set("ResultImagePixelType", "float");
   if (imported.fixedGrid) writeGridKeys(stored.keys, "", *imported.fixedGrid);
+  writeCoordinateKeys(stored.keys, Coordinates::Stated, imported.fixedGrid.value_or(Geometry{}), {});
   return stored;
 }
 
@@ -85,6 +88,7 @@ struct ChainPart {
 struct PartReader {
   int dimension;
   bool useDirectionCosines, actsAsElastix;
+  Coordinates coordinates;  // of the files that do not say
 
   ChainPart read(const NamedFile& file, ParameterMap keys, bool followsMap = false) const {
     ChainPart part{file};
@@ -92,15 +96,17 @@ struct PartReader {
     const auto fileNamedBy = [&](const std::string& key) {
       return part.namedFiles.emplace_back(findNamedFile(file, keys, key, part.warnings).path);
     };
-    part.own = joined(readLinks(keys, dimension, useDirectionCosines, fileNamedBy), keys, dimension,
-                      predecessorKey(keys) || followsMap);
+    part.own = joined(readLinks(keys, dimension, useDirectionCosines, fileNamedBy,
+                                coordinatesIn(keys).value_or(coordinates)),
+                      keys, dimension, predecessorKey(keys) || followsMap);
     part.keys = std::move(keys);
     return part;
   }
 
   ChainPart read(const NamedFile& file) const {
     if (!isForeignFile(file.path)) return read(file, readParameterFile(file.path));
-    return {file, std::nullopt, readForeignFile(file.path, dimension, useDirectionCosines).chain};
+    return {file, std::nullopt,
+            readForeignFile(file.path, dimension, useDirectionCosines, coordinates).chain};
   }
 
   std::optional<ChainPart> readIfItFits(const NamedFile& file, uint32_t checksum) const try {
@@ -133,13 +139,17 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
   StoredTransform stored{{.keys = std::move(maps.back())}, {path}};
   maps.pop_back();
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
-  const PartReader reader{stored.dimension, use.useDirectionCosines.value_or(stored.usesDirections()),
-                          use.actsAsElastix};
+  PartReader reader{stored.dimension, use.useDirectionCosines.value_or(stored.usesDirections()),
+                    use.actsAsElastix, coordinatesIn(stored.keys).value_or(Coordinates::Itk52)};
 
   std::set<fs::path> visited{fs::weakly_canonical(path)};
   ChainPart part = reader.read({path, path.parent_path()}, std::move(stored.keys), !maps.empty());
   stored.keys = *std::exchange(part.keys, std::nullopt);
+  std::optional<Coordinates> coordinates;  // a file that was written by hand continues its predecessor's
   for (const ParameterMap* keys = &stored.keys;; keys = part.keys ? &*part.keys : nullptr) {
+    if (!coordinates && keys != nullptr && (coordinates = coordinatesIn(*keys)))
+      stored.movingGrid = movingGridIn(*keys, stored.dimension, *coordinates);
+    stored.coordinates = reader.coordinates = coordinates.value_or(Coordinates::Itk52);
     stored.chain.links.insert(stored.chain.links.begin(), part.own.links.begin(), part.own.links.end());
     std::ranges::copy(part.namedFiles, std::back_inserter(stored.files));
     std::ranges::copy(part.warnings, std::back_inserter(stored.warnings));
@@ -177,6 +187,18 @@ StoredTransform readTransformFile(const fs::path& path, const TransformUse& use)
   std::vector<ParameterMap> maps;
   maps.push_back(readParameterFile(path));
   return readChain(std::move(maps), use);
+}
+
+std::optional<FittedTransform> readPlacing(const fs::path& path) try {
+  if (isForeignFile(path)) return std::nullopt;
+  FittedTransform own{.keys = readParameterFile(path)};
+  if (!coordinatesIn(own.keys) && predecessorKey(own.keys)) return readTransformFile(path);
+  own.dimension = dimensionOf(own.keys);
+  own.coordinates = coordinatesIn(own.keys).value_or(Coordinates::Itk52);
+  own.movingGrid = movingGridIn(own.keys, own.dimension, own.coordinates);
+  return own;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 StoredTransform loadTransform(const fs::path& path, Log& log, const TransformUse& use) {
@@ -222,6 +244,7 @@ ParameterMap transformFileKeys(const TransformBase& transform, const TransformFi
   keys.set("MovingInternalImagePixelType", header.movingInternalType);
   writeGridKeys(keys, "", header.fixedGrid);
   keys.set("UseDirectionCosines", header.useDirectionCosines);
+  writeCoordinateKeys(keys, header.coordinates, header.fixedGrid, header.movingGrid);
   return keys;
 }
 

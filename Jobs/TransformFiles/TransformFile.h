@@ -20,12 +20,17 @@ struct TransformUse {
   std::optional<bool> useDirectionCosines{};
   // Its callers edit predecessors on purpose, so one that does not fit its checksum is only warned of.
   bool actsAsElastix = false;
+  Coordinates coordinates = Coordinates::Stated;  // of a field, which cannot record any
 };
 
 // Reads elastix's file with all its predecessors, an ITK transform file, or an image of displacements.
 StoredTransform readTransformFile(const std::filesystem::path& path, const TransformUse& use = {});
 
-// The same for applying it, with its warnings passed on. A folder stands for its last
+// What a transform file says of its grids and coordinates. Nothing if it cannot be read, or is an ITK
+// transform or a field.
+std::optional<FittedTransform> readPlacing(const std::filesystem::path& path);
+
+// As readTransformFile(), for applying it, with its warnings passed on. A folder stands for its last
 // TransformParameters.N.txt.
 StoredTransform loadTransform(const std::filesystem::path& path, Log& log, const TransformUse& use = {});
 // From the keys of its files, of which each follows the one before. Acts as elastix.
@@ -40,6 +45,8 @@ struct TransformFileHeader {
   std::string movingInternalType = "float";
   // Where the file will lie. With it, an initialFileName that elastix cannot parse is made relative.
   std::filesystem::path folder{};
+  Coordinates coordinates = Coordinates::Itk52;
+  std::optional<Geometry> movingGrid{};
 };
 
 // How a file in the folder names another: as given, or relative to the folder if elastix could not parse

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "warpix/ReadOptions.h"
 #include "warpix/RunRecord.h"
 #include "warpix/Stage.h"
 #include "warpix/Transform.h"
@@ -25,6 +26,7 @@ struct Registration {
   // Called with the share of the iterations that is done. An exception from it ends the registration.
   std::function<void(double)> progress{};
   std::vector<Override> overrides{};
+  ReadOptions fixedReading{}, movingReading{};
 };
 
 // The further inputs of a registration in memory.

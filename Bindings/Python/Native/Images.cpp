@@ -14,23 +14,6 @@ nb::dlpack::dtype dtypeOf(PixelType type) {
   return visitPixelType(type, []<class T>(T) { return nb::dtype<T>(); });
 }
 
-template <class Values>
-auto used(const Values& values, const Geometry& grid) {
-  return std::vector(values.begin(), values.begin() + grid.dimension);
-}
-
-// The package has checked the lengths and the values.
-void makeGrid(Geometry* grid, const std::vector<int64_t>& size, const std::vector<double>& spacing,
-              const std::vector<double>& origin, const std::vector<std::vector<double>>& direction) {
-  new (grid) Geometry{.dimension = static_cast<int>(size.size())};
-  for (size_t axis = 0; axis < size.size(); ++axis) {
-    grid->size.at(axis) = size[axis];
-    grid->spacing[axis] = spacing.at(axis);
-    grid->origin[axis] = origin.at(axis);
-    for (size_t row = 0; row < size.size(); ++row) grid->direction.at(row)[axis] = direction.at(row).at(axis);
-  }
-}
-
 // A copy, since other threads may change the array once the interpreter's lock is released.
 void makeImage(Image* image, const InputArray& array, const Geometry& grid, int channels, bool isColour) {
   const ImageInfo info{grid, pixelTypeOf(array), channels, isColour};
@@ -84,17 +67,6 @@ void addImages(nb::module_& module) {
       .value("float64", PixelType::Float64);
   module.def("pixel_type", pixelTypeCalled, "name"_a);
 
-  nb::class_<Geometry>(module, "Grid")
-      .def("__init__", makeGrid, "size"_a, "spacing"_a, "origin"_a, "direction"_a)
-      .def_prop_ro("size", [](const Geometry& grid) { return used(grid.size, grid); })
-      .def_prop_ro("spacing", [](const Geometry& grid) { return used(grid.spacing, grid); })
-      .def_prop_ro("origin", [](const Geometry& grid) { return used(grid.origin, grid); })
-      .def_prop_ro("direction", [](const Geometry& grid) {
-        std::vector<std::vector<double>> rows;
-        for (const PerAxis& row : used(grid.direction, grid)) rows.push_back(used(row, grid));
-        return rows;
-      });
-
   const nb::call_guard<nb::gil_scoped_release> unlocked;
   nb::class_<Image>(module, "Image")
       .def("__init__", makeImage, "array"_a.noconvert(), "grid"_a, "channels"_a, "is_colour"_a)
@@ -103,8 +75,7 @@ void addImages(nb::module_& module) {
       .def_prop_ro("is_colour", [](const Image& image) { return image.info().isColour; });
   nb::class_<Source>(module, "Source")
       .def(nb::init<Image, std::string>(), "image"_a, "name"_a)
-      .def_static(
-          "open", [](const std::filesystem::path& path) { return openImage(path); }, "path"_a, unlocked)
+      .def_static("open", openImage, "path"_a, "options"_a = ReadOptions{}, unlocked)
       .def_prop_ro("grid", [](const Source& source) { return source.info().geometry; })
       .def_prop_ro("pixel_type", [](const Source& source) { return source.info().pixelType; })
       .def_prop_ro("warnings",

@@ -92,8 +92,9 @@ void addRegistration(nb::module_& module) {
       .def_static(
           "parse", [](const std::string& text) { return parseOverride(text); }, "text"_a);
   nb::class_<SideJob>(module, "Side")
-      .def(nb::init<decltype(SideJob::images), decltype(SideJob::masks), decltype(SideJob::points)>(),
-           "images"_a, "masks"_a, "points"_a.none());
+      .def(nb::init<decltype(SideJob::images), decltype(SideJob::masks), decltype(SideJob::points),
+                    ReadOptions>(),
+           "images"_a, "masks"_a, "points"_a.none(), "reading"_a);
   nb::enum_<KeptImage>(module, "KeptImage")
       .value("never", KeptImage::Never)
       .value("always", KeptImage::Always);
@@ -112,14 +113,16 @@ void addRegistration(nb::module_& module) {
       [](const SideJob& fixed, const SideJob& moving, const std::vector<Stage>& stages,
          const std::optional<FileOr<StoredTransform>>& initial, const std::optional<Path>& output,
          const std::optional<std::string>& device, int threads, bool actsAsElastix, KeptImage kept,
-         std::optional<PixelType> usualType, const std::vector<Override>& overrides, nb::handle listener) {
-        const RegistrationJob job{fixed,    moving,  stages,        initial, output.value_or(""),
-                                  device,   threads, actsAsElastix, kept,    usualType,
-                                  overrides};
+         std::optional<PixelType> usualType, const std::vector<Override>& overrides,
+         const ReadOptions& reading, nb::handle listener) {
+        const RegistrationJob job{fixed,     moving,  stages,        initial, output.value_or(""),
+                                  device,    threads, actsAsElastix, kept,    usualType,
+                                  overrides, {},      reading};
         return withListener(listener, [&](JobLog& log) { return runRegistration(job, log); });
       },
       "fixed"_a, "moving"_a, "stages"_a, "initial"_a.none(), "output"_a.none(), "device"_a.none(),
-      "threads"_a, "acts_as_elastix"_a, "kept"_a, "usual_type"_a.none(), "overrides"_a, "listener"_a);
+      "threads"_a, "acts_as_elastix"_a, "kept"_a, "usual_type"_a.none(), "overrides"_a, "reading"_a,
+      "listener"_a);
 }
 
 void addParameters(nb::module_& module) {

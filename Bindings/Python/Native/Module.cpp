@@ -27,6 +27,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("Error") = nb::handle(error);
   nb::register_exception_translator(raiseAsError, error);
   module.attr("version") = WARPIX_VERSION;
+  addGrids(module);
   addImages(module);
   addToolkit(module);
   addJobs(module);

@@ -30,6 +30,7 @@ OutputArray arrayOver(const std::shared_ptr<std::byte>& memory, const std::vecto
 // Messages may hold file names, which need not be UTF-8.
 nb::str textOf(std::string_view text);
 
+void addGrids(nb::module_& module);
 void addImages(nb::module_& module);
 void addJobs(nb::module_& module);
 void addToolkit(nb::module_& module);

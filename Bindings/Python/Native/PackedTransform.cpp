@@ -2,6 +2,7 @@
 
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Factory/TransformReaders.h"
+#include "Components/Transforms/CoordinateKeys.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix::python {
@@ -26,8 +27,11 @@ PackedTransform packTransform(const StoredTransform& stored) {
     const DisplacementGrid* field = fieldOf(*transform);
     links.emplace_back(packKeys(keys), field != nullptr ? std::optional(imageOf(*field)) : std::nullopt);
   }
+  ParameterMap keys = stored.keys;
+  // They may have come from a predecessor.
+  if (!coordinatesIn(keys)) writeCoordinateKeys(keys, stored.coordinates, {}, {});
   return {links,
-          packKeys(stored.keys),
+          packKeys(keys),
           stored.keys.source(),
           stored.dimension,
           stored.movingGrid,
@@ -44,7 +48,9 @@ StoredTransform unpackTransform(const PackedTransform& packed) {
     // The links lie as the transform has placed them, so their directions always count.
     chain.links.push_back({readTransform({own, dimension, true, {}, field}), combinationOf(own)});
   }
-  return {{chain, dimension, unpackKeys(keys, source), movingGrid, isInverse}, files};
+  const ParameterMap outer = unpackKeys(keys, source);
+  return {{chain, dimension, outer, movingGrid, isInverse, coordinatesIn(outer).value_or(Coordinates::Itk52)},
+          files};
 }
 
 }  // namespace warpix::python

@@ -55,6 +55,8 @@ class Image:
     is taken for colour.
     """
 
+    _tags: _core.Tags | None = None  # what its file says of the grid, which results keep
+
     def __init__(
         self,
         array: ArrayLike,
@@ -89,9 +91,22 @@ class Image:
         return self.array.shape[: len(self.spacing)][::-1]
 
     @staticmethod
-    def read(path: FilePath) -> Image:
-        """From any file or DICOM folder that the programs read."""
-        return from_native(opened(path).read())
+    def read(
+        path: FilePath,
+        *,
+        channel: int | None = None,
+        voxel_size: Numbers | str | None = None,
+        orientation: str | None = None,
+        labels: bool | None = None,
+    ) -> Image:
+        """From any file, or folder of slices, that the programs read.
+
+        channel: the only one to read; the first is 0.
+        voxel_size: for a file that states none: in mm and x first, or text such as "0.5,0.5,2um".
+        orientation: where x, y and z run to in a file that does not say, such as "RAS".
+        labels: whether a palette image is its indices. By default its pixels decide.
+        """
+        return from_native(opened(path, read_options(channel, voxel_size, orientation, labels)).read())
 
     def save(self, path: FilePath) -> None:
         """The name's ending selects the format."""
@@ -105,15 +120,30 @@ class Image:
         return f"<warpix.Image of {self.array.dtype}, size {self.size}, spacing {self.spacing}>"
 
 
-def opened(path: FilePath) -> _core.Source:
+def voxel_size_of(size: Numbers | str | None) -> list[float]:
+    if isinstance(size, str):
+        return _core.parse_voxel_size(size)
+    return [] if size is None else np.ravel(size).astype(float).tolist()
+
+
+def read_options(
+    channel: int | None = None,
+    voxel_size: Numbers | str | None = None,
+    orientation: str | None = None,
+    labels: bool | None = None,
+) -> _core.ReadOptions:
+    return _core.ReadOptions(channel, voxel_size_of(voxel_size), orientation or "", labels)
+
+
+def opened(path: FilePath, options: _core.ReadOptions | None = None) -> _core.Source:
     """Reads the header, and gives its warnings."""
-    source = _core.Source.open(path)
+    source = _core.Source.open(path, options or read_options())
     warn(source.warnings)
     return source
 
 
 def grid_of(image: Image) -> _core.Grid:
-    return _core.Grid(image.size, image.spacing, image.origin, image.direction.tolist())
+    return _core.Grid(image.size, image.spacing, image.origin, image.direction.tolist(), image._tags)
 
 
 def to_native(image: Image) -> _core.Image:
@@ -123,7 +153,9 @@ def to_native(image: Image) -> _core.Image:
 
 def placed_on(grid: _core.Grid, array: NDArray[Any]) -> Image:
     """An axis beyond the grid's holds the channels."""
-    return Image(array, grid.spacing, grid.origin, grid.direction, channels=array.ndim > len(grid.size))
+    image = Image(array, grid.spacing, grid.origin, grid.direction, channels=array.ndim > len(grid.size))
+    image._tags = grid.tags
+    return image
 
 
 def pixel_type_of(dtype: DTypeLike | None) -> _core.PixelType | None:
@@ -136,5 +168,7 @@ def from_native(native: _core.Image) -> Image:
     return image
 
 
-copyreg.pickle(_core.Grid, lambda grid: (_core.Grid, (grid.size, grid.spacing, grid.origin, grid.direction)))
+copyreg.pickle(
+    _core.Grid, lambda grid: (_core.Grid, (grid.size, grid.spacing, grid.origin, grid.direction, grid.tags))
+)
 copyreg.pickle(_core.Image, lambda native: (to_native, (from_native(native),)))

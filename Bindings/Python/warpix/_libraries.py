@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._core import Error
-from ._image import Image, Numbers, grid_of, opened, placed_on, to_native
+from ._image import Image, Numbers, grid_of, opened, placed_on, read_options, to_native
 from ._messages import warn
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MILLIMETRES_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+SECONDS_PER_UNIT = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
 
 
 def _from_simpleitk(image: Any) -> Image:
@@ -70,6 +71,25 @@ def _warn_of_other_form(image: Any) -> None:
         )
 
 
+def _forms_of(image: Any) -> tuple[int, int, list[float] | None, bool]:
+    """The codes, and the way from the sform's world, which is nibabel's, to the qform's."""
+    (qform, qform_code), (sform, sform_code) = image.get_qform(coded=True), image.get_sform(coded=True)
+    if not (qform_code and sform_code) or np.allclose(qform, sform, atol=1e-3) or not np.linalg.det(sform):
+        return qform_code, sform_code, None, not sform_code
+    to_qform = RAS_TO_LPS @ qform @ np.linalg.inv(sform) @ RAS_TO_LPS
+    return qform_code, sform_code, to_qform[:3].ravel().tolist(), False
+
+
+def _set_forms(result: Any, forms: tuple[int, int, list[float] | None, bool]) -> None:
+    qform_code, sform_code, to_other, follows_qform = forms
+    own = other = result.affine.copy()
+    if to_other:
+        other = RAS_TO_LPS @ np.vstack([np.reshape(to_other, (3, 4)), [0, 0, 0, 1]]) @ RAS_TO_LPS @ own
+    if qform_code or sform_code:
+        result.set_qform(own if follows_qform else other, qform_code)
+        result.set_sform(other if follows_qform else own, sform_code)
+
+
 def _from_nibabel(image: Any) -> Image:
     _warn_of_other_form(image)
     array = np.asanyarray(image.dataobj)
@@ -83,15 +103,19 @@ def _from_nibabel(image: Any) -> Image:
     axes = array.ndim - channels
     if image.affine is None or axes > 4:
         raise Error("The nibabel image has no affine, or more than four axes. Pass it as a warpix.Image.")
-    unit = image.header.get_xyzt_units()[0] if hasattr(image.header, "get_xyzt_units") else "mm"
+    is_nifti = hasattr(image.header, "get_xyzt_units")
+    unit, time_unit = image.header.get_xyzt_units() if is_nifti else ("mm", "unknown")
+    seconds = SECONDS_PER_UNIT.get(time_unit)
     affine = RAS_TO_LPS @ image.affine * MILLIMETRES_PER_UNIT.get(unit, 1.0)
     steps, origin = np.eye(4), np.zeros(4)
     steps[:3, :3], origin[:3] = affine[:3, :3], affine[:3, 3]
     if axes == 4:
-        steps[3, 3] = image.header.get_zooms()[3] or 1.0
+        steps[3, 3] = float(image.header.get_zooms()[3] or 1.0) * (seconds or 1.0)
     spacing = np.linalg.norm(steps, axis=0)[:axes]
     ordered = with_axes_reversed(array, axes)
-    return Image(ordered, spacing, origin[:axes], steps[:axes, :axes] / spacing, channels=channels)
+    result = Image(ordered, spacing, origin[:axes], steps[:axes, :axes] / spacing, channels=channels)
+    result._tags = _core.Tags(_forms_of(image) if is_nifti else None, (3, seconds) if axes == 4 else None)
+    return result
 
 
 def _to_nibabel(image: Image) -> Any:
@@ -107,11 +131,18 @@ def _to_nibabel(image: Image) -> Any:
     elif image.has_channels:  # NIfTI keeps them on its fifth axis
         array = array.reshape(*image.size, *[1] * (4 - axes), -1)
     result = sys.modules["nibabel"].Nifti1Image(array, RAS_TO_LPS @ affine, dtype=array.dtype)
-    result.header.set_xyzt_units("mm")
+    forms, time = (image._tags.forms, image._tags.time) if image._tags else (None, None)
+    if forms:
+        _set_forms(result, forms)
+    seconds = time[1] if time and axes == 4 else None
+    time_unit = next(
+        (name for name, size in SECONDS_PER_UNIT.items() if size == seconds), "sec" if seconds else None
+    )
+    result.header.set_xyzt_units("mm", time_unit)
     if array.ndim == 5:
         result.header.set_intent("vector")
     if axes == 4:
-        result.header["pixdim"][4] = image.spacing[3]
+        result.header["pixdim"][4] = image.spacing[3] / SECONDS_PER_UNIT.get(time_unit or "", 1.0)
     return result
 
 
@@ -184,7 +215,10 @@ def _image_of(image: Any, spacing: Numbers | None) -> Image:
     if kind == "path":
         return Image.read(image)
     if kind == "array":
-        return Image(image, 1.0 if spacing is None else spacing)
+        bare = Image(image, 1.0 if spacing is None else spacing)
+        if spacing is None:
+            bare._tags = grid_of(bare).unplaced().tags
+        return bare
     if kind in _CONVERTERS:
         return _CONVERTERS[kind][0](image)
     raise TypeError(
@@ -207,6 +241,10 @@ def native_grid_of(image: Any, spacing: Numbers | None = None) -> _core.Grid:
     return opened(image).grid if is_path(image) else grid_of(_image_of(image, spacing))
 
 
-def source_of(image: Any, name: str, spacing: Numbers | None = None) -> _core.Source:
+def source_of(
+    image: Any, name: str, spacing: Numbers | None = None, labels: bool | None = None
+) -> _core.Source:
     """For a job, which gives a file's warnings itself."""
-    return _core.Source.open(image) if is_path(image) else _core.Source(native_image_of(image, spacing), name)
+    if is_path(image):
+        return _core.Source.open(image, read_options(labels=labels))
+    return _core.Source(native_image_of(image, spacing), name)

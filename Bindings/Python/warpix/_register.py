@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._core import Error
-from ._image import FilePath, Image, Numbers, from_native
+from ._image import FilePath, Image, Numbers, from_native, read_options
 from ._libraries import (
     check_spacing_is_used,
     has_x_first,
@@ -53,7 +53,21 @@ class Result(Generic[ImageT]):
         return cast("ImageT", in_kind(self._kind, self._image))
 
 
-class Options(TypedDict, total=False):
+class Reading(TypedDict, total=False):
+    """The keywords that say how the images of a registration are read."""
+
+    channel: int | None
+    voxel_size: Numbers | str | None
+    orientation: str | None
+    fixed_channel: int | None
+    fixed_voxel_size: Numbers | str | None
+    fixed_orientation: str | None
+    moving_channel: int | None
+    moving_voxel_size: Numbers | str | None
+    moving_orientation: str | None
+
+
+class Options(Reading, total=False):
     """The keywords of register()."""
 
     fixed_mask: Any
@@ -83,9 +97,13 @@ def _stage_of(stage: Any, name: str) -> Path | _core.Preset | _core.ParameterTex
     raise TypeError(f"{name} is a {type(stage).__name__}. Give a path, a preset or a dict.")
 
 
-def _side_of(
-    side: str, image: Any, mask: Any, points: Any, spacing: Numbers | None, kinds: tuple[str, str]
-) -> _core.Side:
+def _reading_of(options: Mapping[str, Any], prefix: str = "") -> _core.ReadOptions:
+    return read_options(*(options.get(prefix + key) for key in ("channel", "voxel_size", "orientation")))
+
+
+def _side_of(side: str, image: Any, options: Mapping[str, Any], kinds: tuple[str, str]) -> _core.Side:
+    mask, points, spacing = options.get(f"{side}_mask"), options.get(f"{side}_points"), options.get("spacing")
+
     def input_of(role: str, given: Any) -> Path | _core.Source:
         return Path(given) if is_path(given) else source_of(given, f"<{side} {role}>", spacing)
 
@@ -99,7 +117,9 @@ def _side_of(
         mask = on_grid(mask, grid(), has_x_first(kind_of(image), *kinds), side)
     if points is not None and not is_path(points):
         points = _core.PointSet(rows_of(points, len(grid().size)), f"<{side} points>")
-    return _core.Side([source], [] if mask is None else [input_of("mask", mask)], points)
+    return _core.Side(
+        [source], [] if mask is None else [input_of("mask", mask)], points, _reading_of(options, f"{side}_")
+    )
 
 
 def run_registration(
@@ -112,15 +132,13 @@ def run_registration(
     usual_type: _core.PixelType | None = None,
 ) -> Result[Any]:
     """The package's one way to a registration."""
-    spacing, initial = options.get("spacing"), options.get("initial")
+    initial = options.get("initial")
     stages = [parameters] if is_path(parameters) or isinstance(parameters, Mapping) else parameters
     kinds = kind_of(fixed), kind_of(moving)
     refuse_array_beside_nibabel(*kinds)
-    fixed_side = _side_of(
-        "fixed", fixed, options.get("fixed_mask"), options.get("fixed_points"), spacing, kinds
-    )
-    moving_side = _side_of(
-        "moving", moving, options.get("moving_mask"), options.get("moving_points"), spacing, kinds
+    fixed_side, moving_side = (
+        _side_of("fixed", fixed, options, kinds),
+        _side_of("moving", moving, options, kinds),
     )
     with listening(options.get("progress")) as listener:
         outcome = _core.register(
@@ -138,6 +156,7 @@ def run_registration(
                 _core.Override(key, words_of(values))
                 for key, values in (options.get("overrides") or {}).items()
             ],
+            _reading_of(options),
             listener,
         )
     return Result(outcome, kinds, listener.warnings)
@@ -168,6 +187,7 @@ def register(
     initial: a Transform or a transform file to start from, or "identity" for the images' own placing.
     overrides: keys to change in all stages; "1:Metric1Weight" is a key of stage 1 alone.
     spacing: of images that are bare arrays, x first.
+    channel, voxel_size, orientation: as in Image.read(). With fixed_ or moving_ in front, for one image.
     output: a folder for the files and the log of `warpix register`. Without it nothing is written.
     device, threads: as --device and --threads.
     progress: called with the share of the iterations that is done. An exception from it ends the job.

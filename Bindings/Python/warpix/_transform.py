@@ -134,7 +134,7 @@ class Transform:
         )
         with listening() as listener:
             result = from_native(
-                self._native.apply(source_of(image, "the image", spacing), options, listener)
+                self._native.apply(source_of(image, "the image", spacing, labels), options, listener)
             )
         return with_axes_reversed(result.array, self.dimension) if x_first else in_kind(kind, result)
 

@@ -88,6 +88,14 @@ def _arguments() -> argparse.Namespace:
         default=[],
         help="change a key in all stages, or with N:KEY in stage N",
     )
+    for name, kind, value, text in (
+        ("channel", _at_least(0), "N", "the only channel to read; the first is 0"),
+        ("voxel-size", _filled, "X,Y,Z", "for files that state none, as in 0.5,0.5,2um; mm by default"),
+        ("orientation", _filled, "AXES", "where x, y and z run to in files that do not say, as in RAS"),
+    ):
+        option(f"--{name}", metavar=value, type=kind, help=text)
+        for side in ("fixed", "moving"):
+            option(f"--{side}-{name}", metavar=value, type=kind, help=f"the same for the {side} images alone")
     cluster = parser.add_mutually_exclusive_group().add_argument
     cluster(
         "--scheduler", metavar="ADDRESS", type=_filled, help="of Dask; by default a worker for each GPU here"

@@ -1,8 +1,8 @@
 """A job of a cohort, and what became of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 Stage: TypeAlias = Path | str | dict[str, tuple[str, ...]]  # a file, a preset or the parameters themselves
 RESULT_FILES = ("transform_file", "image_file")  # the fields of a JobResult that are paths
@@ -60,6 +60,7 @@ class Job:
     stages: tuple[Stage, ...]
     overrides: dict[str, tuple[str, ...]]
     problem: str = ""  # why it cannot begin
+    reading: dict[str, Any] = field(default_factory=dict)  # keywords of register(), such as channel
 
     @property
     def name(self) -> str:

@@ -49,6 +49,8 @@ def row_of(job: Job) -> Any:
     row["parameters"] = [_near(stage, job) if isinstance(stage, Path) else stage for stage in job.stages]
     if job.overrides:
         row["overrides"] = job.overrides
+    if job.reading:
+        row["reading"] = job.reading
     return json.loads(json.dumps(row))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import sys
 import time
@@ -12,13 +13,13 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from .._core import Error
-from .._image import FilePath
+from .._image import FilePath, voxel_size_of
 from .._messages import JobWarning, Progress
 from .._parameters import Parameters
-from .._register import Stages
+from .._register import Reading, Stages
 from ._console import Console, listed, warnings_of
 from ._job import Job, JobResult
 from ._local import LocalWorker, layout_for, local_workers
@@ -140,6 +141,18 @@ def _warn(text: str) -> None:
     warnings.warn(text, JobWarning, stacklevel=depth + 1)
 
 
+def _plain_reading(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """As a job's record holds it."""
+    if unknown := sorted(reading.keys() - Reading.__optional_keys__):
+        raise TypeError(f"register_many() has no keyword {unknown[0]}.")
+    plain: dict[str, Callable[[Any], Any]] = {
+        "channel": operator.index,
+        "size": voxel_size_of,
+        "orientation": str.upper,
+    }
+    return {key: plain[key.split("_")[-1]](value) for key, value in reading.items() if value is not None}
+
+
 def register_many(
     jobs: FilePath | Iterable[Mapping[str, Any]],
     output: FilePath,
@@ -151,6 +164,7 @@ def register_many(
     threads: int = 0,
     jobs_per_worker: int | None = None,
     progress: Progress | bool = True,
+    **reading: Unpack[Reading],
 ) -> list[JobResult]:
     """Runs each job that `output` does not hold yet, writes summary.csv there, and returns all jobs' results.
 
@@ -161,6 +175,7 @@ def register_many(
         parameters, fixed_mask, moving_mask, fixed_points, moving_points and initial. Inputs are paths.
     parameters: for jobs that have none of their own, as in register(). By default "accurate".
     overrides: keys to change in every job, as in register().
+    channel, voxel_size, orientation, also with fixed_ or moving_ in front: for every job, as in register().
     scheduler: a Dask scheduler's address, a Client or a cluster. By default, a worker for each GPU here.
     device: as --device.
     threads: the most CPU threads for all jobs here, or for those of each of the scheduler's workers.
@@ -171,6 +186,7 @@ def register_many(
         raise Error("threads must be at least 0, and jobs_per_worker at least 1.")
     if scheduler is not None and jobs_per_worker is not None:
         raise Error("A scheduler's workers run a job on each of their threads. Leave jobs_per_worker out.")
+    how = _plain_reading(reading)
     console = Console(progress is True)
     if isinstance(jobs, str | os.PathLike):
         table = Path(jobs)
@@ -184,6 +200,7 @@ def register_many(
                 folder.resolve() if ".." in folder.parts else folder
             )  # "new/../old" must be seen as "old"
             planned = plan_jobs(rows, table, folder, parameters, overrides or {}, _warn)
+            planned = [replace(job, reading=how) for job in planned]
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(holding_cohort(folder))
             planned = numbered(planned, folder, _warn)

@@ -70,7 +70,7 @@ def _register(job: Job, device: str | None, threads: int) -> JobResult:
     inputs = describe_inputs(job)
     # They go into the summary. catch_warnings() is not safe among threads.
     warnings.filterwarnings("ignore", category=JobWarning, module=re.escape(__name__))
-    options: Any = {**job.files, "output": job.folder, "device": device, "threads": threads}
+    options: Any = {**job.files, **job.reading, "output": job.folder, "device": device, "threads": threads}
     options["overrides"] = job.overrides
     fixed, moving = options.pop("fixed"), options.pop("moving")
     with replacing_results(job.folder) as before:

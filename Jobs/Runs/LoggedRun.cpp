@@ -1,4 +1,4 @@
-#include "Jobs/Report/LoggedRun.h"
+#include "Jobs/Runs/LoggedRun.h"
 
 #include <algorithm>
 #include <cmath>
