@@ -38,6 +38,10 @@ PairGrids loggedGrids(const StoredTransform& stored) try {
   return {};  // the export then does without them, and says so
 }
 
+bool recordsUnits(const StoredTransform& stored) {
+  return stored.coordinates == Coordinates::Stated || stored.movingGrid.has_value();
+}
+
 AffineMap toStated(const StoredTransform& stored, const Geometry& image, Side side) {
   if (const std::optional<AffineMap> map = toStatedBy(stored, image, side)) return *map;
   throw Error(
@@ -49,7 +53,7 @@ AffineMap toStated(const StoredTransform& stored, const Geometry& image, Side si
 
 FittedTransform statedFormOf(const StoredTransform& stored, const ExportJob& job,
                              const std::optional<Geometry>& like, Log& log) {
-  if (stored.coordinates != Coordinates::Itk52) {
+  if (recordsUnits(stored)) {
     return inStatedCoordinates(stored, recordedToStated(stored, Side::Fixed),
                                recordedToStated(stored, Side::Moving), log);
   }
@@ -134,7 +138,7 @@ void runExport(const ExportJob& job, Log& log) {
     if (!isWritableItkTransformName(job.output))
       return exportField(job, statedFormOf(stored, job, like, log), like, log);
     requireItkEqual(job, stored);
-    if (like && stored.coordinates != Coordinates::Itk52)
+    if (like && recordsUnits(stored))
       log.warning("{} has no grid, so --like has no effect. It is for a field.", job.output.string());
     exportItkTransform(job, statedFormOf(stored, job, like, log), log);
   });

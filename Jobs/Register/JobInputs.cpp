@@ -133,7 +133,7 @@ Inputs JobInputs::inputs(Log& log) {
   dimensionOf(inputs);  // refuses images that do not go together
   for (const auto& [given, side] : sides) {
     if (given->points)
-      side->points = pointsOf(*given->points, side->images.at(0).info().geometry, Coordinates::Stated, log);
+      side->points = pointsOf(*given->points, side->images.at(0).info().geometry, placed.coordinates(), log);
   }
   return inputs;
 }

@@ -33,6 +33,11 @@ std::optional<std::string> predecessorKey(const ParameterMap& keys) {
   return key;
 }
 
+// That key came with an elastix whose ITK has the true axes.
+Coordinates unrecordedCoordinatesOf(const ParameterMap& keys) {
+  return keys.has(newPredecessorKey) ? Coordinates::Itk : Coordinates::Itk52;
+}
+
 int dimensionOf(const ParameterMap& keys) {
   const std::string key = keys.has("FixedImageDimension") ? "FixedImageDimension" : "MovingImageDimension";
   if (!keys.has(key) && !keys.has("Size"))
@@ -140,7 +145,8 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
   maps.pop_back();
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
   PartReader reader{stored.dimension, use.useDirectionCosines.value_or(stored.usesDirections()),
-                    use.actsAsElastix, coordinatesIn(stored.keys).value_or(Coordinates::Itk52)};
+                    use.actsAsElastix,
+                    coordinatesIn(stored.keys).value_or(unrecordedCoordinatesOf(stored.keys))};
 
   std::set<fs::path> visited{fs::weakly_canonical(path)};
   ChainPart part = reader.read({path, path.parent_path()}, std::move(stored.keys), !maps.empty());
@@ -149,7 +155,7 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
   for (const ParameterMap* keys = &stored.keys;; keys = part.keys ? &*part.keys : nullptr) {
     if (!coordinates && keys != nullptr && (coordinates = coordinatesIn(*keys)))
       stored.movingGrid = movingGridIn(*keys, stored.dimension, *coordinates);
-    stored.coordinates = reader.coordinates = coordinates.value_or(Coordinates::Itk52);
+    stored.coordinates = reader.coordinates = coordinates.value_or(reader.coordinates);
     stored.chain.links.insert(stored.chain.links.begin(), part.own.links.begin(), part.own.links.end());
     std::ranges::copy(part.namedFiles, std::back_inserter(stored.files));
     std::ranges::copy(part.warnings, std::back_inserter(stored.warnings));
@@ -194,7 +200,7 @@ std::optional<FittedTransform> readPlacing(const fs::path& path) try {
   FittedTransform own{.keys = readParameterFile(path)};
   if (!coordinatesIn(own.keys) && predecessorKey(own.keys)) return readTransformFile(path);
   own.dimension = dimensionOf(own.keys);
-  own.coordinates = coordinatesIn(own.keys).value_or(Coordinates::Itk52);
+  own.coordinates = coordinatesIn(own.keys).value_or(unrecordedCoordinatesOf(own.keys));
   own.movingGrid = movingGridIn(own.keys, own.dimension, own.coordinates);
   return own;
 } catch (const Error&) {

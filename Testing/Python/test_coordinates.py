@@ -214,6 +214,26 @@ class TestATransformOfTheOriginal:
         assert_applies(self.moving)
 
 
+def test_a_transform_of_a_recent_elastix_has_the_true_axes():
+    fixed, moving = pair(write_las)
+    keys = {
+        "Transform": "TranslationTransform",
+        "NumberOfParameters": 3,
+        "TransformParameters": STEP * MICRONS * (1, -1, 1),
+    }
+    grid = sitk.ReadImage(fixed)
+    keys |= {
+        "Size": grid.GetSize(),
+        "Spacing": grid.GetSpacing(),
+        "Origin": grid.GetOrigin(),
+        "Direction": grid.GetDirection(),
+    }
+    write_keys("recent.txt", keys | {"InitialTransformParameterFileName": "NoInitialTransform"})
+    assert_applies(moving, transform="recent.txt")
+    run("warpix", "export", "recent.txt", "--fixed", fixed, "--moving", moving, "-o", "x.tfm")
+    assert_applies(moving, "--like", fixed, transform="x.tfm")
+
+
 def test_a_hyperstack_is_stacked_as_the_original_saw_it(debian_transformix):
     fixed, moving = (
         write_imagej(name, np.stack([own, own // 2], 1))
