@@ -75,7 +75,7 @@ StoredPixels storedIn(const fs::path& path, const std::string& name, const MetaS
   return stored;
 }
 
-Image readText(const StoredPixels& stored, ImageInfo info) {
+Image readText(const StoredPixels& stored, const ImageInfo& info) {
   const std::string text = InputFile(stored.file).text(stored.start.value_or(0));
   std::vector<double> numbers;
   for (Words words(text); const std::optional<double> number = numberIn(words.next());)

@@ -14,6 +14,7 @@ namespace warpix {
 
 // The keywords of PS3.6, with the group in the upper 16 bits.
 enum class DicomTag : uint32_t {
+  CommandGroupLength = 0,
   ImageType = 0x00080008,
   SeriesDescription = 0x0008103E,
   SliceThickness = 0x00180050,

@@ -268,6 +268,7 @@ std::vector<DicomFrame> readDicomFrames(const std::filesystem::path& path) {
   if (described != 0 && described < count)
     throw damagedFile(fmt::format("it describes {} frames and has {}", described, count));
   std::vector<DicomFrame> frames;
+  frames.reserve(count);
   for (int64_t number = 0; number < count; ++number) frames.push_back(frameOf(file, number));
   // The time points or echoes of a single slice may share its position.
   const bool isOneSlice = frames.front().hasPosition && frames.front().volume != frames.back().volume;
