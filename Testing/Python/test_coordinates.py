@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
 import tifffile
-
 import warpix
 import warpix.elastix
 
