@@ -1,16 +1,19 @@
-"""Four pairs of different kinds, and how a displacement field scores on each."""
+"""Pairs of different kinds, and how a displacement field scores on each."""
 
 import json
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from points import read_points
+from programs import run
 from volumes import Array, Volume, read_grey
 from workloads import SHARED
 
 DATA = SHARED / "data"
+SIDES = ("fixed", "moving")
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,16 @@ class Pair:
     measure: str
     targets: Array  # points of the fixed image
     score_of: Callable[[Array], float]  # of where those go
+    options: tuple[str | Path, ...] = ()  # of warpix register
 
     def score(self, field: Volume) -> float:
         return self.score_of(self.mapped(field))
 
     def mapped(self, field: Volume) -> Array:
         return np.asarray(self.targets + field.linear(self.targets))
+
+    def meets(self, score: float, target: float) -> bool:
+        return score >= target if "Dice" in self.measure else score <= target
 
     def is_near(self, score: float, reference: float) -> bool:
         """No more than a tenth worse."""
@@ -59,10 +66,15 @@ def _with_labels(fixed: Path, moving: Path, maps: list[Volume], labels: list[int
     return LabelledPair(fixed, moving, "Dice", maps[0].all_points(), dice)
 
 
-def lung(_scratch: Path, names: tuple[str, str] = ("fixed", "moving")) -> Pair:
+def lung(_scratch: Path, names: tuple[str, str] = SIDES) -> Pair:
     fixed, moving = (DATA / "lung" / f"{name}.mha" for name in names)
     points = [np.array(read_points(DATA / "lung" / f"{name}-landmarks.txt")) for name in names]
     return _with_landmarks(fixed, moving, points, "mm", 1)
+
+
+def masked_lung(scratch: Path) -> Pair:
+    fixed, moving = (DATA / "lung" / f"{side}-mask.mha" for side in SIDES)
+    return replace(lung(scratch), options=("--fixed-mask", fixed, "--moving-mask", moving))
 
 
 def brain(scratch: Path, names: tuple[str, str] = ("a", "b")) -> Pair:
@@ -94,30 +106,49 @@ def aligned(fixed: Path, moving: Path, part: Volume) -> Pair:
     return _with_landmarks(fixed, moving, [points, points], "voxels", part.spacing.max())
 
 
-def in_folder(folder: Path, scratch: Path, names: tuple[str, str] = ("fixed", "moving")) -> Pair:
+def in_folder(folder: Path, scratch: Path, unit: str = "mm", length: float = 1) -> Pair:
     """Its truth.json has points, or the labels to score."""
-    fixed, moving = (next(folder.glob(f"{name}.*")) for name in names)
+    fixed, moving = (next(folder.glob(f"{side}.*")) for side in SIDES)
     truth = json.loads((folder / "truth.json").read_text())
     if "labels" not in truth:
-        return _with_landmarks(fixed, moving, [np.array(truth[f"{name}_points"]) for name in names], "mm", 1)
-    maps = [read_grey(folder / f"{name}_labels.mha", scratch) for name in names]
+        return _with_landmarks(
+            fixed, moving, [np.array(truth[f"{side}_points"]) for side in SIDES], unit, length
+        )
+    maps = [read_grey(folder / f"{side}_labels.mha", scratch) for side in SIDES]
     return _with_labels(fixed, moving, maps, truth["labels"])
 
 
-PAIRS: dict[str, Callable[[Path], Pair]] = {
-    "lung": lung,
-    "brain": brain,
-    "spine": spine,
-    "histology": histology,
-}
+def hands(scratch: Path) -> Pair:
+    folder = DATA / "pairs" / "hands"
+    return in_folder(folder, scratch, "px", read_grey(folder / "moving.mha", scratch).spacing[0])
+
+
+def motion(name: str, seed: int, scratch: Path, kept: Path | None = None) -> Pair:
+    """Making them takes SimpleITK, so they may be kept in a folder, by their seeds."""
+    folder = (kept or scratch) / str(seed)
+    if not (folder / name).is_dir():
+        run([sys.executable, SHARED / "tools" / "make-motion-pairs", folder, str(seed)])
+    return in_folder(folder / name, scratch, "mm" if name == "sliding" else "px")
+
+
+def nuclei(size: tuple[int, ...], scratch: Path) -> Pair:
+    folder = scratch / "nuclei"
+    run([sys.executable, SHARED / "tools" / "make-nuclei-pair", folder, *map(str, size)])
+    points = [np.array(read_points(folder / f"{side}-points.txt")) for side in SIDES]
+    return _with_landmarks(folder / "fixed.mha", folder / "moving.mha", points, "voxels", 1)
 
 
 def least_jacobian(field: Volume) -> float:
     """By differences between neighbouring voxels, which see a fold of one voxel too."""
-    dimension = len(field.size)
-    inner = tuple(slice(0, length - 1) for length in field.size[::-1])
-    columns = [
-        np.diff(field.values, axis=dimension - 1 - axis)[inner] + field.axes[:, axis]
-        for axis in range(dimension)
-    ]
-    return float((np.linalg.det(np.stack(columns, axis=-1)) / np.linalg.det(field.axes)).min())
+    dimension, rows = len(field.size), 16
+
+    def least_in(values: Array) -> float:
+        inner = (slice(0, -1),) * dimension
+        first = values[inner]
+        columns = [
+            values[(*inner[axis + 1 :], slice(1, None), *inner[:axis])] - first + field.axes[:, axis]
+            for axis in range(dimension)
+        ]
+        return float((np.linalg.det(np.stack(columns, axis=-1)) / np.linalg.det(field.axes)).min())
+
+    return min(least_in(field.values[row : row + rows + 1]) for row in range(0, field.size[-1] - 1, rows))

@@ -45,6 +45,13 @@ def random_pose(image: Volume, seed: int) -> Pose:
     return Pose(rotation, centre - rotation @ centre + image.axes @ (direction(dimension) * image.size / 3))
 
 
+def posed(image: Volume, seed: int, path: Path) -> Pose:
+    """Writes the image in a random pose. Even seeds change the header, and odd ones the voxels."""
+    pose = random_pose(image, seed)
+    (by_resampling if seed % 2 else by_header)(image, pose, path)
+    return pose
+
+
 def by_header(image: Volume, pose: Pose, path: Path) -> Path:
     return Volume(image.values, pose.rotation @ image.axes, pose.rotation @ image.origin + pose.shift).write(
         path

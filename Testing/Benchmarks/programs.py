@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -42,7 +42,11 @@ def peer(name: str) -> Path:
     raise ProgramError(f"The original {name} is not on PATH. On Debian, install the package elastix.")
 
 
-def run(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Cost:
+def run(
+    command: Sequence[str | Path],
+    environment: Mapping[str, str] | None = None,
+    results: Container[int] = (0,),
+) -> Cost:
     """Runs a command quietly. A child's peak memory starts from ours, so this script must stay small."""
     with tempfile.TemporaryFile() as output:
         start = time.perf_counter()
@@ -54,7 +58,7 @@ def run(command: Sequence[str | Path], environment: Mapping[str, str] | None = N
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         text = output.read().decode(errors="replace")
-        if process.returncode != 0:
+        if process.returncode not in results:
             ending = "\n".join(text.splitlines()[-12:])
             raise ProgramError(f"{command[0]} ended with status {process.returncode}:\n{ending}")
     return Cost(seconds, usage.ru_maxrss * 1024, text)

@@ -1,7 +1,6 @@
 """Registrations that should succeed and ones that cannot, made from the shared pairs."""
 
 import json
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,23 +12,15 @@ import numpy as np
 import pairs
 from pairs import DATA, Pair
 from poses import Pose, by_header, by_resampling, random_pose, rotation_about
-from programs import run
 from volumes import Array, Volume, read_grey
-from workloads import SHARED
 
 PRESETS = ["rigid", "accurate", "affine", "bspline"]
 METHODS = [*PRESETS, "everyday"]
 DEFORMABLE = ["accurate", "bspline", "everyday"]
 
 
-@dataclass(frozen=True)
-class Setting:
-    pair: Pair
-    options: tuple[str | Path, ...] = ()
-
-
 # From a pair, a scratch folder and a source of chance.
-Change: TypeAlias = Callable[[Pair, Path, np.random.Generator], Setting]
+Change: TypeAlias = Callable[[Pair, Path, np.random.Generator], Pair]
 
 
 @dataclass(frozen=True)
@@ -39,11 +30,6 @@ class Trial:
     method: str
     change: Change
     is_hopeless: bool = False  # no transform is right
-
-
-def _motion_pair(name: str, seed: int, scratch: Path) -> Pair:
-    run([sys.executable, SHARED / "tools" / "make-motion-pairs", scratch / "motion", str(seed)])
-    return pairs.in_folder(scratch / "motion" / name, scratch)
 
 
 def _chunks(scratch: Path) -> Pair:
@@ -67,7 +53,7 @@ PLANES: dict[str, Callable[[Path], Pair]] = {
     "stains": partial(pairs.histology, names=("PanCytokeratin", "HE")),
 }
 MOTION = {
-    f"{name} {seed}": partial(_motion_pair, name, seed)
+    f"{name} {seed}": partial(pairs.motion, name, seed)
     for name in ("sliding", "contracting")
     for seed in range(3)
 }
@@ -85,25 +71,25 @@ def _smooth_noise(shape: tuple[int, ...], width: float, random: np.random.Genera
     return np.asarray(values / values.std())
 
 
-def _with_moving(pair: Pair, image: Volume, values: Array, scratch: Path) -> Setting:
-    return Setting(replace(pair, moving=replace(image, values=values).write(scratch / "moving.mha")))
+def _with_moving(pair: Pair, image: Volume, values: Array, scratch: Path) -> Pair:
+    return replace(pair, moving=replace(image, values=values).write(scratch / "moving.mha"))
 
 
 def _undoing(pair: Pair, pose: Pose, moving: Path) -> Pair:
     return replace(pair, moving=moving, score_of=lambda mapped: pair.score_of(pose.undo(mapped)))
 
 
-def as_given(pair: Pair, _scratch: Path, _random: np.random.Generator) -> Setting:
-    return Setting(pair)
+def as_given(pair: Pair, _scratch: Path, _random: np.random.Generator) -> Pair:
+    return pair
 
 
-def posed(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
+def posed(pair: Pair, scratch: Path, random: np.random.Generator) -> Pair:
     image = read_grey(pair.moving, scratch)
     pose = random_pose(image, int(random.integers(1000)))
-    return Setting(_undoing(pair, pose, by_resampling(image, pose, scratch / "moving.mha")))
+    return _undoing(pair, pose, by_resampling(image, pose, scratch / "moving.mha"))
 
 
-def degraded(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
+def degraded(pair: Pair, scratch: Path, random: np.random.Generator) -> Pair:
     """Reversed contrast, shading and noise."""
     image = read_grey(pair.moving, scratch)
     values = image.values.max() - image.values.astype(float)
@@ -112,7 +98,7 @@ def degraded(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
     return _with_moving(pair, image, values * shading + noise, scratch)
 
 
-def cropped(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
+def cropped(pair: Pair, scratch: Path, random: np.random.Generator) -> Pair:
     """A noisy part of the fixed image, to the whole."""
     image = read_grey(pair.fixed, scratch)
     first = (image.size * random.uniform(0.2, 0.35, len(image.size))).astype(int)
@@ -120,10 +106,10 @@ def cropped(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
     part = Volume(
         values + random.normal(0, 0.2 * values.std(), values.shape), image.axes, image.points_of(first)
     )
-    return Setting(pairs.aligned(part.write(scratch / "fixed.mha"), pair.fixed, part))
+    return pairs.aligned(part.write(scratch / "fixed.mha"), pair.fixed, part)
 
 
-def in_wide_noise(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
+def in_wide_noise(pair: Pair, scratch: Path, random: np.random.Generator) -> Pair:
     """Two noisy copies of the fixed image, each with a third of the field of view along every axis."""
     image = read_grey(pair.fixed, scratch)
     step = int(np.ceil((image.values.size / 5e4) ** (1 / len(image.size))))
@@ -143,10 +129,10 @@ def in_wide_noise(pair: Pair, scratch: Path, random: np.random.Generator) -> Set
         ).write(scratch / name)
         for name in ("fixed.mha", "moving.mha")
     )
-    return Setting(pairs.aligned(fixed, moving, small))
+    return pairs.aligned(fixed, moving, small)
 
 
-def with_lesion(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
+def with_lesion(pair: Pair, scratch: Path, random: np.random.Generator) -> Pair:
     """The fixed image to a noisy copy that has a bright ball, a fifth of its size across."""
     image = read_grey(pair.fixed, scratch)
     centre = image.points_of(image.size * random.uniform(0.4, 0.6, len(image.size)))
@@ -156,7 +142,7 @@ def with_lesion(pair: Pair, scratch: Path, random: np.random.Generator) -> Setti
     return _with_moving(pairs.aligned(pair.fixed, pair.fixed, image), image, values, scratch)
 
 
-def guided(pair: Pair, scratch: Path, _random: np.random.Generator) -> Setting:
+def guided(pair: Pair, scratch: Path, _random: np.random.Generator) -> Pair:
     """By every other pair of a motion pair's true points."""
     truth = json.loads((pair.fixed.parent / "truth.json").read_text())
     options: list[str | Path] = []
@@ -164,14 +150,14 @@ def guided(pair: Pair, scratch: Path, _random: np.random.Generator) -> Setting:
         points = truth[f"{side}_points"][::2]
         np.savetxt(scratch / f"{side}.txt", points, header=f"point\n{len(points)}", comments="")
         options += [f"--{side}-points", scratch / f"{side}.txt"]
-    return Setting(pair, tuple(options))
+    return replace(pair, options=tuple(options))
 
 
-def masked(pair: Pair, _scratch: Path, _random: np.random.Generator) -> Setting:
-    return Setting(pair, ("--fixed-mask", DATA / "lung" / "fixed-mask.mha"))
+def masked(pair: Pair, _scratch: Path, _random: np.random.Generator) -> Pair:
+    return replace(pair, options=("--fixed-mask", DATA / "lung" / "fixed-mask.mha"))
 
 
-def wrongly_turned(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
+def wrongly_turned(pair: Pair, scratch: Path, random: np.random.Generator) -> Pair:
     """The centres meet, and there is no search for a better start."""
     fixed, image = (read_grey(path, scratch) for path in (pair.fixed, pair.moving))
     rotation = rotation_about(random.normal(size=len(image.size)), random.uniform(np.pi / 3, np.pi))
@@ -181,22 +167,23 @@ def wrongly_turned(pair: Pair, scratch: Path, random: np.random.Generator) -> Se
         f'(Transform "TranslationTransform")\n(NumberOfParameters {len(rotation)})\n'
         f"(TransformParameters{' 0' * len(rotation)})\n"
     )
-    return Setting(_undoing(pair, pose, by_header(image, pose, scratch / "moving.mha")), ("--initial", start))
+    turned = _undoing(pair, pose, by_header(image, pose, scratch / "moving.mha"))
+    return replace(turned, options=("--initial", start))
 
 
-def mirrored(pair: Pair, scratch: Path, _random: np.random.Generator) -> Setting:
+def mirrored(pair: Pair, scratch: Path, _random: np.random.Generator) -> Pair:
     image = read_grey(pair.moving, scratch)
     normal = image.axes[:, 0] / image.spacing[0]
     pose = Pose(np.eye(len(normal)) - 2 * np.outer(normal, normal), 2 * (normal @ image.centre) * normal)
     flipped = replace(image, values=image.values[..., ::-1, :]).write(scratch / "moving.mha")
-    return Setting(_undoing(pair, pose, flipped))
+    return _undoing(pair, pose, flipped)
 
 
-def own_mirror(pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
+def own_mirror(pair: Pair, scratch: Path, random: np.random.Generator) -> Pair:
     return mirrored(pairs.aligned(pair.fixed, pair.fixed, read_grey(pair.fixed, scratch)), scratch, random)
 
 
-def other_anatomy(other: str, pair: Pair, scratch: Path, _random: np.random.Generator) -> Setting:
+def other_anatomy(other: str, pair: Pair, scratch: Path, _random: np.random.Generator) -> Pair:
     """It is given the fixed image's size and place."""
     fixed, image = (read_grey(path, scratch) for path in (pair.fixed, REAL[other](scratch).moving))
     axes = (
@@ -206,7 +193,7 @@ def other_anatomy(other: str, pair: Pair, scratch: Path, _random: np.random.Gene
     return _with_moving(pair, placed, image.values, scratch)
 
 
-def noise(width: float, pair: Pair, scratch: Path, random: np.random.Generator) -> Setting:
+def noise(width: float, pair: Pair, scratch: Path, random: np.random.Generator) -> Pair:
     image = read_grey(pair.fixed, scratch)
     return _with_moving(pair, image, _smooth_noise(image.values.shape, width, random), scratch)
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from pairs import Pair
 from programs import ours, run
-from trials import MOTION, REAL, SOURCES, Setting, Trial, trials
+from trials import MOTION, REAL, SOURCES, Trial, trials
 from volumes import read_mha
 from workloads import positive, run_benchmark, stage_files
 
@@ -35,14 +35,14 @@ class Outcome:
         return self.verdict != "ok" and (self.verdict, self.truth) != ("folded", "good")
 
 
-def register(setting: Setting, method: str, scratch: Path) -> tuple[str, float]:
+def register(pair: Pair, method: str, scratch: Path) -> tuple[str, float]:
     """The verdict and the score."""
     stages: list[str | Path] = ["--preset", method]
     if method == "everyday":
         stages = ["-p", *stage_files(method, None, scratch)]
-    pair, folder = setting.pair, scratch / "out"
+    folder = scratch / "out"
     done = subprocess.run(
-        [ours("warpix"), "register", pair.fixed, pair.moving, *setting.options, *stages, "-o", folder],
+        [ours("warpix"), "register", pair.fixed, pair.moving, *pair.options, *stages, "-o", folder],
         capture_output=True,
         text=True,
         check=False,
@@ -59,7 +59,7 @@ def linear_scores(name: str, scratch: Path) -> list[float]:
     """What a rigid and an affine map achieve on a pair, the better first."""
     own = Path(tempfile.mkdtemp(dir=scratch))
     pair = REAL[name](own)
-    scores = (register(Setting(pair), method, own)[1] for method in ("rigid", "affine"))
+    scores = (register(pair, method, own)[1] for method in ("rigid", "affine"))
     return sorted(scores, reverse="Dice" in pair.measure)
 
 
@@ -77,16 +77,16 @@ def truth_of(trial: Trial, pair: Pair, score: float, linear: dict[str, list[floa
     return "good" if is_good and "mirror" not in trial.kind else "bad" if is_bad else "between"
 
 
-def setting_of(trial: Trial, seed: int, scratch: Path) -> Setting:
+def pair_of(trial: Trial, seed: int, scratch: Path) -> Pair:
     random = np.random.default_rng([seed, zlib.crc32(f"{trial.kind} {trial.pair} {trial.method}".encode())])
     return trial.change(SOURCES[trial.pair](scratch), scratch, random)
 
 
 def attempt(trial: Trial, seed: int, linear: dict[str, list[float]], scratch: Path) -> Outcome:
     with tempfile.TemporaryDirectory(dir=scratch) as own:
-        setting = setting_of(trial, seed, Path(own))
-        verdict, score = register(setting, trial.method, Path(own))
-    return Outcome(trial, truth_of(trial, setting.pair, score, linear), verdict, score)
+        pair = pair_of(trial, seed, Path(own))
+        verdict, score = register(pair, trial.method, Path(own))
+    return Outcome(trial, truth_of(trial, pair, score, linear), verdict, score)
 
 
 def print_table(outcomes: list[Outcome]) -> None:
