@@ -17,7 +17,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "ErodeMovingMask WriteFinalTransformParameters=true WriteTransformParametersEachResolution=false "
      "WriteTransformParametersEachIteration=false WriteIterationInfo=true "
      "OutputTransformParameterFileFormat ITKTransformOutputFileNameExtension "
-     "WriteITKCompositeTransform=false KeepStartIfBetter=false"},
+     "WriteITKCompositeTransform=false KeepStartIfBetter=false UseAllChannels=false"},
     {"MultiMetricMultiResolutionRegistration",
      "Metric0Weight UseRelativeWeights=false Metric0RelativeWeight Metric0Use=true"},
 

@@ -26,7 +26,23 @@ struct StageInputs {
   std::vector<Vector> fixedPoints{}, movingPoints{};  // in the world; if there are both, they pair up
   std::map<std::string, Image> namedImages{};         // those that parameter files name, by that name
   bool usesDirectionCosines = true;
-  bool isInitialSought = false;  // the initial chain is that of stages which began with a search
+  bool isInitialSought = false;     // the initial chain is that of stages which began with a search
+  std::vector<int> judgedPairs{0};  // the numbers of the images that the start and the verdict look at
+
+  // Those of this number alone. A side that has no such image or mask gives its first.
+  StageInputs pair(int number) const {
+    StageInputs own = *this;
+    const auto choose = [number](auto& first, auto& more) {
+      if (number > 0 && number <= std::ssize(more)) first = more[number - 1];
+      more.clear();
+    };
+    choose(own.fixed, own.moreFixed.images);
+    choose(own.moving, own.moreMoving.images);
+    choose(own.fixedMask, own.moreFixed.masks);
+    choose(own.movingMask, own.moreMoving.masks);
+    own.judgedPairs = {0};
+    return own;
+  }
 
   bool hasPointPairs() const { return !fixedPoints.empty() && !movingPoints.empty(); }
 

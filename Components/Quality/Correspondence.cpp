@@ -55,9 +55,17 @@ bool correlatesUnderNoise(const EdgeAgreement& edges, Thumbnails view, std::stri
   return false;
 }
 
-// The end of a warning, or nothing.
-std::string mismatchIn(const Thumbnails& fine, const Geometry& fixed, bool isLinear,
-                       const SearchScores& search, std::string& figures) {
+// What one pair of images says. Of several, the one that comes last here decides: what one channel lacks
+// another may show, but a part that is left behind in one is so in all.
+enum class Finding { TooSmall, Chance, Half, Fit, LeftBehind };
+
+struct Comparison {
+  Finding finding = Finding::TooSmall;
+  std::string cause{};  // the end of a warning
+};
+
+Comparison compare(const Thumbnails& fine, const Geometry& fixed, bool isLinear, const SearchScores& search,
+                   std::string& figures) {
   Thumbnails coarse = fine;
   while (fixed.dimension == 2 && coarse.fixed.geometry().voxelCount() > coarsePlaneCells)
     coarse = coarse.halved();
@@ -66,38 +74,51 @@ std::string mismatchIn(const Thumbnails& fine, const Geometry& fixed, bool isLin
   if (edges && !convinces(edges, coarse, search) &&
       !(hasFiner && convinces(loggedAgreementOf(fine, figures), fine, search)) &&
       !correlatesUnderNoise(*edges, coarse, figures)) {
-    return ": their edges line up hardly better than by chance. Check that both show the same object, and "
-           "that "
-           "neither is mirrored. Then use a preset without an initial transform, or give it three or more "
-           "pairs of "
-           "points; if the shapes differ, use the preset accurate.";
+    return {
+        Finding::Chance,
+        ": their edges line up hardly better than by chance. Check that both show the same object, and "
+        "that neither is mirrored. Then use a preset without an initial transform, or give it three or more "
+        "pairs of points; if the shapes differ, use the preset accurate."};
   }
   if (edges && edges->bestHalf > 0.7 && edges->worstHalf < 0.15 + 0.5 * coarse.strain) {
-    return " in about half of their overlap, though the rest fits. If that half is known to differ, leave it "
-           "out "
-           "with a fixed mask; if it has moved, give pairs of points in it.";
+    return {Finding::Half,
+            " in about half of their overlap, though the rest fits. If that half is known to differ, leave "
+            "it out with a fixed mask; if it has moved, give pairs of points in it."};
   }
-  if (isLinear) return "";  // it is not meant to follow a part
+  const Finding otherwise = edges ? Finding::Fit : Finding::TooSmall;
+  if (isLinear) return {otherwise};  // it is not meant to follow a part
   const LeftBehind part = leftBehindIn(coarse);
   figures += fmt::format("A share of {:.3f} of the tiles is left behind.", part.share) + "\n";
-  if (part.share <= 0.035) return "";
+  if (part.share <= 0.035) return {otherwise};
   const Vector voxel = worldToIndex(fixed)(part.place);
-  return fmt::format(
-      " in a part, as around the fixed image's voxel ({:.0f}): it has moved further than the transform "
-      "followed. "
-      "Give a fixed mask of that part, or pairs of points in it, or lower the weight of the penalty.",
-      fmt::join(voxel.data(), voxel.data() + fixed.dimension, ", "));
+  return {
+      Finding::LeftBehind,
+      fmt::format(
+          " in a part, as around the fixed image's voxel ({:.0f}): it has moved further than the transform "
+          "followed. "
+          "Give a fixed mask of that part, or pairs of points in it, or lower the weight of the penalty.",
+          fmt::join(voxel.data(), voxel.data() + fixed.dimension, ", "))};
 }
 
 }  // namespace
 
 Correspondence correspondenceOf(const StageInputs& inputs, const TransformChain& chain, SearchScores search) {
-  const Geometry& fixed = inputs.fixed.geometry();
-  if (fixed.dimension > 3) return {};
+  if (inputs.fixed.geometry().dimension > 3) return {};
   std::string figures;
   const Stopwatch stopwatch;
-  const std::optional<Thumbnails> images = thumbnailsOf(inputs, chain);
-  std::string cause = images ? mismatchIn(*images, fixed, chain.affine().has_value(), search, figures) : "";
+  std::optional<Thumbnails> images;
+  Comparison decisive;
+  for (const int number : inputs.judgedPairs) {
+    const StageInputs pair = inputs.pair(number);
+    const std::optional<Thumbnails> own = thumbnailsOf(pair, chain);
+    if (!own) continue;
+    const Comparison comparison =
+        compare(*own, pair.fixed.geometry(), chain.affine().has_value(), search, figures);
+    if (images && comparison.finding <= decisive.finding) continue;
+    images = own;
+    decisive = comparison;
+  }
+  std::string cause = decisive.cause;
   if (images && cause.empty() && search.mirrorLead == 0) search.mirrorLead = mirrorLeadOf(*images);
   figures += fmt::format("A mirror image scores {:.2f} times as much. Comparing the images took {:.4f} s.",
                          search.mirrorLead, stopwatch.seconds());

@@ -14,7 +14,7 @@ struct Correspondence {
   std::string figures;  // for the log
 };
 
-// Whether the first images differ under the chain, over all or much of their overlap.
+// Whether the judged images differ under the chain, over all or much of their overlap.
 Correspondence correspondenceOf(const StageInputs& inputs, const TransformChain& chain,
                                 SearchScores search = {});
 

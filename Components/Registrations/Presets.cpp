@@ -94,6 +94,7 @@ ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const O
   const bool isDeformable = recipe.fitTransform != nullptr;
   if (isDeformable) recipe.fitTransform(stage, subject.fixed, sizes);
   if (subject.imageCount > 1) serveImages(stage, subject.imageCount, isDeformable);
+  stage.set("UseAllChannels", true);
   stage.set("ResultImageFormat", subject.resultFormat);
   if (!isLast) stage.set("WriteResultImage", false);
   overrides.apply(number, stage);

@@ -9,8 +9,7 @@
 #include "Components/Factory/RetiredNames.h"
 #include "Components/Quality/Correspondence.h"
 #include "Components/Registrations/DeviceKeys.h"
-#include "Components/Registrations/Screening.h"
-#include "Components/Registrations/SeriesRules.h"
+#include "Components/Registrations/JobImages.h"
 #include "Components/Registrations/Stage.h"
 #include "Components/Registrations/StageReview.h"
 
@@ -134,12 +133,7 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
 
   Devices devices(log, request);  // opens while the pixels are fetched
   std::optional<InPhase> reading(std::in_place, Phase::Reading);
-  StageInputs loaded = load(inputs, usesDirectionCosines(stages));
-  planSeriesChain(plans, loaded, log);
-  const Image givenMoving = loaded.moving;
-  const Screening screening(inputs, loaded, log);
-  for (const StagePlan& plan : plans) screening.review(plan, loaded, log);
-  for (const StagePlan& plan : plans) loadNamedImages(inputs, plan, loaded);
+  const JobImages given(inputs, plans, usesDirectionCosines(stages), log);
   reading.reset();
   log.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * stopwatch.seconds()));
   devices.preferred();
@@ -147,14 +141,19 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
       fmt::format("The images and the device were ready after {:.0f} ms.", 1000 * stopwatch.seconds()));
 
   ImageStores images(devices.native());
-  screening.leaveOutGaps(images);
+  given.leaveOutGaps(images);
   PairResult result;
   SearchScores search;
+  TransformChain chain = inputs.initial;
+  bool isSought = false;
   for (int number = 0; number < std::ssize(plans); ++number) {
     const StagePlan& plan = plans[number];
+    StageInputs loaded = given.ofStage(number);
+    loaded.initial = chain;
     loaded.combination = plan.combination;
+    loaded.isInitialSought = isSought;
     StageRecord& record = result.record.stages.emplace_back();
-    const RunningStage stage{plan,    number, static_cast<int>(plans.size()), loaded, givenMoving,
+    const RunningStage stage{plan,    number, static_cast<int>(plans.size()), loaded, given.givenMoving(),
                              devices, record};
     observer.stageBegins(stage);
     const OptimisedStage optimised = optimise(stage, record, images, observer, log);
@@ -163,18 +162,17 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     result.verdict = std::max(result.verdict, verdict.gravest());
     if (plan.model->soughtStart()) {
       search = optimised.search;
-      loaded.isInitialSought = true;
+      isSought = true;
     }
-    const TransformChain chain = loaded.initial.then(optimised.end, plan.combination);
+    chain = loaded.initial.then(optimised.end, plan.combination);
     const bool compares = number + 1 == stage.count && result.verdict != Verdict::Diverged &&
                           std::ranges::any_of(plans, matchesImages);
     std::future<Correspondence> comparison =
         compares ? compareSoon(loaded, chain, search) : std::future<Correspondence>{};
     observer.stageEnds(stage, optimised.end, verdict);
     if (compares) heed(comparison.get(), result, log);
-    loaded.initial = chain;
   }
-  result.transform = transformOn(gridOf(inputs.fixed), loaded.initial, loaded.usesDirectionCosines,
+  result.transform = transformOn(gridOf(inputs.fixed), chain, usesDirectionCosines(stages),
                                  plans.back().result, inputs.coordinates, gridOf(inputs.moving));
   result.record = {nameOf(result.verdict), log.texts(), devices.used(), std::move(result.record.stages),
                    stopwatch.seconds()};

@@ -109,59 +109,91 @@ bool yieldsTo(const Candidate& best, const Candidate& given) {
           weightOf(given) > weightOf(best));
 }
 
-struct Found {
-  Candidate pose;
-  double scoreToBeat, mirrorScore;
+// The search on one pair of images.
+class Search {
+ public:
+  Search(Backend& backend, Subject fixed, Subject moving, LinearKind kind)
+      : backend_(backend),
+        kind_(kind),
+        isFixedFirst_(fixed.side() <= moving.side()),
+        first_(std::move(isFixedFirst_ ? fixed : moving)),
+        second_(std::move(isFixedFirst_ ? moving : fixed)),
+        levels_{pairAt(2), pairAt(1), pairAt(0.5)} {
+    Candidates pool = roughPoses(backend, first_, second_, levels_.coarse, kind, 8);
+
+    // These are near enough already, and a coarse level could lead them astray.
+    std::ranges::copy(matchedPoses(backend, levels_.middle, kind != LinearKind::Translation),
+                      std::back_inserter(pool));
+    pool.push_back({{}, headers});
+    pool = refined(backend, levels_.middle, freedomOf(kind), pool);
+    const Candidate given = pool.back();
+    pool = bestDistinct(pool, levels_.middle.first.grid, 5);
+
+    pool.push_back(given);
+    pool = refined(backend, levels_.fine, freedomOf(kind), pool);
+    best_ = std::ranges::max(pool, {}, &Candidate::merit);
+    const Candidate unchanged = refined(backend, levels_.fine, kind, {{{}, headers}}, 0).front();
+    // Refinement gains a trifle even on equal images, if they are smooth.
+    const Candidate near = unchanged.score >= 0.98 * pool.back().score ? unchanged : pool.back();
+    const bool yields = yieldsTo(best_, near);
+    pose_ = yields ? near : best_;
+    scoreToBeat_ = yields ? std::max(best_.score, near.score / near.overlap) : best_.score;
+  }
+
+  AffineMap map() const { return either(pose_.map); }  // from the fixed image to the moving one
+  double scoreOf(const AffineMap& map) const {
+    return refined(backend_, levels_.fine, kind_, {{either(map), ""}}, 0).front().score;
+  }
+
+  Start finish(const Stopwatch& stopwatch, Log& log) const {
+    const double mirrorScore = scoreOfMirror(backend_, first_, second_, best_, levels_, kind_);
+    log.info(
+        fmt::format("The start comes from {}. Its patches score {:.3f}, against {:.3f} for its mirror image, "
+                    "and the search took {:.3f} s.",
+                    pose_.hint, pose_.score, mirrorScore, stopwatch.seconds()));
+    return {either(narrowed(pose_.map, kind_, first_.centroid(), levels_.fine.dimension())),
+            {pose_.score, mirrorScore / std::max(scoreToBeat_, doubtfulScore)}};
+  }
+
+ private:
+  MiniaturePair pairAt(double factor) const {
+    const double spacing = factor * middleSpacing(first_, second_, first_.grid().dimension);
+    return {first_.miniature(spacing), second_.miniature(spacing)};
+  }
+
+  // Between a map from the fixed image and one from the first, both ways.
+  AffineMap either(const AffineMap& map) const { return isFixedFirst_ ? map : map.inverse(); }
+
+  Backend& backend_;
+  LinearKind kind_;
+  bool isFixedFirst_;
+  Subject first_, second_;
+  Levels levels_;
+  Candidate best_, pose_;
+  double scoreToBeat_;
 };
 
-Found search(Backend& backend, const Subject& first, const Subject& second, LinearKind kind) {
-  const auto pairAt = [&, spacing = middleSpacing(first, second, first.grid().dimension)](double factor) {
-    return MiniaturePair{first.miniature(factor * spacing), second.miniature(factor * spacing)};
-  };
-  const Levels levels{pairAt(2), pairAt(1), pairAt(0.5)};
-  Candidates pool = roughPoses(backend, first, second, levels.coarse, kind, 8);
-
-  // These are near enough already, and a coarse level could lead them astray.
-  std::ranges::copy(matchedPoses(backend, levels.middle, kind != LinearKind::Translation),
-                    std::back_inserter(pool));
-  pool.push_back({{}, headers});
-  pool = refined(backend, levels.middle, freedomOf(kind), pool);
-  const Candidate given = pool.back();
-  pool = bestDistinct(pool, levels.middle.first.grid, 5);
-
-  pool.push_back(given);
-  pool = refined(backend, levels.fine, freedomOf(kind), pool);
-  const Candidate best = std::ranges::max(pool, {}, &Candidate::merit);
-  const Candidate unchanged = refined(backend, levels.fine, kind, {{{}, headers}}, 0).front();
-  // Refinement gains a trifle even on equal images, if they are smooth.
-  const Candidate near = unchanged.score >= 0.98 * pool.back().score ? unchanged : pool.back();
-  const bool yields = yieldsTo(best, near);
-  Candidate pose = yields ? near : best;
-  pose.map = narrowed(pose.map, kind, first.centroid(), levels.fine.dimension());
-  return {pose, yields ? std::max(best.score, near.score / near.overlap) : best.score,
-          scoreOfMirror(backend, first, second, best, levels, kind)};
-}
-
+// Each pair of images has its search, and the pose that all of them rate highest wins.
 Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind,
                    Log& log) {
   const Stopwatch stopwatch;
   const auto subjectOf = [&](const Image& image, const std::optional<Mask>& mask) {
-    return Subject(image.geometry(), mask, [&](const PyramidLevel& level) {
+    return Subject(image.geometry(), mask, [&backend, &images, image](const PyramidLevel& level) {
       return downloadImage(backend, images.level(backend, image, {{level}}, 0, Fractions::Keep));
     });
   };
-  const Subject fixed = subjectOf(inputs.fixed, inputs.fixedMask),
-                moving = subjectOf(inputs.moving, inputs.movingMask);
-  const bool isFixedFirst = fixed.side() <= moving.side();
-  const auto [best, scoreToBeat, mirrorScore] =
-      isFixedFirst ? search(backend, fixed, moving, kind) : search(backend, moving, fixed, kind);
-  images.trim(false);
-  log.info(
-      fmt::format("The start comes from {}. Its patches score {:.3f}, against {:.3f} for its mirror image, "
-                  "and the search took {:.3f} s.",
-                  best.hint, best.score, mirrorScore, stopwatch.seconds()));
-  return {isFixedFirst ? best.map : best.map.inverse(),
-          {best.score, mirrorScore / std::max(scoreToBeat, doubtfulScore)}};
+  std::vector<Search> searches;
+  for (const int number : inputs.judgedPairs) {
+    const StageInputs pair = inputs.pair(number);
+    searches.emplace_back(backend, subjectOf(pair.fixed, pair.fixedMask),
+                          subjectOf(pair.moving, pair.movingMask), kind);
+    images.trim(false);
+  }
+  std::vector<double> totals(searches.size());
+  for (size_t i = 0; searches.size() > 1 && i < searches.size(); ++i) {
+    for (const Search& judge : searches) totals[i] += judge.scoreOf(searches[i].map());
+  }
+  return searches[std::ranges::max_element(totals) - totals.begin()].finish(stopwatch, log);
 }
 
 }  // namespace

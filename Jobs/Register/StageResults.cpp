@@ -17,7 +17,9 @@ void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& 
   // Results come from the source as any other command reads it, where that differs from the registration's
   // image.
   const Source scalar(first.givenMoving, givenMoving_.name());
-  const bool differs = givenMoving_.info().isColour ? !job_.actsAsElastix : hasGaps(first.givenMoving);
+  const bool differs = givenMoving_.info().isColour
+                           ? !job_.actsAsElastix
+                           : givenMoving_.info().channels > 1 || hasGaps(first.givenMoving);
   const Source& moving =
       moving_.emplace(differs ? givenMoving_.withGeometry(first.givenMoving.geometry()).loaded() : scalar);
   const bool holdsLabels = !job_.actsAsElastix && isLabelMap(moving);

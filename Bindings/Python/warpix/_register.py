@@ -101,7 +101,15 @@ def _reading_of(options: Mapping[str, Any], prefix: str = "") -> _core.ReadOptio
     return read_options(*(options.get(prefix + key) for key in ("channel", "voxel_size", "orientation")))
 
 
-def _side_of(side: str, image: Any, options: Mapping[str, Any], kinds: tuple[str, str]) -> _core.Side:
+def _listed(images: Any) -> list[Any]:
+    if not isinstance(images, list | tuple):
+        return [images]
+    if not images:
+        raise Error("A list of images is empty. Give at least one for each side.")
+    return list(images)
+
+
+def _side_of(side: str, images: list[Any], options: Mapping[str, Any], kinds: tuple[str, str]) -> _core.Side:
     mask, points, spacing = options.get(f"{side}_mask"), options.get(f"{side}_points"), options.get("spacing")
 
     def input_of(role: str, given: Any) -> Path | _core.Source:
@@ -110,7 +118,9 @@ def _side_of(side: str, image: Any, options: Mapping[str, Any], kinds: tuple[str
     def grid() -> _core.Grid:
         return (_core.Source.open(source) if isinstance(source, Path) else source).grid
 
+    image, *others = images
     source = input_of("image", image)
+    further = [input_of(f"image {number}", other) for number, other in enumerate(others, 1)]
     if kind_of(image) == "array":
         refuse_array_beside_nibabel("array", kind_of(mask))
     if isinstance(mask, np.ndarray):
@@ -118,7 +128,10 @@ def _side_of(side: str, image: Any, options: Mapping[str, Any], kinds: tuple[str
     if points is not None and not is_path(points):
         points = _core.PointSet(rows_of(points, len(grid().size)), f"<{side} points>")
     return _core.Side(
-        [source], [] if mask is None else [input_of("mask", mask)], points, _reading_of(options, f"{side}_")
+        [source, *further],
+        [] if mask is None else [input_of("mask", mask)],
+        points,
+        _reading_of(options, f"{side}_"),
     )
 
 
@@ -134,8 +147,9 @@ def run_registration(
     """The package's one way to a registration."""
     initial = options.get("initial")
     stages = [parameters] if is_path(parameters) or isinstance(parameters, Mapping) else parameters
-    kinds = kind_of(fixed), kind_of(moving)
-    refuse_array_beside_nibabel(*kinds)
+    fixed, moving = _listed(fixed), _listed(moving)
+    kinds = kind_of(fixed[0]), kind_of(moving[0])
+    refuse_array_beside_nibabel(*map(kind_of, fixed + moving))
     fixed_side, moving_side = (
         _side_of("fixed", fixed, options, kinds),
         _side_of("moving", moving, options, kinds),
@@ -164,6 +178,15 @@ def run_registration(
 
 @overload
 def register(
+    fixed: Any,
+    moving: list[Any] | tuple[Any, ...],
+    parameters: Stages = _core.DEFAULT_PRESET,
+    **options: Unpack[Options],
+) -> Result[Any]: ...
+
+
+@overload
+def register(
     fixed: Any, moving: FilePath, parameters: Stages = _core.DEFAULT_PRESET, **options: Unpack[Options]
 ) -> Result[Image]: ...
 
@@ -180,7 +203,8 @@ def register(
     """Aligns `moving` with `fixed`, by parameter files, presets or dictionaries, in their order.
 
     An image is a path, a NumPy array, a warpix.Image, or an image of SimpleITK, ITK or nibabel. The
-    result's image is of the moving one's kind.
+    result's image is of the moving one's kind. A side may be a list of images, which pair up in their order,
+    or each with the other side's one. The result is then of the first.
 
     fixed_mask, moving_mask: images; only where they are not 0 counts.
     fixed_points, moving_points: point files or rows of world coordinates, which place and guide a preset.
@@ -196,5 +220,5 @@ def register(
         raise TypeError(
             f"register() has no keyword {unknown[0]}. It has: {', '.join(Options.__annotations__)}."
         )
-    check_spacing_is_used(options.get("spacing"), fixed, moving)
+    check_spacing_is_used(options.get("spacing"), *_listed(fixed), *_listed(moving))
     return run_registration(fixed, moving, parameters, options, _core.KeptImage.always)
