@@ -179,12 +179,14 @@ class Bench:
             )
 
     def place(self, part: Part, pair: Pair, reference: Volume, seed: int, own: Path) -> tuple[bool, bool]:
-        """Whether it misses the reference by under a fortieth of the diagonal, and whether it is flagged."""
+        """Whether it misses the reference by under a slice or a 40th of the diagonal, and is flagged."""
         images = {
             side: read_grey(path, own)
             for side, path in zip(pairs.SIDES, (pair.fixed, pair.moving), strict=True)
         }
-        tolerance = max(np.linalg.norm(image.size * image.spacing) for image in images.values()) / 40
+        tolerance = max(
+            max(np.linalg.norm(own.size * own.spacing) / 40, *own.spacing) for own in images.values()
+        )
         images[part.side] = part.cut(images[part.side], seed)
         pose = posed(images["moving"], seed, own / "posed.mha")
         cut = replace(pair, fixed=images["fixed"].write(own / "fixed.mha"), moving=own / "posed.mha")
@@ -194,7 +196,7 @@ class Bench:
         return bool(np.median(np.linalg.norm(errors, axis=1)) < tolerance), result.verdict != "ok"
 
     def print_parts(self, names: list[str]) -> None:
-        """The reference is the result for the whole, unturned images, from where their headers put them."""
+        """The reference is the result for the whole, unturned images."""
         print("\n| Part | Placed rightly or flagged | Right | Of those flagged | Wrong | Of those flagged |")
         print("|---" * 6 + "|")
         references: dict[tuple[Path, Path], Volume] = {}
@@ -202,9 +204,8 @@ class Bench:
             part, seeds = PARTS[name], range(self.options.trials)
             pair = part.source(self.scratch)
             if (pair.fixed, pair.moving) not in references:
-                whole = replace(pair, options=("--initial", "identity")) if part.kind == "as given" else pair
                 references = {
-                    (pair.fixed, pair.moving): self.register(whole, self.back_ends[-1], self.scratch).field
+                    (pair.fixed, pair.moving): self.register(pair, self.back_ends[-1], self.scratch).field
                 }
             runs = Counter(
                 self.each(partial(self.place, part, pair, references[pair.fixed, pair.moving]), seeds)

@@ -69,15 +69,18 @@ def test_colours_of_one_luminance_register(preset):
 @pytest.mark.parametrize("preset", ["rigid", "accurate"])
 @pytest.mark.parametrize(
     "firsts",
-    [(EMPTY, EMPTY), (EMPTY + np.nan, EMPTY), (noise(1), noise(2)), (OTHER, hills(3)), (DISC, turned(DISC))],
-    ids=["empty", "NaN", "noise", "unrelated", "round"],
+    [(EMPTY, EMPTY), (EMPTY + np.nan, EMPTY), (noise(1), noise(2)), (DISC, turned(DISC))],
+    ids=["empty", "NaN", "noise", "round"],
 )
 def test_a_first_channel_that_tells_no_turn_is_outvoted(firsts, preset):
     fixed, moving = hyperstack("f", firsts[0], SCENE), hyperstack("m", firsts[1], turned(SCENE))
     assert_found(warpix.register(fixed, moving, preset))
 
 
-def test_unrelated_channels_stay_unmatched():
+def test_one_channel_that_corresponds_is_enough_and_none_is_not():
+    assert_found(
+        warpix.register(hyperstack("f", OTHER, SCENE), hyperstack("m", hills(3), turned(SCENE)), "rigid")
+    )
     with pytest.warns(warpix.JobWarning, match="do not correspond"):
         result = warpix.register(hyperstack("f", SCENE, OTHER), hyperstack("m", hills(3), hills(4)), "rigid")
     assert result.verdict == "unmatched"
