@@ -23,7 +23,7 @@ target_include_directories(warpix_itk PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SO
 target_include_directories(warpix_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(warpix_itk PRIVATE fmt::fmt)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp Dicom/*.cpp Points/*.cpp Tiff/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp Dicom/*.cpp Nrrd/*.cpp Planes/*.cpp Points/*.cpp Tiff/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/Itk(File|ImageIO).cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE

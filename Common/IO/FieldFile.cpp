@@ -6,8 +6,8 @@
 
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageHeader.h"
 #include "Common/IO/NiftiFields.h"
-#include "Common/IO/NrrdHeader.h"
 #include "Common/IO/Soundness.h"
 #include "Common/Image/Coordinates.h"
 #include "Common/Image/PixelConversion.h"

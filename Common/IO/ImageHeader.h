@@ -42,6 +42,8 @@ ImageHeader readDicomHeader(const std::filesystem::path& path, const ReadOptions
 // The path names either file of a pair.
 ImageHeader readNiftiHeader(const std::filesystem::path& path);
 
+ImageHeader readNrrdHeader(const std::filesystem::path& path);
+
 // As naming(), for work on pixels that may lie in a file of their own.
 auto namingPixelFile(const std::filesystem::path& path, const StoredPixels& stored, auto work) {
   return naming("read", path, [&] {

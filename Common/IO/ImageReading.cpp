@@ -1,7 +1,6 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
-#include "Common/IO/NrrdHeader.h"
 #include "Common/Image/ReadOptions.h"
 
 namespace warpix {

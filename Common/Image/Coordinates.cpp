@@ -12,7 +12,6 @@ namespace warpix {
 namespace {
 
 bool isFixedInPlace(const Geometry& grid) { return tagsOf(grid).isGiven || !isAsRead(grid); }
-bool lacksVoxelSize(const Geometry& grid) { return !tagsOf(grid).statesVoxelSize && isAsRead(grid); }
 bool lacksAxes(const Geometry& grid) { return !tagsOf(grid).statesAxes && isAsRead(grid); }
 
 int spaceOf(const Geometry& model, const Geometry& image) {
@@ -27,14 +26,52 @@ bool haveSameSpacing(const Geometry& a, const Geometry& b) {
 
 AffineMap scaling(const Vector& by) { return {by.asDiagonal()}; }
 
-Geometry scaledLike(const Geometry& model, const Geometry& image) {
-  Vector units = unitsOf(model);
-  units.tail(spaceAxes - spaceOf(model, image)).setOnes();
-  if (units.isOnes(0)) return image;
+Geometry scaled(const Geometry& image, const Vector& factors) {
+  if (factors.isOnes(0)) return image;
   GridTags tags = tagsOf(image);
   tags.itk = itkFormOf(image);
   tags.statesVoxelSize = true;
-  return tagged(mappedGrid(image, scaling(units)), std::move(tags));
+  return tagged(mappedGrid(image, scaling(factors)), std::move(tags));
+}
+
+Vector sharedUnitsOf(const Geometry& model, const Geometry& image) {
+  Vector units = unitsOf(model);
+  units.tail(spaceAxes - spaceOf(model, image)).setOnes();
+  return units;
+}
+
+// The side of the square that has a plane's area.
+double widthOf(const Geometry& grid) {
+  return std::sqrt(static_cast<double>(grid.size[0] * grid.size[1]) * grid.spacing[0] * grid.spacing[1]);
+}
+
+double mismatchOf(const Geometry& a, const Geometry& b) {
+  return std::max(widthOf(a) / widthOf(b), widthOf(b) / widthOf(a));
+}
+
+constexpr double largestMismatch = 4;
+
+bool hasPixelsOf(const Geometry& grid, double size) {
+  return std::abs(grid.spacing[0] / size - 1) < 1e-5 && std::abs(grid.spacing[1] / size - 1) < 1e-5;
+}
+
+// For each axis, the spacing that the model suggests for an image without one, or 0.
+Vector suggestedSpacing(const Geometry& model, const Geometry& image) {
+  const Vector units = sharedUnitsOf(model, image);
+  Vector spacing = (units.array() == 1).select(0, units);
+  if (!lacksAxes(model)) return spacing;
+  Geometry alike = image;
+  alike.spacing = model.spacing;
+  const bool areDefaults = sizedAxesOf(model) == 0 && hasDefaultPixels(model) && hasDefaultPixels(image);
+  if (areDefaults || (isOutOfScale(model, image) && mismatchOf(model, alike) < mismatchOf(model, image)))
+    std::copy_n(model.spacing.begin(), areDefaults ? 2 : spaceOf(model, image), spacing.data());
+  return spacing;
+}
+
+// A painting program gives a mask the resolution that it prints with.
+bool isForPrint(const Geometry& model, const Geometry& image) {
+  return lacksAxes(image) && !tagsOf(image).isGiven && haveSameSpacing(image, itkFormOf(image)) &&
+         mismatchOf(model, image) > largestMismatch;
 }
 
 Image restacked(const Source& source, const GridTags& tags) {
@@ -113,8 +150,28 @@ Geometry mappedGrid(Geometry grid, const AffineMap& map) {
   return grid;
 }
 
+bool hasScreenPixels(const Geometry& grid) {
+  return hasPixelsOf(grid, 25.4 / 72) || hasPixelsOf(grid, 25.4 / 96);
+}
+
+bool hasDefaultPixels(const Geometry& grid) { return hasPixelsOf(grid, 1) || hasScreenPixels(grid); }
+
+int sizedAxesOf(const Geometry& grid) {
+  const GridTags& tags = tagsOf(grid);
+  return tags.statesVoxelSize || !isAsRead(grid) ? maxAxes : tags.statesPixelSize ? 2 : 0;
+}
+
+bool isOutOfScale(const Geometry& model, const Geometry& image) {
+  return sizedAxesOf(image) == 0 && mismatchOf(model, image) > largestMismatch;
+}
+
 Geometry inUnitsOf(const Geometry& model, const Geometry& image) {
-  return lacksVoxelSize(image) ? scaledLike(model, image) : image;
+  const Vector spacing = suggestedSpacing(model, image);
+  Vector factors = Vector::Ones();
+  for (int axis = sizedAxesOf(image); axis < spaceOf(model, image); ++axis) {
+    if (spacing[axis] > 0) factors[axis] = spacing[axis] / image.spacing[axis];
+  }
+  return scaled(image, factors);
 }
 
 Geometry placedWith(const Geometry& model, const Geometry& image) {
@@ -122,11 +179,13 @@ Geometry placedWith(const Geometry& model, const Geometry& image) {
   if (!std::equal(model.size.begin(), model.size.begin() + axes, image.size.begin()))
     return inUnitsOf(model, image);
   Geometry placed = image;
-  if (lacksVoxelSize(image)) {
-    std::copy_n(model.spacing.begin(), axes, placed.spacing.begin());
+  if (const int sized = sizedAxesOf(image); sized < axes) {
+    const int first = isForPrint(model, image) ? 0 : sized;
+    std::copy_n(model.spacing.begin() + first, axes - first, placed.spacing.begin() + first);
   } else if (!tagsOf(image).isGiven && !haveSameSpacing(model, image)) {
+    if (isForPrint(model, image)) std::copy_n(model.spacing.begin(), axes, placed.spacing.begin());
     // One of the two has come through ITK.
-    if (haveSameSpacing(itkFormOf(model), image)) placed = scaledLike(model, image);
+    if (haveSameSpacing(itkFormOf(model), image)) placed = scaled(image, sharedUnitsOf(model, image));
     if (haveSameSpacing(model, itkFormOf(image))) placed = itkFormOf(image);
   }
   if (!lacksAxes(image) || !haveSameSpacing(model, placed)) return placed;

@@ -21,8 +21,17 @@ Geometry withUnits(const Geometry& grid, const Vector& units, Coordinates coordi
 AffineMap mapBetween(const Geometry& from, const Geometry& to);
 Geometry mappedGrid(Geometry grid, const AffineMap& map);
 
+// 72 or 96 dpi, which programs write where they know no size.
+bool hasScreenPixels(const Geometry& grid);
+// Those, or pixels of 1.
+bool hasDefaultPixels(const Geometry& grid);
+// The number of leading axes whose spacing the file states.
+int sizedAxesOf(const Geometry& grid);
+// Whether an image without a pixel size is many times as large or as small as the model.
+bool isOutOfScale(const Geometry& model, const Geometry& image);
+
 // Programs that pass over a file's units save its masks and its partners without them. So an image without
-// a voxel size counts in the model's units.
+// a voxel size counts in the model's units, and a picture's unit is its voxel.
 Geometry inUnitsOf(const Geometry& model, const Geometry& image);
 // The same for an image of the model's own scene. With as many voxels, it also takes what else it lacks.
 Geometry placedWith(const Geometry& model, const Geometry& image);

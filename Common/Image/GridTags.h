@@ -39,8 +39,9 @@ struct PlaneOfChannel {
 
 struct detail::GridTags {
   bool statesVoxelSize = true;
-  bool statesAxes = true;  // an origin and a direction
-  bool isGiven = false;    // by the user, and so it holds in all coordinates
+  bool statesPixelSize = false;  // where it lacks only the distance of its slices
+  bool statesAxes = true;        // an origin and a direction
+  bool isGiven = false;          // by the user, and so it holds in all coordinates
 
   // The grid in other coordinates, where it differs. None of these has tags.
   std::optional<Geometry> stated{};  // see tagged()

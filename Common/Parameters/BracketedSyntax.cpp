@@ -41,6 +41,7 @@ class BracketedScanner {
       line_ = withPlainMarks(takeLine(text_));
       ++lineNumber_;
       rest_ = trimmed(line_);
+      if (rest_.starts_with(ownEntryMark)) rest_.remove_prefix(ownEntryMark.size() - 1);
       if (!rest_.empty() && !isRemark(rest_)) return true;
     }
     return false;

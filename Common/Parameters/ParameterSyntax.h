@@ -7,6 +7,9 @@
 
 namespace warpix {
 
+// Starts an entry that other programs take for a comment.
+constexpr std::string_view ownEntryMark = "// For warpix: (";
+
 struct EntryReceiver {
   std::function<void(std::string_view key, int line)> addEntry;
   std::function<void(std::string_view value, bool isQuoted)> addValue;  // to the last entry

@@ -1,6 +1,7 @@
 #include "Common/Parameters/ParameterText.h"
 
 #include "Common/Base/Error.h"
+#include "Common/Base/TextLines.h"
 #include "Common/Parameters/ParameterSyntax.h"
 
 namespace warpix {
@@ -39,6 +40,14 @@ std::string formatParameters(const ParameterMap& map) {
   for (const auto& entry : map.entries_) {
     text.append("(").append(entry.key).append(entry.written).append(entry.count() > 0 ? ")\n" : " \"\")\n");
   }
+  return text;
+}
+
+std::string formatAsComments(const ParameterMap& map) {
+  const std::string entries = formatParameters(map);
+  std::string text;
+  for (std::string_view rest = entries; !rest.empty();)
+    text.append(ownEntryMark).append(takeLine(rest).substr(1)).append("\n");
   return text;
 }
 

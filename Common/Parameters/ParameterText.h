@@ -11,6 +11,8 @@ namespace warpix {
 ParameterMap parseParameters(std::string_view text, std::string source);
 
 std::string formatParameters(const ParameterMap& map);
+// Entries that only warpix reads.
+std::string formatAsComments(const ParameterMap& map);
 
 // A changed map whose text, which logs echo, shows its values.
 inline ParameterMap withItsText(const ParameterMap& map, std::string source) {

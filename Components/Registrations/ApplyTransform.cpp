@@ -4,6 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
+#include "Common/Image/Coordinates.h"
 #include "Components/Inverses/BoxGrid.h"
 #include "Components/Inverses/Inverse.h"
 #include "Components/Inverses/MapPoints.h"
@@ -16,14 +17,17 @@
 namespace warpix {
 namespace {
 
+double scaleAt(const Geometry& grid, const TransformChain& chain) {
+  return std::pow(std::abs(determinantOf(chain.spatialJacobian(centreOf(grid)))), 1.0 / grid.dimension);
+}
+
 // An image's grid, moved and resized to cover where the chain takes the image.
 Geometry gridOverMapped(Geometry grid, const TransformChain& chain) {
   constexpr int steps = 16;
   const AffineMap toWorld = indexToWorld(grid);
   const Vector step = (toVector(grid.size) - Vector::Ones()) / steps;
   // Between images in different units, the spacing must change too.
-  const double scale =
-      std::pow(std::abs(determinantOf(chain.spatialJacobian(centreOf(grid)))), 1.0 / grid.dimension);
+  const double scale = scaleAt(grid, chain);
   if (scale > 2 || (scale > 0 && scale < 0.5)) {
     for (int axis = 0; axis < grid.dimension; ++axis) grid.spacing[axis] *= scale;
   }
@@ -65,6 +69,25 @@ ResultGrid defaultGrid(const FittedTransform& transform, const ResultGrid& own, 
   return {placed, header};
 }
 
+// ITK's transforms and fields do not know their images. One that keeps lengths needs both in one unit.
+void shareUnits(const FittedTransform& transform, Source& image, ResultGrid& grid, Log& log) {
+  if (transform.coordinates != Coordinates::Stated || transform.movingGrid) return;
+  const Geometry read = image.info().geometry;
+  const bool lacksSize = isOutOfScale(grid.header, read);
+  if (!lacksSize && !isOutOfScale(read, grid.header)) return;
+  const Geometry fixed = transform.isInverse ? transform.gridLike(read, image.name()).placed : grid.placed;
+  if (const double scale = scaleAt(fixed, transform.chain); scale < 0.5 || scale > 2) return;
+  if (lacksSize)
+    image = image.withGeometry(inUnitsOf(grid.header, read));
+  else
+    grid = transform.gridLike(inUnitsOf(read, grid.header), "The image that gives the grid");
+  log.warning(
+      "{} states no voxel size. So voxels of {} mm are resampled to voxels of {} mm. If that is wrong, save "
+      "it with its size.",
+      lacksSize ? image.name() : "The image that gives the grid", spacingText(image.info().geometry),
+      spacingText(grid.header));
+}
+
 WarpSettings settingsFor(const FittedTransform& transform, const ImageInfo& image,
                          const ApplyOptions& options) {
   const bool isLabels = options.labels.value_or(false);
@@ -87,9 +110,10 @@ WarpSettings settingsFor(const FittedTransform& transform, const ImageInfo& imag
 
 WarpPlan planImage(const FittedTransform& transform, const Source& given, const ApplyOptions& options,
                    Log& log) {
-  const Source image = transform.asFitted(given, transform.sourceSide(), log);
+  Source image = transform.asFitted(given, transform.sourceSide(), log);
   const ResultGrid own = transform.gridLike(image.info().geometry, image.name());
-  const std::optional<ResultGrid> grid = transform.resultGrid(options.like);
+  std::optional<ResultGrid> grid = transform.resultGrid(options.like);
+  if (grid) shareUnits(transform, image, *grid, log);
   return {grid ? *grid : defaultGrid(transform, own, image.name(), log),
           settingsFor(transform, image.info(), options), "the result",
           image.withGeometry(transform.placed(image.info().geometry)), options.labels.value_or(false)};

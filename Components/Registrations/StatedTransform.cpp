@@ -1,5 +1,7 @@
 #include "Components/Registrations/StatedTransform.h"
 
+#include <algorithm>
+
 #include "Common/Image/Coordinates.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Transforms/GridKeys.h"
@@ -13,6 +15,16 @@ bool isIdentity(const AffineMap& map) { return map.linear.isIdentity(0) && map.o
 
 TransformChain::Link linkOf(const AffineMap& map, int dimension) {
   return {std::make_shared<AffineTransform>(dimension, map.linear, map.offset, Vector::Zero())};
+}
+
+bool isReversal(const std::vector<PlaneOfChannel>& slices) {
+  return std::ranges::is_sorted(slices, std::greater(), &PlaneOfChannel::plane);
+}
+
+Geometry withLastSliceFirst(Geometry grid) {
+  grid.origin = grid.cropped({{0, 0, grid.size[2] - 1}}).origin;
+  for (PerAxis& row : grid.direction) row[2] = -row[2];
+  return grid;
 }
 
 // An added link reads the chain's own argument, so nothing can precede it.
@@ -33,18 +45,27 @@ TransformChain composedChainOf(const FittedTransform& transform, Log& log) {
 }  // namespace
 
 std::optional<AffineMap> toStatedBy(const FittedTransform& transform, const Geometry& image, Side side) {
-  const Geometry fitted = transform.asFitted(image, side);
-  const bool isRestacked = transform.coordinates == Coordinates::Itk52 && !tagsOf(image).itk52Slices.empty();
-  if (isRestacked && fitted == tagsOf(image).itk52) return std::nullopt;
+  Geometry fitted = transform.asFitted(image, side);
+  const GridTags& tags = tagsOf(image);
+  if (transform.coordinates == Coordinates::Itk52 && !tags.itk52Slices.empty() && fitted == tags.itk52) {
+    if (fitted.size != image.size || !isReversal(tags.itk52Slices)) return std::nullopt;
+    fitted = withLastSliceFirst(fitted);
+  }
   return mapBetween(transform.gridLike(fitted, "The image").placed,
                     transform.gridLike(image, "The image").placed);
 }
 
 AffineMap recordedToStated(const FittedTransform& transform, Side side) {
   const std::optional<ResultGrid> fixed = transform.grid();
-  if (!fixed || transform.coordinates != Coordinates::Itk) return {};
+  if (!fixed || transform.coordinates == Coordinates::Itk52) return {};
   const Geometry& grid = side == Side::Fixed ? fixed->header : transform.movingGrid.value_or(fixed->header);
-  return mapBetween(transform.placed(grid), transform.placed(statedFormOf(grid)));
+  // Two pictures without a size were registered pixel for pixel, and each is read with its own default.
+  const bool areDefaults =
+      hasDefaultPixels(fixed->header) && hasDefaultPixels(grid) && hasDefaultPixels(itkFormOf(grid));
+  const Geometry read = transform.coordinates == Coordinates::Itk ? statedFormOf(grid)
+                        : areDefaults                             ? itkFormOf(grid)
+                                                                  : grid;
+  return mapBetween(transform.placed(grid), transform.placed(read));
 }
 
 FittedTransform inStatedCoordinates(const FittedTransform& transform, const AffineMap& fixedToStated,

@@ -26,12 +26,20 @@ Geometry withUnitsIn(const ParameterMap& keys, const std::string& prefix, const 
   return withUnits(grid, units, coordinates);
 }
 
-std::optional<NiftiForms> formsIn(const ParameterMap& keys) {
-  if (!keys.has(codesKey)) return std::nullopt;
-  const std::vector<int> codes = keys.list<int>(codesKey);
-  if (codes.size() != 2) keys.reject(codesKey, "needs the code of the qform and that of the sform.");
-  NiftiForms forms{codes[0], codes[1], {}, keys.has(toSformKey)};
-  const char* key = forms.followsQform ? toSformKey : toQformKey;
+// The fixed grid's keys have no prefix.
+void writeForms(ParameterMap& keys, const std::string& prefix, const Geometry& grid) {
+  const std::optional<NiftiForms>& forms = tagsOf(grid).forms;
+  if (!forms) return;
+  keys.set(prefix + codesKey, std::array{forms->qformCode, forms->sformCode});
+  if (forms->toOther) keys.set(prefix + (forms->followsQform ? toSformKey : toQformKey), *forms->toOther);
+}
+
+std::optional<NiftiForms> formsIn(const ParameterMap& keys, const std::string& prefix) {
+  if (!keys.has(prefix + codesKey)) return std::nullopt;
+  const std::vector<int> codes = keys.list<int>(prefix + codesKey);
+  if (codes.size() != 2) keys.reject(prefix + codesKey, "needs the code of the qform and that of the sform.");
+  NiftiForms forms{codes[0], codes[1], {}, keys.has(prefix + toSformKey)};
+  const std::string key = prefix + (forms.followsQform ? toSformKey : toQformKey);
   if (!keys.has(key)) return forms;
   const std::vector<double> rows = placeValues(keys, key);
   if (rows.size() != forms.toOther.emplace().size()) keys.reject(key, "needs three rows of four values.");
@@ -53,30 +61,29 @@ void writeCoordinateKeys(ParameterMap& keys, Coordinates coordinates, const Geom
                          const std::optional<Geometry>& moving) {
   if (coordinates == Coordinates::Itk52) return;
   keys.set(coordinatesKey, coordinates == Coordinates::Itk ? "ITK" : "Stated");
-  const GridTags& tags = tagsOf(fixed);
-  if (!tags.statesVoxelSize && isAsRead(fixed)) keys.set(voxelSizeKey, false);
+  if (sizedAxesOf(fixed) < fixed.dimension) keys.set(voxelSizeKey, false);
   writeUnits(keys, fixedPrefix, fixed);
-  if (const std::optional<NiftiForms>& forms = tags.forms) {
-    keys.set(codesKey, std::array{forms->qformCode, forms->sformCode});
-    if (forms->toOther) keys.set(forms->followsQform ? toSformKey : toQformKey, *forms->toOther);
-  }
+  writeForms(keys, "", fixed);
   if (!moving) return;
   writeGridKeys(keys, movingPrefix, *moving);
   keys.erase(movingPrefix + "Index");
   writeUnits(keys, movingPrefix, *moving);
+  writeForms(keys, movingPrefix, *moving);
 }
 
 Geometry fixedGridIn(const ParameterMap& keys, int dimension, Coordinates coordinates) {
   const Geometry grid = readGridKeys(keys, "", dimension);
   if (coordinates == Coordinates::Itk52) return grid;
   const GridTags tags{.statesVoxelSize = keys.get(voxelSizeKey, true) || grid.spacing != Geometry{}.spacing,
-                      .forms = formsIn(keys)};
+                      .forms = formsIn(keys, "")};
   return withUnitsIn(keys, fixedPrefix, withTags(grid, tags), coordinates);
 }
 
 std::optional<Geometry> movingGridIn(const ParameterMap& keys, int dimension, Coordinates coordinates) {
   if (!keys.has(movingPrefix + "Size")) return std::nullopt;
-  return withUnitsIn(keys, movingPrefix, readGridKeys(keys, movingPrefix, dimension), coordinates);
+  const Geometry grid =
+      withTags(readGridKeys(keys, movingPrefix, dimension), {.forms = formsIn(keys, movingPrefix)});
+  return withUnitsIn(keys, movingPrefix, grid, coordinates);
 }
 
 }  // namespace warpix

@@ -54,8 +54,10 @@ PairPlacing::PairPlacing(const Source& fixed, const Source& moving, Coordinates 
   warnOfCoordinates(fixed, fixed_, usual);
   if (!(moving == fixed)) warnOfCoordinates(moving, moving_, usual);
   if (coordinates_ != Coordinates::Stated) return;
-  shareUnits(fixed_, moving_);
-  shareUnits(moving_, fixed_);
+  if (sizedAxesOf(gridOf(fixed_)) >= sizedAxesOf(gridOf(moving_)))
+    shareUnits(fixed_, moving_);
+  else
+    shareUnits(moving_, fixed_);
 }
 
 Source PairPlacing::place(const Source& image, Side side) const {
@@ -95,13 +97,14 @@ void PairPlacing::warnOfCoordinates(const Source& read, const Source& placed, Co
 
 void PairPlacing::shareUnits(const Source& model, Source& image) {
   const Geometry shared = inUnitsOf(gridOf(model), gridOf(image));
-  if (shared == gridOf(image)) return;
+  const bool isShared = shared != gridOf(image);
+  if (!isShared && !(isOutOfScale(gridOf(model), shared) && sizedAxesOf(gridOf(model)) > 0)) return;
+  warnings_.push_back(fmt::format(
+      "{} states no {}, and is taken to have voxels of {} mm, {} {}. If that is wrong, give its size with "
+      "--fixed-voxel-size or --moving-voxel-size.",
+      image.name(), sizedAxesOf(gridOf(image)) > 0 ? "slice spacing" : "voxel size", spacingText(shared),
+      isShared ? "in the units of" : "far from the scale of", model.name()));
   image = image.withGeometry(shared);
-  warnings_.push_back(
-      fmt::format("{} states no voxel size, and is taken to have voxels of {} mm, in the units of {}. If "
-                  "that is wrong, give "
-                  "its size with --fixed-voxel-size or --moving-voxel-size.",
-                  image.name(), spacingText(shared), model.name()));
 }
 
 }  // namespace warpix

@@ -9,6 +9,7 @@
 #include "Common/Image/LabelMaps.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Parameters/ParameterText.h"
+#include "Components/Transforms/CoordinateKeys.h"
 #include "Jobs/Apply/WarpFiles.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
 #include "Jobs/TransformFiles/ItkExport.h"
@@ -110,6 +111,9 @@ void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase&
                                  std::string_view tag) const {
   const InPhase phase(Phase::Writing);
   const StagePlan& plan = stage.plan;
+  // Programs that call elastix warn of keys that it does not write.
+  ParameterMap unseen;
+  if (job_.actsAsElastix) writeCoordinateKeys(unseen, coordinates_, headerGrid_, movingGrid_);
   const TransformFileHeader header{headerGrid_,
                                    predecessor_,
                                    plan.combination,
@@ -117,10 +121,10 @@ void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase&
                                    plan.fixedInternalType,
                                    plan.movingInternalType,
                                    job_.outputFolder,
-                                   coordinates_,
+                                   job_.actsAsElastix ? Coordinates::Itk52 : coordinates_,
                                    movingGrid_};
   const fs::path path = pathsOf(stage).transform(tag);
-  writeTextFile(path, formatParameters(storeTransform(transform, header, path)) +
+  writeTextFile(path, formatParameters(storeTransform(transform, header, path)) + formatAsComments(unseen) +
                           results_.settingsOf(stage.number).transformFileBlocks() +
                           checksumLine(stage.inputs.initial));
 }

@@ -39,4 +39,5 @@ warpix_add_fuzzer(small_files SmallFilesFuzzer.cpp
   Common/IO/WeightFile.cpp Common/IO/Points/*.cpp)
 warpix_add_fuzzer(images ImagesFuzzer.cpp
   Common/IO/Compression.cpp Common/IO/Files.cpp Common/IO/MetaImageFile.cpp Common/IO/Nifti*.cpp
-  Common/IO/Nrrd*.cpp Common/Image/Regions.cpp Common/IO/Soundness.cpp Common/IO/StoredPixels.cpp)
+  Common/IO/Nrrd/*.cpp Common/IO/Planes/*.cpp Common/IO/Tiff/*.cpp
+  Common/Image/Regions.cpp Common/IO/Soundness.cpp Common/IO/StoredPixels.cpp)

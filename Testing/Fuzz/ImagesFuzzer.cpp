@@ -1,4 +1,4 @@
-// The image readers that are warpix's own: NIfTI, NRRD's pixels, decompression, and the walks through
+// The image readers that are warpix's own: NIfTI, NRRD, TIFF, decompression, and the walks through
 // MetaImage, BMP and DICOM files. ITK's and GDCM's readers are not called.
 
 #include <algorithm>
@@ -51,8 +51,12 @@ void tryImage(const fs::path& path) {
 
 std::vector<std::string> seeds() {
   const ImageInfo field{{.dimension = 3, .size = {2, 2, 2, 1, 1}}, PixelType::Float32, 3};
-  std::vector files{nifti2(), written(field, "seed.nii"), written(field, "seed.nii.gz"),
-                    written(grey, "seed.nrrd", true)};
+  std::vector files{nifti2(),
+                    written(field, "seed.nii"),
+                    written(field, "seed.nii.gz"),
+                    written(grey, "seed.nrrd", true),
+                    written(field, "seed.tif"),
+                    written(field, "seed.ome.tif", true)};
   for (const char* name : {"seed.nii", "seed.hdr", "seed.nrrd", "seed.mha", "seed.bmp", "seed.dcm"})
     files.push_back(written(grey, name));
   return files;
@@ -66,6 +70,7 @@ void tryInput(std::string_view bytes) {
   mayRefuse([&] { checkedMetaHeaderLength(path); });
   mayRefuse([&] { requireNumbersInText(path, 2); });
   if (bytes.starts_with("NRRD")) return tryImage(saved("image.nrrd", bytes));
+  if (bytes.starts_with("II") || bytes.starts_with("MM")) return tryImage(saved("image.tif", bytes));
   if (bytes.starts_with("\x1F\x8B")) return tryImage(saved("image.nii.gz", bytes));
   tryImage(saved("image.nii", bytes));
   saved("pair.img", bytes);

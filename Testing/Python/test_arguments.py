@@ -47,6 +47,10 @@ def test_a_loaded_transform_refuses_a_transposed_array():
     with pytest.raises(warpix.Error, match=r"seems transposed.*\(14, 20, 20\)"):
         loaded.apply(slab, spacing=1)
 
+    cube = warpix.Transform.load(warpix.register(nifti(CUBE), nifti(CUBE), QUICK).transform.save("cube"))
+    with pytest.raises(warpix.Error, match="x first or last"):
+        cube.apply(CUBE)
+
     wide = CUBE[10, :12]
     still = QUICK | {"MaximumNumberOfIterations": 0, "AutomaticTransformInitialization": False}
     Path("turn.tfm").write_text(

@@ -14,6 +14,7 @@ import SimpleITK as sitk  # noqa: N813
 import tifffile
 import warpix
 import warpix.elastix
+from test_dicom import enhanced
 
 pytestmark = pytest.mark.usefixtures("native_folder")
 
@@ -392,6 +393,9 @@ def test_nifti_results_keep_the_grids_codes_and_the_series_time(codes):
         nib.save(image, f"{name}.nii")
     register("fixed.nii", "moving.nii", "--set", "ResultImageFormat=nii")
     run("warpix", "transform", "out", "--image", "series.nii", "-o", "applied.nii.gz")
+    run("warpix", "transform", "out", "--inverse", "--image", "fixed.nii", "-o", "back.nii")
+    for code in "qform_code", "sform_code":
+        assert nib.load("back.nii").header[code] == nib.load("moving.nii").header[code]
     warpix.Transform.load("out").apply(warpix.Image.read("series.nii")).save("saved.nii")
     held = warpix.register(fixed, series.slicer[..., 0], SHIFT_KEYS).transform.apply(series)
     for result in nib.load("out/result.0.nii"), nib.load("applied.nii.gz"), nib.load("saved.nii"), held:
@@ -402,3 +406,85 @@ def test_nifti_results_keep_the_grids_codes_and_the_series_time(codes):
                 pytest.approx(800),
                 "msec",
             )
+
+
+def write_planes(name, array, **options):
+    Path(name).mkdir()
+    for number, plane in enumerate(array):
+        tifffile.imwrite(f"{name}/z{number}.tif", plane, **options)
+    return name
+
+
+@pytest.mark.parametrize(
+    "calibration",
+    [
+        {"imagej": True, "resolution": 1 / MICRONS[:2], "metadata": {"unit": "micron"}},
+        {"resolution": 1e4 / MICRONS[:2], "resolutionunit": "centimeter"},
+    ],
+)
+def test_planes_keep_their_pixel_size_and_lack_only_their_distance(calibration):
+    planes = write_planes("planes", MOVING, **calibration)
+    assert "planes states no slice spacing" in register(write_imagej("fixed", FIXED), planes)
+    assert_shift(MICRONS / 1000)
+    assert_applies(planes)
+    others = write_planes("others", FIXED, **calibration)
+    register(others, write_plain("moving", MOVING), "--set", "MaximumNumberOfIterations=0")
+    np.testing.assert_allclose(stored("Spacing")[:2], MICRONS[:2] / 1000, rtol=1e-6)
+    np.testing.assert_allclose(stored("MovingImageSpacing"), stored("Spacing"))
+
+
+def write_picture(name, array, dpi):
+    """A PNG file has no size."""
+    if dpi is None:
+        sitk.WriteImage(sitk.GetImageFromArray(array), f"{name}.png")
+        return f"{name}.png"
+    tifffile.imwrite(f"{name}.tif", array, resolution=(dpi, dpi), resolutionunit="inch")
+    return f"{name}.tif"
+
+
+@pytest.mark.parametrize("dpi", [(72, None), (None, 96), (72, 96), (None, 300), (50800, 72), (50800, None)])
+def test_a_picture_without_a_size_has_the_pixels_of_its_partner(dpi):
+    fixed, moving = write_picture("fixed", FIXED[6], dpi[0]), write_picture("moving", MOVING[7], dpi[1])
+    assert "states no voxel size" in register(fixed, moving)
+    np.testing.assert_allclose(stored("TransformParameters") / stored("Spacing"), STEP[:2], atol=0.05)
+    run("warpix", "export", "out", "-o", "x.tfm")
+    for transform in "out", "x.tfm":
+        result = warpix.Transform.load(transform).apply(moving, like=fixed)
+        np.testing.assert_allclose(result.array.astype(float), FIXED[6], atol=25)
+
+
+def test_a_shrunk_picture_keeps_its_scale_beside_the_original():
+    small = write_picture("small", FIXED[6, ::2, ::2], 25.4 / 2)
+    assert "WARNING" not in register(small, write_picture("moving", MOVING[7], None))
+    np.testing.assert_allclose(stored("TransformParameters"), STEP[:2], atol=0.1)
+
+
+@pytest.mark.parametrize("dpi", [72, 300])
+def test_a_painted_label_map_follows_its_image(dpi):
+    register(write_picture("fixed", FIXED[6], 50800), write_picture("moving", MOVING[7], 50800))
+    labels = write_picture("labels", (MOVING[7] > 300).astype("u1"), dpi)
+    result = warpix.Transform.load("out").apply(labels, labels=True)
+    np.testing.assert_array_equal(result.array, FIXED[6] > 300)
+
+
+@pytest.mark.parametrize("ending", ["h5", "nrrd"])
+def test_an_export_moves_a_file_without_a_voxel_size(ending):
+    fixed, moving = write_imagej("fixed", FIXED), write_plain("moving", MOVING)
+    register(fixed, moving)
+    run("warpix", "export", "out", "-o", f"x.{ending}")
+    assert_applies(moving, "--like", fixed, transform=f"x.{ending}")
+    # This one holds the change of units itself.
+    elastix(fixed, moving)
+    run("warpix", "export", "out", "-o", f"x.{ending}")
+    assert_applies(moving, "--like", fixed, transform=f"x.{ending}")
+
+
+def test_a_transform_of_frames_that_were_stacked_backwards_is_exported(debian_transformix):
+    fixed, moving = pair(
+        lambda name, array: enhanced(array, -2.0 * np.arange(len(array)), name=f"{name}.dcm")
+    )
+    debian_elastix(fixed, moving, debian_transformix)
+    assert_applies(moving)
+    run("warpix", "export", "out", "-o", "x.tfm")
+    result = warpix.Transform.load("x.tfm").apply(moving, like=fixed)
+    np.testing.assert_allclose(result.array.astype(float), warpix.Image.read(fixed).array, atol=25)

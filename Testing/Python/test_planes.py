@@ -107,8 +107,8 @@ def test_names_of_no_one_stack_are_refused(names, cause):
 
 
 def test_a_stray_picture_and_sparse_numbers_are_reported():
-    write(["z1.tif", "z2.tif", "z10.tif", "overview.tif"], noise((4, 6, 7)))
-    with pytest.warns(Warning, match="overview.tif is left out|from 2 to 10") as caught:
+    write(["z1.tif", "z2.tif", "z5.tif", "overview.tif"], noise((4, 6, 7)))
+    with pytest.warns(Warning, match="overview.tif is left out|from 2 to 5") as caught:
         expect("planes", noise((4, 6, 7))[:3])
     assert len(caught) == 2
 

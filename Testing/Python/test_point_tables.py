@@ -134,9 +134,10 @@ def test_rows_without_coordinates_keep_their_numbers_and_notes_have_none():
 
 
 def test_a_time_has_its_unit():
-    assert mapped("x,y,z,t (ms)\n0,0,0,500", transform=shift((1, 2, 3, 4), [1] * 4, [0] * 4)).endswith(
-        "1,2,3,4500"
-    )
+    table, transform = "x,y,z,t (ms)\n0,0,0,500", Path(shift((1, 2, 3, 4), [1] * 4, [0] * 4))
+    assert mapped(table, transform=transform).endswith("1,2,3,504")
+    transform.write_text(transform.read_text() + '(ImageCoordinates "Stated")\n')
+    assert mapped(table, transform=transform).endswith("1,2,3,4500")
 
 
 def test_a_decimal_comma_is_quoted_between_commas():

@@ -6,6 +6,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
+#include "Common/Parameters/ParameterText.h"
 #include "Testing/Regression/RegressionTest.h"
 #include "Testing/Support/ScratchFolder.h"
 
@@ -131,7 +132,9 @@ TEST_F(PairInputs, AreTheSameForWarpixRegister) {
                                    stageFile[1]},
                                   "warpix", on(BackendKind::Native));
   ASSERT_TRUE(succeeded(outcome));
-  EXPECT_EQ(readText(outcome.transform()), readText(expected.transform()));
+  ParameterMap keys = readParameterFile(expected.transform());
+  keys.set("ImageCoordinates", "Stated");
+  EXPECT_EQ(formatParameters(readParameterFile(outcome.transform())), formatParameters(keys));
 }
 
 TEST_F(PairInputs, NeedNoPyramidsOfTheirOwnNorAnyForAPenalty) {

@@ -15,7 +15,7 @@ using Grid = std::optional<Geometry>;
 using Forms = std::tuple<int, int, std::optional<std::array<double, 12>>, bool>;
 using Time = std::pair<int, std::optional<double>>;
 // Plain values, for pickle.
-using PackedTags = std::tuple<bool, bool, bool, Grid, Grid, Grid, std::vector<std::pair<int64_t, int>>,
+using PackedTags = std::tuple<bool, bool, bool, bool, Grid, Grid, Grid, std::vector<std::pair<int64_t, int>>,
                               std::optional<Forms>, std::optional<Time>>;
 
 std::optional<Forms> formsOf(const GridTags& tags) {
@@ -37,14 +37,19 @@ PackedTags packTags(const GridTags& tags) {
   std::vector<std::pair<int64_t, int>> slices;
   slices.reserve(tags.itk52Slices.size());
   for (const auto& [plane, channel] : tags.itk52Slices) slices.emplace_back(plane, channel);
-  return {tags.statesVoxelSize, tags.statesAxes, tags.isGiven,  tags.stated, tags.itk,
-          tags.itk52,           slices,          formsOf(tags), timeOf(tags)};
+  return {tags.statesVoxelSize, tags.statesPixelSize,
+          tags.statesAxes,      tags.isGiven,
+          tags.stated,          tags.itk,
+          tags.itk52,           slices,
+          formsOf(tags),        timeOf(tags)};
 }
 
 void unpackTags(GridTags& tags, const PackedTags& packed) {
-  const auto& [statesVoxelSize, statesAxes, isGiven, stated, itk, itk52, slices, forms, time] = packed;
+  const auto& [statesVoxelSize, statesPixelSize, statesAxes, isGiven, stated, itk, itk52, slices, forms,
+               time] = packed;
   makeTags(&tags, forms, time);
-  tags = {statesVoxelSize, statesAxes, isGiven, stated, itk, itk52, {}, tags.forms, tags.time};
+  tags = {statesVoxelSize, statesPixelSize, statesAxes, isGiven, stated, itk, itk52, {},
+          tags.forms,      tags.time};
   for (const auto& [plane, channel] : slices) tags.itk52Slices.push_back({plane, channel});
 }
 

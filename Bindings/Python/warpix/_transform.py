@@ -168,6 +168,12 @@ class Transform:
                 f"An array of shape {array.shape} does not say where it lies, and the {side} image is not "
                 f"known here. Pass the nibabel or other image itself, or a warpix.Image. {ARRAY_ORDER}"
             )
+        # A file records the moving grid, but not whether its arrays had x first.
+        if side == "moving" and not self._kinds[1] and array.shape[: self.dimension] == tuple(grid.size):
+            raise Error(
+                f"An array of shape {array.shape} may have x first or last. Pass the nibabel or other image "
+                f"itself, or a warpix.Image. {ARRAY_ORDER}"
+            )
         return on_grid(array, grid, x_first, side)
 
     def _refuse_transposed(self, array: NDArray[Any], spacing: Numbers) -> None:

@@ -192,6 +192,7 @@ DicomStack stackOf(Frames frames, std::vector<std::string>& warnings) {
   stack.grid = gridOf(stack.frames, positions.size(), warnings);
   const DicomFrame& first = stack.frames.front();
   stack.tags.statesVoxelSize = first.hasSpacing && first.offset != DicomFrame::Offset::Unknown;
+  stack.tags.statesPixelSize = first.hasSpacing;
   stack.tags.statesAxes = first.hasOrientation;
   if (volumes == 1) return stack;
   stack.grid.dimension = 4;

@@ -2,7 +2,7 @@
 
 // How a file's pages make up an image. Each kind of description has a reader.
 
-#include "Common/IO/PlaneStack.h"
+#include "Common/IO/Planes/PlaneStack.h"
 #include "Common/IO/Tiff/TiffPage.h"
 
 namespace warpix {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "Common/Base/Parallel.h"
-#include "Common/IO/Palettes.h"
+#include "Common/IO/Planes/Palettes.h"
 #include "Common/Image/PixelConversion.h"
 
 namespace warpix {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/IO/Plane.h"
+#include "Common/IO/Planes/Plane.h"
 #include "Common/IO/Tiff/TiffFile.h"
 #include "Common/IO/Tiff/TiffSamples.h"
 

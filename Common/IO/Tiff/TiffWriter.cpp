@@ -3,7 +3,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/IO/Compression.h"
-#include "Common/IO/Plane.h"
+#include "Common/IO/Planes/Plane.h"
 #include "Common/IO/Tiff/TiffDescription.h"
 #include "Common/IO/Tiff/TiffFile.h"
 #include "Common/IO/Writers.h"

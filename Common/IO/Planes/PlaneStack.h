@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "Common/IO/ImageHeader.h"
-#include "Common/IO/Plane.h"
+#include "Common/IO/Planes/Plane.h"
 
 namespace warpix {
 

@@ -1,14 +1,14 @@
 // Where a NRRD file's voxels lie. ITK mirrors LAS along the wrong axis, leaves the spaces with time unturned,
 // passes over units, and refuses axes that are not in the space.
 
-#include "Common/IO/NrrdHeader.h"
-
 #include <Eigen/Geometry>
 #include <algorithm>
 #include <cmath>
 
 #include "Common/Base/Words.h"
-#include "Common/IO/NrrdPixels.h"
+#include "Common/IO/FieldFile.h"
+#include "Common/IO/ImageHeader.h"
+#include "Common/IO/Nrrd/NrrdPixels.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Soundness.h"
 #include "Common/IO/Units.h"

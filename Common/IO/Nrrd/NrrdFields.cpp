@@ -1,4 +1,4 @@
-#include "Common/IO/NrrdFields.h"
+#include "Common/IO/Nrrd/NrrdFields.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "Common/IO/Palettes.h"
+#include "Common/IO/Planes/Palettes.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/IO/PlaneStack.h"
+#include "Common/IO/Planes/PlaneStack.h"
 
 namespace warpix {
 

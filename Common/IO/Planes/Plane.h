@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "Common/IO/ChunkCache.h"
+#include "Common/IO/Planes/ChunkCache.h"
 #include "Common/Image/Image.h"
 
 namespace warpix {

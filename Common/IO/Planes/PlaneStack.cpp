@@ -1,11 +1,12 @@
-#include "Common/IO/PlaneStack.h"
+#include "Common/IO/Planes/PlaneStack.h"
 
 #include <cmath>
 #include <utility>
 
 #include "Common/Base/Parallel.h"
-#include "Common/IO/Palettes.h"
+#include "Common/IO/Planes/Palettes.h"
 #include "Common/IO/Soundness.h"
+#include "Common/Image/Coordinates.h"
 #include "Common/Image/Regions.h"
 
 namespace warpix {
@@ -114,7 +115,7 @@ void place(const PlaneStack& stack, ImageHeader& header) {
   grid.spacing = {stated.x.value_or(1), stated.y.value_or(1), 1, 1, 1};
   PerAxis itkSpacing{stack.itkSpacing[0], stack.itkSpacing[1], 1, 1, 1};
   tags.statesAxes = false;
-  tags.statesVoxelSize = stated.hasUnit && stated.x && stated.y;
+  tags.statesVoxelSize = stated.hasUnit && stated.x && stated.y && !hasScreenPixels(grid);
   for (const StackAxis& own : stack.axes) {
     const int axis = grid.dimension++;
     grid.size[axis] = own.size;
@@ -124,7 +125,7 @@ void place(const PlaneStack& stack, ImageHeader& header) {
       grid.spacing[axis] = stated.seconds.value_or(1);
     } else if (axis == 2) {
       grid.spacing[axis] = stated.z.value_or(stated.assumedZ);
-      tags.statesVoxelSize = tags.statesVoxelSize && stated.z;
+      if (!stated.z) tags.statesPixelSize = std::exchange(tags.statesVoxelSize, false);
     }
   }
   // Resolutions are stored as floats. One size that is stated twice is not two sizes.

@@ -1,4 +1,4 @@
-#include "Common/IO/PlaneStack.h"
+#include "Common/IO/Planes/PlaneStack.h"
 
 namespace warpix {
 

@@ -1,4 +1,4 @@
-#include "Common/IO/NrrdPixels.h"
+#include "Common/IO/Nrrd/NrrdPixels.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "Common/IO/PlaneNames.h"
+#include "Common/IO/Planes/PlaneNames.h"
 
 #include <algorithm>
 #include <map>
@@ -64,13 +64,14 @@ bool countsChannels(const Name& name, size_t field) {
          (name.numbers.size() > 1 && (word == "c" || word == "w"));
 }
 
-// Any even step will do. Numbers that skip more places than they fill give an order, and no places.
+// Any even step will do. A few gaps are lost files. Numbers with many give an order, and no places.
 void checkSteps(const std::vector<uint64_t>& numbers, std::vector<std::string>& warnings) {
   uint64_t step = 0;
   for (const uint64_t number : numbers) step = std::gcd(step, number - numbers.front());
   const auto gap = std::ranges::adjacent_find(numbers, [&](uint64_t a, uint64_t b) { return b - a != step; });
   if (gap == numbers.end()) return;
-  if ((numbers.back() - numbers.front()) / step < 2 * numbers.size() - 1) {
+  const uint64_t missing = (numbers.back() - numbers.front()) / step - (numbers.size() - 1);
+  if (missing <= numbers.size() / 3) {
     throw Error("the planes' numbers jump from {} to {}. Add the missing planes, or number the files anew.",
                 gap[0], gap[1]);
   }

@@ -1,4 +1,4 @@
-#include "Common/IO/Plane.h"
+#include "Common/IO/Planes/Plane.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Common/IO/ImageHeader.h"
-#include "Common/IO/NrrdFields.h"
+#include "Common/IO/Nrrd/NrrdFields.h"
 
 namespace warpix {
 

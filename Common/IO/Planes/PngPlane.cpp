@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "Common/IO/Compression.h"
-#include "Common/IO/Palettes.h"
+#include "Common/IO/Planes/Palettes.h"
 #include "Common/IO/StatedGeometry.h"
 
 namespace warpix {

@@ -4,8 +4,8 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/IO/Formats.h"
-#include "Common/IO/PlaneNames.h"
-#include "Common/IO/PlaneStack.h"
+#include "Common/IO/Planes/PlaneNames.h"
+#include "Common/IO/Planes/PlaneStack.h"
 #include "Common/IO/Soundness.h"
 
 namespace warpix {

@@ -1,4 +1,4 @@
-#include "Common/IO/ChunkCache.h"
+#include "Common/IO/Planes/ChunkCache.h"
 
 #include <algorithm>
 
