@@ -66,7 +66,7 @@ class WholeFileSource final : public ImageSource {
     std::unique_lock lock(mutex_);
     if (!whole_) {
       lock.unlock();
-      Image image = naming("read", path_, load_).withGeometry(info_.geometry);
+      Image image = naming("read", path_, std::cref(load_)).withGeometry(info_.geometry);
       lock.lock();
       if (!whole_) whole_ = std::move(image);
     }
