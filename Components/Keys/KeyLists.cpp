@@ -49,7 +49,9 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"AdvancedMattesMutualInformation", "UseJacobianPreconditioning=false FiniteDifferenceDerivative=false"},
     {"AdvancedNormalizedCorrelation", "SubtractMean"},
     {"AdvancedMeanSquares", "UseNormalization=false"},
-    {"LocalNormalizedCorrelation", "LocalCorrelationRadius=2 LocalCorrelationEmphasis=0"},
+    {"LocalNormalizedCorrelation",
+     "LocalCorrelationRadius=2 LocalCorrelationEmphasis=0 InverseCorrelationWeight=1 "
+     "ScaleToWholeImage=false"},
     {"MIND", "MINDSigma=0.8 MINDDistance=1"},
     {"LocalNormalizedCorrelation MIND", "LocalContrastFloor=0.05"},
     {"AdvancedKappaStatistic", "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
@@ -97,7 +99,10 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels GridSpacingSchedule"},
     {"BSplineTransform BSplineStackTransform", "BSplineTransformSplineOrder=3 PassiveEdgeWidth=0"},
     {"BSplineTransform", "UseCyclicTransform=false MinimumJacobianDeterminant"},
-    {"DiffeomorphicTransform", "UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01"},
+    {"DiffeomorphicTransform",
+     "UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01 RivalResolutions=0 "
+     "RivalPenaltyFactor=1 RivalLocalCorrelationRadius RivalInverseCorrelationWeight NoisyPenaltyFactor=1 "
+     "NoisyLocalCorrelationRadius NoisyLocalContrastFloor NoisyUpdateSmoothingInCells NoisyAdamEpsilon"},
 
     {"FinalBSplineInterpolator FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolationOrder=3"},
     {"Resampler",

@@ -37,6 +37,15 @@ struct TermBuffers {
   int64_t samplesPerIteration = 0;  // of the term that takes most
 };
 
+inline math::SampleSet allVoxelsOf(math::int4 size) {
+  math::SampleSet set{};
+  set.kind = math::DrawsGrid;
+  set.extent = math::splat(1);
+  set.gridSize = size;
+  set.count = int64_t{size[0]} * size[1] * size[2];
+  return set;
+}
+
 // One metric at one level on one back end.
 class Term {
  public:
@@ -46,6 +55,8 @@ class Term {
 
   // On a device this only enqueues the work.
   virtual void evaluate(const math::SampleSet& samples, int resultIndex, Wanted wanted) = 0;
+  // Of local correlation alone: its square at each voxel of the fixed image, and -1 where that is not valid.
+  virtual std::vector<float> agreement() { return {}; }
 };
 
 }  // namespace warpix

@@ -76,6 +76,7 @@ class DiffeomorphicModel final : public TransformModel {
   void setParameters(const Parameters& parameters) override { nodes_ = parameters; }
   int order() const override { return linearOrder; }
   bool isField() const override { return true; }
+  std::optional<FlowRule> flowAt(int level) const override { return rules_[level]; }
 
   std::shared_ptr<const TransformBase> transform() const override {
     const Image field({grid_, PixelType::Float32, grid_.dimension});

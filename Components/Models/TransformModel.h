@@ -66,6 +66,7 @@ class TransformModel {
   virtual int order() const = 0;
   // Whether its file names another, with its displacements.
   virtual bool isField() const { return false; }
+  virtual std::optional<FlowRule> flowAt(int /*level*/) const { return std::nullopt; }
   // Only a transform with layers can register a series.
   virtual std::optional<Layers::Kind> layering() const { return std::nullopt; }
 };

@@ -282,11 +282,8 @@ LevelSetup Level::setupOf(const TermPlan& term, const Sampler& sampler) {
   return setup;
 }
 
-std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
-  const TermPlan& term = plan().terms.front();
+std::vector<math::float4> Level::placesOf(const TermPlan& term, const math::SampleSet& set) {
   const View& fixed = viewOf(Side::Fixed, term);
-  if (stage_.plan.isSeries)
-    return pointsOfSeries(seriesOf(term), fixed.image.geometry.dimension - 1, set, fixed.mask.onHost());
   const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
   const math::TermSetup setup = geometryOf(term, placed);
   const uint8_t* mask = fixed.mask.onHost() ? fixed.mask.onHost()->image().values<uint8_t>().data() : nullptr;
@@ -305,6 +302,20 @@ std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
       }
     });
   });
+  return points;
+}
+
+std::vector<math::float4> Level::placesOfVoxels(int term) {
+  const TermPlan& own = plan().terms[term];
+  return placesOf(own, allVoxelsOf(toInt4(viewOf(Side::Fixed, own).image.geometry.size)));
+}
+
+std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
+  const TermPlan& term = plan().terms.front();
+  const View& fixed = viewOf(Side::Fixed, term);
+  if (stage_.plan.isSeries)
+    return pointsOfSeries(seriesOf(term), fixed.image.geometry.dimension - 1, set, fixed.mask.onHost());
+  std::vector<math::float4> points = placesOf(term, set);
   std::erase_if(points, [](math::float4 point) { return std::isnan(point[0]); });
   return points;
 }

@@ -27,6 +27,9 @@ class Level {
   CostFunction& cost() { return *cost_; }
   LevelProblem problem();
 
+  // Where each voxel of a term's fixed image lies in the basis; NaN outside its mask.
+  std::vector<math::float4> placesOfVoxels(int term);
+
   // For WritePyramidImagesAfterEachResolution.
   Volume pyramidImage(Side side, int position) const;
 
@@ -53,6 +56,7 @@ class Level {
   math::TermSetup geometryOf(const TermPlan& term, const PlacedChain& placed);
   SeriesLevel seriesOf(const TermPlan& term);
   LevelSetup setupOf(const TermPlan& term, const Sampler& sampler);
+  std::vector<math::float4> placesOf(const TermPlan& term, const math::SampleSet& set);
   std::vector<math::float4> pointsOf(const math::SampleSet& set);
   std::vector<math::float4> gridPoints(int64_t wanted);
 

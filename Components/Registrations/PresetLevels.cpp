@@ -111,6 +111,11 @@ void fitBSplineGrid(ParameterMap& stage, const Geometry& fixed, std::span<const 
 
 void fitFieldGrid(ParameterMap& stage, const Geometry& fixed, std::span<const double> voxelSizes) {
   stage.set("GridSpacingSchedule", factorsOf(fixed, voxelSizes));
+  stage.set("RivalResolutions", std::max<int64_t>(std::ssize(voxelSizes) - 2, 0));
+  for (const char* key :
+       {"RivalPenaltyFactor", "RivalLocalCorrelationRadius", "RivalInverseCorrelationWeight",
+        "NoisyPenaltyFactor", "NoisyLocalContrastFloor", "NoisyUpdateSmoothingInCells", "NoisyAdamEpsilon"})
+    fitList(stage, key, voxelSizes.size());
 }
 
 }  // namespace warpix

@@ -10,6 +10,8 @@
 #include "Common/Base/Stopwatch.h"
 #include "Components/Registrations/Level.h"
 #include "Components/Registrations/MetricAdvice.h"
+#include "Components/Registrations/Rivalry.h"
+#include "Components/Registrations/StageVariant.h"
 #include "Components/Starts/RobustStart.h"
 #include "Components/Transforms/SampledChain.h"
 
@@ -44,22 +46,25 @@ class StageRun {
   }
 
   void runLevel(int number, LevelRecord& record) {
-    const LevelPlan& plan = plan_.levels[number];
     const Stopwatch stopwatch;
     observer_.levelBegins(stage_);
     Basis basis = plan_.model->beginLevel(number);
     if (number == 0) outcome_.start = plan_.model->transform();
     if (number == 0 && basis.order == math::LinearBasis) linearStart_ = basis.start;
+    if (number == plan_.rivalLevels) adapt(basis, number);
+    const StageContext context = contextFor(adapted_ ? adapted_->plan() : plan_);
+    const LevelPlan& plan = context.plan.levels[number];
+    const bool isLast = number + 1 == std::ssize(plan_.levels);
+    basis.flow = context.plan.model->flowAt(number);
     const InPhase preparing(Phase::Pyramids);
-    Level level(context_, number, std::move(basis));
+    Level level(context, number, std::move(basis));
     if (plan.writesPyramids) showPyramids(level);
     record.pyramidSeconds = stopwatch.seconds();
     math::StepRule rule{};
     try {
       withThreadsAwake([&] {
         const InPhase estimating(Phase::StepEstimation);
-        if (plan.optimizer.chooseRule && plan.optimizer.iterations > 0)
-          rule = plan.optimizer.chooseRule(level.problem());
+        rule = ruleOf(plan.optimizer, level);
         const std::unique_ptr<Descent> descent = start(plan.optimizer, rule, level);
         record.stepSizeSeconds = stopwatch.seconds() - record.pyramidSeconds;
         const InPhase iterating(Phase::Iterations);
@@ -72,12 +77,11 @@ class StageRun {
     const InPhase writing(Phase::Writing);
     const Parameters parameters = takeParameters(level.cost(), number);
     inPhase(Phase::Iterations, [&] { plan_.model->endLevel(number); });
-    if (&plan == &plan_.levels.back())
+    if (isLast)
       outcome_.cost = inPhase(Phase::Iterations,
                               [&] { return measureCostChange(level.cost(), linearStart_, parameters); });
     record.seconds = stopwatch.seconds();
-    if (&plan == &plan_.levels.back() && plan_.keepsBetterStart && outcome_.cost.isLoss())
-      returnToStart(parameters.size());
+    if (isLast && plan_.keepsBetterStart && outcome_.cost.isLoss()) returnToStart(parameters.size());
     observer_.levelEnds(stage_, rule);
   }
 
@@ -87,6 +91,71 @@ class StageRun {
   }
 
  private:
+  StageContext contextFor(const StagePlan& plan) const {
+    return {context_.backend,     plan, context_.inputs, context_.images, context_.initial,
+            context_.initialNodes};
+  }
+
+  // The same levels under the Rival keys, on the grid of the next. Nothing if that loses the overlap.
+  std::optional<Parameters> fitRival() try {
+    const StageVariant rival(plan_, stage_.inputs, {.rival = 1});
+    const StageContext context = contextFor(rival.plan());
+    TransformModel& model = *context.plan.model;
+    model.beginStage(stage_.inputs, log_);
+    for (int number = 0; number < plan_.rivalLevels; ++number) {
+      const Optimizer& optimizer = context.plan.levels[number].optimizer;
+      Level level(context, number, model.beginLevel(number));
+      withThreadsAwake([&] {
+        const std::unique_ptr<Descent> descent = start(optimizer, ruleOf(optimizer, level), level);
+        for (int left = optimizer.iterations; left > 0;) {
+          const Descent::Progress progress =
+              descent->advance(static_cast<int>(std::min<int64_t>(batchOf(level.cost()), left)));
+          left = progress.stop.empty() ? left - progress.iterations : 0;
+          showProgress(plan_.rivalLevels);
+        }
+      });
+      level.cost().stepper().removeFolds();
+      model.setParameters(level.cost().stepper().parameters());
+    }
+    return model.beginLevel(plan_.rivalLevels).start;
+  } catch (const UnusableMetric&) {
+    return std::nullopt;
+  }
+
+  // Takes from a rival what the images bear out, and fits the settings of the remaining levels to them.
+  void adapt(Basis& basis, int number) {
+    const InPhase iterating(Phase::Iterations);
+    StageVariant::Leaning leaning;
+    if (const std::optional<Parameters> rival = number > 0 ? fitRival() : std::nullopt) {
+      const StageVariant judge(plan_, stage_.inputs, StageVariant::Judge{});
+      RivalryOutcome outcome = chooseBetween(basis, *rival, contextFor(judge.plan()), number);
+      log_.detail(fmt::format("The rival fit is taken at {:.1f}% of the nodes.", 100 * outcome.takenShare));
+      basis.start = std::move(outcome.nodes);
+      leaning.rival = outcome.lead;
+    }
+    // Much smoothing would undo what the rival has found.
+    leaning.noisy = (1 - 0.8 * leaning.rival) * noisinessOf(plan_, stage_.inputs);
+    if (leaning.rival == 0 && leaning.noisy == 0) return;
+    log_.detail(fmt::format("From here on the Rival keys count {:.0f}%, and the Noisy keys {:.0f}%.",
+                            100 * leaning.rival, 100 * leaning.noisy));
+    adapted_.emplace(plan_, stage_.inputs, leaning);
+  }
+
+  static math::StepRule ruleOf(const Optimizer& optimizer, Level& level) {
+    return optimizer.chooseRule && optimizer.iterations > 0 ? optimizer.chooseRule(level.problem())
+                                                            : math::StepRule{};
+  }
+
+  static int64_t batchOf(const CostFunction& cost) {
+    return 1 + samplesPerBatch / cost.terms().front().sampler->set(0).count;
+  }
+
+  void showProgress(int number) const {
+    const double ofStage = static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_);
+    log_.progress(fmt::format("Resolution {} of {}", number + 1, plan_.levels.size()),
+                  (stage_.number + ofStage) / stage_.count);
+  }
+
   static std::unique_ptr<Descent> start(const Optimizer& optimizer, const math::StepRule& rule,
                                         Level& level) {
     if (optimizer.start) return optimizer.start(level.problem());
@@ -98,8 +167,7 @@ class StageRun {
   std::string iterate(Descent& descent, CostFunction& cost, int number, LevelRecord& record) {
     const LevelPlan& plan = plan_.levels[number];
     const bool writesEach = plan_.writesTransformEachIteration || plan.writesResultEachIteration;
-    const int64_t batch = writesEach ? 1 : 1 + samplesPerBatch / cost.terms().front().sampler->set(0).count;
-    const std::string label = fmt::format("Resolution {} of {}", number + 1, plan_.levels.size());
+    const int64_t batch = writesEach ? 1 : batchOf(cost);
     while (record.iterations < plan.optimizer.iterations) {
       const int left = plan.optimizer.iterations - record.iterations;
       const Stopwatch stopwatch;
@@ -110,8 +178,7 @@ class StageRun {
       record.metric = progress.value;
       if (writesEach && progress.iterations > 0) takeParameters(cost, number);
       observer_.iterated(stage_, progress, seconds);
-      const double ofStage = static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_);
-      log_.progress(label, (stage_.number + ofStage) / stage_.count);
+      showProgress(number);
       if (progress.isPremature)
         log_.warning("{}, resolution {}: {}", plan_.keys.source(), number, progress.stop);
       if (!progress.stop.empty()) return progress.stop;
@@ -150,7 +217,8 @@ class StageRun {
   Observer& observer_;
   Log& log_;
   StageContext context_;
-  Parameters linearStart_;  // grids start from zeros
+  std::optional<StageVariant> adapted_;  // for the levels after the rival's
+  Parameters linearStart_;               // grids start from zeros
   int64_t plannedIterations_ = 0, doneIterations_ = 0;
   OptimisedStage outcome_;
 };

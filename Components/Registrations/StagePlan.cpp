@@ -5,6 +5,7 @@
 #include "Components/Factory/Catalogue.h"
 #include "Components/Registrations/SeriesRules.h"
 #include "Components/Registrations/SettingLimits.h"
+#include "Components/Registrations/StageVariant.h"
 #include "Components/Registrations/TransformFit.h"
 
 namespace warpix {
@@ -207,6 +208,11 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   fixedPyramids = planPyramids(own, Side::Fixed, more.fixed, log);
   movingPyramids = planPyramids(own, Side::Moving, more.moving, log);
   for (own.level = 0; own.level < own.levelCount; ++own.level) levels.push_back(planLevel(*this, own, log));
+  if (model->isField()) {
+    own.level = 0;
+    rivalLevels = own.within("RivalResolutions", 0, own.levelCount - 1);
+    checkVariantKeys(own);
+  }
   for (const TermPlan& term : levels.front().terms) checkTransformFor(*this, term);
   checkTransformFor(*this, levels.front().optimizer);
   checkImageCount(*this, Side::Fixed, std::ssize(more.fixed) + 1, log);

@@ -69,6 +69,7 @@ struct StagePlan {
       writesTransformEachIteration;
   std::string itkTransformEnding;  // with its dot; empty: no ITK files
   bool writesItkComposite, keepsBetterStart;
+  int rivalLevels = 0;    // the first so many are fitted twice; see Rivalry.h
   bool isSeries = false;  // see SeriesRules.h
 };
 

@@ -31,7 +31,9 @@ typedef struct {
   Layout layout;  // of the image's voxels in a plane
   long planeLength;
   int distance;  // to the neighbours that a metric reads
-  float emphasis;
+  float weight;  // of every voxel's cost
+  float emphasis, inverseWeight;
+  int keepsAgreement;  // Compare then leaves that in the first plane of `work`, and no gradient can follow
   DenseSide fixed, moving;
 } DenseSettings;
 

@@ -28,7 +28,9 @@ Metric localCorrelationMetric(const ComponentKeys& keys) {
                           Planes& planes) { planes = windowMeans(backend, planes, radius); },
        .filteredPlanes = 3,
        .epsilon = readEpsilon(keys),
-       .emphasis = static_cast<float>(keys.within("LocalCorrelationEmphasis", 0.0, 0.95))});
+       .emphasis = static_cast<float>(keys.within("LocalCorrelationEmphasis", 0.0, 0.95)),
+       .inverseWeight = static_cast<float>(keys.within("InverseCorrelationWeight", 0.0, 1.0)),
+       .scalesToWholeImage = keys.get<bool>("ScaleToWholeImage")});
 }
 
 Metric selfSimilarityMetric(const ComponentKeys& keys) {

@@ -1,10 +1,12 @@
 #include "Components/Metrics/Dense/DenseTerm.h"
 
 #include <numeric>
+#include <utility>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/Parallel.h"
+#include "Common/Compute/GridRows.h"
 #include "Components/Metrics/Dense/ForceMath.h"
 #include "Components/Metrics/SampledTerm.h"
 
@@ -65,11 +67,11 @@ class DenseTerm final : public Term {
     layOutPlanes();
     state_.settings.distance = metric_.distance;
     state_.settings.emphasis = metric_.emphasis;
+    state_.settings.inverseWeight = metric_.inverseWeight;
     state_.settings.fixed = sideOf(inputs.fixed);
     state_.settings.moving = sideOf(inputs.moving);
     loops_ = (backend_.queue() != nullptr ? makeDeviceDenseLoops : makeNativeDenseLoops)(backend_, state_);
-    loops_->warp(DenseLoops::Fixed::ToBeLoaded);
-    chooseFloors();
+    chooseScales();
     loops_->run(math::StartKnown);
     metric_.filter(backend_, state_.known);
     loops_->run(math::FinishKnown);
@@ -77,10 +79,7 @@ class DenseTerm final : public Term {
   }
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
-    loops_->warp(DenseLoops::Fixed::IsLoaded);
-    loops_->run(math::StartWork);
-    metric_.filter(backend_, state_.work);
-    loops_->run(math::Compare);
+    compare();
     if (wanted == Wanted::Value) return loops_->finish(resultIndex, 1);
 
     if (metric_.sparePlanes > 0) loops_->run(math::JoinWork);
@@ -90,7 +89,37 @@ class DenseTerm final : public Term {
     loops_->finish(resultIndex, gathering_ ? gatheredUnit_ : 0);
   }
 
+  std::vector<float> agreement() override {
+    state_.settings.keepsAgreement = 1;
+    compare();
+    state_.settings.keepsAgreement = 0;
+    const auto plane = backend_.download<float>(state_.work.values, state_.settings.planeLength);
+    const math::Layout& layout = state_.settings.layout;
+    std::vector<float> voxels(voxelCount());
+    forEachGridRow(state_.setup.dimension, layout.size, [&](auto dim, int64_t row, math::int4 first) {
+      std::copy_n(&plane[math::offsetOf(&layout, dim, first)], layout.size[0], &voxels[row * layout.size[0]]);
+    });
+    return voxels;
+  }
+
  private:
+  struct Means {
+    math::float4 sides;
+    int64_t validVoxels;
+  };
+
+  int64_t voxelCount() const {
+    const math::int4 size = state_.settings.layout.size;
+    return int64_t{size[0]} * size[1] * size[2];
+  }
+
+  void compare() {
+    loops_->warp(DenseLoops::Fixed::IsLoaded);
+    loops_->run(math::StartWork);
+    metric_.filter(backend_, state_.work);
+    loops_->run(math::Compare);
+  }
+
   void layOutPlanes() {
     const int dimension = state_.setup.dimension;
     const math::int4 size = state_.setup.geometry.fixedLayout.size;
@@ -106,26 +135,52 @@ class DenseTerm final : public Term {
     state_.work = state_.known.another(backend_);
   }
 
-  math::float4 meansOver(int pass) {
+  Means meansOver(int pass) {
     loops_->run(pass);
     const auto partials = backend_.download<math::PartialSum>(state_.partials, state_.partialCount);
     const math::PartialSum total =
         std::accumulate(partials.begin(), partials.end(), math::emptyPartial(), math::mergePartials);
-    return total.sums[0] / static_cast<float>(std::max<int64_t>(total.valid, 1));
+    return {total.sums[0] / static_cast<float>(std::max<int64_t>(total.valid, 1)), total.valid};
   }
 
-  // From the contrast where the images overlap, which neither outliers nor wide margins sway much.
-  void chooseFloors() {
-    const math::float4 means = meansOver(math::SumValues);
-    math::DenseSide &fixed = state_.settings.fixed, &moving = state_.settings.moving;
-    fixed.mean = means[math::FixedSum];
-    moving.mean = means[math::MovingSum];
-    const math::float4 deviations = meansOver(math::SumDeviations);
-    const auto floorOf = [&](float deviation) {
-      return static_cast<float>(std::pow(metric_.epsilon * std::max(deviation, 1e-4F), 2));
+  // Gives the mean absolute deviations where the images overlap. Neither outliers nor wide margins sway those
+  // much.
+  Means loadAndMeasure() {
+    loops_->warp(DenseLoops::Fixed::ToBeLoaded);
+    const math::float4 means = meansOver(math::SumValues).sides;
+    state_.settings.fixed.mean = means[math::FixedSum];
+    state_.settings.moving.mean = means[math::MovingSum];
+    return meansOver(math::SumDeviations);
+  }
+
+  math::float4 deviationsWithoutMasks() {
+    LevelSetup& setup = state_.setup;
+    const Buffer fixedMask = std::exchange(setup.fixedMask, {}),
+                 movingMask = std::exchange(setup.movingMask, {});
+    const math::float4 deviations = loadAndMeasure().sides;
+    setup.fixedMask = fixedMask;
+    setup.movingMask = movingMask;
+    backend_.zero(state_.images);
+    return deviations;
+  }
+
+  void chooseScales() {
+    // What a mask leaves out may be an artefact of any brightness.
+    constexpr float mostRise = 5;
+    const bool isWhole = metric_.scalesToWholeImage,
+               hasMask = state_.setup.fixedMask || state_.setup.movingMask;
+    const math::float4 unmasked = isWhole && hasMask ? deviationsWithoutMasks() : math::splat(0);
+    const Means contrast = loadAndMeasure();
+    const auto floorOf = [&](int side) {
+      const float own = std::max(contrast.sides[side], 1e-4F), whole = unmasked[side];
+      return static_cast<float>(
+          std::pow(metric_.epsilon * (whole > own ? std::min(whole, mostRise * own) : own), 2));
     };
-    fixed.floor = floorOf(deviations[math::FixedSum]);
-    moving.floor = floorOf(deviations[math::MovingSum]);
+    state_.settings.fixed.floor = floorOf(math::FixedSum);
+    state_.settings.moving.floor = floorOf(math::MovingSum);
+    state_.settings.weight = isWhole ? static_cast<float>(std::max<int64_t>(contrast.validVoxels, 1)) /
+                                           static_cast<float>(voxelCount())
+                                     : 1;
   }
 
   void chooseScattering() {
@@ -136,11 +191,7 @@ class DenseTerm final : public Term {
     gathering_ = gatheringOf(state_.setup, gatheredUnit_);
     if (gathering_) return;
 
-    const math::int4 size = geometry.fixedLayout.size;
-    allVoxels_.kind = math::DrawsGrid;
-    allVoxels_.extent = math::splat(1);
-    allVoxels_.gridSize = size;
-    allVoxels_.count = int64_t{size[0]} * size[1] * size[2];
+    allVoxels_ = allVoxelsOf(geometry.fixedLayout.size);
     LevelSetup setup = state_.setup;
     setup.fixed = state_.images;
     setup.geometry.fixedLayout = state_.settings.layout;

@@ -14,7 +14,8 @@ struct DenseMetric {
   int sparePlanes = 0;  // if any, the gradient's way has a JoinWork
   int distance = 0;
   double epsilon = 0;  // as a share of an image's mean absolute deviation
-  float emphasis = 0;
+  float emphasis = 0, inverseWeight = 1;
+  bool scalesToWholeImage = false;
 };
 
 template <class Formulas>

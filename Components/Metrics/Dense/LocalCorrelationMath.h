@@ -33,10 +33,12 @@ WX_LANEWISE(Reals) Reals compare(const DenseSettings* settings, const DensePlane
   // Rounding can take it beyond 1.
   const Reals squared = -atLeast(-covariance * ratio, zero - 1.0f);
   const Reals stress = 1.0f / (1.0f - settings->emphasis * squared);
-  const Reals weight = WX_HERE(images, ValidPlane) * stress * (1.0f - settings->emphasis);
+  const Reals valid = WX_HERE(images, ValidPlane);
+  const Reals ofSign = covariance < zero ? zero + settings->inverseWeight : zero + 1.0f;
+  const Reals weight = valid * ofSign * stress * ((1.0f - settings->emphasis) * settings->weight);
   const Reals twice = 2.0f * weight * stress * perShared;
   const Reals ofFixed = -twice * ratio, ofMoving = twice * squared * perVariance;
-  WX_SET(work, 0, ofFixed);
+  WX_SET(work, 0, settings->keepsAgreement != 0 ? valid * (squared + 1.0f) - 1.0f : ofFixed);
   WX_SET(work, 1, ofMoving);
   WX_SET(work, 2, -ofFixed * fixedMean - ofMoving * mean);
   return -weight * squared;
