@@ -28,9 +28,10 @@ std::optional<EdgeAgreement> loggedAgreementOf(const Thumbnails& view, std::stri
   return edges;
 }
 
-// The more a transform bends, the more edges it can line up by chance.
+// The more a transform bends, the more edges it can line up by chance. Beyond some point the strain is
+// that of one part which has moved far.
 bool correlates(const std::optional<EdgeAgreement>& edges, const Thumbnails& view, double least) {
-  return edges && edges->correlation >= least + 0.35 * view.strain;
+  return edges && edges->correlation >= least + 0.35 * std::min(view.strain, 0.25);
 }
 
 // Chance does more in a plane, with few tiles, and with tiles that are alike. In space a search's high score

@@ -62,6 +62,7 @@ ROWS = [
     Row("brain", pairs.brain, 0.750),
     Row("spine", pairs.spine, 0.90),
     Row("spine-swapped", partial(pairs.spine, names=("t1", "t2")), 0.90),
+    Row("spine-swapped-in-view", pairs.spine_in_view, 0.90),
     Row("kidney", pairs.histology, 3.5),
     *(
         Row(name, partial(pairs.in_folder, DATA / "pairs" / name), target)

@@ -92,6 +92,14 @@ def spine(scratch: Path, names: tuple[str, str] = ("t2", "t1")) -> Pair:
     )
 
 
+def spine_in_view(scratch: Path) -> Pair:
+    """Swapped. T1 shows a longer cord than T2, so only the part that lies within T2 counts."""
+    fixed, moving = (read_grey(DATA / "spine" / f"{name}_cord.nii.gz", scratch) for name in ("t1", "t2"))
+    seen = replace(moving, values=np.ones_like(moving.values)).nearest(fixed.all_points())
+    maps = [replace(fixed, values=fixed.values * seen[..., None]), moving]
+    return _with_labels(DATA / "spine/t1.nii.gz", DATA / "spine/t2.nii.gz", maps, [1])
+
+
 def histology(scratch: Path, names: tuple[str, str] = ("HE", "PanCytokeratin")) -> Pair:
     files = [DATA / "histology" / f"kidney_{name}.jpg" for name in names]
     grids = [read_grey(file, scratch) for file in files]

@@ -49,6 +49,15 @@ ReferenceDenseMetric::ReferenceDenseMetric(const ParameterMap& keys, const Stage
   const Warped first = warpedBy(start);
   fixedFloor_ = floorOf(fixed_, first.valid);
   movingFloor_ = floorOf(first.image, first.valid);
+  if (!keys.get("ScaleToWholeImage", false)) return;
+  weight_ = std::reduce(first.valid.values.begin(), first.valid.values.end()) /
+            static_cast<double>(fixed_.values.size());
+  if (!inputs.fixedMask && !inputs.movingMask) return;
+  StageInputs unmasked = inputs;
+  unmasked.fixedMask = unmasked.movingMask = std::nullopt;
+  const ReferenceDenseMetric whole(keys, unmasked, start, present);
+  fixedFloor_ = std::clamp(whole.fixedFloor_, fixedFloor_, 25 * fixedFloor_);
+  movingFloor_ = std::clamp(whole.movingFloor_, movingFloor_, 25 * movingFloor_);
 }
 
 ReferenceDenseMetric::Warped ReferenceDenseMetric::warpedBy(const Pointer& transform) const {
@@ -87,7 +96,8 @@ double ReferenceDenseMetric::correlationCost(const ReferenceImage& moving, const
   const double squared = std::pow(covariances(0, 1), 2) / (covariances(0, 0) + fixedFloor_) /
                          (covariances(1, 1) + movingFloor_ / 5);
   const double emphasis = keys_.get("LocalCorrelationEmphasis", 0.0);
-  return -(1 - emphasis) * squared / (1 - emphasis * squared);
+  const double ofSign = covariances(0, 1) < 0 ? keys_.get("InverseCorrelationWeight", 1.0) : 1;
+  return -weight_ * ofSign * (1 - emphasis) * squared / (1 - emphasis * squared);
 }
 
 std::vector<double> ReferenceDenseMetric::descriptorAt(const ReferenceImage& image, double floor,

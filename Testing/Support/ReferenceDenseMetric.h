@@ -36,7 +36,7 @@ class ReferenceDenseMetric {
   StageInputs inputs_;
   ReferenceImage fixed_, shared_, movingSpline_;
   Warped present_;
-  double fixedFloor_, movingFloor_;
+  double fixedFloor_, movingFloor_, weight_ = 1;
 };
 
 }  // namespace warpix::testing

@@ -47,6 +47,9 @@ TEST_P(DenseMetrics, LocalCorrelationOnAField) {
   check(correlation + field, 3, LinearChain);
   check(correlation + field + "(LocalCorrelationEmphasis 0.8) (LocalCorrelationRadius 1)", 3, Masks);
   check(correlation + field + "(LocalCorrelationRadius 9) (LocalContrastFloor 0.5)", 2, Masks);
+  check(correlation + field +
+            "(InverseCorrelationWeight 0.2) (ScaleToWholeImage true) (LocalContrastFloor 0.5)",
+        2, Masks);
 }
 
 TEST_P(DenseMetrics, LocalCorrelationOnOtherTransforms) {
