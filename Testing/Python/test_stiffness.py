@@ -19,7 +19,7 @@ NO_RIVAL = {"1:RivalResolutions": 0}
 NO_POOLING = {
     "1:NoisyPenaltyFactor": 1,
     "1:NoisyLocalCorrelationRadius": 1,
-    "1:NoisyLocalContrastFloor": 0.035,
+    "1:NoisyLocalContrastFloor": 0.045,
     "1:NoisyUpdateSmoothingInCells": 0.7,
     "1:NoisyAdamEpsilon": 0.1,
 }
