@@ -16,6 +16,7 @@ struct Use {
 // Each metric on its given pair, and then on that one's further channels.
 std::vector<Use> usesOf(const std::vector<TermPlan>& terms, int givenPairs, std::span<const int> origins) {
   std::vector<Use> uses;
+  uses.reserve(terms.size());
   for (const TermPlan& term : terms)
     uses.push_back({term.number, term.number < givenPairs ? term.number : 0});
   for (int i = 0; i < std::ssize(origins); ++i) {

@@ -117,7 +117,7 @@ class Search {
         kind_(kind),
         isFixedFirst_(fixed.side() <= moving.side()),
         first_(std::move(isFixedFirst_ ? fixed : moving)),
-        second_(std::move(isFixedFirst_ ? moving : fixed)),
+        second_(std::move(isFixedFirst_ ? moving : fixed)),  // NOLINT(*.Move): it is the other one
         levels_{pairAt(2), pairAt(1), pairAt(0.5)} {
     Candidates pool = roughPoses(backend, first_, second_, levels_.coarse, kind, 8);
 

@@ -72,7 +72,7 @@ void writeCoordinateKeys(ParameterMap& keys, Coordinates coordinates, const Geom
 }
 
 Geometry fixedGridIn(const ParameterMap& keys, int dimension, Coordinates coordinates) {
-  const Geometry grid = readGridKeys(keys, "", dimension);
+  Geometry grid = readGridKeys(keys, "", dimension);
   if (coordinates == Coordinates::Itk52) return grid;
   const GridTags tags{.statesVoxelSize = keys.get(voxelSizeKey, true) || grid.spacing != Geometry{}.spacing,
                       .forms = formsIn(keys, "")};

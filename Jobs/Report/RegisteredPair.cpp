@@ -66,8 +66,10 @@ void completeFromLog(ReportJob& job, const LoggedRun& record, std::vector<std::s
     }
     return found->path;
   };
-  if (!job.fixed && !(job.fixed = find("-f"))) throw lostImage(job.folder, record, "-f", "fixed");
-  if (!job.moving && !(job.moving = find("-m"))) throw lostImage(job.folder, record, "-m", "moving");
+  if (!job.fixed) job.fixed = find("-f");
+  if (!job.fixed) throw lostImage(job.folder, record, "-f", "fixed");
+  if (!job.moving) job.moving = find("-m");
+  if (!job.moving) throw lostImage(job.folder, record, "-m", "moving");
   if (!job.fixedMask) job.fixedMask = find("-fMask");
   if (job.fixedLandmarks) return;
   const ReportJob::File fixed = find("-fp"), moving = find("-mp");

@@ -164,6 +164,7 @@ class TitleReader {
     Titles titles{.row = {}, .space = std::string(naming.space)};
     for (const std::string_view names : naming.axes) {
       std::vector<Match> matches;
+      matches.reserve(words_.size());
       for (const WordList& words : words_) matches.push_back(matchOf(words, names));
       for (const Titles::Axis& axis : titles.axes) matches[axis.column] = Match::None;
       const auto best = std::ranges::min_element(matches);
