@@ -40,7 +40,7 @@ bool convinces(const std::optional<EdgeAgreement>& edges, const Thumbnails& view
                const SearchScores& search) {
   if (!edges) return false;
   const double inPlane = 0.775 + 0.25 * std::sqrt(view.strain);
-  const double inSpace = (search.pose > 2 * doubtfulScore ? 0.65 : 0.693) + 0.1 * view.strain +
+  const double inSpace = (search.pose > convincingScore ? 0.65 : 0.693) + 0.1 * view.strain +
                          std::max(edges->smoothness - 0.36, 0.0);
   const double chance = view.fixed.geometry().dimension == 2 ? inPlane : inSpace;
   return edges->wins + 0.1 * edges->correlation >= chance + 0.25 / std::sqrt(edges->tiles) ||
@@ -80,6 +80,13 @@ Comparison compare(const Thumbnails& fine, const Geometry& fixed, bool isLinear,
         ": their edges line up hardly better than by chance. Check that both show the same object, and "
         "that neither is mirrored. Then use a preset without an initial transform, or give it three or more "
         "pairs of points; if the shapes differ, use the preset accurate."};
+  }
+  // The best of many poses has edges that line up better than by chance, even where all of them are wrong.
+  if (search.rivalLead > 0.9 && !correlates(edges, coarse, 0.5) &&
+      !(edges && correlatesUnderNoise(*edges, coarse, figures))) {
+    return {Finding::Chance,
+            ": a placing far from this one fits about as well, and neither fits closely. Correct their "
+            "headers, or give three or more pairs of points."};
   }
   if (edges && edges->bestHalf > 0.7 && edges->worstHalf < 0.15 + 0.5 * coarse.strain) {
     return {Finding::Half,

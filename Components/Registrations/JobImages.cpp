@@ -28,33 +28,6 @@ std::vector<Use> usesOf(const std::vector<TermPlan>& terms, int givenPairs, std:
   return uses;
 }
 
-// Each use gets the number of its place, and so do its pyramids. The channels share a metric's weight.
-void spread(StagePlan& plan, std::span<const Use> uses) {
-  std::vector<Pyramid> fixedPyramids, movingPyramids;
-  for (const Use& use : uses) {
-    const TermPlan& term = plan.levels.front().terms[use.metric];
-    fixedPyramids.push_back(plan.fixedPyramids[term.fixedPyramid]);
-    movingPyramids.push_back(plan.movingPyramids[term.movingPyramid]);
-  }
-  plan.fixedPyramids = std::move(fixedPyramids);
-  plan.movingPyramids = std::move(movingPyramids);
-  if (uses.size() > 1) plan.kind = RegistrationKind::MultiMetric;
-  for (LevelPlan& level : plan.levels) {
-    const std::vector<float> weights = std::exchange(level.weights.values, {});
-    const std::vector<TermPlan> terms = std::exchange(level.terms, {});
-    for (const Use& use : uses) {
-      TermPlan& term = level.terms.emplace_back(terms[use.metric]);
-      term.number = term.fixedPyramid = term.movingPyramid = static_cast<int>(level.terms.size()) - 1;
-      level.weights.values.push_back(weights[use.metric] /
-                                     static_cast<float>(std::ranges::count(uses, use.metric, &Use::metric)));
-    }
-    for (const Use& use : uses.subspan(terms.size())) {
-      level.erodesFixedMask.push_back(level.erodesFixedMask[use.metric]);
-      level.erodesMovingMask.push_back(level.erodesMovingMask[use.metric]);
-    }
-  }
-}
-
 // A metric without a mask of its own has the first.
 StageInputs spread(const StageInputs& inputs, std::span<const Use> uses) {
   StageInputs result = inputs;
@@ -72,6 +45,34 @@ StageInputs spread(const StageInputs& inputs, std::span<const Use> uses) {
 }
 
 }  // namespace
+
+void spreadMetrics(StagePlan& plan, std::span<const int> metrics) {
+  if (metrics.empty()) return;
+  plan.metricsOfTerms.assign(metrics.begin(), metrics.end());
+  std::vector<Pyramid> fixedPyramids, movingPyramids;
+  for (const int metric : metrics) {
+    const TermPlan& term = plan.levels.front().terms[metric];
+    fixedPyramids.push_back(plan.fixedPyramids[term.fixedPyramid]);
+    movingPyramids.push_back(plan.movingPyramids[term.movingPyramid]);
+  }
+  plan.fixedPyramids = std::move(fixedPyramids);
+  plan.movingPyramids = std::move(movingPyramids);
+  if (metrics.size() > 1) plan.kind = RegistrationKind::MultiMetric;
+  for (LevelPlan& level : plan.levels) {
+    const std::vector<float> weights = std::exchange(level.weights.values, {});
+    const std::vector<TermPlan> terms = std::exchange(level.terms, {});
+    for (const int metric : metrics) {
+      TermPlan& term = level.terms.emplace_back(terms[metric]);
+      term.number = term.fixedPyramid = term.movingPyramid = static_cast<int>(level.terms.size()) - 1;
+      level.weights.values.push_back(weights[metric] /
+                                     static_cast<float>(std::ranges::count(metrics, metric)));
+    }
+    for (const int metric : metrics.subspan(terms.size())) {
+      level.erodesFixedMask.push_back(level.erodesFixedMask[metric]);
+      level.erodesMovingMask.push_back(level.erodesMovingMask[metric]);
+    }
+  }
+}
 
 JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool usesDirectionCosines,
                      Log& log) {
@@ -98,7 +99,9 @@ JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool u
     stages_.push_back(reading.images);
     if (!usesAll(plan) || (givenPairs == 1 && reading.origins.empty())) continue;
     const std::vector<Use> uses = usesOf(plan.levels.front().terms, givenPairs, reading.origins);
-    spread(plan, uses);
+    std::vector<int> metrics(uses.size());
+    std::ranges::transform(uses, metrics.begin(), &Use::metric);
+    spreadMetrics(plan, metrics);
     stages_.back() = spread(reading.images, uses);
   }
 }

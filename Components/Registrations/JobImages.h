@@ -4,6 +4,11 @@
 
 namespace warpix {
 
+// Gives a plan a term for each entry, which is the number of a metric in its keys. Term i reads image i, and
+// the terms of a metric share its weight. A plan that is made anew from a stage's keys needs that one's
+// metricsOfTerms.
+void spreadMetrics(StagePlan& plan, std::span<const int> metrics);
+
 // The screened images of each stage of a job. A stage with UseAllChannels gets its metrics once more for each
 // further channel. Those come last, so the numbers in its keys hold for any images.
 class JobImages {

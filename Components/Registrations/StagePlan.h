@@ -64,6 +64,7 @@ struct StagePlan {
   // Each is of the image of its number, or else of the first.
   std::vector<Pyramid> fixedPyramids, movingPyramids;
   std::vector<LevelPlan> levels;
+  std::vector<int> metricsOfTerms;  // see spreadMetrics(); empty if the terms are those of the keys
   ResultImage result;
   bool writesResult, writesTransform, writesIterationInfo, writesTransformEachLevel,
       writesTransformEachIteration;

@@ -11,19 +11,21 @@ double Candidate::merit() const {
   return score * (1 - mostLoss * turn * std::min(score / highScore, 1.0));
 }
 
-Candidates bestDistinct(Candidates candidates, const Geometry& first, size_t count) {
-  constexpr double nearInVoxels = 2;
-  const Vector centre = centreOf(first);
+double distanceBetween(const AffineMap& one, const AffineMap& other, const Geometry& grid) {
+  const Vector centre = centreOf(grid);
   // Its columns are the standard deviations of the voxels' positions.
   const Matrix covariance =
-      indexToWorld(first).linear * ((toVector(first.size) - Vector::Ones()) / std::sqrt(12.0)).asDiagonal();
+      indexToWorld(grid).linear * ((toVector(grid.size) - Vector::Ones()) / std::sqrt(12.0)).asDiagonal();
+  return std::hypot((one(centre) - other(centre)).norm(), ((one.linear - other.linear) * covariance).norm());
+}
+
+Candidates bestDistinct(Candidates candidates, const Geometry& first, size_t count) {
+  constexpr double nearInVoxels = 2;
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::merit);
   Candidates kept;
   for (const Candidate& own : candidates) {
     const auto isNear = [&](const Candidate& better) {
-      return std::hypot((own.map(centre) - better.map(centre)).norm(),
-                        ((own.map.linear - better.map.linear) * covariance).norm()) <
-             nearInVoxels * first.spacing[0];
+      return distanceBetween(own.map, better.map, first) < nearInVoxels * first.spacing[0];
     };
     if (kept.size() < count && std::ranges::none_of(kept, isNear)) kept.push_back(own);
   }

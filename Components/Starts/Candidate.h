@@ -34,6 +34,9 @@ struct MiniaturePair {
   }
 };
 
+// The root mean square over the grid's voxels.
+double distanceBetween(const AffineMap& one, const AffineMap& other, const Geometry& grid);
+
 // The `count` with the highest merit, best first, without those that lie within a few voxels of a better
 // one.
 Candidates bestDistinct(Candidates candidates, const Geometry& first, size_t count);

@@ -127,6 +127,7 @@ class Search {
     pool.push_back({{}, headers});
     pool = refined(backend, levels_.middle, freedomOf(kind), pool);
     const Candidate given = pool.back();
+    tried_ = pool;
     pool = bestDistinct(pool, levels_.middle.first.grid, 5);
 
     pool.push_back(given);
@@ -135,9 +136,9 @@ class Search {
     const Candidate unchanged = refined(backend, levels_.fine, kind, {{{}, headers}}, 0).front();
     // Refinement gains a trifle even on equal images, if they are smooth.
     const Candidate near = unchanged.score >= 0.98 * pool.back().score ? unchanged : pool.back();
-    const bool yields = yieldsTo(best_, near);
-    pose_ = yields ? near : best_;
-    scoreToBeat_ = yields ? std::max(best_.score, near.score / near.overlap) : best_.score;
+    yields_ = yieldsTo(best_, near);
+    pose_ = yields_ ? near : best_;
+    scoreToBeat_ = yields_ ? std::max(best_.score, near.score / near.overlap) : best_.score;
   }
 
   AffineMap map() const { return either(pose_.map); }  // from the fixed image to the moving one
@@ -145,14 +146,29 @@ class Search {
     return refined(backend_, levels_.fine, kind_, {{either(map), ""}}, 0).front().score;
   }
 
-  Start finish(const Stopwatch& stopwatch, Log& log) const {
+  // The best pose far from the chosen one, unless a high score or the headers vouch for that.
+  std::optional<AffineMap> rival() const {
+    if (yields_ || pose_.score > convincingScore) return std::nullopt;
+    const Geometry& grid = levels_.middle.first.grid;
+    const auto isNear = [&](const Candidate& own) {
+      return distanceBetween(own.map, pose_.map, grid) < first_.side() / 4;
+    };
+    Candidates far = tried_;
+    std::erase_if(far, isNear);
+    far = refined(backend_, levels_.fine, freedomOf(kind_), bestDistinct(far, grid, 2));
+    std::erase_if(far, isNear);
+    if (far.empty()) return std::nullopt;
+    return either(std::ranges::max(far, {}, &Candidate::score).map);
+  }
+
+  Start finish(double rivalLead, const Stopwatch& stopwatch, Log& log) const {
     const double mirrorScore = scoreOfMirror(backend_, first_, second_, best_, levels_, kind_);
     log.info(
         fmt::format("The start comes from {}. Its patches score {:.3f}, against {:.3f} for its mirror image, "
                     "and the search took {:.3f} s.",
                     pose_.hint, pose_.score, mirrorScore, stopwatch.seconds()));
     return {either(narrowed(pose_.map, kind_, first_.centroid(), levels_.fine.dimension())),
-            {pose_.score, mirrorScore / std::max(scoreToBeat_, doubtfulScore)}};
+            {pose_.score, mirrorScore / std::max(scoreToBeat_, doubtfulScore), rivalLead}};
   }
 
  private:
@@ -169,7 +185,9 @@ class Search {
   bool isFixedFirst_;
   Subject first_, second_;
   Levels levels_;
+  Candidates tried_;
   Candidate best_, pose_;
+  bool yields_;
   double scoreToBeat_;
 };
 
@@ -189,11 +207,17 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
                           subjectOf(pair.moving, pair.movingMask), kind);
     images.trim(false);
   }
+  const auto totalOf = [&](const AffineMap& map) {
+    double total = 0;
+    for (const Search& judge : searches) total += judge.scoreOf(map);
+    return total;
+  };
   std::vector<double> totals(searches.size());
-  for (size_t i = 0; searches.size() > 1 && i < searches.size(); ++i) {
-    for (const Search& judge : searches) totals[i] += judge.scoreOf(searches[i].map());
-  }
-  return searches[std::ranges::max_element(totals) - totals.begin()].finish(stopwatch, log);
+  std::ranges::transform(searches, totals.begin(), [&](const Search& own) { return totalOf(own.map()); });
+  const auto best = std::ranges::max_element(totals);
+  const Search& winner = searches[best - totals.begin()];
+  const std::optional<AffineMap> rival = winner.rival();
+  return winner.finish(rival && *best > 0 ? totalOf(*rival) / *best : 0, stopwatch, log);
 }
 
 }  // namespace
@@ -206,6 +230,7 @@ Start findStart(Backend& backend, ImageStores& images, const StageInputs& inputs
   Start start;
   if (kind != LinearKind::Translation && !points.tellsTurn(side)) {
     start = searchImages(backend, images, inputs, kind, log);
+    start.scores.rivalLead = 0;  // the points decide
     if (points.errorOf(start.map) < side / 16) return start;
     kind = LinearKind::Euler;  // nor do they tell a size
   }
