@@ -155,8 +155,9 @@ double smoothnessOf(const Gradients& own, std::span<const int64_t> shifts, const
 float quantileOf(const Values& values, double share) {
   std::vector<float> positive;
   const int64_t stride = values.size() > 8192 ? 13 : 1;
-  for (int64_t at = 0; at < values.size(); at += stride)
-    if (values[at] > 0) positive.push_back(values[at]);
+  // A stride over all values could fall in step with the rows, and meet only their empty ends.
+  for (int64_t at = 0, seen = 0; at < values.size(); ++at)
+    if (values[at] > 0 && seen++ % stride == 0) positive.push_back(values[at]);
   if (positive.empty()) return 0;
   const auto nth =
       positive.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(positive.size() - 1));

@@ -88,6 +88,17 @@ def test_spines_gain_on_their_headers(preset, other, least):
 
 
 @needs_data
+def test_a_slab_that_fits_as_well_elsewhere_is_unmatched():
+    """It is turned and sampled in thick slices again, which leaves too little to place it by."""
+    slab = sitk.ReadImage(DATA / "spine/t2star.nii.gz")
+    pose = sitk.VersorRigid3DTransform((0.27326, -0.34218, 0.05598, 0.89728), (18.204, 18.209, -11.075))
+    grid = (124, 114, 13), pose.GetInverse(), sitk.sitkBSpline, (-29.818, 28.693, -27.767)
+    turned = sitk.Resample(slab, *grid, slab.GetSpacing(), slab.GetDirection(), 272.3)
+    with pytest.warns(warpix.JobWarning, match="a placing far"):
+        assert warpix.register(DATA / "spine/t1.nii.gz", turned).verdict == "unmatched"
+
+
+@needs_data
 def test_a_thick_slab_as_the_fixed_image_is_ok():
     assert warpix.register(DATA / "spine/t2star.nii.gz", DATA / "spine/t1.nii.gz").verdict == "ok"
 
@@ -249,3 +260,10 @@ def test_a_ct_is_padded_with_air():
     moving = (moved(SCENE, np.eye(2), (9, 0)) * DISC - 1000).astype(np.int16)
     fixed = (moved(moving, np.eye(2), (-9, 0))).astype(np.int16)
     assert warpix.register(fixed, moving, "translation").image[0, -1] == -1000
+
+
+def test_a_slab_of_thirteen_slices_is_compared_like_any_other():
+    """Thirteen is the stride of a sample in the comparison."""
+    slab = hills(1, (40, 40, 13), 60, 3)
+    assert warpix.register(slab, slab, "translation", initial="identity", output="out").verdict == "ok"
+    assert "correlate by 1.000" in Path("out/elastix.log").read_text()
