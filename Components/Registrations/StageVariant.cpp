@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "Common/Image/Noise.h"
+#include "Components/Registrations/JobImages.h"
 
 namespace warpix {
 namespace {
@@ -51,8 +52,8 @@ ParameterMap leaningKeys(const StagePlan& stage, const StageInputs& inputs, Stag
 ParameterMap judgingKeys(const StagePlan& stage) {
   ParameterMap keys = stage.keys;
   std::vector<std::string> metrics = keys.list<std::string>("Metric");
-  metrics.resize(stage.levels.front().terms.size());
-  for (const TermPlan& term : stage.levels.front().terms) {
+  metrics.resize(std::max<size_t>(metrics.size(), 1));
+  for (const TermPlan& term : std::span(stage.levels.front().terms).first(metrics.size())) {
     if (!term.metric.isPenalty) metrics[term.number] = "LocalNormalizedCorrelation";
   }
   keys.set("Metric", metrics);
@@ -78,13 +79,15 @@ void checkVariantKeys(ComponentKeys keys) {
   }
 }
 
-StageVariant::StageVariant(ParameterMap keys, const StageInputs& inputs)
+StageVariant::StageVariant(const StagePlan& stage, ParameterMap keys, const StageInputs& inputs)
     : keys_(std::move(keys)),
       plan_(keys_, inputs.fixed.geometry(), inputs.moving.geometry(), silent_,
-            {gridsOf(inputs.moreFixed), gridsOf(inputs.moreMoving)}) {}
+            {gridsOf(inputs.moreFixed), gridsOf(inputs.moreMoving)}) {
+  spreadMetrics(plan_, stage.metricsOfTerms);
+}
 
 StageVariant::StageVariant(const StagePlan& stage, const StageInputs& inputs, Leaning leaning)
-    : StageVariant(leaningKeys(stage, inputs, leaning), inputs) {
+    : StageVariant(stage, leaningKeys(stage, inputs, leaning), inputs) {
   for (int number = 0; number < std::ssize(plan_.levels); ++number) {
     const ComponentKeys keys = keysAt(keys_, inputs, number);
     const double factor = std::pow(penaltyFactorOf(keys, rival), leaning.rival) *
@@ -98,7 +101,7 @@ StageVariant::StageVariant(const StagePlan& stage, const StageInputs& inputs, Le
 }
 
 StageVariant::StageVariant(const StagePlan& stage, const StageInputs& inputs, Judge /*judge*/)
-    : StageVariant(judgingKeys(stage), inputs) {}
+    : StageVariant(stage, judgingKeys(stage), inputs) {}
 
 double noisinessOf(const StagePlan& stage, const StageInputs& inputs) {
   const auto isGiven = [&](const VariedKey& varied) {

@@ -26,7 +26,7 @@ class StageVariant {
   const StagePlan& plan() const { return plan_; }
 
  private:
-  StageVariant(ParameterMap keys, const StageInputs& inputs);
+  StageVariant(const StagePlan& stage, ParameterMap keys, const StageInputs& inputs);
 
   Log silent_;  // the stage has given its warnings
   ParameterMap keys_;
