@@ -50,7 +50,7 @@ double noiseShareOf(const Image& image) {
   const Patch patch(grid);
   std::vector<double> roughnesses;
   double differences = 0;
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): every run must give the same
+  std::minstd_rand random;  // the same on every run
   visitPixelType(image.pixelType(), [&]<class T>(T) {
     for (int number = 0; number < patchCount; ++number) {
       const T* corner = image.values<T>().data();

@@ -252,8 +252,9 @@ def test_a_second_pair_of_images_counts(preset):
         warpix.Image(image).save(f"{name}.mha")
     options = ["--next-fixed", "f.mha", "--next-moving", "m.mha", "--initial", "identity", "--preset", preset]
     subprocess.run(["warpix", "register", "disc.mha", "disc.mha", *options, "-o", "out"], check=True)
-    there = (PROBES - CENTRE) @ turn(0.05).T + CENTRE
-    assert np.abs(warpix.Transform.load("out").map_points(PROBES) - there).max() < 0.6
+    here = CENTRE + 0.8 * (PROBES - CENTRE)  # clear of the rim, which rests
+    there = (here - CENTRE) @ turn(0.05).T + CENTRE
+    assert np.abs(warpix.Transform.load("out").map_points(here) - there).max() < 0.48
 
 
 def test_a_ct_is_padded_with_air():
