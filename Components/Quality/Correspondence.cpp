@@ -82,7 +82,7 @@ Comparison compare(const Thumbnails& fine, const Geometry& fixed, bool isLinear,
         "pairs of points; if the shapes differ, use the preset accurate."};
   }
   // The best of many poses has edges that line up better than by chance, even where all of them are wrong.
-  if (search.rivalLead > 0.9 && !correlates(edges, coarse, 0.5) &&
+  if (search.rivalLead > 0.9 && !correlates(edges, coarse, 0.3) &&
       !(edges && correlatesUnderNoise(*edges, coarse, figures))) {
     return {Finding::Chance,
             ": a placing far from this one fits about as well, and neither fits closely. Correct their "

@@ -153,8 +153,10 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
   stored.keys = *std::exchange(part.keys, std::nullopt);
   std::optional<Coordinates> coordinates;  // a file that was written by hand continues its predecessor's
   for (const ParameterMap* keys = &stored.keys;; keys = part.keys ? &*part.keys : nullptr) {
-    if (!coordinates && keys != nullptr && (coordinates = coordinatesIn(*keys)))
-      stored.movingGrid = movingGridIn(*keys, stored.dimension, *coordinates);
+    if (!coordinates && keys != nullptr) {
+      coordinates = coordinatesIn(*keys);
+      if (coordinates) stored.movingGrid = movingGridIn(*keys, stored.dimension, *coordinates);
+    }
     stored.coordinates = reader.coordinates = coordinates.value_or(reader.coordinates);
     stored.chain.links.insert(stored.chain.links.begin(), part.own.links.begin(), part.own.links.end());
     std::ranges::copy(part.namedFiles, std::back_inserter(stored.files));

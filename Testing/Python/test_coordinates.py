@@ -355,7 +355,9 @@ def test_impossible_options_are_refused(options, cause):
 
 def test_a_channel_is_chosen_in_every_front_end():
     fixed, moving = write_imagej("fixed", FIXED), write_imagej("moving", np.stack([FIXED, MOVING], 1))
-    assert "--channel" in run("warpix", "register", fixed, moving, "-o", "none", status=1)
+    assert "--channel" in run(
+        "warpix", "register", fixed, moving, "-p", write_keys("p.txt", SHIFT_KEYS), "-o", "none", status=1
+    )
     register(fixed, moving, "--channel", 1)
     assert_shift(MICRONS / 1000)
     assert_applies(moving, "--channel", 1)

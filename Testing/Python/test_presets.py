@@ -257,6 +257,12 @@ def test_a_second_pair_of_images_counts(preset):
     assert np.abs(warpix.Transform.load("out").map_points(here) - there).max() < 0.48
 
 
+@needs_data
+def test_a_slab_whose_edges_fit_is_ok_although_its_start_was_close():
+    pair = DATA / "pairs/abdomen"
+    assert warpix.register(pair / "fixed.nii.gz", pair / "moving.nii.gz").verdict == "ok"
+
+
 def test_a_ct_is_padded_with_air():
     moving = (moved(SCENE, np.eye(2), (9, 0)) * DISC - 1000).astype(np.int16)
     fixed = (moved(moving, np.eye(2), (-9, 0))).astype(np.int16)

@@ -78,7 +78,7 @@ TEST(PointText, WhatIsAmbiguousIsNamedByLine) {
            {"x,y,z\n\"1,23,4\",2,3", "2: \"1,23,4\" is not"},
            {"point\n1\u00A0234 2", "2: the line has 2 values"},
            {"x (px),y (px),z (mm)\n1,2,3", "1: some axes are in voxels"},
-           {"x_m,y_m,z_m\n1,2,3", "1: the \"m\" of \"z_m\" may mean"},
+           {"x_m,y_m,z_m\n1,2,3", R"(1: the "m" of "z_m" may mean)"},
            {"x (RAI),y (RAI),z (RAI)\n1,2,3", "1: programs differ"},
            {"x,y,z\n1,2,3\nz,y,x\n4,5,6", "3: the line starts a table with other titles"},
            {"x,y,z,unit\n1,2,3,mm\n4,5,6,cm", "3: the unit \"cm\" is not"},
