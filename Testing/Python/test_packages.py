@@ -89,7 +89,7 @@ def test_a_project_takes_the_source_as_a_subdirectory(project):
     assert " -O2 " in next(step for step in steps if step.endswith("/Toolkit/Registration.cpp"))
     for file in "libwarpix_core.a", "bin/warpix_formats.so":
         Path("build/warpix", file).symlink_to(BUILD / file)
-    for step in next(step for step in steps if step.endswith("/RegisterPair.cpp")), linking:
+    for step in next(step for step in steps if step.endswith("project/RegisterPair.cpp")), linking:
         run("sh", "-c", step, cwd="build")
     expect_it_registers("build/register_pair", "hdf5")
 
