@@ -521,9 +521,25 @@ def test_there_is_a_worker_for_each_gpu(monkeypatch, present, device, jobs, expe
         choices = staticmethod(lambda: [*present, "native"])
 
     monkeypatch.setattr(_local, "Device", Device)
+    monkeypatch.setattr(_local, "distinct_gpus", lambda: [int(gpu[4:]) for gpu in present if gpu[0] == "g"])
     monkeypatch.setattr(_local, "MEMORY_OF_A_JOB", 1)
     monkeypatch.setattr("dask.system.CPU_COUNT", 16)
     assert _local.layout_for(jobs, device, 0, None) == _local.Layout(*expected)
+
+
+@pytest.mark.parametrize(
+    ("at_once", "expected"),
+    [(None, (["gpu:0", "gpu:1"], 1, 8, 32 << 20)), (4, (["gpu:0", "gpu:1"], 4, 8, 8 << 20))],
+)
+def test_the_jobs_share_the_cap_on_memory(monkeypatch, at_once, expected):
+    monkeypatch.setenv("WARPIX_HOST_MEMORY", "64M")
+    monkeypatch.setattr(_local, "MEMORY_OF_A_JOB", 30 << 20)
+    monkeypatch.setattr(_local, "distinct_gpus", lambda: [0, 1, 2])
+    monkeypatch.setattr("dask.system.CPU_COUNT", 16)
+    layout = _local.layout_for(99, "gpu", 0, at_once)
+    assert layout == _local.Layout(*expected)
+    with _local.local_workers(layout) as workers:
+        assert workers[0]._environment["WARPIX_HOST_MEMORY"] == str(expected[3])
 
 
 TABLE = """\

@@ -31,4 +31,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   addImages(module);
   addToolkit(module);
   addJobs(module);
+  addMachine(module);
 }

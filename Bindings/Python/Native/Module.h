@@ -33,6 +33,7 @@ nb::str textOf(std::string_view text);
 void addGrids(nb::module_& module);
 void addImages(nb::module_& module);
 void addJobs(nb::module_& module);
+void addMachine(nb::module_& module);
 void addToolkit(nb::module_& module);
 
 }  // namespace warpix::python

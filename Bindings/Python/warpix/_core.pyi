@@ -410,3 +410,11 @@ class Outcome:
     def seconds(self) -> float: ...
 
 def register(fixed: Side, moving: Side, stages: Sequence[str | os.PathLike | Preset | ParameterText], initial: str | os.PathLike | Transform | None, output: str | os.PathLike | None, device: str | None, threads: int, acts_as_elastix: bool, kept: KeptImage, usual_type: PixelType | None, overrides: Sequence[Override], reading: ReadOptions, listener: object) -> Outcome: ...
+
+def host_memory() -> int:
+    """The bytes that a job would plan with."""
+
+def distinct_gpus() -> list[int]:
+    """
+    An ID for each GPU, however many platforms list it. The fastest comes first.
+    """

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
-from .._core import Device
+from .._core import Device, distinct_gpus, host_memory
 
 JOBS_ON_A_GPU = 4
 THREADS_OF_A_CPU_JOB = 2
@@ -27,34 +27,41 @@ class Layout:
     devices: list[str]  # a worker for each
     jobs_per_worker: int
     threads_per_worker: int
+    memory_per_job: int | None = None  # its share of WARPIX_HOST_MEMORY
 
 
 def layout_for(jobs: int, device: str | None, threads: int, jobs_per_worker: int | None) -> Layout:
     from dask.system import CPU_COUNT  # heeds control groups
 
     choice = device or os.environ.get("WARPIX_DEVICE") or "auto"
-    present = ["native"] if choice == "native" else Device.choices()
-    devices = [gpu for gpu in present if gpu.startswith("gpu")][:jobs] if choice in ("auto", "gpu") else []
-    if not devices and choice not in present:
+    memory = host_memory()
+    room = max(1, memory // MEMORY_OF_A_JOB)  # for so many jobs at once
+    devices = (
+        [f"gpu:{gpu}" for gpu in distinct_gpus()][: min(jobs, room)] if choice in ("auto", "gpu") else []
+    )
+    if not devices and choice != "native" and choice not in Device.choices():
         Device(choice)  # explains a wrong choice once, where each job would fall back to the CPU
     devices = devices or [choice]
     threads = max(1, min(threads or CPU_COUNT, CPU_COUNT) // len(devices))
     if jobs_per_worker is None:
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // len(devices)
         wanted = JOBS_ON_A_GPU if devices[0].startswith("gpu") else threads // THREADS_OF_A_CPU_JOB
-        jobs_per_worker = max(1, min(wanted, threads, memory // MEMORY_OF_A_JOB))
-    return Layout(devices, min(jobs_per_worker, jobs), threads)
+        jobs_per_worker = max(1, min(wanted, threads, room // len(devices)))
+    jobs_per_worker = min(jobs_per_worker, jobs)
+    share = max(1, memory // min(jobs, jobs_per_worker * len(devices)))
+    return Layout(devices, jobs_per_worker, threads, share if os.environ.get("WARPIX_HOST_MEMORY") else None)
 
 
 class LocalWorker:
     """A process, which is started again whenever it dies."""
 
-    def __init__(self, device: str, jobs_at_once: int, scratch: str) -> None:
+    def __init__(self, device: str, layout: Layout, scratch: str) -> None:
         self.trouble = ""  # why it has given up
-        self._command = [sys.executable, "-P", "-m", f"{__package__}._worker", str(jobs_at_once), scratch]
+        jobs_at_once = str(layout.jobs_per_worker)
+        self._command = [sys.executable, "-P", "-m", f"{__package__}._worker", jobs_at_once, scratch]
         self._environment = os.environ | {
             "WARPIX_DEVICE": device,
             "PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path))),
+            "WARPIX_HOST_MEMORY": str(layout.memory_per_job or ""),
             "OPENBLAS_NUM_THREADS": "1",
         }
         self._lock = threading.Lock()
@@ -102,5 +109,5 @@ class LocalWorker:
 @contextmanager
 def local_workers(layout: Layout) -> Iterator[list[LocalWorker]]:
     with tempfile.TemporaryDirectory(prefix="warpix-") as scratch, ExitStack() as stack:
-        workers = (LocalWorker(device, layout.jobs_per_worker, scratch) for device in layout.devices)
+        workers = (LocalWorker(device, layout, scratch) for device in layout.devices)
         yield [stack.enter_context(closing(worker)) for worker in workers]
