@@ -1,23 +1,14 @@
 #include "Common/IO/FormatsModule.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
-#include <spawn.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <system_error>
 
+#include "Common/Base/ChildProcess.h"
 #include "Common/Base/Error.h"
-#include "Common/IO/Files.h"
 
 namespace warpix {
 namespace {
@@ -33,36 +24,6 @@ Error missingModule(std::string_view cause) {
       cause);
 }
 
-// Where the loader would look for a library that this object needs.
-std::vector<fs::path> searchPathOf(link_map* object) {
-  Dl_serinfo size{};
-  if (dlinfo(object, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
-  std::vector<Dl_serinfo> room(size.dls_size / sizeof size + 1, size);
-  if (dlinfo(object, RTLD_DI_SERINFO, room.data()) != 0) return {};
-  std::vector<fs::path> folders;
-  for (const Dl_serpath& entry : std::span(+room.front().dls_serpath, size.dls_cnt))
-    folders.emplace_back(entry.dls_name);
-  return folders;
-}
-
-// In a build and in a wheel it lies beside the program or the Python extension that this code is part of. An
-// installed program has its folder as its run path.
-fs::path moduleFile() {
-  Dl_info info{};
-  link_map* object = nullptr;
-  if (dladdr1(moduleName, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0)
-    throw missingModule("the program's own place is unknown");
-  std::error_code unknown;
-  std::vector<fs::path> folders = searchPathOf(object);
-  folders.insert(
-      folders.begin(),
-      fs::canonical(*object->l_name != '\0' ? object->l_name : "/proc/self/exe", unknown).parent_path());
-  for (const fs::path& folder : folders) {
-    if (folder.is_absolute() && isThere(folder / moduleName)) return folder / moduleName;
-  }
-  throw missingModule("it is not there");
-}
-
 Error cannotStart(int code) {
   return Error(
       "the process that reads and writes this format cannot be started: {}. Check this job's limits "
@@ -70,103 +31,22 @@ Error cannotStart(int code) {
       std::generic_category().message(code));
 }
 
-ino_t inodeOf(int descriptor) {
-  struct stat status {};
-  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
-// One end of a pair. It never has the number of a standard stream that the host has closed.
-class Socket {
- public:
-  explicit Socket(int given) : number_(fcntl(given, F_DUPFD_CLOEXEC, moduleSocket)) { close(given); }
-  ~Socket() {
-    if (isOpen()) close(number_);
-  }
-  Socket(const Socket&) = delete;
-  Socket& operator=(const Socket&) = delete;
-
-  int number() const { return number_; }
-  // A host that closes all its files may since have given the number to another.
-  bool isOpen() const { return inode_ != 0 && inodeOf(number_) == inode_; }
-
- private:
-  int number_;
-  ino_t inode_ = inodeOf(number_);
-};
-
-// It gets none of the host's files, streams and signal settings, and none of its terminal's signals.
-pid_t spawn(const fs::path& program, const Socket& socket) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, socket.number(), moduleSocket);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&files, stream, "/dev/null", O_RDWR, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, moduleSocket + 1);
-
-  posix_spawnattr_t settings;
-  posix_spawnattr_init(&settings);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&settings, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&settings, &signals);
-  posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-
-  std::string name = program;
-  const std::array<char*, 2> arguments{name.data(), nullptr};
-  pid_t process = 0;
-  const int problem = posix_spawn(&process, name.c_str(), &files, &settings, arguments.data(), environ);
-  posix_spawnattr_destroy(&settings);
-  posix_spawn_file_actions_destroy(&files);
-  if (problem == EACCES) throw missingModule(fmt::format("{} must be executable", name));
-  if (problem != 0) throw cannotStart(problem);
-  return process;
-}
-
-std::array<int, 2> socketPair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw cannotStart(errno);
-  return ends;
-}
-
-// The module ends as soon as its socket is shut, whatever it is doing. So it ends with its host, too.
-class ModuleProcess {
- public:
-  explicit ModuleProcess(const std::array<int, 2>& ends) : socket_(ends[0]) {
-    const Socket theirs(ends[1]);
-    if (!socket_.isOpen() || !theirs.isOpen()) throw cannotStart(EMFILE);
-    process_ = spawn(moduleFile(), theirs);
-  }
-  ~ModuleProcess() {
-    if (!isOurs()) return;
-    shutdown(socket_.number(), SHUT_RDWR);
-    while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) continue;
-  }
-  ModuleProcess(const ModuleProcess&) = delete;
-  ModuleProcess& operator=(const ModuleProcess&) = delete;
-
-  // Not in a fork of the host.
-  bool isOurs() const { return host_ == getpid() && socket_.isOpen(); }
-  Channel& channel() { return channel_; }
-
- private:
-  Socket socket_;
-  Channel channel_{socket_.number()};
-  pid_t host_ = getpid();
-  pid_t process_ = 0;
-};
-
-using Module = std::unique_ptr<ModuleProcess>;
+using Module = std::unique_ptr<ChildProcess>;
 
 Module startModule() {
-  Module process = std::make_unique<ModuleProcess>(socketPair());
+  const fs::path file = findOwnProgram(moduleName);
+  if (file.empty()) throw missingModule("it is not there");
   try {
+    Module process = std::make_unique<ChildProcess>(file);
     if (process->channel().next<std::string>() == moduleGreeting) return process;
+  } catch (const std::system_error& problem) {
+    if (problem.code().value() != EACCES) throw cannotStart(problem.code().value());
+    throw missingModule(fmt::format("{} must be executable", file.string()));
   } catch (const Channel::Broken&) {
-    throw missingModule(fmt::format("{} does not start, as a library is missing or it is of another version",
-                                    moduleFile().string()));
+    throw missingModule(
+        fmt::format("{} does not start, as a library is missing or it is of another version", file.string()));
   }
-  throw missingModule(fmt::format("{} is of another version", moduleFile().string()));
+  throw missingModule(fmt::format("{} is of another version", file.string()));
 }
 
 class IdleModules {

@@ -7,7 +7,7 @@
 #include <functional>
 #include <string_view>
 
-#include "Common/IO/Channel.h"
+#include "Common/Base/Channel.h"
 
 namespace warpix {
 
@@ -24,10 +24,9 @@ enum class ModuleTask {
   EncodeTransforms  // ItkTransformRecords -> the string of a file
 };
 
-// The module has its socket under this number, and starts by sending the greeting. A request is the task, the
+// The module starts by sending the greeting. A request is the task, the
 // file, the bytes and the arguments. The answer is a string, which says what went wrong, or else is empty and
 // followed by the results.
-constexpr int moduleSocket = 3;
 constexpr std::string_view moduleGreeting = "warpix " WARPIX_VERSION ", protocol 1";
 
 struct ModuleRequest {

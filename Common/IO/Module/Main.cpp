@@ -1,13 +1,12 @@
 // warpix_formats.so: answers its host's requests, each within limits. See FormatsModule.h.
 
 #include <malloc.h>
-#include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <thread>
 
+#include "Common/Base/ChildProcess.h"
 #include "Common/IO/FormatsModule.h"
 #include "Common/IO/ItkImageIO.h"
 #include "Common/IO/Module/Limits.h"
@@ -19,12 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t mebibyte = 1 << 20;
-
-void endWithHost() {
-  pollfd socket{moduleSocket, POLLRDHUP, 0};
-  while (poll(&socket, 1, -1) <= 0) continue;
-  _exit(0);
-}
 
 // The pages go back to the system as they are sent, so that the two processes hold about one image.
 void handOver(const Image& image, Channel& host) {
@@ -97,12 +90,12 @@ void serve(Channel& host) {
 
 int main() try {
   using namespace warpix;
-  Channel host(moduleSocket);
+  Channel host(hostSocket);
   host.put(std::string(moduleGreeting));
   host.flush();
   if (chdir("/") != 0) return 1;  // which leaves no hold on the host's folder
   formats::prepareLimits();
-  std::thread(formats::endWithHost).detach();
+  endWithHost();
   while (true) formats::serve(host);
 } catch (const std::exception&) {
   (void)std::fputs("warpix_formats.so is started by warpix, for the files that need it.\n", stderr);

@@ -1,4 +1,4 @@
-#include "Common/IO/Channel.h"
+#include "Common/Base/Channel.h"
 
 #include <sys/socket.h>
 

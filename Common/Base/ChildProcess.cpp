@@ -1,0 +1,149 @@
+#include "Common/Base/ChildProcess.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <system_error>
+#include <thread>
+
+namespace warpix {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Where the loader would look for a library that this object needs.
+std::vector<fs::path> searchPathOf(link_map* object) {
+  Dl_serinfo size{};
+  if (dlinfo(object, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
+  std::vector<Dl_serinfo> room(size.dls_size / sizeof size + 1, size);
+  if (dlinfo(object, RTLD_DI_SERINFO, room.data()) != 0) return {};
+  std::vector<fs::path> folders;
+  for (const Dl_serpath& entry : std::span(+room.front().dls_serpath, size.dls_cnt))
+    folders.emplace_back(entry.dls_name);
+  return folders;
+}
+
+ino_t inodeOf(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+void throwIfSet(int code) {
+  if (code != 0) throw std::system_error(code, std::generic_category());
+}
+
+std::array<int, 2> socketPair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throwIfSet(errno);
+  return ends;
+}
+
+pid_t spawn(std::string program, int socket, std::vector<std::string> variables) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, socket, hostSocket);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&files, stream, "/dev/null", O_RDWR, 0);
+  posix_spawn_file_actions_addclosefrom_np(&files, hostSocket + 1);
+
+  posix_spawnattr_t settings;
+  posix_spawnattr_init(&settings);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&settings, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&settings, &signals);
+  posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+
+  std::vector<char*> environment;
+  environment.reserve(variables.size());
+  for (std::string& variable : variables) environment.push_back(variable.data());
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) environment.push_back(*entry);
+  environment.push_back(nullptr);
+
+  const std::array<char*, 2> arguments{program.data(), nullptr};
+  pid_t process = 0;
+  const int problem =
+      posix_spawn(&process, program.c_str(), &files, &settings, arguments.data(), environment.data());
+  posix_spawnattr_destroy(&settings);
+  posix_spawn_file_actions_destroy(&files);
+  throwIfSet(problem);
+  return process;
+}
+
+}  // namespace
+
+// In a build and in a wheel it lies beside the program or the Python extension that this code is part of. An
+// installed program has its folder as its run path.
+fs::path findOwnProgram(const char* name) {
+  Dl_info info{};
+  link_map* object = nullptr;
+  if (dladdr1(&hostSocket, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return {};
+  std::error_code unknown;
+  std::vector<fs::path> folders = searchPathOf(object);
+  folders.insert(
+      folders.begin(),
+      fs::canonical(*object->l_name != '\0' ? object->l_name : "/proc/self/exe", unknown).parent_path());
+  for (const fs::path& folder : folders) {
+    if (folder.is_absolute() && fs::exists(folder / name, unknown)) return folder / name;
+  }
+  return {};
+}
+
+void endWithHost() {
+  std::thread([] {
+    pollfd socket{hostSocket, POLLRDHUP, 0};
+    while (poll(&socket, 1, -1) <= 0) continue;
+    _exit(0);
+  }).detach();
+}
+
+ChildProcess::Socket::Socket(int given)
+    : number_(fcntl(given, F_DUPFD_CLOEXEC, hostSocket)), inode_(inodeOf(number_)) {
+  close(given);
+}
+
+ChildProcess::Socket::~Socket() {
+  if (isOpen()) close(number_);
+}
+
+bool ChildProcess::Socket::isOpen() const { return inode_ != 0 && inodeOf(number_) == inode_; }
+
+ChildProcess::ChildProcess(const fs::path& program, std::vector<std::string> settings)
+    : ChildProcess(socketPair(), program, std::move(settings)) {}
+
+ChildProcess::ChildProcess(const std::array<int, 2>& ends, const fs::path& program,
+                           std::vector<std::string> settings)
+    : socket_(ends[0]), host_(getpid()) {
+  const Socket theirs(ends[1]);
+  if (!socket_.isOpen() || !theirs.isOpen()) throwIfSet(EMFILE);
+  process_ = spawn(program, theirs.number(), std::move(settings));
+}
+
+ChildProcess::~ChildProcess() {
+  if (!isOurs()) return;
+  dismiss();
+  while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) continue;
+}
+
+bool ChildProcess::isOurs() const { return host_ == getpid() && socket_.isOpen(); }
+
+void ChildProcess::limitWaits(int seconds) const {
+  const timeval limit{seconds, 0};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    setsockopt(socket_.number(), SOL_SOCKET, option, &limit, sizeof limit);
+}
+
+void ChildProcess::dismiss() const {
+  if (isOurs()) shutdown(socket_.number(), SHUT_RDWR);
+}
+
+}  // namespace warpix
