@@ -10,6 +10,7 @@
 #include <fstream>
 #include <string>
 
+#include "Common/Base/ControlGroups.h"
 #include "Common/Base/Words.h"
 
 namespace warpix {
@@ -33,37 +34,22 @@ std::optional<size_t> numberIn(const fs::path& path) { return numberAfter("", pa
 size_t leftOf(size_t limit, size_t used) { return limit - std::min(limit, used); }
 
 struct ControlGroupFiles {
-  const char* mount;
   const char* limit;
   const char* usage;
   const char* reclaimable;  // counted as usage, but given up on demand
 };
-constexpr ControlGroupFiles version1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-                                     "total_inactive_file"};
-constexpr ControlGroupFiles version2{"sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"};
-
-// Batch systems set the limit on an ancestor of the process's group.
-size_t leftInGroup(const fs::path& root, const ControlGroupFiles& files, const fs::path& group) {
-  size_t left = SIZE_MAX;
-  for (fs::path level = group.relative_path();; level = level.parent_path()) {
-    const fs::path folder = root / files.mount / level;
-    if (const auto limit = numberIn(folder / files.limit)) {
-      const size_t used = leftOf(numberIn(folder / files.usage).value_or(0),
-                                 numberAfter(files.reclaimable, folder / "memory.stat").value_or(0));
-      left = std::min(left, leftOf(*limit, used));
-    }
-    if (level.empty()) return left;
-  }
-}
+constexpr ControlGroupFiles version1{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"};
+constexpr ControlGroupFiles version2{"memory.max", "memory.current", "inactive_file"};
 
 size_t leftInControlGroups(const fs::path& root) {
   size_t left = SIZE_MAX;
-  std::ifstream file(root / "proc/self/cgroup");
-  std::string number, controllers, group;
-  while (std::getline(file, number, ':') && std::getline(file, controllers, ':') &&
-         std::getline(file, group)) {
-    if (controllers.empty()) left = std::min(left, leftInGroup(root, version2, group));
-    if (controllers == "memory") left = std::min(left, leftInGroup(root, version1, group));
+  for (const ControlGroup& group : controlGroupsOf("memory", root)) {
+    const ControlGroupFiles& files = group.version == 1 ? version1 : version2;
+    if (const auto limit = numberIn(group.folder / files.limit)) {
+      const size_t used = leftOf(numberIn(group.folder / files.usage).value_or(0),
+                                 numberAfter(files.reclaimable, group.folder / "memory.stat").value_or(0));
+      left = std::min(left, leftOf(*limit, used));
+    }
   }
   return left;
 }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <utility>
 
+#include "Common/Base/ControlGroups.h"
 #include "Common/Base/Team.h"
 
 namespace warpix {
@@ -61,7 +62,8 @@ void withThreadsAwake(const std::function<void()>& work) {
 }
 
 void withThreadLimit(int threads, const std::function<void()>& job) {
-  if (threads <= 0 || threads >= threadCount()) return job();
+  if (threads <= 0) threads = availableCores();
+  if (threads >= threadCount()) return job();
   tbb::task_arena(threads).execute(job);
 }
 

@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "Common/Base/ControlGroups.h"
 #include "Testing/Support/ScratchFolder.h"
 
 namespace warpix::testing {
@@ -52,6 +53,26 @@ TEST_F(HostMemoryLimit, FollowsAnOldControlGroupMountedAtItsOwnRoot) {
   put("sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n");
   put("sys/fs/cgroup/memory/memory.usage_in_bytes", "1000\n");
   EXPECT_EQ(availableHostMemory(root.path()), 4000U);
+}
+
+using CoreQuota = HostMemoryLimit;
+
+TEST_F(CoreQuota, IsTheLeastOfAGroupAndItsAncestorsRoundedUp) {
+  put("proc/self/cgroup", "0::/job/step\n");
+  put("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  EXPECT_EQ(coreQuota(root.path()), std::nullopt);
+  put("sys/fs/cgroup/job/cpu.max", "250000 100000\n");
+  put("sys/fs/cgroup/cpu.max", "800000 100000\n");
+  EXPECT_EQ(coreQuota(root.path()), 3);
+}
+
+TEST_F(CoreQuota, FollowsAnOldControlGroup) {
+  put("proc/self/cgroup", "6:cpuset:/other\n5:cpu,cpuacct:/job\n");
+  for (const auto& [group, quota] : {std::pair{"other", "1000"}, {"job", "2000"}, {".", "-1"}}) {
+    put(std::string("sys/fs/cgroup/cpu/") + group + "/cpu.cfs_quota_us", quota);
+    put(std::string("sys/fs/cgroup/cpu/") + group + "/cpu.cfs_period_us", "1000");
+  }
+  EXPECT_EQ(coreQuota(root.path()), 2);
 }
 
 TEST_F(HostMemoryLimit, FollowsTheLimitOnAddressSpace) {
