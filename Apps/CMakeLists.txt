@@ -14,6 +14,6 @@ target_link_libraries(warpix PRIVATE warpix_app_support CLI11::CLI11)
 set_source_files_properties(Warpix.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 foreach(program elastix transformix warpix)
-  add_dependencies(${program} warpix_formats)
+  add_dependencies(${program} warpix_formats warpix_compiler)
 endforeach()
 add_custom_target(warpix_programs DEPENDS elastix transformix warpix)

@@ -34,6 +34,8 @@ constexpr HelpExample helpExamples[] = {
     {"components | grep -i bspline"},
     {"devices", true},
     {"devices --device native"},
+    {"cache"},
+    {"cache -p affine.txt bspline.txt --dimension 3 -o programs"},
 };
 
 // `words` is what leads to the command, as in "filter mean ".

@@ -70,6 +70,8 @@ void runProcess(const std::function<int()>& body) {
   // A closed pipe and a limit on file sizes become ordinary write errors.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // These programs use one queue. NVIDIA's driver would open eight channels, and close them again.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
   cleanUpOnInterrupts();
 
   int status = 0;

@@ -21,9 +21,8 @@ struct RegisterOptions {
 };
 
 // Files and presets run in the order of the command line.
-inline void addStageOptions(CLI::App& command, RegisterOptions& options) {
+inline void addStageOptions(CLI::App& command, std::vector<Stage>& stages, const std::string& byDefault) {
   using Names = std::vector<std::string>;
-  std::vector<Stage>& stages = options.job.stages;
   const auto addPresets = [&stages](const Names& names) {
     for (const std::string& name : names) stages.emplace_back(Preset{name});
   };
@@ -33,7 +32,7 @@ inline void addStageOptions(CLI::App& command, RegisterOptions& options) {
   command
       .add_option_function<Names>(
           "--preset", addPresets,
-          fmt::format("Ready-made settings; {} by default. Repeat it to chain them", Preset{}.name))
+          fmt::format("Ready-made settings; {} by default. Repeat it to chain them", byDefault))
       ->check(CLI::IsMember(presetNames(), CLI::ignore_case))
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -42,11 +41,6 @@ inline void addStageOptions(CLI::App& command, RegisterOptions& options) {
   command.add_option_function<Names>("-p,--parameters", addFiles, "Parameter files, run in order")
       ->trigger_on_parse()
       ->type_name("FILE");
-  command
-      .add_option("--set", options.overrides,
-                  "Change a key in all stages, or with N:KEY in stage N; may be repeated")
-      ->allow_extra_args(false)
-      ->type_name("KEY=VALUE");
 }
 
 inline CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
@@ -57,7 +51,12 @@ inline CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
   addPath(command, "-o,--output", job.outputFolder, "Folder for the results; made if absent")
       ->type_name("DIR")
       ->required();
-  addStageOptions(command, options);
+  addStageOptions(command, job.stages, Preset{}.name);
+  command
+      .add_option("--set", options.overrides,
+                  "Change a key in all stages, or with N:KEY in stage N; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("KEY=VALUE");
   addInputs(command, "--fixed-mask", job.fixed.masks,
             "Use the fixed image only where this is not 0; one per metric if repeated");
   addInputs(command, "--moving-mask", job.moving.masks, "The same for the moving image");

@@ -15,6 +15,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Jobs/Apply/ExportJob.h"
 #include "Jobs/Apply/TransformJob.h"
+#include "Jobs/Cache/CacheJob.h"
 #include "Jobs/Check/ParameterCheck.h"
 #include "Jobs/Common/JobLog.h"
 
@@ -98,6 +99,21 @@ CLI::App* addExport(CLI::App& app, ExportJob& job) {
   return &command;
 }
 
+CLI::App* addCache(CLI::App& app, CacheJob& job) {
+  CLI::App& command = *app.add_subcommand("cache", "Compile a device's programs ahead of the first run");
+  addStageOptions(command, job.stages, "each of them");
+  command.add_option("--dimension", job.dimension, "Only for images of so many dimensions")
+      ->check(CLI::IsMember({2, 3}))
+      ->type_name("N");
+  addPath(command, "-o,--output", job.sharedFolder,
+          "Fill this folder for all users, in place of your own cache")
+      ->type_name("DIR");
+  addThreads(command, job.threads);
+  addDevice(command, job.device);
+  command.footer("Jobs read such a folder if WARPIX_SHARED_CACHE names it.");
+  return &command;
+}
+
 CLI::App* addCheck(CLI::App& app, CheckOptions& options) {
   CLI::App& command =
       *app.add_subcommand("check", "Say whether parameter files will run, and what they get and need");
@@ -150,6 +166,8 @@ int run(int argc, char** argv) {
   CLI::App* devices = app.add_subcommand("devices", "List the devices, and the one that a job would use");
   addDevice(*devices, device);
   workOf[devices] = [&] { std::fputs(describeDevices(device).c_str(), stdout); };
+  CacheJob cacheJob;
+  workOf[addCache(app, cacheJob)] = [&] { fillCache(cacheJob, log); };
   addExamples(app);
   try {
     app.parse(argc, argv);

@@ -10,4 +10,8 @@ foreach(header rapidjson/encodedstream.h toml++/toml.h)
   target_include_directories(warpix_core SYSTEM PRIVATE ${${folder}})
 endforeach()
 
+# A program, of which several compile side by side: see Compilers.h.
+add_executable(warpix_compiler Compute/Compiler/Main.cpp)
+target_link_libraries(warpix_compiler PRIVATE warpix_core)
+
 add_subdirectory(IO)

@@ -1,16 +1,24 @@
 #include "OpenCL/Context.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <tuple>
+#include <utility>
 
 #include "OpenCL/DeviceSelection.h"
 #include "OpenCL/Logger.h"
-#include "OpenCL/ProgramBuilder.h"
 
 namespace warpix::opencl {
+namespace {
+
+std::atomic<pid_t> gpuOpener = 0;  // a fork cannot use what its parent has opened
+
+}  // namespace
 
 Context::Context(DeviceInfo device, ProgramCache cache)
     : device_(std::move(device)), cache_(std::move(cache)) {
@@ -28,17 +36,47 @@ std::shared_ptr<Context> Context::shared(const DeviceInfo& device) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   auto& context = contexts[{device.handle, device.isGpu, device.hasDouble, device.hasInt64Atomics}];
-  if (!context) context = std::make_shared<Context>(device, ProgramCache(ProgramCache::defaultFolder()));
+  if (!context) context = std::make_shared<Context>(device, ProgramCache::usual());
+  if (device.isGpu) gpuOpener = getpid();
   return context;
 }
 
+bool Context::isGpuOpen() { return gpuOpener == getpid(); }
+
+Context::Program& Context::entryOf(const ProgramSource& source) {
+  const std::scoped_lock lock(mutex_);
+  return programs_[source];
+}
+
 cl_program Context::program(const ProgramSource& source, Logger& logger) {
-  std::unique_lock tableLock(mutex_);
-  Program& entry = programs_[source];
-  tableLock.unlock();
+  Program& entry = entryOf(source);
   const std::scoped_lock lock(entry.mutex);
-  if (!entry.handle) entry.handle = buildProgram(handle(), device_, source, cache_, logger);
+  if (entry.handle) return entry.handle.get();
+  const DeviceProgram program(device_, source);
+  if (const std::scoped_lock tableLock(mutex_); !announced_.empty() && !announced_.contains(source))
+    logger.write(fmt::format("Nothing has announced {}.", program.label));
+  entry.handle = buildProgram(handle(), device_, program, std::exchange(entry.binary, {}), cache_, logger);
   return entry.handle.get();
+}
+
+bool Context::announce(const ProgramSource& source) {
+  if (const std::scoped_lock lock(mutex_); !announced_.insert(source).second || programs_.contains(source))
+    return false;
+  return !cache_.has(DeviceProgram(device_, source).key);
+}
+
+void Context::compileBy(const Compiler& compiler, const ProgramSource& source, Logger& logger) {
+  Program& entry = entryOf(source);
+  const std::unique_lock lock(entry.mutex, std::try_to_lock);
+  if (!lock || entry.handle) return;
+  const auto start = std::chrono::steady_clock::now();
+  const DeviceProgram program(device_, source);
+  CompiledProgram compiled = compiler(program.text);
+  if (compiled.binary.empty()) return;
+  logger.write(fmt::format("Compiled {} in {} ms, in another process.", program.label,
+                           (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1)));
+  if (!compiled.buildLog.empty()) logger.write("Build log:\n" + compiled.buildLog);
+  if (!cache_.store(program.key, compiled.binary)) entry.binary = std::move(compiled.binary);
 }
 
 void Context::attach(const std::shared_ptr<Logger>& logger) {

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <string>
 
+#include "OpenCL/DriverCache.h"
 #include "OpenCL/Error.h"
 
 namespace warpix::opencl {
@@ -43,6 +44,7 @@ DriverStart::DriverStart() {
   static std::once_flag once;
   std::call_once(once, [] {
     disarmPoclWithoutSysfs();
+    provideDriverCache(ProgramCache::usual());
     pthread_atfork(nullptr, nullptr, [] { isForkedChild = true; });
   });
   sigaction(SIGFPE, nullptr, &handlerBefore_);

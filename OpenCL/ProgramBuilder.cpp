@@ -73,15 +73,20 @@ Handle<cl_program> load(cl_context context, const DeviceInfo& device, const std:
   }
 }
 
+std::string binaryOf(cl_program program) {
+  std::string binary(query<size_t>("clGetProgramInfo", clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES),
+                     '\0');
+  if (binary.empty()) return binary;
+  char* start = binary.data();
+  check(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(start), &start, nullptr), "clGetProgramInfo");
+  return binary;
+}
+
 void save(cl_program program, const ProgramCache& cache, const std::string& key, Logger& logger) {
   if (cache.folder().empty()) return;
   try {
-    std::string binary(query<size_t>("clGetProgramInfo", clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES),
-                       '\0');
-    if (binary.empty()) return;
-    char* start = binary.data();
-    check(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(start), &start, nullptr), "clGetProgramInfo");
-    if (cache.store(key, binary)) return;
+    const std::string binary = binaryOf(program);
+    if (binary.empty() || cache.store(key, binary)) return;
     logger.write(fmt::format("Cannot write to the program cache {}. Set WARPIX_CACHE_DIR to start faster.",
                              cache.folder().string()));
   } catch (const Error& error) {
@@ -91,29 +96,40 @@ void save(cl_program program, const ProgramCache& cache, const std::string& key,
 
 }  // namespace
 
-Handle<cl_program> buildProgram(cl_context context, const DeviceInfo& device, ProgramSource source,
-                                const ProgramCache& cache, Logger& logger) {
+std::string compilerOf(const DeviceInfo& device) {
+  return fmt::format("{}\n{}\n{}\n{}", device.platform, device.name, device.driver, buildOptions);
+}
+
+DeviceProgram::DeviceProgram(const DeviceInfo& device, ProgramSource source) {
+  source.defines.merge(deviceQuirks(device));
+  text = assemble(source);
+  label = labelOf(source);
+  key = fmt::format("{}\n{}", compilerOf(device), text);
+}
+
+Handle<cl_program> buildProgram(cl_context context, const DeviceInfo& device, const DeviceProgram& program,
+                                const std::string& binary, const ProgramCache& cache, Logger& logger) {
   using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();
   const auto milliseconds = [&] { return (Clock::now() - start) / std::chrono::milliseconds(1); };
 
-  source.defines.merge(deviceQuirks(device));
-  const std::string text = assemble(source);
-  const std::string label = labelOf(source);
-  const std::string key =
-      fmt::format("{}\n{}\n{}\n{}\n{}", device.platform, device.name, device.driver, buildOptions, text);
-  if (const auto binary = cache.load(key)) {
-    if (auto program = load(context, device, *binary, logger)) {
-      logger.write(fmt::format("Loaded {} from the cache in {} ms.", label, milliseconds()));
-      return program;
+  if (const auto known = binary.empty() ? cache.load(program.key) : binary) {
+    if (auto loaded = load(context, device, *known, logger)) {
+      logger.write(fmt::format("Loaded {} from the cache in {} ms.", program.label, milliseconds()));
+      return loaded;
     }
   }
-  auto program = compile(context, device, text, label);
-  const std::string messages = buildLog(program.get(), device);
-  save(program.get(), cache, key, logger);
-  logger.write(fmt::format("Compiled {} in {} ms.", label, milliseconds()));
+  auto compiled = compile(context, device, program.text, program.label);
+  const std::string messages = buildLog(compiled.get(), device);
+  save(compiled.get(), cache, program.key, logger);
+  logger.write(fmt::format("Compiled {} in {} ms.", program.label, milliseconds()));
   if (!messages.empty()) logger.write("Build log:\n" + messages);
-  return program;
+  return compiled;
+}
+
+CompiledProgram compileToBinary(cl_context context, const DeviceInfo& device, const std::string& text) {
+  const auto program = compile(context, device, text, "the program");
+  return {binaryOf(program.get()), buildLog(program.get(), device)};
 }
 
 Handle<cl_program> buildUsersProgram(cl_context context, const DeviceInfo& device, const std::string& text,

@@ -19,6 +19,8 @@ struct ProgramSource {
   auto operator<=>(const ProgramSource&) const = default;
 };
 
+using Programs = std::vector<ProgramSource>;
+
 // The text for the compiler. An #include of a name in `library` is expanded where it first appears,
 // even under an #if, and dropped after that. Other #include lines stay as they are.
 std::string assemble(const ProgramSource& source,

@@ -186,14 +186,6 @@ Kernel Queue::kernel(const ProgramSource& source, const char* name) {
   return {context_->program(source, *logger_), device().handle, name};
 }
 
-void Queue::prepare(ProgramSource source) {
-  // Oclgrind 21.10 crashes when it builds two programs at once.
-  if (device().platform.starts_with("Oclgrind")) return;
-  // Deferred, and so never run, only if the system has no thread to spare.
-  preparing_.push_back(std::async(std::launch::async | std::launch::deferred,
-                                  [this, own = std::move(source)] { context_->program(own, *logger_); }));
-}
-
 void Queue::launch(const Kernel& kernel, Range global, Range local) {
   const cl_uint axes = countAxes(global, local);
   if (axes == 0) return;

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <future>
 #include <memory>
 #include <span>
 #include <vector>
@@ -46,7 +45,8 @@ class Queue {
   Queue& operator=(const Queue&) = delete;
 
   const DeviceInfo& device() const;
-  const Context& context() const { return *context_; }
+  Context& context() const { return *context_; }
+  Logger& logger() const { return *logger_; }
 
   Buffer allocate(size_t bytes);
   size_t availableMemory() const { return budget_.available(); }
@@ -66,8 +66,6 @@ class Queue {
   const Traffic& downloads() const { return downloads_; }
 
   Kernel kernel(const ProgramSource& source, const char* name);
-  // Starts to build a program on another thread. A problem with it shows when a kernel is asked for.
-  void prepare(ProgramSource source);
 
   // Rounds `global` up to whole groups, so the kernel must guard its edges. A `local` of {} leaves
   // the groups to the driver. Work is empty, and nothing happens, if `global` is 0 on the first
@@ -89,7 +87,6 @@ class Queue {
   std::unique_ptr<Profile> profile_;
   bool sharesWorkbench_;
   std::shared_ptr<Workbench> workbench_;
-  std::vector<std::future<void>> preparing_;
   Traffic uploads_, downloads_;
 };
 

@@ -4,13 +4,13 @@
 set(private lib/warpix)
 install(TARGETS warpix DESTINATION bin)
 install(TARGETS elastix transformix DESTINATION ${private}/bin)
-install(TARGETS warpix_formats warpix_core DESTINATION ${private})
+install(TARGETS warpix_formats warpix_compiler warpix_core DESTINATION ${private})
 
 # The run paths lead to warpix_formats.so. If they differed in the build, CMake would pad them there with empty
 # entries, which mean the working folder.
 set_target_properties(warpix PROPERTIES INSTALL_RPATH "$ORIGIN/../${private}")
 set_target_properties(elastix transformix PROPERTIES INSTALL_RPATH "$ORIGIN/..")
-set_target_properties(warpix elastix transformix warpix_formats PROPERTIES
+set_target_properties(warpix elastix transformix warpix_formats warpix_compiler PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(DIRECTORY include/warpix DESTINATION include)

@@ -65,7 +65,8 @@ Devices::Devices(Log& log, const DeviceRequest& request)
       native_(makeNativeBackend(controls_.hostMemory.value_or(SIZE_MAX))) {
   if (!controls_.warning.empty()) log_.warning(controls_.warning);
   const auto existing = controls_.choice == Choice::None ? opencl::defaultContext() : nullptr;
-  const bool isTooSmall = request.isSmallJob && !controls_.isAnySet() && !existing;
+  const bool isTooSmall =
+      request.isSmallJob && !controls_.isAnySet() && !existing && !opencl::Context::isGpuOpen();
   if (controls_.choice == Choice::Native || isTooSmall) return;
   const auto open = [this, existing] {
     const auto context = existing ? existing : opencl::Context::shared(controls_.select(*openclLog_));

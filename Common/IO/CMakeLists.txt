@@ -28,4 +28,4 @@ list(FILTER sources EXCLUDE REGEX "/Itk(File|ImageIO).cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE
   ITKIOMeta ITKIONIFTI ${ISAL_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
-add_dependencies(warpix_public warpix_formats)
+add_dependencies(warpix_public warpix_formats warpix_compiler)

@@ -5,13 +5,16 @@
 namespace warpix {
 
 Metric bendingEnergyPenalty(const ComponentKeys& /*keys*/) {
-  const auto makeTerm = [](const TermInputs& inputs) {
-    SampledMetric metric{"Components/Metrics/BendingMath.h", nativeFormulasOf<math::MeanValue>()};
-    metric.settings.factor = 1;
-    metric.bends = true;
+  SampledMetric metric{"Components/Metrics/BendingMath.h", nativeFormulasOf<math::MeanValue>()};
+  metric.settings.factor = 1;
+  metric.bends = true;
+  const auto makeTerm = [metric](const TermInputs& inputs) {
     return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   };
-  return {.makeTerm = makeTerm, .isPenalty = true, .needs = OfTransform::SecondDerivatives};
+  return {.makeTerm = makeTerm,
+          .isPenalty = true,
+          .needs = OfTransform::SecondDerivatives,
+          .programs = programsOf(metric)};
 }
 
 }  // namespace warpix

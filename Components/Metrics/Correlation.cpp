@@ -7,12 +7,14 @@
 namespace warpix {
 
 Metric correlationMetric(const ComponentKeys& keys) {
-  Metric correlation{[](const TermInputs& inputs) {
-    SampledMetric metric{"Components/Metrics/CorrelationMath.h", nativeFormulasOf<math::Correlation>()};
+  const SampledMetric formulas{"Components/Metrics/CorrelationMath.h", nativeFormulasOf<math::Correlation>()};
+  Metric correlation{[formulas](const TermInputs& inputs) {
+    SampledMetric metric = formulas;
     metric.settings.fixedMean = static_cast<float>(inputs.fixed.mean);
     metric.settings.movingMean = static_cast<float>(inputs.moving.mean);
     return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
   }};
+  correlation.programs = programsOf(formulas);
   if (std::ranges::count(keys.map.list<std::string>("SubtractMean"), "false") > 0)
     correlation.warning =
         "as in elastix 5.3, AdvancedNormalizedCorrelation subtracts the means whatever SubtractMean says.";

@@ -13,8 +13,19 @@ constexpr int64_t fewSamples = 8192;
 // Covers the local variables of the kernels that scatter.
 constexpr size_t scratchBytes = 18 << 10, gridScratchBytes = 9 << 10;
 
-opencl::ProgramSource programOf(const SampledMetric& metric, const LevelSetup& setup, bool hasLocalTable,
-                                bool hasWindow) {
+// On a CPU local memory is no faster, and each barrier adds seconds to the compilation.
+bool hasLocalTable(const SampledMetric& metric, const opencl::DeviceInfo& device) {
+  return device.isGpu && metric.tableLength() * sizeof(float) + scratchBytes <=
+                             std::min<size_t>(device.localMemory, 48 << 10);
+}
+
+bool hasWindow(const TermOutline& term) {
+  return term.setup.basisOrder != math::LinearBasis && term.device.isGpu &&
+         term.samplesPerIteration > fewSamples;
+}
+
+opencl::ProgramSource programOf(const SampledMetric& metric, const TermOutline& term) {
+  const LevelSetup& setup = term.setup;
   return programWith({metric.header, "Components/Metrics/SampledTerm.cl"},
                      {{"DIM", setup.dimension},
                       {"BASIS_ORDER", setup.basisOrder},
@@ -24,8 +35,8 @@ opencl::ProgramSource programOf(const SampledMetric& metric, const LevelSetup& s
                       {"BENDS", metric.bends},
                       {"DISTANCES", setup.measuresDistances},
                       {"HAS_LINKS", setup.geometry.linkCount > 0},
-                      {"LOCAL_TABLE", hasLocalTable},
-                      {"WINDOW", hasWindow}});
+                      {"LOCAL_TABLE", hasLocalTable(metric, term.device)},
+                      {"WINDOW", hasWindow(term)}});
 }
 
 class DeviceTerm final : public Term {
@@ -42,12 +53,10 @@ class DeviceTerm final : public Term {
         settings_(backend.upload(std::vector{metric.settings})),
         counts_(backend.zeros(std::max(cells_, 1) * sizeof(int64_t) * 2)),
         partials_(backend.allocate(math::MaxPartialSums * sizeof(math::PartialSum))) {
-    // On a CPU local memory is no faster, and each barrier adds seconds to the compilation.
-    const bool isGpu = queue_.device().isGpu;
-    if (!isGpu || tableBytes_ + scratchBytes > std::min<size_t>(queue_.device().localMemory, 48 << 10))
-      globalTable_ = backend.zeros(tableBytes_);
-    hasWindow_ = setup_.basisOrder != math::LinearBasis && isGpu && buffers_.samplesPerIteration > fewSamples;
-    const opencl::ProgramSource program = programOf(metric, setup_, !globalTable_, hasWindow_);
+    const TermOutline outline{queue_.device(), setup_, buffers_.samplesPerIteration};
+    if (!hasLocalTable(metric, queue_.device())) globalTable_ = backend.zeros(tableBytes_);
+    hasWindow_ = hasWindow(outline);
+    const opencl::ProgramSource program = programOf(metric, outline);
     withScatter([&](auto& kernel) { kernel = {backend, program}; });
     measure_ = {backend, program};
     finish_ = {backend, program};
@@ -173,6 +182,10 @@ class DeviceTerm final : public Term {
 };
 
 }  // namespace
+
+TermPrograms programsOf(const SampledMetric& metric) {
+  return [metric](const TermOutline& term) { return opencl::Programs{programOf(metric, term)}; };
+}
 
 std::unique_ptr<Term> makeDeviceTerm(Backend& backend, const SampledMetric& metric, const LevelSetup& setup,
                                      const TermBuffers& buffers) {

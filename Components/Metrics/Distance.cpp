@@ -21,6 +21,25 @@ LevelSetup displacementSetup(LevelSetup setup, const Vector& origin) {
   return setup;
 }
 
+SampledMetric meanDistance() {
+  SampledMetric metric{"Components/Metrics/MeanValueMath.h", nativeFormulasOf<math::MeanValue>()};
+  metric.settings.factor = 1;
+  metric.settings.isUnsquared = 1;
+  return metric;
+}
+
+SampledMetric meanSquaredDistance() {
+  SampledMetric metric{"Components/Metrics/MeanSquaresMath.h", nativeFormulasOf<math::MeanSquares>()};
+  metric.settings.factor = 1;
+  return metric;
+}
+
+TermPrograms displacementPrograms(const SampledMetric& metric) {
+  return [programs = programsOf(metric)](const TermOutline& term) {
+    return programs({term.device, displacementSetup(term.setup, Vector::Zero()), term.samplesPerIteration});
+  };
+}
+
 // Takes the setup's point pairs for its samples, whatever the sampler draws.
 class PairedTerm final : public Term {
  public:
@@ -51,28 +70,28 @@ std::unique_ptr<Term> makePointTerm(const TermInputs& inputs) {
   LevelSetup setup = displacementSetup(inputs.setup, origin);
   setup.pointPairs = inputs.backend.upload(pairs);
   setup.geometry.requiredShare = math::NeedsNoSample;
-  SampledMetric metric{"Components/Metrics/MeanValueMath.h", nativeFormulasOf<math::MeanValue>()};
-  metric.settings.factor = 1;
-  metric.settings.isUnsquared = 1;
-  return std::make_unique<PairedTerm>(makeSampledTerm(inputs.backend, metric, setup, inputs.buffers),
+  return std::make_unique<PairedTerm>(makeSampledTerm(inputs.backend, meanDistance(), setup, inputs.buffers),
                                       std::ssize(pairs));
 }
 
 std::unique_ptr<Term> makeMagnitudeTerm(const TermInputs& inputs) {
   if (inputs.setup.series) return makeDisplacementTermOnSeries(inputs);
-  SampledMetric metric{"Components/Metrics/MeanSquaresMath.h", nativeFormulasOf<math::MeanSquares>()};
-  metric.settings.factor = 1;
-  return makeSampledTerm(inputs.backend, metric, displacementSetup(inputs.setup, Vector::Zero()),
-                         inputs.buffers);
+  return makeSampledTerm(inputs.backend, meanSquaredDistance(),
+                         displacementSetup(inputs.setup, Vector::Zero()), inputs.buffers);
 }
 
 }  // namespace
 
-Metric correspondingPointsMetric(const ComponentKeys& /*keys*/) { return {makePointTerm, true}; }
+Metric correspondingPointsMetric(const ComponentKeys& /*keys*/) {
+  return {.makeTerm = makePointTerm, .isPenalty = true, .programs = displacementPrograms(meanDistance())};
+}
 
 Metric displacementMagnitudePenalty(const ComponentKeys& /*keys*/) {
-  return {
-      .makeTerm = makeMagnitudeTerm, .isPenalty = true, .onSeries = OnSeries::Also, .invertsInitial = true};
+  return {.makeTerm = makeMagnitudeTerm,
+          .isPenalty = true,
+          .onSeries = OnSeries::Also,
+          .invertsInitial = true,
+          .programs = displacementPrograms(meanSquaredDistance())};
 }
 
 }  // namespace warpix

@@ -10,13 +10,13 @@ Metric kappaMetric(const ComponentKeys& keys) {
   settings.needsLabel = keys.get<bool>("UseForegroundValue") ? 1 : 0;
   settings.label = static_cast<float>(keys.get<double>("ForegroundValue"));
   if (!std::isfinite(settings.label)) keys.reject("ForegroundValue", "must be a finite number.");
-  Metric metric{[settings](const TermInputs& inputs) {
+  const SampledMetric formulas{"Components/Metrics/KappaMath.h", nativeFormulasOf<math::Kappa>(), settings};
+  Metric metric{[formulas](const TermInputs& inputs) {
     LevelSetup setup = inputs.setup;
-    setup.geometry.edgeLabel = settings.label;
-    return makeSampledTerm(inputs.backend,
-                           {"Components/Metrics/KappaMath.h", nativeFormulasOf<math::Kappa>(), settings},
-                           setup, inputs.buffers);
+    setup.geometry.edgeLabel = formulas.settings.label;
+    return makeSampledTerm(inputs.backend, formulas, setup, inputs.buffers);
   }};
+  metric.programs = programsOf(formulas);
   metric.onSeries = OnSeries::Never;
   metric.followsEdges = metric.comparesValues = true;
   return metric;

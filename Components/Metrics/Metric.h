@@ -41,6 +41,7 @@ struct Metric {
   OfTransform needs = OfTransform::Nothing;
   bool comparesValues = false;  // themselves, so a flat region still draws its partner onto it
   bool invertsInitial = false;  // if it is the only metric
+  TermPrograms programs{};      // that its terms will ask a device for
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);

@@ -60,17 +60,21 @@ math::HistogramAxis layOut(const AxisKeys& axis, const ValueRange& range, int fi
 
 Metric histogramMetric(const ComponentKeys& keys, const SampledMetric& formulas) {
   const AxisKeys fixed = readAxis(keys, "Fixed"), moving = readAxis(keys, "Moving");
-  return {[formulas, fixed, moving](const TermInputs& inputs) {
+  const auto within = [formulas, fixed, moving](const ValueRange& fixedRange, const ValueRange& movingRange) {
     const int rowLength = moving.bins + 3;
     SampledMetric metric = formulas;
-    metric.settings.histogram = {layOut(fixed, inputs.fixed, fixed.bins),
-                                 layOut(moving, inputs.moving, fixed.bins),
-                                 static_cast<float>(inputs.moving.min),
-                                 static_cast<float>(inputs.moving.max),
+    metric.settings.histogram = {layOut(fixed, fixedRange, fixed.bins),
+                                 layOut(moving, movingRange, fixed.bins),
+                                 static_cast<float>(movingRange.min),
+                                 static_cast<float>(movingRange.max),
                                  rowLength,
                                  fixed.bins * rowLength};
-    return makeSampledTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
-  }};
+    return metric;
+  };
+  const auto makeTerm = [within](const TermInputs& inputs) {
+    return makeSampledTerm(inputs.backend, within(inputs.fixed, inputs.moving), inputs.setup, inputs.buffers);
+  };
+  return {.makeTerm = makeTerm, .programs = programsOf(within({}, {}))};
 }
 
 }  // namespace

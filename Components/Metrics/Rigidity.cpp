@@ -97,6 +97,9 @@ Metric rigidityPenalty(const ComponentKeys& keys) {
   const RigidityKeys own = readKeys(keys);
   Metric metric{[own](const TermInputs& inputs) { return makeTerm(own, inputs); }, true};
   metric.needs = OfTransform::CubicSpline;
+  metric.programs = [](const TermOutline& term) {
+    return opencl::Programs{rigidityProgram(term.setup.dimension)};
+  };
   metric.detailColumns = {"Metric-LC",       "Metric-OC",       "Metric-PC",
                           "||Gradient-LC||", "||Gradient-OC||", "||Gradient-PC||"};
   if (own.fixedImage) metric.namedImages.push_back({fixedImageKey, *own.fixedImage});

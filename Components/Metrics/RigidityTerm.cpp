@@ -97,9 +97,9 @@ class DeviceRigidityTerm final : public Term {
   DeviceRigidityTerm(Backend& backend, RigiditySetup setup, TermBuffers buffers)
       : setup_(std::move(setup)),
         buffers_(std::move(buffers)),
-        measure_(backend, program()),
-        gather_(backend, program()),
-        finish_(backend, program()),
+        measure_(backend, rigidityProgram(setup_.dimension)),
+        gather_(backend, rigidityProgram(setup_.dimension)),
+        finish_(backend, rigidityProgram(setup_.dimension)),
         groupSize_(measure_.groupSize(gather_.groupSize(finish_.groupSize()))),
         groups_(std::min<int64_t>(ceilDiv(buffers_.nodeCount, static_cast<int64_t>(groupSize_)), 1024)),
         forces_(backend.allocate(forceBytes(buffers_))),
@@ -123,10 +123,6 @@ class DeviceRigidityTerm final : public Term {
   }
 
  private:
-  opencl::ProgramSource program() const {
-    return programWith({"Components/Metrics/Rigidity.cl"}, {{"DIM", setup_.dimension}});
-  }
-
   RigiditySetup setup_;
   TermBuffers buffers_;
   kernels::MeasureRigidity measure_;
@@ -137,6 +133,10 @@ class DeviceRigidityTerm final : public Term {
 };
 
 }  // namespace
+
+opencl::ProgramSource rigidityProgram(int dimension) {
+  return programWith({"Components/Metrics/Rigidity.cl"}, {{"DIM", dimension}});
+}
 
 std::unique_ptr<Term> makeRigidityTerm(Backend& backend, const RigiditySetup& setup,
                                        const TermBuffers& buffers) {

@@ -12,6 +12,8 @@ struct RigiditySetup {
   Buffer fixedRigidity{}, movingRigidity{};  // as in math::RigidityData
 };
 
+opencl::ProgramSource rigidityProgram(int dimension);
+
 std::unique_ptr<Term> makeRigidityTerm(Backend& backend, const RigiditySetup& setup,
                                        const TermBuffers& buffers);
 

@@ -55,6 +55,9 @@ struct SampledMetric {
   }
 };
 
+// Of the settings, only the size of the histogram counts.
+TermPrograms programsOf(const SampledMetric& metric);
+
 std::unique_ptr<Term> makeNativeTerm(const SampledMetric& metric, const LevelSetup& setup,
                                      const TermBuffers& buffers);
 std::unique_ptr<Term> makeDeviceTerm(Backend& backend, const SampledMetric& metric, const LevelSetup& setup,

@@ -1,12 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "Common/Compute/Backend.h"
 #include "Common/Image/Space.h"
 #include "Components/Metrics/TermMath.h"
+#include "OpenCL/ProgramSource.h"
 
 namespace warpix {
+
+namespace opencl {
+struct DeviceInfo;
+}
 
 struct SeriesLevel;
 
@@ -24,6 +30,15 @@ struct LevelSetup {
   Buffer pointPairs;
   std::shared_ptr<const SeriesLevel> series;  // for a series, in place of the geometry and the links
 };
+
+// What decides a term's programs. It is known before any level begins.
+struct TermOutline {
+  const opencl::DeviceInfo& device;
+  const LevelSetup&
+      setup;  // but for its buffers; of the geometry, only the fixed size and whether there are links
+  int64_t samplesPerIteration;
+};
+using TermPrograms = std::function<opencl::Programs(const TermOutline&)>;
 
 // Where a metric reads the parameters and leaves its results.
 struct TermBuffers {

@@ -12,6 +12,8 @@ namespace {
 
 using math::float4;
 
+opencl::ProgramSource adamProgram() { return programWith({"Components/Optimizers/Adam.cl"}); }
+
 struct AdamKeys {
   Optimizer common;
   double firstLength, lastShare, firstDecay, secondDecay, epsilon;
@@ -43,7 +45,7 @@ class AdamDescent final : public Descent {
                            [this](int iteration, int slot, int /*lastSlot*/) {
                              step(keys_.stepAt(iteration), slot);
                            }}),
-        kernel_(stepper_.backend(), programWith({"Components/Optimizers/Adam.cl"})) {}
+        kernel_(stepper_.backend(), adamProgram()) {}
 
   Progress advance(int count) override {
     Progress progress = iterations_.advance(count);
@@ -100,6 +102,7 @@ Optimizer adam(const ComponentKeys& keys) {
                      keys.within("AdamBeta2", 0.0, 0.9999),
                      keys.within("AdamEpsilon", 0.0)};
   Optimizer optimizer = own.common;
+  optimizer.programs = {adamProgram()};
   optimizer.start = [own](const LevelProblem& problem) {
     return std::make_unique<AdamDescent>(problem.cost, own);
   };

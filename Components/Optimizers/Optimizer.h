@@ -31,6 +31,7 @@ struct Optimizer {
   std::function<std::unique_ptr<Descent>(const LevelProblem&)> start{};
   // The names of its rows' cells, if those replace the step size and the gradient's norm in the log.
   std::vector<std::string> columns{};
+  opencl::Programs programs{};  // that it will ask a device for, beside the Stepper's
 
   Optimizer() = default;
   explicit Optimizer(const ComponentKeys& keys)

@@ -15,6 +15,8 @@ using math::float4;
 // A device decides to stop by itself, and idles through the rest of a batch.
 constexpr int iterationsPerWait = 16;
 
+opencl::ProgramSource regularProgram() { return programWith({"Components/Optimizers/RegularStep.cl"}); }
+
 class RegularDescent final : public Descent {
  public:
   RegularDescent(CostFunction& cost, const math::RegularRule& rule, int samplingAttempts)
@@ -29,9 +31,8 @@ class RegularDescent final : public Descent {
         sums_(backend_.allocate(parts_ * sizeof(float4))),
         states_(backend_.zeros(Stepper::slotCount * sizeof(math::RegularState))) {
     if (backend_.queue() == nullptr) return;
-    const opencl::ProgramSource source{.files = {"Components/Optimizers/RegularStep.cl"}};
-    turn_ = {backend_, source};
-    take_ = {backend_, source};
+    turn_ = {backend_, regularProgram()};
+    take_ = {backend_, regularProgram()};
     turn_.set("nodeCount"_arg = nodeCount_, "stepStates"_arg = shared_.states,
               "scaledGradient"_arg = shared_.scaledGradient, "scales"_arg = shared_.scales,
               "direction"_arg = direction_, "sums"_arg = sums_);
@@ -137,6 +138,7 @@ Optimizer regularStepGradientDescent(const ComponentKeys& keys) {
   }
   Optimizer optimizer(keys);
   optimizer.stopsByItself = true;
+  optimizer.programs = {regularProgram()};
   optimizer.start = [rule, attempts = optimizer.samplingAttempts](const LevelProblem& problem) {
     return std::make_unique<RegularDescent>(problem.cost, rule, attempts);
   };

@@ -10,8 +10,6 @@ namespace {
 
 using math::float4;
 
-opencl::ProgramSource stepProgram() { return {.files = {"Components/Optimizers/Step.cl"}}; }
-
 // More copies of the gradient let more threads add to it at once, but each must be totalled. The
 // number must not depend on the threads, because natively it sets the order of the sums.
 int gradientCopies(const Basis& basis, int64_t samples, bool onDevice) {
@@ -41,7 +39,7 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
   const int64_t nodes = std::ssize(basis.start);
   int64_t parts = std::min<int64_t>(ceilDiv(nodes, 128), 64);
   if (queue != nullptr) {
-    kernel_ = {backend, stepProgram()};
+    kernel_ = {backend, program()};
     groupSize_ = kernel_.groupSize(nodes <= 32 ? 32 : 128);
     parts = std::min<int64_t>(ceilDiv(nodes, static_cast<int64_t>(groupSize_)), 256);
   }
@@ -70,9 +68,7 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
   }
 }
 
-void Stepper::prepare(Backend& backend) {
-  if (opencl::Queue* queue = backend.queue()) queue->prepare(stepProgram());
-}
+opencl::ProgramSource Stepper::program() { return {.files = {"Components/Optimizers/Step.cl"}}; }
 
 TermBuffers Stepper::buffersOf(int term) const {
   return {parameters_,      results_,      gradientSums_,       term * shape_.nodeCount * shape_.copies,

@@ -39,8 +39,7 @@ class Stepper {
 
   Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration);
 
-  // Has the kernel built in the background.
-  static void prepare(Backend& backend);
+  static opencl::ProgramSource program();
 
   // For an optimizer that takes its own steps, after one without gain has totalled the gradient.
   struct Buffers {

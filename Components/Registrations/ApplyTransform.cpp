@@ -4,6 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
+#include "Common/Compute/JobSize.h"
 #include "Common/Image/Coordinates.h"
 #include "Components/Inverses/BoxGrid.h"
 #include "Components/Inverses/Inverse.h"
@@ -130,14 +131,8 @@ WarpPlan planField(const FittedTransform& transform, Product product, const Appl
   return {*grid, {.product = product, .inverts = transform.isInverse}, "the field"};
 }
 
-// A GPU draws level with 2 threads at 16 million voxels, and with 16 at about 80 million. Then the disk
-// sets the pace.
-bool isSmallResampling(int64_t voxels, int threads) {
-  return voxels < int64_t{4'000'000} * (2 + std::min(threads, 16));
-}
-
 DeviceRequest completed(DeviceRequest request, const FittedTransform& transform, int64_t resultVoxels) {
-  request.isSmallJob = isSmallResampling(resultVoxels, threadCount());
+  request.isSmallJob = isSmallJob(coreSecondsToResample(resultVoxels));
   return withDeviceKeys(std::move(request), transform.keys);
 }
 

@@ -25,8 +25,6 @@ WarpPlan planImage(const FittedTransform& transform, const Source& image, const 
                    Log& log);
 WarpPlan planField(const FittedTransform& transform, Product product, const ApplyOptions& options);
 
-// Whether that many threads resample this many voxels in less time than a GPU takes to start.
-bool isSmallResampling(int64_t voxels, int threads);
 // Adds the transform's keys, and the size of the work.
 DeviceRequest completed(DeviceRequest request, const FittedTransform& transform, int64_t resultVoxels);
 

@@ -5,19 +5,21 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
+#include "Common/Compute/Compilers.h"
+#include "Common/Compute/JobSize.h"
 #include "Components/Factory/KnownKeys.h"
 #include "Components/Factory/RetiredNames.h"
 #include "Components/Quality/Correspondence.h"
 #include "Components/Registrations/DeviceKeys.h"
+#include "Components/Registrations/Forecast.h"
 #include "Components/Registrations/JobImages.h"
 #include "Components/Registrations/Stage.h"
 #include "Components/Registrations/StageReview.h"
+#include "Components/Registrations/Workload.h"
+#include "OpenCL/Queue.h"
 
 namespace warpix {
 namespace {
-
-// Two cores get through this many samples in less time than a GPU takes to start.
-constexpr double smallWorkload = 5e6;
 
 const Geometry& gridOf(const SideInputs& side) { return side.images.at(0).info().geometry; }
 
@@ -50,16 +52,32 @@ std::vector<StagePlan> planStages(std::vector<ParameterMap>& stages, const Input
 // A job has one device, which the first file with device keys chooses.
 void addDeviceKeys(DeviceRequest& request, const std::vector<StagePlan>& plans, const Inputs& inputs,
                    Log& log) {
-  double workload = 0;
+  double coreSeconds = 0;
   for (const StagePlan& plan : plans) {
-    workload += plan.workload(gridOf(inputs.fixed), gridOf(inputs.moving));
+    coreSeconds += coreSecondsOf(plan, gridOf(inputs.fixed), gridOf(inputs.moving));
     const DeviceRequest own = withDeviceKeys(request, plan.keys);
     if (!request.type && !request.id) request = own;
     if ((own.type && own.type != request.type) || (own.id && own.id != request.id)) {
       log.warning("{}: an earlier parameter file has already chosen the OpenCL device.", plan.keys.source());
     }
   }
-  request.isSmallJob = workload < smallWorkload;
+  request.isSmallJob = isSmallJob(coreSeconds);
+}
+
+std::unique_ptr<Compilers> startCompilers(opencl::Queue* queue, const Inputs& inputs,
+                                          const std::vector<StagePlan>& plans, const JobImages& given) {
+  if (queue == nullptr) return nullptr;
+  Forecast forecast(queue->device(), inputs.initial);
+  const ImageInfo& moving = inputs.moving.images.at(0).info();
+  for (int number = 0; number < std::ssize(plans); ++number) {
+    const StagePlan& plan = plans[number];
+    forecast.addStage(plan, given.ofStage(number));
+    WarpSettings result = plan.result.settings();
+    if (plan.result.leavesType()) result.pixelType = moving.pixelType;
+    if (plan.writesResult) forecast.addResult(result, moving.geometry.dimension, moving.channels);
+  }
+  return std::make_unique<Compilers>(queue->context(), queue->logger(), forecast.programs(),
+                                     roomForCompilers(*queue));
 }
 
 // Other stages follow points or penalties, or align the frames of one series.
@@ -136,7 +154,7 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
   const JobImages given(inputs, plans, usesDirectionCosines(stages), log);
   reading.reset();
   log.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * stopwatch.seconds()));
-  devices.preferred();
+  const auto compilers = startCompilers(devices.preferred().queue(), inputs, plans, given);
   log.detail(
       fmt::format("The images and the device were ready after {:.0f} ms.", 1000 * stopwatch.seconds()));
 

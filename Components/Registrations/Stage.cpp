@@ -228,7 +228,6 @@ class StageRun {
 OptimisedStage optimiseStage(Backend& backend, const RunningStage& stage, StageRecord& record,
                              ImageStores& images, Observer& observer, Log& log) {
   record = {stage.plan.keys.source(), backend.name(), {}};
-  Stepper::prepare(backend);
   StageRun run(backend, stage, images, observer, log);
   for (int level = 0; level < std::ssize(stage.plan.levels); ++level) {
     run.runLevel(level, record.levels.emplace_back());

@@ -233,22 +233,19 @@ bool StagePlan::drawsFromMask() const {
   return std::ranges::count(levels.front().samplers, math::DrawsListedVoxels, &SamplerSettings::kind) > 0;
 }
 
-double StagePlan::workload(const Geometry& fixed, const Geometry& moving) const {
-  // Smoothing a voxel costs about a sixteenth of a sample, and resampling one about half.
-  const auto fixedVoxels = static_cast<double>(fixed.voxelCount());
-  double work = writesResult ? fixedVoxels / 2 : 0;
-  for (const LevelPlan& level : levels) {
-    work += (fixedVoxels + static_cast<double>(moving.voxelCount())) / 16;
-    for (const TermPlan& term : level.terms) {
-      const SamplerSettings sampler =
-          term.metric.usesSampler ? level.samplers[term.sampler] : SamplerSettings{};
-      const int64_t samples =
-          sampler.isRandom() ? sampler.count : fixed.voxelCount() / product(sampler.gridStep);
-      const int64_t frames = term.metric.onSeries == OnSeries::Only ? fixed.size[fixed.dimension - 1] : 1;
-      work += static_cast<double>(samples) * static_cast<double>(frames) * level.optimizer.iterations;
-    }
+Index StagePlan::sizeAt(int level, const TermPlan& term, const Geometry& fixed) const {
+  Index size = fixed.size;
+  for (const PyramidStep& step : fixedPyramids[term.fixedPyramid].levels[level].steps) {
+    for (int axis = 0; axis < fixed.dimension; ++axis)
+      size[axis] = std::max<int64_t>(size[axis] / step.shrink[axis], 1);
   }
-  return work;
+  return size;
+}
+
+int64_t StagePlan::samplesAt(int level, const TermPlan& term, const Geometry& fixed) const {
+  const SamplerSettings sampler =
+      term.metric.usesSampler ? levels[level].samplers[term.sampler] : SamplerSettings{};
+  return sampler.isRandom() ? sampler.count : product(sizeAt(level, term, fixed)) / product(sampler.gridStep);
 }
 
 }  // namespace warpix

@@ -48,8 +48,9 @@ struct StagePlan {
   StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const Geometry& moving, Log& log,
             const MoreGrids& more = {});
 
-  // The samples and pyramid voxels that the stage works through, as a measure of its size.
-  double workload(const Geometry& fixed, const Geometry& moving) const;
+  // Of a term's fixed image, and what the term takes of that in an iteration. Masks are left out of account.
+  Index sizeAt(int level, const TermPlan& term, const Geometry& fixed) const;
+  int64_t samplesAt(int level, const TermPlan& term, const Geometry& fixed) const;
   bool drawsFromMask() const;  // whether a sampler lists the fixed mask's voxels
   const std::vector<Pyramid>& pyramidsOf(Side side) const {
     return side == Side::Fixed ? fixedPyramids : movingPyramids;

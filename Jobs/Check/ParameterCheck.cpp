@@ -44,23 +44,6 @@ std::vector<std::string> missingComponents(const ParameterMap& keys) {
   return problems;
 }
 
-// Of a size that suits the file's B-spline, so that no limit of real images is met.
-Geometry madeUpGrid(const ParameterMap& keys, int dimension) {
-  Geometry grid{.dimension = dimension};
-  for (int axis = 0; axis < dimension; ++axis) {
-    const auto positive = [&](const char* key, double fallback) {
-      const double value = keys.perLevel("", key, axis, fallback);
-      return value > 0 && value < 1e6 ? value : fallback;
-    };
-    // A cyclic axis needs some at the coarsest level too.
-    const double cells = axis + 1 == dimension ? 64 : 16;
-    const double voxels = std::min(positive("FinalGridSpacingInVoxels", 8), 64.0);
-    grid.size[axis] = static_cast<int64_t>(std::ceil(cells * voxels));
-    grid.spacing[axis] = positive("FinalGridSpacingInPhysicalUnits", 8) / voxels;
-  }
-  return grid;
-}
-
 // A linear transform reads the keys of its start and its scales only once it has images.
 void tryStart(const StagePlan& plan, int dimension) {
   if (plan.model->order() > 0 || plan.isSeries) return;
@@ -173,6 +156,22 @@ void appendList(std::string& text, std::string_view heading, const std::vector<s
 }
 
 }  // namespace
+
+Geometry madeUpGrid(const ParameterMap& keys, int dimension) {
+  Geometry grid{.dimension = dimension};
+  for (int axis = 0; axis < dimension; ++axis) {
+    const auto positive = [&](const char* key, double fallback) {
+      const double value = keys.perLevel("", key, axis, fallback);
+      return value > 0 && value < 1e6 ? value : fallback;
+    };
+    // A cyclic axis needs some at the coarsest level too.
+    const double cells = axis + 1 == dimension ? 64 : 16;
+    const double voxels = std::min(positive("FinalGridSpacingInVoxels", 8), 64.0);
+    grid.size[axis] = static_cast<int64_t>(std::ceil(cells * voxels));
+    grid.spacing[axis] = positive("FinalGridSpacingInPhysicalUnits", 8) / voxels;
+  }
+  return grid;
+}
 
 ParameterCheck checkParameterFile(const fs::path& path, const std::optional<Geometry>& fixed) try {
   const ParameterMap keys = readParameterFile(path);

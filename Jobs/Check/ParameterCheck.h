@@ -22,4 +22,9 @@ ParameterCheck checkParameterFile(const std::filesystem::path& path, const std::
 
 std::string reportOf(const std::filesystem::path& path, const ParameterCheck& check);
 
+class ParameterMap;
+
+// Of a size that suits the file's B-spline, so that no limit of real images is met.
+Geometry madeUpGrid(const ParameterMap& keys, int dimension);
+
 }  // namespace warpix

@@ -7,6 +7,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Stopwatch.h"
 #include "Common/Compute/Devices.h"
+#include "Common/Compute/JobSize.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
@@ -21,8 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Two cores filter this much in about the time that a GPU takes to start.
-constexpr double smallValues = 256e6, smallMultiplications = 8e9;
 // Keeps a launch short, and the count of clipped values within 32 bits.
 constexpr int64_t mostTileValues = int64_t{1} << 28;
 // On the host a cap is advice, and less than this would only cost time.
@@ -141,9 +140,8 @@ class FilterRun {
 
   void run() {
     log_.warnings(source_.warnings());
-    const auto values = static_cast<double>(result_.valueCount());
     const bool isSmall =
-        values < smallValues && values * static_cast<double>(filter_.cost()) < smallMultiplications;
+        isSmallJob(coreSecondsToFilter(static_cast<int64_t>(result_.valueCount()), filter_.cost()));
     Devices devices(log_, {.device = job_.device, .isSmallJob = isSmall});
     hostBudget_ = std::max(devices.native().availableMemory(), leastHostBudget);
     // This overlaps the device's start.

@@ -1,9 +1,10 @@
-"""How warpix's time grows with threads and voxels, what starting costs, and when a GPU repays its start."""
+"""How warpix's time grows with threads and voxels, what starting costs, and which back end is better."""
 
 import argparse
+import itertools
 import os
-import re
 import statistics
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from workloads import (
     BACK_ENDS,
     FINAL_TRANSFORM,
     LUNG,
+    SECOND_STAGES,
     default_back_ends,
     elastix_arguments,
+    environment_of,
     large_pair,
     launch,
     median_and_range,
@@ -23,6 +26,7 @@ from workloads import (
     stage_files,
 )
 
+CACHES = "WARPIX_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"
 GRID = """\
 (Transform "TranslationTransform")
 (NumberOfParameters 3)
@@ -58,7 +62,7 @@ class Scaling:
         runs = range(warm_ups + self.repeats)
         return [launch(back_end, program, arguments, self.scratch / program) for _ in runs][warm_ups:]
 
-    def enlarged_pair(self, times: int) -> list[Path]:
+    def enlarged_pair(self, times: float) -> list[Path]:
         """The lung pair with that many times its voxels."""
         folder = self.scratch / f"times-{times}"
         if folder.exists():
@@ -80,18 +84,16 @@ class Scaling:
     def print_starts(self) -> None:
         milliseconds = [1000 * run([ours("elastix"), "--version"]).seconds for _ in range(21)]
         print(f"Start to exit of elastix --version, ms: {median_and_range(milliseconds, 1)}")
-        arguments = elastix_arguments(pair_in(LUNG), self.everyday)
-        for device in self.devices:
+        runs: dict[str, list[str | Path]] = {"everyday": ["-p", *self.everyday], "accurate": []}
+        for device, name in itertools.product(self.devices, runs):
+            command = [ours("warpix"), "register", *pair_in(LUNG), *runs[name], "-o", self.scratch / "first"]
             seconds = []
-            for repeat in range(self.repeats):
+            for _ in range(self.repeats):
                 # The drivers keep caches of their own.
-                empty = {
-                    "WARPIX_CACHE_DIR": f"{self.scratch}/{device}-{repeat}",
-                    "CUDA_CACHE_PATH": f"{self.scratch}/driver-{repeat}",
-                    "POCL_CACHE_DIR": f"{self.scratch}/pocl-{repeat}",
-                }
-                seconds.append(launch(device, "elastix", arguments, self.scratch / "first", empty).seconds)
-            print(f"A first everyday run on {device}, with empty caches, s: {median_and_range(seconds)}")
+                folder = tempfile.mkdtemp(dir=self.scratch)
+                empty = {cache: f"{folder}/{cache}" for cache in CACHES} | {"WARPIX_SHARED_CACHE": ""}
+                seconds.append(run(command, environment_of(device) | empty).seconds)
+            print(f"A first {name} run on {device}, with empty caches, s: {median_and_range(seconds)}")
 
     def print_threads(self) -> None:
         columns = "{:<9} {:>24} {:>24} {:>9}"
@@ -133,50 +135,56 @@ class Scaling:
                     flush=True,
                 )
 
-    def shortened(self, share: float) -> list[Path]:
-        copies = [self.scratch / f"short-{stage.name}" for stage in self.everyday]
-        for stage, copy in zip(self.everyday, copies, strict=True):
-            copy.write_text(
-                re.sub(
-                    r"(?<=MaximumNumberOfIterations )\d+",
-                    lambda count: str(round(share * int(count[0]))),
-                    stage.read_text(),
+    def jobs(self) -> dict[str, list[str | Path]]:
+        """The arguments of warpix for each."""
+        out = self.scratch / "choice"
+        lung, small, large = pair_in(LUNG), self.enlarged_pair(1 / 27), pair_in(large_pair(self.scratch))
+        jobs: dict[str, list[str | Path]] = {}
+        for workload in SECOND_STAGES:
+            pair, stages = large if workload == "large" else lung, stage_files(workload, None, self.scratch)
+            jobs[workload] = ["register", *pair, "-p", *stages, "-o", out]
+        for name, pair in ("lung", lung), ("small", small):
+            for preset in "rigid", "affine", "bspline", "accurate":
+                jobs[f"{preset}, {name}"] = ["register", *pair, "--preset", preset, "-o", out]
+        for name, pair in ("10 lungs", self.enlarged_pair(10)), ("large", large):
+            folder, result = self.scratch / f"transform of {name}", out / "image.mha"
+            launch(self.devices[0], "elastix", elastix_arguments(pair, self.everyday), folder)
+            jobs[f"apply, {name}"] = ["transform", folder / FINAL_TRANSFORM, "--image", pair[1], "-o", result]
+        jobs["Gaussian, large"] = ["filter", "gaussian", "--sigma", "4", large[0], out / "image.mha"]
+        return jobs
+
+    def print_choices(self) -> None:
+        """The last column is the time with no device chosen over that of the better back end."""
+        columns = "{:<18} {:>7} {:>8} {:>8} {:>8} {:>6} {:>9}"
+        print("\n" + columns.format("seconds", "threads", "native", "GPU", "default", "takes", "of better"))
+        choices = (
+            environment_of("native"),
+            environment_of("gpu"),
+            environment_of("native") | {"WARPIX_DEVICE": ""},
+        )
+        thread_counts = sorted({min(count, len(os.sched_getaffinity(0))) for count in (2, 4, 16)})
+        for job, arguments in self.jobs().items():
+            run([ours("warpix"), *arguments], environment_of("gpu"), (0, 3))  # fills the program cache
+            for threads in thread_counts:
+                command = [ours("warpix"), *arguments, "--threads", str(threads)]
+                costs = [[run(command, choice, (0, 3)) for _ in range(self.repeats)] for choice in choices]
+                native, gpu, default = (statistics.median(seconds_of(own)) for own in costs)
+                taken = "native" if "too small" in costs[-1][0].output else "GPU"
+                figures = (
+                    f"{native:.2f}",
+                    f"{gpu:.2f}",
+                    f"{default:.2f}",
+                    taken,
+                    f"{default / min(native, gpu):.2f}",
                 )
-            )
-        return copies
-
-    def print_break_even(self) -> None:
-        columns = "{:<34}" + " {:>22}" * (1 + len(self.devices))
-
-        def print_row(job: str, program: str, arguments: Sequence[str | Path]) -> None:
-            rows = [
-                self.time(back_end, [*arguments, "-threads", "2"], program)
-                for back_end in ["native", *self.devices]
-            ]
-            print(columns.format(job, *(median_and_range(seconds_of(costs)) for costs in rows)), flush=True)
-
-        print("\n" + columns.format("on 2 threads, s", "native", *self.devices))
-        for share in (0.1, 0.25, 0.5, 1):
-            print_row(
-                f"everyday, {share:.0%} of the iterations",
-                "elastix",
-                elastix_arguments(pair_in(LUNG), self.shortened(share)),
-            )
-        for times in (3, 10):
-            pair, folder = self.enlarged_pair(times), self.scratch / "transform"
-            launch("native", "elastix", elastix_arguments(pair, self.everyday), folder)
-            print_row(
-                f"apply, {times}x the lung's voxels",
-                "transformix",
-                ["-in", pair[1], "-tp", folder / FINAL_TRANSFORM],
-            )
+                print(columns.format(job, threads, *figures), flush=True)
 
     def print_all(self) -> None:
         self.print_starts()
         self.print_threads()
         self.print_growth()
-        if self.devices:
-            self.print_break_even()
+        if "gpu" in self.devices:
+            self.print_choices()
 
 
 if __name__ == "__main__":

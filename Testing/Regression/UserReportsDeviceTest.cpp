@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "Common/Base/Crowding.h"
+#include "Common/Compute/JobSize.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
 #include "Components/Registrations/ApplyTransform.h"
@@ -128,9 +129,9 @@ TEST_F(UserReportsGpu, ElastixPr820_OnePrefilterAndNoGpuStartThatCostsMoreThanIt
   const Outcome outcome = turnBlob(on(BackendKind::OpenCL) + counted, "device");
   EXPECT_EQ(countOf("convolve", outcome.folder / "transformix_opencl.log"), 3);  // a pass per axis
   EXPECT_THAT(turnBlob({}, "unasked").console, HasSubstr("too small to repay starting a GPU"));
-  EXPECT_TRUE(isSmallResampling(256 * 256 * 256, 4));
-  EXPECT_FALSE(isSmallResampling(256 * 256 * 256, 1));
-  EXPECT_FALSE(isSmallResampling(512 * 512 * 512, 128));
+  EXPECT_TRUE(isSmallJob(coreSecondsToResample(256 * 256 * 256), 8));
+  EXPECT_FALSE(isSmallJob(coreSecondsToResample(256 * 256 * 256), 1));
+  EXPECT_FALSE(isSmallJob(coreSecondsToResample(512 * 512 * 512), 128));
 }
 
 TEST_F(UserReportsGpu, Elastix1084_WithoutADriverOneLineSaysWhyTheCpuRuns) {

@@ -1,10 +1,13 @@
 #include "OpenCL/ProgramCache.h"
 
 #include <gmock/gmock.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <fstream>
 
 #include "OpenCL/Context.h"
+#include "OpenCL/DriverCache.h"
 #include "OpenCL/Logger.h"
 #include "OpenCL/Queue.h"
 #include "Testing/Support/Environment.h"
@@ -43,13 +46,13 @@ std::string runWithCache(const fs::path& cache, int answer = 42,
 TEST(ProgramCache, FolderComesFromTheFirstVariableThatIsSet) {
   testing::ScopedEnvironment environment;
   for (const char* name : {"HOME", "XDG_CACHE_HOME", "WARPIX_CACHE_DIR"}) environment.set(name, "");
-  EXPECT_EQ(ProgramCache::defaultFolder(), "");
+  EXPECT_EQ(ProgramCache::usual().folder(), "");
   environment.set("HOME", "/home/a");
-  EXPECT_EQ(ProgramCache::defaultFolder(), "/home/a/.cache/warpix");
+  EXPECT_EQ(ProgramCache::usual().folder(), "/home/a/.cache/warpix");
   environment.set("XDG_CACHE_HOME", "/xdg");
-  EXPECT_EQ(ProgramCache::defaultFolder(), "/xdg/warpix");
+  EXPECT_EQ(ProgramCache::usual().folder(), "/xdg/warpix");
   environment.set("WARPIX_CACHE_DIR", "/mine");
-  EXPECT_EQ(ProgramCache::defaultFolder(), "/mine/");
+  EXPECT_EQ(ProgramCache::usual().folder(), "/mine/");
 }
 
 TEST(ProgramCache, NoticesEveryTruncationAndChangedByte) {
@@ -96,10 +99,83 @@ TEST(ProgramCache, WorksOnWithoutAFolderToWriteTo) {
   EXPECT_THAT(runWithCache(folder / "file/cache"), HasSubstr("Set WARPIX_CACHE_DIR"));
 }
 
+TEST(ProgramCache, ReadsASharedFolderForWhatItsOwnLacks) {
+  const testing::ScratchFolder own, shared;
+  for (const char* key : {"first", "second"}) ASSERT_TRUE(ProgramCache(shared.path()).store(key, "shared"));
+  testing::ScopedEnvironment environment;
+  environment.set("WARPIX_CACHE_DIR", own.path());
+  environment.set("WARPIX_SHARED_CACHE", shared.path());
+  const ProgramCache cache = ProgramCache::usual();
+  ASSERT_TRUE(cache.store("second", "own"));
+  EXPECT_EQ(cache.load("first"), "shared");
+  EXPECT_EQ(cache.load("second"), "own");
+  EXPECT_EQ(ProgramCache(shared.path()).load("second"), "shared");
+  EXPECT_THAT(filesIn(own.path()), SizeIs(1));
+}
+
+TEST(ProgramCache, NeitherMakesNorReadsAFileThatAllMayWrite) {
+  const testing::ScratchFolder folder;
+  const ProgramCache cache(folder / "new");
+  const mode_t before = umask(0);
+  EXPECT_TRUE(cache.store("key", "binary"));
+  umask(before);
+  EXPECT_FALSE(isOpenToAll(cache.folder()));
+  EXPECT_TRUE(cache.has("key"));
+  fs::permissions(filesIn(cache.folder()).at(0), fs::perms::others_write, fs::perm_options::add);
+  EXPECT_FALSE(cache.has("key"));
+}
+
+TEST(ProgramCache, ReadsAStrangersFileOnlyInAFolderThatIsClosedToOthers) {
+  const testing::ScratchFolder folder;
+  const ProgramCache cache(folder.path());
+  ASSERT_TRUE(cache.store("key", "binary"));
+  if (chown(filesIn(folder.path()).at(0).c_str(), 54321, 54321) != 0)
+    GTEST_SKIP() << "Only root can give a file away.";
+  EXPECT_TRUE(cache.has("key"));
+  fs::permissions(folder.path(), fs::perms::others_write, fs::perm_options::add);
+  EXPECT_FALSE(cache.has("key"));
+}
+
+class DriverCache : public ::testing::Test {
+ protected:
+  DriverCache() {
+    environment.set("CUDA_CACHE_PATH", std::nullopt);
+    environment.set("HOME", folder / "home");
+    fs::create_directories(folder / "shared/nvidia/a");
+    std::ofstream(folder / "shared/nvidia/a/entry") << "code";
+  }
+
+  testing::ScratchFolder folder;
+  testing::ScopedEnvironment environment;
+  ProgramCache cache{folder / "own", folder / "shared"};
+};
+
+TEST_F(DriverCache, IsFilledFromTheSharedOneOnlyWhileItIsEmpty) {
+  provideDriverCache(cache);
+  EXPECT_EQ(std::getenv("CUDA_CACHE_PATH"), nullptr);
+  std::ofstream(folder / "shared/nvidia/a/entry") << "other code";
+  provideDriverCache(cache);
+  EXPECT_EQ(testing::readText(folder / "home/.nv/ComputeCache/a/entry"), "code");
+  EXPECT_THAT(filesIn(folder / "home/.nv"), SizeIs(1));
+}
+
+TEST_F(DriverCache, MovesIntoOursWithoutAHomeToWriteTo) {
+  std::ofstream(folder / "home") << "not a folder";
+  provideDriverCache(cache);
+  EXPECT_STREQ(std::getenv("CUDA_CACHE_PATH"), (folder / "own/nvidia").c_str());
+  EXPECT_EQ(testing::readText(folder / "own/nvidia/a/entry"), "code");
+}
+
+TEST_F(DriverCache, TakesNothingThatAllMayWrite) {
+  fs::permissions(folder / "shared/nvidia/a", fs::perms::others_write, fs::perm_options::add);
+  provideDriverCache(cache);
+  EXPECT_FALSE(fs::exists(folder / "home/.nv"));
+}
+
 TEST(ProgramCache, IsSharedByConcurrentProcesses) {
   const testing::ScratchFolder cache;
   if (testing::isInFreshProcess({{"WARPIX_CACHE_DIR", cache.path()}}, 16)) {
-    runWithCache(ProgramCache::defaultFolder());
+    runWithCache(ProgramCache::usual().folder());
     return;
   }
   EXPECT_THAT(filesIn(cache.path()), SizeIs(1));
@@ -109,7 +185,7 @@ TEST(ProgramCache, IsSharedByConcurrentProcesses) {
 TEST(ProgramCache, ReadersSeeWholeFilesWhileOtherProcessesWrite) {
   const testing::ScratchFolder folder;
   if (!testing::isInFreshProcess({{"WARPIX_CACHE_DIR", folder.path()}}, 16)) return;
-  const ProgramCache cache(ProgramCache::defaultFolder());
+  const ProgramCache cache(ProgramCache::usual().folder());
   const std::string binary(100'000, 'x');
   for (int round = 0; round < 50; ++round) {
     ASSERT_TRUE(cache.store("key", binary));

@@ -175,11 +175,5 @@ TEST_F(OpenCLQueue, ReusesAGivenUpBufferButNoneThatIsHeld) {
   EXPECT_EQ(same.handle(), givenUp);
 }
 
-TEST_F(OpenCLQueue, KeepsTheProblemOfAPreparedProgramForItsUser) {
-  const ProgramSource broken{.text = "__kernel void broken(void) { unheardOf = 1; }"};
-  queue.prepare(broken);
-  EXPECT_THAT([&] { queue.kernel(broken, "broken"); }, ThrowsMessage<Error>(HasSubstr("unheardOf")));
-}
-
 }  // namespace
 }  // namespace warpix::opencl

@@ -1,0 +1,76 @@
+#include "Components/Registrations/Forecast.h"
+
+#include <algorithm>
+
+#include "Common/Compute/Frames.h"
+#include "Components/Filters/FilterProgram.h"
+#include "Components/Models/InitialPose.h"
+#include "Components/Registrations/StageVariant.h"
+
+namespace warpix {
+namespace {
+
+void append(opencl::Programs& programs, const opencl::Programs& more) {
+  for (const opencl::ProgramSource& program : more) {
+    if (std::ranges::count(programs, program) == 0) programs.push_back(program);
+  }
+}
+
+}  // namespace
+
+Forecast::Forecast(const opencl::DeviceInfo& device, const TransformChain& initial)
+    : device_(device), likely_{filterProgram()} {
+  constexpr int usualOrder = 3;
+  for (const TransformChain::Link& link : initial.links)
+    orders_.push_back(TransformChain{{link}}.affine() ? 0 : usualOrder);
+}
+
+void Forecast::addStage(const StagePlan& plan, const StageInputs& inputs) {
+  const Geometry& fixed = inputs.fixed.geometry();
+  const auto levels = static_cast<int>(plan.levels.size());
+  // START
+  append(likely_, {Stepper::program()});
+  if (!plan.isSeries) addLevels(plan, 0, levels, fixed, likely_);
+  if (plan.rivalLevels > 0) {
+    addLevels(StageVariant(plan, inputs, {.rival = 1}).plan(), 0, levels, fixed, likely_);
+    addLevels(StageVariant(plan, inputs, StageVariant::Judge{}).plan(), plan.rivalLevels,
+              plan.rivalLevels + 1, fixed, likely_);
+  }
+  if (plan.model->isField())
+    addLevels(StageVariant(plan, inputs, {.noisy = 1}).plan(), plan.rivalLevels, levels, fixed, possible_);
+  orders_.push_back(plan.model->order());
+}
+
+void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geometry& fixed,
+                         opencl::Programs& programs) const {
+  for (int number = first; number < end; ++number) {
+    const LevelPlan& level = plan.levels[number];
+    int64_t mostSamples = 0;
+    for (const TermPlan& term : level.terms) {
+      if (term.metric.usesSampler) mostSamples = std::max(mostSamples, plan.samplesAt(number, term, fixed));
+    }
+    // FLOW
+    for (const TermPlan& term : level.terms) {
+      LevelSetup setup;
+      setup.geometry.fixedLayout = layoutOf(plan.sizeAt(number, term, fixed));
+      setup.geometry.linkCount = static_cast<int>(std::ssize(orders_) - std::ranges::count(orders_, 0));
+      setup.dimension = fixed.dimension;
+      setup.basisOrder = plan.model->order();
+      setup.fixedOrder = term.metric.usesSampler ? level.samplers[term.sampler].fixedOrder : 0;
+      setup.movingOrder = term.interpolator.order;
+      if (!term.metric.isPenalty) setup.derivativeKind = derivativeKindOf(term);
+      if (term.metric.programs) append(programs, term.metric.programs({device_, setup, mostSamples}));
+    }
+    append(programs, level.optimizer.programs);
+  }
+}
+
+void Forecast::addResult(const WarpSettings& /*settings*/, int /*dimension*/, int /*channels*/) {}
+
+opencl::Programs Forecast::programs() const {
+  opencl::Programs all = likely_;
+  append(all, possible_);
+  return all;
+}
+
+}  // namespace warpix

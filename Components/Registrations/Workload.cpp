@@ -1,0 +1,43 @@
+#include "Components/Registrations/Workload.h"
+
+#include "Common/Compute/JobSize.h"
+#include "Components/Models/InitialPose.h"
+
+namespace warpix {
+namespace {
+
+// In nanoseconds.
+struct Costs {
+  double search;
+  double smoothedVoxel;
+  double linearSample, gridSample;
+  double linearVoxel, fieldVoxel, gridVoxel;  // of a dense metric, with its penalty and its step
+};
+constexpr Costs inPlane{2e8, 5, 50, 90, 15, 15, 40}, inSpace{1e9, 8, 80, 160, 30, 25, 100};
+
+double costOfSample(const StagePlan& plan, const Metric& metric, const Costs& costs) {
+  const int order = plan.model->order();
+  if (metric.usesSampler) return order > 0 ? costs.gridSample : costs.linearSample;
+  if (metric.isPenalty) return 0;
+  return order == 0 ? costs.linearVoxel : order == 1 ? costs.fieldVoxel : costs.gridVoxel;
+}
+
+}  // namespace
+
+double coreSecondsOf(const StagePlan& plan, const Geometry& fixed, const Geometry& moving) {
+  const Costs& costs = fixed.dimension - (plan.isSeries ? 1 : 0) < 3 ? inPlane : inSpace;
+  double nanoseconds = asksForSearch(plan.keys) ? costs.search : 0;
+  for (int number = 0; number < std::ssize(plan.levels); ++number) {
+    const LevelPlan& level = plan.levels[number];
+    nanoseconds += costs.smoothedVoxel * static_cast<double>(fixed.voxelCount() + moving.voxelCount());
+    const double iterations = level.optimizer.iterations * (number < plan.rivalLevels ? 2.0 : 1.0);
+    for (const TermPlan& term : level.terms) {
+      const int64_t frames = term.metric.onSeries == OnSeries::Only ? fixed.size[fixed.dimension - 1] : 1;
+      nanoseconds += costOfSample(plan, term.metric, costs) * iterations * static_cast<double>(frames) *
+                     static_cast<double>(plan.samplesAt(number, term, fixed));
+    }
+  }
+  return 1e-9 * nanoseconds + (plan.writesResult ? coreSecondsToResample(fixed.voxelCount()) : 0);
+}
+
+}  // namespace warpix
