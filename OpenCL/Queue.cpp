@@ -174,6 +174,40 @@ void Queue::copy(const Buffer& from, const Buffer& to, const Rectangle& box) {
           source.slicePitch, target.rowPitch, target.slicePitch);
 }
 
+// A CPU's buffers are host memory already.
+std::optional<PinnedRing> Queue::ringFor(size_t bytes) {
+  return device().isGpu ? PinnedRing::borrow(context_->handle(), workbench_->queue(), bytes) : std::nullopt;
+}
+
+template <class Call>
+PinnedRing::Bus Queue::busOf(const char* callName, const char* name, Call call, const Buffer& buffer,
+                             size_t offset) {
+  const auto start = [=, this, memory = buffer.handle()](std::span<std::byte> slot, size_t further) {
+    enqueue(callName, name, call, memory, CL_FALSE, offset + further, slot.size(), slot.data());
+    check(clFlush(workbench_->queue()), "clFlush");
+  };
+  return {start, [this] { finish(); }};
+}
+
+void Queue::write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset,
+                  HostCopy copyOnHost) {
+  requireInside(buffer, offset, bytes.size());
+  std::optional<PinnedRing> ring = ringFor(bytes.size());
+  if (!ring) return write(buffer, bytes, offset);
+  count(uploads_, bytes.size());
+  std::move(*ring).send(
+      bytes, busOf("clEnqueueWriteBuffer", "(upload)", clEnqueueWriteBuffer, buffer, offset), copyOnHost);
+}
+
+void Queue::read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset, HostCopy copyOnHost) {
+  requireInside(buffer, offset, bytes.size());
+  std::optional<PinnedRing> ring = ringFor(bytes.size());
+  if (!ring) return read(buffer, bytes, offset);
+  count(downloads_, bytes.size());
+  std::move(*ring).receive(
+      bytes, busOf("clEnqueueReadBuffer", "(download)", clEnqueueReadBuffer, buffer, offset), copyOnHost);
+}
+
 void Queue::zero(const Buffer& buffer) {
   if (buffer.size() == 0) return;
   const cl_uint pattern = 0;

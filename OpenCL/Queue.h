@@ -10,6 +10,7 @@
 #include "OpenCL/DeviceInfo.h"
 #include "OpenCL/Error.h"
 #include "OpenCL/Kernel.h"
+#include "OpenCL/PinnedRing.h"
 #include "OpenCL/ProgramSource.h"
 
 namespace warpix::opencl {
@@ -57,6 +58,9 @@ class Queue {
   void read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset = 0);
   void write(const Buffer& buffer, const std::byte* host, const Rectangle& box);
   void read(const Buffer& buffer, std::byte* host, const Rectangle& box);
+  // The same for whole images, which may pass through a PinnedRing.
+  void write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset, HostCopy copyOnHost);
+  void read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset, HostCopy copyOnHost);
   void zero(const Buffer& buffer);
   void copy(const Buffer& from, const Buffer& to);
   // As write(), with `from` in the host's place.
@@ -80,6 +84,10 @@ class Queue {
  private:
   template <class Call>
   void enqueue(const char* callName, std::string_view name, Call call, auto... arguments);
+  std::optional<PinnedRing> ringFor(size_t bytes);
+  template <class Call>
+  PinnedRing::Bus busOf(const char* callName, const char* name, Call call, const Buffer& buffer,
+                        size_t offset);
 
   std::shared_ptr<Context> context_;
   std::shared_ptr<Logger> logger_;
