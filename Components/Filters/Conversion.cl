@@ -16,8 +16,9 @@ static float loadPixel(__global const uchar* pixels, int type, long i) {
 
 __kernel void convertToFloat(__global const uchar* restrict input, __global float* restrict output, int type,
                              int dropsFractions, long count) {
-  const long i = get_global_id(0);
-  if (i >= count) return;
-  const float value = loadPixel(input, type, i);
-  output[i] = dropsFractions ? trunc(value) : value;
+#pragma unroll 1
+  for (long i = get_global_id(0); i < count; i += get_global_size(0)) {
+    const float value = loadPixel(input, type, i);
+    output[i] = dropsFractions ? trunc(value) : value;
+  }
 }

@@ -1,119 +1,112 @@
-// Symmetric filters along one axis. `taps` is the whole filter, padded with zeros to a multiple of
-// TapStep. A work-item makes a run of outputs, so that each input it loads is used many times.
+// Symmetric filters. A work-item makes a run of outputs, so that each input it loads is used many times.
+// `taps` is the whole filter in pairs, so one float that is no tap comes first.
 
 #include "Components/Filters/ConvolutionMath.h"
 
-WX_INLINE void addTaps(float4 low, float4 high, int count, int run, const float* window, float* sums) {
+WX_INLINE void startRun(__global const float2* restrict taps, const float* window, float* sums) {
   WX_UNROLL
-  for (int tap = 0; tap < TapStep; ++tap) {
-    if (tap >= count) continue;
-    const float weight = lane(tap < 4 ? low : high, tap % 4);
-    WX_UNROLL
-    for (int i = 0; i < run; ++i) sums[i] += weight * window[i + tap];
-  }
+  for (int i = 0; i < FilterRun; ++i) sums[i] = taps[0].y * window[i];
 }
 
-// Applies TapStep taps to a window of run + TapStep inputs, then slides the window on. The padding, after
-// the taps that are `left`, is passed over, as it would spread NaN beyond the filter's reach.
-WX_INLINE void applyTaps(__global const float4* restrict taps, int left, int run, float* window,
+// Applies a step of taps to a window of FilterRun + TapStep inputs, then slides the window on. The last step
+// stops short, as taps of zero would spread NaN beyond the filter's reach.
+WX_INLINE void applyStep(__global const float2* restrict taps, int done, int radius, float* window,
                          float* sums) {
-  if (WX_GPU && left >= TapStep) {
-    addTaps(taps[0], taps[1], TapStep, run, window, sums);
+  WX_UNROLL
+  for (int tap = 0; tap < TapStep; tap += 2) {
+    if (tap > 0 && done + tap >= 2 * radius) continue;
+    const float2 pair = (taps + 1 + done / 2)[tap / 2];
+    WX_UNROLL
+    for (int i = 0; i < FilterRun; ++i) {
+      sums[i] += pair.x * window[i + tap + 1];
+      sums[i] += pair.y * window[i + tap + 2];
+    }
+  }
+  WX_UNROLL
+  for (int i = 1; i < FilterRun; ++i) window[i] = window[i + TapStep];
+}
+
+WX_INLINE void loadInputs(__global const float* restrict line, const FilterPass* pass, int first, int count,
+                          float* inputs) {
+  if (first >= 0 && first + count <= pass->length) {
+    line += first * pass->stride;
+    WX_UNROLL
+    for (int i = 0; i < count; ++i, line += pass->stride) inputs[i] = *line;
   } else {
-    addTaps(taps[0], taps[1], left, run, window, sums);
-  }
-  WX_UNROLL
-  for (int i = 0; i < run; ++i) window[i] = window[i + TapStep];
-}
-
-WX_INLINE void loadInputs(__global const float* restrict line, long stride, int first, int count, int length,
-                          int mirrors, float* inputs) {
-  if (first >= 0 && first + count <= length) {
-    line += first * stride;
     WX_UNROLL
-    for (int i = 0; i < count; ++i) inputs[i] = line[i * stride];
-  } else {
-    WX_UNROLL
-    for (int i = 0; i < count; ++i) inputs[i] = line[extendedIndex(first + i, length, mirrors) * stride];
+    for (int i = 0; i < count; ++i)
+      inputs[i] = line[extendedIndex(first + i, pass->length, pass->mirrors) * pass->stride];
   }
 }
 
-// The volume is seen as [layer][length][stride]. Neighbouring work-items take neighbouring lines.
-// Successive groups continue the same lines, and so find their inputs in the cache.
-__kernel void convolveAcross(__global const float* restrict input, __global float* restrict output,
-                             __global const float4* restrict taps, int radius, int mirrors, int length,
-                             long stride, uint runsPerLine, uint groupsPerLayer) {
-  const uint lineGroup = (uint)get_group_id(0) / runsPerLine;
-  const int first = (uint)get_group_id(0) % runsPerLine * AcrossRun;
-  const long inLayer = (long)(lineGroup % groupsPerLayer) * get_local_size(0) + get_local_id(0);
-  if (inLayer >= stride) return;
-  const long start = (long)(lineGroup / groupsPerLayer) * length * stride + inLayer;
-
-  float window[AcrossRun + TapStep], sums[AcrossRun];
-  WX_UNROLL
-  for (int i = 0; i < AcrossRun; ++i) sums[i] = 0.0f;
-  loadInputs(input + start, stride, first - radius, AcrossRun, length, mirrors, window);
-  for (int tap = 0; tap <= 2 * radius; tap += TapStep) {
-    loadInputs(input + start, stride, first - radius + tap + AcrossRun, TapStep, length, mirrors,
-               window + AcrossRun);
-    applyTaps(taps + tap / 4, 2 * radius + 1 - tap, AcrossRun, window, sums);
-  }
-  WX_UNROLL
-  for (int i = 0; i < AcrossRun; ++i) {
-    if (first + i < length) output[start + (first + i) * stride] = sums[i];
+WX_INLINE void filterAcross(__global const float* restrict line, const FilterPass* pass,
+                            __global const float2* restrict taps, int first, float* sums) {
+  float window[FilterRun + TapStep];
+  first -= pass->radius;
+  loadInputs(line, pass, first, FilterRun, window);
+  startRun(taps, window, sums);
+#pragma unroll 1
+  for (int done = 0; done < 2 * pass->radius; done += TapStep) {
+    loadInputs(line, pass, first + FilterRun + done, TapStep, window + FilterRun);
+    applyStep(taps, done, pass->radius, window, sums);
   }
 }
 
-// A gap after each run puts the runs of neighbouring work-items into different banks.
-WX_INLINE int skewed(int i) { return i + i / AlongRun; }
-
-// Along the first axis. Each row of a group stages a piece of an image row in `staged`, which holds
-// `pitch` floats per row, so that global memory is read and written in order.
-__kernel void convolveAlong(__global const float* restrict input, __global float* restrict output,
-                            __global const float4* restrict taps, int radius, int mirrors, int length,
-                            long rows, uint piecesPerRow, int pitch, __local float* staged) {
-  const int worker = get_local_id(0), workers = get_local_size(0), piece = workers * AlongRun;
-  const int first = (uint)get_group_id(0) % piecesPerRow * piece;
-  const long row = (long)((uint)get_group_id(0) / piecesPerRow) * get_local_size(1) + get_local_id(1);
-  const int inputs = row < rows ? piece + (2 * radius / TapStep + 1) * TapStep : 0;
-  staged += get_local_id(1) * pitch;
-  input += row * length;
-  for (int i = worker; i < inputs; i += 4 * workers) {
-    float four[4];
-    WX_UNROLL
-    for (int n = 0; n < 4; ++n)
-      four[n] = input[extendedIndex(first - radius + min(i + n * workers, inputs - 1), length, mirrors)];
-    WX_UNROLL
-    for (int n = 0; n < 4; ++n) {
-      if (i + n * workers < inputs) staged[skewed(i + n * workers)] = four[n];
-    }
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-
-  __local float* own = staged + skewed(worker * AlongRun);
-  float window[AlongRun + TapStep], sums[AlongRun];
-  if (row < rows) {
-    WX_UNROLL
-    for (int i = 0; i < AlongRun; ++i) {
-      sums[i] = 0.0f;
-      window[i] = own[i];
-    }
-    for (int tap = 0; tap <= 2 * radius; tap += TapStep) {
-      WX_UNROLL
-      for (int i = 0; i < TapStep; ++i) window[AlongRun + i] = own[skewed(AlongRun + tap) + i];
-      applyTaps(taps + tap / 4, 2 * radius + 1 - tap, AlongRun, window, sums);
-    }
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (row < rows) {
-    WX_UNROLL
-    for (int i = 0; i < AlongRun; ++i) own[i] = sums[i];
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (row >= rows) return;
+WX_INLINE void filterAlong(__local const float* row, int radius, __global const float2* restrict taps,
+                           float* sums) {
+  float window[FilterRun + TapStep];
   WX_UNROLL
-  for (int n = 0; n < AlongRun; ++n) {
-    const int i = worker + n * workers;
-    if (first + i < length) output[row * length + first + i] = staged[skewed(i)];
+  for (int i = 0; i < FilterRun; ++i) window[i] = row[i * StagedPitch];
+  startRun(taps, window, sums);
+#pragma unroll 1
+  for (int done = 0; done < 2 * radius; done += TapStep, row += TapStep * StagedPitch) {
+    WX_UNROLL
+    for (int i = FilterRun; i < FilterRun + TapStep; ++i) window[i] = row[i * StagedPitch];
+    applyStep(taps, done, radius, window, sums);
+  }
+}
+
+// A group makes a run of each line of a piece. Successive groups continue the same lines, and so find their
+// inputs in the cache. `staged` holds the runs, with a halo of lines if the rows are filtered too, and from
+// `pass.finished` on those that are done.
+__kernel void convolve(__global const float* restrict input, __global float* restrict output,
+                       __global const float2* restrict taps, FilterPass pass, __local float* staged) {
+  const int worker = get_local_id(0), workers = get_local_size(0);
+  const uint pieceNumber = (uint)get_group_id(0) / pass.runsPerLine;
+  const int first = (uint)get_group_id(0) % pass.runsPerLine * FilterRun;
+  const long firstLine = (long)(pieceNumber % pass.piecesPerLayer) * pass.piece;
+  const long layer = (long)(pieceNumber / pass.piecesPerLayer) * pass.length * pass.lines;
+  const int lines = (int)min((long)pass.piece, pass.lines - firstLine);
+  __local float* finished = staged + pass.finished;
+  float sums[FilterRun];
+
+#pragma unroll 1
+  for (int line = worker; line < lines + 2 * pass.rowRadius; line += workers) {
+    long own = firstLine + line - pass.rowRadius;
+    if (pass.rowRadius > 0) own = extendedIndex((int)own, (int)pass.lines, pass.mirrors);
+    filterAcross(input + layer + own * pass.lineStride, &pass, taps + pass.taps, first, sums);
+    WX_UNROLL
+    for (int i = 0; i < FilterRun; ++i) staged[line * StagedPitch + i] = sums[i];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+#pragma unroll 1
+  for (int task = worker; pass.rowRadius > 0 && (task & -FilterRun) < lines; task += workers) {
+    const int start = (task & -FilterRun) * StagedPitch + (task & (FilterRun - 1));
+    filterAlong(staged + start, pass.rowRadius, taps + pass.rowTaps, sums);
+    WX_UNROLL
+    for (int i = 0; i < FilterRun; ++i) finished[start + i * StagedPitch] = sums[i];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+#pragma unroll 1
+  for (int line = worker; line < lines; line += workers) {
+    __global float* target = output + layer + (firstLine + line) * pass.lineStride + first * pass.stride;
+    WX_UNROLL
+    for (int i = 0; i < FilterRun; ++i) sums[i] = finished[line * StagedPitch + i];
+    WX_UNROLL
+    for (int i = 0; i < FilterRun; ++i, target += pass.stride) {
+      if (i < pass.length - first) *target = sums[i];
+    }
   }
 }

@@ -6,8 +6,11 @@
 #include "Common/Base/HostMemory.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
-#include "Components/Filters/Convolution.cl.h"
-#include "Components/Filters/FilterProgram.h"
+#include "Common/Compute/SpaceMath.h"
+#include "Components/Filters/Conversion.h"
+#include "Components/Filters/ConvertRun.h"
+#include "Components/Filters/ConvolutionMath.h"
+#include "Components/Filters/DeviceConvolution.h"
 #include "Components/Filters/Planes.h"
 
 namespace warpix {
@@ -15,16 +18,11 @@ namespace {
 
 constexpr int stripWidth = 64;
 
-// The volume as [layers][length][stride], with the filtered axis in the middle.
-struct Pass {
-  const Taps& taps;
-  bool mirrors;
-  int64_t layers;
-  int length;
-  int64_t stride;
-  const float* source = nullptr;  // natively, what the pass reads
+// Natively, with what it reads.
+struct Pass : AxisPass {
+  const std::byte* source;
+  PixelType sourceType;  // float, unless the pass goes along the rows
 
-  int radius() const { return static_cast<int>(taps.size()) - 1; }
   int64_t tasksPerLayer() const { return ceilDiv(stride, stripWidth); }
 };
 
@@ -65,7 +63,9 @@ void convolveRows(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
   withWidestVectors([&](auto width) {
     float* line = extended.data() + radius;
     for (float* row = pixels + begin * length; row < pixels + end * length; row += length) {
-      std::memcpy(line, pass.source + (row - pixels), length * sizeof(float));
+      visitPixelType(pass.sourceType, [&]<class T>(T) {
+        convertRun(reinterpret_cast<const T*>(pass.source) + (row - pixels), line, length);
+      });
       for (int i = 1; i <= radius; ++i) {
         line[-i] = line[math::extendedIndex(-i, length, pass.mirrors)];
         line[length - 1 + i] = line[math::extendedIndex(length - 1 + i, length, pass.mirrors)];
@@ -90,7 +90,7 @@ void convolveStrips(float* pixels, const Pass& pass, int64_t begin, int64_t end)
       const int64_t inLayer = task % stripsPerLayer * stripWidth, count = pass.stride - inLayer;
       float* lines = pixels + task / stripsPerLayer * length * pass.stride + inLayer;
       for (int64_t i = -radius; i < length + radius; ++i) {
-        const float* from = pass.source + (lines - pixels) +
+        const float* from = reinterpret_cast<const float*>(pass.source) + (lines - pixels) +
                             math::extendedIndex(static_cast<int>(i), length, pass.mirrors) * pass.stride;
         if (i + linesAhead < length) prefetchStrip(from + linesAhead * pass.stride);
         if (count >= stripWidth) {
@@ -131,72 +131,70 @@ void convolveNatively(float* pixels, std::span<const Pass> passes) {
   }
 }
 
-void convolveOnDevice(Backend& backend, const Buffer& input, const Buffer& output, const Pass& pass) {
-  using math::AlongRun;
-  const int radius = pass.radius();
-  std::vector<float> whole(roundUp(2 * radius + 1, math::TapStep));
-  for (int i = -radius; i <= radius; ++i) whole[radius + i] = pass.taps[std::abs(i)];
-  const Buffer taps = backend.upload(whole);
-  const auto bind = [&](auto& kernel) -> auto& {
-    return kernel.set("input"_arg = input, "output"_arg = output, "taps"_arg = taps, "radius"_arg = radius,
-                      "mirrors"_arg = pass.mirrors, "length"_arg = pass.length);
-  };
-
-  if (pass.stride == 1) {
-    kernels::ConvolveAlong kernel(backend, filterProgram());
-    const size_t group = kernel.groupSize();
-    const size_t workers =
-        std::min({std::bit_ceil<size_t>(ceilDiv(pass.length, AlongRun)), size_t{32}, group});
-    const size_t rows = std::min<size_t>(group / workers, 16);
-    const size_t pitch = (workers * AlongRun + whole.size()) * (AlongRun + 1) / AlongRun + 1;
-    if (rows * pitch * sizeof(float) <= backend.queue()->device().localMemory / 2) {
-      const int64_t pieces = ceilDiv(pass.length, static_cast<int64_t>(workers) * AlongRun);
-      bind(kernel).set("rows"_arg = pass.layers, "piecesPerRow"_arg = static_cast<uint32_t>(pieces),
-                       "pitch"_arg = static_cast<int>(pitch),
-                       "staged"_arg = opencl::LocalMemory{rows * pitch * sizeof(float)});
-      return kernel.launch({pieces * ceilDiv(pass.layers, static_cast<int64_t>(rows)) * workers, rows},
-                           {workers, rows});
-    }
+// A mirrored line repeats itself, so taps that reach further than its length are added to nearer ones.
+Taps folded(Taps taps, int length) {
+  for (int offset = length; offset < std::ssize(taps); ++offset) {
+    const int nearer = math::mirrored(offset, length);
+    taps[nearer] += nearer == 0 ? 2 * taps[offset] : taps[offset];
   }
-  kernels::ConvolveAcross kernel(backend, filterProgram());
-  const size_t group = kernel.groupSize(pass.stride == 1 ? 1 : 128);
-  const int64_t runs = ceilDiv(pass.length, math::AcrossRun),
-                groupsPerLayer = ceilDiv(pass.stride, static_cast<int64_t>(group));
-  bind(kernel).set("stride"_arg = pass.stride, "runsPerLine"_arg = static_cast<uint32_t>(runs),
-                   "groupsPerLayer"_arg = static_cast<uint32_t>(groupsPerLayer));
-  kernel.launchGroups(pass.layers * groupsPerLayer * runs, group);
+  taps.resize(std::min<size_t>(taps.size(), length));
+  return taps;
+}
+
+std::vector<AxisPass> passesOver(const Planes& planes, const SeparableTaps& taps, Border border) {
+  const bool mirrors = border == Border::Mirror;
+  std::vector<AxisPass> passes;
+  int64_t stride = 1;
+  for (int axis = 0; axis < maxAxes; stride *= planes.size[axis++]) {
+    const auto length = static_cast<int>(planes.size[axis]);
+    if (taps[axis].empty() || length == 1) continue;
+    passes.push_back({mirrors ? folded(taps[axis], length) : taps[axis], mirrors,
+                      planes.valueCount() / length / stride, length, stride});
+  }
+  return passes;
+}
+
+// `type` is that of the planes' values before the first pass.
+void applyPasses(Backend& backend, Planes& planes, PixelType type, std::span<const AxisPass> passes) {
+  if (passes.empty()) return;
+  if (backend.queue() != nullptr) return convolveOnDevice(backend, planes, passes);
+  const Buffer input = planes.values;
+  if (!planes.mayBeOverwritten) planes = planes.another(backend);
+  std::vector<Pass> own{{passes.front(), input.host<std::byte>(), type}};
+  for (const AxisPass& pass : passes.subspan(1))
+    own.push_back({pass, planes.values.host<std::byte>(), PixelType::Float32});
+  convolveNatively(planes.values.host<float>(), own);
 }
 
 }  // namespace
 
 void convolve(Backend& backend, Planes& planes, const SeparableTaps& taps, Border border) {
-  const Index size = planes.size;
-  std::vector<Pass> passes;
-  int64_t stride = 1;
-  for (int axis = 0; axis < maxAxes; stride *= size[axis++]) {
-    if (taps[axis].empty() || size[axis] == 1) continue;
-    passes.push_back({taps[axis], border == Border::Mirror, planes.valueCount() / size[axis] / stride,
-                      static_cast<int>(size[axis]), stride});
-  }
-  if (passes.empty()) return;
-  if (backend.queue() == nullptr) {
-    const Planes input = planes;
-    if (!input.mayBeOverwritten) planes = input.another(backend);
-    for (Pass& pass : passes) pass.source = (&pass == passes.data() ? input : planes).values.host<float>();
-    return convolveNatively(planes.values.host<float>(), passes);
-  }
-  Planes spare{};
-  for (const Pass& pass : passes) {
-    if (!spare.mayBeOverwritten) spare = planes.another(backend);
-    convolveOnDevice(backend, planes.values, spare.values, pass);
-    std::swap(planes, spare);
-  }
+  applyPasses(backend, planes, PixelType::Float32, passesOver(planes, taps, border));
 }
 
 void convolve(Backend& backend, Volume& volume, const SeparableTaps& taps, Border border) {
   Planes planes{volume.geometry.size, 1, PixelType::Float32, volume.pixels, true};
   convolve(backend, planes, taps, border);
   volume.pixels = planes.values;
+}
+
+Volume convolved(Backend& backend, const Volume& volume, const SeparableTaps& taps, Border border) {
+  Planes planes{volume.geometry.size, 1, PixelType::Float32, volume.pixels, false};
+  const std::vector<AxisPass> passes = passesOver(planes, taps, border);
+  // Natively a pass along the rows copies each anyway.
+  const bool takesAnyType = backend.queue() == nullptr && !passes.empty() && passes.front().stride == 1;
+  if (volume.pixelType != PixelType::Float32 && !takesAnyType) {
+    planes.values = toFloatVolume(backend, volume).pixels;
+    planes.mayBeOverwritten = true;
+  }
+  applyPasses(backend, planes, takesAnyType ? volume.pixelType : PixelType::Float32, passes);
+  return {volume.geometry, planes.values};
+}
+
+Volume coefficientsOf(Backend& backend, const Volume& volume, int order) {
+  SeparableTaps taps;
+  taps.fill(splinePrefilterTaps(order));
+  return convolved(backend, volume, taps, Border::Mirror);
 }
 
 void prefilter(Backend& backend, Volume& volume, int order, int axes) {

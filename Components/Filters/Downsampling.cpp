@@ -30,8 +30,13 @@ Volume downsample(Backend& backend, const Volume& volume, const Index& factors, 
     coarse.spacing[axis] *= static_cast<double>(factors[axis]);
   }
   const Vector read = placeCoarseGrid(coarse, fine, factors, thinning);
-  const math::Downsampling plan{layoutOf(fine.size), toInt4(coarse.size), toFloat4(read),
-                                toFloat4(toVector(factors))};
+  math::Downsampling plan{
+      toInt4(fine.size), toInt4(coarse.size), math::floored(toFloat4(read)), toInt4(factors), 0, 1, {}};
+  for (int axis = 0; axis < spaceAxes; ++axis) {
+    if (read[axis] == plan.first[axis]) continue;
+    plan.halfwayAxes |= 1 << axis;
+    plan.share /= 2;
+  }
   Volume result = Volume::allocate(backend, coarse);
   if (kernels::Downsample kernel{backend, filterProgram()}) {
     kernel.set("input"_arg = volume.pixels, "output"_arg = result.pixels, "plan"_arg = plan,

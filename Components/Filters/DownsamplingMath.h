@@ -1,28 +1,32 @@
 #pragma once
 
 #include "Common/Compute/SpaceMath.h"
-#include "Components/Interpolators/InterpolationMath.h"
 
 WX_BEGIN_MATH
 
-// Output voxel j is the input at first + step * j, interpolated linearly.
+// Output voxel j is the input at first + step * j, or along some axes halfway from there to the next voxel.
 typedef struct {
-  Layout input;
-  int4 outputSize;
-  float4 first, step;
+  int4 inputSize, outputSize;
+  int4 first, step;
+  int halfwayAxes;  // a bit for each
+  float share;      // of each voxel that is read
+  int padding[2];
 } Downsampling;
 
 // A 2-D image passes as one slice, and one of up to three axes as one volume.
 WX_INLINE float downsampledValue(WX_GLOBAL const float* input, const Downsampling* plan, int4 voxel) {
-  const int4 size = plan->input.size;
-  const long volume = (long)intLane(size, 0) * intLane(size, 1) * intLane(size, 2);
-  const float4 at = plan->first + plan->step * toFloat4(voxel);
-  const int before = (int)lane(at, 3);
-  const float beyond = lane(at, 3) - (float)before;
-  input += before * volume;
-  const float value = interpolate(input, &plan->input, 3, 1, at).value;
-  if (beyond == 0.0f) return value;
-  return value + beyond * (interpolate(input + volume, &plan->input, 3, 1, at).value - value);
+  const int4 first = plan->first + plan->step * voxel;
+  float sum = 0.0f;
+  int corner = plan->halfwayAxes;
+  do {
+    long offset = 0;
+    WX_UNROLL
+    for (int axis = 3; axis >= 0; --axis)
+      offset = offset * intLane(plan->inputSize, axis) + intLane(first, axis) + (corner >> axis & 1);
+    sum += plan->share * input[offset];
+    corner = (corner - 1) & plan->halfwayAxes;  // the next subset of the axes
+  } while (corner != plan->halfwayAxes);
+  return sum;
 }
 
 WX_END_MATH

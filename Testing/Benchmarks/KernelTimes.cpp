@@ -81,7 +81,7 @@ void timeResampling(const Timer& timer, const Image& image) {
   const int64_t side = image.geometry().size[0];
   const std::set<std::string> resampling{"resampleTile", "writeSettled"};
   std::set<std::string> both = resampling;
-  both.insert({"convolveAlong", "convolveAcross"});
+  both.insert("convolve");
   const Source source(image);
   const auto warping = [&](TransformChain chain, int order) {
     return [&, chain = std::move(chain), order] {

@@ -58,6 +58,27 @@ TEST_P(Filters, ConvolveAtOddSizesAndRadii) { expectConvolutions(); }
 
 TEST_P(Filters, ConvolveWithTapsBeyondLocalMemory) { expectConvolution({9, 5}, 20000, Border::Repeat); }
 
+TEST_P(Filters, ConvolveRowsWithWideHalos) {
+  for (const int radius : {70, 130, 300}) expectConvolution({150, 35}, radius, Border::Repeat);
+}
+
+TEST_P(Filters, ConvolveOtherTypesWithoutChangingThem) {
+  const Image shorts({{.dimension = 2, .size = {37, 5, 1, 1, 1}}, PixelType::Int16});
+  for (int16_t& value : shorts.values<int16_t>()) value = static_cast<int16_t>(random_.integer(-900, 900));
+  const ReferenceImage image(shorts.geometry(), [&, at = 0](const Vector& /*voxel*/) mutable {
+    return shorts.values<int16_t>()[at++];
+  });
+  for (const Volume& volume : {shareImage(backend(), shorts), upload(image)}) {
+    for (const int axis : {0, 1}) {
+      SeparableTaps taps;
+      taps[axis] = {0.5, 0.25};
+      EXPECT_EQ(largestDifference(download(convolved(backend(), volume, taps, Border::Repeat)),
+                                  image.convolved(axis, {0.5, 0.25}, false)),
+                0);
+    }
+  }
+}
+
 TEST_P(Filters, PrefilterGivesTheInterpolatingSpline) {
   for (int order = 0; order <= 5; ++order) {
     for (const std::vector<int64_t>& size : {std::vector<int64_t>{45, 2}, {5, 1, 23}, {7, 6, 3}}) {
