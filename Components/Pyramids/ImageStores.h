@@ -38,6 +38,25 @@ class ImageStores {
     for (Entry& entry : stores_) entry.store.trim(keepsAny);
   }
 
+  // The image as it went to that back end, if it is there. Like all images here it has no gaps.
+  const Volume* originalOf(const Backend& backend, const Image& image) const {
+    for (const Entry& entry : stores_) {
+      if (entry.maker == &backend && entry.image.storage() == image.storage() &&
+          entry.image.pixelType() == image.pixelType() && entry.image.bytes().size() == image.bytes().size())
+        return &entry.store.original();
+    }
+    return nullptr;
+  }
+
+  // After the last stage. The image that the result is made of stays, unless that needs the memory.
+  void keepOnly(const Image& image) {
+    trim(false);
+    stores_.remove_if([&](const Entry& entry) { return entry.image.storage() != image.storage(); });
+    stores_.remove_if([&](const Entry& entry) {
+      return entry.store.original().pixels.size() > entry.maker->availableMemory() / 32;
+    });
+  }
+
   void clear() { stores_.clear(); }
 
  private:

@@ -2,15 +2,18 @@
 
 #include <algorithm>
 
+#include "OpenCL/Queue.h"
+
 namespace warpix {
 
 Volume LevelStore::level(const std::vector<PyramidStep>& steps, Fractions fractions) {
   for (const Entry& entry : entries_) {
     if (entry.steps == steps && entry.fractions == fractions) return entry.volume;
   }
-  Volume volume = toFloatVolume(backend_, original_, fractions);
+  const bool dropsNow = fractions == Fractions::Drop && !isInteger(original_.pixelType);
+  Volume volume = steps.empty() || dropsNow ? toFloatVolume(backend_, original_, fractions) : original_;
   for (const PyramidStep& step : steps) {
-    convolve(backend_, volume, step.blur, Border::Repeat);
+    volume = convolved(backend_, volume, step.blur, Border::Repeat);
     if (product(step.shrink) > 1) volume = downsample(backend_, volume, step.shrink, step.thinning);
     if (fractions == Fractions::Drop) volume = toFloatVolume(backend_, volume, fractions);
   }
@@ -19,8 +22,11 @@ Volume LevelStore::level(const std::vector<PyramidStep>& steps, Fractions fracti
 }
 
 void LevelStore::trim(bool keepsAny) {
-  // A device smooths again in a moment, and host memory is the user's to keep.
-  const size_t budget = keepsAny ? std::min(size_t{128} << 20, backend_.availableMemory() / 8) : 0;
+  // Host memory is the user's to keep, and other jobs may share a GPU.
+  const bool isGpu = backend_.queue() != nullptr && backend_.queue()->device().isGpu;
+  const size_t available = backend_.availableMemory();
+  const size_t budget =
+      keepsAny ? std::max(std::min(size_t{128} << 20, available / 8), isGpu ? available / 32 : 0) : 0;
   size_t used = 0;
   for (Entry& entry : entries_) {
     used += entry.volume.pixels.size();

@@ -17,6 +17,8 @@ class LevelStore {
   // The pixels may be shared, so callers must not change them.
   Volume level(const std::vector<PyramidStep>& steps, Fractions fractions);
 
+  const Volume& original() const { return original_; }
+
   // Call between levels. Keeps those that fit the budget, if a later stage may want them.
   void trim(bool keepsAny);
 

@@ -14,9 +14,10 @@ struct WarpPlan {
   std::string name{};              // for messages
   std::optional<Source> source{};  // as the transform places it
   bool keepsLabels = false;        // by a vote or by copying
+  const ImageStores* images = nullptr;
 
   Warp warp(const TransformChain& chain) const {
-    return {chain, grid.placed, settings, source ? &*source : nullptr};
+    return {chain, grid.placed, settings, source ? &*source : nullptr, images};
   }
 };
 

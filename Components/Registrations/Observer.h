@@ -7,6 +7,8 @@
 
 namespace warpix {
 
+class ImageStores;
+
 // A stage at work. Between batches of iterations that its plan asks to be written, and after each level,
 // plan.model holds its transform so far.
 struct RunningStage {
@@ -16,6 +18,7 @@ struct RunningStage {
   const Image& givenMoving;  // in one channel, but with its gaps and outliers
   Devices& devices;
   const StageRecord& record;  // so far
+  const ImageStores& images;
 
   int level() const { return static_cast<int>(record.levels.size()) - 1; }
 };

@@ -127,7 +127,7 @@ OptimisedStage optimise(const RunningStage& stage, StageRecord& record, ImageSto
     stage.devices.noteWork(fmt::format("{} pyramid", nameOf(side)),
                            isNative ? stage.devices.native().name() : record.device);
   }
-  if (stage.number + 1 == stage.count) images.clear();
+  if (stage.number + 1 == stage.count) images.keepOnly(stage.givenMoving);
   return optimised;
 }
 
@@ -171,8 +171,8 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     loaded.combination = plan.combination;
     loaded.isInitialSought = isSought;
     StageRecord& record = result.record.stages.emplace_back();
-    const RunningStage stage{plan,    number, static_cast<int>(plans.size()), loaded, given.givenMoving(),
-                             devices, record};
+    const RunningStage stage{
+        plan, number, static_cast<int>(plans.size()), loaded, given.givenMoving(), devices, record, images};
     observer.stageBegins(stage);
     const OptimisedStage optimised = optimise(stage, record, images, observer, log);
     const StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));

@@ -11,7 +11,9 @@ namespace warpix {
 namespace {
 
 // OpenCL promises no more room for a kernel's arguments.
-static_assert(sizeof(math::ResampleTile) + sizeof(math::ChainLink) + 8 * sizeof(cl_mem) <= 1024);
+static_assert(sizeof(math::ResampleTile) + sizeof(math::ChainLink) + sizeof(math::StagedBox) +
+                  9 * sizeof(cl_mem) <=
+              1024);
 
 math::Mapping mappingOf(const Tile& tile) {
   const std::vector<math::ChainLink>& links = tile.placed.links;
@@ -20,6 +22,23 @@ math::Mapping mappingOf(const Tile& tile) {
   if (tile.dimension != 3 || links.size() > 1 || links[0].order != 3) return math::MapsAnyChain;
   const math::float4 alongZ = links[0].toGrid.fromIndex.columns[2];
   return alongZ[0] == 0 && alongZ[1] == 0 ? math::MapsAlignedGrid : math::MapsObliqueGrid;
+}
+
+constexpr size_t groupWidth = 16;
+
+size_t localBytesOf(const math::StagedBox& box) {
+  return sizeof(float) * math::StagedRowPitch * box.size[1] * box.size[2];
+}
+
+// For groups that are `depth` voxels deep. Nothing if the map turns or thins the source too much.
+std::optional<math::StagedBox> stagedBoxOf(const math::ResampleTile& plan, int depth, size_t localMemory) {
+  const math::float4 extent{groupWidth - 1, math::MaxGroup / groupWidth - 1, static_cast<float>(depth - 1)};
+  const math::Box reach = multiplyBounds(plan.toSource.fromIndex, {math::float4{}, extent});
+  const math::float4 span = reach.high - reach.low + 2 * plan.tolerance;
+  if (!math::allLanes(span < math::StagedRowPitch - 4, 3)) return std::nullopt;
+  // A position's four taps begin at the voxel before its cell.
+  const math::StagedBox box{reach.low - (1 + plan.tolerance), math::truncated(span) + 5};
+  return localBytesOf(box) < localMemory ? std::optional(box) : std::nullopt;
 }
 
 class DeviceTile {
@@ -34,20 +53,28 @@ class DeviceTile {
 
   void resample(int reading, const Image& result, const Region& place) {
     const math::Mapping mapping = mappingOf(tile_);
+    // A long column repays summing the planes of an aligned grid.
+    const int depth = mapping == math::MapsAlignedGrid ? 64 : mapping == math::MapsObliqueGrid ? 32 : 8;
+    // On a CPU, local memory is no faster and barriers are dear.
+    const opencl::DeviceInfo& device = backend_.queue()->device();
+    const bool mayStage = device.isGpu && mapping == math::MapsLinearly && tile_.dimension == 3 &&
+                          reading == 3 && tile_.plan.channels == 1;
+    const auto box = mayStage ? stagedBoxOf(tile_.plan, depth, device.localMemory) : std::nullopt;
     const auto program =
         programWith({"Components/Resamplers/Resample.cl"}, {{"DIM", tile_.dimension},
                                                             {"READING", reading},
                                                             {"MAPPING", mapping},
                                                             {"WRITES_INTEGERS", tile_.plan.format.isInteger},
+                                                            {"STAGES", box.has_value()},
                                                             {"MOST_CHANNELS", tile_.plan.channels == 1}});
-    // A long column repays summing the planes of an aligned grid.
-    const int depth = mapping == math::MapsAlignedGrid ? 64 : mapping == math::MapsObliqueGrid ? 32 : 8;
     kernels::ResampleTile kernel(backend_, program);
     kernel.set("tile"_arg = tile_.plan,
                "firstLink"_arg = mapping == math::MapsLinearly ? math::ChainLink{} : tile_.placed.links[0],
                "depth"_arg = depth, "links"_arg = links_, "nodes"_arg = tile_.nodes,
                "folds"_arg = tile_.folds, "source"_arg = tile_.source, "target"_arg = target_,
-               "doubtful"_arg = doubtful_, "counters"_arg = counters_);
+               "doubtful"_arg = doubtful_, "counters"_arg = counters_,
+               "box"_arg = box.value_or(math::StagedBox{}),
+               "staged"_arg = opencl::LocalMemory{box ? localBytesOf(*box) : sizeof(float)});
     launch(kernel, depth);
 
     forDoubtfulVoxels([&](const std::vector<uint32_t>& numbers) {
@@ -87,7 +114,7 @@ class DeviceTile {
     opencl::Range items;
     std::copy_n(tile_.region.size.begin(), items.size(), items.begin());
     items[tile_.dimension - 1] = ceilDiv(tile_.region.size[tile_.dimension - 1], depth);
-    const size_t group = kernel.groupSize(), width = std::min<size_t>(group, 16);
+    const size_t group = kernel.groupSize(), width = std::min(group, groupWidth);
     kernel.launch(items, {width, group / width, 1});
   }
 

@@ -53,6 +53,18 @@ WX_INLINE int placeVoxel(const ResampleTile* tile, int dim, int reading, float4 
   return isInside(&tile->sourceBuffer, dim, at) ? VoxelInside : VoxelOutside;
 }
 
+WX_INLINE float valueAt(WX_GLOBAL const float* plane, const Layout* layout, int dim, int order, float4 at) {
+#ifdef __OPENCL_VERSION__
+  // So many loads hide the care for the border, and a second sum for the interior is slow to compile.
+  if (dim == 3 && order >= 3) {
+    float4 fraction;
+    const int4 first = splineSupport(order, at, &fraction);
+    return sumTaps(plane, layout, dim, order, first, fraction, false).value;
+  }
+#endif
+  return interpolate(plane, layout, dim, order, at).value;
+}
+
 // Returns how many of the voxel's values were clipped.
 WX_INLINE int writeVoxel(const ResampleTile* tile, WX_GLOBAL const uchar* source, WX_GLOBAL uchar* target,
                          int dim, int reading, long offset, bool inside, float4 inSource) {
@@ -71,7 +83,7 @@ WX_INLINE int writeVoxel(const ResampleTile* tile, WX_GLOBAL const uchar* source
       storeBits(target, place, bytes, bits);
     } else {
       WX_GLOBAL const float* plane = (WX_GLOBAL const float*)source + channel * tile->channelStride;
-      const float value = inside ? interpolate(plane, &tile->source, dim, reading, inSource).value
+      const float value = inside ? valueAt(plane, &tile->source, dim, reading, inSource)
                                  : lane(tile->defaultValues, channel < 3 ? channel : 3);
       clipped += storePixel(target, place, &tile->format, value);
     }

@@ -8,12 +8,14 @@
 #include "Common/Image/Regions.h"
 #include "Components/Filters/Conversion.h"
 #include "Components/Filters/Convolution.h"
+#include "Components/Pyramids/ImageStores.h"
 
 namespace warpix {
 
 SourceParts::SourceParts(Backend& backend, const Warp& warp)
     : backend_(backend),
       source_(*warp.source),
+      images_(warp.images),
       frameGeometry_(leadingAxesOf(source_.info().geometry, warp.grid.dimension)),
       reading_(warp.settings.product == Product::Labels ? math::VotesOnLabel
                                                         : warp.settings.interpolator.order),
@@ -61,11 +63,13 @@ Buffer SourceParts::load(const Region& part, const Index& frame) {
   std::copy(frame.begin() + frameGeometry_.dimension, frame.end(),
             region.start.begin() + frameGeometry_.dimension);
   Image planes = channelsAsPlanes(source_.read(region).withGeometry(frameGeometry_.cropped(part)));
+  const Volume* held = images_ != nullptr ? images_->originalOf(backend_, planes) : nullptr;
+  if (held != nullptr && takesDevicePixels()) return prepare(held->pixels);
   if (copies()) {
     planes = convertPixels(planes, workingType_);
     return backend_.share(planes.storage(), planes.bytes().size());
   }
-  if (hasGaps(planes)) {
+  if (held == nullptr && hasGaps(planes)) {
     planes = withGapsFilled(planes, frameGeometry_.dimension);
     hasFilledGaps_ = true;
   }
@@ -74,7 +78,8 @@ Buffer SourceParts::load(const Region& part, const Index& frame) {
   const bool isReady = volume.pixelType == PixelType::Float32 && (backend_.queue() != nullptr || halo_ == 0);
   if (!isReady) volume = toFloatVolume(backend_, volume);
   planes = {};
-  return coefficientsOf(std::move(volume));
+  prefilter(backend_, volume, reading_, frameGeometry_.dimension);
+  return volume.pixels;
 }
 
 bool SourceParts::takesDevicePixels() const {
@@ -84,14 +89,8 @@ bool SourceParts::takesDevicePixels() const {
 }
 
 Buffer SourceParts::prepare(const Buffer& pixels) const {
-  const PixelType type = source_.info().pixelType;
-  if (copies() || (type == PixelType::Float32 && halo_ == 0)) return pixels;
-  return coefficientsOf(toFloatVolume(backend_, {frameGeometry_, pixels, type}));
-}
-
-Buffer SourceParts::coefficientsOf(Volume floats) const {
-  prefilter(backend_, floats, reading_, frameGeometry_.dimension);
-  return floats.pixels;
+  if (copies()) return pixels;
+  return coefficientsOf(backend_, {frameGeometry_, pixels, source_.info().pixelType}, reading_).pixels;
 }
 
 }  // namespace warpix

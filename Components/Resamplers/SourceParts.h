@@ -36,17 +36,16 @@ class SourceParts {
   Buffer load(const Region& part, const Index& frame);
   // Whether a part had NaN or infinite voxels. They are filled in, as a prefilter would spread them far.
   bool hasFilledGaps() const { return hasFilledGaps_; }
-  // The whole source, from pixels that are on the device and stay as they are.
+  // The whole source, from pixels that are on the back end and stay as they are.
   bool takesDevicePixels() const;
   Buffer prepare(const Buffer& pixels) const;
 
  private:
   bool copies() const { return reading_ == math::CopiesNearest || reading_ == math::VotesOnLabel; }
 
-  Buffer coefficientsOf(Volume floats) const;
-
   Backend& backend_;
   const Source& source_;
+  const ImageStores* images_;
   Geometry frameGeometry_;
   int reading_;
   const WarpSettings& settings_;

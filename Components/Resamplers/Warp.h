@@ -8,6 +8,8 @@
 
 namespace warpix {
 
+class ImageStores;
+
 enum class Product {
   Image,   // the source at chain(x)
   Labels,  // the same by a vote among the neighbours, in the source's pixel type
@@ -36,6 +38,7 @@ struct Warp {
   WarpSettings settings{};
   // For Image and Labels. It may have channels, and axes beyond the grid's, which count frames.
   const Source* source = nullptr;
+  const ImageStores* images = nullptr;  // a registration's, which may have the source on a back end already
 };
 
 struct Output {

@@ -17,9 +17,10 @@ void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& 
   // Results come from the source as any other command reads it, where that differs from the registration's
   // image.
   const Source scalar(first.givenMoving, givenMoving_.name());
-  const bool differs = givenMoving_.info().isColour
-                           ? !job_.actsAsElastix
-                           : givenMoving_.info().channels > 1 || hasGaps(first.givenMoving);
+  const bool passedScreening = first.inputs.moving.storage() == first.givenMoving.storage();
+  const bool differs = givenMoving_.info().isColour ? !job_.actsAsElastix
+                                                    : givenMoving_.info().channels > 1 ||
+                                                          (!passedScreening && hasGaps(first.givenMoving));
   const Source& moving =
       moving_.emplace(differs ? givenMoving_.withGeometry(first.givenMoving.geometry()).loaded() : scalar);
   const bool holdsLabels = !job_.actsAsElastix && isLabelMap(moving);
@@ -56,6 +57,7 @@ WarpPlan StageResults::planOf(const RunningStage& stage) const {
   const Settled& settled = stages_.at(stage.number);
   WarpPlan plan{{stage.inputs.fixed.geometry(), headerGrid_}, settled.settings.settings(), "", moving_};
   plan.settings.pixelType = settled.type;
+  plan.images = &stage.images;
   if (settled.settings.followsBackground() && moving_.value().info().channels > 1) padWithBackground(plan);
   if (settled.keepsLabels) {
     keepLabels(plan);

@@ -166,6 +166,8 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
   for (const std::string& name : names) EXPECT_THAT(launched, HasSubstr("\n" + name + " "));
 }
 
+TEST_F(Oclgrind, FindsNothingInAStagedResampling) { EXPECT_EQ(findingsOfTests("StagedCubic.*"), ""); }
+
 TEST_F(Oclgrind, FindsNothingOnACpuWithout64BitAtomics) {
   environment_["WARPIX_DEVICE"] = "opencl-cpu";
   environment_["WARPIX_HIDE_FEATURES"] = "int64-atomics";
