@@ -14,18 +14,25 @@ class Buffer {
   Buffer() : handle_(nullptr, GiveBack{}) {}
 
   size_t size() const { return handle_ ? handle_.get_deleter().bytes : 0; }
-  cl_mem handle() const { return handle_.get(); }
+  // Its bytes lie in this, from offset() on.
+  cl_mem allocation() const { return handle_.get(); }
+  size_t offset() const { return piece() != nullptr ? piece()->offset : 0; }
+  // Null unless it was cut from a slab.
+  const Slab::Piece* piece() const { return handle_ ? handle_.get_deleter().piece.get() : nullptr; }
 
  private:
   friend class Queue;
   struct GiveBack {
     std::shared_ptr<Workbench> workbench;
     size_t bytes;
-    void operator()(cl_mem memory) const { workbench->keepSpare(Handle<cl_mem>(memory), bytes); }
+    std::shared_ptr<const Slab::Piece> piece;
+    void operator()(cl_mem memory) const {
+      piece ? workbench->retire(piece) : workbench->keepSpare(Handle<cl_mem>(memory), bytes);
+    }
   };
 
-  Buffer(Handle<cl_mem> handle, GiveBack giveBack, MemoryBudget::Claim claim)
-      : handle_(handle.release(), std::move(giveBack)), claim_(std::move(claim)) {}
+  Buffer(cl_mem memory, GiveBack giveBack, MemoryBudget::Claim claim)
+      : handle_(memory, std::move(giveBack)), claim_(std::move(claim)) {}
 
   std::unique_ptr<std::remove_pointer_t<cl_mem>, GiveBack> handle_;
   MemoryBudget::Claim claim_;

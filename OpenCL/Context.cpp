@@ -12,6 +12,7 @@
 
 #include "OpenCL/DeviceSelection.h"
 #include "OpenCL/Logger.h"
+#include "OpenCL/Workbench.h"
 
 namespace warpix::opencl {
 namespace {
@@ -88,10 +89,20 @@ void Context::attach(const std::shared_ptr<Logger>& logger) {
       fmt::format("Using this device of the platform {}:\n{}", device_.platform, describe(device_)));
 }
 
-std::shared_ptr<Workbench> Context::exchangeWorkbench(std::shared_ptr<Workbench> left) {
+std::shared_ptr<Workbench> Context::takeWorkbench() {
   const std::scoped_lock lock(mutex_);
-  workbench_.swap(left);
-  return left;
+  if (workbenches_.empty()) return nullptr;
+  std::shared_ptr<Workbench> last = std::move(workbenches_.back());
+  workbenches_.pop_back();
+  return last;
+}
+
+void Context::leaveWorkbench(std::shared_ptr<Workbench> workbench) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Workbench> before = workbenches_.empty() ? nullptr : workbenches_.back();
+  workbenches_.push_back(std::move(workbench));
+  lock.unlock();
+  if (before) before->dropSpares();
 }
 
 void Context::relayDriverMessage(const char* message, const void*, size_t, void* context) {

@@ -42,8 +42,10 @@ class Context {
   // The log gets a description of the device, and the driver's messages for as long as it lives.
   void attach(const std::shared_ptr<Logger>& logger);
 
-  // The one that the last job left, if any. The queue of one that is left must have finished.
-  std::shared_ptr<Workbench> exchangeWorkbench(std::shared_ptr<Workbench> left);
+  // The last one that a job has left, if any.
+  std::shared_ptr<Workbench> takeWorkbench();
+  // Its queue must have finished. Only the last one keeps its spare buffers.
+  void leaveWorkbench(std::shared_ptr<Workbench> workbench);
 
  private:
   struct Program {
@@ -63,7 +65,7 @@ class Context {
   Handle<cl_context> handle_;
   std::map<ProgramSource, Program> programs_;
   std::set<ProgramSource> announced_;
-  std::shared_ptr<Workbench> workbench_;
+  std::vector<std::shared_ptr<Workbench>> workbenches_;
 };
 
 }  // namespace warpix::opencl

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <type_traits>
 
 #include "OpenCL/Buffer.h"
 
 namespace warpix::opencl {
+
+class JointCall;
 
 // The argument for a __local pointer.
 struct LocalMemory {
@@ -42,6 +45,8 @@ class Kernel {
   }
 
   void setBytes(unsigned index, size_t size, const void* value);
+  // For a kernel of Common/Compute/Joint.cl, before any argument is set.
+  void makeJoint(unsigned ownParameters);
 
   cl_kernel handle() const { return handle_.get(); }
   // Can be less than the device's limit.
@@ -51,7 +56,11 @@ class Kernel {
   friend class Queue;
   void setBuffer(unsigned index, const Buffer* buffer);
 
+  void give(unsigned index, size_t size, const void* value) const;
+
+  cl_program program_ = nullptr;
   Handle<cl_kernel> handle_;
+  std::shared_ptr<JointCall> joint_;
   std::string name_;
   size_t maxGroupSize_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "OpenCL/Company.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/DriverGuards.h"
 #include "OpenCL/Logger.h"
@@ -42,6 +43,11 @@ void count(Traffic& traffic, size_t bytes) {
 
 size_t bytesIn(const Rectangle& box) { return box.size[0] * box.size[1] * box.size[2]; }
 
+cl_mem wholeAllocation(const Buffer& buffer) {
+  if (buffer.piece() != nullptr) throw std::logic_error("A slab's buffers have no rectangles.");
+  return buffer.allocation();
+}
+
 // Some drivers hold each part of an origin to its pitch, so a plain offset will not do.
 Range originOf(const Rectangle::Side& side) {
   const size_t inSlice = side.offset % side.slicePitch;
@@ -65,10 +71,11 @@ Queue::Queue(std::shared_ptr<Context> context, std::shared_ptr<Logger> logger, s
       logger_(std::move(logger)),
       budget_(std::min(memoryCap, usableMemory(device()))),
       profile_(wantsKernelTimes() ? std::make_unique<Profile>() : nullptr),
+      isCapped_(memoryCap != SIZE_MAX),
       sharesWorkbench_(!profile_ && memoryCap == SIZE_MAX) {
   requireDriversAlive();
   context_->attach(logger_);
-  if (sharesWorkbench_) workbench_ = context_->exchangeWorkbench(nullptr);
+  if (sharesWorkbench_) workbench_ = context_->takeWorkbench();
   if (workbench_) return;
   // Spares count against no budget, so there are none under a cap. A CPU's memory is the host's to keep.
   const size_t spareBytes =
@@ -84,7 +91,7 @@ Queue::~Queue() {
   try {
     finish();  // a driver that is still at work when the process ends can crash
     if (profile_) logger_->write(profile_->report());
-    if (sharesWorkbench_) context_->exchangeWorkbench(workbench_);
+    if (sharesWorkbench_) context_->leaveWorkbench(workbench_);
   } catch (const std::exception& error) {
     logger_->write(error.what());
   }
@@ -94,6 +101,8 @@ Queue::~Queue() {
 template <class Call>
 void Queue::enqueue(const char* callName, std::string_view name, Call call, auto... arguments) {
   requireDriversAlive();
+  performScript();
+  isIdle_ = false;
   cl_event event = nullptr;
   const cl_int status = call(workbench_->queue(), arguments..., 0, nullptr, profile_ ? &event : nullptr);
   Handle<cl_event> owner(event);
@@ -121,32 +130,37 @@ Buffer Queue::allocate(size_t bytes) {
                 fmt::format("A buffer of {} exceeds the {} of memory that the device allows for one.",
                             sizeText(bytes), sizeText(device().maxAllocation)));
   }
+  if (const auto piece = cutFrom_ != nullptr ? cutFrom_->cut(bytes) : nullptr)
+    return {cutFrom_->handle(), {workbench_, bytes, piece}, budget_.claim(bytes)};
   Handle<cl_mem> memory = workbench_->takeSpare(bytes);
   if (!memory)
     memory = create("clCreateBuffer", clCreateBuffer, context_->handle(), CL_MEM_READ_WRITE, bytes, nullptr);
-  return {std::move(memory), {workbench_, bytes}, budget_.claim(bytes)};
+  return {memory.release(), {workbench_, bytes, nullptr}, budget_.claim(bytes)};
 }
 
 void Queue::write(const Buffer& buffer, std::span<const std::byte> bytes, size_t offset) {
   requireInside(buffer, offset, bytes.size());
   if (bytes.empty()) return;
   count(uploads_, bytes.size());
-  enqueue("clEnqueueWriteBuffer", "(upload)", clEnqueueWriteBuffer, buffer.handle(), CL_TRUE, offset,
-          bytes.size(), bytes.data());
+  beforeWaiting();
+  enqueue("clEnqueueWriteBuffer", "(upload)", clEnqueueWriteBuffer, buffer.allocation(), CL_TRUE,
+          buffer.offset() + offset, bytes.size(), bytes.data());
 }
 
 void Queue::read(const Buffer& buffer, std::span<std::byte> bytes, size_t offset) {
   requireInside(buffer, offset, bytes.size());
   if (bytes.empty()) return;
   count(downloads_, bytes.size());
-  enqueue("clEnqueueReadBuffer", "(download)", clEnqueueReadBuffer, buffer.handle(), CL_TRUE, offset,
-          bytes.size(), bytes.data());
+  beforeWaiting();
+  enqueue("clEnqueueReadBuffer", "(download)", clEnqueueReadBuffer, buffer.allocation(), CL_TRUE,
+          buffer.offset() + offset, bytes.size(), bytes.data());
 }
 
 void Queue::write(const Buffer& buffer, const std::byte* host, const Rectangle& box) {
   if (bytesIn(box) == 0) return;
   count(uploads_, bytesIn(box));
-  enqueue("clEnqueueWriteBufferRect", "(upload)", clEnqueueWriteBufferRect, buffer.handle(), CL_TRUE,
+  beforeWaiting();
+  enqueue("clEnqueueWriteBufferRect", "(upload)", clEnqueueWriteBufferRect, wholeAllocation(buffer), CL_TRUE,
           originOf(box.inBuffer).data(), originOf(box.onHost).data(), box.size.data(), box.inBuffer.rowPitch,
           box.inBuffer.slicePitch, box.onHost.rowPitch, box.onHost.slicePitch, host);
 }
@@ -154,7 +168,8 @@ void Queue::write(const Buffer& buffer, const std::byte* host, const Rectangle& 
 void Queue::read(const Buffer& buffer, std::byte* host, const Rectangle& box) {
   if (bytesIn(box) == 0) return;
   count(downloads_, bytesIn(box));
-  enqueue("clEnqueueReadBufferRect", "(download)", clEnqueueReadBufferRect, buffer.handle(), CL_TRUE,
+  beforeWaiting();
+  enqueue("clEnqueueReadBufferRect", "(download)", clEnqueueReadBufferRect, wholeAllocation(buffer), CL_TRUE,
           originOf(box.inBuffer).data(), originOf(box.onHost).data(), box.size.data(), box.inBuffer.rowPitch,
           box.inBuffer.slicePitch, box.onHost.rowPitch, box.onHost.slicePitch, host);
 }
@@ -162,16 +177,16 @@ void Queue::read(const Buffer& buffer, std::byte* host, const Rectangle& box) {
 void Queue::copy(const Buffer& from, const Buffer& to) {
   requireInside(to, 0, from.size());
   if (from.size() == 0) return;
-  enqueue("clEnqueueCopyBuffer", "(copy)", clEnqueueCopyBuffer, from.handle(), to.handle(), 0, 0,
-          from.size());
+  enqueue("clEnqueueCopyBuffer", "(copy)", clEnqueueCopyBuffer, from.allocation(), to.allocation(),
+          from.offset(), to.offset(), from.size());
 }
 
 void Queue::copy(const Buffer& from, const Buffer& to, const Rectangle& box) {
   if (bytesIn(box) == 0) return;
   const Rectangle::Side &source = box.onHost, &target = box.inBuffer;
-  enqueue("clEnqueueCopyBufferRect", "(copy)", clEnqueueCopyBufferRect, from.handle(), to.handle(),
-          originOf(source).data(), originOf(target).data(), box.size.data(), source.rowPitch,
-          source.slicePitch, target.rowPitch, target.slicePitch);
+  enqueue("clEnqueueCopyBufferRect", "(copy)", clEnqueueCopyBufferRect, wholeAllocation(from),
+          wholeAllocation(to), originOf(source).data(), originOf(target).data(), box.size.data(),
+          source.rowPitch, source.slicePitch, target.rowPitch, target.slicePitch);
 }
 
 // A CPU's buffers are host memory already.
@@ -212,8 +227,8 @@ void Queue::zero(const Buffer& buffer) {
   if (buffer.size() == 0) return;
   const cl_uint pattern = 0;
   const size_t patternSize = buffer.size() % sizeof(pattern) == 0 ? sizeof(pattern) : 1;
-  enqueue("clEnqueueFillBuffer", "(zero)", clEnqueueFillBuffer, buffer.handle(), &pattern, patternSize, 0,
-          buffer.size());
+  enqueue("clEnqueueFillBuffer", "(zero)", clEnqueueFillBuffer, buffer.allocation(), &pattern, patternSize,
+          buffer.offset(), buffer.size());
 }
 
 Kernel Queue::kernel(const ProgramSource& source, const char* name) {
@@ -228,6 +243,11 @@ void Queue::launch(const Kernel& kernel, Range global, Range local) {
     local[axis] = std::max<size_t>(local[axis], 1);
     global[axis] = (global[axis] + local[axis] - 1) / local[axis] * local[axis];
   }
+  if (JointCall* call = kernel.joint_.get()) {
+    call->noteLaunch(global[0] / local[0], local[0]);
+    if (script_ && call->isAllIn(sharedSlab_.get())) return script_->add(*call);
+    kernel.give(call->indexOf(PlacesParameter), sizeof(call->places()), &call->places());
+  }
   enqueue("clEnqueueNDRangeKernel", kernel.name_, clEnqueueNDRangeKernel, kernel.handle_.get(), axes, nullptr,
           global.data(), hasGroups ? local.data() : nullptr);
 }
@@ -238,7 +258,10 @@ std::map<std::string, double> Queue::takeMilliseconds() {
 
 void Queue::finish() {
   requireDriversAlive();
+  performScript();
+  const auto retired = workbench_->takeRetired();
   check(clFinish(workbench_->queue()), "clFinish");
+  isIdle_ = true;
 }
 
 }  // namespace warpix::opencl

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -17,6 +18,8 @@ namespace warpix::opencl {
 
 class Context;
 class Profile;
+class Script;
+class Seat;
 
 // Work-items along each axis. Trailing zeros are unused axes, so {n} is a line.
 using Range = std::array<size_t, 3>;
@@ -48,6 +51,29 @@ class Queue {
   const DeviceInfo& device() const;
   Context& context() const { return *context_; }
   Logger& logger() const { return *logger_; }
+
+  // While it lives, the queue's buffers come from this slab, if that is not null and has room.
+  class [[nodiscard]] InSlab {
+   public:
+    InSlab(Queue& queue, Slab* slab) : queue_(queue), outer_(std::exchange(queue.cutFrom_, slab)) {}
+    ~InSlab() { queue_.cutFrom_ = outer_; }
+    InSlab(const InSlab&) = delete;
+    InSlab& operator=(const InSlab&) = delete;
+
+   private:
+    Queue& queue_;
+    Slab* outer_;
+  };
+
+  // Before a job's first buffer. May wait for `expectedBytes` of the device's memory. Under a memory cap the
+  // job stays apart.
+  void joinCompany(size_t expectedBytes);
+  // The company's while there are other jobs, else one of its own where that pays. May be null.
+  Slab* slab();
+  bool isShared(const Slab* slab) const { return slab != nullptr && slab == sharedSlab_.get(); }
+  // The joint kernels that `work` launches share their launches with the company's other jobs, up to the
+  // first command of another kind.
+  void shareLaunches(const std::function<void()>& work);
 
   Buffer allocate(size_t bytes);
   size_t availableMemory() const { return budget_.available(); }
@@ -82,6 +108,9 @@ class Queue {
   std::map<std::string, double> takeMilliseconds();
 
  private:
+  void performScript();
+  void runRound(const Script& round);
+  void beforeWaiting();
   template <class Call>
   void enqueue(const char* callName, std::string_view name, Call call, auto... arguments);
   std::optional<PinnedRing> ringFor(size_t bytes);
@@ -93,9 +122,14 @@ class Queue {
   std::shared_ptr<Logger> logger_;
   MemoryBudget budget_;
   std::unique_ptr<Profile> profile_;
-  bool sharesWorkbench_;
+  bool isCapped_, sharesWorkbench_;
   std::shared_ptr<Workbench> workbench_;
   Traffic uploads_, downloads_;
+  std::shared_ptr<Slab> sharedSlab_;
+  Slab* cutFrom_ = nullptr;
+  std::unique_ptr<Seat> seat_;
+  std::unique_ptr<Script> script_;  // while launches are written down
+  bool isIdle_ = true;
 };
 
 }  // namespace warpix::opencl

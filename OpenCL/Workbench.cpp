@@ -1,6 +1,7 @@
 #include "OpenCL/Workbench.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpix::opencl {
 
@@ -22,6 +23,29 @@ void Workbench::keepSpare(Handle<cl_mem> memory, size_t bytes) {
   spareBytes_ += bytes;
   for (; spareBytes_ > mostSpareBytes_ || spares_.size() > mostSpares; spares_.pop_front())
     spareBytes_ -= spares_.front().bytes;
+}
+
+void Workbench::dropSpares() {
+  const std::scoped_lock lock(mutex_);
+  spares_.clear();
+  spareBytes_ = 0;
+}
+
+const std::shared_ptr<Slab>& Workbench::ownSlab(cl_context context, size_t alignment) {
+  constexpr size_t bytes = 32 << 20;
+  const std::scoped_lock lock(mutex_);
+  if (!ownSlab_) ownSlab_ = std::make_shared<Slab>(context, queue(), bytes, alignment);
+  return ownSlab_;
+}
+
+void Workbench::retire(std::shared_ptr<const Slab::Piece> piece) {
+  const std::scoped_lock lock(mutex_);
+  if (piece->slab != ownSlab_.get()) retired_.push_back(std::move(piece));
+}
+
+std::vector<std::shared_ptr<const Slab::Piece>> Workbench::takeRetired() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(retired_, {});
 }
 
 }  // namespace warpix::opencl

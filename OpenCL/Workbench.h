@@ -2,8 +2,10 @@
 
 #include <deque>
 #include <mutex>
+#include <vector>
 
 #include "OpenCL/Handle.h"
+#include "OpenCL/Slab.h"
 
 namespace warpix::opencl {
 
@@ -21,6 +23,13 @@ class Workbench {
   Handle<cl_mem> takeSpare(size_t bytes);
   // Releases the oldest spares to make room.
   void keepSpare(Handle<cl_mem> memory, size_t bytes);
+  void dropSpares();
+
+  // For jobs that have the device to themselves. Made at the first call.
+  const std::shared_ptr<Slab>& ownSlab(cl_context context, size_t alignment);
+  // A piece of a slab that other queues share is held until this one has finished its commands.
+  void retire(std::shared_ptr<const Slab::Piece> piece);
+  std::vector<std::shared_ptr<const Slab::Piece>> takeRetired();
 
  private:
   struct Spare {
@@ -32,6 +41,8 @@ class Workbench {
   size_t mostSpareBytes_, spareBytes_ = 0;
   std::mutex mutex_;
   std::deque<Spare> spares_;  // the oldest first
+  std::shared_ptr<Slab> ownSlab_;
+  std::vector<std::shared_ptr<const Slab::Piece>> retired_;
 };
 
 }  // namespace warpix::opencl

@@ -5,7 +5,11 @@
 if(CMAKE_SCRIPT_MODE_FILE)
   set(entries "")
   foreach(name IN LISTS NAMES)
-    file(READ ${ROOT}/${name} text)
+    if(name MATCHES "^generated/")
+      file(READ ${BUILD}/${name} text)
+    else()
+      file(READ ${ROOT}/${name} text)
+    endif()
     if(NOT name MATCHES "([.]cl|Math[.]h)$")
       string(REGEX MATCHALL "enum class [A-Za-z]+ {[^}]*}" text "${text}")
       string(REGEX REPLACE "enum class ([A-Za-z]+) ({[^}]*});?" "typedef enum \\2 \\1;\n" text "${text}")
@@ -36,9 +40,9 @@ function(warpix_embed_kernels target)
   set(output ${PROJECT_BINARY_DIR}/generated/EmbeddedSources.cpp)
   add_custom_command(
     OUTPUT ${output}
-    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DNAMES=${files}" -DOUTPUT=${output}
-            -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
-    DEPENDS ${files} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+            "-DNAMES=${files};generated/JointParameters.cl" -DOUTPUT=${output} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+    DEPENDS ${files} ${PROJECT_BINARY_DIR}/generated/JointParameters.cl ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     COMMENT "Embedding kernel sources"
     VERBATIM)
   target_sources(${target} PRIVATE ${output})

@@ -50,6 +50,13 @@ struct NamedParameter {
   }
 };
 
+// Marks a kernel of Joint.cl, whose JOINT_ARGUMENTS begin at this index.
+template <unsigned index>
+struct JointFrom {
+  static constexpr unsigned ownParameters = index;
+  static void setOn() = delete;
+};
+
 inline opencl::ProgramSource programWith(std::vector<std::string> files,
                                          const std::map<std::string, int64_t>& defines = {}) {
   opencl::ProgramSource program{std::move(files)};
@@ -66,6 +73,7 @@ class DeviceKernel : Declared... {
     if (queue_ == nullptr) return;
     const InPhase phase(Phase::StartUp);
     kernel_ = queue_->kernel(program, name.text);
+    if constexpr (requires { DeviceKernel::ownParameters; }) kernel_.makeJoint(DeviceKernel::ownParameters);
   }
 
   explicit operator bool() const { return queue_ != nullptr; }

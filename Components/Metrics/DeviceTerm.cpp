@@ -39,6 +39,11 @@ opencl::ProgramSource programOf(const SampledMetric& metric, const TermOutline& 
                       {"WINDOW", hasWindow(term)}});
 }
 
+opencl::Slab* slabOf(const Buffer& buffer) {
+  const opencl::Slab::Piece* piece = deviceBufferOf(buffer)->piece();
+  return piece != nullptr ? piece->slab : nullptr;
+}
+
 class DeviceTerm final : public Term {
  public:
   DeviceTerm(Backend& backend, const SampledMetric& metric, LevelSetup setup, TermBuffers buffers)
@@ -49,10 +54,12 @@ class DeviceTerm final : public Term {
         bends_(metric.bends),
         cells_(metric.settings.histogram.cells),
         tableBytes_(metric.tableLength() * sizeof(float)),
-        geometry_(backend.upload(std::vector{setup_.geometry})),
-        settings_(backend.upload(std::vector{metric.settings})),
-        counts_(backend.zeros(std::max(cells_, 1) * sizeof(int64_t) * 2)),
-        partials_(backend.allocate(math::MaxPartialSums * sizeof(math::PartialSum))) {
+        slab_(slabOf(buffers_.parameters)) {
+    const opencl::Queue::InSlab inSlab(queue_, slab_);
+    constants_ = backend.upload(std::vector{math::TermConstants{setup_.geometry, metric.settings}});
+    counts_ = backend.zeros(std::max(cells_, 1) * sizeof(int64_t) * 2);
+    partials_ = backend.allocate(math::MaxPartialSums * sizeof(math::PartialSum));
+    if (queue_.isShared(slab_)) copyInputsToSlab();
     const TermOutline outline{queue_.device(), setup_, buffers_.samplesPerIteration};
     if (!hasLocalTable(metric, queue_.device())) globalTable_ = backend.zeros(tableBytes_);
     hasWindow_ = hasWindow(outline);
@@ -67,7 +74,7 @@ class DeviceTerm final : public Term {
     const int64_t batch = std::min(set.count, capacity_);
     if (batch != tunedBatch_) tuneFor(batch);
     turn_ = 1 - turn_;
-    measure_.set("set"_arg = set, "turn"_arg = turn_);
+    measure_.set("givenSet"_arg = set, "turn"_arg = turn_);
     for (int64_t first = 0; first < set.count; first += batch) {
       measure(first, std::min(batch, set.count - first), first == 0 ? math::StartsSum : math::AddsToSum);
     }
@@ -92,6 +99,19 @@ class DeviceTerm final : public Term {
     hasWindow_ ? use(windowedScatter_) : use(scatter_);
   }
 
+  // A launch that is shared reaches nothing else.
+  void copyInputsToSlab() {
+    if (setup_.derivativeKind == math::SplineDerivatives) setup_.movingVoxels = {};
+    for (Buffer* input :
+         {&setup_.fixed, &setup_.moving, &setup_.fixedMask, &setup_.movingMask, &setup_.links,
+          &setup_.linkNodes, &setup_.listedVoxels, &setup_.movingVoxels, &setup_.pointPairs}) {
+      if (!slab_->hasRoomFor(input->size())) continue;
+      const Buffer copy = backend_.allocate(input->size());
+      backend_.copy(*input, copy);
+      *input = copy;
+    }
+  }
+
   void measure(int64_t first, int64_t count, math::Summing summing) {
     measure_.set("first"_arg = first, "count"_arg = static_cast<int>(count), "summing"_arg = summing);
     measure_.launchGroups(partialCount_, measureGroup_);
@@ -103,6 +123,7 @@ class DeviceTerm final : public Term {
     const auto fitting = static_cast<int64_t>(backend_.availableMemory() / 4 / bytesPerSample);
     affordable_ = std::clamp<int64_t>(fitting, 1024, largestBatch);
     capacity_ = std::min(sampleCount, affordable_);
+    const opencl::Queue::InSlab inSlab(queue_, slab_);
     samples_ = backend_.allocate(capacity_ * sizeof(math::Sample));
     if (bends_) forces_ = backend_.allocate(capacity_ * sizeof(math::Jet));
     tunedBatch_ = 0;
@@ -123,15 +144,14 @@ class DeviceTerm final : public Term {
         std::min<int64_t>(ceilDiv(batch, static_cast<int64_t>(measureGroup_)), math::MaxPartialSums));
     const bool fitsLocally = cells_ * sizeof(uint32_t) <= queue_.device().localMemory / 2;
     const int groupCells = !isSparse && fitsLocally ? cells_ : 0;
-    measure_.set("groupCells"_arg = groupCells,
-                 "groupCounts"_arg = opencl::LocalMemory{groupCells * sizeof(uint32_t)},
-                 "setups"_arg = geometry_, "allSettings"_arg = settings_, "fixed"_arg = setup_.fixed,
-                 "moving"_arg = setup_.moving, "fixedMask"_arg = setup_.fixedMask,
-                 "movingMask"_arg = setup_.movingMask, "links"_arg = setup_.links,
-                 "linkNodes"_arg = setup_.linkNodes, "parameters"_arg = buffers_.parameters,
-                 "listedVoxels"_arg = setup_.listedVoxels, "movingVoxels"_arg = setup_.movingVoxels,
-                 "pointPairs"_arg = setup_.pointPairs, "samples"_arg = samples_, "forces"_arg = forces_,
-                 "bothCounts"_arg = counts_, "partials"_arg = partials_);
+    measure_.set(
+        "groupCells"_arg = groupCells, "groupCounts"_arg = opencl::LocalMemory{groupCells * sizeof(uint32_t)},
+        "constants"_arg = constants_, "fixed"_arg = setup_.fixed, "moving"_arg = setup_.moving,
+        "fixedMask"_arg = setup_.fixedMask, "movingMask"_arg = setup_.movingMask, "links"_arg = setup_.links,
+        "linkNodes"_arg = setup_.linkNodes, "parameters"_arg = buffers_.parameters,
+        "listedVoxels"_arg = setup_.listedVoxels, "movingVoxels"_arg = setup_.movingVoxels,
+        "pointPairs"_arg = setup_.pointPairs, "samples"_arg = samples_, "forces"_arg = forces_,
+        "bothCounts"_arg = counts_, "partials"_arg = partials_);
   }
 
   void tuneScattering(auto& scatter, bool isSparse) {
@@ -143,8 +163,8 @@ class DeviceTerm final : public Term {
     groupSamples_ = static_cast<int>(std::clamp<size_t>(wanted, 1, scatterGroup_));
 
     const auto setFinishing = [&](auto& kernel) {
-      kernel.set("partialCount"_arg = partialCount_, "setups"_arg = geometry_, "allSettings"_arg = settings_,
-                 "partials"_arg = partials_, "bothCounts"_arg = counts_, "results"_arg = buffers_.results);
+      kernel.set("partialCount"_arg = partialCount_, "constants"_arg = constants_, "partials"_arg = partials_,
+                 "bothCounts"_arg = counts_, "results"_arg = buffers_.results);
       globalTable_ ? kernel.set("table"_arg = globalTable_)
                    : kernel.set("table"_arg = opencl::LocalMemory{tableBytes_});
     };
@@ -168,7 +188,8 @@ class DeviceTerm final : public Term {
   bool bends_;
   int cells_;
   size_t tableBytes_;
-  Buffer geometry_, settings_, counts_, partials_, samples_, forces_;
+  opencl::Slab* slab_;  // of the parameters, if they are in one
+  Buffer constants_, counts_, partials_, samples_, forces_;
   Buffer globalTable_;      // unless each group makes its own in local memory
   bool hasWindow_ = false;  // see ScatterGrid.cl
   kernels::MeasureSamples measure_;

@@ -3,33 +3,48 @@
 
 #pragma once
 
+#include "Common/Compute/Joint.cl"
 #include "Common/Compute/Sums.cl"
 #include "Components/Metrics/LaunchMath.h"
 #include "Components/Metrics/MetricMath.h"
 
 DEFINE_GROUP_REDUCTION(groupPartial, PartialSum, mergePartials)
 
-// A short kernel is as slow as its chain of cache misses. This fetches a whole struct with one.
-#define COPY_TO_GROUP(to, from)                                                              \
-  for (int word = get_local_id(0); word < (int)sizeof(*(to)) / 4; word += get_local_size(0)) \
-  ((__local uint*)(to))[word] = ((__global const uint*)(from))[word]
+// A short kernel is as slow as its chain of cache misses. A group of 32 fetches a kilobyte with one.
+WX_INLINE void copyWords(__local uint4* to, __global const uint4* from, int count) {
+  for (int word = get_local_id(0); word < count; word += 2 * get_local_size(0)) {
+    const int other = min(word + (int)get_local_size(0), count - 1);
+    const uint4 first = from[word], second = from[other];
+    to[word] = first;
+    if (other == word + get_local_size(0)) to[other] = second;
+  }
+}
+
+#define COPY_TO_GROUP(to, from) \
+  copyWords((__local uint4*)(to), (__global const uint4*)(from), sizeof(*(to)) / 16)
 
 // In float4, for one reduction at a time: of MaxMeasureGroup partial sums, or two vectors per work-item.
 enum { ScratchLength = 2 * MaxScatterGroup };
 
-#define FINISH_ARGUMENTS                                                                                 \
-  int resultIndex, int turn, int partialCount, __global const TermSetup *restrict setups,                \
-      __global const MetricSettings *restrict allSettings, __global const PartialSum *restrict partials, \
-      __global const long *restrict bothCounts, WX_TABLE float *table, __global TermResult *results
+#if LOCAL_TABLE
+#define OWN_WX_TABLE(index, name)
+#else
+#define OWN_WX_TABLE OWN_BUFFER
+#endif
+
+#define FINISH_ARGUMENTS                                                                         \
+  int resultIndex, int turn, int partialCount, __global const TermConstants *restrict constants, \
+      __global const PartialSum *restrict partials, __global const long *restrict bothCounts,    \
+      WX_TABLE float *table, __global TermResult *results
 
 // The whole group calls this. Returns the unit of the gradient's sums.
-WX_INLINE float finishInGroup(FINISH_ARGUMENTS, __local MetricSettings* groupSettings,
+WX_INLINE float finishInGroup(FINISH_ARGUMENTS, int groups, __local MetricSettings* groupSettings,
                               __local float4* scratch) {
   const int worker = get_local_id(0), workers = get_local_size(0);
   const int mergers = min(min(workers, (int)MaxMeasureGroup), partialCount);
-  COPY_TO_GROUP(groupSettings, allSettings);
-  PartialSum total = emptyPartial();
-  for (int i = worker; worker < mergers && i < partialCount; i += mergers)
+  PartialSum total = partials[min(worker, mergers - 1)];
+  COPY_TO_GROUP(groupSettings, &constants->settings);
+  for (int i = worker + mergers; worker < mergers && i < partialCount; i += mergers)
     total = mergePartials(total, partials[i]);
   total = groupPartialOfFirst(mergers, total, (__local PartialSum*)scratch);
 
@@ -38,21 +53,22 @@ WX_INLINE float finishInGroup(FINISH_ARGUMENTS, __local MetricSettings* groupSet
   const Finished finished = finish(&settings, &work);
   const float largestSum = finished.largestWeight * total.largestForce * (float)total.valid;
   const float unit = fixedPointUnit(largestSum);
-  const bool isLast = get_group_id(0) + 1 == get_num_groups(0);
+  const bool isLast = get_group_id(0) + 1 == groups;
   const float value = groupSumOfFirst(isLast ? workers : 1, splat(finished.valueShare), scratch).x;
   if (isLast && worker == 0)
     results[resultIndex] =
-        termResult(&total, setups->requiredShare, isfinite(largestSum) ? value : NAN, unit);
+        termResult(&total, constants->setup.requiredShare, isfinite(largestSum) ? value : NAN, unit);
   return unit;
 }
 
-#define FINISH_IN_GROUP(groupSettings, scratch)                                                             \
-  finishInGroup(resultIndex, turn, partialCount, setups, allSettings, partials, bothCounts, table, results, \
+#define FINISH_IN_GROUP(groupSettings, scratch)                                                           \
+  finishInGroup(resultIndex, turn, partialCount, constants, partials, bothCounts, table, results, groups, \
                 groupSettings, scratch)
 
 // Runs as one group.
-__kernel void finishTerm(FINISH_ARGUMENTS) {
+__kernel void finishTerm(FINISH_ARGUMENTS, JOINT_ARGUMENTS) {
   __local MetricSettings groupSettings;
   __local float4 scratch[ScratchLength];
+  TAKE_OWN_ARGUMENTS(finishTerm);
   FINISH_IN_GROUP(&groupSettings, scratch);
 }

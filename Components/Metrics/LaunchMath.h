@@ -2,9 +2,14 @@
 
 // What the kernels of a sampled metric and their host agree on.
 
-#include "Common/Compute/CompatMath.h"
+#include "Components/Metrics/MetricMath.h"
 
 WX_BEGIN_MATH
+
+typedef struct {
+  TermSetup setup;
+  MetricSettings settings;
+} TermConstants;
 
 enum { MaxMeasureGroup = 128, MaxScatterGroup = 256 };
 

@@ -97,6 +97,7 @@ Metric rigidityPenalty(const ComponentKeys& keys) {
   const RigidityKeys own = readKeys(keys);
   Metric metric{[own](const TermInputs& inputs) { return makeTerm(own, inputs); }, true};
   metric.needs = OfTransform::CubicSpline;
+  metric.hasOwnKernels = true;
   metric.programs = [](const TermOutline& term) {
     return opencl::Programs{rigidityProgram(term.setup.dimension)};
   };

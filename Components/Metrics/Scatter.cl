@@ -18,12 +18,12 @@ WX_INLINE Sample ownSample(__global const Sample* samples, int count, int groupS
 }
 
 // The whole group calls this. Returns the factor on the sample's force, in the units of the gradient's sums.
-WX_INLINE float scaleInGroup(FINISH_ARGUMENTS, const Sample* sample, __local MetricSettings* groupSettings,
-                             __local float4* scratch) {
+WX_INLINE float scaleInGroup(FINISH_ARGUMENTS, int groups, const Sample* sample,
+                             __local MetricSettings* groupSettings, __local float4* scratch) {
 #if LOCAL_TABLE
   const float unit = FINISH_IN_GROUP(groupSettings, scratch);
 #else
-  COPY_TO_GROUP(groupSettings, allSettings);
+  COPY_TO_GROUP(groupSettings, &constants->settings);
   barrier(CLK_LOCAL_MEM_FENCE);
   const float unit = results[resultIndex].gradientUnit;
 #endif
@@ -31,8 +31,8 @@ WX_INLINE float scaleInGroup(FINISH_ARGUMENTS, const Sample* sample, __local Met
   return sample->isValid ? sampleWeight(&settings, table, sample) / unit : 0.0f;
 }
 
-#define SCALE_IN_GROUP(sample, groupSettings, scratch)                                                     \
-  scaleInGroup(resultIndex, turn, partialCount, setups, allSettings, partials, bothCounts, table, results, \
+#define SCALE_IN_GROUP(sample, groupSettings, scratch)                                                   \
+  scaleInGroup(resultIndex, turn, partialCount, constants, partials, bothCounts, table, results, groups, \
                sample, groupSettings, scratch)
 
 WX_INLINE float4 scaledComponent(float4 vector, int component, float scale) {

@@ -48,12 +48,13 @@ WX_INLINE void addAllToGradient(const Layout* layout, int sampleCount, int first
 #if !WINDOW
 
 // For a few samples, which share no nodes.
-__kernel void scatterSamples(SCATTER_ARGUMENTS) {
+__kernel void scatterSamples(SCATTER_ARGUMENTS, JOINT_ARGUMENTS) {
   __local MetricSettings groupSettings;
   __local float4 scratch[ScratchLength];
   __local float* scales = (__local float*)scratch;
+  TAKE_OWN_ARGUMENTS(scatterSamples);
   const int firstItem = get_group_id(0) * groupSamples;
-  const NodeGrid grid = setups->grid;
+  const NodeGrid grid = constants->setup.grid;
   const Sample sample = ownSample(samples, count, groupSamples);
   const float scale = SCALE_IN_GROUP(&sample, &groupSettings, scratch);
   scales[get_local_id(0)] = isInside(&grid.valid, DIM, sample.at) ? scale : 0.0f;
@@ -122,12 +123,14 @@ WX_INLINE void addWindowToGradient(const Layout* layout, int4 size, long unit, _
   }
 }
 
-__kernel void scatterThroughWindow(SCATTER_ARGUMENTS, int windowLength, __local int* window) {
+__kernel void scatterThroughWindow(SCATTER_ARGUMENTS, int windowLength, __local int* window,
+                                   JOINT_ARGUMENTS) {
   __local MetricSettings groupSettings;
   __local float4 scratch[ScratchLength];
   __local float* scales = (__local float*)scratch;
+  TAKE_OWN_ARGUMENTS(scatterThroughWindow);
   const int worker = get_local_id(0), group = get_group_id(0), firstItem = group * groupSamples;
-  const NodeGrid grid = setups->grid;
+  const NodeGrid grid = constants->setup.grid;
   const Sample sample = ownSample(samples, count, groupSamples);
   const float scale = SCALE_IN_GROUP(&sample, &groupSettings, scratch);
   const Force own = {sample.at, sample.derivative, isInside(&grid.valid, DIM, sample.at) ? scale : 0.0f};

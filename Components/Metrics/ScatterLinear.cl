@@ -1,7 +1,8 @@
-__kernel void scatterSamples(SCATTER_ARGUMENTS) {
+__kernel void scatterSamples(SCATTER_ARGUMENTS, JOINT_ARGUMENTS) {
   __local MetricSettings groupSettings;
   __local float4 scratch[ScratchLength];
   __local float shares[MaxMeasureGroup][4 * LinearNodeCount + 1];  // the odd length avoids bank conflicts
+  TAKE_OWN_ARGUMENTS(scatterSamples);
   const int worker = get_local_id(0), workers = get_local_size(0);
   const Sample sample = ownSample(samples, count, groupSamples);
   const float scale = SCALE_IN_GROUP(&sample, &groupSettings, scratch);
@@ -10,7 +11,7 @@ __kernel void scatterSamples(SCATTER_ARGUMENTS) {
   if (sample.isValid) {
     const Jet force = forceOf(sample.derivative, forces, get_group_id(0) * groupSamples + worker, -1, scale);
     addLinearForce(&own, DIM, &force, sample.at);
-    toParameterGradient(setups->parametrisation, parameters, &own);
+    toParameterGradient(constants->setup.parametrisation, parameters, &own);
   }
   if (worker < groupSamples) {
     WX_UNROLL

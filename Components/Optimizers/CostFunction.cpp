@@ -60,9 +60,12 @@ std::vector<IterationRow> CostFunction::iterate(const Schedule& schedule, int co
     const int firstSlot = (lastSlot_ + 1) % Stepper::slotCount;
     const int batch =
         std::min({redrawsInARow_ > 0 ? 1 : count, Stepper::slotCount - firstSlot, Stepper::slotCount - 1});
-    for (int i = 0; i < batch; ++i) {
-      enqueueIteration(schedule, iteration_ + i, firstSlot + i, i == 0 ? lastSlot_ : firstSlot + i - 1);
-    }
+    const auto enqueueBatch = [&] {
+      for (int i = 0; i < batch; ++i)
+        enqueueIteration(schedule, iteration_ + i, firstSlot + i, i == 0 ? lastSlot_ : firstSlot + i - 1);
+    };
+    opencl::Queue* queue = stepper_.backend().queue();
+    queue != nullptr ? queue->shareLaunches(enqueueBatch) : enqueueBatch();
     std::vector<IterationRow> rows = stepper_.readRows(firstSlot, batch);
     const auto stopped =
         std::ranges::find_if(rows, [](const IterationRow& row) { return row.state.isStopped != 0; });

@@ -31,7 +31,7 @@ WX_INLINE float timeAfter(const StepRule* rule, const StepState* last, float ali
 }
 
 // `last` is null at the first iteration. `alignment` is the dot product of the last two gradients.
-WX_INLINE StepState nextState(const StepRule* rule, WX_GLOBAL const StepState* last, float alignment,
+WX_INLINE StepState nextState(const StepRule* rule, const StepState* last, float alignment,
                               WX_GLOBAL const TermResult* results, int terms) {
   StepState state = {rule->initialTime, 0.0f, 0, 0};
   if (last) {

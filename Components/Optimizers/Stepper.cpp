@@ -33,11 +33,14 @@ double IterationRow::value() const {
   return sum;
 }
 
-Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration)
+Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration,
+                 bool isAllJoint)
     : backend_(backend), hostWeights_(std::move(weights.values)), samplesPerIteration_(samplesPerIteration) {
   opencl::Queue* queue = backend.queue();
   const int64_t nodes = std::ssize(basis.start);
   int64_t parts = std::min<int64_t>(ceilDiv(nodes, 128), 64);
+  std::optional<opencl::Queue::InSlab> inSlab;
+  if (queue != nullptr && isAllJoint && !basis.flow) inSlab.emplace(*queue, queue->slab());
   if (queue != nullptr) {
     kernel_ = {backend, program()};
     groupSize_ = kernel_.groupSize(nodes <= 32 ? 32 : 128);
@@ -61,7 +64,7 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
   states_ = backend.zeros(slotCount * sizeof(math::StepState));
   sums_ = backend.zeros(slotCount * sumsPerSlot() * sizeof(float));
   if (queue != nullptr) {
-    kernel_.set("shape"_arg = shape_, "weights"_arg = weights_, "scales"_arg = scales_,
+    kernel_.set("givenShape"_arg = shape_, "weights"_arg = weights_, "scales"_arg = scales_,
                 "results"_arg = results_, "gradientSums"_arg = gradientSums_, "gradients"_arg = gradients_,
                 "direction"_arg = direction_, "parameters"_arg = moved_, "states"_arg = states_,
                 "allSums"_arg = sums_);
@@ -78,7 +81,7 @@ TermBuffers Stepper::buffersOf(int term) const {
 void Stepper::step(const math::StepRule& rule, int slot, int lastSlot) {
   if (!kernel_) return stepNatively(rule, slot, lastSlot);
   const auto launch = [&](int work) {
-    kernel_.set("slot"_arg = slot, "lastSlot"_arg = lastSlot, "work"_arg = work, "rule"_arg = rule);
+    kernel_.set("slot"_arg = slot, "lastSlot"_arg = lastSlot, "work"_arg = work, "givenRule"_arg = rule);
     kernel_.launchGroups(shape_.parts, groupSize_);
   };
   if (shape_.usesRelativeWeights != 0) launch(math::Collects);

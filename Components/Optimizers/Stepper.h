@@ -37,7 +37,9 @@ class Stepper {
  public:
   static constexpr int slotCount = 257;
 
-  Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration);
+  // If only joint kernels will see its buffers, it cuts them from a slab, and the terms follow suit.
+  Stepper(Backend& backend, const Basis& basis, TermWeights weights, int64_t samplesPerIteration,
+          bool isAllJoint = false);
 
   static opencl::ProgramSource program();
 

@@ -68,6 +68,14 @@ float pointRoundingOf(const StageInputs& inputs) {
   return static_cast<float>(8 * std::numeric_limits<float>::epsilon() * span);
 }
 
+// Whether an iteration is nothing but the kernels of sampled metrics and the plain step.
+bool isAllJoint(const LevelPlan& level) {
+  const auto isJoint = [](const TermPlan& term) {
+    return term.metric.usesSampler && !term.metric.hasOwnKernels;
+  };
+  return level.optimizer.programs.empty() && std::ranges::all_of(level.terms, isJoint);
+}
+
 }  // namespace
 
 Level::Level(const StageContext& stage, int number, Basis basis)
@@ -86,7 +94,8 @@ Level::Level(const StageContext& stage, int number, Basis basis)
     if (term.exactSampler) own.exactSamples = makeSamplerFor(term, *term.exactSampler)->set(0);
     own.exactInterval = term.exactInterval;
   }
-  Stepper stepper(stage.backend, basis_, plan().weights, mostSamples);
+  Stepper stepper(stage.backend, basis_, plan().weights, mostSamples,
+                  !stage.plan.isSeries && isAllJoint(plan()));
   for (int i = 0; i < std::ssize(terms); ++i) {
     const TermPlan& term = plan().terms[i];
     const LevelSetup setup = setupOf(term, *terms[i].sampler);

@@ -13,6 +13,7 @@
 #include "Components/Registrations/DeviceKeys.h"
 #include "Components/Registrations/Forecast.h"
 #include "Components/Registrations/JobImages.h"
+#include "Components/Registrations/JobNeeds.h"
 #include "Components/Registrations/Stage.h"
 #include "Components/Registrations/StageReview.h"
 #include "Components/Registrations/Workload.h"
@@ -112,10 +113,11 @@ void heed(const Correspondence& comparison, PairResult& result, Log& log) {
 }
 
 OptimisedStage optimise(const RunningStage& stage, StageRecord& record, ImageStores& images,
-                        Observer& observer, Log& log) {
+                        size_t deviceBytes, Observer& observer, Log& log) {
   OptimisedStage optimised;
   stage.devices.run(fmt::format("The registration of stage {}", stage.number), [&](Backend& backend) {
     try {
+      if (opencl::Queue* queue = backend.queue()) queue->joinCompany(deviceBytes);
       optimised = optimiseStage(backend, stage, record, images, observer, log);
     } catch (...) {
       images.clear();  // what is on the device may be spoilt, and later parts may need its memory
@@ -149,6 +151,7 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
   addDeviceKeys(request, plans, inputs, log);
   observer.planned(plans);
 
+  const opencl::MemoryGate::Pass admitted = awaitHostMemory(inputs);
   Devices devices(log, request);  // opens while the pixels are fetched
   std::optional<InPhase> reading(std::in_place, Phase::Reading);
   const JobImages given(inputs, plans, usesDirectionCosines(stages), log);
@@ -174,7 +177,8 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     const RunningStage stage{
         plan, number, static_cast<int>(plans.size()), loaded, given.givenMoving(), devices, record, images};
     observer.stageBegins(stage);
-    const OptimisedStage optimised = optimise(stage, record, images, observer, log);
+    const OptimisedStage optimised =
+        optimise(stage, record, images, expectedDeviceBytes(inputs), observer, log);
     const StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));
     log.warnings(verdict.warnings);
     result.verdict = std::max(result.verdict, verdict.gravest());

@@ -509,8 +509,8 @@ def test_the_manuals_slurm_example_runs_through_a_stand_in(folder, monkeypatch):
 @pytest.mark.parametrize(
     ("present", "device", "jobs", "expected"),
     [
-        (["gpu:0", "gpu:1", "opencl-cpu:0"], "auto", 99, (["gpu:0", "gpu:1"], 4, 8)),
-        (["gpu:0", "gpu:1"], "gpu:1", 99, (["gpu:1"], 4, 16)),
+        (["gpu:0", "gpu:1", "opencl-cpu:0"], "auto", 99, (["gpu:0", "gpu:1"], 16, 8)),
+        (["gpu:0", "gpu:1"], "gpu:1", 99, (["gpu:1"], 32, 16)),
         (["gpu:0", "gpu:1"], "gpu", 1, (["gpu:0"], 1, 16)),
         (["gpu:0"], "native", 99, (["native"], 8, 16)),
         (["opencl-cpu:0"], "auto", 3, (["auto"], 3, 16)),
@@ -522,7 +522,7 @@ def test_there_is_a_worker_for_each_gpu(monkeypatch, present, device, jobs, expe
 
     monkeypatch.setattr(_local, "Device", Device)
     monkeypatch.setattr(_local, "distinct_gpus", lambda: [int(gpu[4:]) for gpu in present if gpu[0] == "g"])
-    monkeypatch.setattr(_local, "MEMORY_OF_A_JOB", 1)
+    monkeypatch.setattr(_local, "host_memory", lambda: 1 << 40)
     monkeypatch.setattr("dask.system.CPU_COUNT", 16)
     assert _local.layout_for(jobs, device, 0, None) == _local.Layout(*expected)
 

@@ -5,6 +5,7 @@
 #include "Components/Registrations/RegisterPair.h"
 #include "Testing/Regression/BlobPair.h"
 #include "Testing/Regression/SmallJob.h"
+#include "warpix/Cohort.h"
 #include "warpix/ImageFile.h"
 #include "warpix/Registration.h"
 
@@ -61,6 +62,43 @@ TEST_F(InMemory, MasksPointsAndAStartGiveWhatTheProgramGives) {
             result.transform.mapPoints({{1, 2, 3}}).value);
   ASSERT_THAT(result.warnings, ::testing::Contains(HasSubstr("Misspelt")));
   for (const std::string& warning : result.warnings) EXPECT_THAT(program.log, HasSubstr(warning));
+}
+
+TEST_F(InMemory, PairsOfACohortGiveWhatTheyGiveAloneAndABadOneEndsOnlyItself) {
+  const std::vector<Stage> stages{ParameterText{parameterText(shift), "shift"}};
+  const std::string device = openclDeviceChoice();
+  std::vector<ImagePair> pairs;
+  for (const double by : {1.0, 1.5, 2.0, -1.0, 0.5}) pairs.push_back({blob(), blob(by)});
+  pairs[2].options.initial = shiftBy(500);
+  std::vector<double> shares;
+  const std::vector<PairOutcome> outcomes = registerPairs(
+      pairs, stages,
+      {.device = device, .jobsAtOnce = 4, .progress = [&](double share) { shares.push_back(share); }});
+  EXPECT_THAT(shares, ElementsAre(0.2, 0.4, 0.6, 0.8, 1));
+  EXPECT_FALSE(outcomes[2].result);
+  EXPECT_THAT(outcomes[2].error, HasSubstr("outside"));
+  for (const int good : {0, 1, 3, 4}) {
+    const RegistrationResult alone = registerImages(blob(), pairs[good].moving, stages, {.device = device});
+    EXPECT_EQ(voxelsOf(outcomes[good].result.value().image.value()), voxelsOf(alone.image.value()));
+    EXPECT_EQ(outcomes[good].result.value().device, deviceName(BackendKind::OpenCL));
+  }
+}
+
+TEST_F(InMemory, AnExceptionFromACohortsProgressEndsAllItsJobs) {
+  writeImage(blob(), path("blob.mha"));
+  Registration job{
+      path("blob.mha"), path("blob.mha"), path("brief"), {write("stage.txt", parameterText(shift))}};
+  std::vector jobs(3, job);
+  EXPECT_THAT([&] { registerPairs(jobs); }, ThrowsMessage<Error>(HasSubstr("would both write")));
+  for (const int endless : {1, 2}) {
+    jobs[endless].outputFolder = path(std::to_string(endless));
+    jobs[endless].overrides = {{"MaximumNumberOfIterations", {"1000000"}}};
+  }
+  const auto stop = [](double /*share*/) { throw std::range_error("Enough."); };
+  EXPECT_THROW(registerPairs(jobs, {.device = "native", .jobsAtOnce = 2, .progress = stop}),
+               std::range_error);
+  EXPECT_TRUE(std::filesystem::exists(path("brief") / "TransformParameters.0.txt"));
+  EXPECT_FALSE(std::filesystem::exists(path("1") / "TransformParameters.0.txt"));
 }
 
 TEST_F(InMemory, TheRecordTellsOfEachLevel) {

@@ -7,6 +7,7 @@
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Registrations/Presets.h"
 #include "Jobs/Apply/PointTable.h"
+#include "Jobs/Register/CohortLayout.h"
 #include "Jobs/Register/RegistrationJob.h"
 #include "Jobs/TransformFiles/SavedTransform.h"
 
@@ -125,6 +126,22 @@ void addRegistration(nb::module_& module) {
       "listener"_a);
 }
 
+void addCohorts(nb::module_& module) {
+  module.attr("MEMORY_OF_A_JOB") = memoryOfAJob;
+  module.def("usual_jobs_at_once", usualJobsAtOnce, "is_on_gpu"_a, "threads"_a, "memory"_a);
+  nb::class_<CohortLayout>(module, "CohortLayout")
+      .def(
+          "__init__",
+          [](CohortLayout* layout, const std::vector<Path>& folders, const std::optional<std::string>& device,
+             int threads, int jobsAtOnce) {
+            new (layout) CohortLayout(cohortLayoutFor(folders, device, threads, jobsAtOnce));
+          },
+          "folders"_a, "device"_a.none(), "threads"_a, "jobs_at_once"_a)
+      .def_ro("device", &CohortLayout::device)
+      .def_ro("jobs_at_once", &CohortLayout::jobsAtOnce)
+      .def_ro("threads_of_a_job", &CohortLayout::threadsOfAJob);
+}
+
 void addParameters(nb::module_& module) {
   nb::class_<ParameterText>(module, "ParameterText")
       .def(nb::init<std::string, std::string>(), "text"_a, "name"_a);
@@ -235,6 +252,7 @@ void addJobs(nb::module_& module) {
   addParameters(module);
   addTransforms(module);
   addRegistration(module);
+  addCohorts(module);
 }
 
 }  // namespace warpix::python

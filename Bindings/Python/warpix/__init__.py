@@ -9,6 +9,7 @@ from ._core import version as __version__
 from ._image import Image
 from ._libraries import as_image
 from ._messages import JobWarning
+from ._pairs import register_pairs
 from ._parameters import read_parameters
 from ._register import Result, register
 from ._toolkit import DeviceImage, DeviceMatrix, KernelManager, LocalMemory, default_device
@@ -37,4 +38,5 @@ __all__ = [
     "read_parameters",
     "register",
     "register_many",
+    "register_pairs",
 ]

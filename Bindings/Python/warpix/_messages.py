@@ -48,8 +48,8 @@ def warn(texts: Iterable[str]) -> None:
 
 
 @contextmanager
-def listening(progress: Progress | None = None) -> Iterator[Listener]:
-    """Warns afterwards, so that a warning made an error does not cost the job its files."""
+def collecting(progress: Progress | None = None) -> Iterator[Listener]:
+    """An Error takes the warnings along. Otherwise they are the caller's to give."""
     listener = Listener(progress)
     try:
         yield listener
@@ -57,4 +57,11 @@ def listening(progress: Progress | None = None) -> Iterator[Listener]:
         for text in listener.warnings:
             problem.add_note(f"WARNING: {text}")
         raise
+
+
+@contextmanager
+def listening() -> Iterator[Listener]:
+    """Warns afterwards, so that a warning made an error does not cost the job its files."""
+    with collecting() as listener:
+        yield listener
     warn(listener.warnings)

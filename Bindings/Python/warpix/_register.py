@@ -23,7 +23,7 @@ from ._libraries import (
     refuse_array_beside_nibabel,
     source_of,
 )
-from ._messages import Progress, listening
+from ._messages import Progress, collecting, warn
 from ._parameters import Parameters, text_of, words_of
 from ._transform import Transform, rows_of
 
@@ -144,7 +144,7 @@ def run_registration(
     acts_as_elastix: bool = False,
     usual_type: _core.PixelType | None = None,
 ) -> Result[Any]:
-    """The package's one way to a registration."""
+    """The package's one way to a registration. The caller gives the result's warnings."""
     initial = options.get("initial")
     stages = [parameters] if is_path(parameters) or isinstance(parameters, Mapping) else parameters
     fixed, moving = _listed(fixed), _listed(moving)
@@ -154,7 +154,7 @@ def run_registration(
         _side_of("fixed", fixed, options, kinds),
         _side_of("moving", moving, options, kinds),
     )
-    with listening(options.get("progress")) as listener:
+    with collecting(options.get("progress")) as listener:
         outcome = _core.register(
             fixed_side,
             moving_side,
@@ -174,6 +174,11 @@ def run_registration(
             listener,
         )
     return Result(outcome, kinds, listener.warnings)
+
+
+def checked_registration(fixed: Any, moving: Any, parameters: Any, options: Options) -> Result[Any]:
+    check_spacing_is_used(options.get("spacing"), *_listed(fixed), *_listed(moving))
+    return run_registration(fixed, moving, parameters, options, _core.KeptImage.always)
 
 
 @overload
@@ -220,5 +225,6 @@ def register(
         raise TypeError(
             f"register() has no keyword {unknown[0]}. It has: {', '.join(Options.__annotations__)}."
         )
-    check_spacing_is_used(options.get("spacing"), *_listed(fixed), *_listed(moving))
-    return run_registration(fixed, moving, parameters, options, _core.KeptImage.always)
+    result = checked_registration(fixed, moving, parameters, options)
+    warn(result.warnings)
+    return result

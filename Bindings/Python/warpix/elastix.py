@@ -21,7 +21,7 @@ from . import _core
 from ._core import Error
 from ._image import FilePath, Image, pixel_type_of
 from ._libraries import as_image, in_kind, is_path, kind_of
-from ._messages import LOGGER, listening
+from ._messages import LOGGER, listening, warn
 from ._parameters import dictionary_of, read_parameters, text_of, words_of
 from ._register import Options, run_registration
 from ._transform import Transform
@@ -264,6 +264,7 @@ def elastix_registration_method(
             acts_as_elastix=True,
             usual_type=_type_of(fixed_image),
         )
+        warn(result.warnings)
     transforms = ParameterObject()
     transforms.SetParameterMaps([dictionary_of(entries) for entries in result.transform._native.maps()])
     return result.image, transforms

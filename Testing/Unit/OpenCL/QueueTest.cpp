@@ -168,11 +168,11 @@ TEST(OpenCLError, SummaryAvoidsTheWordsThatCallersSearchFor) {
 
 TEST_F(OpenCLQueue, ReusesAGivenUpBufferButNoneThatIsHeld) {
   const Buffer held = queue.allocate(1236);
-  cl_mem givenUp = queue.allocate(1236).handle();
-  EXPECT_NE(givenUp, held.handle());
+  cl_mem givenUp = queue.allocate(1236).allocation();
+  EXPECT_NE(givenUp, held.allocation());
   const Buffer larger = queue.allocate(1240), same = queue.allocate(1236);
-  EXPECT_NE(larger.handle(), givenUp);
-  EXPECT_EQ(same.handle(), givenUp);
+  EXPECT_NE(larger.allocation(), givenUp);
+  EXPECT_EQ(same.allocation(), givenUp);
 }
 
 }  // namespace

@@ -14,11 +14,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
-from .._core import Device, distinct_gpus, host_memory
+from .._core import MEMORY_OF_A_JOB, Device, distinct_gpus, host_memory, usual_jobs_at_once
 
-JOBS_ON_A_GPU = 4
-THREADS_OF_A_CPU_JOB = 2
-MEMORY_OF_A_JOB = 2 << 30
 MOST_FALSE_STARTS = 3
 
 
@@ -44,8 +41,7 @@ def layout_for(jobs: int, device: str | None, threads: int, jobs_per_worker: int
     devices = devices or [choice]
     threads = max(1, min(threads or CPU_COUNT, CPU_COUNT) // len(devices))
     if jobs_per_worker is None:
-        wanted = JOBS_ON_A_GPU if devices[0].startswith("gpu") else threads // THREADS_OF_A_CPU_JOB
-        jobs_per_worker = max(1, min(wanted, threads, room // len(devices)))
+        jobs_per_worker = usual_jobs_at_once(devices[0].startswith("gpu"), threads, memory // len(devices))
     jobs_per_worker = min(jobs_per_worker, jobs)
     share = max(1, memory // min(jobs, jobs_per_worker * len(devices)))
     return Layout(devices, jobs_per_worker, threads, share if os.environ.get("WARPIX_HOST_MEMORY") else None)

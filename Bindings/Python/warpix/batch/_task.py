@@ -5,10 +5,8 @@ its starts in its folder. After one that did not end it runs alone in its worker
 """
 
 import os
-import re
 import threading
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +16,6 @@ from dask.system import CPU_COUNT
 from distributed import get_worker
 
 from .._core import Error, KeptImage
-from .._messages import JobWarning
 from .._register import run_registration
 from ._job import Job, JobResult
 from ._locks import holding_job
@@ -68,8 +65,6 @@ _GATE = _Gate()
 def _register(job: Job, device: str | None, threads: int) -> JobResult:
     start = time.perf_counter()
     inputs = describe_inputs(job)
-    # They go into the summary. catch_warnings() is not safe among threads.
-    warnings.filterwarnings("ignore", category=JobWarning, module=re.escape(__name__))
     options: Any = {**job.files, **job.reading, "output": job.folder, "device": device, "threads": threads}
     options["overrides"] = job.overrides
     fixed, moving = options.pop("fixed"), options.pop("moving")

@@ -26,8 +26,8 @@ static_assert(!takes<NamedParameter<0, "unit", float>, "unit", double>);
 
 // Its signature is a macro, in which another macro gives the table's address space.
 static_assert(std::is_base_of_v<NamedParameter<1, "turn", int>, kernels::FinishTerm>);
-static_assert(std::is_base_of_v<NamedParameter<7, "table", Buffer>, kernels::FinishTerm>);
-static_assert(std::is_base_of_v<NamedParameter<7, "table", opencl::LocalMemory>, kernels::FinishTerm>);
+static_assert(std::is_base_of_v<NamedParameter<6, "table", Buffer>, kernels::FinishTerm>);
+static_assert(std::is_base_of_v<NamedParameter<6, "table", opencl::LocalMemory>, kernels::FinishTerm>);
 
 TEST(DeviceKernel, TakesArgumentsInAnyOrderAndKeepsThoseLeftOut) {
   Backend& backend = openclBackend();

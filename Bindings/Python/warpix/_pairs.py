@@ -1,0 +1,91 @@
+"""Many registrations in one process."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, Unpack, cast
+
+from . import _core
+from ._core import Error
+from ._messages import Progress, warn
+from ._register import Options, Result, Stages, checked_registration
+
+
+class _WithdrawnError(Exception):
+    """Ends the jobs of a call that is being left."""
+
+
+def _job_of(pair: Any, number: int, shared: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(pair, tuple | list) and len(pair) == 2:
+        pair = {"fixed": pair[0], "moving": pair[1]}
+    if not isinstance(pair, Mapping) or not pair.keys() >= {"fixed", "moving"}:
+        raise TypeError(
+            f"pairs[{number}] is no pair. Give (fixed, moving), or a dict with those keys and any "
+            "keywords of register()."
+        )
+    job = {**shared, **pair}
+    if unknown := sorted(job.keys() - Options.__optional_keys__ - {"fixed", "moving", "parameters"}):
+        raise TypeError(f"pairs[{number}] has the keyword {unknown[0]}, which register() lacks.")
+    return job
+
+
+def _run(job: dict[str, Any], withdrawn: threading.Event) -> Result[Any] | Error:
+    tell = job.get("progress")
+
+    def progress(share: float) -> None:
+        if withdrawn.is_set():
+            raise _WithdrawnError
+        if tell:
+            tell(share)
+
+    images_and_stages = [job.pop(key) for key in ("fixed", "moving", "parameters")]
+    try:
+        return checked_registration(*images_and_stages, cast("Options", job | {"progress": progress}))
+    except Error as problem:
+        return problem
+    except (TypeError, ValueError, MemoryError) as problem:
+        return Error(f"{type(problem).__name__}: {problem}")
+
+
+def register_pairs(
+    pairs: Iterable[Any],
+    parameters: Stages = _core.DEFAULT_PRESET,
+    *,
+    jobs_at_once: int = 0,
+    **options: Unpack[Options],
+) -> list[Result[Any] | Error]:
+    """As register() for each pair, side by side. On a GPU, jobs with the same stages share their launches.
+
+    Each result has the bits that it has alone. A bad job ends only itself: its Error takes its place.
+
+    pairs: each is (fixed, moving), or a dict with those two keys and any keywords of register() for this job.
+    jobs_at_once: by default as the device, the threads and the memory suggest.
+    device: by default a GPU, however small the jobs are.
+    threads: for all jobs together.
+    progress: called with the share of the jobs that has ended. An exception from it ends all.
+    Other keywords of register() hold for every pair.
+    """
+    shared: dict[str, Any] = {**options, "parameters": parameters}
+    device, threads = shared.pop("device", None), shared.pop("threads", 0)
+    progress: Progress | None = shared.pop("progress", None)
+    jobs = [_job_of(pair, number, shared) for number, pair in enumerate(pairs)]
+    layout = _core.CohortLayout([job.get("output") or "" for job in jobs], device, threads, jobs_at_once)
+    usual = {"device": layout.device, "threads": layout.threads_of_a_job}
+    withdrawn = threading.Event()
+    pool = ThreadPoolExecutor(layout.jobs_at_once)
+    try:
+        futures = [pool.submit(_run, usual | job, withdrawn) for job in jobs]
+        for count, future in enumerate(as_completed(futures), 1):
+            future.result()
+            if progress:
+                progress(count / len(jobs))
+    finally:
+        withdrawn.set()
+        pool.shutdown(cancel_futures=True)
+    results = [future.result() for future in futures]
+    for number, result in enumerate(results):
+        texts = [f"It has no result. {result}"] if isinstance(result, Error) else result.warnings
+        warn(f"pairs[{number}]: {text}" for text in texts)
+    return results

@@ -1,0 +1,15 @@
+#pragma once
+
+// What a job may come to need, which tells how many can run side by side.
+
+#include "Components/Registrations/Inputs.h"
+#include "OpenCL/MemoryGate.h"
+
+namespace warpix {
+
+size_t expectedDeviceBytes(const Inputs& inputs);
+
+// Waits while the process's other jobs leave too little.
+opencl::MemoryGate::Pass awaitHostMemory(const Inputs& inputs);
+
+}  // namespace warpix
