@@ -197,7 +197,8 @@ std::optional<PinnedRing> Queue::ringFor(size_t bytes) {
 template <class Call>
 PinnedRing::Bus Queue::busOf(const char* callName, const char* name, Call call, const Buffer& buffer,
                              size_t offset) {
-  const auto start = [=, this, memory = buffer.handle()](std::span<std::byte> slot, size_t further) {
+  offset += buffer.offset();
+  const auto start = [=, this, memory = buffer.allocation()](std::span<std::byte> slot, size_t further) {
     enqueue(callName, name, call, memory, CL_FALSE, offset + further, slot.size(), slot.data());
     check(clFlush(workbench_->queue()), "clFlush");
   };
