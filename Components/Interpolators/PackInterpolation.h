@@ -26,10 +26,15 @@ struct Support {
 template <int dim, int width>
 WX_INLINE Support<width> supportOf(const math::Layout& layout, int order, const Points<width>& at,
                                    Ints<width> isWhole) {
-  Support<width> support{zeros<width>(), Ints<width>{}, isWhole};
+  // Member by member: GCC would clear a braced one with a slow string instruction, and copy it in pieces.
+  Support<width> support;
+  support.isWhole = isWhole;
+  support.offset = Ints<width>{};
   WX_UNROLL
-  for (int axis = 0; axis < dim; ++axis) {
-    const Floats<width> start = isWhole != 0 ? math::splineStart(order, at[axis]) : Floats<width>{};
+  for (int axis = 0; axis < 4; ++axis) {
+    const Floats<width> start =
+        axis < dim ? (Floats<width>)((Ints<width>)math::splineStart(order, at[axis]) & isWhole)
+                   : Floats<width>{};
     const auto first = convert<Ints<width>>(start);
     support.fraction[axis] = start - convert<Floats<width>>(first);
     support.offset += axis == 0 ? first : first * (axis == 1 ? layout.rowStride : layout.sliceStride);

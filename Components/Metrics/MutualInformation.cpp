@@ -4,6 +4,7 @@
 #include "Components/Interpolators/SplineMath.h"
 #include "Components/Metrics/Metric.h"
 #include "Components/Metrics/MutualInformationMath.h"
+#include "Components/Metrics/NativeHistogram.h"
 #include "Components/Metrics/NormalizedInformationMath.h"
 #include "Components/Metrics/SampledTerm.h"
 
@@ -63,6 +64,7 @@ Metric histogramMetric(const ComponentKeys& keys, const SampledMetric& formulas)
   const auto within = [formulas, fixed, moving](const ValueRange& fixedRange, const ValueRange& movingRange) {
     const int rowLength = moving.bins + 3;
     SampledMetric metric = formulas;
+    metric.native.weigh = weighByTable;
     metric.settings.histogram = {layOut(fixed, fixedRange, fixed.bins),
                                  layOut(moving, movingRange, fixed.bins),
                                  static_cast<float>(movingRange.min),

@@ -22,14 +22,18 @@ struct BlockContext {
 BlockContext blockContextOf(const LevelSetup& setup, const TermBuffers& buffers);
 
 // These fill `samples` with those from number `first` on, and return how many the sampler could draw.
-// There must be room for a whole block.
+// There must be room for a whole block. `fixedValues` are null, or those of readFixedValues().
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
-                      std::span<math::Sample> samples);
+                      std::span<math::Sample> samples, const float* fixedValues);
 int measureBendingBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
                         std::span<math::Sample> samples, math::Jet* forces);
 
-void addToHistogram(const math::JointHistogram& histogram, std::span<const math::Sample> samples,
-                    int64_t* counts);
+// Whether successive samples lie near each other, and at much the same places in all sets.
+bool followsPath(const BlockContext& context, const math::SampleSet& set);
+
+// The fixed image's values of up to a block of samples. There must be room for whole packs.
+void readFixedValues(const BlockContext& context, const math::SampleSet& set, int64_t first,
+                     std::span<float> values);
 
 // The planes [first, end) along a node grid's last axis.
 struct Slab {

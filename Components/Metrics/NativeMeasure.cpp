@@ -47,13 +47,12 @@ pack::Points<width> drawPack(const math::SampleSet& set, int64_t first) {
 int drawBlock(const BlockContext& context, const math::SampleSet& set, int64_t first, Packs& packs) {
   const math::TermData& data = context.data;
   const auto* pairs = context.setup.pointPairs.host<math::PointPair>();
-  const bool followsPath =
-      data.fixedMask == nullptr && (set.kind == math::DrawsCoordinates || set.kind == math::DrawsVoxels);
+  const bool isOnPath = followsPath(context, set);
   int drawn = 0;
   withDimension(context.setup.dimension, [&](auto dim) {
     packs.forEach([&](auto width, auto& own, int number) {
       own.isValid = pack::laneNumbers<width>() + number < packs.count();
-      if (followsPath) {
+      if (isOnPath) {
         own.index = drawPack<dim, width>(set, first + number);
       } else {
         std::array<float4, width> indices{};
@@ -87,8 +86,24 @@ void shiftBlock(const BlockContext& context, Packs& packs) {
   });
 }
 
-// As mapSample(). Meanwhile it asks for the fixed image's pixels, and the moving ones of the pack before.
-void mapBlock(const BlockContext& context, Packs& packs) {
+// A row's second pixel is in the next cache line for one point in 16, and so for most packs.
+template <int dim>
+WX_INLINE void prefetchPoint(const float* corner, const math::Layout& layout) {
+  pack::prefetchRows<dim>(corner, layout);
+  pack::prefetchRows<dim>(corner + 1, layout);
+}
+
+void placeInFixed(const LevelSetup& level, Packs& packs) {
+  withDimension(level.dimension, [&](auto dim) {
+    packs.forEach([&](auto /*width*/, auto& own, int /*number*/) {
+      own.fixed =
+          pack::pixelSupportOf<dim>(level.geometry.fixedLayout, level.fixedOrder, own.index, own.isValid);
+    });
+  });
+}
+
+// As mapSample(). Meanwhile it asks for the moving pixels of the pack before, and any fixed ones.
+void mapBlock(const BlockContext& context, Packs& packs, bool readsFixed) {
   const LevelSetup& level = context.setup;
   const math::TermSetup& setup = level.geometry;
   const math::TermData& data = context.data;
@@ -97,15 +112,14 @@ void mapBlock(const BlockContext& context, Packs& packs) {
     withConstant<0, 3>(level.basisOrder, [&](auto order) {
       constexpr bool isLinear = decltype(order)::value == math::LinearBasis;
       packs.forEach([&](auto /*width*/, auto& own, int /*number*/) {
-        own.fixed = pack::pixelSupportOf<dim>(setup.fixedLayout, level.fixedOrder, own.index, own.isValid);
         own.at = pack::locate<dim>(setup.toBasis, own.index, own.shift);
         if constexpr (!isLinear) own.stencils = pack::stencilsAt<dim, order>(setup.grid, own.at);
       });
       packs.forEach([&](auto width, auto& own, int number) {
         const auto& before = number > 0 ? (&own)[-1].moving : own.fixed;
         const auto prefetch = [&](int i) __attribute__((always_inline)) {
-          pack::prefetchRows<dim>(data.fixed + own.fixed.offset[i], setup.fixedLayout);
-          if (number > 0) pack::prefetchRows<dim>(data.moving + before.offset[i], setup.movingLayout);
+          if (readsFixed) prefetchPoint<dim>(data.fixed + own.fixed.offset[i], setup.fixedLayout);
+          if (number > 0) prefetchPoint<dim>(data.moving + before.offset[i], setup.movingLayout);
         };
         pack::Points<width> moved;
         if constexpr (isLinear) {
@@ -120,6 +134,8 @@ void mapBlock(const BlockContext& context, Packs& packs) {
         own.isValid &= pack::isInside<dim>(setup.movingBuffer, own.inMoving);
         own.moving =
             pack::pixelSupportOf<dim>(setup.movingLayout, level.movingOrder, own.inMoving, own.isValid);
+        for (int i = 0; number + width >= packs.count() && i < width; ++i)
+          prefetchPoint<dim>(data.moving + own.moving.offset[i], setup.movingLayout);
       });
     });
     if (data.movingMask == nullptr) return;
@@ -207,17 +223,40 @@ void readDistanceBlock(const LevelSetup& setup, int64_t first, Packs& packs, Sam
 
 }  // namespace
 
+bool followsPath(const BlockContext& context, const math::SampleSet& set) {
+  return context.data.fixedMask == nullptr &&
+         (set.kind == math::DrawsCoordinates || set.kind == math::DrawsVoxels);
+}
+
+void readFixedValues(const BlockContext& context, const math::SampleSet& set, int64_t first,
+                     std::span<float> values) {
+  Packs packs(static_cast<int>(values.size()));
+  drawBlock(context, set, first, packs);
+  placeInFixed(context.setup, packs);
+  readFixedBlock(context, packs);
+  packs.forEach(
+      [&](auto /*width*/, const auto& own, int number) { pack::store(&values[number], own.fixedValue); });
+}
+
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
-                      std::span<Sample> samples) {
+                      std::span<Sample> samples, const float* fixedValues) {
+  const bool readsFixed = fixedValues == nullptr && !context.setup.measuresDistances;
   Packs packs(static_cast<int>(samples.size()));
   const int drawn = drawBlock(context, set, first, packs);
   shiftBlock(context, packs);
-  mapBlock(context, packs);
+  if (readsFixed) placeInFixed(context.setup, packs);
+  mapBlock(context, packs, readsFixed);
   if (context.setup.measuresDistances) {
     readDistanceBlock(context.setup, first, packs, samples.data());
     return drawn;
   }
-  readFixedBlock(context, packs);
+  if (readsFixed) {
+    readFixedBlock(context, packs);
+  } else {
+    packs.forEach([&](auto width, auto& own, int number) {
+      own.fixedValue = pack::load<pack::Floats<width>>(fixedValues + number);
+    });
+  }
   readMovingBlock(context, packs, samples.data());
   if (context.setup.derivativeKind != math::SplineDerivatives)
     readVoxelDerivativeBlock(context.setup, packs, samples.data());
@@ -255,22 +294,6 @@ int measureBendingBlock(const BlockContext& context, const math::SampleSet& set,
     });
   });
   return drawn;
-}
-
-void addToHistogram(const math::JointHistogram& histogram, std::span<const Sample> samples, int64_t* counts) {
-  using FourCounts [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = int64_t;
-  withFastInstructions([&] {
-    const math::JointHistogram own = histogram;
-    for (const Sample& sample : samples) {
-      if (sample.isValid == 0) continue;
-      const math::HistogramEntry entry = math::histogramEntry(&own, sample.fixed, sample.moving);
-      int64_t* cells = counts + entry.cell;
-      for (int row = 0; row < own.fixed.taps; ++row, cells += own.rowLength) {
-        *reinterpret_cast<FourCounts*>(cells) +=
-            __builtin_convertvector(math::entryCounts(&entry, row), FourCounts);
-      }
-    }
-  });
 }
 
 }  // namespace warpix

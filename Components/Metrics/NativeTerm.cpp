@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "Common/Base/Parallel.h"
+#include "Components/Metrics/ForeseenSamples.h"
 #include "Components/Metrics/NativeBlocks.h"
+#include "Components/Metrics/NativeHistogram.h"
 #include "Components/Metrics/SampledTerm.h"
 
 namespace warpix {
@@ -24,11 +26,16 @@ class NativeTerm final : public Term {
         buffers_(std::move(buffers)),
         table_(metric_.tableLength()) {}
 
+  void foresee(int count, const std::function<math::SampleSet(int)>& setAt) override {
+    if (!metric_.bends && !setup_.measuresDistances) foreseen_.expect(count, setAt);
+  }
+
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
     const int64_t batch = std::min(set.count, largestBatch);
     parts_ = static_cast<int>(std::clamp<int64_t>(batch / samplesPerBlock, 1, threadCount()));
     reserve(batch);
     const BlockContext context = blockContextOf(setup_, buffers_);
+    fixedValues_ = foreseen_.fixedValuesOf(context, set);
 
     math::PartialSum total = math::emptyPartial();
     for (int64_t first = 0; first < set.count; first += batch) {
@@ -72,9 +79,11 @@ class NativeTerm final : public Term {
         const std::span<math::Sample> samples = samplesOf(block, count);
         const int64_t offset = block * samplesPerBlock;
         math::PartialSum partial = math::emptyPartial();
-        partial.drawn = metric_.bends
-                            ? measureBendingBlock(context, set, first + offset, samples, &forces_[offset])
-                            : measureImageBlock(context, set, first + offset, samples);
+        partial.drawn =
+            metric_.bends
+                ? measureBendingBlock(context, set, first + offset, samples, &forces_[offset])
+                : measureImageBlock(context, set, first + offset, samples,
+                                    fixedValues_ != nullptr ? fixedValues_ + first + offset : nullptr);
         reached_[block] = slabOf(setup_, samples);
         if (!partials) continue;
         for (const math::Sample& sample : samples) partial.valid += sample.isValid;
@@ -167,6 +176,8 @@ class NativeTerm final : public Term {
   std::vector<Slab> reached_;    // by each block
   std::vector<int64_t> counts_;  // a histogram per part
   int parts_ = 1;
+  ForeseenSamples foreseen_;
+  const float* fixedValues_ = nullptr;  // of the set in hand, if it was foreseen
 };
 
 }  // namespace

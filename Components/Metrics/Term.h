@@ -68,6 +68,8 @@ class Term {
 
   virtual ~Term() = default;
 
+  // A hint that these sets will be evaluated next, in this order.
+  virtual void foresee(int /*count*/, const std::function<math::SampleSet(int)>& /*setAt*/) {}
   // On a device this only enqueues the work.
   virtual void evaluate(const math::SampleSet& samples, int resultIndex, Wanted wanted) = 0;
   // Of local correlation alone: its square at each voxel of the fixed image, and -1 where that is not valid.

@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace warpix {
+namespace {
+
+uint64_t setNumberOf(uint64_t redraws, uint64_t iteration) { return redraws << 32 | iteration; }
+
+}  // namespace
 
 UnusableMetric::UnusableMetric(const IterationRow& row)
     : std::runtime_error("A metric could not be evaluated.") {
@@ -24,8 +29,7 @@ CostFunction::Evaluation CostFunction::evaluate(
 }
 
 void CostFunction::enqueueIteration(const Schedule& schedule, int iteration, int slot, int lastSlot) {
-  const uint64_t setNumber =
-      static_cast<uint64_t>(redraws_) << 32 | (schedule.drawsNewSamples ? iteration : 0);
+  const uint64_t setNumber = setNumberOf(redraws_, schedule.drawsNewSamples ? iteration : 0);
   for (int i = 0; i < std::ssize(terms_); ++i) {
     terms_[i].term->evaluate(terms_[i].sampler->set(setNumber), stepper_.resultIndex(slot, i),
                              Term::Wanted::ValueAndGradient);
@@ -60,6 +64,11 @@ std::vector<IterationRow> CostFunction::iterate(const Schedule& schedule, int co
     const int firstSlot = (lastSlot_ + 1) % Stepper::slotCount;
     const int batch =
         std::min({redrawsInARow_ > 0 ? 1 : count, Stepper::slotCount - firstSlot, Stepper::slotCount - 1});
+    for (const CostTerm& own : terms_) {
+      if (schedule.drawsNewSamples)
+        own.term->foresee(batch,
+                          [&](int i) { return own.sampler->set(setNumberOf(redraws_, iteration_ + i)); });
+    }
     const auto enqueueBatch = [&] {
       for (int i = 0; i < batch; ++i)
         enqueueIteration(schedule, iteration_ + i, firstSlot + i, i == 0 ? lastSlot_ : firstSlot + i - 1);

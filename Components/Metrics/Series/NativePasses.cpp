@@ -6,6 +6,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Components/Metrics/NativeBlocks.h"
+#include "Components/Metrics/NativeHistogram.h"
 #include "Components/Metrics/Series/NativePairs.h"
 
 namespace warpix {

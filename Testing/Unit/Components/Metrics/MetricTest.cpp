@@ -238,6 +238,30 @@ TEST_P(Metrics, TakeSetsOfSeveralBatches) {
                          sceneOf(6, 2, SplineChain));
 }
 
+TEST(ForeseenSets, GiveTheBitsOfOthers) {
+  for (const auto& [dimension, side] : {std::pair(2, 520), std::pair(3, 66)}) {
+    RandomTransforms random(dimension);
+    const Geometry grid = random.geometry(dimension, side, side + 2);
+    const Image noise({grid});
+    std::ranges::generate(noise.values<float>(),
+                          [bits = std::minstd_rand()]() mutable { return static_cast<float>(bits() % 100); });
+    // Two rounds of reading ahead, and then too few sets for a third.
+    constexpr int iterations = 37;
+    const auto valuesBy = [&](int batch) {
+      TestStage stage(nativeBackend(), meanSquares + euler + coordinates + "(NumberOfSpatialSamples 30001)",
+                      {.fixed = noise, .moving = noise});
+      stage.displace(1);
+      std::vector<double> values;
+      while (values.size() < iterations) {
+        for (const IterationRow& row : stage.level->cost().iterate({math::StepRule{}, true, 0}, batch))
+          values.push_back(row.value());
+      }
+      return values;
+    };
+    EXPECT_EQ(valuesBy(iterations), valuesBy(1));
+  }
+}
+
 class WeightedMetrics : public OnBothBackends {
  protected:
   static CostFunction::Evaluation evaluate(const std::string& entries) {
