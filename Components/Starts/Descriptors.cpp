@@ -1,116 +1,171 @@
 #include "Components/Starts/Descriptors.h"
 
-#include "Common/Compute/GridRows.h"
-#include "Components/Features/Cells.h"
-#include "Components/Features/Distances.h"
+#include "Common/Base/HostMemory.h"
+#include "Common/Base/Parallel.h"
+#include "Common/Compute/Pack.h"
 #include "Components/Starts/StartProgram.h"
 
 namespace warpix {
 namespace {
 
+using math::float4;
 using math::int4;
 
-// `length` along the image's axes, and 1 along any other.
-int4 cube(int length, int dimension) { return int4{length, length, dimension > 2 ? length : 1, 1}; }
+constexpr int bins = math::OrientationBins;
 
-class Describer {
- public:
-  Describer(Backend& backend, const Miniature& image)
-      : backend_(backend), dimension_(image.grid.dimension), layout_(layoutOf(image.grid.size)) {
-    std::vector<math::float4> gradients = image.gradients();
-    for (math::float4& gradient : gradients) gradient[3] = structureOf(gradient);
-    gradients_ = backend.upload(gradients);
-  }
+// Lines at equal angles: half a hexagon's diagonals and its heights, or an icosahedron's diagonals.
+Vector lineOfBin(int dimension, int bin) {
+  if (dimension == 2) return {std::cos(0.5235988 * bin), std::sin(0.5235988 * bin), 0, 0};
+  return Vector::Unit(bin / 2) * 0.8506508 +
+         Vector::Unit((bin / 2 + 1) % 3) * (bin % 2 == 0 ? 0.5257311 : -0.5257311);
+}
 
-  // Each map lays a box of cells over the image. Gives the descriptor of each block in each box, for which
-  // a box must be one block, or the only box.
-  Rows describe(std::span<const AffineMap> maps, int4 cellsPerBox) const {
-    const int4 cell = cube(cellLength, dimension_), block = cube(cellsPerSide, dimension_);
-    const int4 stack{1, 1, static_cast<int>(maps.size()), 1}, cellCounts = cellsPerBox * stack;
-    const math::Boxes cells{cellCounts * cell, int4{}, cell, cell, cellCounts};
-    const int64_t points = math::volumeOf(cells.whole);
-    const Buffer bins = backend_.allocate(points * sizeof(int)),
-                 weights = backend_.allocate(points * sizeof(float));
-    orient({layout_, cellsPerBox * cell}, maps, bins, weights);
-    const Rows histograms = allocateRows(math::volumeOf(cellCounts), math::OrientationBins);
-    computeHistograms(backend_, bins, weights, cells, histograms);
+math::TurnedBlock turnedBlock(const Matrix& rotation, int dimension) {
+  math::TurnedBlock block{toMatrix3(rotation.transpose()), {}};
+  for (int bin = 0; bin < bins; ++bin)
+    block.lines[bin] = toFloat4(rotation.transpose() * lineOfBin(dimension, bin));
+  return block;
+}
 
-    const int4 step = maps.size() > 1 ? block : int4{1, 1, 1, 1};
-    const math::Boxes blocks{cellCounts, int4{}, block, step, (cellCounts - block) / step + 1};
-    const Rows descriptors =
-        allocateRows(math::volumeOf(blocks.counts), math::volumeOf(block) * math::OrientationBins);
-    const float faintest = static_cast<float>(math::volumeOf(cell)) / 10;
-    computeBlocks(backend_, histograms, blocks, faintest, descriptors.values);
-    return descriptors;
-  }
+// What blocks read around a voxel.
+struct Surroundings {
+  std::vector<int4> offsets;
+  std::vector<std::vector<uint16_t>> ofBlocks;  // cell by cell, the numbers of their offsets
 
- private:
-  Rows allocateRows(int64_t count, int64_t length) const {
-    return {backend_.allocate(count * length * sizeof(float)), count, length};
-  }
-
-  void orient(const math::OrientedBoxes& boxes, std::span<const AffineMap> maps, const Buffer& bins,
-              const Buffer& weights) const {
-    const Buffer stored = uploadMaps(backend_, maps);
-    const int4 stacked = boxes.size * int4{1, 1, static_cast<int>(maps.size()), 1};
-    if (kernels::OrientBoxes kernel{backend_, startProgram(dimension_)}) {
-      const auto points = static_cast<int>(math::volumeOf(stacked));
-      kernel.set("boxes"_arg = boxes, "pointCount"_arg = points, "maps"_arg = stored,
-                 "gradients"_arg = gradients_, "bins"_arg = bins, "weights"_arg = weights);
-      return kernel.launchItems(points);
+  Surroundings(std::span<const math::TurnedBlock> blocks, int dimension) : ofBlocks(blocks.size()) {
+    std::vector<float4> points;
+    const int cellPoints = math::cubed(math::CellLength, dimension);
+    for (int cell = 0; cell < math::cubed(math::CellsPerSide, dimension); ++cell) {
+      for (int point = 0; point < cellPoints; ++point)
+        points.push_back(math::pointOfCell(dimension, cell, point));
     }
-    forEachGridRow(dimension_, stacked, [&](auto dim, int64_t row, int4 first) {
-      const math::IndexMap map = stored.host<math::IndexMap>()[first[2] / boxes.size[2]];
-      first[2] %= boxes.size[2];
-      forEachInRow(stacked, first,
-                   [=, gradients = gradients_.host<math::float4>(), bin = bins.host<int>() + row * stacked[0],
-                    weight = weights.host<float>() + row * stacked[0]](int4 point) {
-                     math::orientPoint(&boxes, &map, gradients, dim, point, bin + point[0],
-                                       weight + point[0]);
-                   });
+    const float4 corner = points.back();
+    float4 widest{};
+    for (const math::TurnedBlock& block : blocks) {
+      const float4* columns = block.rotation.columns;
+      widest = math::greater4(widest, math::magnitudes(columns[0]) * corner[0] +
+                                          math::magnitudes(columns[1]) * corner[1] +
+                                          math::magnitudes(columns[2]) * corner[2]);
+    }
+    const int4 reach = math::truncated(widest + 0.51F), side = 2 * reach + 1;
+    std::vector<uint16_t> numbers(int64_t{side[0]} * side[1] * side[2]);
+    for (int64_t at = 0; at < std::ssize(numbers); ++at) {
+      const int4 offset = math::voxelAt(side, at) - reach;
+      numbers[at] = static_cast<uint16_t>(offsets.size());
+      if (toVector(math::toFloat4(offset)).norm() < toVector(corner).norm() + 1) offsets.push_back(offset);
+    }
+    parallelFor(std::ssize(blocks), 8, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        ofBlocks[i].resize(points.size());
+        std::ranges::transform(points, ofBlocks[i].begin(), [&](float4 point) {
+          const int4 at = math::offsetOfPoint(&blocks[i], point) + reach;
+          return numbers[(at[2] * side[1] + at[1]) * side[0] + at[0]];
+        });
+      }
     });
   }
-
-  Backend& backend_;
-  int dimension_;
-  math::Layout layout_;
-  Buffer gradients_;
 };
+
+template <int dim, int width>
+void describePack(const pack::Points<width>* gradients, const math::TurnedBlock& block, const uint16_t* point,
+                  uint32_t* words) {
+  using Floats = pack::Floats<width>;
+  using Ints = pack::Ints<width>;
+  constexpr int mostElements = math::CellsPerSide * math::CellsPerSide * math::CellsPerSide * bins;
+  const int elements = math::cubed(math::CellsPerSide, dim) * bins;
+  Floats lines[bins][dim], histograms[mostElements], squares{};
+  for (int i = 0; i < bins * dim; ++i) lines[i / dim][i % dim] = block.lines[i / dim][i % dim] - Floats{};
+  for (Floats* histogram = histograms; histogram < histograms + elements; histogram += bins) {
+    Floats sums[bins]{};
+    for (int i = 0; i < math::cubed(math::CellLength, dim); ++i) {
+      const pack::Points<width>& gradient = gradients[*point++];
+      Ints keys[bins], best{};
+      WX_UNROLL
+      for (int bin = 0; bin < bins; ++bin) {
+        Floats along = gradient[0] * lines[bin][0] + gradient[1] * lines[bin][1];
+        if constexpr (dim > 2) along += gradient[2] * lines[bin][2];
+        keys[bin] = math::keyOfBin((Ints)along, bin);
+        best = keys[bin] > best ? keys[bin] : best;
+      }
+      WX_UNROLL
+      for (int bin = 0; bin < bins; ++bin) sums[bin] += (Floats)((keys[bin] == best) & (Ints)gradient[3]);
+    }
+    WX_UNROLL
+    for (int bin = 0; bin < bins; ++bin) {
+      histogram[bin] = sums[bin];
+      squares += sums[bin] * sums[bin];
+    }
+  }
+
+  Floats factor{};
+  for (int i = 0; i < width; ++i) factor[i] = math::descriptorFactor(dim, squares[i]);
+  for (int first = 0; first < elements; first += 4, words += math::PanelWidth) {
+    Ints word{};
+    WX_UNROLL
+    for (int i = 0; i < 4; ++i)
+      word |= pack::convert<Ints>(math::descriptorByte(histograms[first + i], factor)) << 8 * i;
+    pack::store(words, word);
+  }
+}
+
+// A pack has a voxel in each lane. A block reads the same offsets around every voxel, so their gradients are
+// sorted into lanes once, for many blocks.
+void describeNatively(const Miniature& image, std::span<const int4> voxels,
+                      std::span<const math::TurnedBlock> blocks, const Descriptors& result) {
+  const math::Layout layout = layoutOf(image.grid.size);
+  const std::vector<float4> gradients = image.gradients();
+  const Surroundings read(blocks, image.grid.dimension);
+  const int64_t shares = ceilDiv(std::ssize(blocks), 80);
+  parallelFor(std::ssize(voxels) / math::PanelWidth * shares, 1, [&](int64_t begin, int64_t end) {
+    const auto memory = allocateHost(read.offsets.size() * sizeof(pack::Points<pack::widest>));
+    const auto describeShare = [&](auto dim, auto width, int64_t first, int64_t share) {
+      auto* around = reinterpret_cast<pack::Points<width>*>(memory.get());
+      for (size_t number = 0; number < read.offsets.size(); ++number) {
+        around[number] = pack::gather<width>([&](int i) {
+          const int4 at = voxels[first + i] + read.offsets[number];
+          return math::allLanes((at >= 0) & (at < layout.size), dim)
+                     ? gradients[math::offsetOf(&layout, dim, at)]
+                     : float4{};
+        });
+      }
+      for (int64_t i = partStart(std::ssize(blocks), shares, share);
+           i < partStart(std::ssize(blocks), shares, share + 1); ++i)
+        describePack<dim, width>(around, blocks[i], read.ofBlocks[i].data(),
+                                 result.firstWordOf(i * std::ssize(voxels) + first));
+    };
+    withDimension(image.grid.dimension, [&](auto dim) {
+      withPacks([&](auto width) {
+        for (int64_t task = begin; task < end; ++task) {
+          for (int lane = 0; lane < math::PanelWidth; lane += width)
+            describeShare(dim, width, task / shares * math::PanelWidth + lane, task % shares);
+        }
+      });
+    });
+  });
+}
 
 }  // namespace
 
-std::vector<Vector> nearestPlaces(Backend& backend, const MiniaturePair& pair, std::span<const Vector> places,
-                                  std::span<const Matrix> rotations) {
-  const int dimension = pair.dimension();
-  const int4 cell = cube(cellLength, dimension), block = cube(cellsPerSide, dimension);
-  const Vector toMiddle = toVector(math::toFloat4(cell * block - 1)) / 2;
-
-  // Blocks may reach a cell beyond the image.
-  const int4 size = toInt4(pair.second.grid.size), spare = cube(2, dimension) - 1;
-  int4 cells = (size + cell - 1) / cell + 2 * spare;
-  cells = cells > block ? cells : block;
-  const Vector corner = toVector(math::toFloat4((size - cells * cell) / 2));
-  const Rows known = Describer(backend, pair.second).describe({{AffineMap::shift(corner)}}, cells);
-
-  std::vector<AffineMap> maps;
-  for (const Matrix& rotation : rotations) {
-    for (const Vector& place : places)
-      maps.push_back({rotation.transpose(), place - rotation.transpose() * toMiddle});
+Descriptors describe(Backend& backend, const Miniature& image, std::vector<int4> voxels,
+                     std::span<const Matrix> rotations) {
+  const int dimension = image.grid.dimension, cells = math::cubed(math::CellsPerSide, dimension);
+  voxels.resize(roundUp(std::ssize(voxels), Descriptors::multiple), int4{voxels.back()});
+  std::vector<math::TurnedBlock> blocks(rotations.size());
+  std::ranges::transform(rotations, blocks.begin(),
+                         [&](const Matrix& own) { return turnedBlock(own, dimension); });
+  Descriptors result{{}, std::ssize(voxels) * std::ssize(blocks), cells * bins / 4};
+  result.memory = backend.allocate(result.bytes());
+  if (kernels::DescribePlaces kernel{backend, startProgram(dimension)}) {
+    const Buffer gradients = backend.upload(image.gradients()), storedVoxels = backend.upload(voxels),
+                 storedBlocks = backend.upload(blocks);
+    kernel.set("miniature"_arg = layoutOf(image.grid.size), "gradients"_arg = gradients,
+               "voxels"_arg = storedVoxels, "voxelCount"_arg = static_cast<int>(voxels.size()),
+               "blocks"_arg = storedBlocks, "words"_arg = result.memory);
+    kernel.launchGroups(result.count, cells);
+  } else {
+    describeNatively(image, voxels, blocks, result);
   }
-  const Describer describer(backend, pair.first);
-  // A batch's points stay in a processor's cache, or keep a GPU busy.
-  const size_t batch = backend.queue() != nullptr ? 4096 : 512;
-  const BestOfRows nearest{backend.allocate(batch * sizeof(float)), backend.allocate(batch * sizeof(int))};
-  std::vector<Vector> found;
-  for (size_t first = 0; first < maps.size(); first += batch) {
-    const Rows sought =
-        describer.describe(std::span(maps).subspan(first, std::min(batch, maps.size() - first)), block);
-    findNearest(backend, sought, known, Distance::DotProduct, nearest);
-    for (const int number : backend.download<int>(nearest.indices, sought.count))
-      found.emplace_back(corner + toMiddle +
-                         toVector(math::toFloat4(math::voxelAt(cells - block + 1, number) * cell)));
-  }
-  return found;
+  return result;
 }
 
 }  // namespace warpix

@@ -1,20 +1,32 @@
 #pragma once
 
-// A place is described by a block of cells around it, each with a histogram of the orientations of its edges.
-
 #include <span>
 
-#include "Components/Starts/Candidate.h"
+#include "Components/Starts/Miniature.h"
+#include "Components/Starts/StartMath.h"
 
 namespace warpix {
 
-// In voxels. Places are matched to the nearest cell.
-constexpr int cellLength = 3;
-constexpr int cellsPerSide = 4;
+// Bytes of up to 127, in panels of words. The product of two descriptors is below 2^16, in whatever order
+// their bytes are paired.
+struct Descriptors {
+  Buffer memory;
+  int64_t count;
+  int words;  // of each
 
-// For each rotation in turn, and each place of the first miniature: the place of the second that looks most
-// like it, once it is turned. All are in indices.
-std::vector<Vector> nearestPlaces(Backend& backend, const MiniaturePair& pair, std::span<const Vector> places,
-                                  std::span<const Matrix> rotations);
+  // Counts are multiples of this.
+  static constexpr int multiple = 16;
+
+  size_t bytes() const { return count * words * sizeof(uint32_t); }
+  // Natively.
+  uint32_t* firstWordOf(int64_t number) const {
+    return memory.host<uint32_t>() + math::startInPanels(number, words);
+  }
+};
+
+// For each rotation in turn, those of the voxels as they look once the image is turned. The last voxel is
+// repeated to fill a multiple.
+Descriptors describe(Backend& backend, const Miniature& image, std::vector<math::int4> voxels,
+                     std::span<const Matrix> rotations);
 
 }  // namespace warpix

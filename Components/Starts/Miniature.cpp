@@ -4,28 +4,67 @@
 
 #include "Common/Compute/GridRows.h"
 #include "Common/Image/Bounds.h"
-#include "Components/Interpolators/InterpolationMath.h"
 #include "Components/Starts/Rotations.h"
-#include "Components/Transforms/NeighbourMath.h"
+#include "Components/Starts/StartProgram.h"
 
 namespace warpix {
 namespace {
 
 using math::float4;
 
-void standardise(std::vector<float>& values) {
-  const auto meanOf = [&](const auto& term) {
-    double sum = 0, count = 0;
-    for (const float value : values) {
-      if (std::isnan(value)) continue;
-      sum += term(value);
-      ++count;
+// Of term(value) over the values that are not NaN.
+double meanOf(std::span<const float> values, const auto& term) {
+  constexpr int64_t run = 8192;
+  std::vector<Eigen::Array2d> parts(ceilDiv(std::ssize(values), run));
+  parallelFor(std::ssize(parts), 2, [&](int64_t begin, int64_t end) {
+    for (int64_t part = begin; part < end; ++part) {
+      double sum = 0, count = 0;
+      for (const float value : values.subspan(part * run, std::min(run, std::ssize(values) - part * run))) {
+        if (std::isnan(value)) continue;
+        sum += term(value);
+        ++count;
+      }
+      parts[part] = {sum, count};
     }
-    return sum / std::max(count, 1.0);
+  });
+  const Eigen::Array2d total = std::accumulate(parts.begin(), parts.end(), Eigen::Array2d(0, 0));
+  return total[0] / std::max(total[1], 1.0);
+}
+
+void standardise(std::vector<float>& values) {
+  const double mean = meanOf(values, [](double value) { return value; });
+  const double deviation = meanOf(values, [&](double value) { return std::abs(value - mean); });
+  Eigen::Map<Eigen::ArrayXf> all(values.data(), std::ssize(values));
+  all = (all - static_cast<float>(mean)) / static_cast<float>(std::max(deviation, 1e-30));
+}
+
+// Strong edges count little more than clear ones, as their strength differs between modalities.
+float structureOf(float4 gradient) {
+  constexpr float clear = 0.1F;
+  const float square = math::sumOfLanes(gradient * gradient, 3);
+  return square / (square + clear * clear);
+}
+
+std::vector<float> sampleMiniature(Backend& backend, const Geometry& grid, const Geometry& image,
+                                   const Volume& level) {
+  const auto mapTo = [&](const Geometry& target) {
+    return toIndexMap(worldToIndex(target).after(indexToWorld(grid)));
   };
-  const double mean = meanOf([](double value) { return value; });
-  const double deviation = meanOf([&](double value) { return std::abs(value - mean); });
-  for (float& value : values) value = static_cast<float>((value - mean) / std::max(deviation, 1e-30));
+  const math::MiniaturePlacement placement{mapTo(image), mapTo(level.geometry), bufferBoxOf(image.whole()),
+                                           layoutOf(level.geometry.size), toInt4(grid.size)};
+  if (kernels::SampleMiniature kernel{backend, startProgram(grid.dimension)}) {
+    const Volume values = Volume::allocate(backend, grid);
+    kernel.set("placement"_arg = placement, "level"_arg = level.pixels, "values"_arg = values.pixels);
+    kernel.launchItems(grid.voxelCount());
+    return backend.download<float>(values.pixels, grid.voxelCount());
+  }
+  std::vector<float> values(grid.voxelCount());
+  forEachGridRow(grid.dimension, placement.size, [&](auto dim, int64_t row, math::int4 first) {
+    forEachInRow(placement.size, first, [&, to = &values[row * grid.size[0]]](math::int4 voxel) {
+      to[voxel[0]] = math::miniatureValue(&placement, level.pixels.host<float>(), dim, voxel);
+    });
+  });
+  return values;
 }
 
 PyramidLevel levelFor(const Geometry& grid, double spacing) {
@@ -56,12 +95,14 @@ std::vector<float4> Miniature::gradients() const {
   forEachGridRow(grid.dimension, layout.size, [&](auto dim, int64_t /*row*/, math::int4 first) {
     forEachInRow(layout.size, first, [&](math::int4 voxel) {
       const int64_t at = math::offsetOf(&layout, dim, voxel);
-      float4 gradient{};
-      for (int axis = 0; axis < dim; ++axis)
-        gradient[axis] = (values[at + math::toNext(&layout, voxel, axis)] -
-                          values[at + math::toPrevious(&layout, voxel, axis)]) /
-                         2;
-      result[at] = std::isnan(math::sumOfLanes(gradient, dim)) ? float4{} : gradient;
+      const auto along = [&](int axis) {
+        return (values[at + math::toNext(&layout, voxel, axis)] -
+                values[at + math::toPrevious(&layout, voxel, axis)]) /
+               2;
+      };
+      float4 gradient{along(0), along(1), dim > 2 ? along(2) : 0};
+      gradient[3] = structureOf(gradient);
+      result[at] = std::isnan(gradient[3]) ? float4{} : gradient;
     });
   });
   return result;
@@ -78,15 +119,13 @@ AffineMap Miniature::flipRows() {
   return reflection(directionOf(grid).col(0), centreOf(grid));
 }
 
-float structureOf(float4 gradient) {
-  constexpr float clear = 0.1F;
-  const float square = math::sumOfLanes(gradient * gradient, 3);
-  return square / (square + clear * clear);
-}
-
-Subject::Subject(const Geometry& grid, std::optional<Mask> mask,
-                 std::function<Image(const PyramidLevel&)> reduce)
-    : grid_(grid), mask_(std::move(mask)), reduce_(std::move(reduce)), axes_(directionOf(grid)) {
+Subject::Subject(Backend& backend, const Geometry& grid, std::optional<Mask> mask,
+                 std::function<Volume(const PyramidLevel&)> reduce)
+    : backend_(&backend),
+      grid_(grid),
+      mask_(std::move(mask)),
+      reduce_(std::move(reduce)),
+      axes_(directionOf(grid)) {
   if (determinantOf(axes_) < 0) axes_.col(0) *= -1;
   axes_ = nearestRotation(axes_, grid.dimension);
   const Region region = mask_ ? mask_->boundingBoxOn(grid).value_or(grid.whole()) : grid.whole();
@@ -121,27 +160,17 @@ Miniature Subject::miniature(double spacing) const {
   const Vector origin = axes_ * middle_ - centreOf(grid);
   std::copy_n(origin.data(), dimension, grid.origin.begin());
 
-  const Image reduced = reduce_(levelFor(grid_, spacing));
-  const AffineMap toWorld = indexToWorld(grid);
-  const math::Layout layout = layoutOf(reduced.geometry().size);
-  const math::Frame toReduced = frameOf(worldToIndex(reduced.geometry()), toWorld),
-                    toImage = frameOf(worldToIndex(grid_), toWorld);
-  const math::Box image = bufferBoxOf(grid_.whole());
-  const math::int4 size = toInt4(grid.size);
-  Miniature result{grid, std::vector<float>(grid.voxelCount(), NAN)};
-  forEachGridRow(dimension, size, [&](auto dim, int64_t row, math::int4 first) {
-    forEachInRow(size, first, [&](math::int4 voxel) {
-      const float4 index = math::toFloat4(voxel);
-      if (!math::isInside(&image, dim, math::locateIndex(&toImage, dim, index))) return;
-      if (mask_ && !mask_->contains(toWorld(toVector(index)))) return;
-      const float4 at =
-          math::clamped4(math::locateIndex(&toReduced, dim, index), math::lastPositionIn(&layout));
-      result.values[row * size[0] + voxel[0]] =
-          math::interpolate(reduced.values<float>().data(), &layout, dim, 1, at).value;
+  std::vector<float> values = sampleMiniature(*backend_, grid, grid_, reduce_(levelFor(grid_, spacing)));
+  if (mask_) {
+    const AffineMap toWorld = indexToWorld(grid);
+    forEachGridRow(dimension, toInt4(grid.size), [&](auto /*dim*/, int64_t row, math::int4 voxel) {
+      for (; voxel[0] < grid.size[0]; ++voxel[0]) {
+        if (!mask_->contains(toWorld(toVector(math::toFloat4(voxel)))))
+          values[row * grid.size[0] + voxel[0]] = NAN;
+      }
     });
-  });
-  standardise(result.values);
-  return result;
+  }
+  return Miniature::of(grid, std::move(values));
 }
 
 void Subject::findStructure(const Miniature& preview) {
@@ -152,14 +181,24 @@ void Subject::findStructure(const Miniature& preview) {
   double mass = 0;
   Vector sum = Vector::Zero();
   Matrix squares = Matrix::Zero();
-  for (int64_t at = 0; at < std::ssize(gradients); ++at) {
-    const double weight = structureOf(gradients[at]);
-    const math::int4 voxel = math::voxelAt(size, at);
-    const Vector index = toVector(math::toFloat4(voxel));
-    for (int axis = 0; axis < 3; ++axis) profiles[axis][voxel[axis]] += weight;
-    mass += weight;
-    sum += weight * index;
-    squares += weight * index * index.transpose();
+  for (int64_t row = 0; row < rowCountOf(size); ++row) {
+    // A row counts as its mass at its centroid, and its spread around that.
+    double own = 0, moment = 0, square = 0;
+    for (int x = 0; x < size[0]; ++x) {
+      const double weight = gradients[row * size[0] + x][3];
+      profiles[0][x] += weight;
+      own += weight;
+      moment += weight * x;
+      square += weight * x * x;
+    }
+    if (own == 0) continue;
+    const math::int4 first = math::voxelAt(size, row * size[0]);
+    const Vector index(moment / own, first[1], first[2], 0);
+    for (int axis = 1; axis < 3; ++axis) profiles[axis][first[axis]] += own;
+    mass += own;
+    sum += own * index;
+    squares += own * index * index.transpose();
+    squares(0, 0) += square - moment * index[0];
   }
   if (mass == 0) return;
   const AffineMap toWorld = indexToWorld(preview.grid);

@@ -17,21 +17,19 @@ struct Miniature {
 
   static Miniature of(const Geometry& grid, std::vector<float> values);  // standardises them
 
-  // Per voxel, by central differences; 0 beside a NaN.
+  // Per voxel, by central differences; 0 beside a NaN. The last lane is how much structure that stands for,
+  // from 0 to 1.
   std::vector<math::float4> gradients() const;
   // Gives the reflection that this amounts to.
   AffineMap flipRows();
 };
 
-// How much structure a gradient stands for, from 0 to 1. Strong edges count little more than clear ones, as
-// their strength differs between modalities.
-float structureOf(math::float4 gradient);
-
 // An image, and the part of it that has structure.
 class Subject {
  public:
-  // `reduce` gives a pyramid's level of the image, on the host.
-  Subject(const Geometry& grid, std::optional<Mask> mask, std::function<Image(const PyramidLevel&)> reduce);
+  // `reduce` gives a pyramid's level of the image, on the back end.
+  Subject(Backend& backend, const Geometry& grid, std::optional<Mask> mask,
+          std::function<Volume(const PyramidLevel&)> reduce);
 
   const Geometry& grid() const { return grid_; }
   Miniature miniature(double spacing) const;
@@ -48,9 +46,10 @@ class Subject {
  private:
   void findStructure(const Miniature& preview);
 
+  Backend* backend_;
   Geometry grid_;
   std::optional<Mask> mask_;
-  std::function<Image(const PyramidLevel&)> reduce_;
+  std::function<Volume(const PyramidLevel&)> reduce_;
   Matrix axes_;
   Vector middle_, extent_;  // of the part, along those axes
   Vector centroid_;

@@ -63,17 +63,17 @@ AffineMap narrowed(const AffineMap& map, LinearKind kind, const Vector& point, i
 }
 
 // The hints that need no descriptors, refined on a coarse level.
-Candidates roughPoses(Backend& backend, const Subject& first, const Subject& second,
-                      const MiniaturePair& coarse, LinearKind kind, size_t count) {
+Candidates roughPoses(const Subject& first, const Subject& second, const PatchedPair& coarse, LinearKind kind,
+                      size_t count) {
   Candidates rough{{{}, headers},
                    joining(centreOf(first.grid()), centreOf(second.grid()), "the centres"),
                    joining(first.centroid(), second.centroid(), "the centres")};
   if (kind != LinearKind::Translation) addMoments(first, second, coarse.dimension(), kind, rough);
-  return bestDistinct(refined(backend, coarse, freedomOf(kind), rough), coarse.first.grid, count);
+  return bestDistinct(refined(coarse, freedomOf(kind), rough), coarse.first.grid, count);
 }
 
 struct Levels {
-  MiniaturePair coarse, middle, fine;
+  PatchedPair coarse, middle, fine;
 };
 
 // Of a pose of the first image's mirror image. A nearly symmetric object fits its mirror image quite well, so
@@ -81,10 +81,10 @@ struct Levels {
 double scoreOfMirror(Backend& backend, const Subject& first, const Subject& second, const Candidate& best,
                      Levels levels, LinearKind kind) {
   const Geometry& grid = levels.middle.first.grid;
-  levels.coarse.first.flipRows();
-  levels.fine.first.flipRows();
-  const AffineMap flip = levels.middle.first.flipRows();
-  Candidates pool = roughPoses(backend, first.mirrored(flip), second, levels.coarse, kind, 3);
+  levels.coarse.mirrorFirst();
+  levels.fine.mirrorFirst();
+  const AffineMap flip = levels.middle.mirrorFirst();
+  Candidates pool = roughPoses(first.mirrored(flip), second, levels.coarse, kind, 3);
   for (const Matrix& axes : {directionOf(grid), principalAxesOf(first.covariance(), grid.dimension)}) {
     for (int axis = 0; axis < grid.dimension; ++axis)
       pool.push_back(
@@ -94,9 +94,9 @@ double scoreOfMirror(Backend& backend, const Subject& first, const Subject& seco
   if (grid.dimension == 2)
     std::ranges::copy(matchedPoses(backend, levels.middle, kind != LinearKind::Translation),
                       std::back_inserter(pool));
-  pool = bestDistinct(refined(backend, levels.middle, freedomOf(kind), bestDistinct(pool, grid, pool.size())),
-                      grid, 1);
-  return refined(backend, levels.fine, freedomOf(kind), pool).front().score;
+  pool =
+      bestDistinct(refined(levels.middle, freedomOf(kind), bestDistinct(pool, grid, pool.size())), grid, 1);
+  return refined(levels.fine, freedomOf(kind), pool).front().score;
 }
 
 // The headers know best where poses tie or none convinces, and where the images share a part that matches far
@@ -119,21 +119,21 @@ class Search {
         first_(std::move(isFixedFirst_ ? fixed : moving)),
         second_(std::move(isFixedFirst_ ? moving : fixed)),  // NOLINT(*.Move): it is the other one
         levels_{pairAt(2), pairAt(1), pairAt(0.5)} {
-    Candidates pool = roughPoses(backend, first_, second_, levels_.coarse, kind, 8);
+    Candidates pool = roughPoses(first_, second_, levels_.coarse, kind, 8);
 
     // These are near enough already, and a coarse level could lead them astray.
     std::ranges::copy(matchedPoses(backend, levels_.middle, kind != LinearKind::Translation),
                       std::back_inserter(pool));
     pool.push_back({{}, headers});
-    pool = refined(backend, levels_.middle, freedomOf(kind), pool);
+    pool = refined(levels_.middle, freedomOf(kind), pool);
     const Candidate given = pool.back();
     tried_ = pool;
     pool = bestDistinct(pool, levels_.middle.first.grid, 5);
 
     pool.push_back(given);
-    pool = refined(backend, levels_.fine, freedomOf(kind), pool);
+    pool = refined(levels_.fine, freedomOf(kind), pool);
     best_ = std::ranges::max(pool, {}, &Candidate::merit);
-    const Candidate unchanged = refined(backend, levels_.fine, kind, {{{}, headers}}, 0).front();
+    const Candidate unchanged = refined(levels_.fine, kind, {{{}, headers}}, 0).front();
     // Refinement gains a trifle even on equal images, if they are smooth.
     const Candidate near = unchanged.score >= 0.98 * pool.back().score ? unchanged : pool.back();
     yields_ = yieldsTo(best_, near);
@@ -143,7 +143,7 @@ class Search {
 
   AffineMap map() const { return either(pose_.map); }  // from the fixed image to the moving one
   double scoreOf(const AffineMap& map) const {
-    return refined(backend_, levels_.fine, kind_, {{either(map), ""}}, 0).front().score;
+    return refined(levels_.fine, kind_, {{either(map), ""}}, 0).front().score;
   }
 
   // The best pose far from the chosen one, unless a high score or the headers vouch for that.
@@ -155,26 +155,26 @@ class Search {
     };
     Candidates far = tried_;
     std::erase_if(far, isNear);
-    far = refined(backend_, levels_.fine, freedomOf(kind_), bestDistinct(far, grid, 2));
+    far = refined(levels_.fine, freedomOf(kind_), bestDistinct(far, grid, 2));
     std::erase_if(far, isNear);
     if (far.empty()) return std::nullopt;
     return either(std::ranges::max(far, {}, &Candidate::score).map);
   }
 
-  Start finish(double rivalLead, const Stopwatch& stopwatch, Log& log) const {
-    const double mirrorScore = scoreOfMirror(backend_, first_, second_, best_, levels_, kind_);
+  Start finish(double rivalLead, const Stopwatch& stopwatch, Log& log) && {
+    const double mirrorScore = scoreOfMirror(backend_, first_, second_, best_, std::move(levels_), kind_);
     log.info(
         fmt::format("The start comes from {}. Its patches score {:.3f}, against {:.3f} for its mirror image, "
                     "and the search took {:.3f} s.",
                     pose_.hint, pose_.score, mirrorScore, stopwatch.seconds()));
-    return {either(narrowed(pose_.map, kind_, first_.centroid(), levels_.fine.dimension())),
+    return {either(narrowed(pose_.map, kind_, first_.centroid(), first_.grid().dimension)),
             {pose_.score, mirrorScore / std::max(scoreToBeat_, doubtfulScore), rivalLead}};
   }
 
  private:
-  MiniaturePair pairAt(double factor) const {
+  PatchedPair pairAt(double factor) const {
     const double spacing = factor * middleSpacing(first_, second_, first_.grid().dimension);
-    return {first_.miniature(spacing), second_.miniature(spacing)};
+    return {backend_, {first_.miniature(spacing), second_.miniature(spacing)}};
   }
 
   // Between a map from the fixed image and one from the first, both ways.
@@ -196,8 +196,8 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
                    Log& log) {
   const Stopwatch stopwatch;
   const auto subjectOf = [&](const Image& image, const std::optional<Mask>& mask) {
-    return Subject(image.geometry(), mask, [&backend, &images, image](const PyramidLevel& level) {
-      return downloadImage(backend, images.level(backend, image, {{level}}, 0, Fractions::Keep));
+    return Subject(backend, image.geometry(), mask, [&backend, &images, image](const PyramidLevel& level) {
+      return images.level(backend, image, {{level}}, 0, Fractions::Keep);
     });
   };
   std::vector<Search> searches;
@@ -215,9 +215,10 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
   std::vector<double> totals(searches.size());
   std::ranges::transform(searches, totals.begin(), [&](const Search& own) { return totalOf(own.map()); });
   const auto best = std::ranges::max_element(totals);
-  const Search& winner = searches[best - totals.begin()];
+  Search& winner = searches[best - totals.begin()];
   const std::optional<AffineMap> rival = winner.rival();
-  return winner.finish(rival && *best > 0 ? totalOf(*rival) / *best : 0, stopwatch, log);
+  const double rivalLead = rival && *best > 0 ? totalOf(*rival) / *best : 0;
+  return std::move(winner).finish(rivalLead, stopwatch, log);
 }
 
 }  // namespace

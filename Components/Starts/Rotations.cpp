@@ -3,6 +3,7 @@
 #include <Eigen/Geometry>
 #include <Eigen/SVD>
 #include <numbers>
+#include <optional>
 
 #include "Components/Transforms/AffineForms.h"
 
@@ -22,10 +23,26 @@ Eigen::JacobiSVD<Eigen::Matrix3d> decomposed(const Matrix& matrix) {
                                            Eigen::ComputeFullU | Eigen::ComputeFullV);
 }
 
+// By Newton's iteration, which is ten times as quick as a decomposition. Nothing for a mirror image or a
+// matrix that is nearly singular.
+std::optional<Eigen::Matrix3d> polarFactorOf(Eigen::Matrix3d matrix) {
+  matrix.normalize();
+  if (!(matrix.determinant() > 1e-6)) return std::nullopt;
+  for (double change = 1; change > 1e-16;) {
+    const Eigen::Matrix3d inverse = matrix.inverse().transpose();
+    const double scale = std::sqrt(inverse.norm() / matrix.norm());
+    change = (matrix * scale - inverse / scale).squaredNorm();
+    matrix = (matrix * scale + inverse / scale) / 2;
+  }
+  return matrix;
+}
+
 }  // namespace
 
 Matrix nearestRotation(const Matrix& matrix, int dimension) {
   if (dimension == 2) return turn(0, 1, std::atan2(matrix(1, 0) - matrix(0, 1), matrix(0, 0) + matrix(1, 1)));
+  if (const std::optional<Eigen::Matrix3d> quick = polarFactorOf(matrix.topLeftCorner<3, 3>()))
+    return widened(*quick);
   const auto parts = decomposed(matrix);
   const double sign = (parts.matrixU() * parts.matrixV()).determinant();
   return widened(parts.matrixU() * Eigen::Vector3d(1, 1, sign).asDiagonal() * parts.matrixV().transpose());
