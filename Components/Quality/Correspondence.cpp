@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "Common/Base/Parallel.h"
 #include "Common/Base/Stopwatch.h"
 #include "Components/Quality/EdgeAgreement.h"
 #include "Components/Quality/LeftBehind.h"
@@ -70,7 +71,13 @@ Comparison compare(const Thumbnails& fine, const Geometry& fixed, bool isLinear,
   Thumbnails coarse = fine;
   while (fixed.dimension == 2 && coarse.fixed.geometry().voxelCount() > coarsePlaneCells)
     coarse = coarse.halved();
-  const std::optional<EdgeAgreement> edges = loggedAgreementOf(coarse, figures);
+  std::optional<EdgeAgreement> edges;
+  LeftBehind part;
+  // A linear transform is not meant to follow a part.
+  parallelParts(isLinear ? 1 : 2, [&](int task) {
+    if (task == 0) edges = loggedAgreementOf(coarse, figures);
+    if (task == 1) part = leftBehindIn(coarse);
+  });
   const bool hasFiner = coarse.fixed.geometry() != fine.fixed.geometry();
   if (edges && !convinces(edges, coarse, search) &&
       !(hasFiner && convinces(loggedAgreementOf(fine, figures), fine, search)) &&
@@ -94,8 +101,7 @@ Comparison compare(const Thumbnails& fine, const Geometry& fixed, bool isLinear,
             "it out with a fixed mask; if it has moved, give pairs of points in it."};
   }
   const Finding otherwise = edges ? Finding::Fit : Finding::TooSmall;
-  if (isLinear) return {otherwise};  // it is not meant to follow a part
-  const LeftBehind part = leftBehindIn(coarse);
+  if (isLinear) return {otherwise};
   figures += fmt::format("A share of {:.3f} of the tiles is left behind.", part.share) + "\n";
   if (part.share <= 0.035) return {otherwise};
   const Vector voxel = worldToIndex(fixed)(part.place);

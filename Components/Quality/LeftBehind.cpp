@@ -21,11 +21,13 @@ struct Tile {
   float variance() const { return std::max(fixedVariance, warpedVariance); }
 };
 
-// Both images with a mean of 0, a variance of 1 and the same sign. It changes their pixels.
+// Both images with a mean of 0, a variance of 1 and the same sign, slightly blurred.
 class Tiling {
  public:
   explicit Tiling(const Thumbnails& images)
-      : fixed_(images.fixed), warped_(images.warped), grid_(fixed_.geometry()) {
+      : fixed_(slightlyBlurred(images.fixed)),
+        warped_(slightlyBlurred(images.warped)),
+        grid_(fixed_.geometry()) {
     Values fixed = valuesOf(fixed_), warped = valuesOf(warped_);
     double count = 0, fixedSum = 0, warpedSum = 0;
     for (int64_t at = 0; at < fixed.size(); ++at) {
@@ -108,8 +110,8 @@ class Tiling {
     for (int64_t z = 0; z < side_[2]; ++z) {
       for (int64_t y = 0; y < side_[1]; ++y) {
         const int64_t row = grid_.size[0] * (y + grid_.size[1] * z);
-        for (int64_t at = row; at < row + side_[0]; ++at)
-          sum += (fixed[at] - warped[at]) * (fixed[at] - warped[at]);
+        using Row = Eigen::Map<const Eigen::ArrayXf>;
+        sum += (Row(fixed + row, side_[0]) - Row(warped + row, side_[0])).square().sum();
         if (!(sum <= enough * count)) return INFINITY;
       }
     }
@@ -119,10 +121,10 @@ class Tiling {
   float varianceOf(const Image& image, const Index& corner) const {
     const float* values = image.values<float>().data() + offsetIn(grid_.size, corner);
     float sum = 0, squares = 0;
-    forEachIndex({}, {side_[0] - 1, side_[1] - 1, side_[2] - 1}, [&](const Index& at) {
-      const float value = values[offsetIn(grid_.size, at)];
-      sum += value;
-      squares += value * value;
+    forEachIndex({}, {0, side_[1] - 1, side_[2] - 1}, [&](const Index& row) {
+      const Eigen::Map<const Eigen::ArrayXf> own(values + offsetIn(grid_.size, row), side_[0]);
+      sum += own.sum();
+      squares += own.square().sum();
     });
     const auto count = static_cast<float>(product(side_));
     return (squares - sum * sum / count) / count;
@@ -137,7 +139,7 @@ class Tiling {
 
 LeftBehind leftBehindIn(const Thumbnails& images) {
   constexpr int64_t mostSearches = 32;
-  const Tiling tiling(images.blurred());
+  const Tiling tiling(images);
   std::vector<Tile> tiles = tiling.tiles();
   if (tiles.empty()) return {};
   std::ranges::sort(tiles, {}, &Tile::variance);

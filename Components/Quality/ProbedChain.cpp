@@ -2,7 +2,6 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Image/MeanSide.h"
-#include "Common/Image/Regions.h"
 #include "Components/Filters/Convolution.h"
 #include "Components/Inverses/BoxGrid.h"
 #include "Components/Starts/Rotations.h"
@@ -58,9 +57,13 @@ void ProbedChain::probe(const TransformChain& chain, const Region& region, doubl
     grid_.spacing[axis] *= voxels / steps;
   }
   toWorld_ = indexToWorld(grid_);
-  mapped_.resize(grid_.voxelCount());
+  const Index last{grid_.size[0] - 1, grid_.size[1] - 1, grid_.size[2] - 1};
+  std::vector<Vector> points;
+  points.reserve(grid_.voxelCount());
+  forEachIndex({}, last, [&](const Index& at) { points.push_back(toWorld_(toVector(at))); });
+  mapped_.resize(points.size());
   parallelFor(grid_.voxelCount(), 256, [&](int64_t begin, int64_t end) {
-    for (int64_t number = begin; number < end; ++number) mapped_[number] = chain.map(pointAt(number));
+    for (int64_t number = begin; number < end; ++number) mapped_[number] = chain.map(points[number]);
   });
 
   const AffineMap toMoving = worldToIndex(inputs_.moving.geometry());
@@ -68,24 +71,24 @@ void ProbedChain::probe(const TransformChain& chain, const Region& region, doubl
   Vector mean = Vector::Zero();
   Matrix squares = Matrix::Zero(), products = Matrix::Zero();
   shared_.clear();
-  for (int64_t number = 0; number < grid_.voxelCount(); ++number) {
-    const Vector point = pointAt(number), &there = mapped_[number];
+  forEachIndex({}, last, [&](const Index& at) {
+    const int64_t number = offsetIn(grid_.size, at);
+    const Vector &point = points[number], &there = mapped_[number];
     mean += there / static_cast<double>(grid_.voxelCount());
-    squares += (point - centre) * (point - centre).transpose();
-    products += (there - mapped_[0]) * (point - centre).transpose();
+    squares.noalias() += (point - centre) * (point - centre).transpose();
+    products.noalias() += (there - mapped_[0]) * (point - centre).transpose();
     const Eigen::Array4d index = toMoving(there).array() + 0.5;
     if ((index >= 0 && index < size.array()).all() &&
         (!inputs_.fixedMask || inputs_.fixedMask->contains(point)) &&
         (!inputs_.movingMask || inputs_.movingMask->contains(there)))
-      shared_.push_back(number);
-  }
+      shared_.push_back(at);
+  });
   for (Matrix* sums : {&squares, &products}) sums->diagonal().tail(spaceAxes - dimension).setOnes();
   linear_.linear = products * inverseOf(squares);
   linear_.offset = mean - linear_.linear * centre;
-}
-
-Vector ProbedChain::pointAt(int64_t number) const {
-  return toWorld_(toVector(voxelOf(grid_.whole(), number)));
+  rests_.resize(points.size());
+  for (size_t number = 0; number < points.size(); ++number)
+    rests_[number] = mapped_[number] - linear_(points[number]);
 }
 
 bool ProbedChain::overlaps() const {
@@ -95,7 +98,7 @@ bool ProbedChain::overlaps() const {
 Region ProbedChain::fixedRegion() const {
   const Geometry& fixed = inputs_.fixed.geometry();
   Bounds box;
-  for (const int64_t number : shared_) box.include(toVector(voxelOf(grid_.whole(), number)));
+  for (const Index& at : shared_) box.include(toVector(at));
   return regionOf(widened(box, Vector::Constant(0.5)).mapped(worldToIndex(fixed).after(toWorld_)),
                   fixed.whole(), fixed.dimension);
 }
@@ -104,20 +107,20 @@ Region ProbedChain::movingRegion() const {
   const Geometry& moving = inputs_.moving.geometry();
   const AffineMap toMoving = worldToIndex(moving);
   Bounds box;
-  for (const int64_t number : shared_) box.include(toMoving(mapped_[number]));
+  for (const Index& at : shared_) box.include(toMoving(mapped_[offsetIn(grid_.size, at)]));
   return regionOf(widened(box, (box.high - box.low) / 8 + Vector::Ones()), moving.whole(), moving.dimension);
 }
 
 double ProbedChain::strain() const {
   const Matrix toFixed = inverseOf(linear_.linear);
   double sum = 0;
-  for (const int64_t number : shared_) {
+  for (const Index& at : shared_) {
     double square = 0;
     for (int axis = 0; axis < grid_.dimension; ++axis) {
-      Index before = voxelOf(grid_.whole(), number), after = before;
+      Index before = at, after = at;
       before[axis] = std::max<int64_t>(before[axis] - 1, 0);
       after[axis] = std::min(after[axis] + 1, grid_.size[axis] - 1);
-      const Vector change = restAt(offsetIn(grid_.size, after)) - restAt(offsetIn(grid_.size, before));
+      const Vector change = rests_[offsetIn(grid_.size, after)] - rests_[offsetIn(grid_.size, before)];
       square += (toFixed * change / (static_cast<double>(after[axis] - before[axis]) * grid_.spacing[axis]))
                     .squaredNorm();
     }
@@ -134,13 +137,12 @@ TransformChain ProbedChain::smoothed() const {
   for (int axis = 0; axis < dimension; ++axis)
     taps[axis] = sampledGaussianTaps(meanSideOf(grid_) / 12 / grid_.spacing[axis]);
   const Matrix toFixed = inverseOf(linear_.linear);
-  std::vector<Vector> rests(grid_.voxelCount());
-  for (int64_t number = 0; number < grid_.voxelCount(); ++number) rests[number] = toFixed * restAt(number);
   const Image field({grid_, PixelType::Float32, dimension});
   for (int axis = 0; axis < dimension; ++axis) {
     Volume part = Volume::allocate(nativeBackend(), grid_);
-    std::ranges::transform(rests, part.pixels.host<float>(),
-                           [&](const Vector& rest) { return static_cast<float>(rest[axis]); });
+    std::ranges::transform(rests_, part.pixels.host<float>(), [&](const Vector& rest) {
+      return static_cast<float>(toFixed.row(axis).dot(rest));
+    });
     convolve(nativeBackend(), part, taps, Border::Repeat);
     for (int64_t number = 0; number < grid_.voxelCount(); ++number)
       field.values<float>()[number * dimension + axis] = part.pixels.host<float>()[number];

@@ -26,14 +26,13 @@ class ProbedChain {
 
  private:
   void probe(const TransformChain& chain, const Region& region, double pointsPerSide);
-  Vector pointAt(int64_t number) const;
-  Vector restAt(int64_t number) const { return mapped_[number] - linear_(pointAt(number)); }
 
   const StageInputs& inputs_;
   Geometry grid_;
   AffineMap toWorld_;
-  std::vector<Vector> mapped_;
-  std::vector<int64_t> shared_;  // the points that lie within both images and their masks
+  std::vector<Vector> mapped_,
+      rests_;                  // of each point: where it goes, and what the linear part leaves of that
+  std::vector<Index> shared_;  // the points that lie within both images and their masks
   AffineMap linear_;
 };
 

@@ -1,5 +1,6 @@
 #include "Components/Quality/Thumbnails.h"
 
+#include "Common/Base/Parallel.h"
 #include "Common/Image/BoxMeans.h"
 #include "Components/Filters/Conversion.h"
 #include "Components/Filters/Convolution.h"
@@ -51,6 +52,8 @@ std::vector<uint8_t> cellsInMasks(const StageInputs& inputs, const TransformChai
   return isInside;
 }
 
+}  // namespace
+
 Image slightlyBlurred(const Image& floats) {
   Volume volume = toFloatVolume(nativeBackend(), shareImage(nativeBackend(), floats));
   SeparableTaps taps;
@@ -58,8 +61,6 @@ Image slightlyBlurred(const Image& floats) {
   convolve(nativeBackend(), volume, taps, Border::Repeat);
   return downloadImage(nativeBackend(), volume);
 }
-
-}  // namespace
 
 Thumbnails Thumbnails::blurred() const {
   return {
@@ -90,11 +91,14 @@ std::optional<Thumbnails> thumbnailsOf(const StageInputs& inputs, const Transfor
   const Image moving =
       boxMeans(inputs.moving, probed.movingRegion(),
                boxOf(movingGrid, extentsOf(grid, Vector(grid.spacing.data()), linear, movingGrid)));
-  const Image warped = sampled(moving, chain, grid);
+  std::array<Image, 2> warped;  // in full and roughly
+  parallelParts(chain.affine() ? 1 : 2, [&](int part) {
+    warped[part] = sampled(moving, part == 0 ? chain : probed.smoothed(), grid);
+  });
 
   return Thumbnails{fixed,
-                    warped,
-                    chain.affine() ? warped : sampled(moving, probed.smoothed(), grid),
+                    warped[0],
+                    warped[chain.affine() ? 0 : 1],
                     cellsInMasks(inputs, chain, grid),
                     [=, straight = probed.straightened()] { return sampled(moving, straight, grid); },
                     probed.strain()};

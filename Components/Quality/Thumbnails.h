@@ -21,6 +21,8 @@ struct Thumbnails {
   Thumbnails halved() const;   // blurred first
 };
 
+Image slightlyBlurred(const Image& floats);  // as by Thumbnails::blurred()
+
 // For 2 or 3 axes. Nothing if the images hardly overlap.
 std::optional<Thumbnails> thumbnailsOf(const StageInputs& inputs, const TransformChain& chain);
 

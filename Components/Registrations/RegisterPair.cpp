@@ -95,10 +95,10 @@ bool matchesImages(const StagePlan& plan) {
 // With threads to spare it begins at once, beside the observer's work on the result.
 std::future<Correspondence> compareSoon(const StageInputs& inputs, const TransformChain& chain,
                                         SearchScores search) {
-  constexpr int ownThreads = 4;
+  const int ownThreads = std::min(threadCount() / 2, 8);
   const auto compare = [&, search] { return correspondenceOf(inputs, chain, search); };
-  if (threadCount() < 2 * ownThreads) return std::async(std::launch::deferred, compare);
-  return std::async([compare] {
+  if (ownThreads < 4) return std::async(std::launch::deferred, compare);
+  return std::async([compare, ownThreads] {
     Correspondence found;
     withThreadLimit(ownThreads, [&] { found = compare(); });
     return found;
