@@ -6,6 +6,8 @@
 #include "Components/Filters/FilterProgram.h"
 #include "Components/Models/InitialPose.h"
 #include "Components/Registrations/StageVariant.h"
+#include "Components/Resamplers/ResampleProgram.h"
+#include "Components/Starts/StartProgram.h"
 
 namespace warpix {
 namespace {
@@ -19,7 +21,7 @@ void append(opencl::Programs& programs, const opencl::Programs& more) {
 }  // namespace
 
 Forecast::Forecast(const opencl::DeviceInfo& device, const TransformChain& initial)
-    : device_(device), likely_{filterProgram()} {
+    : device_(device), programs_{filterProgram()} {
   constexpr int usualOrder = 3;
   for (const TransformChain::Link& link : initial.links)
     orders_.push_back(TransformChain{{link}}.affine() ? 0 : usualOrder);
@@ -28,21 +30,19 @@ Forecast::Forecast(const opencl::DeviceInfo& device, const TransformChain& initi
 void Forecast::addStage(const StagePlan& plan, const StageInputs& inputs) {
   const Geometry& fixed = inputs.fixed.geometry();
   const auto levels = static_cast<int>(plan.levels.size());
-  // START
-  append(likely_, {Stepper::program()});
-  if (!plan.isSeries) addLevels(plan, 0, levels, fixed, likely_);
+  if (asksForSearch(plan.keys)) append(programs_, {startProgram(fixed.dimension)});
+  append(programs_, {Stepper::program()});
+  if (!plan.isSeries) addLevels(plan, 0, levels, fixed);
+  // The judge of a rival correlates, whatever the stage's metrics are.
   if (plan.rivalLevels > 0) {
-    addLevels(StageVariant(plan, inputs, {.rival = 1}).plan(), 0, levels, fixed, likely_);
     addLevels(StageVariant(plan, inputs, StageVariant::Judge{}).plan(), plan.rivalLevels,
-              plan.rivalLevels + 1, fixed, likely_);
+              plan.rivalLevels + 1, fixed);
   }
-  if (plan.model->isField())
-    addLevels(StageVariant(plan, inputs, {.noisy = 1}).plan(), plan.rivalLevels, levels, fixed, possible_);
   orders_.push_back(plan.model->order());
 }
 
-void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geometry& fixed,
-                         opencl::Programs& programs) const {
+void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geometry& fixed) {
+  opencl::Programs& programs = programs_;
   for (int number = first; number < end; ++number) {
     const LevelPlan& level = plan.levels[number];
     int64_t mostSamples = 0;
@@ -65,12 +65,8 @@ void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geomet
   }
 }
 
-void Forecast::addResult(const WarpSettings& /*settings*/, int /*dimension*/, int /*channels*/) {}
-
-opencl::Programs Forecast::programs() const {
-  opencl::Programs all = likely_;
-  append(all, possible_);
-  return all;
+void Forecast::addResult(const WarpSettings& settings, int dimension, int channels) {
+  append(programs_, resamplePrograms(device_, settings, dimension, channels, orders_));
 }
 
 }  // namespace warpix

@@ -15,15 +15,14 @@ class Forecast {
   // Of the stages so far.
   void addResult(const WarpSettings& settings, int dimension, int channels);
 
-  opencl::Programs programs() const;
+  const opencl::Programs& programs() const { return programs_; }
 
  private:
-  void addLevels(const StagePlan& plan, int first, int end, const Geometry& fixed,
-                 opencl::Programs& programs) const;
+  void addLevels(const StagePlan& plan, int first, int end, const Geometry& fixed);
 
   const opencl::DeviceInfo& device_;
   std::vector<int> orders_;  // of the chain's transforms so far
-  opencl::Programs likely_, possible_;
+  opencl::Programs programs_;
 };
 
 }  // namespace warpix

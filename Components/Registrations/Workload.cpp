@@ -10,13 +10,14 @@ namespace {
 struct Costs {
   double search;
   double smoothedVoxel;
-  double linearSample, gridSample;
+  double linearSample, gridSample, bendingSample;
   double linearVoxel, fieldVoxel, gridVoxel;  // of a dense metric, with its penalty and its step
 };
-constexpr Costs inPlane{2e8, 5, 50, 90, 15, 15, 40}, inSpace{1e9, 8, 80, 160, 30, 25, 100};
+constexpr Costs inPlane{4e7, 3.5, 35, 55, 100, 8, 16, 65}, inSpace{5e8, 3.5, 55, 100, 260, 12, 18, 120};
 
 double costOfSample(const StagePlan& plan, const Metric& metric, const Costs& costs) {
   const int order = plan.model->order();
+  if (metric.needs == OfTransform::SecondDerivatives) return costs.bendingSample;
   if (metric.usesSampler) return order > 0 ? costs.gridSample : costs.linearSample;
   if (metric.isPenalty) return 0;
   return order == 0 ? costs.linearVoxel : order == 1 ? costs.fieldVoxel : costs.gridVoxel;

@@ -5,6 +5,7 @@
 #include "Common/Image/Regions.h"
 #include "Components/Resamplers/Jacobian.cl.h"
 #include "Components/Resamplers/Resample.cl.h"
+#include "Components/Resamplers/ResampleProgram.h"
 #include "Components/Resamplers/Tile.h"
 
 namespace warpix {
@@ -15,13 +16,18 @@ static_assert(sizeof(math::ResampleTile) + sizeof(math::ChainLink) + sizeof(math
                   9 * sizeof(cl_mem) <=
               1024);
 
+math::Mapping mappingOf(int dimension, int64_t links, int firstOrder, bool isAligned) {
+  if (links == 0) return math::MapsLinearly;
+  if (dimension != 3 || links > 1 || firstOrder != 3) return math::MapsAnyChain;
+  return isAligned ? math::MapsAlignedGrid : math::MapsObliqueGrid;
+}
+
 math::Mapping mappingOf(const Tile& tile) {
-  const std::vector<math::ChainLink>& links = tile.placed.links;
   if (tile.inverse != nullptr) return math::MapsInverse;
-  if (links.empty()) return math::MapsLinearly;
-  if (tile.dimension != 3 || links.size() > 1 || links[0].order != 3) return math::MapsAnyChain;
-  const math::float4 alongZ = links[0].toGrid.fromIndex.columns[2];
-  return alongZ[0] == 0 && alongZ[1] == 0 ? math::MapsAlignedGrid : math::MapsObliqueGrid;
+  const std::vector<math::ChainLink>& links = tile.placed.links;
+  const math::ChainLink first = links.empty() ? math::ChainLink{} : links[0];
+  const math::float4 alongZ = first.toGrid.fromIndex.columns[2];
+  return mappingOf(tile.dimension, std::ssize(links), first.order, alongZ[0] == 0 && alongZ[1] == 0);
 }
 
 constexpr size_t groupWidth = 16;
@@ -41,6 +47,27 @@ std::optional<math::StagedBox> stagedBoxOf(const math::ResampleTile& plan, int d
   return localBytesOf(box) < localMemory ? std::optional(box) : std::nullopt;
 }
 
+struct Variant {
+  int dimension, reading;
+  math::Mapping mapping;
+  bool writesIntegers;
+  int channels;
+
+  // On a CPU, local memory is no faster and barriers are dear.
+  bool mayStageOn(const opencl::DeviceInfo& device) const {
+    return device.isGpu && mapping == math::MapsLinearly && dimension == 3 && reading == 3 && channels == 1;
+  }
+
+  opencl::ProgramSource program(bool stages) const {
+    return programWith({"Components/Resamplers/Resample.cl"}, {{"DIM", dimension},
+                                                               {"READING", reading},
+                                                               {"MAPPING", mapping},
+                                                               {"WRITES_INTEGERS", writesIntegers},
+                                                               {"STAGES", stages},
+                                                               {"MOST_CHANNELS", channels == 1}});
+  }
+};
+
 class DeviceTile {
  public:
   DeviceTile(Backend& backend, const Tile& tile, size_t targetBytes)
@@ -55,18 +82,12 @@ class DeviceTile {
     const math::Mapping mapping = mappingOf(tile_);
     // A long column repays summing the planes of an aligned grid.
     const int depth = mapping == math::MapsAlignedGrid ? 64 : mapping == math::MapsObliqueGrid ? 32 : 8;
-    // On a CPU, local memory is no faster and barriers are dear.
     const opencl::DeviceInfo& device = backend_.queue()->device();
-    const bool mayStage = device.isGpu && mapping == math::MapsLinearly && tile_.dimension == 3 &&
-                          reading == 3 && tile_.plan.channels == 1;
-    const auto box = mayStage ? stagedBoxOf(tile_.plan, depth, device.localMemory) : std::nullopt;
-    const auto program =
-        programWith({"Components/Resamplers/Resample.cl"}, {{"DIM", tile_.dimension},
-                                                            {"READING", reading},
-                                                            {"MAPPING", mapping},
-                                                            {"WRITES_INTEGERS", tile_.plan.format.isInteger},
-                                                            {"STAGES", box.has_value()},
-                                                            {"MOST_CHANNELS", tile_.plan.channels == 1}});
+    const Variant variant{tile_.dimension, reading, mapping, tile_.plan.format.isInteger != 0,
+                          tile_.plan.channels};
+    const auto box =
+        variant.mayStageOn(device) ? stagedBoxOf(tile_.plan, depth, device.localMemory) : std::nullopt;
+    const opencl::ProgramSource program = variant.program(box.has_value());
     kernels::ResampleTile kernel(backend_, program);
     kernel.set("tile"_arg = tile_.plan,
                "firstLink"_arg = mapping == math::MapsLinearly ? math::ChainLink{} : tile_.placed.links[0],
@@ -160,6 +181,24 @@ class DeviceTile {
 };
 
 }  // namespace
+
+opencl::Programs resamplePrograms(const opencl::DeviceInfo& device, const WarpSettings& settings,
+                                  int dimension, int channels, std::span<const int> orders) {
+  const int reading = readingOf(settings);
+  const PixelType written =
+      copiesValues(reading) ? settings.pixelType : interpolatedTypeFor(settings.pixelType);
+  std::vector<int> links(orders.begin(), orders.end());
+  std::erase(links, 0);
+  opencl::Programs programs;
+  for (const bool isAligned : {false, true}) {
+    const Variant variant{dimension, reading,
+                          mappingOf(dimension, std::ssize(links), links.empty() ? 0 : links[0], isAligned),
+                          isInteger(written), channels};
+    if (variant.mayStageOn(device)) programs.push_back(variant.program(true));
+    programs.push_back(variant.program(false));
+  }
+  return programs;
+}
 
 void resampleOnDevice(Backend& backend, const Tile& tile, const Image& result, const Region& place) {
   DeviceTile own(backend, tile, place.voxelCount() * tile.plan.channels * bytesOf(result.pixelType()));

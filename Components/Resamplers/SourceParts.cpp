@@ -17,15 +17,14 @@ SourceParts::SourceParts(Backend& backend, const Warp& warp)
       source_(*warp.source),
       images_(warp.images),
       frameGeometry_(leadingAxesOf(source_.info().geometry, warp.grid.dimension)),
-      reading_(warp.settings.product == Product::Labels ? math::VotesOnLabel
-                                                        : warp.settings.interpolator.order),
+      reading_(readingOf(warp.settings)),
       settings_(warp.settings),
       workingType_(resultInfoOf(warp).pixelType) {
   if (copies()) {
     if (holds(source_.info().pixelType, settings_.defaultValue)) workingType_ = source_.info().pixelType;
     return;
   }
-  if (bytesOf(workingType_) > 2) workingType_ = PixelType::Float32;
+  workingType_ = interpolatedTypeFor(workingType_);
   halo_ = std::ssize(splinePrefilterTaps(reading_));
 }
 

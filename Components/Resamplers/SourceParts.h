@@ -2,7 +2,7 @@
 
 #include "Common/Compute/Volume.h"
 #include "Components/Resamplers/ResampleMath.h"
-#include "Components/Resamplers/Warp.h"
+#include "Components/Resamplers/ResampleProgram.h"
 
 namespace warpix {
 
@@ -41,7 +41,7 @@ class SourceParts {
   Buffer prepare(const Buffer& pixels) const;
 
  private:
-  bool copies() const { return reading_ == math::CopiesNearest || reading_ == math::VotesOnLabel; }
+  bool copies() const { return copiesValues(reading_); }
 
   Backend& backend_;
   const Source& source_;

@@ -82,6 +82,8 @@ class Wanted {
       result.pixelType = type;
       forecast.addResult(result, grid.dimension, 1);
     }
+    // Label maps, in a registration and in a later transform.
+    forecast.addResult({.interpolator = {0}, .pixelType = PixelType::Int16}, grid.dimension, 1);
     forecast.addResult({.product = Product::Labels, .pixelType = PixelType::Int16}, grid.dimension, 1);
   }
 
