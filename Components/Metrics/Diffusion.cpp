@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "Common/Compute/GridRows.h"
+#include "Common/Compute/Pack.h"
 #include "Components/Metrics/Diffusion.cl.h"
 #include "Components/Metrics/Metric.h"
 
@@ -10,6 +11,36 @@ namespace warpix {
 namespace {
 
 using math::float4;
+
+// Between its ends, a row's nodes are taken as many at a time as fill a vector.
+template <int dim, int width>
+float4 diffuseRow(const math::DiffusionSettings settings, const float4* nodes, math::int4 first,
+                  float4* gradient) {
+  using Floats = pack::Floats<width>;
+  const math::Layout& layout = settings.layout;
+  const int64_t start = math::offsetOf(&layout, dim, first);
+  Floats squares{};
+  int x = 1;
+  for (; x + width / 4 < layout.size[0]; x += width / 4) {
+    const float4* own = nodes + start + x;
+    Floats force{}, more{};
+    WX_UNROLL
+    for (int axis = 0; axis < dim; ++axis) {
+      const int previous = axis == 0 ? -1 : math::toPrevious(&layout, first, axis),
+                next = axis == 0 ? 1 : math::toNext(&layout, first, axis);
+      math::diffuseAlong(&settings, axis, pack::load<Floats>(own + previous), pack::load<Floats>(own),
+                         pack::load<Floats>(own + next), &more, &force);
+    }
+    squares += more;
+    if (settings.addsGradient != 0)
+      pack::store(gradient + start + x, pack::load<Floats>(gradient + start + x) + force);
+  }
+  float4 total = math::diffuseNode(&settings, nodes, dim, first, gradient);
+  for (; x < layout.size[0]; ++x)
+    total += math::diffuseNode(&settings, nodes, dim, first + math::int4{x}, gradient);
+  for (int quad = 0; quad < width / 4; ++quad) total += pack::quadOf<width>(squares, quad);
+  return total;
+}
 
 class DiffusionTerm final : public Term {
  public:
@@ -45,11 +76,7 @@ class DiffusionTerm final : public Term {
     const float4* nodes = buffers_.parameters.host<float4>();
     float4* gradient = buffers_.gradientSums.host<float4>() + buffers_.firstNode;
     forEachGridRow(dimension_, settings_.layout.size, [&](auto dim, int64_t row, math::int4 first) {
-      float4 squares{};
-      forEachInRow(settings_.layout.size, first, [=, &squares, settings = settings_](math::int4 node) {
-        squares += math::diffuseNode(&settings, nodes, dim, node, gradient);
-      });
-      sums[row] = squares;
+      withPacks([&](auto width) { sums[row] = diffuseRow<dim, width>(settings_, nodes, first, gradient); });
     });
     buffers_.results.host<math::TermResult>()[resultIndex] =
         math::diffusionResult(&settings_, std::accumulate(sums, sums + sumCount_, float4{}));

@@ -15,19 +15,26 @@ typedef struct {
   int addsGradient;
 } DiffusionSettings;
 
+// Adds to the squared derivatives and the force of a node, or natively of several side by side.
+WX_LANEWISE(Floats)
+void diffuseAlong(const DiffusionSettings* settings, int axis, Floats previous, Floats own, Floats next,
+                  Floats* squares, Floats* force) {
+  const float weight = lane(settings->perSquaredSpacing, axis);
+  const Floats ahead = next - own;
+  *squares += ahead * ahead * weight;
+  *force += (own - previous - ahead) * (weight * 2.0f / settings->unit);
+}
+
 // Returns the node's squared derivatives, a lane for each component.
 WX_INLINE float4 diffuseNode(const DiffusionSettings* settings, WX_GLOBAL const float4* nodes, int dim,
                              int4 node, WX_GLOBAL GradientSum* gradient) {
   const long at = offsetOf(&settings->layout, dim, node);
   float4 squares = splat(0.0f), force = splat(0.0f);
   WX_UNROLL
-  for (int axis = 0; axis < dim; ++axis) {
-    const float4 ahead = nodes[at + toNext(&settings->layout, node, axis)] - nodes[at];
-    const float4 behind = nodes[at] - nodes[at + toPrevious(&settings->layout, node, axis)];
-    squares += ahead * ahead * lane(settings->perSquaredSpacing, axis);
-    force += (behind - ahead) * lane(settings->perSquaredSpacing, axis);
-  }
-  if (settings->addsGradient) gradient[at] += sumOfValue(force * (2.0f / settings->unit));
+  for (int axis = 0; axis < dim; ++axis)
+    diffuseAlong(settings, axis, nodes[at + toPrevious(&settings->layout, node, axis)], nodes[at],
+                 nodes[at + toNext(&settings->layout, node, axis)], &squares, &force);
+  if (settings->addsGradient) gradient[at] += sumOfValue(force);
   return squares;
 }
 

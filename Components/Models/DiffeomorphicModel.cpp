@@ -80,10 +80,12 @@ class DiffeomorphicModel final : public TransformModel {
 
   std::shared_ptr<const TransformBase> transform() const override {
     const Image field({grid_, PixelType::Float32, grid_.dimension});
-    float* value = field.values<float>().data();
-    for (const math::float4 node : nodes_) {
-      for (int axis = 0; axis < grid_.dimension; ++axis) *value++ = node[axis];
-    }
+    parallelFor(std::ssize(nodes_), 1 << 14, [&](int64_t begin, int64_t end) {
+      float* value = field.values<float>().data() + begin * grid_.dimension;
+      for (const math::float4 node : std::span(nodes_).subspan(begin, end - begin)) {
+        for (int axis = 0; axis < grid_.dimension; ++axis) *value++ = node[axis];
+      }
+    });
     return std::make_shared<DeformationFieldTransform>("", field, linearOrder);
   }
 

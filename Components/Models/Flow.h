@@ -1,11 +1,11 @@
 #pragma once
 
-#include "Components/Filters/Convolution.h"
-#include "Components/Filters/Planes.h"
-#include "Components/Models/Flow.cl.h"
+#include "Common/Compute/Backend.h"
 #include "Components/Models/TransformModel.h"
 
 namespace warpix {
+
+class FlowLoops;
 
 // Grows a grid's displacements by composing them with small, smooth steps, on either back end.
 class Flow {
@@ -22,17 +22,10 @@ class Flow {
   void removeFolds();
 
  private:
-  template <int pass>
-  void run(float leastDeterminant = 0);
-
   Backend& backend_;
-  int dimension_;
   float leastDeterminant_;
-  math::FlowGrid grid_;
-  SeparableTaps smoothing_;
-  Buffer nodes_, step_, composed_, isTight_;
-  Planes update_;
-  kernels::RunFlow kernel_;
+  Buffer nodes_, step_, composed_;
+  std::shared_ptr<FlowLoops> loops_;
 };
 
 }  // namespace warpix

@@ -1,130 +1,113 @@
 #pragma once
 
-// One step of a flow: the transform T, a grid of order 1, becomes T(y + update(y)).
+// One step of a flow: the transform T, a grid of order 1, becomes T(y + update(y)). The optimizer's step is
+// turned into the update, which is smoothed and composed with T. Cells that are then tight are eased.
 
+#include "Common/Compute/RealsMath.h"
 #include "Components/Transforms/GridMath.h"
 #include "Components/Transforms/NeighbourMath.h"
 
 WX_BEGIN_MATH
 
-// In this order, each over all nodes. The update is smoothed after the first.
-enum { TurnStep = 0, ComposeUpdate = 1, MarkTightCells = 2, EaseTightCells = 3 };
+// The cells that a group of easeCells marks along each axis, which are one more than its nodes.
+enum { MarkedCells = 256 };
+WX_INLINE int4 markedSpanOf(int dim) { return dim > 2 ? makeInt4(8, 8, 4, 1) : makeInt4(16, 16, 1, 1); }
+WX_INLINE int4 easedSpanOf(int dim) { return markedSpanOf(dim) - makeInt4(1, 1, dim > 2 ? 1 : 0, 0); }
+WX_INLINE int4 easingGroupsOf(int4 size, int dim) { return (size + easedSpanOf(dim) - 1) / easedSpanOf(dim); }
 
 typedef struct {
   NodeGrid nodes;
   Matrix3 toCells, toWorld;  // for vectors
   long nodeCount;
   float perCellVolume;  // signed
-  float leastDeterminant;
 } FlowGrid;
 
-typedef struct {
-  WX_GLOBAL float4* nodes;
-  WX_GLOBAL float4* step;
-  WX_GLOBAL float* update;  // in cells, a plane for each axis
-  WX_GLOBAL float4* composed;
-  WX_GLOBAL uchar* isTight;  // each cell, at its first node
-} FlowData;
-
-// The optimizer steps against the gradient with respect to T. That with respect to the update is the
-// transposed Jacobian of T times it. The step keeps its length, up to half a cell.
-WX_INLINE void turnStep(const FlowGrid* grid, const FlowData* data, int dim, int4 node, long at) {
-  const float4 step = data->step[at];
-  data->step[at] = splat(0.0f);
-  float4 perCell = splat(0.0f), turned = step;
-  WX_UNROLL
-  for (int axis = 0; axis < dim; ++axis) {
-    const int next = toNext(&grid->nodes.layout, node, axis),
-              previous = toPrevious(&grid->nodes.layout, node, axis);
-    const float4 change = data->nodes[at + next] - data->nodes[at + previous];
-    perCell +=
-        unitVector(axis) * (sumOfLanes(change * step, dim) * (next != 0 && previous != 0 ? 0.5f : 1.0f));
-  }
-  WX_UNROLL
-  for (int axis = 0; axis < dim; ++axis)
-    turned += unitVector(axis) * sumOfLanes(grid->toCells.columns[axis] * perCell, dim);
-  const float toLength =
-      sqrt(sumOfLanes(step * step, dim) / greater(sumOfLanes(turned * turned, dim), 1e-30f));
-  const float4 update = multiply(&grid->toCells, dim, turned) * toLength;
-  const float toLimit = 0.5f / greater(largestLane(magnitudes(update)), 0.5f);
-  WX_UNROLL
-  for (int axis = 0; axis < dim; ++axis)
-    data->update[axis * grid->nodeCount + at] = lane(update, axis) * toLimit;
+// The derivative of the nodes, per cell, from a node's neighbours at these offsets.
+WX_INLINE float4 slopeAt(WX_GLOBAL const float4* node, int previous, int next) {
+  return (node[next] - node[previous]) * (next != 0 && previous != 0 ? 0.5f : 1.0f);
 }
 
-WX_INLINE void composeUpdate(const FlowGrid* grid, const FlowData* data, int dim, int4 node, long at) {
-  const float4 update = makeFloat4(data->update[at], data->update[grid->nodeCount + at],
-                                   dim > 2 ? data->update[2 * grid->nodeCount + at] : 0.0f, 0.0f);
-  const float4 from = clamped4(toFloat4(node) + update, lastPositionIn(&grid->nodes.layout));
-  data->composed[at] =
-      multiply(&grid->toWorld, dim, update) + gridJet(data->nodes, &grid->nodes, dim, 1, from).value;
+WX_LANEWISE(Reals) Reals dotOf(const Reals* a, const Reals* b, int dim) {
+  return dim > 2 ? a[0] * b[0] + a[1] * b[1] + a[2] * b[2] : a[0] * b[0] + a[1] * b[1];
+}
+
+// The optimizer steps against the gradient with respect to T. That with respect to the update is the
+// transposed Jacobian of T times it. The step keeps its length, up to half a cell. `alongSlopes` holds its
+// dot product with the slope along each axis, and the update is in cells.
+WX_LANEWISE(Reals)
+void turnStep(const FlowGrid* grid, int dim, const Reals* step, const Reals* alongSlopes, Reals zero,
+              Reals* update) {
+  Reals turned[3] = {zero, zero, zero}, largest = zero + 0.5f;
+  WX_UNROLL
+  for (int axis = 0; axis < dim; ++axis) {
+    turned[axis] = step[axis];
+    WX_UNROLL
+    for (int i = 0; i < dim; ++i) turned[axis] += alongSlopes[i] * lane(grid->toCells.columns[axis], i);
+  }
+  const Reals toLength = rootOf(dotOf(step, step, dim) / atLeast(dotOf(turned, turned, dim), zero + 1e-30f));
+  WX_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    update[axis] = zero;
+    if (axis >= dim) continue;
+    WX_UNROLL
+    for (int i = 0; i < dim; ++i) update[axis] += turned[i] * lane(grid->toCells.columns[i], axis);
+    update[axis] *= toLength;
+    largest = atLeast(atLeast(update[axis], -update[axis]), largest);
+  }
+  const Reals toLimit = 0.5f / largest;
+  WX_UNROLL
+  for (int axis = 0; axis < dim; ++axis) update[axis] *= toLimit;
+}
+
+// From a cell's first node to corner i, whose bits are its steps along x, y and z.
+WX_INLINE int toCorner(const Layout* layout, int i) {
+  return i % 2 + i / 2 % 2 * layout->rowStride + i / 4 * layout->sliceStride;
+}
+
+// Fills edges[12 * axis + 3 * i + a] with component a of the cell's i-th edge along that axis, from
+// corners[3 * i + a]. Those along x are divided by the cell's volume.
+WX_LANEWISE(Reals) void findEdges(const FlowGrid* grid, int dim, const Reals* corners, Reals* edges) {
+  WX_UNROLL
+  for (int axis = 0; axis < dim; ++axis) {
+    WX_UNROLL
+    for (int i = 0; i < 1 << (dim - 1); ++i) {
+      const int step = 1 << axis, from = i % step + i / step * 2 * step;
+      WX_UNROLL
+      for (int a = 0; a < dim; ++a) {
+        const Reals edge =
+            corners[3 * (from + step) + a] - corners[3 * from + a] + lane(grid->toWorld.columns[axis], a);
+        edges[12 * axis + 3 * i + a] = axis == 0 ? edge * grid->perCellVolume : edge;
+      }
+    }
+  }
 }
 
 // Within a cell, each column of the Jacobian is a weighted mean of the cell's edges along one axis. So no
 // determinant in it is below the least of those of any three edges; its corners alone would not tell.
-WX_INLINE float leastDeterminantIn(const FlowGrid* grid, WX_GLOBAL const float4* corner, int dim) {
-  const int x = 1, y = grid->nodes.layout.rowStride, z = dim > 2 ? grid->nodes.layout.sliceStride : 0;
-  const int edgesAlongY = dim > 2 ? 4 : 2, edgesAlongZ = dim > 2 ? 4 : 1;
-  float4 alongX[4], alongY[4], alongZ[4];
+WX_LANEWISE(Reals) Reals leastDeterminantOf(const Reals* edges, int dim, Reals zero) {
+  const int count = 1 << (dim - 1);
+  Reals least[4] = {zero + INFINITY, zero + INFINITY, zero + INFINITY, zero + INFINITY};
   WX_UNROLL
-  for (int i = 0; i < 4; ++i) {
-    const int ofX = i % 2 * y + i / 2 * z, ofY = i % 2 * x + i / 2 * z, ofZ = i % 2 * x + i / 2 * y;
-    alongX[i] = corner[ofX + x] - corner[ofX] + grid->toWorld.columns[0];
-    alongY[i] = corner[ofY + y] - corner[ofY] + grid->toWorld.columns[1];
-    alongZ[i] = (dim > 2 ? corner[ofZ + z] - corner[ofZ] + grid->toWorld.columns[2] : unitVector(2)) *
-                grid->perCellVolume;
-  }
-  float4 rows[3];  // a lane for each edge along x
-  WX_UNROLL
-  for (int a = 0; a < 3; ++a)
-    rows[a] = makeFloat4(lane(alongX[0], a), lane(alongX[1], a), lane(alongX[2], a), lane(alongX[3], a));
-  float4 least = splat(INFINITY);
-  WX_UNROLL
-  for (int j = 0; j < edgesAlongY; ++j) {
-    float4 normals[3];
-    WX_UNROLL
-    for (int a = 0; a < 3; ++a)
-      normals[a] =
-          rows[(a + 1) % 3] * lane(alongY[j], (a + 2) % 3) - rows[(a + 2) % 3] * lane(alongY[j], (a + 1) % 3);
-    WX_UNROLL
-    for (int k = 0; k < edgesAlongZ; ++k) {
-      least = lesser4(least, normals[0] * lane(alongZ[k], 0) + normals[1] * lane(alongZ[k], 1) +
-                                 normals[2] * lane(alongZ[k], 2));
+  for (int pair = 0; pair < count * count; ++pair) {
+    const Reals *x = edges + pair / count * 3, *y = edges + 12 + pair % count * 3;
+    if (dim == 2) {
+      least[0] = atMost(x[0] * y[1] - x[1] * y[0], least[0]);
+      continue;
     }
-  }
-  return lesser(-largestLane(-least), lane(least, 3));
-}
-
-WX_INLINE void markTightCell(const FlowGrid* grid, const FlowData* data, int dim, int4 node, long at) {
-  data->isTight[at] = allLanes(node + 1 < grid->nodes.layout.size, dim) &&
-                      leastDeterminantIn(grid, data->composed + at, dim) < grid->leastDeterminant;
-}
-
-// The corners of a tight cell go halfway to the mean of their neighbours.
-WX_INLINE void easeNode(const FlowGrid* grid, const FlowData* data, int dim, int4 node, long at) {
-  const Layout* layout = &grid->nodes.layout;
-  const int x = toPrevious(layout, node, 0), y = toPrevious(layout, node, 1), z = toPrevious(layout, node, 2);
-  int isTight = 0;
-  WX_UNROLL
-  for (int i = 0; i < 1 << dim; ++i) isTight |= data->isTight[at + (i % 2 * x + i / 2 % 2 * y + i / 4 * z)];
-  float4 eased = data->composed[at];
-  if (isTight != 0) {
-    float4 around = splat(0.0f);
+    const Reals normal[3] = {x[1] * y[2] - x[2] * y[1], x[2] * y[0] - x[0] * y[2], x[0] * y[1] - x[1] * y[0]};
     WX_UNROLL
-    for (int axis = 0; axis < dim; ++axis)
-      around += data->composed[at + toNext(layout, node, axis)] +
-                data->composed[at + toPrevious(layout, node, axis)];
-    eased = 0.5f * eased + around * (0.25f / (float)dim);
+    for (int k = 0; k < 4; ++k) least[k] = atMost(dotOf(normal, edges + 24 + 3 * k, 3), least[k]);
   }
-  data->nodes[at] = eased;
+  return atMost(atMost(least[0], least[1]), atMost(least[2], least[3]));
 }
 
-WX_INLINE void runFlowPass(const FlowGrid* grid, const FlowData* data, int dim, int pass, int4 node) {
-  const long at = offsetOf(&grid->nodes.layout, dim, node);
-  if (pass == TurnStep) turnStep(grid, data, dim, node, at);
-  if (pass == ComposeUpdate) composeUpdate(grid, data, dim, node, at);
-  if (pass == MarkTightCells) markTightCell(grid, data, dim, node, at);
-  if (pass == EaseTightCells) easeNode(grid, data, dim, node, at);
+// The corners of a tight cell go halfway to the mean of their neighbours. `own` points to this node.
+WX_INLINE float4 easedNode(const Layout* layout, int dim, int4 node, WX_GLOBAL const float4* own) {
+  float4 around = splat(0.0f);
+  WX_UNROLL
+  for (int axis = 0; axis < dim; ++axis)
+    around += own[toNext(layout, node, axis)] + own[toPrevious(layout, node, axis)];
+  return 0.5f * own[0] + around * (0.25f / (float)dim);
 }
 
 WX_END_MATH

@@ -291,32 +291,29 @@ LevelSetup Level::setupOf(const TermPlan& term, const Sampler& sampler) {
   return setup;
 }
 
-std::vector<math::float4> Level::placesOf(const TermPlan& term, const math::SampleSet& set) {
+Level::Placer Level::placerOf(const TermPlan& term, const math::SampleSet& set) {
+  if (set.kind != math::DrawsGrid) throw std::logic_error("The points of an estimate lie on a grid.");
   const View& fixed = viewOf(Side::Fixed, term);
   const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
-  const math::TermSetup setup = geometryOf(term, placed);
   const uint8_t* mask = fixed.mask.onHost() ? fixed.mask.onHost()->image().values<uint8_t>().data() : nullptr;
-  math::TermData data{};
-  data.links = placed.links.data();
-  data.linkNodes = stage_.initial.nodes().data();
-
-  std::vector<math::float4> points(set.count, math::splat(NAN));
-  parallelFor(set.count, 1024, [&](int64_t begin, int64_t end) {
-    withDimension(fixed.image.geometry.dimension, [&](auto dim) {
-      for (int64_t i = begin; i < end; ++i) {
-        if (set.kind != math::DrawsGrid) throw std::logic_error("The points of an estimate lie on a grid.");
-        math::float4 index;
-        if (!math::drawSample(&set, nullptr, mask, &setup.fixedMask, dim, i, &index)) continue;
-        points[i] = math::locate(&setup.toBasis, dim, index, math::initialShift(&setup, &data, dim, index));
-      }
+  return [=, setup = geometryOf(term, placed), dimension = fixed.image.geometry.dimension,
+          linkNodes = stage_.initial.nodes().data()](int64_t number) {
+    math::TermData data{};
+    data.links = placed.links.data();
+    data.linkNodes = linkNodes;
+    math::float4 place = math::splat(NAN);
+    withDimension(dimension, [&](auto dim) {
+      math::float4 index;
+      if (math::drawSample(&set, nullptr, mask, &setup.fixedMask, dim, number, &index))
+        place = math::locate(&setup.toBasis, dim, index, math::initialShift(&setup, &data, dim, index));
     });
-  });
-  return points;
+    return place;
+  };
 }
 
-std::vector<math::float4> Level::placesOfVoxels(int term) {
+Level::Placer Level::placerOfVoxels(int term) {
   const TermPlan& own = plan().terms[term];
-  return placesOf(own, allVoxelsOf(toInt4(viewOf(Side::Fixed, own).image.geometry.size)));
+  return placerOf(own, allVoxelsOf(toInt4(viewOf(Side::Fixed, own).image.geometry.size)));
 }
 
 std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
@@ -324,7 +321,11 @@ std::vector<math::float4> Level::pointsOf(const math::SampleSet& set) {
   const View& fixed = viewOf(Side::Fixed, term);
   if (stage_.plan.isSeries)
     return pointsOfSeries(seriesOf(term), fixed.image.geometry.dimension - 1, set, fixed.mask.onHost());
-  std::vector<math::float4> points = placesOf(term, set);
+  const Placer placeOf = placerOf(term, set);
+  std::vector<math::float4> points(set.count);
+  parallelFor(set.count, 1024, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) points[i] = placeOf(i);
+  });
   std::erase_if(points, [](math::float4 point) { return std::isnan(point[0]); });
   return points;
 }

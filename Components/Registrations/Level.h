@@ -27,8 +27,9 @@ class Level {
   CostFunction& cost() { return *cost_; }
   LevelProblem problem();
 
-  // Where each voxel of a term's fixed image lies in the basis; NaN outside its mask.
-  std::vector<math::float4> placesOfVoxels(int term);
+  // Gives a point's place in the basis from its number, or NaN outside the fixed mask. For any thread.
+  using Placer = std::function<math::float4(int64_t)>;
+  Placer placerOfVoxels(int term);  // of its fixed image
 
   // For WritePyramidImagesAfterEachResolution.
   Volume pyramidImage(Side side, int position) const;
@@ -56,7 +57,7 @@ class Level {
   math::TermSetup geometryOf(const TermPlan& term, const PlacedChain& placed);
   SeriesLevel seriesOf(const TermPlan& term);
   LevelSetup setupOf(const TermPlan& term, const Sampler& sampler);
-  std::vector<math::float4> placesOf(const TermPlan& term, const math::SampleSet& set);
+  Placer placerOf(const TermPlan& term, const math::SampleSet& set);
   std::vector<math::float4> pointsOf(const math::SampleSet& set);
   std::vector<math::float4> gridPoints(int64_t wanted);
 

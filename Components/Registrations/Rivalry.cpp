@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "Common/Base/Parallel.h"
 #include "Common/Compute/Frames.h"
 #include "Components/Transforms/NeighbourMath.h"
 
@@ -13,10 +14,7 @@ namespace {
 constexpr float leastGap = 0.4F;
 constexpr int noPart = -1;
 
-// Connected nodes at which the fits differ. They meet at its border, so it can change sides as a whole.
-struct Part {
-  int64_t nodes = 0;
-  double squaredGaps = 0;
+struct Votes {
   double forRival = 0, against = 0;
 
   // Squares let the voxels that show structure outvote the many that do not.
@@ -24,7 +22,15 @@ struct Part {
     const double gain = std::log((1.02F - own) / (1.02F - rival));
     (gain > 0 ? forRival : against) += gain * gain;
   }
-  bool takesRival() const { return forRival > 3.5 * against; }
+};
+
+// Connected nodes at which the fits differ. They meet at its border, so it can change sides as a whole.
+struct Part {
+  int64_t nodes = 0;
+  double squaredGaps = 0;
+  Votes votes;
+
+  bool takesRival() const { return votes.forRival > 3.5 * votes.against; }
 };
 
 struct Parts {
@@ -34,33 +40,41 @@ struct Parts {
 
 Parts partsOf(const Basis& basis, const Parameters& rival, int dimension) {
   const math::Matrix3 toCells = toMatrix3(basis.worldToBasis.linear);
-  const auto squaredGapAt = [&](int64_t node) {
+  std::vector<float> squaredGaps(rival.size());
+  for (size_t node = 0; node < rival.size(); ++node) {
     const math::float4 gap = math::multiply(&toCells, 3, rival[node] - basis.start[node]);
-    return math::sumOfLanes(gap * gap, 3);
-  };
+    squaredGaps[node] = math::sumOfLanes(gap * gap, 3);
+  }
   const math::Layout& layout = basis.grid.layout;
   Parts found{{}, std::vector(rival.size(), noPart)};
-  std::vector<int> waiting;
-  const auto reach = [&](int node) {
-    if (found.ofNode[node] != noPart || squaredGapAt(node) < leastGap * leastGap) return;
-    found.ofNode[node] = static_cast<int>(found.parts.size());
-    waiting.push_back(node);
+  const auto isNew = [&](int node) {
+    return found.ofNode[node] == noPart && !(squaredGaps[node] < leastGap * leastGap);
   };
+  // Whole runs along x are taken at once, which keeps to the cache.
+  std::vector<int> waiting;
   for (int seed = 0; seed < std::ssize(rival); ++seed) {
+    if (!isNew(seed)) continue;
     Part part;
-    for (reach(seed); !waiting.empty();) {
-      const int node = waiting.back();
+    for (waiting = {seed}; !waiting.empty();) {
+      int node = waiting.back();
       waiting.pop_back();
-      ++part.nodes;
-      part.squaredGaps += squaredGapAt(node);
-      const math::int4 at{node % layout.size[0], node / layout.size[0] % layout.size[1],
-                          node / layout.size[0] / layout.size[1], 0};
-      for (int axis = 0; axis < dimension; ++axis) {
-        reach(node + math::toNext(&layout, at, axis));
-        reach(node + math::toPrevious(&layout, at, axis));
+      if (!isNew(node)) continue;
+      const math::int4 at = math::voxelAt(layout.size, node);
+      const int rowStart = node - at[0];
+      while (node > rowStart && isNew(node - 1)) --node;
+      for (const int first = node; node < rowStart + layout.size[0] && isNew(node); ++node) {
+        found.ofNode[node] = static_cast<int>(found.parts.size());
+        ++part.nodes;
+        part.squaredGaps += squaredGaps[node];
+        for (int axis = 1; axis < dimension; ++axis) {
+          for (const int step : {math::toNext(&layout, at, axis), math::toPrevious(&layout, at, axis)}) {
+            if (isNew(node + step) && (node == first || !isNew(node + step - 1)))
+              waiting.push_back(node + step);
+          }
+        }
       }
     }
-    if (part.nodes > 0) found.parts.push_back(part);
+    found.parts.push_back(part);
   }
   return found;
 }
@@ -71,15 +85,29 @@ void hearTerm(Level& level, int number, const Basis& basis, const Parameters& ri
     return level.cost().terms()[number].term->agreement();
   };
   const std::vector<float> own = agreementOf(basis.start), other = agreementOf(rival);
-  const std::vector<math::float4> places = level.placesOfVoxels(number);
+  const Level::Placer placeOf = level.placerOfVoxels(number);
   const math::Layout& layout = basis.grid.layout;
   const math::float4 last = math::lastPositionIn(&layout);
-  for (size_t voxel = 0; voxel < own.size(); ++voxel) {
-    if (own[voxel] < 0 || other[voxel] < 0 || own[voxel] == other[voxel] || std::isnan(places[voxel][0]))
-      continue;
-    const int part =
-        found.ofNode[math::offsetOf(&layout, 3, math::truncated(math::clamped4(places[voxel], last) + 0.5F))];
-    if (part != noPart) found.parts[part].hear(own[voxel], other[voxel]);
+  // Each piece has the votes of its runs of voxels within one part. They are added in order.
+  constexpr int64_t pieceLength = 4096;
+  std::vector<std::vector<std::pair<int, Votes>>> pieces(ceilDiv(std::ssize(own), pieceLength));
+  parallelFor(std::ssize(pieces), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t voxel = begin * pieceLength; voxel < std::min(end * pieceLength, std::ssize(own)); ++voxel) {
+      if (own[voxel] < 0 || other[voxel] < 0 || own[voxel] == other[voxel]) continue;
+      const math::float4 place = placeOf(voxel);
+      const int part =
+          found.ofNode[math::offsetOf(&layout, 3, math::truncated(math::clamped4(place, last) + 0.5F))];
+      if (part == noPart || std::isnan(place[0])) continue;
+      auto& runs = pieces[voxel / pieceLength];
+      if (runs.empty() || runs.back().first != part) runs.emplace_back(part, Votes{});
+      runs.back().second.hear(own[voxel], other[voxel]);
+    }
+  });
+  for (const auto& runs : pieces) {
+    for (const auto& [part, votes] : runs) {
+      found.parts[part].votes.forRival += votes.forRival;
+      found.parts[part].votes.against += votes.against;
+    }
   }
 }
 

@@ -113,7 +113,8 @@ double noisinessOf(const StagePlan& stage, const StageInputs& inputs) {
   // Scans of anatomy lie below the first, and images with more noise than structure above the second.
   constexpr double clean = 0.3, drowned = 0.5;
   // Noise leads a fit astray by matching other noise, so the cleaner image counts.
-  const double share = std::min(noiseShareOf(inputs.fixed), noiseShareOf(inputs.moving));
+  double share = noiseShareOf(inputs.fixed);
+  if (share > clean) share = std::min(share, noiseShareOf(inputs.moving));
   return std::clamp((share - clean) / (drowned - clean), 0.0, 1.0);
 }
 

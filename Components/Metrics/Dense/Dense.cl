@@ -1,4 +1,6 @@
-// The loops of a dense metric, whose header comes first. Defines: DIM, BASIS_ORDER, MOVING_ORDER, HAS_LINKS.
+// The loops of a dense metric, whose header comes first. Defines: DIM, GRID_ORDER, PARAMETRISATION,
+// MOVING_ORDER, HAS_LINKS. Each program serves a linear transform too, so that an affine stage and a field
+// share one.
 
 #include "Common/Compute/GridItems.cl"
 #include "Common/Compute/Sums.cl"
@@ -7,30 +9,38 @@
 #include "Components/Metrics/TermMath.h"
 
 DEFINE_GROUP_REDUCTION(groupPartial, PartialSum, mergePartials)
+DEFINE_GROUP_REDUCTION(groupMoments, LinearNodes, mergeMoments)
 
-__kernel void warpDensely(int loadsFixed, TermSetup setup, DenseSettings settings, int voxelCount,
-                          __global const float* restrict fixed, __global const float* restrict moving,
-                          __global const uchar* fixedMask, __global const uchar* movingMask,
-                          __global const ChainLink* links, __global const float4* linkNodes,
-                          __global const float4* restrict parameters, __global float* restrict images) {
+__kernel void warpDensely(int loadsFixed, int isLinear, TermSetup setup, DenseSettings settings,
+                          int voxelCount, __global const float* restrict fixed,
+                          __global const float* restrict moving, __global const uchar* fixedMask,
+                          __global const uchar* movingMask, __global const ChainLink* links,
+                          __global const float4* linkNodes, __global const float4* restrict parameters,
+                          __global float* restrict images) {
   if (get_global_id(0) >= voxelCount) return;
   const TermData data = {fixed, moving, fixedMask, movingMask, links, linkNodes, parameters, 0};
   const int4 voxel = nodeAt(settings.layout.size, get_global_id(0));
   if (loadsFixed) loadFixedVoxel(&setup, &data, &settings, DIM, voxel, images);
   const DensePlanes planes = {images, 0, 0, settings.planeLength, offsetOf(&settings.layout, DIM, voxel)};
-  if (images[SharedPlane * planes.planeLength + planes.at] == 0.0f) return;
+  if (fixedMask && images[SharedPlane * planes.planeLength + planes.at] == 0.0f) return;
 
-  LinearNodes linear;
-  if (BASIS_ORDER == LinearBasis) linear = linearNodes(setup.parametrisation, parameters);
   const float4 index = toFloat4(voxel),
                shift = HAS_LINKS ? initialShift(&setup, &data, DIM, index) : splat(0.0f);
   float4 at, inMoving;
-  const bool isValid = mapSample(&setup, &data, &linear, DIM, BASIS_ORDER, index, shift, &at, &inMoving);
+  bool isValid;
+  if (isLinear) {
+    const LinearNodes linear = linearNodes(PARAMETRISATION, parameters);
+    isValid = mapSample(&setup, &data, &linear, DIM, LinearBasis, index, shift, &at, &inMoving);
+  } else {
+    isValid = mapSample(&setup, &data, 0, DIM, GRID_ORDER, index, shift, &at, &inMoving);
+  }
   const float4 held = clamped4(inMoving, lastPositionIn(&setup.movingLayout));
   const Interpolated read = interpolate(moving, &setup.movingLayout, DIM, MOVING_ORDER, held);
-  const float4 free = held == inMoving ? read.derivative : splat(0.0f);
-  const float derivative[3] = {free.x, free.y, free.z};
-  storeWarped(&settings, &planes, DIM, isValid ? 1.0f : 0.0f, read.value, derivative, 0.0f);
+  const float valid = isValid ? 1.0f : 0.0f;
+  const float4 free = held == inMoving ? splat(valid) : splat(0.0f);
+  const float pulls[3] = {free.x, free.y, free.z},
+              derivative[3] = {read.derivative.x, read.derivative.y, read.derivative.z};
+  storeWarped(&settings, &planes, DIM, 1.0f, valid, pulls, read.value, derivative);
 }
 
 // Each group leaves a partial sum.
@@ -48,34 +58,96 @@ __kernel void runDensePass(int pass, DenseSettings settings, __global float* res
   if (pass >= Compare && get_local_id(0) == 0) partials[get_group_id(0)] = partialOf(total);
 }
 
-__kernel void gatherForces(Gathering plan, DenseSettings settings, int nodeCount,
-                           __global const float* restrict images, __global GradientSum* restrict gradient,
-                           long firstNode) {
-  if (get_global_id(0) >= nodeCount) return;
-  const int4 node = nodeAt(plan.nodes.size, get_global_id(0));
-  const VoxelBox box = voxelsOfNode(&plan, settings.layout.size, node);
-  const long length = settings.planeLength;
-  float4 sum = splat(0.0f);
-  for (int z = box.first.z; z < box.end.z; ++z) {
-    for (int y = box.first.y; y < box.end.y; ++y) {
-      __global const float* row = images + offsetOf(&settings.layout, DIM, (int4)(0, y, z, 0));
-      const float ofRow = shareOfVoxel(&plan, 1, node.y, y) * shareOfVoxel(&plan, 2, node.z, z);
-      for (int x = box.first.x; x < box.end.x; ++x) {
-        __global const float* derivative = row + FirstDerivativePlane * length + x;
-        sum += makeFloat4(derivative[0], derivative[length], DIM > 2 ? derivative[2 * length] : 0.0f, 0.0f) *
-               (row[ForcePlane * length + x] * ofRow * shareOfVoxel(&plan, 0, node.x, x));
-      }
-    }
-  }
-  gradient[firstNode + get_global_id(0)] += sumOfValue(multiply(&plan.derivativeToSums, DIM, sum));
-}
+#define FINISHING_ARGUMENTS                                                                    \
+  int resultIndex, float requiredShare, int partialCount, __global const PartialSum *partials, \
+      __global TermResult *results
 
-// Runs as one group. A `unit` of 0 stands for that which the scattering has left in the result.
-__kernel void finishDensely(int resultIndex, float unit, float requiredShare, int partialCount,
-                            __global const PartialSum* partials, __global TermResult* results) {
-  __local PartialSum scratch[MaxGroup];
+// For a whole group. A `unit` of 0 stands for that which is in the result already.
+WX_INLINE void finishInGroup(FINISHING_ARGUMENTS, float unit, __local PartialSum* scratch) {
   const PartialSum total = groupPartialOfAll(partials, partialCount, emptyPartial(), scratch);
   if (get_local_id(0) == 0)
     results[resultIndex] =
         denseResult(&total, requiredShare, unit > 0.0f ? unit : results[resultIndex].gradientUnit);
+}
+
+// `at` points to a voxel in the first plane.
+WX_INLINE float4 pullAt(__global const float* at, long planeLength) {
+  __global const float* derivative = at + FirstDerivativePlane * planeLength;
+  return makeFloat4(derivative[0], derivative[planeLength], DIM > 2 ? derivative[2 * planeLength] : 0.0f,
+                    0.0f) *
+         at[ForcePlane * planeLength];
+}
+
+// The first group finishes the metric. In the others a node has a team of work-items, which share out its
+// voxels' slices, or in 2-D their rows.
+__kernel void gatherForces(FINISHING_ARGUMENTS, Gathering plan, float unit, DenseSettings settings,
+                           int nodeCount, int team, __global const float* restrict images,
+                           __global GradientSum* restrict gradient, long firstNode) {
+  __local PartialSum scratch[MaxGroup];
+  __local float4 shares[MaxGroup];
+  if (get_group_id(0) == 0) {
+    finishInGroup(resultIndex, requiredShare, partialCount, partials, results, unit, scratch);
+    return;
+  }
+  const int nodesPerGroup = get_local_size(0) / team;
+  const int item = get_local_id(0), member = item / nodesPerGroup;
+  const int number = (get_group_id(0) - 1) * nodesPerGroup + item % nodesPerGroup;
+  const int4 node = nodeAt(plan.nodes.size, min(number, nodeCount - 1));
+  const VoxelBox box = voxelsOfNode(&plan, settings.layout.size, node);
+  float4 sum = splat(0.0f);
+  _Pragma("unroll 1") for (int z = box.first.z + (DIM > 2 ? member : 0); z < box.end.z; z += team) {
+    _Pragma("unroll 1") for (int y = box.first.y + (DIM > 2 ? 0 : member);
+                             y<box.end.y; y += DIM> 2 ? 1 : team) {
+      __global const float* row = images + offsetOf(&settings.layout, DIM, (int4)(0, y, z, 0));
+      const float ofRow = shareOfVoxel(&plan, 1, node.y, y) * shareOfVoxel(&plan, 2, node.z, z);
+      // Four loads at a time hide each other's latency.
+      _Pragma("unroll 1") for (int x = box.first.x; x < box.end.x; x += 4) {
+        WX_UNROLL
+        for (int i = 0; i < 4; ++i)
+          sum += pullAt(row + min(x + i, box.end.x - 1), settings.planeLength) *
+                 (x + i < box.end.x ? ofRow * shareOfVoxel(&plan, 0, node.x, x + i) : 0.0f);
+      }
+    }
+  }
+  shares[item] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (member > 0 || number >= nodeCount) return;
+  for (int other = 1; other < team; ++other) sum += shares[item + other * nodesPerGroup];
+  gradient[firstNode + number] += sumOfValue(multiply(&plan.derivativeToSums, DIM, sum));
+}
+
+// Each group leaves its moments.
+__kernel void gatherMoments(Frame toBasis, DenseSettings settings, int voxelCount,
+                            __global const float* restrict images, __global LinearNodes* moments) {
+  __local LinearNodes scratch[MaxGroup];
+  LinearNodes own = noMoments();
+  _Pragma("unroll 1") for (long i = get_global_id(0); i < voxelCount; i += get_global_size(0)) {
+    const int4 voxel = nodeAt(settings.layout.size, i);
+    Jet force = zeroJet();
+    force.value = pullAt(images + offsetOf(&settings.layout, DIM, voxel), settings.planeLength);
+    addLinearForce(&own, DIM, &force, locateIndex(&toBasis, DIM, toFloat4(voxel)));
+  }
+  own = groupMoments(own, scratch);
+  if (get_local_id(0) == 0) moments[get_group_id(0)] = own;
+}
+
+// Runs as one group. Any moments become the gradient, with a unit of their own.
+__kernel void finishDensely(FINISHING_ARGUMENTS, float unit, int momentCount, Matrix3 derivativeToWorld,
+                            __global const LinearNodes* moments, __global const float4* parameters,
+                            __global GradientSum* gradient, long firstNode) {
+  __local PartialSum scratch[MaxGroup];
+  __local LinearNodes momentScratch[MaxGroup];
+  const LinearNodes total = groupMomentsOfAll(moments, momentCount, noMoments(), momentScratch);
+  if (momentCount > 0 && get_local_id(0) == 0) {
+    const LinearNodes own = linearGradientOf(total, &derivativeToWorld, DIM, PARAMETRISATION, parameters);
+    float largest = 0.0f;
+    WX_UNROLL
+    for (int i = 0; i < LinearNodeCount; ++i)
+      largest = greater(largest, largestLane(magnitudes(own.nodes[i])));
+    unit = fixedPointUnit(largest);
+    WX_UNROLL
+    for (int i = 0; i < LinearNodeCount; ++i)
+      gradient[firstNode + i] += sumOfValue(own.nodes[i] * (1.0f / unit));
+  }
+  finishInGroup(resultIndex, requiredShare, partialCount, partials, results, unit, scratch);
 }

@@ -1,9 +1,10 @@
 #pragma once
 
-// What dense metrics share. They work on planes of the fixed image's grid with a border of zeros, in passes
+// What dense metrics share. They work on planes of the fixed image's grid, in passes
 // that treat each voxel alike: one at a time on a device, and a vector of them natively. A metric's header
 // supplies runPass(settings, planes, dim, pass, sums).
 
+#include "Common/Compute/RealsMath.h"
 #include "Components/Metrics/TermMath.h"
 #include "Components/Transforms/NeighbourMath.h"
 
@@ -18,7 +19,7 @@ enum { SharedPlane, ValidPlane, FixedPlane, WarpedPlane, ForcePlane, FirstDeriva
 enum { StartKnown, FinishKnown, StartWork, JoinWork, FindForce, Compare, SumValues, SumDeviations };
 
 // Rows are padded to a multiple of this.
-enum { PlaneAlignment = 16 };
+enum { PlaneAlignment = 8 };
 
 // An image's values become (value - centre) * scale.
 typedef struct {
@@ -30,8 +31,9 @@ typedef struct {
 typedef struct {
   Layout layout;  // of the image's voxels in a plane
   long planeLength;
-  int distance;  // to the neighbours that a metric reads
-  float weight;  // of every voxel's cost
+  int narrowRadius;  // of a local correlation whose windows are summed within its passes, or 0
+  int distance;      // to the neighbours that a metric reads
+  float weight;      // of every voxel's cost
   float emphasis, inverseWeight;
   int keepsAgreement;  // Compare then leaves that in the first plane of `work`, and no gradient can follow
   DenseSide fixed, moving;
@@ -45,18 +47,6 @@ typedef struct {
   long planeLength, at;
 } DensePlanes;
 
-#ifdef __OPENCL_VERSION__
-typedef float Reals;
-WX_INLINE Reals loadReals(__global const float* from, Reals like) { return *from; }
-WX_INLINE void storeReals(__global float* to, Reals values) { *to = values; }
-#else
-WX_LANEWISE(Reals) Reals loadReals(const float* from, Reals like) {
-  std::memcpy(&like, from, sizeof like);
-  return like;
-}
-WX_LANEWISE(Reals) void storeReals(float* to, Reals values) { std::memcpy(to, &values, sizeof values); }
-#endif
-
 // These expect `planes`, and a Reals `zero`.
 #define WX_NEARBY(buffer, plane, voxel) \
   loadReals(planes->buffer + (plane)*planes->planeLength + (voxel), zero)
@@ -66,8 +56,6 @@ WX_LANEWISE(Reals) void storeReals(float* to, Reals values) { std::memcpy(to, &v
 
 // The metric's own first sum is that of the costs.
 enum { CostSum = 0, FixedSum = 0, MovingSum = 1, ValidSum = 2, SharedSum = 3 };
-
-WX_LANEWISE(Reals) Reals atLeast(Reals values, Reals least) { return values > least ? values : least; }
 
 // The passes and sums that do not depend on the metric.
 WX_LANEWISE(Reals)
@@ -95,16 +83,15 @@ WX_INLINE void loadFixedVoxel(const TermSetup* setup, const TermData* data, cons
 }
 
 // Beyond the moving image a voxel reads its edge, so that windows see no step there. Only valid voxels exert
-// a force, and only along the axes where they are not held at the edge.
+// a force, and only along the axes where they are not held at the edge. `pulls` is 1 for those, or else 0.
 WX_LANEWISE(Reals)
-void storeWarped(const DenseSettings* settings, const DensePlanes* planes, int dim, Reals valid, Reals value,
-                 const Reals* derivative, Reals zero) {
+void storeWarped(const DenseSettings* settings, const DensePlanes* planes, int dim, Reals shared, Reals valid,
+                 const Reals* pulls, Reals value, const Reals* derivative) {
   WX_SET(images, ValidPlane, valid);
-  WX_SET(images, WarpedPlane,
-         WX_HERE(images, SharedPlane) * (value - settings->moving.centre) * settings->moving.scale);
+  WX_SET(images, WarpedPlane, shared * (value - settings->moving.centre) * settings->moving.scale);
   WX_UNROLL
   for (int axis = 0; axis < dim; ++axis)
-    WX_SET(images, FirstDerivativePlane + axis, valid * derivative[axis] * settings->moving.scale);
+    WX_SET(images, FirstDerivativePlane + axis, pulls[axis] * derivative[axis] * settings->moving.scale);
 }
 
 // For sums of single passes, which count exactly in float.

@@ -27,6 +27,7 @@ Metric localCorrelationMetric(const ComponentKeys& keys) {
        .filter = [radius](Backend& backend,
                           Planes& planes) { planes = windowMeans(backend, planes, radius); },
        .filteredPlanes = 3,
+       .radius = static_cast<int>(radius[0]),
        .epsilon = readEpsilon(keys),
        .emphasis = static_cast<float>(keys.within("LocalCorrelationEmphasis", 0.0, 0.95)),
        .inverseWeight = static_cast<float>(keys.within("InverseCorrelationWeight", 0.0, 1.0)),

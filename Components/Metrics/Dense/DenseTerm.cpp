@@ -7,14 +7,14 @@
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Compute/GridRows.h"
+#include "Components/Filters/TileMath.h"
 #include "Components/Metrics/Dense/ForceMath.h"
 #include "Components/Metrics/SampledTerm.h"
 
 namespace warpix {
 namespace {
 
-// With a zero at each end of every line, a filter that repeats the edges is its own transpose. Rows also
-// have room for a whole last pack.
+// Rows have room for a whole last pack.
 Index paddedSize(math::int4 size, int dimension, int64_t border) {
   Index padded{1, 1, 1, 1, 1};
   for (int axis = 0; axis < dimension; ++axis) padded[axis] = size[axis] + 2 * border;
@@ -64,7 +64,9 @@ class DenseTerm final : public Term {
       : backend_(inputs.backend),
         metric_(std::move(metric)),
         state_{metric_.formulas, inputs.setup, inputs.buffers} {
+    state_.settings.narrowRadius = metric_.radius <= math::WidestTiledRadius ? metric_.radius : 0;
     layOutPlanes();
+    planGathering();
     state_.settings.distance = metric_.distance;
     state_.settings.emphasis = metric_.emphasis;
     state_.settings.inverseWeight = metric_.inverseWeight;
@@ -72,26 +74,22 @@ class DenseTerm final : public Term {
     state_.settings.moving = sideOf(inputs.moving);
     loops_ = (backend_.queue() != nullptr ? makeDeviceDenseLoops : makeNativeDenseLoops)(backend_, state_);
     chooseScales();
-    loops_->run(math::StartKnown);
-    metric_.filter(backend_, state_.known);
-    loops_->run(math::FinishKnown);
-    chooseScattering();
+    findKnown();
+    if (!state_.gathering && !state_.isLinear()) prepareScattering();
   }
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
-    compare();
+    compare(wanted);
     if (wanted == Wanted::Value) return loops_->finish(resultIndex, 1);
-
-    if (metric_.sparePlanes > 0) loops_->run(math::JoinWork);
-    metric_.filter(backend_, state_.work);
-    loops_->run(math::FindForce);
-    gathering_ ? loops_->gather(*gathering_) : scattering_->evaluate(allVoxels_, resultIndex, wanted);
-    loops_->finish(resultIndex, gathering_ ? gatheredUnit_ : 0);
+    if (!scattering_)
+      return state_.isLinear() ? loops_->gatherLinearly(resultIndex) : loops_->gather(resultIndex);
+    scattering_->evaluate(allVoxels_, resultIndex, wanted);
+    loops_->finish(resultIndex, 0);
   }
 
   std::vector<float> agreement() override {
     state_.settings.keepsAgreement = 1;
-    compare();
+    compare(Wanted::Value);
     state_.settings.keepsAgreement = 0;
     const auto plane = backend_.download<float>(state_.work.values, state_.settings.planeLength);
     const math::Layout& layout = state_.settings.layout;
@@ -113,17 +111,33 @@ class DenseTerm final : public Term {
     return int64_t{size[0]} * size[1] * size[2];
   }
 
-  void compare() {
+  bool isNarrow() const { return state_.settings.narrowRadius > 0; }
+
+  void findKnown() {
+    if (isNarrow()) return loops_->findKnown();
+    loops_->run(math::StartKnown);
+    metric_.filter(backend_, state_.known);
+    loops_->run(math::FinishKnown);
+  }
+
+  // For a gradient this goes on to the forces.
+  void compare(Wanted wanted) {
     loops_->warp(DenseLoops::Fixed::IsLoaded);
+    if (isNarrow()) return loops_->correlate(wanted);
     loops_->run(math::StartWork);
     metric_.filter(backend_, state_.work);
     loops_->run(math::Compare);
+    if (wanted == Wanted::Value) return;
+    if (metric_.sparePlanes > 0) loops_->run(math::JoinWork);
+    metric_.filter(backend_, state_.work);
+    loops_->run(math::FindForce);
   }
 
   void layOutPlanes() {
     const int dimension = state_.setup.dimension;
     const math::int4 size = state_.setup.geometry.fixedLayout.size;
-    const int64_t border = metric_.distance + 1;
+    // With a zero at each end of every line, a filter that repeats the edges is its own transpose.
+    const int64_t border = isNarrow() ? 0 : metric_.distance + 1;
     const Index padded = paddedSize(size, dimension, border);
     const int images = math::FirstDerivativePlane + dimension + metric_.sparePlanes;
     checkSize(backend_, padded, images + 2 * metric_.filteredPlanes);
@@ -183,15 +197,16 @@ class DenseTerm final : public Term {
                                      : 1;
   }
 
-  void chooseScattering() {
-    const math::TermSetup& geometry = state_.setup.geometry;
+  void planGathering() {
     // A force times a derivative is of the order of 1 per voxel, whatever the images' values.
-    const float perVoxel = math::largestLane(math::magnitudes(geometry.indexPerWorld.columns[0]));
-    gatheredUnit_ = backend_.queue() != nullptr ? 0x1p-30F * perVoxel : 1;
-    gathering_ = gatheringOf(state_.setup, gatheredUnit_);
-    if (gathering_) return;
+    const float perVoxel =
+        math::largestLane(math::magnitudes(state_.setup.geometry.indexPerWorld.columns[0]));
+    state_.gatheredUnit = backend_.queue() != nullptr ? 0x1p-30F * perVoxel : 1;
+    state_.gathering = gatheringOf(state_.setup, state_.gatheredUnit);
+  }
 
-    allVoxels_ = allVoxelsOf(geometry.fixedLayout.size);
+  void prepareScattering() {
+    allVoxels_ = allVoxelsOf(state_.setup.geometry.fixedLayout.size);
     LevelSetup setup = state_.setup;
     setup.fixed = state_.images;
     setup.geometry.fixedLayout = state_.settings.layout;
@@ -208,10 +223,7 @@ class DenseTerm final : public Term {
   DenseMetric metric_;
   DenseState state_;
   std::unique_ptr<DenseLoops> loops_;
-  // The forces reach the nodes by one of these two.
-  std::optional<math::Gathering> gathering_;
-  std::unique_ptr<Term> scattering_;
-  float gatheredUnit_ = 1;
+  std::unique_ptr<Term> scattering_;  // of the forces, where the nodes cannot gather them
   math::SampleSet allVoxels_{};
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "Common/Compute/Pack.h"
 #include "Components/Metrics/Dense/DenseLoops.h"
 #include "Components/Metrics/Metric.h"
 
@@ -13,6 +12,7 @@ struct DenseMetric {
   int filteredPlanes;
   int sparePlanes = 0;  // if any, the gradient's way has a JoinWork
   int distance = 0;
+  int radius = 0;      // of a local correlation
   double epsilon = 0;  // as a share of an image's mean absolute deviation
   float emphasis = 0, inverseWeight = 1;
   bool scalesToWholeImage = false;
@@ -32,7 +32,7 @@ math::float4 nativePassOf(const math::DenseSettings& settings, math::DensePlanes
           Formulas::runPass(&own, &here, dim, constantPass, zero, sums.rows);
           math::runCommonPass(&own, &here, constantPass, zero, sums.rows);
         }
-        pack::scatter(sums, [&](int /*lane*/, math::float4 sum) { total += sum; });
+        total = totalOf(sums);
       });
     });
   });

@@ -1,8 +1,10 @@
-// Enqueues the kernels of Dense.cl.
+// Enqueues the kernels of Dense.cl and NarrowCorrelation.cl.
 
 #include "Common/Base/Parallel.h"
+#include "Components/Filters/TileMath.h"
 #include "Components/Metrics/Dense/Dense.cl.h"
 #include "Components/Metrics/Dense/DenseLoops.h"
+#include "Components/Metrics/Dense/NarrowCorrelation.cl.h"
 
 namespace warpix {
 namespace {
@@ -14,62 +16,122 @@ class DeviceDenseLoops final : public DenseLoops {
         warp_(backend, program()),
         pass_(backend, program()),
         gather_(backend, program()),
-        finish_(backend, program()) {
-    state.partialCount = std::min<int64_t>(ceilDiv(state.settings.planeLength, 256), 2048);
-    state.partials = backend.allocate(state.partialCount * sizeof(math::PartialSum));
+        gatherMoments_(backend, program()),
+        finish_(backend, program()),
+        passGroups_(std::min<int64_t>(ceilDiv(state.settings.planeLength, 256), 2048)) {
+    if (state.settings.narrowRadius > 0) {
+      correlate_ = {backend, program()};
+      const math::int4 tiles = math::tilesOf(state.settings.layout.size);
+      tileCount_ = int64_t{tiles[0]} * tiles[1] * tiles[2];
+    }
+    state.partials = backend.allocate(std::max(passGroups_, tileCount_) * sizeof(math::PartialSum));
+    if (state.isLinear()) moments_ = backend.allocate(passGroups_ * sizeof(math::LinearNodes));
   }
 
   void warp(Fixed fixed) override {
     const LevelSetup& setup = state_.setup;
-    const math::int4 size = state_.settings.layout.size;
-    const int voxels = size[0] * size[1] * size[2];
-    warp_.set("loadsFixed"_arg = fixed == Fixed::ToBeLoaded, "setup"_arg = setup.geometry,
-              "settings"_arg = state_.settings, "voxelCount"_arg = voxels, "fixed"_arg = setup.fixed,
-              "moving"_arg = setup.moving, "fixedMask"_arg = setup.fixedMask,
-              "movingMask"_arg = setup.movingMask, "links"_arg = setup.links,
-              "linkNodes"_arg = setup.linkNodes, "parameters"_arg = state_.buffers.parameters,
-              "images"_arg = state_.images);
-    warp_.launchItems(voxels);
+    warp_.set(
+        "loadsFixed"_arg = fixed == Fixed::ToBeLoaded, "isLinear"_arg = setup.basisOrder == math::LinearBasis,
+        "setup"_arg = setup.geometry, "settings"_arg = state_.settings, "voxelCount"_arg = voxelCount(),
+        "fixed"_arg = setup.fixed, "moving"_arg = setup.moving, "fixedMask"_arg = setup.fixedMask,
+        "movingMask"_arg = setup.movingMask, "links"_arg = setup.links, "linkNodes"_arg = setup.linkNodes,
+        "parameters"_arg = state_.buffers.parameters, "images"_arg = state_.images);
+    warp_.launchItems(voxelCount());
   }
 
   void run(int pass) override {
     pass_.set("pass"_arg = pass, "settings"_arg = state_.settings, "images"_arg = state_.images,
               "known"_arg = state_.known.values, "work"_arg = state_.work.values,
               "partials"_arg = state_.partials);
-    pass_.launchGroups(state_.partialCount);
+    pass_.launchGroups(passGroups_);
+    state_.partialCount = passGroups_;
   }
 
-  void gather(const math::Gathering& plan) override {
+  void findKnown() override { runOnWindows(math::FinishKnown); }
+
+  void correlate(Term::Wanted wanted) override {
+    runOnWindows(math::Compare);
+    state_.partialCount = tileCount_;
+    if (wanted == Term::Wanted::ValueAndGradient) runOnWindows(math::FindForce);
+  }
+
+  void gather(int resultIndex) override {
     const TermBuffers& buffers = state_.buffers;
-    gather_.set("plan"_arg = plan, "settings"_arg = state_.settings,
-                "nodeCount"_arg = static_cast<int>(buffers.nodeCount), "images"_arg = state_.images,
-                "gradient"_arg = buffers.gradientSums, "firstNode"_arg = buffers.firstNode);
-    gather_.launchItems(buffers.nodeCount);
+    const size_t group = gather_.groupSize();
+    // Few nodes would wait for one row of voxels after another.
+    const int team = buffers.nodeCount < 50'000 && group >= 4 ? 4 : 1;
+    finishing(gather_, resultIndex)
+        .set("plan"_arg = state_.gathering.value(), "unit"_arg = state_.gatheredUnit,
+             "settings"_arg = state_.settings, "nodeCount"_arg = static_cast<int>(buffers.nodeCount),
+             "team"_arg = team, "images"_arg = state_.images)
+        .launchItems(group + buffers.nodeCount * team);
   }
 
-  void finish(int resultIndex, float unit) override {
-    finish_.set("resultIndex"_arg = resultIndex, "unit"_arg = unit,
-                "requiredShare"_arg = state_.setup.geometry.requiredShare,
-                "partialCount"_arg = static_cast<int>(state_.partialCount), "partials"_arg = state_.partials,
-                "results"_arg = state_.buffers.results);
-    finish_.launchGroups(1);
+  void gatherLinearly(int resultIndex) override {
+    const int64_t groups = ceilDiv(passGroups_, 2);
+    gatherMoments_
+        .set("toBasis"_arg = state_.setup.geometry.toBasis, "settings"_arg = state_.settings,
+             "voxelCount"_arg = voxelCount(), "images"_arg = state_.images, "moments"_arg = moments_)
+        .launchGroups(groups);
+    launchFinishing(resultIndex, 1, static_cast<int>(groups));
   }
+
+  void finish(int resultIndex, float unit) override { launchFinishing(resultIndex, unit, 0); }
 
  private:
-  opencl::ProgramSource program() const {
-    const LevelSetup& setup = state_.setup;
-    return programWith({state_.formulas.header, "Components/Metrics/Dense/Dense.cl"},
-                       {{"DIM", setup.dimension},
-                        {"BASIS_ORDER", setup.basisOrder},
-                        {"MOVING_ORDER", setup.movingOrder},
-                        {"HAS_LINKS", setup.geometry.linkCount > 0}});
+  int voxelCount() const {
+    const math::int4 size = state_.settings.layout.size;
+    return size[0] * size[1] * size[2];
   }
 
-  const DenseState& state_;
+  opencl::ProgramSource program() const {
+    const LevelSetup& setup = state_.setup;
+    std::vector<std::string> files{state_.formulas.header, "Components/Metrics/Dense/Dense.cl"};
+    if (state_.settings.narrowRadius > 0) files.emplace_back("Components/Metrics/Dense/NarrowCorrelation.cl");
+    return programWith(files, {{"DIM", setup.dimension},
+                               {"GRID_ORDER", std::max(setup.basisOrder, 1)},
+                               {"PARAMETRISATION", setup.geometry.parametrisation},
+                               {"MOVING_ORDER", setup.movingOrder},
+                               {"HAS_LINKS", setup.geometry.linkCount > 0}});
+  }
+
+  void runOnWindows(int pass) {
+    correlate_
+        .set("pass"_arg = pass, "settings"_arg = state_.settings, "images"_arg = state_.images,
+             "known"_arg = state_.known.values, "work"_arg = state_.work.values,
+             "partials"_arg = state_.partials,
+             "staged"_arg = opencl::LocalMemory{sizeof(math::float4) *
+                                                math::stagedCountOf(state_.settings.narrowRadius)})
+        .launchGroups(tileCount_, math::MaxWideGroup);
+  }
+
+  template <class Kernel>
+  Kernel& finishing(Kernel& kernel, int resultIndex) const {
+    const TermBuffers& buffers = state_.buffers;
+    return kernel.set("resultIndex"_arg = resultIndex,
+                      "requiredShare"_arg = state_.setup.geometry.requiredShare,
+                      "partialCount"_arg = static_cast<int>(state_.partialCount),
+                      "partials"_arg = state_.partials, "results"_arg = buffers.results,
+                      "gradient"_arg = buffers.gradientSums, "firstNode"_arg = buffers.firstNode);
+  }
+
+  void launchFinishing(int resultIndex, float unit, int momentCount) {
+    finishing(finish_, resultIndex)
+        .set("unit"_arg = unit, "momentCount"_arg = momentCount,
+             "derivativeToWorld"_arg = state_.setup.geometry.derivativeToWorld, "moments"_arg = moments_,
+             "parameters"_arg = state_.buffers.parameters)
+        .launchGroups(1);
+  }
+
+  DenseState& state_;
   kernels::WarpDensely warp_;
   kernels::RunDensePass pass_;
   kernels::GatherForces gather_;
+  kernels::GatherMoments gatherMoments_;
   kernels::FinishDensely finish_;
+  kernels::RunOnWindows correlate_;
+  int64_t passGroups_, tileCount_ = 0;
+  Buffer moments_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// As the kernel warpDensely, for runs of a row's voxels in packs.
+// As the kernel warpDensely, for runs of a row's voxels in packs. AlignedWarp is quicker where it serves.
 
 #include "Common/Compute/GridRows.h"
 #include "Components/Metrics/Dense/DenseLoops.h"
@@ -84,7 +84,7 @@ void readRun(const Run& run, DensePacks& packs) {
     pack::Points<width> held = pack::zeros<width>();
     WX_UNROLL
     for (int axis = 0; axis < dim; ++axis)
-      held[axis] = -math::atLeast(-math::atLeast(own.inMoving[axis], zero), zero - last[axis]);
+      held[axis] = math::atMost(math::atLeast(own.inMoving[axis], zero), last[axis] - zero);
     pack::Interpolated<width> read{zero, pack::zeros<width>()};
     pack::Ints<width> isLeft = own.isShared;
     if constexpr (order <= pack::highestOrder) {
@@ -97,28 +97,24 @@ void readRun(const Run& run, DensePacks& packs) {
       read.value[i] = single.value;
       for (int axis = 0; axis < dim; ++axis) read.derivative[axis][i] = single.derivative[axis];
     });
+    const Floats valid = isValid != 0 ? zero + 1 : zero;
+    pack::Points<width> pulls = pack::zeros<width>();
     WX_UNROLL
-    for (int axis = 0; axis < dim; ++axis)
-      read.derivative[axis] = held[axis] == own.inMoving[axis] ? read.derivative[axis] : zero;
+    for (int axis = 0; axis < dim; ++axis) pulls[axis] = held[axis] == own.inMoving[axis] ? valid : zero;
     const math::DensePlanes planes{run.images, nullptr, nullptr, run.settings.planeLength, run.at + number};
-    math::storeWarped(&run.settings, &planes, dim, isValid != 0 ? zero + 1 : zero, read.value,
-                      read.derivative.rows, zero);
+    math::storeWarped(&run.settings, &planes, dim, own.isShared != 0 ? zero + 1 : zero, valid, pulls.rows,
+                      read.value, read.derivative.rows);
   });
 }
 
 }  // namespace
 
-void warpNatively(const DenseState& state, DenseLoops::Fixed fixed) {
+void warpNatively(const DenseState& state) {
   const LevelSetup& setup = state.setup;
   const BlockContext context = blockContextOf(setup, state.buffers);
   const math::Layout& layout = state.settings.layout;
   auto* images = state.images.host<float>();
   forEachGridRow(setup.dimension, layout.size, [&](auto dim, int64_t /*row*/, math::int4 first) {
-    if (fixed == DenseLoops::Fixed::ToBeLoaded) {
-      forEachInRow(layout.size, first, [&](math::int4 voxel) {
-        math::loadFixedVoxel(&setup.geometry, &context.data, &state.settings, dim, voxel, images);
-      });
-    }
     for (; first[0] < layout.size[0]; first[0] += runLength) {
       const Run run{context, state.settings, images, first, math::offsetOf(&layout, dim, first)};
       DensePacks packs(std::min(runLength, layout.size[0] - first[0]));

@@ -131,8 +131,9 @@ class Oclgrind : public ::testing::Test {
       "(Optimizer RegularStepGradientDescent) (MaximumStepLength 0.6) (MovingRigidityImageName " +
           (folder_ / "mMask.mha").string() + ")",
       dense_};
-  // Alone, its nodes gather their forces.
-  const Words gathering_{dense_};
+  // After a linear transform or none, nodes gather their forces.
+  const Words gathering_{"(Metric LocalNormalizedCorrelation) (Optimizer Adam) (Transform AffineTransform)",
+                         dense_};
   // The simulator answers as a GPU and as a CPU, and kernels are launched differently on the two.
   std::map<std::string, std::string> environment_{{"WARPIX_DEVICE", "gpu"},
                                                   {"WARPIX_REQUIRE_DEVICE", "1"},

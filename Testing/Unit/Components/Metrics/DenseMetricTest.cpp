@@ -11,8 +11,8 @@ namespace {
 
 const std::string correlation = "(Metric LocalNormalizedCorrelation) ";
 const std::string mind = "(Metric MIND) ";
-// Its nodes gather their forces. For the others the voxels scatter them, with mirrored derivatives in the
-// moving image's outer half voxel. Masks keep those out.
+// The nodes of a field or a linear transform gather their forces. For a spline the voxels scatter them, with
+// mirrored derivatives in the moving image's outer half voxel. Masks keep those out.
 const std::string field = "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 2.3) ";
 const std::string spline = "(Transform BSplineTransform) ";
 const std::string euler = "(Transform EulerTransform) ";
@@ -54,7 +54,21 @@ TEST_P(DenseMetrics, LocalCorrelationOnAField) {
 
 TEST_P(DenseMetrics, LocalCorrelationOnOtherTransforms) {
   check(correlation + euler, 3, Masks);
+  check(correlation + "(Transform AffineTransform) ", 3, LinearChain);
   check(correlation + spline + "(BSplineInterpolationOrder 3)", 2, Masks | SplineChain);
+}
+
+// Work is cut into tiles of 32 x 16 voxels, or into runs of 128 and bands of 40 rows.
+TEST_P(DenseMetrics, LocalCorrelationAcrossTheSeamsOfItsWork) {
+  for (const auto& [size, radius] : {std::pair{Index{35, 43, 7, 1, 1}, 3}, {Index{131, 42, 1, 1, 1}, 4}}) {
+    RandomTransforms random(radius);
+    Geometry grid = random.geometry(size[2] > 1 ? 3 : 2, 10, 14);
+    grid.size = size;
+    expectReferenceResults(backend(),
+                           fmt::format("{}{}(LocalCorrelationRadius {}) (ImagePyramidSchedule 1 1 1)",
+                                       correlation, field, radius),
+                           imagePair(random, grid));
+  }
 }
 
 TEST_P(DenseMetrics, SelfSimilarity) {

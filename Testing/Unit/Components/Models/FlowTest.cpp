@@ -69,6 +69,39 @@ TEST_P(Flows, ComposeTheTransformWithTheStepThatItsJacobianTurns) {
   }
 }
 
+// From the identity, the nodes become the smoothed step. The widest Gaussian exceeds any local memory.
+TEST_P(Flows, SmoothTheStepWithRepeatedEdges) {
+  for (const auto& [dimension, sigma] : {std::pair{3, 0.7}, {3, 2.0}, {2, 0.4}, {2, 100.0}}) {
+    start(dimension, fmt::format("(UpdateSmoothingInCells {})", sigma));
+    std::vector<Vector> expected;
+    fill(flow_->step(), [&, own = dimension](const Vector& /*point*/) {
+      return expected.emplace_back(random_.vector(own, cell() / 5));
+    });
+    const int reach = static_cast<int>(std::lround(3 * sigma));
+    for (int64_t axis = 0, stride = 1; axis < dimension; stride *= grid_.size[axis++]) {
+      const std::vector<Vector> before = expected;
+      for (int64_t node = 0; node < grid_.voxelCount(); ++node) {
+        const int64_t place = node / stride % grid_.size[axis];
+        Vector sum = Vector::Zero();
+        double weights = 0;
+        for (int i = -reach; i <= reach; ++i) {
+          const double weight = std::exp(-0.5 * i * i / (sigma * sigma));
+          sum += weight *
+                 before[node + (std::clamp<int64_t>(place + i, 0, grid_.size[axis] - 1) - place) * stride];
+          weights += weight;
+        }
+        expected[node] = sum / weights;
+      }
+    }
+    flow_->advance();
+    const auto nodes = backend().download<math::float4>(nodes_, grid_.voxelCount());
+    double worst = 0;
+    for (size_t node = 0; node < nodes.size(); ++node)
+      worst = std::max(worst, (toVector(nodes[node]) - expected[node]).norm());
+    EXPECT_LT(worst, 1e-5 * cell()) << dimension << "-D, sigma " << sigma;
+  }
+}
+
 TEST_P(Flows, KeepTheLeastDeterminantUnderWildSteps) {
   for (const int dimension : {2, 3}) {
     start(dimension, "(UpdateSmoothingInCells 0) (MinimumJacobianDeterminant 0.2)");
