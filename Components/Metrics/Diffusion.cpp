@@ -12,6 +12,10 @@ namespace {
 
 using math::float4;
 
+opencl::ProgramSource programOf(int dimension) {
+  return programWith({"Components/Metrics/Diffusion.cl"}, {{"DIM", dimension}});
+}
+
 // Between its ends, a row's nodes are taken as many at a time as fill a vector.
 template <int dim, int width>
 float4 diffuseRow(const math::DiffusionSettings settings, const float4* nodes, math::int4 first,
@@ -46,9 +50,8 @@ class DiffusionTerm final : public Term {
  public:
   explicit DiffusionTerm(const TermInputs& inputs)
       : dimension_(inputs.setup.dimension), buffers_(inputs.buffers) {
-    const auto program = programWith({"Components/Metrics/Diffusion.cl"}, {{"DIM", dimension_}});
-    measure_ = {inputs.backend, program};
-    finish_ = {inputs.backend, program};
+    measure_ = {inputs.backend, programOf(dimension_)};
+    finish_ = {inputs.backend, programOf(dimension_)};
     const Vector spacing = inverseOf(inputs.basis.worldToBasis.linear).colwise().norm();
     settings_ = {inputs.basis.grid.layout, toFloat4(Vector(spacing.cwiseAbs2().cwiseInverse())),
                  buffers_.nodeCount, measure_ ? static_cast<float>(0x1p-36 / spacing[0]) : 1, 0};
@@ -94,10 +97,12 @@ class DiffusionTerm final : public Term {
 }  // namespace
 
 Metric diffusionPenalty(const ComponentKeys& /*keys*/) {
-  return {.makeTerm = [](const TermInputs& inputs) { return std::make_unique<DiffusionTerm>(inputs); },
-          .isPenalty = true,
-          .usesSampler = false,
-          .needs = OfTransform::Grid};
+  return {
+      .makeTerm = [](const TermInputs& inputs) { return std::make_unique<DiffusionTerm>(inputs); },
+      .isPenalty = true,
+      .usesSampler = false,
+      .needs = OfTransform::Grid,
+      .programs = [](const TermOutline& term) { return opencl::Programs{programOf(term.setup.dimension)}; }};
 }
 
 }  // namespace warpix

@@ -34,8 +34,9 @@ struct LevelSetup {
 // What decides a term's programs. It is known before any level begins.
 struct TermOutline {
   const opencl::DeviceInfo& device;
-  const LevelSetup&
-      setup;  // but for its buffers; of the geometry, only the fixed size and whether there are links
+  // But for its buffers. Of the geometry, only the fixed size, the parametrisation and whether there are
+  // links.
+  const LevelSetup& setup;
   int64_t samplesPerIteration;
 };
 using TermPrograms = std::function<opencl::Programs(const TermOutline&)>;

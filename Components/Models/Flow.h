@@ -2,6 +2,7 @@
 
 #include "Common/Compute/Backend.h"
 #include "Components/Models/TransformModel.h"
+#include "OpenCL/ProgramSource.h"
 
 namespace warpix {
 
@@ -11,6 +12,8 @@ class FlowLoops;
 class Flow {
  public:
   Flow(Backend& backend, const Basis& basis, const FlowRule& rule, Buffer nodes);
+
+  static opencl::ProgramSource program(int dimension);
 
   // Where an optimizer leaves the change that it wants at each node.
   const Buffer& step() const { return step_; }

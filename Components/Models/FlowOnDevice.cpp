@@ -4,6 +4,7 @@
 #include "Components/Filters/Planes.h"
 #include "Components/Filters/TileMath.h"
 #include "Components/Models/Flow.cl.h"
+#include "Components/Models/Flow.h"
 #include "Components/Models/FlowLoops.h"
 
 namespace warpix {
@@ -18,9 +19,9 @@ class DeviceFlowLoops final : public FlowLoops {
         state_(std::move(state)),
         size_(state_.grid.nodes.layout.size),
         updates_(Planes{{size_[0], size_[1], size_[2], 1, 1}, state_.dimension}.another(backend)),
-        turn_(backend, program()),
-        compose_(backend, program()),
-        ease_(backend, program()) {
+        turn_(backend, Flow::program(state_.dimension)),
+        compose_(backend, Flow::program(state_.dimension)),
+        ease_(backend, Flow::program(state_.dimension)) {
     int radius = static_cast<int>(state_.smoothing.size()) - 1;
     if (stagedBytes(radius) >= backend.queue()->device().localMemory) {
       std::fill_n(wideSmoothing_.begin(), state_.dimension, std::exchange(state_.smoothing, {1}));
@@ -52,10 +53,6 @@ class DeviceFlowLoops final : public FlowLoops {
  private:
   static size_t stagedBytes(int radius) { return sizeof(math::float4) * math::stagedCountOf(radius); }
 
-  opencl::ProgramSource program() const {
-    return programWith({"Components/Models/Flow.cl"}, {{"DIM", state_.dimension}});
-  }
-
   void launchEasing(float leastDeterminant, const Buffer& count) {
     ease_.set("leastDeterminant"_arg = leastDeterminant, "easedCount"_arg = count)
         .launchGroups(countOf(math::easingGroupsOf(size_, state_.dimension)), math::MarkedCells);
@@ -73,6 +70,10 @@ class DeviceFlowLoops final : public FlowLoops {
 };
 
 }  // namespace
+
+opencl::ProgramSource Flow::program(int dimension) {
+  return programWith({"Components/Models/Flow.cl"}, {{"DIM", dimension}});
+}
 
 std::unique_ptr<FlowLoops> makeDeviceFlowLoops(Backend& backend, const FlowState& state) {
   return std::make_unique<DeviceFlowLoops>(backend, state);

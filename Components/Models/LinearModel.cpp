@@ -70,7 +70,7 @@ class LinearModel final : public TransformModel {
     pose_ = initialPose(kind_, keys_, inputs, log);
     const std::vector<double> scales = parameterScales(kind_, keys_, inputs, pose_);
     const std::vector<Slot> slots = slotsOf(kind_, dimension_);
-    basis_ = {.parametrisation = parametrisationOf(kind_, dimension_),
+    basis_ = {.parametrisation = parametrisation(),
               .worldToBasis = AffineMap::shift(-pose_.centre),
               .start = Parameters(math::LinearNodeCount),
               .offsets = Parameters(math::LinearNodeCount),
@@ -97,6 +97,7 @@ class LinearModel final : public TransformModel {
   Basis beginLevel(int /*level*/) override { return basis_; }
   void setParameters(const Parameters& parameters) override { basis_.start = parameters; }
   int order() const override { return 0; }
+  int parametrisation() const override { return parametrisationOf(kind_, dimension_); }
 
   std::shared_ptr<const TransformBase> transform() const override {
     const Parameters& nodes = basis_.start;

@@ -64,6 +64,7 @@ class TransformModel {
   virtual std::shared_ptr<const TransformBase> transform() const = 0;
   // The order of its B-spline; 0 if it is linear.
   virtual int order() const = 0;
+  virtual int parametrisation() const { return math::ParametersAreNodes; }
   // Whether its file names another, with its displacements.
   virtual bool isField() const { return false; }
   virtual std::optional<FlowRule> flowAt(int /*level*/) const { return std::nullopt; }

@@ -49,11 +49,12 @@ void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geomet
     for (const TermPlan& term : level.terms) {
       if (term.metric.usesSampler) mostSamples = std::max(mostSamples, plan.samplesAt(number, term, fixed));
     }
-    // FLOW
+    if (plan.model->flowAt(number)) append(programs, {Flow::program(fixed.dimension)});
     for (const TermPlan& term : level.terms) {
       LevelSetup setup;
       setup.geometry.fixedLayout = layoutOf(plan.sizeAt(number, term, fixed));
       setup.geometry.linkCount = static_cast<int>(std::ssize(orders_) - std::ranges::count(orders_, 0));
+      setup.geometry.parametrisation = plan.model->parametrisation();
       setup.dimension = fixed.dimension;
       setup.basisOrder = plan.model->order();
       setup.fixedOrder = term.metric.usesSampler ? level.samplers[term.sampler].fixedOrder : 0;

@@ -60,6 +60,7 @@ class DenseLoops {
 // Each refers to the state, and gives it its partial sums.
 std::unique_ptr<DenseLoops> makeNativeDenseLoops(Backend& backend, DenseState& state);
 std::unique_ptr<DenseLoops> makeDeviceDenseLoops(Backend& backend, DenseState& state);
+opencl::ProgramSource denseProgram(const DenseFormulas& formulas, const LevelSetup& setup, bool isNarrow);
 
 template <int width>
 WX_INLINE math::float4 totalOf(const pack::Points<width>& points) {

@@ -12,7 +12,8 @@ namespace {
 Metric metricOf(const DenseMetric& dense) {
   return {.makeTerm = [dense](const TermInputs& inputs) { return makeDenseTerm(dense, inputs); },
           .onSeries = OnSeries::Never,
-          .usesSampler = false};
+          .usesSampler = false,
+          .programs = [dense](const TermOutline& term) { return programsOf(dense, term); }};
 }
 
 double readEpsilon(const ComponentKeys& keys) { return keys.within("LocalContrastFloor", 0.001, 10.0); }

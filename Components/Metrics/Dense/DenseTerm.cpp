@@ -58,13 +58,21 @@ std::optional<math::Gathering> gatheringOf(const LevelSetup& setup, float unit) 
   return plan;
 }
 
+int narrowRadiusOf(const DenseMetric& metric) {
+  return metric.radius <= math::WidestTiledRadius ? metric.radius : 0;
+}
+
+SampledMetric forcesAsMetric() {
+  return {"Components/Metrics/Dense/ForceMath.h", nativeFormulasOf<math::Forces>()};
+}
+
 class DenseTerm final : public Term {
  public:
   DenseTerm(DenseMetric metric, const TermInputs& inputs)
       : backend_(inputs.backend),
         metric_(std::move(metric)),
         state_{metric_.formulas, inputs.setup, inputs.buffers} {
-    state_.settings.narrowRadius = metric_.radius <= math::WidestTiledRadius ? metric_.radius : 0;
+    state_.settings.narrowRadius = narrowRadiusOf(metric_);
     layOutPlanes();
     planGathering();
     state_.settings.distance = metric_.distance;
@@ -214,7 +222,7 @@ class DenseTerm final : public Term {
     setup.geometry.requiredShare = math::NeedsNoSample;
     TermBuffers buffers = state_.buffers;
     buffers.samplesPerIteration = allVoxels_.count;
-    SampledMetric forces{"Components/Metrics/Dense/ForceMath.h", nativeFormulasOf<math::Forces>()};
+    SampledMetric forces = forcesAsMetric();
     forces.settings.factor = state_.settings.moving.scale;
     scattering_ = makeSampledTerm(backend_, forces, setup, buffers);
   }
@@ -228,6 +236,17 @@ class DenseTerm final : public Term {
 };
 
 }  // namespace
+
+opencl::Programs programsOf(const DenseMetric& metric, const TermOutline& term) {
+  const LevelSetup& setup = term.setup;
+  opencl::Programs programs;
+  // A grid of order 1 usually gathers its forces; only its level can tell.
+  if (setup.basisOrder > 1 || setup.geometry.linkCount > 0)
+    programs = programsOf(forcesAsMetric())(
+        {term.device, setup, allVoxelsOf(setup.geometry.fixedLayout.size).count});
+  programs.push_back(denseProgram(metric.formulas, setup, narrowRadiusOf(metric) > 0));
+  return programs;
+}
 
 std::unique_ptr<Term> makeDenseTerm(const DenseMetric& metric, const TermInputs& inputs) {
   return std::make_unique<DenseTerm>(metric, inputs);

@@ -40,5 +40,7 @@ math::float4 nativePassOf(const math::DenseSettings& settings, math::DensePlanes
 }
 
 std::unique_ptr<Term> makeDenseTerm(const DenseMetric& metric, const TermInputs& inputs);
+// Leaves out those of the toolkit's filters.
+opencl::Programs programsOf(const DenseMetric& metric, const TermOutline& term);
 
 }  // namespace warpix

@@ -85,14 +85,7 @@ class DeviceDenseLoops final : public DenseLoops {
   }
 
   opencl::ProgramSource program() const {
-    const LevelSetup& setup = state_.setup;
-    std::vector<std::string> files{state_.formulas.header, "Components/Metrics/Dense/Dense.cl"};
-    if (state_.settings.narrowRadius > 0) files.emplace_back("Components/Metrics/Dense/NarrowCorrelation.cl");
-    return programWith(files, {{"DIM", setup.dimension},
-                               {"GRID_ORDER", std::max(setup.basisOrder, 1)},
-                               {"PARAMETRISATION", setup.geometry.parametrisation},
-                               {"MOVING_ORDER", setup.movingOrder},
-                               {"HAS_LINKS", setup.geometry.linkCount > 0}});
+    return denseProgram(state_.formulas, state_.setup, state_.settings.narrowRadius > 0);
   }
 
   void runOnWindows(int pass) {
@@ -135,6 +128,16 @@ class DeviceDenseLoops final : public DenseLoops {
 };
 
 }  // namespace
+
+opencl::ProgramSource denseProgram(const DenseFormulas& formulas, const LevelSetup& setup, bool isNarrow) {
+  std::vector<std::string> files{formulas.header, "Components/Metrics/Dense/Dense.cl"};
+  if (isNarrow) files.emplace_back("Components/Metrics/Dense/NarrowCorrelation.cl");
+  return programWith(files, {{"DIM", setup.dimension},
+                             {"GRID_ORDER", std::max(setup.basisOrder, 1)},
+                             {"PARAMETRISATION", setup.geometry.parametrisation},
+                             {"MOVING_ORDER", setup.movingOrder},
+                             {"HAS_LINKS", setup.geometry.linkCount > 0}});
+}
 
 std::unique_ptr<DenseLoops> makeDeviceDenseLoops(Backend& backend, DenseState& state) {
   return std::make_unique<DeviceDenseLoops>(backend, state);
