@@ -84,7 +84,10 @@ __kernel void convolve(__global const float* restrict input, __global float* res
   for (int line = worker; line < lines + 2 * pass.rowRadius; line += workers) {
     long own = firstLine + line - pass.rowRadius;
     if (pass.rowRadius > 0) own = extendedIndex((int)own, (int)pass.lines, pass.mirrors);
-    filterAcross(input + layer + own * pass.lineStride, &pass, taps + pass.taps, first, sums);
+    // Equal to `first`. A compiler would otherwise hold the offsets of a whole run in registers for this
+    // loop.
+    const int unhoisted = first + (line >> 30);
+    filterAcross(input + layer + own * pass.lineStride, &pass, taps + pass.taps, unhoisted, sums);
     WX_UNROLL
     for (int i = 0; i < FilterRun; ++i) staged[line * StagedPitch + i] = sums[i];
   }
