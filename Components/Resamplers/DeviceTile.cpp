@@ -30,7 +30,7 @@ math::Mapping mappingOf(const Tile& tile) {
   return mappingOf(tile.dimension, std::ssize(links), first.order, alongZ[0] == 0 && alongZ[1] == 0);
 }
 
-constexpr size_t groupWidth = 16;
+constexpr size_t groupWidth = 16, groupHeight = math::MaxGroup / groupWidth;
 
 size_t localBytesOf(const math::StagedBox& box) {
   return sizeof(float) * math::StagedRowPitch * box.size[1] * box.size[2];
@@ -38,7 +38,7 @@ size_t localBytesOf(const math::StagedBox& box) {
 
 // For groups that are `depth` voxels deep. Nothing if the map turns or thins the source too much.
 std::optional<math::StagedBox> stagedBoxOf(const math::ResampleTile& plan, int depth, size_t localMemory) {
-  const math::float4 extent{groupWidth - 1, math::MaxGroup / groupWidth - 1, static_cast<float>(depth - 1)};
+  const math::float4 extent{groupWidth - 1, groupHeight - 1, static_cast<float>(depth - 1)};
   const math::Box reach = multiplyBounds(plan.toSource.fromIndex, {math::float4{}, extent});
   const math::float4 span = reach.high - reach.low + 2 * plan.tolerance;
   if (!math::allLanes(span < math::StagedRowPitch - 4, 3)) return std::nullopt;
