@@ -42,14 +42,13 @@ void Forecast::addStage(const StagePlan& plan, const StageInputs& inputs) {
 }
 
 void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geometry& fixed) {
-  opencl::Programs& programs = programs_;
   for (int number = first; number < end; ++number) {
     const LevelPlan& level = plan.levels[number];
     int64_t mostSamples = 0;
     for (const TermPlan& term : level.terms) {
       if (term.metric.usesSampler) mostSamples = std::max(mostSamples, plan.samplesAt(number, term, fixed));
     }
-    if (plan.model->flowAt(number)) append(programs, {Flow::program(fixed.dimension)});
+    if (plan.model->flowAt(number)) append(programs_, {Flow::program(fixed.dimension)});
     for (const TermPlan& term : level.terms) {
       LevelSetup setup;
       setup.geometry.fixedLayout = layoutOf(plan.sizeAt(number, term, fixed));
@@ -60,9 +59,9 @@ void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geomet
       setup.fixedOrder = term.metric.usesSampler ? level.samplers[term.sampler].fixedOrder : 0;
       setup.movingOrder = term.interpolator.order;
       if (!term.metric.isPenalty) setup.derivativeKind = derivativeKindOf(term);
-      if (term.metric.programs) append(programs, term.metric.programs({device_, setup, mostSamples}));
+      if (term.metric.programs) append(programs_, term.metric.programs({device_, setup, mostSamples}));
     }
-    append(programs, level.optimizer.programs);
+    append(programs_, level.optimizer.programs);
   }
 }
 
