@@ -36,17 +36,17 @@ struct Gradients {
 };
 
 // The cells that count, and have their neighbours.
-std::vector<int8_t> innerCells(const Thumbnails& images) {
+std::vector<uint8_t> innerCells(const Thumbnails& images) {
   const Geometry& grid = images.fixed.geometry();
   const auto border = [&](int axis) { return grid.size[axis] > 2 ? 1 : 0; };
-  std::vector<int8_t> isInner(grid.voxelCount());
+  std::vector<uint8_t> isInner(grid.voxelCount());
   forEachIndex({border(0), border(1), border(2)},
                {border(0), grid.size[1] - 1 - border(1), grid.size[2] - 1 - border(2)},
                [&](const Index& first) {
-                 std::fill_n(&isInner[offsetIn(grid.size, first)], grid.size[0] - 2 * first[0], -1);
+                 std::fill_n(&isInner[offsetIn(grid.size, first)], grid.size[0] - 2 * first[0], 1);
                });
   for (size_t at = 0; at < images.isInMasks.size(); ++at)
-    isInner[at] = images.isInMasks[at] != 0 ? isInner[at] : int8_t{};
+    isInner[at] = images.isInMasks[at] != 0 ? isInner[at] : uint8_t{};
   return isInner;
 }
 
@@ -56,7 +56,7 @@ void differentiate(const Thumbnails& images, const std::array<Gradients, 2>& gra
   Index steps = stridesOf(grid);
   for (int axis = 0; axis < 3; ++axis) steps[axis] *= grid.size[axis] > 2 ? 1 : 0;
   const int64_t reach = std::ranges::max(steps), count = grid.voxelCount() - 2 * reach;
-  const std::vector<int8_t> isInner = innerCells(images);
+  const std::vector<uint8_t> isInner = innerCells(images);
   const std::array sides{images.fixed.values<float>().data(), images.roughlyWarped.values<float>().data()};
   const auto differentiateRun = [&](auto width, int64_t first, int64_t end) {
     using Floats = pack::Floats<width>;
@@ -71,7 +71,7 @@ void differentiate(const Thumbnails& images, const std::array<Gradients, 2>& gra
       }
       pack::Ints<width> isUsable;
       for (int i = 0; i < width; ++i) isUsable[i] = isInner[at + i];
-      isUsable &= sum * 0 == 0;
+      isUsable = (isUsable != 0) & (sum * 0 == 0);
       WX_UNROLL
       for (int side = 0; side < 2; ++side) {
         Floats squares{};
