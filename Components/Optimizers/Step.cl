@@ -22,9 +22,11 @@ __kernel void stepParameters(int slot, int lastSlot, int work, StepRule givenRul
   StepState last = {0.0f, 0.0f, 0, 0};
   if (lastSlot >= 0) last = states[lastSlot];  // early, to wait for it beside the sums
   float alignment = 0.0f;
+  WX_ROLLED
   for (int i = worker; lastSlot >= 0 && i < shape.parts; i += get_local_size(0)) {
     alignment += allSums[lastSlot * sumsPerSlot + AlignmentSum * shape.parts + i];
   }
+  WX_ROLLED
   for (int term = 0; term < shape.terms; ++term) {
     const float squares = work & Collects ? collectGradient(&shape, share, term, results[term].gradientUnit,
                                                             gradientSums, gradients)

@@ -5,6 +5,13 @@
 
 #include "Components/Metrics/TermMath.h"
 
+// On a device these loops mostly run once, and unrolling them only lengthens the code that must be fetched.
+#ifdef __OPENCL_VERSION__
+#define WX_ROLLED _Pragma("unroll 1")
+#else
+#define WX_ROLLED
+#endif
+
 WX_BEGIN_MATH
 
 typedef struct {
@@ -39,7 +46,9 @@ WX_INLINE StepState nextState(const StepRule* rule, const StepState* last, float
     state.time = timeAfter(rule, &state, alignment);
     state.iteration += 1;
   }
-  state.gain = rule->a / pow(rule->offset + (rule->isConstant ? 0.0f : state.time) + 1.0f, rule->alpha);
+  const float base = rule->offset + (rule->isConstant ? 0.0f : state.time) + 1.0f;
+  state.gain = rule->a / (rule->alpha == 1.0f ? base : pow(base, rule->alpha));
+  WX_ROLLED
   for (int term = 0; term < terms; ++term) state.isStopped |= !results[term].isUsable;
   return state;
 }
@@ -65,6 +74,7 @@ WX_INLINE float collectGradient(const StepShape* shape, NodeShare share, int ter
   sums += (long)term * shape->copies * shape->nodeCount;
   gradients += term * shape->nodeCount;
   float4 squares = splat(0.0f);
+  WX_ROLLED
   for (long node = share.first; node < share.end; node += share.stride) {
     GradientSum total = sums[node];
     for (int copy = 1; copy < shape->copies; ++copy) total += sums[copy * shape->nodeCount + node];
@@ -78,6 +88,7 @@ WX_INLINE float collectGradient(const StepShape* shape, NodeShare share, int ter
 
 WX_INLINE float totalOf(const StepShape* shape, WX_GLOBAL const float* sums, int which) {
   float total = 0.0f;
+  WX_ROLLED
   for (int part = 0; part < shape->parts; ++part) total += sums[which * shape->parts + part];
   return total;
 }
@@ -97,14 +108,17 @@ WX_INLINE float4 stepNodes(const StepShape* shape, NodeShare share, float gain,
                            WX_GLOBAL float4* gradients, WX_GLOBAL const float4* scales,
                            WX_GLOBAL float4* direction, WX_GLOBAL float4* parameters) {
   float firstWeight = termWeight(shape, weights, sums, 0);
+  WX_ROLLED
   for (int term = 1; term < shape->terms; ++term) {
     const float weight = termWeight(shape, weights, sums, term);
+    WX_ROLLED
     for (long node = share.first; node < share.end; node += share.stride) {
       gradients[node] = gradients[node] * firstWeight + gradients[term * shape->nodeCount + node] * weight;
     }
     firstWeight = 1.0f;
   }
   float4 alignment = splat(0.0f), squares = splat(0.0f);
+  WX_ROLLED
   for (long node = share.first; node < share.end; node += share.stride) {
     const float4 scale = scales ? scales[node] : splat(1.0f);
     const float4 scaled = gradients[node] * firstWeight * scale;
