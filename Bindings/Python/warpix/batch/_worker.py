@@ -6,12 +6,15 @@ import os
 import pickle
 import sys
 import threading
+from contextlib import suppress
 
-import dask.config
-from distributed import Security
+from .._core import Device, Error
 
-from . import _task  # noqa: F401 (loads while the scheduler starts)
-from ._cluster import private_worker
+
+def _open_device() -> None:
+    """It stays open for the jobs, which also explain any trouble."""
+    with suppress(Error):
+        Device()
 
 
 def _end_with_parent() -> None:
@@ -19,13 +22,13 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-async def _serve(address: str, security: Security, jobs_at_once: int, scratch: str) -> None:
-    async with private_worker(address, security, jobs_at_once, scratch) as worker:
-        print("ready", flush=True)
-        await worker.finished()
+async def _serve(jobs_at_once: int, scratch: str) -> None:
+    # Dask loads while the device opens and the scheduler starts.
+    import dask.config
 
+    from . import _task  # noqa: F401
+    from ._cluster import private_worker
 
-def main() -> None:
     logging.disable(logging.ERROR)
     dask.config.set({"distributed.worker.profile.enabled": False})
     try:
@@ -33,7 +36,14 @@ def main() -> None:
     except EOFError:
         return
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    asyncio.run(_serve(address, security, int(sys.argv[1]), sys.argv[2]))
+    async with private_worker(address, security, jobs_at_once, scratch) as worker:
+        print("ready", flush=True)
+        await worker.finished()
+
+
+def main() -> None:
+    threading.Thread(target=_open_device).start()
+    asyncio.run(_serve(int(sys.argv[1]), sys.argv[2]))
 
 
 if __name__ == "__main__":
