@@ -26,6 +26,7 @@ test test-long: configure-python
 # The kernels' peers, CuPy and PyTorch, are not Debian's, so that script takes the Python on PATH.
 bench: bench-programs
 	$(PYTHON) Testing/Benchmarks/bench.py $(ARGS)
+	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/presets.py)
 	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/scaling.py)
 	$(if $(ARGS),,$(PYTHON) Testing/Benchmarks/memory.py)
 	$(if $(ARGS),,build/itk-elastix/bin/python Testing/Benchmarks/accurate.py)

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from metaimage import Difference, difference
-from programs import ROOT, Cost, ours, run
+from programs import ROOT, Cost, figures_after, ours, run
 from workloads import (
     BACK_ENDS,
     ELASTIX,
@@ -85,10 +85,6 @@ class Row:
 def devices_named(log: Path) -> str:
     names = re.findall(r" was computed by (.*)\.$", log.read_text(), re.MULTILINE)
     return " + ".join(dict.fromkeys(names))
-
-
-def figures_after(label: str, output: str) -> list[float]:
-    return [float(figure) for figure in re.findall(rf"^{label} +([\d.]+)", output, re.MULTILINE)]
 
 
 class Benchmark:

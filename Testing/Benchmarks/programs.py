@@ -1,6 +1,7 @@
 """Finding, running and measuring our programs and Debian's."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -62,3 +63,7 @@ def run(
             ending = "\n".join(text.splitlines()[-12:])
             raise ProgramError(f"{command[0]} ended with status {process.returncode}:\n{ending}")
     return Cost(seconds, usage.ru_maxrss * 1024, text)
+
+
+def figures_after(label: str, output: str) -> list[float]:
+    return [float(figure) for figure in re.findall(rf"^{label} +([\d.]+)", output, re.MULTILINE)]
