@@ -43,8 +43,10 @@ Stepper::Stepper(Backend& backend, const Basis& basis, TermWeights weights, int6
   if (queue != nullptr && isAllJoint && !basis.flow) inSlab.emplace(*queue, queue->slab());
   if (queue != nullptr) {
     kernel_ = {backend, program()};
-    groupSize_ = kernel_.groupSize(nodes <= 32 ? 32 : 128);
-    parts = std::min<int64_t>(ceilDiv(nodes, static_cast<int64_t>(groupSize_)), 256);
+    // A fine grid is bound by the memory, which takes many work-items to fill.
+    const bool isFine = nodes > 1 << 16;
+    groupSize_ = kernel_.groupSize(nodes <= 32 ? 32 : isFine ? 256 : 128);
+    parts = std::min<int64_t>(ceilDiv(nodes, static_cast<int64_t>(groupSize_)), isFine ? 1024 : 256);
   }
   shape_ = {nodes, static_cast<int>(hostWeights_.size()),
             gradientCopies(basis, samplesPerIteration, queue != nullptr), static_cast<int>(parts),
