@@ -97,8 +97,8 @@ TEST_F(InMemory, AnExceptionFromACohortsProgressEndsAllItsJobs) {
   const auto stop = [](double /*share*/) { throw std::range_error("Enough."); };
   EXPECT_THROW(registerPairs(jobs, {.device = "native", .jobsAtOnce = 2, .progress = stop}),
                std::range_error);
-  EXPECT_TRUE(std::filesystem::exists(path("brief") / "TransformParameters.0.txt"));
-  EXPECT_FALSE(std::filesystem::exists(path("1") / "TransformParameters.0.txt"));
+  EXPECT_TRUE(std::filesystem::exists(path("brief/TransformParameters.0.txt")));
+  EXPECT_FALSE(std::filesystem::exists(path("1/TransformParameters.0.txt")));
 }
 
 TEST_F(InMemory, TheRecordTellsOfEachLevel) {
