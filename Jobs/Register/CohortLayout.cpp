@@ -41,7 +41,9 @@ void requireOwnFolders(std::span<const fs::path> folders) {
 
 int usualJobsAtOnce(bool isOnGpu, int threads, size_t memory) {
   // Beside a GPU most jobs sleep while their shared launches run, and more of them share more.
-  const int wanted = isOnGpu ? std::clamp(2 * threads, 8, 32) : threads / 2;
+  int wanted = isOnGpu ? std::clamp(2 * threads, 8, 32) : threads / 2;
+  // Under a cap they share nothing, and each may take all that it allows.
+  if (isOnGpu && DeviceControls({}).deviceMemory) wanted = std::min(4, threads);
   return static_cast<int>(std::max<size_t>(1, std::min<size_t>(wanted, memory / memoryOfAJob)));
 }
 

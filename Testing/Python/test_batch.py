@@ -542,6 +542,14 @@ def test_the_jobs_share_the_cap_on_memory(monkeypatch, at_once, expected):
         assert workers[0]._environment["WARPIX_HOST_MEMORY"] == str(expected[3])
 
 
+def test_a_cap_on_the_device_keeps_the_jobs_few(monkeypatch):
+    monkeypatch.setenv("WARPIX_DEVICE_MEMORY", "1G")
+    monkeypatch.setattr(_local, "distinct_gpus", lambda: [0])
+    monkeypatch.setattr(_local, "host_memory", lambda: 1 << 40)
+    monkeypatch.setattr("dask.system.CPU_COUNT", 16)
+    assert _local.layout_for(99, "gpu", 0, None).jobs_per_worker == 4
+
+
 TABLE = """\
 name,fixed,moving,parameters,fixed_mask
 Zoë 1,fixed.mha,"scans/é, 1.mha",affine.txt|rigid,mask.mha
