@@ -34,9 +34,10 @@ void JointCall::noteBuffer(unsigned index, const Buffer* buffer) {
   outside_ = isOutside ? outside_ | 1U << index : outside_ & ~(1U << index);
 }
 
-void JointCall::noteLaunch(size_t groups, size_t groupSize) {
+void JointCall::noteLaunch(size_t groups, size_t groupSize, bool copesWithMore) {
   places_.groups = static_cast<cl_uint>(groups);
   shape_.groupSize = groupSize;
+  shape_.groups = copesWithMore ? 0 : groups;
 }
 
 void JointCall::appendRow(std::vector<Word>& table) const {

@@ -27,6 +27,7 @@ struct JointShape {
   std::string name;
   std::vector<Parameter> parameters;  // those before JOINT_ARGUMENTS
   size_t groupSize = 0;
+  size_t groups = 0;  // 0 where the kernel copes with more than it has asked for
 
   bool operator==(const JointShape&) const = default;
 };
@@ -52,7 +53,7 @@ class JointCall {
 
   void noteBytes(unsigned index, size_t size, const void* value);
   void noteBuffer(unsigned index, const Buffer* buffer);
-  void noteLaunch(size_t groups, size_t groupSize);
+  void noteLaunch(size_t groups, size_t groupSize, bool copesWithMore);
 
   const JointShape& shape() const { return shape_; }
   const Places& places() const { return places_; }

@@ -245,7 +245,7 @@ void Queue::launch(const Kernel& kernel, Range global, Range local) {
     global[axis] = (global[axis] + local[axis] - 1) / local[axis] * local[axis];
   }
   if (JointCall* call = kernel.joint_.get()) {
-    call->noteLaunch(global[0] / local[0], local[0]);
+    call->noteLaunch(global[0] / local[0], local[0], device().isGpu);
     if (script_ && call->isAllIn(sharedSlab_.get())) return script_->add(*call);
     kernel.give(call->indexOf(PlacesParameter), sizeof(call->places()), &call->places());
   }

@@ -30,10 +30,19 @@ typedef struct {
 #define OWN_BUFFER(index, name) \
   if (places.ofParameters[index] != 0) name = (__global void*)(slab + places.ofParameters[index]);
 
+// After a return that may skip barriers, PoCL runs a kernel's last branch for work-items that did not take
+// it. So on a CPU, jobs share only launches with equal numbers of groups.
+#if WX_GPU
+#define LEAVE_IF_SPARE(groups) \
+  if (get_group_id(0) >= groups) return;
+#else
+#define LEAVE_IF_SPARE(groups)
+#endif
+
 #define TAKE_OWN_ARGUMENTS(name)                                                                             \
   if (givenPlaces.ofParameters[ROWS_OF_##name] != 0) rows = slab + givenPlaces.ofParameters[ROWS_OF_##name]; \
   int ownWord = firstWord + get_group_id(1) * rowLength;                                                     \
   OWN_STRUCT(Places, places, givenPlaces)                                                                    \
   const int groups = places.groups;                                                                          \
-  if (get_group_id(0) >= groups) return;                                                                     \
+  LEAVE_IF_SPARE(groups)                                                                                     \
   PARAMETERS_OF_##name

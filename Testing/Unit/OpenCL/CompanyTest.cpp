@@ -21,7 +21,7 @@ Script scriptOf(std::string_view kernels, int job, size_t groups = 1) {
   for (const char name : kernels) {
     JointCall call(nullptr, std::string(1, name), 1);
     call.noteBytes(0, sizeof(job), &job);
-    call.noteLaunch(groups, 32);
+    call.noteLaunch(groups, 32, true);
     script.add(call);
   }
   return script;
