@@ -10,7 +10,7 @@ namespace warpix {
 double coreSecondsToResample(int64_t voxels) { return 35e-9 * static_cast<double>(voxels); }
 
 double coreSecondsToFilter(int64_t values, int64_t multiplicationsEach) {
-  return static_cast<double>(values) * (6e-9 + 0.06e-9 * static_cast<double>(multiplicationsEach));
+  return static_cast<double>(values) * (5e-9 + 0.05e-9 * static_cast<double>(multiplicationsEach));
 }
 
 bool isSmallJob(double coreSeconds, int cores) {

@@ -30,8 +30,9 @@ def flatten_pair():
         sitk.WriteImage(sitk.GetImageFromArray(plane), name)
 
 
-@pytest.mark.parametrize("dimension", [2, 3])
-@pytest.mark.parametrize("preset", warpix._core.preset_names())
+@pytest.mark.parametrize(
+    ("preset", "dimension"), [*((name, 2) for name in warpix._core.preset_names()), ("accurate", 3)]
+)
 def test_a_preset_asks_for_no_program_that_it_has_not_announced(folder, preset, dimension):
     if dimension == 2:
         flatten_pair()

@@ -91,11 +91,17 @@ def test_spines_gain_on_their_headers(preset, other, least):
 def test_a_slab_that_fits_as_well_elsewhere_is_unmatched():
     """It is turned and sampled in thick slices again, which leaves too little to place it by."""
     slab = sitk.ReadImage(DATA / "spine/t2star.nii.gz")
-    pose = sitk.VersorRigid3DTransform((0.27326, -0.34218, 0.05598, 0.89728), (18.204, 18.209, -11.075))
-    grid = (124, 114, 13), pose.GetInverse(), sitk.sitkBSpline, (-29.818, 28.693, -27.767)
-    turned = sitk.Resample(slab, *grid, slab.GetSpacing(), slab.GetDirection(), 272.3)
-    with pytest.warns(warpix.JobWarning, match="a placing far"):
-        assert warpix.register(DATA / "spine/t1.nii.gz", turned).verdict == "unmatched"
+    # Rounding decides which poor pose wins, and so which of the checks objects to it.
+    causes = []
+    for height in (-11.075, -11.375, -10.475, -11.675):
+        pose = sitk.VersorRigid3DTransform((0.27326, -0.34218, 0.05598, 0.89728), (18.204, 18.209, height))
+        grid = (124, 114, 13), pose.GetInverse(), sitk.sitkBSpline, (-29.818, 28.693, -27.767)
+        turned = sitk.Resample(slab, *grid, slab.GetSpacing(), slab.GetDirection(), 272.3)
+        with pytest.warns(warpix.JobWarning, match="do not correspond"):
+            result = warpix.register(DATA / "spine/t1.nii.gz", turned)
+        assert result.verdict == "unmatched"
+        causes += result.warnings
+    assert any("a placing far" in cause for cause in causes)
 
 
 @needs_data

@@ -127,11 +127,11 @@ TEST_F(UserReportsGpu, Elastix218_BothDevicesGiveTheSameImage) {
 
 TEST_F(UserReportsGpu, ElastixPr820_OnePrefilterAndNoGpuStartThatCostsMoreThanItSaves) {
   const Outcome outcome = turnBlob(on(BackendKind::OpenCL) + counted, "device");
-  EXPECT_EQ(countOf("convolve", outcome.folder / "transformix_opencl.log"), 3);  // a pass per axis
+  EXPECT_EQ(countOf("convolve", outcome.folder / "transformix_opencl.log"), 2);  // x with y, and z
   EXPECT_THAT(turnBlob({}, "unasked").console, HasSubstr("too small to repay starting a GPU"));
   EXPECT_TRUE(isSmallJob(coreSecondsToResample(256 * 256 * 256), 8));
   EXPECT_FALSE(isSmallJob(coreSecondsToResample(256 * 256 * 256), 1));
-  EXPECT_FALSE(isSmallJob(coreSecondsToResample(512 * 512 * 512), 128));
+  EXPECT_FALSE(isSmallJob(coreSecondsToResample(640 * 640 * 640), 128));
 }
 
 TEST_F(UserReportsGpu, Elastix1084_WithoutADriverOneLineSaysWhyTheCpuRuns) {

@@ -411,6 +411,22 @@ class Outcome:
 
 def register(fixed: Side, moving: Side, stages: Sequence[str | os.PathLike | Preset | ParameterText], initial: str | os.PathLike | Transform | None, output: str | os.PathLike | None, device: str | None, threads: int, acts_as_elastix: bool, kept: KeptImage, usual_type: PixelType | None, overrides: Sequence[Override], reading: ReadOptions, listener: object) -> Outcome: ...
 
+MEMORY_OF_A_JOB: int = 1073741824
+
+def usual_jobs_at_once(is_on_gpu: bool, threads: int, memory: int) -> int: ...
+
+class CohortLayout:
+    def __init__(self, folders: Sequence[str | os.PathLike], device: str | None, threads: int, jobs_at_once: int) -> None: ...
+
+    @property
+    def device(self) -> str: ...
+
+    @property
+    def jobs_at_once(self) -> int: ...
+
+    @property
+    def threads_of_a_job(self) -> int: ...
+
 def host_memory() -> int:
     """The bytes that a job would plan with."""
 
