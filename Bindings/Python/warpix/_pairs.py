@@ -40,9 +40,9 @@ def _run(job: dict[str, Any], withdrawn: threading.Event) -> Result[Any] | Error
         if tell:
             tell(share)
 
-    images_and_stages = [job.pop(key) for key in ("fixed", "moving", "parameters")]
+    fixed, moving, stages = (job.pop(key) for key in ("fixed", "moving", "parameters"))
     try:
-        return checked_registration(*images_and_stages, cast("Options", job | {"progress": progress}))
+        return checked_registration(fixed, moving, stages, cast("Options", job | {"progress": progress}))
     except Error as problem:
         return problem
     except (TypeError, ValueError, MemoryError) as problem:
