@@ -40,8 +40,10 @@ void Queue::shareLaunches(const std::function<void()>& work) {
 }
 
 void Queue::performScript() {
-  if (const std::unique_ptr<Script> script = std::move(script_))
-    seat_->perform(*script, [this](const Script& round) { runRound(round); });
+  const std::unique_ptr<Script> script = std::move(script_);
+  if (!script) return;
+  const auto retired = workbench_->takeRetired();  // a later round may still use them
+  seat_->perform(*script, [this](const Script& round) { runRound(round); });
 }
 
 void Queue::runRound(const Script& round) try {

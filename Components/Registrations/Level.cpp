@@ -292,7 +292,6 @@ LevelSetup Level::setupOf(const TermPlan& term, const Sampler& sampler) {
 }
 
 Level::Placer Level::placerOf(const TermPlan& term, const math::SampleSet& set) {
-  if (set.kind != math::DrawsGrid) throw std::logic_error("The points of an estimate lie on a grid.");
   const View& fixed = viewOf(Side::Fixed, term);
   const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
   const uint8_t* mask = fixed.mask.onHost() ? fixed.mask.onHost()->image().values<uint8_t>().data() : nullptr;
@@ -303,6 +302,7 @@ Level::Placer Level::placerOf(const TermPlan& term, const math::SampleSet& set) 
     data.linkNodes = linkNodes;
     math::float4 place = math::splat(NAN);
     withDimension(dimension, [&](auto dim) {
+      if (set.kind != math::DrawsGrid) throw std::logic_error("The points of an estimate lie on a grid.");
       math::float4 index;
       if (math::drawSample(&set, nullptr, mask, &setup.fixedMask, dim, number, &index))
         place = math::locate(&setup.toBasis, dim, index, math::initialShift(&setup, &data, dim, index));

@@ -132,12 +132,13 @@ class Windows {
   void findForces(Band band) {
     withPacks([&](auto width) {
       using Floats = pack::Floats<width>;
+      using Points = pack::Points<width>;
       sumWindows<width>(
           band, [&](int /*firstKept*/, int z) { return factorsOf(z); },
           [length = factorLength_](const float* at) {
             return loadThreePlanes<decltype(width)::value>(at, length);
           },
-          [](const math::DensePlanes& here, int, int, const pack::Points<width>& factors) {
+          [](const math::DensePlanes& here, int, int, const Points& factors) {
             Formulas::findForce(&here, factors.rows, Floats{});
           });
     });

@@ -239,6 +239,7 @@ TEST_P(Metrics, TakeSetsOfSeveralBatches) {
 }
 
 TEST(ForeseenSets, GiveTheBitsOfOthers) {
+  const std::string keys = meanSquares + euler + coordinates + "(NumberOfSpatialSamples 30001)";
   for (const auto& [dimension, side] : {std::pair(2, 520), std::pair(3, 66)}) {
     RandomTransforms random(dimension);
     const Geometry grid = random.geometry(dimension, side, side + 2);
@@ -248,8 +249,7 @@ TEST(ForeseenSets, GiveTheBitsOfOthers) {
     // Two rounds of reading ahead, and then too few sets for a third.
     constexpr int iterations = 37;
     const auto valuesBy = [&](int batch) {
-      TestStage stage(nativeBackend(), meanSquares + euler + coordinates + "(NumberOfSpatialSamples 30001)",
-                      {.fixed = noise, .moving = noise});
+      TestStage stage(nativeBackend(), keys, {.fixed = noise, .moving = noise});
       stage.displace(1);
       std::vector<double> values;
       while (values.size() < iterations) {

@@ -81,7 +81,7 @@ class Starts : public OnBothBackends {
     grid.direction[0][1] = 0.6;
     grid.direction[1][1] = 0.8;
     const ReferenceImage ramp(grid, [](const Vector& index) { return index[0] + 3 * index[1]; });
-    const Volume level{grid, backend.upload(std::vector<float>(ramp.values.begin(), ramp.values.end()))};
+    Volume level{grid, backend.upload(std::vector<float>(ramp.values.begin(), ramp.values.end()))};
     const Miniature small =
         Subject(backend, grid, {}, [&](const PyramidLevel&) { return level; }).miniature(2);
     std::vector<float> expected;
