@@ -14,15 +14,17 @@ namespace {
 using math::int4;
 
 // Each half of a word gains the products of its two bytes.
-pack::Bits<4> withProducts(pack::Bits<4> sums, pack::Bits<4> a, pack::Bits<4> b) {
+void addProducts(pack::Bits<4>& sums, const pack::Bits<4>& a, const pack::Bits<4>& b) {
   using Halves [[gnu::vector_size(16)]] = uint16_t;
   const auto x = (Halves)a, y = (Halves)b;
-  return (pack::Bits<4>)((Halves)sums + (x & 255) * (y & 255) + (x >> 8) * (y >> 8));
+  sums = (pack::Bits<4>)((Halves)sums + (x & 255) * (y & 255) + (x >> 8) * (y >> 8));
 }
 
 #ifdef __x86_64__
-[[gnu::target("avx2")]] pack::Bits<8> withProducts(pack::Bits<8> sums, pack::Bits<8> a, pack::Bits<8> b) {
-  return sums + (pack::Bits<8>)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
+// By reference, since a caller that is not inlined, as without optimisation, passes vectors otherwise.
+[[gnu::target("avx2")]] void addProducts(pack::Bits<8>& sums, const pack::Bits<8>& a,
+                                         const pack::Bits<8>& b) {
+  sums += (pack::Bits<8>)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
 }
 #endif
 
@@ -52,7 +54,7 @@ void matchNatively(const Descriptors& sought, int64_t top, const KnownPart& part
       for (int at = 0; at < length; at += math::PanelWidth) {
         const Bits both[2] = {pack::load<Bits>(low + at), pack::load<Bits>(high + at)};
         WX_UNROLL
-        for (int i = 0; i < 8; ++i) sums[i] = withProducts(sums[i], own[at + i / 2] + Bits{}, both[i % 2]);
+        for (int i = 0; i < 8; ++i) addProducts(sums[i], own[at + i / 2] + Bits{}, both[i % 2]);
       }
       WX_UNROLL
       for (int i = 0; i < 8; ++i) {

@@ -21,7 +21,7 @@ opencl::ProgramSource putting(const std::string& value) {
   return {.defines = {{"VALUE", value}}, .text = "__kernel void put(__global int* x) { *x = VALUE; }"};
 }
 
-class OtherProcesses : public ::testing::Test {
+class OpenCLCompilers : public ::testing::Test {
  protected:
   void start(const opencl::Programs& programs, const opencl::DeviceInfo& device = openclDevice(),
              const char* cache = "cache") {
@@ -51,7 +51,7 @@ class OtherProcesses : public ::testing::Test {
   std::optional<Compilers> compilers;
 };
 
-TEST_F(OtherProcesses, CompileWhatIsAnnouncedAndLeaveAProblemToItsUser) {
+TEST_F(OpenCLCompilers, CompileWhatIsAnnouncedAndLeaveAProblemToItsUser) {
   start({putting("unheardOf"), putting("7")});
   awaitInLog("in another process");
   EXPECT_EQ(resultOf(putting("7")), 7);
@@ -62,14 +62,14 @@ TEST_F(OtherProcesses, CompileWhatIsAnnouncedAndLeaveAProblemToItsUser) {
   EXPECT_THAT(log(), HasSubstr("Nothing has announced the program VALUE=8"));
 }
 
-TEST_F(OtherProcesses, NeedNoCacheToWriteTo) {
+TEST_F(OpenCLCompilers, NeedNoCacheToWriteTo) {
   start({putting("7"), putting("8")}, openclDevice(), "test_opencl.log/cache");
   awaitInLog("in another process");
   EXPECT_EQ(resultOf(putting("7")), 7);
   EXPECT_THAT(log(), HasSubstr("Loaded the program VALUE=7"));
 }
 
-TEST_F(OtherProcesses, LeaveTheWorkToTheJobIfTheyFindAnotherDriver) {
+TEST_F(OpenCLCompilers, LeaveTheWorkToTheJobIfTheyFindAnotherDriver) {
   opencl::DeviceInfo updated = openclDevice();
   updated.driver += ".1";
   start({putting("7"), putting("8")}, updated);
@@ -78,7 +78,7 @@ TEST_F(OtherProcesses, LeaveTheWorkToTheJobIfTheyFindAnotherDriver) {
   EXPECT_THAT(log(), Not(HasSubstr("in another process")));
 }
 
-TEST_F(OtherProcesses, AreAbandonedWithTheirJob) {
+TEST_F(OpenCLCompilers, AreAbandonedWithTheirJob) {
   opencl::Programs many;
   for (int value = 0; value < 1000; ++value) many.push_back(putting(std::to_string(value)));
   start(many);
