@@ -87,10 +87,14 @@ class WholeFileSource final : public ImageSource {
 class PartsSource final : public ImageSource {
  public:
   PartsSource(fs::path path, const ImageHeader& header)
-      : path_(std::move(path)), info_(header.info), parts_(header.parts) {}
+      : path_(std::move(path)),
+        infos_(Source(header.parts, "").withGeometry(header.info.geometry).levelInfos()),
+        parts_(header.parts) {
+    infos_[0] = header.info;
+  }
 
   int levelCount() const override { return parts_->levelCount(); }
-  const ImageInfo& info(int level) const override { return level == 0 ? info_ : parts_->info(level); }
+  const ImageInfo& info(int level) const override { return infos_.at(level); }
   bool readsParts() const override { return parts_->readsParts(); }
 
   Image read(const Region& region, int level) const override {
@@ -99,7 +103,7 @@ class PartsSource final : public ImageSource {
 
  private:
   fs::path path_;
-  ImageInfo info_;
+  std::vector<ImageInfo> infos_;
   std::shared_ptr<const ImageSource> parts_;
 };
 

@@ -32,15 +32,19 @@ void sumLines(const T* first, const Index& box, const Index& size, Eigen::ArrayX
 
 }  // namespace
 
-Image boxMeans(const Image& image, const Region& region, Index box) {
-  Geometry grid = image.geometry().cropped(region);
-  for (int axis = 0; axis < maxAxes; ++axis) box[axis] = std::clamp<int64_t>(box[axis], 1, region.size[axis]);
+Geometry gridOfBoxes(Geometry grid, const Index& box) {
   const Vector origin = indexToWorld(grid)((toVector(box) - Vector::Ones()) / 2);
   for (int axis = 0; axis < grid.dimension; ++axis) {
     grid.size[axis] /= box[axis];
     grid.spacing[axis] *= static_cast<double>(box[axis]);
     grid.origin[axis] = origin[axis];
   }
+  return grid;
+}
+
+Image boxMeans(const Image& image, const Region& region, Index box) {
+  for (int axis = 0; axis < maxAxes; ++axis) box[axis] = std::clamp<int64_t>(box[axis], 1, region.size[axis]);
+  const Geometry grid = gridOfBoxes(image.geometry().cropped(region), box);
   const Image means({grid});
   const Index& size = image.geometry().size;
   const float share = 1 / static_cast<float>(product(box));

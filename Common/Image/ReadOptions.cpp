@@ -16,20 +16,25 @@ namespace {
 
 class ImageAsGiven final : public ImageSource {
  public:
-  ImageAsGiven(Source whole, ImageInfo info, std::optional<int> channel)
-      : whole_(std::move(whole)), info_(std::move(info)), channel_(channel) {}
+  ImageAsGiven(const Source& whole, const ImageInfo& info, std::optional<int> channel)
+      : whole_(whole.withGeometry(info.geometry)), infos_(whole_.levelInfos()), channel_(channel) {
+    for (ImageInfo& level : infos_) level = {level.geometry, info.pixelType, info.channels, info.isColour};
+  }
 
-  const ImageInfo& info(int /*level*/) const override { return info_; }
+  int levelCount() const override { return whole_.levelCount(); }
+  const ImageInfo& info(int level) const override { return infos_.at(level); }
   bool isInMemory() const override { return whole_.isInMemory() && !channel_; }
   bool readsParts() const override { return whole_.readsParts(); }
-  Image read(const Region& region, int /*level*/) const override { return chosen(whole_.read(region)); }
-  Image readWithGaps(int /*level*/) const override { return chosen(whole_.readWithGaps()); }
+  Image read(const Region& region, int level) const override {
+    return chosen(whole_.atLevel(level).read(region));
+  }
+  Image readWithGaps(int level) const override { return chosen(whole_.atLevel(level).readWithGaps()); }
 
  private:
   Image chosen(const Image& image) const { return channel_ ? channelOf(image, *channel_) : image; }
 
   Source whole_;
-  ImageInfo info_;
+  std::vector<ImageInfo> infos_;
   std::optional<int> channel_;
 };
 

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "Common/Image/Regions.h"
+#include "Common/Image/Space.h"
 
 namespace warpix {
 namespace {
@@ -38,7 +39,24 @@ Source Source::atLevel(int level) const {
   Source other = *this;
   other.level_ = level;
   other.info_ = pixels_->info(level);
+  const Geometry &stored = pixels_->info(level_).geometry, &placed = info_.geometry;
+  if (placed == stored) return other;
+  Geometry& grid = other.info_.geometry;
+  const Vector origin = indexToWorld(placed)(worldToIndex(stored)(indexToWorld(grid).offset));
+  for (int axis = 0; axis < std::min(grid.dimension, spaceAxes); ++axis) {
+    grid.origin[axis] = origin[axis];
+    grid.spacing[axis] *= placed.spacing[axis] / stored.spacing[axis];
+  }
+  grid.direction = placed.direction;
   return other;
+}
+
+std::vector<ImageInfo> Source::levelInfos() const {
+  std::vector<ImageInfo> infos(levelCount(), info_);
+  for (int level = 0; level < levelCount(); ++level) {
+    if (level != level_) infos[level].geometry = atLevel(level).info().geometry;
+  }
+  return infos;
 }
 
 Image Source::read(const Region& region) const {

@@ -42,7 +42,7 @@ class Source {
   }
 
   int levelCount() const { return pixels_->levelCount(); }
-  Source atLevel(int level) const;  // as the ImageSource places it
+  Source atLevel(int level) const;  // it lies on this one as it does in the ImageSource
 
   Image read(const Region& region) const;
   Image readWithGaps() const { return pixels_->readWithGaps(level_).withGeometry(info_.geometry); }
@@ -50,6 +50,7 @@ class Source {
   Source loaded() const { return Source(read(info_.geometry.whole()), name_); }
   // The same pixels, placed elsewhere. The size along each axis must not change.
   Source withGeometry(const Geometry& geometry) const;
+  std::vector<ImageInfo> levelInfos() const;
 
  private:
   std::shared_ptr<const ImageSource> pixels_;

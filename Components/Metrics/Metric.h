@@ -16,6 +16,7 @@ struct TermInputs {
   ValueRange fixed, moving;  // of the level's images within their masks; empty for a penalty
   const Basis& basis;
   const StageInputs& stage;
+  int imageNumber = 0;
 };
 
 // An image file that a key names.

@@ -14,7 +14,12 @@ struct MoreInputs {
   std::vector<Mask> masks{};
 };
 
-// What a stage of a registration starts from, at full resolution.
+// The mean absolute deviations of two images' values.
+struct Contrasts {
+  float fixed = 0, moving = 0;
+};
+
+// What a stage of a registration starts from: the images, their overviews or a block.
 struct StageInputs {
   Image fixed{};  // one channel, any pixel type
   Image moving{};
@@ -28,6 +33,8 @@ struct StageInputs {
   bool usesDirectionCosines = true;
   bool isInitialSought = false;     // the initial chain is that of stages which began with a search
   std::vector<int> judgedPairs{0};  // the numbers of the images that the start and the verdict look at
+
+  std::vector<Contrasts> wholeContrasts{};  // for a block: of the whole images, by their numbers
 
   // Those of this number alone. A side that has no such image or mask gives its first.
   StageInputs pair(int number) const {

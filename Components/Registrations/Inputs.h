@@ -8,6 +8,9 @@
 
 namespace warpix {
 
+class BlockStore;
+class Workers;
+
 struct PointSet {
   std::string name;  // for messages
   std::vector<Vector> points{};
@@ -26,6 +29,9 @@ struct Inputs {
   Coordinates coordinates = Coordinates::Stated;  // in which all of these lie
   // Gives an image that a key names, such as one of rigidity. May throw Error.
   std::function<Source(const std::string& name)> imageNamed{};
+  // For a refinement in blocks. Without these its blocks stay in memory, and are fitted in this process.
+  std::shared_ptr<BlockStore> blockStore{};
+  std::shared_ptr<Workers> workers{};
 };
 
 // That of all images and masks, from their headers. Throws Error if they cannot be registered.

@@ -3,23 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "Common/Image/Reduced.h"
 #include "Common/Image/Space.h"
 
 namespace warpix {
 namespace {
 
-// The factor that brings an axis nearest to this voxel size, and leaves a few voxels of it.
-double factorFor(const Geometry& grid, int axis, double voxelSize) {
-  constexpr int64_t fewestVoxels = 4;
-  const auto largest = static_cast<double>(std::max<int64_t>(grid.size[axis] / fewestVoxels, 1));
-  return std::clamp(std::round(voxelSize / grid.spacing[axis]), 1.0, largest);
-}
-
 double voxelCountAt(const Geometry& grid, double voxelSize) {
-  double count = 1;
+  int64_t count = 1;
   for (int axis = 0; axis < grid.dimension; ++axis)
-    count *= std::floor(static_cast<double>(grid.size[axis]) / factorFor(grid, axis, voxelSize));
-  return count;
+    count *= grid.size[axis] / factorFor(grid, axis, voxelSize);
+  return static_cast<double>(count);
 }
 
 bool bothKeep(double voxelCount, const Geometry& fixed, const Geometry& moving, double voxelSize) {
@@ -45,8 +39,9 @@ void fitList(ParameterMap& stage, const char* key, size_t levels) {
 }
 
 std::vector<double> factorsOf(const Geometry& grid, std::span<const double> voxelSizes) {
-  return perLevelAndAxis(voxelSizes, grid.dimension,
-                         [&](int axis, double size) { return factorFor(grid, axis, size); });
+  return perLevelAndAxis(voxelSizes, grid.dimension, [&](int axis, double size) {
+    return static_cast<double>(factorFor(grid, axis, size));
+  });
 }
 
 // Less blur than the pyramid's default, since windows are only a few voxels wide. Some is left at full
@@ -56,8 +51,9 @@ void fitPyramid(ParameterMap& stage, const std::string& pyramid, const Geometry&
   stage.set(pyramid + "RescaleSchedule", factorsOf(grid, voxelSizes));
   stage.set(pyramid + "SmoothingSchedule",
             perLevelAndAxis(voxelSizes, grid.dimension, [&](int axis, double size) {
-              return std::max(std::max(0.35 * factorFor(grid, axis, size), 0.5) * grid.spacing[axis],
-                              leastBlur * voxelSizes.back());
+              return std::max(
+                  std::max(0.35 * static_cast<double>(factorFor(grid, axis, size)), 0.5) * grid.spacing[axis],
+                  leastBlur * voxelSizes.back());
             }));
 }
 

@@ -42,7 +42,8 @@ struct RegistrationJob {
   std::vector<Override> overrides{};
   // The front end reads these after the run, so they must survive it.
   std::vector<std::filesystem::path> laterInputs{};
-  ReadOptions reading{};  // for the sides that have none of their own
+  ReadOptions reading{};               // for the sides that have none of their own
+  std::shared_ptr<Workers> workers{};  // for the blocks and the result's tiles; else this process does all
 };
 
 // Of the last stage. A file is absent if the stage asks not to write it.
