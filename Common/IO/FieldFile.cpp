@@ -3,6 +3,7 @@
 #include <nifti/nifti1.h>
 
 #include <cmath>
+#include <mutex>
 
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
@@ -34,20 +35,46 @@ Geometry fieldGridOf(const Geometry& whole, int dimension) {
   return geometry;
 }
 
-Image readVectors(const fs::path& path) {
-  if (!kindOf(path).is("NIfTI")) return readImage(path);
-  ImageHeader header = readHeader(path);
-  if (!header.stored || !hasComponentsOnFifthAxis(header.info)) return readImage(path);
+// Holds the file open from the first part on, so that it stays the same field if the file is replaced.
+class StoredVectors final : public ImageSource {
+ public:
+  StoredVectors(fs::path path, const ImageInfo& info, StoredPixels stored)
+      : path_(std::move(path)), info_(info), stored_(std::move(stored)) {
+    namingPixelFile(path_, stored_, [&] { requireStoredPixels(stored_, info_); });
+  }
 
+  const ImageInfo& info(int /*level*/) const override { return info_; }
+
+  Image read(const Region& region, int /*level*/) const override {
+    return namingPixelFile(path_, stored_, [&] {
+      std::unique_lock lock(mutex_);
+      if (!open_ && region != info_.geometry.whole()) open_.emplace(stored_, info_);
+      const RawPixels* open = open_ ? &*open_ : nullptr;
+      lock.unlock();
+      return open != nullptr ? open->read(region) : readStoredPixels(stored_, info_);
+    });
+  }
+
+ private:
+  fs::path path_;
+  ImageInfo info_;
+  StoredPixels stored_;
+  mutable std::mutex mutex_;
+  mutable std::optional<RawPixels> open_;
+};
+
+Source openVectors(const fs::path& path) {
+  ImageHeader header = readHeader(path);
+  if (!header.stored) return openImage(path);
   ImageInfo& info = header.info;
   StoredPixels& stored = *header.stored;
-  info.channels = static_cast<int>(info.geometry.size[4]);
-  info.geometry = fieldGridOf(info.geometry, info.channels);
-  for (int channel = 0; channel < info.channels; ++channel) stored.planes.push_back(channel);
-  return namingPixelFile(path, stored, [&] {
-    requireSoundHeader(info);
-    return readStoredPixels(stored, info);
-  });
+  if (kindOf(path).is("NIfTI") && hasComponentsOnFifthAxis(info)) {
+    info.channels = static_cast<int>(info.geometry.size[4]);
+    info.geometry = fieldGridOf(info.geometry, info.channels);
+    for (int channel = 0; channel < info.channels; ++channel) stored.planes.push_back(channel);
+    namingPixelFile(path, stored, [&] { requireSoundHeader(info); });
+  }
+  return {std::make_shared<StoredVectors>(path, info, stored), path};
 }
 
 void refuseFslField(const fs::path& path) {
@@ -74,28 +101,48 @@ Matrix vectorsToLps(const fs::path& path, const Geometry& grid) {
   return Vector(unit, unit, unit, 1).asDiagonal();
 }
 
-Image mapped(const Image& stored, const Matrix& matrix) {
-  const int channels = stored.info().channels;
-  if (matrix == Matrix::Identity() || channels != stored.geometry().dimension || channels > spaceAxes ||
-      stored.info().isColour)
-    return stored;
-  Image field = convertPixels(stored, PixelType::Float64);
-  const std::span<double> values = field.values<double>();
-  for (size_t at = 0; at < values.size(); at += channels) {
-    Vector vector = Vector::Zero();
-    std::copy_n(&values[at], channels, vector.data());
-    vector = matrix * vector;
-    std::copy_n(vector.data(), channels, &values[at]);
+class MappedVectors final : public ImageSource {
+ public:
+  MappedVectors(Source stored, const Matrix& matrix)
+      : stored_(std::move(stored)), matrix_(matrix), info_(stored_.info()) {
+    info_.pixelType = PixelType::Float64;
   }
-  return field;
+
+  const ImageInfo& info(int /*level*/) const override { return info_; }
+
+  Image read(const Region& region, int /*level*/) const override {
+    const Image given = convertPixels(stored_.read(region), PixelType::Float64);
+    Image field(given.info());
+    const std::span<double> from = given.values<double>(), to = field.values<double>();
+    for (size_t at = 0; at < from.size(); at += info_.channels) {
+      Vector vector = Vector::Zero();
+      std::copy_n(&from[at], info_.channels, vector.data());
+      vector = matrix_ * vector;
+      std::copy_n(vector.data(), info_.channels, &to[at]);
+    }
+    return field;
+  }
+
+ private:
+  Source stored_;
+  Matrix matrix_;
+  ImageInfo info_;
+};
+
+Source mapped(const Source& stored, const Matrix& matrix) {
+  const ImageInfo& info = stored.info();
+  if (matrix == Matrix::Identity() || info.channels != info.geometry.dimension || info.channels > spaceAxes ||
+      info.isColour)
+    return stored;
+  return {std::make_shared<MappedVectors>(stored, matrix), stored.name()};
 }
 
 }  // namespace
 
-Image readDisplacementField(const fs::path& path, Coordinates coordinates) {
+Source openDisplacementField(const fs::path& path, Coordinates coordinates) {
   if (coordinates != Coordinates::Itk52) refuseFslField(path);
-  const Image field = readVectors(path);
-  const Geometry& grid = field.geometry();
+  const Source field = openVectors(path);
+  const Geometry& grid = field.info().geometry;
   if (coordinates == Coordinates::Stated) return mapped(field, vectorsToLps(path, grid));
   return field.withGeometry(inCoordinates(grid, coordinates));
 }

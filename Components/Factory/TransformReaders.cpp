@@ -9,6 +9,7 @@
 #include "Common/Base/NearestNames.h"
 #include "Components/Keys/KeyLists.h"
 #include "Components/Transforms/AffineForms.h"
+#include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/GridTransforms.h"
@@ -233,9 +234,8 @@ TransformPointer readDeformationField(const TransformSource& source) {
   const int order = keys.get<int>("DeformationFieldInterpolationOrder", 0);
   if (order != 0 && order != 1)
     keys.reject("DeformationFieldInterpolationOrder", "must be 0 (nearest) or 1 (linear).");
-  const Source named = source.fieldNamedBy("DeformationFieldFileName");
-  Image field = named.readWithGaps();
-  const int axes = field.geometry().dimension, channels = field.info().channels;
+  Source field = source.fieldNamedBy("DeformationFieldFileName");
+  const int axes = field.info().geometry.dimension, channels = field.info().channels;
   if (axes != source.dimension || channels != source.dimension) {
     keys.reject("DeformationFieldFileName",
                 "names a {}-D image of {} per voxel; this transform needs a {}-D image of "
@@ -243,8 +243,8 @@ TransformPointer readDeformationField(const TransformSource& source) {
                 axes, channels == 1 ? "one value" : fmt::format("{} values", channels), source.dimension,
                 source.dimension);
   }
-  if (!source.useDirectionCosines) field = field.withGeometry(field.geometry().withoutDirection());
-  return std::make_shared<DeformationFieldTransform>(named.name(), field, order);
+  if (!source.useDirectionCosines) field = field.withGeometry(field.info().geometry.withoutDirection());
+  return fieldTransformOf(field.name(), field, order);
 }
 
 struct Reader {

@@ -4,6 +4,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Components/Inverses/InverseStage.h"
+#include "Components/Transforms/ChainParts.h"
 
 namespace warpix {
 namespace {
@@ -39,7 +40,7 @@ std::optional<Mask> coverOfFolds(const Stages& stages, int dimension) {
 }  // namespace
 
 InverseChain::InverseChain(const TransformChain& chain, int dimension)
-    : stages_(stagesOf(chain, dimension)), foldedTargets_(coverOfFolds(stages_, dimension)) {
+    : stages_(stagesOf(loadedWhole(chain), dimension)), foldedTargets_(coverOfFolds(stages_, dimension)) {
   if (const std::optional<AffineMap> forward = chain.affine()) affine_ = forward->inverse();
 }
 

@@ -17,7 +17,8 @@ class InverseStage;
 // positions clamped to the grid's valid box, and leave the grid out only if they end outside that box.
 class InverseChain {
  public:
-  // Throws an Error if a linear part of the chain is singular.
+  // Throws an Error if a linear part of the chain is singular. It loads a FieldInParts whole, which
+  // ChainParts avoids.
   InverseChain(const TransformChain& chain, int dimension);
 
   enum class Status {

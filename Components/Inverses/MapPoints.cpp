@@ -4,10 +4,12 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Components/Inverses/Inverse.h"
+#include "Components/Transforms/ChainParts.h"
 #include "Components/Transforms/FrameChain.h"
 
 namespace warpix {
@@ -17,11 +19,20 @@ using Status = InverseChain::Status;
 
 constexpr int64_t pointsPerTask = 256;
 
-// Calls map(point, number) for the points that have a place. Coordinates beyond the dimension stay.
+using Numbers = std::span<int64_t>;
+
+std::vector<int64_t> numbersOf(const std::vector<Vector>& points) {
+  std::vector<int64_t> numbers(points.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+// Calls map(point, number) for those of these points that have a place. Coordinates beyond the dimension
+// stay.
 template <class Map>
-void mapEach(std::vector<Vector>& points, int dimension, const Map& map) {
-  parallelFor(std::ssize(points), pointsPerTask, [&](int64_t begin, int64_t end) {
-    for (int64_t number = begin; number < end; ++number) {
+void mapEach(std::vector<Vector>& points, Numbers numbers, int dimension, const Map& map) {
+  parallelFor(std::ssize(numbers), pointsPerTask, [&](int64_t begin, int64_t end) {
+    for (const int64_t number : numbers.subspan(begin, end - begin)) {
       Vector point = Vector::Zero();
       point.head(dimension) = points[number].head(dimension);
       if (!point.hasNaN()) point = map(point, number);
@@ -29,6 +40,27 @@ void mapEach(std::vector<Vector>& points, int dimension, const Map& map) {
       points[number].head(dimension) = point.head(dimension);
     }
   });
+}
+
+// Halves the points until take(box, numbers) accepts a group, which it must do for a box without extent.
+template <class Take>
+void forEachGroup(const std::vector<Vector>& points, Numbers numbers, int dimension, const Take& take) {
+  const auto placeOf = [&](int64_t number) {
+    Vector place = Vector::Zero();
+    if (points[number].head(dimension).allFinite()) place.head(dimension) = points[number].head(dimension);
+    return place;
+  };
+  if (numbers.empty()) return;
+  Bounds box;
+  for (const int64_t number : numbers) box.include(placeOf(number));
+  if (take(box, numbers)) return;
+  int axis = 0;
+  (box.high - box.low).maxCoeff(&axis);
+  const size_t half = numbers.size() / 2;
+  std::ranges::nth_element(numbers, numbers.begin() + static_cast<ptrdiff_t>(half), {},
+                           [&](int64_t number) { return placeOf(number)[axis]; });
+  forEachGroup(points, numbers.first(half), dimension, take);
+  forEachGroup(points, numbers.subspan(half), dimension, take);
 }
 
 // Such as "3, 7-9, 12".
@@ -54,7 +86,13 @@ void warnOf(Status status, const std::vector<Status>& statuses, std::string_view
 }  // namespace
 
 std::vector<Vector> mapPoints(const TransformChain& chain, int dimension, std::vector<Vector> points) {
-  mapEach(points, dimension, [&](const Vector& point, int64_t /*number*/) { return chain.map(point); });
+  std::vector<int64_t> numbers = numbersOf(points);
+  // With neighbours together, each tile of such a field is read about once.
+  if (hasFieldInParts(chain))
+    forEachGroup(points, numbers, dimension,
+                 [](const Bounds& /*box*/, Numbers group) { return group.size() <= 16; });
+  mapEach(points, numbers, dimension,
+          [&](const Vector& point, int64_t /*number*/) { return chain.map(point); });
   return points;
 }
 
@@ -69,14 +107,15 @@ std::vector<Vector> invertPoints(const TransformChain& chain, int dimension, std
   }
   const int axes = byFrames ? dimension - 1 : dimension;
   std::map<double, InverseChain> inverses;
-  if (!byFrames) inverses.try_emplace(0, chain, dimension);
+  const bool byGroups = !byFrames && hasFieldInParts(chain);
+  if (!byFrames && !byGroups) inverses.try_emplace(0, chain, dimension);
   for (const Vector& point : points) {
     if (byFrames && std::isfinite(point[axes]) && !inverses.contains(point[axes]))
       inverses.try_emplace(point[axes], chainAt(chain, dimension, point[axes]), axes);
   }
   std::vector<Status> statuses(points.size(), Status::Solved);
   std::vector<double> misses(points.size());
-  mapEach(points, axes, [&](const Vector& target, int64_t number) -> Vector {
+  const auto invert = [&](const Vector& target, int64_t number) -> Vector {
     const double time = byFrames ? points[number][axes] : 0;
     const auto [point, status] =
         std::isfinite(time) ? inverses.at(time).map(target) : InverseChain::Result{target, Status::Unsolved};
@@ -88,7 +127,21 @@ std::vector<Vector> invertPoints(const TransformChain& chain, int dimension, std
     if (byFrames) miss[axes] = 0;
     misses[number] = miss.norm();
     return point;
-  });
+  };
+  std::vector<int64_t> numbers = numbersOf(points);
+  if (byGroups) {
+    const ChainParts parts(chain, true);
+    forEachGroup(points, numbers, axes, [&](const Bounds& box, Numbers group) {
+      const std::optional<TransformChain> part = parts.over({{}, box}, box.low != box.high);
+      if (!part) return false;
+      inverses.clear();
+      inverses.try_emplace(0, *part, dimension);
+      mapEach(points, group, axes, invert);
+      return true;
+    });
+  } else {
+    mapEach(points, numbers, axes, invert);
+  }
   if (!points.empty()) {
     log.info(
         fmt::format("The points went from the moving to the fixed image. Their round trip ends at most "

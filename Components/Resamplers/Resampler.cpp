@@ -1,6 +1,7 @@
 #include "Components/Resamplers/Resampler.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "Common/Image/Gaps.h"
 #include "Common/Image/Regions.h"
@@ -24,13 +25,18 @@ constexpr size_t leastHostBudget = size_t{16} << 20;
 
 const Box everywhere{math::splat(-1e30F), math::splat(1e30F)};
 
-std::optional<InverseChain> searchedInverseOf(const Warp& warp) {
-  if (!warp.settings.inverts || warp.chain.affine()) return std::nullopt;
-  return InverseChain(warp.chain, warp.grid.dimension);
+bool searchesInverse(const Warp& warp) { return warp.settings.inverts && !warp.chain.affine(); }
+
+std::array<Region, 2> halvesOf(const Region& region, int axis) {
+  std::array halves{region, region};
+  halves[0].size[axis] /= 2;
+  halves[1].start[axis] += halves[0].size[axis];
+  halves[1].size[axis] -= halves[0].size[axis];
+  return halves;
 }
 
 TransformChain chainOf(const Warp& warp) {
-  if (isSeriesWarp(warp) || isPlacedByHost(warp)) return {};
+  if (isSeriesWarp(warp) || isPlacedByHost(warp) || hasFieldInParts(warp.chain)) return {};
   if (!warp.settings.inverts || !warp.chain.affine()) return warp.chain;
   const AffineMap back = InverseChain(warp.chain, warp.grid.dimension).affine().value_or(AffineMap{});
   return TransformChain().then(
@@ -58,25 +64,33 @@ Resampler::Resampler(Backend& backend, const Warp& warp, size_t hostBudget)
     series_.emplace(backend, warp, hostBudget_);
     return;
   }
-  (isPlacedByHost(warp) ? hostInverse_ : inverse_) = searchedInverseOf(warp);
+  if (isPlacedByHost(warp)) {
+    if (searchesInverse(warp)) hostInverse_.emplace(warp.chain, warp.grid.dimension);
+  } else if (hasFieldInParts(warp.chain)) {
+    chainParts_.emplace(warp.chain, warp.settings.inverts);
+  } else {
+    prepareChain();
+  }
+  budget_ = onDevice() ? backend.availableMemory() / 10 * 9 : hostBudget_;
+  if (warp.source == nullptr) return;
+  const Region whole = source_.emplace(backend, warp).frameGeometry().whole();
+  holdsWholeSource_ = fits(whole, std::min({grid().voxelCount(), whole.voxelCount() / 8, largestTile}), 0);
+}
+
+void Resampler::prepareChain() {
   const std::vector<float4>& nodes = chain_.nodes();
   const size_t nodeBytes = nodes.size() * sizeof(float4);
   if (!onDevice()) {
     allNodes_ = {
         {std::shared_ptr<std::byte>(), reinterpret_cast<std::byte*>(const_cast<float4*>(nodes.data()))},
         nodeBytes};
-  } else if (!isPlacedByHost(warp) &&
-             nodeBytes <= std::min(backend.availableMemory() / 4, backend.largestBuffer())) {
-    allNodes_ = backend.upload(nodes);
+  } else if (!chainParts_ &&
+             nodeBytes <= std::min(backend_.availableMemory() / 4, backend_.largestBuffer())) {
+    allNodes_ = backend_.upload(nodes);
   }
-  if (inverse_) {
-    folds_ = StoredMask(backend, inverse_->foldedTargets());
-    anyShift_ = chain_.reachOf(chain_.place({}), {math::splat(-1e9F), math::splat(1e9F)}).shifts;
-  }
-  budget_ = onDevice() ? backend.availableMemory() / 10 * 9 : hostBudget_;
-  if (warp.source == nullptr) return;
-  const Region whole = source_.emplace(backend, warp).frameGeometry().whole();
-  holdsWholeSource_ = fits(whole, std::min({grid().voxelCount(), whole.voxelCount() / 8, largestTile}), 0);
+  if (!searchesInverse(warp_)) return;
+  folds_ = StoredMask(backend_, inverse_.emplace(chain_.exact(), grid().dimension).foldedTargets());
+  anyShift_ = chain_.reachOf(chain_.place({}), {math::splat(-1e9F), math::splat(1e9F)}).shifts;
 }
 
 size_t Resampler::bytesPerVoxel() const {
@@ -126,7 +140,11 @@ void Resampler::restoreGaps(const Region& region, const Image& result) {
 Image Resampler::compute(const Region& region) {
   if (series_) return series_->compute(region, report_);
   const Image result({grid().cropped(region), workingType(), info_.channels, info_.isColour});
-  isPlacedByHost(warp_) ? fillAsHostPlaces(region, result) : fill(region, result, region.start);
+  if (isPlacedByHost(warp_)) {
+    fillAsHostPlaces(region, result);
+  } else {
+    chainParts_ ? fillByChainParts(region, result, region.start) : fill(region, result, region.start);
+  }
   Image converted = report_.convert(result, info_.pixelType);
   if (source_ && source_->hasFilledGaps()) restoreGaps(region, converted);
   return converted;
@@ -143,6 +161,18 @@ void Resampler::fillAsHostPlaces(const Region& region, const Image& result) {
   });
 }
 
+void Resampler::fillByChainParts(const Region& region, const Image& result, const Index& resultStart) {
+  const Geometry own = grid().cropped(region);
+  if (std::optional<TransformChain> part = chainParts_->over(domainOf(own), region.voxelCount() > 1)) {
+    chain_ = DeviceChain(std::move(*part));
+    prepareChain();
+    return fill(region, result, resultStart);
+  }
+  const auto lengthOf = [&](int axis) { return static_cast<double>(own.size[axis] - 1) * own.spacing[axis]; };
+  const int longest = std::ranges::max(std::views::iota(0, own.dimension), {}, lengthOf);
+  for (const Region& half : halvesOf(region, longest)) fillByChainParts(half, result, resultStart);
+}
+
 Image Resampler::computeAll() {
   const bool isSeries = info_.geometry.voxelCount() > grid().voxelCount();
   Image all = isSeries ? Image(info_) : Image();
@@ -156,7 +186,7 @@ Image Resampler::computeAll() {
 
 bool Resampler::canStayOnDevice() const {
   return onDevice() && source_ && source_->takesDevicePixels() && holdsWholeSource_ &&
-         !isPlacedByHost(warp_) && workingType() == info_.pixelType &&
+         !isPlacedByHost(warp_) && !chainParts_ && workingType() == info_.pixelType &&
          info_.byteCount() <= std::min(budget_ / 4, backend_.largestBuffer());
 }
 
@@ -232,12 +262,7 @@ void Resampler::fill(const Region& region, const Image& result, const Index& res
   const int lastAxis = grid().dimension - 1;
   const int axis =
       holdsWholeSource_ && allNodes_ && isPrecise && region.size[lastAxis] > 1 ? lastAxis : longestAxis;
-  Region half = region;
-  half.size[axis] /= 2;
-  fill(half, result, resultStart);
-  half.start[axis] += half.size[axis];
-  half.size[axis] = region.size[axis] - half.size[axis];
-  fill(half, result, resultStart);
+  for (const Region& half : halvesOf(region, axis)) fill(half, result, resultStart);
 }
 
 math::ResampleTile Resampler::planOf(const Placement& placement, const AffineMap& worldToSource) const {

@@ -8,6 +8,7 @@
 #include "Components/Resamplers/SeriesResampler.h"
 #include "Components/Resamplers/SourceParts.h"
 #include "Components/Resamplers/Tile.h"
+#include "Components/Transforms/ChainParts.h"
 
 namespace warpix {
 
@@ -41,6 +42,7 @@ class Resampler {
     DeviceChain::Reach reach{};
   };
 
+  void prepareChain();
   void startFrame();
   void restoreGaps(const Region& region, const Image& result);
   bool onDevice() const { return backend_.queue() != nullptr; }
@@ -51,6 +53,7 @@ class Resampler {
   Region partHolding(const math::Box& positions) const;
   math::ResampleTile planOf(const Placement& placement, const AffineMap& worldToSource) const;
   void fill(const Region& region, const Image& result, const Index& resultStart);
+  void fillByChainParts(const Region& region, const Image& result, const Index& resultStart);
   void fillAsHostPlaces(const Region& region, const Image& result);
   void fillTile(Placement placement, const Image& result, const Index& resultStart);
 
@@ -60,6 +63,7 @@ class Resampler {
   std::optional<InverseChain> inverse_;      // unless it has a closed form
   std::optional<InverseChain> hostInverse_;  // in its place, if the host places the voxels
   std::optional<SeriesResampler> series_;    // which then does all the work
+  std::optional<ChainParts> chainParts_;     // if set, the chain is that of the region in hand
   DeviceChain chain_;
   std::optional<SourceParts> source_;
   std::unique_ptr<Warp> nearestWarp_;  // these two find where the source's gaps land

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "Common/Image/Regions.h"
+#include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SeriesTransforms.h"
@@ -26,6 +27,12 @@ bool keepsFramesWhole(const TransformChain::Link& link, int timeAxis) {
   if (asSeries(link) != nullptr) return true;
   if (const std::optional<AffineMap> affine = link.transform->affine())
     return affine->linear.row(timeAxis).head(timeAxis).norm() < 1e-12;
+  if (const FieldInParts* field = inParts(*link.transform)) {
+    const Geometry& nodes = field->geometry();
+    if (!hasTimeAxis(nodes)) return false;
+    const Bounds range = field->range();
+    return std::max(-range.low[timeAxis], range.high[timeAxis]) <= negligible * nodes.spacing[timeAxis];
+  }
   const DisplacementGrid* grid = link.transform->grid();
   if (grid == nullptr || !hasTimeAxis(grid->geometry)) return false;
   for (size_t at = timeAxis; at < grid->values.size(); at += timeAxis + 1) {
@@ -48,6 +55,14 @@ std::shared_ptr<const TransformBase> frameOf(const TransformChain::Link& link, i
     Matrix linear = affine->linear;
     linear.col(timeAxis) = Vector::Unit(timeAxis);
     return std::make_shared<AffineTransform>(timeAxis, linear, offset, Vector::Zero());
+  }
+  if (const FieldInParts* field = inParts(*link.transform)) {
+    Region near = field->geometry().whole();
+    const auto last = static_cast<double>(near.size[timeAxis] - 1);
+    const double first = std::clamp(placeOfTime(field->geometry(), time) - 1, 0.0, last);
+    near.start[timeAxis] = static_cast<int64_t>(first);
+    near.size[timeAxis] = std::min<int64_t>(4, near.size[timeAxis] - near.start[timeAxis]);
+    return frameOf({field->part(near)}, timeAxis, time);
   }
   const DisplacementGrid& grid = *link.transform->grid();
   Layers layers = Layers::of(grid.geometry, grid.order, false);

@@ -79,15 +79,21 @@ GridTransform::GridTransform(DisplacementGrid grid)
   }
 }
 
+GridTransform::GridTransform(DisplacementGrid part, const Geometry& whole, const Index& start)
+    : GridTransform(std::move(part)) {
+  worldToIndex_ = worldToIndex(whole);
+  start_ = toVector(start);
+}
+
 Vector GridTransform::map(const Vector& point) const {
   Support support;
-  if (!findSupport(grid_, worldToIndex_(point), support)) return point;
+  if (!findSupport(grid_, indexOf(point), support)) return point;
   return point + weightedSum(grid_, support);
 }
 
 Matrix GridTransform::spatialJacobian(const Vector& point) const {
   Support support;
-  if (!findSupport(grid_, worldToIndex_(point), support)) return Matrix::Identity();
+  if (!findSupport(grid_, indexOf(point), support)) return Matrix::Identity();
   Matrix perIndex = Matrix::Zero();
   for (int axis = 0; axis < grid_.geometry.dimension; ++axis) {
     SplineTaps& taps = support[axis].taps;
@@ -131,6 +137,10 @@ void BSplineTransform::writeKeys(ParameterMap& keys) const {
 
 DeformationFieldTransform::DeformationFieldTransform(std::string fileName, const Image& field, int order)
     : GridTransform(gridOfField(field, order)), fileName_(std::move(fileName)) {}
+
+DeformationFieldTransform::DeformationFieldTransform(std::string fileName, const Image& part, int order,
+                                                     const Geometry& whole, const Index& start)
+    : GridTransform(gridOfField(part, order), whole, start), fileName_(std::move(fileName)) {}
 
 void DeformationFieldTransform::writeKeys(ParameterMap& keys) const {
   writeNameAndParameters(keys, "DeformationFieldTransform");

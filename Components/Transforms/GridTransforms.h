@@ -16,10 +16,14 @@ class GridTransform : public TransformBase {
 
  protected:
   explicit GridTransform(DisplacementGrid grid);
+  GridTransform(DisplacementGrid part, const Geometry& whole, const Index& start);
 
  private:
+  Vector indexOf(const Vector& point) const { return worldToIndex_(point) - start_; }
+
   DisplacementGrid grid_;
   AffineMap worldToIndex_;
+  Vector start_ = Vector::Zero();
 };
 
 // Of order 1 to 3. Its two names, BSplineTransform and RecursiveBSplineTransform, mean the same map.
@@ -41,6 +45,9 @@ std::vector<double> interleaved(std::span<const double> parameters, int dimensio
 class DeformationFieldTransform : public GridTransform {
  public:
   DeformationFieldTransform(std::string fileName, const Image& field, int order);
+  // The nodes of a larger field from `start` on. Positions are rounded as in the whole.
+  DeformationFieldTransform(std::string fileName, const Image& part, int order, const Geometry& whole,
+                            const Index& start);
 
   std::vector<double> parameters() const override { return {}; }
   void writeKeys(ParameterMap& keys) const override;

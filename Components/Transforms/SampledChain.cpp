@@ -7,6 +7,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Image/Bounds.h"
 #include "Common/Image/Regions.h"
+#include "Components/Transforms/ChainParts.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
@@ -63,14 +64,21 @@ TransformChain sampledOn(const Geometry& grid, int order, const std::function<Ve
 TransformChain initialForBackends(const TransformChain& chain, const std::vector<Geometry>& fixedGrids) {
   // The terms on a series take these frame by frame.
   if (fixedGrids.front().dimension > 3 || hasSeriesTransform(chain)) return {};
-  const TransformChain head = chain.first(lengthThroughLastKernel(chain));
-  if (head.links.empty()) return chain;
   const Geometry grid = gridOverFixedImages(fixedGrids);
   const AffineMap toWorld = indexToWorld(grid);
-  TransformChain sampled =
-      sampledOn(grid, 1, [&](const Index& voxel) { return head.map(toWorld(toVector(voxel))); });
-  sampled.links.insert(sampled.links.end(), chain.links.begin() + std::ssize(head.links), chain.links.end());
-  return sampled;
+  const auto sampledThrough = [&](size_t length) {
+    const TransformChain head = chain.first(length);
+    TransformChain sampled =
+        sampledOn(grid, 1, [&](const Index& voxel) { return head.map(toWorld(toVector(voxel))); });
+    sampled.links.insert(sampled.links.end(), chain.links.begin() + std::ssize(head.links),
+                         chain.links.end());
+    return sampled;
+  };
+  const size_t kernels = lengthThroughLastKernel(chain);
+  const int64_t mostNodes = 2 * fixedGrids.front().voxelCount() + 4096;
+  std::optional<TransformChain> cropped =
+      croppedTo(kernels > 0 ? sampledThrough(kernels) : chain, domainOf(grid), mostNodes);
+  return cropped ? std::move(*cropped) : sampledThrough(chain.links.size());
 }
 
 }  // namespace warpix

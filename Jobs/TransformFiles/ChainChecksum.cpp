@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "Common/Base/Words.h"
+#include "Common/Image/Regions.h"
+#include "Components/Transforms/FieldInParts.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -14,14 +16,23 @@ namespace {
 // Callers search these files for the names of keys, so it holds none.
 constexpr std::string_view lead = "// Checksum of the predecessor: ";
 
+uint32_t continued(uint32_t checksum, std::vector<double> values) {
+  for (double& value : values) value = std::round(value * 1e6) + 0.0;  // adding zero drops the sign of -0
+  return crc32_gzip_refl(checksum, reinterpret_cast<const uint8_t*>(values.data()),
+                         values.size() * sizeof(double));
+}
+
 }  // namespace
 
 uint32_t checksumOf(const TransformBase& transform) {
-  const DisplacementGrid* field = fieldOf(transform);
-  std::vector<double> rounded = field != nullptr ? field->values : transform.parameters();
-  for (double& value : rounded) value = std::round(value * 1e6) + 0.0;  // adding zero drops the sign of -0
-  return crc32_gzip_refl(0, reinterpret_cast<const uint8_t*>(rounded.data()),
-                         rounded.size() * sizeof(double));
+  const FieldInParts* large = inParts(transform);
+  if (large == nullptr)
+    return continued(0, isField(transform) ? transform.grid()->values : transform.parameters());
+  uint32_t checksum = 0;
+  forEachSmallPiece(large->source().info(), [&](const Region& piece) {
+    checksum = continued(checksum, large->part(piece)->grid()->values);
+  });
+  return checksum;
 }
 
 std::string checksumLine(const TransformChain& initial) {

@@ -4,6 +4,7 @@
 
 #include "Common/Parameters/ParameterMap.h"
 #include "Components/Factory/TransformReaders.h"
+#include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
@@ -28,6 +29,8 @@ std::vector<double> fixedParametersOf(const Geometry& grid) {
 }
 
 ItkTransformRecord recordOf(const TransformBase& transform, int dimension) {
+  if (const FieldInParts* field = inParts(transform))
+    return recordOf(*field->part(field->geometry().whole()), dimension);
   if (const DisplacementGrid* grid = transform.grid()) {
     const std::vector<double> fixed = fixedParametersOf(grid->geometry);
     if (grid->border == DisplacementGrid::Border::Clamp)
@@ -55,7 +58,9 @@ std::optional<std::string> obstacleToItk(const TransformChain& chain) {
     return R"(it joins a B-spline or a field by (HowToCombineTransforms "Add"), and ITK can only compose them)";
   }
   for (const TransformChain::Link& link : chain.links) {
-    if (link.transform->grid() != nullptr && link.transform->grid()->order == 0) {
+    const FieldInParts* large = inParts(*link.transform);
+    const DisplacementGrid* grid = link.transform->grid();
+    if (large != nullptr ? large->order() == 0 : grid != nullptr && grid->order == 0) {
       return "it has a field with (DeformationFieldInterpolationOrder 0), and ITK interpolates fields "
              "linearly";
     }

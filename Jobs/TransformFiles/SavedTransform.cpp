@@ -8,7 +8,7 @@
 #include "Common/IO/TextFile.h"
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Registrations/ApplyTransform.h"
-#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/FieldInParts.h"
 #include "Jobs/Common/FolderRecord.h"
 #include "Jobs/Common/OutputPlaces.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
@@ -46,8 +46,7 @@ std::string fileTextOf(const FittedTransform& transform, size_t number, const fs
 void checkFields(const FittedTransform& transform, const fs::path& folder) {
   for (size_t number = 0; number < transform.chain.links.size(); ++number) {
     const fs::path file = stageFileIn(folder, number), field = fieldFileOf(file);
-    if (fieldOf(*transform.chain.links[number].transform) == nullptr || !isThere(field) || hasOwnField(file))
-      continue;
+    if (!isField(*transform.chain.links[number].transform) || !isThere(field) || hasOwnField(file)) continue;
     throw Error(
         "{} would be replaced, but belongs to no transform in its folder. Move or delete it, or choose "
         "another folder.",
@@ -83,8 +82,7 @@ std::vector<fs::path> filesOfSaved(const FittedTransform& forward, const fs::pat
   const auto& links = forward.chain.links;
   std::vector<fs::path> paths;
   for (size_t number = 0; number < links.size(); ++number) {
-    if (fieldOf(*links[number].transform) != nullptr)
-      paths.push_back(fieldFileOf(stageFileIn(folder, number)));
+    if (isField(*links[number].transform)) paths.push_back(fieldFileOf(stageFileIn(folder, number)));
     paths.push_back(stageFileIn(folder, number));
   }
   return paths;
@@ -126,7 +124,7 @@ fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Lo
 std::vector<ParameterMap> parameterMapsOf(const FittedTransform& transform) {
   std::vector<ParameterMap> maps;
   for (const TransformChain::Link& link : transform.chain.links) {
-    if (fieldOf(*link.transform) != nullptr)
+    if (isField(*link.transform))
       throw Error("A parameter object cannot hold a displacement field. Use warpix.register().");
     maps.push_back(parseParameters(fileTextOf(transform, maps.size(), {}), "the transform"));
   }
@@ -139,10 +137,11 @@ TransformChain initialChainOf(const FittedTransform& transform, int dimension, b
                 transform.dimension, dimension);
   TransformChain chain = transform.chain;
   for (TransformChain::Link& link : chain.links) {
-    const DisplacementGrid* field = fieldOf(*link.transform);
-    if (field == nullptr || useDirectionCosines) continue;
-    link.transform = std::make_shared<DeformationFieldTransform>(
-        "", imageOf(*field).withGeometry(field->geometry.withoutDirection()), field->order);
+    if (useDirectionCosines || !isField(*link.transform)) continue;
+    const FieldInParts* large = inParts(*link.transform);
+    const Source field = displacementsOf(*link.transform);
+    link.transform = fieldTransformOf("", field.withGeometry(field.info().geometry.withoutDirection()),
+                                      large != nullptr ? large->order() : link.transform->grid()->order);
   }
   return chain;
 }

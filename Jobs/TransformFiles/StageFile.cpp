@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "Common/IO/Files.h"
-#include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageStream.h"
+#include "Common/Image/Regions.h"
+#include "Components/Transforms/FieldInParts.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
 
 namespace warpix {
@@ -16,6 +18,27 @@ namespace fs = std::filesystem;
 // Empty if the file cannot be read.
 std::string textOf(const fs::path& file) try { return InputFile(file).text(); } catch (const Error&) {
   return "";
+}
+
+Image imageOf(const DisplacementGrid& field) {
+  const bool fitsFloat =
+      std::ranges::all_of(field.values, [](double value) { return static_cast<float>(value) == value; });
+  Image image(
+      {field.geometry, fitsFloat ? PixelType::Float32 : PixelType::Float64, field.geometry.dimension});
+  if (fitsFloat) {
+    std::ranges::copy(field.values, image.values<float>().begin());
+  } else {
+    std::ranges::copy(field.values, image.values<double>().begin());
+  }
+  return image;
+}
+
+void writeField(const Source& field, const fs::path& path) {
+  constexpr int64_t nodesAtOnce = 1 << 20;
+  ImageStream stream(field.info(), path);
+  forEachBlock(field.info().geometry.whole(), nodesAtOnce,
+               [&](const Region& block) { stream.write(field.read(block), block.start); });
+  stream.commit();
 }
 
 }  // namespace
@@ -35,29 +58,21 @@ bool hasOwnField(const fs::path& stageFile) {
   return textOf(stageFile).find(fieldFileOf(stageFile).filename().string() + "\")") != std::string::npos;
 }
 
-const DisplacementGrid* fieldOf(const TransformBase& transform) {
+bool isField(const TransformBase& transform) {
   const DisplacementGrid* grid = transform.grid();
-  return grid != nullptr && grid->border == DisplacementGrid::Border::Clamp ? grid : nullptr;
+  return grid != nullptr ? grid->border == DisplacementGrid::Border::Clamp : inParts(transform) != nullptr;
 }
 
-Image imageOf(const DisplacementGrid& field) {
-  const bool fitsFloat =
-      std::ranges::all_of(field.values, [](double value) { return static_cast<float>(value) == value; });
-  Image image(
-      {field.geometry, fitsFloat ? PixelType::Float32 : PixelType::Float64, field.geometry.dimension});
-  if (fitsFloat) {
-    std::ranges::copy(field.values, image.values<float>().begin());
-  } else {
-    std::ranges::copy(field.values, image.values<double>().begin());
-  }
-  return image;
+Source displacementsOf(const TransformBase& field) {
+  const FieldInParts* large = inParts(field);
+  return large != nullptr ? large->source() : Source(imageOf(*field.grid()));
 }
 
 ParameterMap storeTransform(const TransformBase& transform, const TransformFileHeader& header,
                             const fs::path& stageFile) {
   ParameterMap keys = transformFileKeys(transform, header);
-  if (const DisplacementGrid* field = fieldOf(transform)) {
-    writeImage(imageOf(*field), fieldFileOf(stageFile));
+  if (isField(transform)) {
+    writeField(displacementsOf(transform), fieldFileOf(stageFile));
     keys.set("DeformationFieldFileName", nameWithin(header.folder, fieldFileOf(stageFile)));
   }
   return keys;

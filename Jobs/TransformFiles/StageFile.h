@@ -16,10 +16,9 @@ std::filesystem::path fieldFileOf(const std::filesystem::path& stageFile);
 bool hasChecksum(const std::filesystem::path& stageFile);
 bool hasOwnField(const std::filesystem::path& stageFile);
 
-// Null unless the transform is a displacement field.
-const DisplacementGrid* fieldOf(const TransformBase& transform);
-// In float, unless that would change a value and so the checksum.
-Image imageOf(const DisplacementGrid& field);
+bool isField(const TransformBase& transform);
+// Its displacements, in a type that keeps their values and so the checksum.
+Source displacementsOf(const TransformBase& field);
 
 // The transform block of a stage's file. Writes any field beside that file, and names it as `stageFile` is
 // named.

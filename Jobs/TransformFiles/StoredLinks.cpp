@@ -10,8 +10,8 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
 #include "Components/Factory/TransformReaders.h"
+#include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/GridKeys.h"
-#include "Components/Transforms/GridTransforms.h"
 #include "Jobs/TransformFiles/NiftyRegImport.h"
 
 namespace warpix {
@@ -41,7 +41,7 @@ ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines, Coo
   // A later link of an older chain was fitted to what ITK made of the file.
   if (auto file = coordinates == Coordinates::Itk52 ? std::nullopt : readNiftyRegFile(path))
     return importNiftyReg(std::move(*file));
-  const Image stored = readDisplacementField(path, coordinates);
+  const Source stored = openDisplacementField(path, coordinates);
   const ImageInfo& info = stored.info();
   const int dimension = info.geometry.dimension;
   if (info.channels != dimension || info.isColour || dimension < 2 || dimension > spaceAxes) {
@@ -50,11 +50,9 @@ ImportedChain readFieldImage(const fs::path& path, bool useDirectionCosines, Coo
         "voxel. Give a transform here, such as TransformParameters.0.txt.",
         path.string());
   }
-  const Image field =
+  const Source field =
       stored.withGeometry(useDirectionCosines ? info.geometry : info.geometry.withoutDirection());
-  return {{{{std::make_shared<DeformationFieldTransform>(path.string(), field, 1)}}},
-          dimension,
-          field.geometry()};
+  return {{{{fieldTransformOf(path.string(), field, 1)}}}, dimension, field.info().geometry};
 }
 
 bool isImage(const fs::path& path) try {
@@ -99,8 +97,7 @@ TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirect
     return readBinaryParameters(fileNamedBy(key), count);
   };
   const auto field = [&](const std::string& key) {
-    const fs::path path = fileNamedBy(key);
-    return Source(readDisplacementField(path, coordinates), path);
+    return openDisplacementField(fileNamedBy(key), coordinates);
   };
   return {{{readTransform({keys, dimension, useDirectionCosines, numbers, field})}}};
 }

@@ -24,8 +24,10 @@ PackedTransform packTransform(const StoredTransform& stored) {
   for (const auto& [transform, combination] : stored.chain.links) {
     const ParameterMap keys = transformFileKeys(
         *transform, {.fixedGrid = {.dimension = stored.dimension}, .combination = combination});
-    const DisplacementGrid* field = fieldOf(*transform);
-    links.emplace_back(packKeys(keys), field != nullptr ? std::optional(imageOf(*field)) : std::nullopt);
+    std::optional<Image>& field = links.emplace_back(packKeys(keys), std::nullopt).second;
+    if (!isField(*transform)) continue;
+    const Source displacements = displacementsOf(*transform);
+    field = displacements.read(displacements.info().geometry.whole());
   }
   ParameterMap keys = stored.keys;
   // They may have come from a predecessor.
