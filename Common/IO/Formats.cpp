@@ -124,6 +124,10 @@ FileKind kindOf(const std::filesystem::path& path) {
   return {};
 }
 
+std::filesystem::path withoutLastSlash(const std::filesystem::path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
 FileKind writableKind(const ImageInfo& info, const std::filesystem::path& path) {
   const FileKind kind = kindOf(path);
   if (kind.format == nullptr) {
@@ -134,6 +138,15 @@ FileKind writableKind(const ImageInfo& info, const std::filesystem::path& path) 
   if (kind.format->name == "DICOM") requireDicomCapacity(info);
   if (kind.ending == ".mhd" || kind.ending == ".nhdr") requirePlainName(path.filename());
   return kind;
+}
+
+void refuseUrl(const std::filesystem::path& path) {
+  // Python's paths lose the second slash.
+  const std::string name = lowerCase(path.native());
+  for (const char* scheme : {"http:/", "https:/", "ftp:/", "s3:/", "gs:/", "gcs:/", "az:/", "file:/"}) {
+    if (name.starts_with(scheme))
+      throw Error("it is a URL, and warpix takes local paths only. Copy the image, or mount its storage.");
+  }
 }
 
 Error unrecognisedFile(const std::filesystem::path& path) {

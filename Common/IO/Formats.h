@@ -12,7 +12,7 @@ namespace warpix {
 
 // A format that can be written, and what it holds. ITK's writers silently spoil much of what lies outside.
 struct Format {
-  enum class Writer { MetaImage, Nifti, Nrrd, Tiff, Itk };
+  enum class Writer { MetaImage, Nifti, Nrrd, Tiff, Zarr, Itk };
 
   std::string_view name;
   std::vector<std::string_view> endings;
@@ -36,6 +36,8 @@ struct FileKind {
 };
 
 FileKind kindOf(const std::filesystem::path& path);
+// A shell completes the name of an image that is a folder with one.
+std::filesystem::path withoutLastSlash(const std::filesystem::path& path);
 
 inline bool isLossy(const std::filesystem::path& path) {
   const Format* format = kindOf(path).format;
@@ -44,6 +46,9 @@ inline bool isLossy(const std::filesystem::path& path) {
 
 // Throws if the ending is unknown or its format cannot hold the image.
 FileKind writableKind(const ImageInfo& info, const std::filesystem::path& path);
+
+// Throws for such as s3://bucket/brain.zarr.
+void refuseUrl(const std::filesystem::path& path);
 
 Error unrecognisedFile(const std::filesystem::path& path);
 

@@ -28,6 +28,7 @@ std::optional<std::string> writeImage(const Image& image, const fs::path& path, 
       case Format::Writer::Nifti: writeCompressedNifti(image, draft, kind.ending); break;
       case Format::Writer::Nrrd: writeNrrd(image, draft, kind, compress); break;
       case Format::Writer::Tiff: lost = writeTiff(image, draft, kind, compress); break;
+      case Format::Writer::Zarr: break;  // always in parts
       case Format::Writer::Itk: lost = writeThroughItk(image, draft, kind, compress); break;
     }  // clang-format on
     draft.publish(kind.ending, path);

@@ -52,6 +52,7 @@ struct detail::GridTags {
 
   std::optional<NiftiForms> forms{};
   std::optional<TimeAxis> time{};
+  Index chunk{1, 1, 1, 1, 1};  // of a source that decodes such boxes whole, and is best read by them
 };
 using detail::GridTags;
 

@@ -7,6 +7,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Image/BoxMeans.h"
 #include "Common/Image/Gaps.h"
+#include "Common/Image/GridTags.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 
@@ -67,6 +68,8 @@ class MeansSource final : public ImageSource {
       shape[axis] = std::min({boxes, region.size[axis], ceilDiv(longestRow, box_[axis])});
       boxes = std::max<int64_t>(boxes / shape[axis], 1);
     }
+    const Index& chunk = tagsOf(fine_.info().geometry).chunk;
+    for (int axis = 0; axis < 3 && product(chunk) > 1; ++axis) shape[axis] = ceilDiv(chunk[axis], box_[axis]);
     return shape;
   }
 
