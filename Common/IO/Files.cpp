@@ -28,10 +28,19 @@ std::string linkTo(int descriptor) { return fmt::format("/proc/self/fd/{}", desc
 
 // Negative if the system has no such files, or no way to name them later.
 int openNameless(const std::filesystem::path& folder) {
-  const int descriptor = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  const int descriptor = open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
   if (descriptor < 0 || access(linkTo(descriptor).c_str(), F_OK) == 0) return descriptor;
   close(descriptor);
   return -1;
+}
+
+void readFully(int descriptor, size_t offset, std::span<std::byte> target) {
+  for (size_t at = 0; at < target.size();) {
+    const ssize_t done = pread(descriptor, &target[at], target.size() - at, static_cast<off_t>(offset + at));
+    if (done == 0) throw damagedFile("it shrank while it was read");
+    if (done < 0 && errno != EINTR) throw readProblem(errno);
+    if (done > 0) at += done;
+  }
 }
 
 }  // namespace
@@ -54,7 +63,7 @@ NewFile::NewFile(const std::filesystem::path& path) : descriptor_(openNameless(p
     nameToCome_ = path;
     return;
   }
-  descriptor_ = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) throw writeProblem(errno);
 }
 
@@ -81,6 +90,10 @@ void NewFile::write(size_t offset, Bytes bytes) const {
     if (done < 0 && errno != EINTR) throw writeProblem(errno);
     if (done > 0) at += done;
   }
+}
+
+void NewFile::read(size_t offset, std::span<std::byte> target) const {
+  readFully(descriptor_, offset, target);
 }
 
 void NewFile::close() {
@@ -117,13 +130,7 @@ void InputFile::read(size_t offset, std::span<std::byte> target) const {
   constexpr int64_t grain = 8 << 20;
   requireRange(offset, target.size());
   const auto readPiece = [&](int64_t begin, int64_t end) {
-    while (begin < end) {
-      const ssize_t done =
-          pread(descriptor_, &target[begin], end - begin, static_cast<off_t>(offset) + begin);
-      if (done == 0) throw damagedFile("it shrank while it was read");
-      if (done < 0 && errno != EINTR) throw readProblem(errno);
-      if (done > 0) begin += done;
-    }
+    readFully(descriptor_, offset + begin, target.subspan(begin, end - begin));
   };
   if (std::ssize(target) <= grain) return readPiece(0, std::ssize(target));
   parallelFor(std::ssize(target), grain, readPiece);

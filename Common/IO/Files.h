@@ -55,6 +55,7 @@ class NewFile {
   // Sets the size, and claims the room where the file system can.
   void reserve(size_t size) const;
   void write(size_t offset, Bytes bytes) const;
+  void read(size_t offset, std::span<std::byte> target) const;  // on this thread
   // Some file systems report a full disk only now.
   void close();
 

@@ -13,10 +13,9 @@ namespace fs = std::filesystem;
 
 std::optional<std::string> writeImage(const Image& image, const fs::path& path, bool compress) {
   if (ImageStream::supports(path, compress)) {
-    ImageStream stream(image.info(), path);
+    ImageStream stream(image.info(), path, {.compresses = compress});
     stream.write(image, {});
-    stream.commit();
-    return std::nullopt;
+    return stream.commit();
   }
   if (isLossy(path) && image.info().channels == 1 && isLabelMap(Source(image))) checkKeepsLabels(path);
   std::string lost;
@@ -33,6 +32,10 @@ std::optional<std::string> writeImage(const Image& image, const fs::path& path, 
     }  // clang-format on
     draft.publish(kind.ending, path);
   });
+  return warningOfLoss(lost, path);
+}
+
+std::optional<std::string> warningOfLoss(std::string_view lost, const fs::path& path) {
   if (lost.empty()) return std::nullopt;
   return fmt::format(
       "{}: the format does not keep the image's {}, so other programs will misplace it. Use .mha, .nrrd or "

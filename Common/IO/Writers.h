@@ -3,6 +3,7 @@
 // MetaImage, NIfTI, NRRD and TIFF are written here: ITK's writers are slower, and keep silent about a full
 // disk.
 
+#include <optional>
 #include <string_view>
 
 #include "Common/IO/Files.h"
@@ -31,5 +32,6 @@ std::string writeTiff(const Image& image, const Draft& draft, const FileKind& ki
 std::string writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress);
 // The same, for a file that places the voxels as `read`. Empty if nothing that matters is lost.
 std::string lostPartsOf(const Geometry& meant, const Geometry& read);
+std::optional<std::string> warningOfLoss(std::string_view lost, const std::filesystem::path& path);
 
 }  // namespace warpix

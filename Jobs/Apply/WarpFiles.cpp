@@ -102,11 +102,12 @@ std::optional<Image> writeWarp(const WarpFile& file, const TransformChain& chain
   const bool canStream = ImageStream::supports(file.path, file.compresses);
   std::optional<Image> whole;
   if (canStream && !file.isKept) {
-    ImageStream stream(info, file.path);
+    ImageStream stream(info, file.path,
+                       {.compresses = file.compresses, .keepsLabels = file.plan.keepsLabels});
     streamWarp(
         warp, output, [&](const Image& part, const Index& start) { stream.write(part, start); }, devices,
         log);
-    stream.commit();
+    if (const auto loss = stream.commit()) log.warning(*loss);
   } else {
     if (!canStream) checkFitsMemory(info, file.path, devices.native().availableMemory());
     whole = computeWarp(warp, output, devices, log);

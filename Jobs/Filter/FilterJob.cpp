@@ -182,7 +182,7 @@ class FilterRun {
         file.write(compute(backend, tile), tile.start);
         times_.end(Writing);
       });
-      file.commit();
+      if (const auto loss = file.commit()) log_.warning(*loss);
     } else {
       const Image whole(result_);
       forEachTile(grid.size, tileSize,
