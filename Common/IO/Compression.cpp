@@ -53,12 +53,6 @@ std::vector<std::vector<std::byte>> deflatedPieces(Bytes header, Bytes body, uin
   return pieces;
 }
 
-// /tmp is often held in memory.
-std::filesystem::path temporaryFolder() {
-  const char* chosen = std::getenv("TMPDIR");
-  return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
-}
-
 auto namingTemporaryFolder(auto work) try { return work(); } catch (const Error& problem) {
   throw Error("it has to be unpacked in {}: {} TMPDIR selects another.", temporaryFolder().string(),
               problem.what());

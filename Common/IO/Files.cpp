@@ -84,9 +84,17 @@ void NewFile::reserve(size_t size) const {
   if (isFull || ftruncate(descriptor_, static_cast<off_t>(size)) != 0) throw writeProblem(errno);
 }
 
-void NewFile::write(size_t offset, Bytes bytes) const {
+// /tmp is often held in memory.
+std::filesystem::path temporaryFolder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+}
+
+void NewFile::write(size_t offset, Bytes bytes) const { writeAt(descriptor_, offset, bytes); }
+
+void writeAt(int descriptor, size_t offset, Bytes bytes) {
   for (size_t at = 0; at < bytes.size();) {
-    const ssize_t done = pwrite(descriptor_, &bytes[at], bytes.size() - at, static_cast<off_t>(offset + at));
+    const ssize_t done = pwrite(descriptor, &bytes[at], bytes.size() - at, static_cast<off_t>(offset + at));
     if (done < 0 && errno != EINTR) throw writeProblem(errno);
     if (done > 0) at += done;
   }

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "Common/Base/Error.h"
@@ -30,6 +31,10 @@ inline bool isFolder(const std::filesystem::path& path) { return is_directory(st
 
 Error damagedFile(std::string_view symptom);
 Error writeProblem(int code);
+
+// For large files: TMPDIR, or else /var/tmp.
+std::filesystem::path temporaryFolder();
+void writeAt(int descriptor, size_t offset, Bytes bytes);
 
 // Gives whatever goes wrong the form "Cannot <verb> <path>: <cause and remedy>".
 auto naming(std::string_view verb, const std::filesystem::path& path, auto work) {
@@ -58,6 +63,7 @@ class NewFile {
   void read(size_t offset, std::span<std::byte> target) const;  // on this thread
   // Some file systems report a full disk only now.
   void close();
+  int release() { return std::exchange(descriptor_, -1); }  // the caller closes it
 
  private:
   friend class InputFile;

@@ -17,7 +17,8 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "ErodeMovingMask WriteFinalTransformParameters=true WriteTransformParametersEachResolution=false "
      "WriteTransformParametersEachIteration=false WriteIterationInfo=true "
      "OutputTransformParameterFileFormat ITKTransformOutputFileNameExtension "
-     "WriteITKCompositeTransform=false KeepStartIfBetter=false UseAllChannels=false"},
+     "WriteITKCompositeTransform=false KeepStartIfBetter=false UseAllChannels=false "
+     "OverviewVoxelSize FinestVoxelSize"},
     {"MultiMetricMultiResolutionRegistration",
      "Metric0Weight UseRelativeWeights=false Metric0RelativeWeight Metric0Use=true"},
 
@@ -98,6 +99,9 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"BSplineTransform BSplineStackTransform DiffeomorphicTransform",
      "FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels GridSpacingSchedule"},
     {"BSplineTransform BSplineStackTransform", "BSplineTransformSplineOrder=3 PassiveEdgeWidth=0"},
+    {"BSplineTransform DiffeomorphicTransform",
+     "BlockVoxelSizes BlockGridSpacing BlockIterations=25 BlockUpdateSmoothingInCells=0.5 "
+     "MaximumVoxelsPerBlock=12000000"},
     {"BSplineTransform", "UseCyclicTransform=false MinimumJacobianDeterminant"},
     {"DiffeomorphicTransform",
      "UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01 RivalResolutions=0 "

@@ -2,8 +2,9 @@
 
 #include "Common/Compute/Frames.h"
 #include "Common/Compute/GridRows.h"
+#include "Common/Image/Coordinates.h"
 #include "Components/Models/BSplineGrid.h"
-#include "Components/Models/TransformModel.h"
+#include "Components/Models/Flow.h"
 #include "Components/Transforms/DeviceChain.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/NeighbourMath.h"
@@ -12,17 +13,6 @@ namespace warpix {
 namespace {
 
 constexpr int linearOrder = 1;
-
-Geometry mapped(Geometry grid, const AffineMap& map) {
-  const AffineMap toWorld = map.after(indexToWorld(grid));
-  for (int axis = 0; axis < grid.dimension; ++axis) {
-    grid.origin[axis] = toWorld.offset[axis];
-    grid.spacing[axis] = toWorld.linear.col(axis).norm();
-    for (int row = 0; row < grid.dimension; ++row)
-      grid.direction[row][axis] = toWorld.linear(row, axis) / grid.spacing[axis];
-  }
-  return grid;
-}
 
 // Interpolates linearly, and repeats the edges.
 Parameters resampled(const Parameters& nodes, const Geometry& from, const Geometry& to) {
@@ -65,12 +55,7 @@ class DiffeomorphicModel final : public TransformModel {
   Basis beginLevel(int level) override {
     if (grids_[level] != grid_) nodes_ = resampled(nodes_, grid_, grids_[level]);
     grid_ = grids_[level];
-    return {.order = linearOrder,
-            .worldToBasis = worldToIndex(grid_),
-            .grid = nodeGridOf(grid_, linearOrder),
-            .start = nodes_,
-            .parameterCount = grid_.voxelCount() * grid_.dimension,
-            .flow = rules_[level]};
+    return fieldBasis(grid_, nodes_, rules_[level]);
   }
 
   void setParameters(const Parameters& parameters) override { nodes_ = parameters; }
@@ -100,7 +85,7 @@ class DiffeomorphicModel final : public TransformModel {
       return;
     }
     grids_ = bsplineGridsPerLevel(keys_, {.fixed = inputs.fixed}, levels, linearOrder);
-    for (Geometry& grid : grids_) grid = mapped(grid, *initial);
+    for (Geometry& grid : grids_) grid = mappedGrid(grid, *initial);
   }
 
   const ParameterMap& keys_;

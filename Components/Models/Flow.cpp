@@ -2,6 +2,7 @@
 
 #include "Common/Compute/Frames.h"
 #include "Components/Models/FlowLoops.h"
+#include "Components/Transforms/DeviceChain.h"
 
 namespace warpix {
 namespace {
@@ -33,16 +34,33 @@ void Flow::advance() {
   loops_->ease(leastDeterminant_ + margin * (1 - leastDeterminant_));
 }
 
+bool Flow::ease(float leastDeterminant) {
+  backend_.copy(nodes_, composed_);
+  return loops_->easeAny(leastDeterminant);
+}
+
 void Flow::removeFolds() {
-  const auto easeAny = [&](float leastDeterminant) {
-    backend_.copy(nodes_, composed_);
-    return loops_->easeAny(leastDeterminant);
-  };
   // Easing all cells must end, as it leads to a translation.
   constexpr int localRounds = 100;
-  for (int round = 0; easeAny(leastDeterminant_); ++round) {
-    if (round >= localRounds) easeAny(INFINITY);
+  for (int round = 0; ease(leastDeterminant_); ++round) {
+    if (round >= localRounds) ease(INFINITY);
   }
+}
+
+Basis fieldBasis(const Geometry& grid, Parameters nodes, const FlowRule& rule) {
+  return {.order = 1,
+          .worldToBasis = worldToIndex(grid),
+          .grid = nodeGridOf(grid, 1),
+          .start = std::move(nodes),
+          .parameterCount = grid.voxelCount() * grid.dimension,
+          .flow = rule};
+}
+
+Parameters easedNodes(const Basis& field, int rounds) {
+  const Buffer nodes = nativeBackend().upload(field.start);
+  Flow flow(nativeBackend(), field, field.flow.value(), nodes);
+  while (rounds > 0 && flow.ease(field.flow->leastDeterminant)) --rounds;
+  return nativeBackend().download<math::float4>(nodes, field.start.size());
 }
 
 }  // namespace warpix

@@ -24,11 +24,19 @@ class Flow {
   // Eases cells until the Jacobian determinant is at least the rule's everywhere. Waits for the device.
   void removeFolds();
 
+  // One round of that. Tells whether any cell needed it.
+  bool ease(float leastDeterminant);
+
  private:
   Backend& backend_;
   float leastDeterminant_;
   Buffer nodes_, step_, composed_;
   std::shared_ptr<FlowLoops> loops_;
 };
+
+// For a field with these nodes on this grid.
+Basis fieldBasis(const Geometry& grid, Parameters nodes, const FlowRule& rule);
+// Its nodes after so many rounds of easing at most, on the host.
+Parameters easedNodes(const Basis& field, int rounds);
 
 }  // namespace warpix

@@ -168,14 +168,15 @@ std::string nameOf(int channel) {
 
 using SourcePair = std::array<Source, 2>;
 
-std::vector<SourcePair> split(const SourcePair& pair, Log& log) {
+std::vector<SourcePair> split(const SourcePair& pair, std::vector<int>& channels, Log& log) {
   if (pair[0].info().channels == 1 && pair[1].info().channels == 1) return {pair};
   checkCounts(pair[0], pair[1]);
   std::array<Image, 2> images;
   parallelParts(2, [&](int side) { images[side] = pair[side].readWithGaps(); });
   std::vector<SourcePair> pairs;
   std::vector<std::string> names;
-  for (const int channel : chosenChannels(images[0], images[1])) {
+  if (channels.empty()) channels = chosenChannels(images[0], images[1]);
+  for (const int channel : channels) {
     const auto sourceOf = [&](int side) {
       const bool isWhole = channel == luminance || channelCountOf(images[side].info()) == 1;
       return Source(viewOf(images[side], channel),
@@ -197,14 +198,15 @@ bool hasChannels(const Inputs& inputs) {
          std::ranges::any_of(inputs.moving.images, hasSeveral);
 }
 
-ChannelPairs channelPairsOf(const Inputs& given, Log& log) {
+ChannelPairs channelPairsOf(const Inputs& given, const ChannelChoice& choice, Log& log) {
   const std::vector<Source>&fixed = given.fixed.images, &moving = given.moving.images;
-  ChannelPairs result{given};
+  ChannelPairs result{given, {}, choice};
+  result.choice.resize(std::max(fixed.size(), moving.size()));
   std::vector<SourcePair> pairs;
-  for (int number = 0; number < std::max(std::ssize(fixed), std::ssize(moving)); ++number) {
+  for (int number = 0; number < std::ssize(result.choice); ++number) {
     const std::vector<SourcePair> own = split(
         {fixed[number < std::ssize(fixed) ? number : 0], moving[number < std::ssize(moving) ? number : 0]},
-        log);
+        result.choice[number], log);
     pairs.insert(pairs.begin() + number, own.front());
     pairs.insert(pairs.end(), own.begin() + 1, own.end());
     result.origins.insert(result.origins.end(), own.size() - 1, number);

@@ -102,6 +102,35 @@ int dimensionOf(const Inputs& inputs) {
   return fixed.dimension;
 }
 
+StagePlan planOn(const Inputs& inputs, const ParameterMap& keys, Log& log) {
+  const auto laterGridsOf = [](const SideInputs& side) {
+    std::vector<Geometry> grids;
+    for (const Source& image : std::span(side.images).subspan(1)) grids.push_back(image.info().geometry);
+    return grids;
+  };
+  return {keys,
+          inputs.fixed.images.at(0).info().geometry,
+          inputs.moving.images.at(0).info().geometry,
+          log,
+          {laterGridsOf(inputs.fixed), laterGridsOf(inputs.moving)}};
+}
+
+Inputs withSources(Inputs inputs, bool usesDirectionCosines,
+                   const std::function<Source(const Source&, Side)>& replace) {
+  const auto placed = [&](const Source& source) {
+    return usesDirectionCosines ? source : source.withGeometry(source.info().geometry.withoutDirection());
+  };
+  for (const Side side : {Side::Fixed, Side::Moving}) {
+    SideInputs& own = side == Side::Fixed ? inputs.fixed : inputs.moving;
+    if (own.points)
+      own.points = {own.points->name, worldPointsOf(*own.points, placed(own.images.at(0)).info().geometry)};
+    for (Sources* sources : {&own.images, &own.masks}) {
+      for (Source& source : *sources) source = replace(placed(source), side);
+    }
+  }
+  return inputs;
+}
+
 void warnOfHeaders(const Inputs& inputs, Log& log) {
   for (const Source& source : allOf(inputs)) log.warnings(source.warnings());
 }

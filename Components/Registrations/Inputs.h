@@ -37,6 +37,13 @@ struct Inputs {
 // That of all images and masks, from their headers. Throws Error if they cannot be registered.
 int dimensionOf(const Inputs& inputs);
 
+// A plan for these inputs. The keys must outlive it.
+StagePlan planOn(const Inputs& inputs, const ParameterMap& keys, Log& log);
+
+// With other images and masks, made from these as the stages place them. Points stay where they are.
+Inputs withSources(Inputs inputs, bool usesDirectionCosines,
+                   const std::function<Source(const Source&, Side)>& replace);
+
 // Once for each source.
 void warnOfHeaders(const Inputs& inputs, Log& log);
 

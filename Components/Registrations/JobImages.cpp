@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "Components/Registrations/Channels.h"
 #include "Components/Registrations/SeriesRules.h"
 
 namespace warpix {
@@ -74,8 +73,9 @@ void spreadMetrics(StagePlan& plan, std::span<const int> metrics) {
   }
 }
 
-JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool usesDirectionCosines,
-                     Log& log) {
+JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool usesDirectionCosines, Log& log,
+                     ChannelChoice channels)
+    : channels_(std::move(channels)) {
   const auto usesAll = [](const StagePlan& plan) { return setting<bool>(plan.keys, "UseAllChannels"); };
   const auto readingOf = [&](const StagePlan& plan) -> std::optional<Reading>& {
     return usesAll(plan) && hasChannels(inputs) ? byChannel_ : asGiven_;
@@ -83,7 +83,9 @@ JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool u
   for (const StagePlan& plan : plans) {
     std::optional<Reading>& reading = readingOf(plan);
     if (reading) continue;
-    const ChannelPairs pairs = &reading == &byChannel_ ? channelPairsOf(inputs, log) : ChannelPairs{inputs};
+    const ChannelPairs pairs = &reading == &byChannel_ ? channelPairsOf(inputs, channels_, log)
+                                                       : ChannelPairs{inputs, {}, channels_};
+    channels_ = pairs.choice;
     reading = {.images = load(pairs.inputs, usesDirectionCosines), .origins = pairs.origins};
     if (&plan == plans.data()) {
       planSeriesChain(plans, reading->images, log);

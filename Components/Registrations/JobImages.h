@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Components/Registrations/Channels.h"
 #include "Components/Registrations/Screening.h"
 
 namespace warpix {
@@ -14,11 +15,13 @@ void spreadMetrics(StagePlan& plan, std::span<const int> metrics);
 class JobImages {
  public:
   // Fetches the pixels, and fits the plans to them. Throws Error.
-  JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool usesDirectionCosines, Log& log);
+  JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool usesDirectionCosines, Log& log,
+            ChannelChoice channels = {});
 
   // With the job's initial transform.
   const StageInputs& ofStage(int number) const { return stages_[number]; }
   const Image& givenMoving() const { return givenMoving_; }  // in one channel, before the screening
+  const ChannelChoice& channels() const { return channels_; }
   void leaveOutGaps(ImageStores& stores) const;
 
  private:
@@ -31,6 +34,7 @@ class JobImages {
   std::optional<Reading> asGiven_, byChannel_;
   std::vector<StageInputs> stages_;
   Image givenMoving_;
+  ChannelChoice channels_;
 };
 
 }  // namespace warpix

@@ -7,6 +7,10 @@
 
 namespace warpix {
 
+// What a dense level takes for each fixed voxel, on its back end: both images, the metric's planes and the
+// nodes.
+constexpr size_t bytesPerDenseVoxel = 110;
+
 size_t expectedDeviceBytes(const Inputs& inputs);
 
 // Waits while the process's other jobs leave too little.

@@ -60,6 +60,12 @@ Overrides::Overrides(std::span<const Override> given) {
   std::ranges::stable_sort(entries_, {}, &Entry::stage);
 }
 
+std::vector<std::string> Overrides::keys() const {
+  std::vector<std::string> keys(entries_.size());
+  std::ranges::transform(entries_, keys.begin(), &Entry::key);
+  return keys;
+}
+
 ParameterMap Overrides::of(size_t stage) const {
   ParameterMap changes("the keys that were set");
   for (const Entry& entry : entries_) {

@@ -16,6 +16,7 @@ class Overrides {
   explicit Overrides(std::span<const Override> given);
 
   // One for the stage alone wins over one for all stages.
+  std::vector<std::string> keys() const;
   ParameterMap of(size_t stage) const;
   // Sets those keys, and drops the ones that would win over them. Tells whether there were any.
   bool apply(size_t stage, ParameterMap& keys) const;

@@ -9,13 +9,6 @@
 namespace warpix {
 namespace {
 
-double voxelCountAt(const Geometry& grid, double voxelSize) {
-  int64_t count = 1;
-  for (int axis = 0; axis < grid.dimension; ++axis)
-    count *= grid.size[axis] / factorFor(grid, axis, voxelSize);
-  return static_cast<double>(count);
-}
-
 bool bothKeep(double voxelCount, const Geometry& fixed, const Geometry& moving, double voxelSize) {
   return std::min(voxelCountAt(fixed, voxelSize), voxelCountAt(moving, voxelSize)) >= voxelCount;
 }
@@ -59,10 +52,21 @@ void fitPyramid(ParameterMap& stage, const std::string& pyramid, const Geometry&
 
 }  // namespace
 
+double voxelCountAt(const Geometry& grid, double voxelSize) {
+  int64_t count = 1;
+  for (int axis = 0; axis < grid.dimension; ++axis)
+    count *= grid.size[axis] / factorFor(grid, axis, voxelSize);
+  return static_cast<double>(count);
+}
+
+double finestSizeOf(const Geometry& fixed, const Geometry& moving, std::optional<double> asked) {
+  return std::max({finestSpacingOf(fixed), finestSpacingOf(moving), asked.value_or(0)});
+}
+
 std::vector<double> voxelSizesOf(const LevelRule& rule, const Geometry& fixed, const Geometry& moving,
-                                 std::optional<int> askedLevels) {
+                                 std::optional<int> askedLevels, std::optional<double> askedFinest) {
   constexpr size_t mostLevels = 8;
-  double finest = std::max(finestSpacingOf(fixed), finestSpacingOf(moving));
+  double finest = finestSizeOf(fixed, moving, askedFinest);
   for (int tries = 0; tries < 64 && voxelCountAt(fixed, finest) > rule.most.on(fixed); ++tries)
     finest += finestSpacingOf(fixed);
   std::vector sizes{finest};

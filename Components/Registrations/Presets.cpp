@@ -7,6 +7,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"
 #include "Common/Parameters/ParameterText.h"
+#include "Components/Registrations/PresetBlocks.h"
 #include "Components/Registrations/PresetLevels.h"
 #include "PresetTexts.h"
 
@@ -21,6 +22,7 @@ struct Recipe {
   LevelRule levels;
   void (*fitTransform)(ParameterMap& stage, const Geometry& fixed,
                        std::span<const double> voxelSizes) = nullptr;
+  decltype(&fitFieldBlocks) fitBlocks = nullptr;
 };
 
 // Metric i reads image i, so each image gets the first metric, and a deformable stage's penalty follows them.
@@ -59,15 +61,15 @@ struct StoredPreset {
   std::vector<Recipe> stages;
 };
 
-// The finest levels of "accurate" fit a small device. Linear stages begin with more than the start has seen.
-constexpr VoxelCount quick{1e6, 1e6}, full{4e6, 12e6}, beyondStart{128 * 128, 32 * 32 * 32};
+// Linear stages begin with more than the start has seen.
+constexpr VoxelCount quick{1e6, 1e6}, beyondStart{128 * 128, 32 * 32 * 32};
 // Noise draws a shift to half voxels, where interpolation lessens it. Planes have detail to spare for a blur;
 // scans do not.
 constexpr LevelRule linearLevels{quick, beyondStart, SIZE_MAX, 0.25, 1};
 constexpr LevelRule levelsBeforeSpline{quick, beyondStart, 1, 0.25, 1};
 constexpr LevelRule splineLevels{quick, {48 * 48, 20 * 20 * 20}, SIZE_MAX, 0.4};
-constexpr LevelRule levelsBeforeField{full, beyondStart, 2, 0.25};
-constexpr LevelRule fieldLevels{full, {24 * 24, 12 * 12 * 12}, SIZE_MAX, 0.5};
+constexpr LevelRule levelsBeforeField{mostDenseVoxels, beyondStart, 2, 0.25};
+constexpr LevelRule fieldLevels{mostDenseVoxels, {24 * 24, 12 * 12 * 12}, SIZE_MAX, 0.5};
 
 const std::vector<StoredPreset>& storedPresets() {
   static const std::vector<StoredPreset> presets{
@@ -77,10 +79,10 @@ const std::vector<StoredPreset>& storedPresets() {
       {"affine", {{"affine", affinePreset, linearLevels}}},
       {"bspline",
        {{"affine", affinePreset, levelsBeforeSpline},
-        {"bspline", bsplinePreset, splineLevels, fitBSplineGrid}}},
+        {"bspline", bsplinePreset, splineLevels, fitBSplineGrid, fitSplineBlocks}}},
       {"accurate",
        {{"accurate (affine)", accurate_affinePreset, levelsBeforeField},
-        {"accurate (deformable)", accurate_deformablePreset, fieldLevels, fitFieldGrid}}}};
+        {"accurate (deformable)", accurate_deformablePreset, fieldLevels, fitFieldGrid, fitFieldBlocks}}}};
   return presets;
 }
 
@@ -88,11 +90,19 @@ ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const O
                      size_t number, bool isLast) {
   ParameterMap stage = parseParameters(recipe.text, fmt::format("preset {}", recipe.name));
   const ParameterMap changes = overrides.of(number);
+  const std::optional<double> finest = changes.find<double>("FinestVoxelSize");
+  if (finest && !(*finest > 0 && std::isfinite(*finest)))
+    changes.reject("FinestVoxelSize", "must be a length above 0.");
+  const std::optional<double> overview = overviewSizeOf(subject);
+  const auto [fixed, moving] =
+      overview ? subject.reduce(*overview) : std::pair{subject.fixed, subject.moving};
   const std::vector<double> sizes =
-      voxelSizesOf(recipe.levels, subject.fixed, subject.moving, changes.find<int>("NumberOfResolutions"));
-  fitLevels(stage, sizes, subject.fixed, subject.moving, recipe.levels);
+      voxelSizesOf(recipe.levels, fixed, moving, changes.find<int>("NumberOfResolutions"), finest);
+  fitLevels(stage, sizes, fixed, moving, recipe.levels);
   const bool isDeformable = recipe.fitTransform != nullptr;
-  if (isDeformable) recipe.fitTransform(stage, subject.fixed, sizes);
+  if (isDeformable) recipe.fitTransform(stage, fixed, sizes);
+  if (overview) stage.set("OverviewVoxelSize", *overview);
+  if (overview && isDeformable && subject.endsJob) recipe.fitBlocks(stage, subject, *overview, finest);
   if (subject.imageCount > 1) serveImages(stage, subject.imageCount, isDeformable);
   stage.set("UseAllChannels", true);
   stage.set("ResultImageFormat", subject.resultFormat);
@@ -108,6 +118,13 @@ std::vector<std::string> presetNames() {
   std::vector<std::string> names;
   std::ranges::transform(storedPresets(), std::back_inserter(names), &StoredPreset::name);
   return names;
+}
+
+bool countsVoxels(const Overrides& overrides) {
+  return std::ranges::any_of(overrides.keys(), [](const std::string& key) {
+    return key.ends_with("Schedule") || key.ends_with("InVoxels") || key.ends_with("SampleGridSpacing") ||
+           key == "CenterOfRotation";
+  });
 }
 
 void addPreset(const std::string& name, const PresetSubject& subject, const Overrides& overrides,

@@ -10,10 +10,12 @@
 #include "Components/Factory/KnownKeys.h"
 #include "Components/Factory/RetiredNames.h"
 #include "Components/Quality/Correspondence.h"
+#include "Components/Registrations/Blocks/Refinement.h"
 #include "Components/Registrations/DeviceKeys.h"
 #include "Components/Registrations/Forecast.h"
 #include "Components/Registrations/JobImages.h"
 #include "Components/Registrations/JobNeeds.h"
+#include "Components/Registrations/Overview.h"
 #include "Components/Registrations/Stage.h"
 #include "Components/Registrations/StageReview.h"
 #include "Components/Registrations/Workload.h"
@@ -24,16 +26,9 @@ namespace {
 
 const Geometry& gridOf(const SideInputs& side) { return side.images.at(0).info().geometry; }
 
-std::vector<Geometry> laterGridsOf(const SideInputs& side) {
-  std::vector<Geometry> grids;
-  for (const Source& image : std::span(side.images).subspan(1)) grids.push_back(image.info().geometry);
-  return grids;
-}
-
 std::vector<StagePlan> planStages(std::vector<ParameterMap>& stages, const Inputs& inputs, Log& log) {
   const GivenInputs given{.hasFixedMask = !inputs.fixed.masks.empty(),
                           .hasPointSets = inputs.fixed.points && inputs.moving.points};
-  const MoreGrids more{laterGridsOf(inputs.fixed), laterGridsOf(inputs.moving)};
   const bool usesDirections = usesDirectionCosines(stages);
   std::vector<StagePlan> plans;
   for (ParameterMap& keys : stages) {
@@ -44,26 +39,34 @@ std::vector<StagePlan> planStages(std::vector<ParameterMap>& stages, const Input
           keys.source());
     }
     warnOfUnknownKeys(keys, log);
-    reviewStage(plans.emplace_back(keys, gridOf(inputs.fixed), gridOf(inputs.moving), log, more),
-                gridOf(inputs.fixed), given, log);
+    reviewStage(plans.emplace_back(planOn(inputs, keys, log)), gridOf(inputs.fixed), given, log);
   }
   return plans;
 }
 
 // A job has one device, which the first file with device keys chooses.
-void addDeviceKeys(DeviceRequest& request, const std::vector<StagePlan>& plans, const Inputs& inputs,
-                   Log& log) {
-  double coreSeconds = 0;
+void addDeviceKeys(DeviceRequest& request, const std::vector<StagePlan>& plans, Log& log) {
   for (const StagePlan& plan : plans) {
-    coreSeconds += coreSecondsOf(plan, gridOf(inputs.fixed), gridOf(inputs.moving));
     const DeviceRequest own = withDeviceKeys(request, plan.keys);
     if (!request.type && !request.id) request = own;
     if ((own.type && own.type != request.type) || (own.id && own.id != request.id)) {
       log.warning("{}: an earlier parameter file has already chosen the OpenCL device.", plan.keys.source());
     }
   }
-  request.isSmallJob = isSmallJob(coreSeconds);
 }
+
+// Gives the progress of a part of the job as that of the whole.
+class ProgressWithin final : public Log {
+ public:
+  ProgressWithin(Log& next, double first, double last) : Log(&next), first_(first), last_(last) {}
+
+  void progress(std::string_view label, double share) override {
+    Log::progress(label, std::lerp(first_, last_, share));
+  }
+
+ private:
+  double first_, last_;
+};
 
 std::unique_ptr<Compilers> startCompilers(opencl::Queue* queue, const Inputs& inputs,
                                           const std::vector<StagePlan>& plans, const JobImages& given) {
@@ -140,15 +143,23 @@ bool usesDirectionCosines(std::span<const ParameterMap> stages) {
   return setting<bool>(stages.front(), "UseDirectionCosines");
 }
 
-PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, DeviceRequest request,
+PairResult registerPair(const Inputs& full, std::vector<ParameterMap> stages, DeviceRequest request,
                         Observer& observer) {
   const Stopwatch stopwatch;
   WarningList log(&observer);
-  warnOfHeaders(inputs, log);
-  dimensionOf(inputs);
+  warnOfHeaders(full, log);
+  dimensionOf(full);
+  const Inputs inputs = overviewOf(full, stages, usesDirectionCosines(stages), log);
   std::vector<StagePlan> plans = planStages(stages, inputs, log);
+  const std::vector<BlockLevel> blocks =
+      planBlocks(plans, full.fixed.images[0], usesDirectionCosines(stages));
   warnOfUnusedInputs(plans, inputs, log);
-  addDeviceKeys(request, plans, inputs, log);
+  addDeviceKeys(request, plans, log);
+  const Workload workload =
+      workloadOf(plans, gridOf(inputs.fixed), gridOf(inputs.moving), gridOf(full.fixed), blocks);
+  request.isSmallJob = isSmallJob(workload.stages + workload.blocks + workload.results);
+  const double shareOfStages = workload.stages / (workload.stages + workload.blocks);
+  ProgressWithin inStages(log, 0, shareOfStages), inBlocks(log, shareOfStages, 1);
   observer.planned(plans);
 
   const opencl::MemoryGate::Pass admitted = awaitHostMemory(inputs);
@@ -177,16 +188,25 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     const RunningStage stage{
         plan, number, static_cast<int>(plans.size()), loaded, given.givenMoving(), devices, record, images};
     observer.stageBegins(stage);
-    const OptimisedStage optimised =
-        optimise(stage, record, images, expectedDeviceBytes(inputs), observer, log);
-    const StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));
+    OptimisedStage optimised =
+        optimise(stage, record, images, expectedDeviceBytes(inputs), observer, inStages);
+    StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));
+    if (number + 1 == stage.count && !blocks.empty() &&
+        std::max(result.verdict, verdict.gravest()) != Verdict::Diverged) {
+      images.clear();
+      const TransformChain::Link refined = refineInBlocks({full, stage, given.channels(), request, blocks},
+                                                          {optimised.end, plan.combination}, inBlocks);
+      optimised.end = refined.transform;
+      loaded.combination = refined.combination;
+      verdict = judgeStage(optimised, loaded, record.name);
+    }
     log.warnings(verdict.warnings);
     result.verdict = std::max(result.verdict, verdict.gravest());
     if (plan.model->soughtStart()) {
       search = optimised.search;
       isSought = true;
     }
-    chain = loaded.initial.then(optimised.end, plan.combination);
+    chain = loaded.initial.then(optimised.end, loaded.combination);
     const bool compares = number + 1 == stage.count && result.verdict != Verdict::Diverged &&
                           std::ranges::any_of(plans, matchesImages);
     std::future<Correspondence> comparison =
@@ -194,8 +214,8 @@ PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, 
     observer.stageEnds(stage, optimised.end, verdict);
     if (compares) heed(comparison.get(), result, log);
   }
-  result.transform = transformOn(gridOf(inputs.fixed), chain, usesDirectionCosines(stages),
-                                 plans.back().result, inputs.coordinates, gridOf(inputs.moving));
+  result.transform = transformOn(gridOf(full.fixed), chain, usesDirectionCosines(stages), plans.back().result,
+                                 inputs.coordinates, gridOf(full.moving));
   result.record = {nameOf(result.verdict), log.texts(), devices.used(), std::move(result.record.stages),
                    stopwatch.seconds()};
   return result;

@@ -20,7 +20,7 @@ bool usesDirectionCosines(std::span<const ParameterMap> stages);
 
 // `request` holds the caller's choice of device; the stages' keys are added to it. May run on several threads
 // at once. Throws Error.
-PairResult registerPair(const Inputs& inputs, std::vector<ParameterMap> stages, DeviceRequest request,
+PairResult registerPair(const Inputs& full, std::vector<ParameterMap> stages, DeviceRequest request,
                         Observer& observer);
 
 }  // namespace warpix

@@ -8,7 +8,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
 #include "Common/Base/Stopwatch.h"
-#include "Components/Registrations/Level.h"
+#include "Components/Registrations/LevelDescent.h"
 #include "Components/Registrations/MetricAdvice.h"
 #include "Components/Registrations/Rivalry.h"
 #include "Components/Registrations/StageVariant.h"
@@ -17,10 +17,6 @@
 
 namespace warpix {
 namespace {
-
-// Enough samples between two looks at the device to make the wait negligible, and few enough for progress to
-// show.
-constexpr int64_t samplesPerBatch = 20'000'000;
 
 class StageRun {
  public:
@@ -65,7 +61,7 @@ class StageRun {
       withThreadsAwake([&] {
         const InPhase estimating(Phase::StepEstimation);
         rule = ruleOf(plan.optimizer, level);
-        const std::unique_ptr<Descent> descent = start(plan.optimizer, rule, level);
+        const std::unique_ptr<Descent> descent = startDescent(plan.optimizer, rule, level);
         record.stepSizeSeconds = stopwatch.seconds() - record.pyramidSeconds;
         const InPhase iterating(Phase::Iterations);
         record.stop = iterate(*descent, level.cost(), number, record);
@@ -103,19 +99,9 @@ class StageRun {
     TransformModel& model = *context.plan.model;
     model.beginStage(stage_.inputs, log_);
     for (int number = 0; number < plan_.rivalLevels; ++number) {
-      const Optimizer& optimizer = context.plan.levels[number].optimizer;
       Level level(context, number, model.beginLevel(number));
-      withThreadsAwake([&] {
-        const std::unique_ptr<Descent> descent = start(optimizer, ruleOf(optimizer, level), level);
-        for (int left = optimizer.iterations; left > 0;) {
-          const Descent::Progress progress =
-              descent->advance(static_cast<int>(std::min<int64_t>(batchOf(level.cost()), left)));
-          left = progress.stop.empty() ? left - progress.iterations : 0;
-          showProgress(plan_.rivalLevels);
-        }
-      });
-      level.cost().stepper().removeFolds();
-      model.setParameters(level.cost().stepper().parameters());
+      model.setParameters(
+          descend(level, context.plan.levels[number].optimizer, [&] { showProgress(plan_.rivalLevels); }));
     }
     return model.beginLevel(plan_.rivalLevels).start;
   } catch (const UnusableMetric&) {
@@ -141,26 +127,10 @@ class StageRun {
     adapted_.emplace(plan_, stage_.inputs, leaning);
   }
 
-  static math::StepRule ruleOf(const Optimizer& optimizer, Level& level) {
-    return optimizer.chooseRule && optimizer.iterations > 0 ? optimizer.chooseRule(level.problem())
-                                                            : math::StepRule{};
-  }
-
-  static int64_t batchOf(const CostFunction& cost) {
-    return 1 + samplesPerBatch / cost.terms().front().sampler->set(0).count;
-  }
-
   void showProgress(int number) const {
     const double ofStage = static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_);
     log_.progress(fmt::format("Resolution {} of {}", number + 1, plan_.levels.size()),
                   (stage_.number + ofStage) / stage_.count);
-  }
-
-  static std::unique_ptr<Descent> start(const Optimizer& optimizer, const math::StepRule& rule,
-                                        Level& level) {
-    if (optimizer.start) return optimizer.start(level.problem());
-    return std::make_unique<GainDescent>(
-        level.cost(), CostFunction::Schedule{rule, optimizer.drawsNewSamples, optimizer.samplingAttempts});
   }
 
   // Returns why it stopped.

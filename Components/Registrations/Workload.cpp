@@ -23,8 +23,6 @@ double costOfSample(const StagePlan& plan, const Metric& metric, const Costs& co
   return order == 0 ? costs.linearVoxel : order == 1 ? costs.fieldVoxel : costs.gridVoxel;
 }
 
-}  // namespace
-
 double coreSecondsOf(const StagePlan& plan, const Geometry& fixed, const Geometry& moving) {
   const Costs& costs = fixed.dimension - (plan.isSeries ? 1 : 0) < 3 ? inPlane : inSpace;
   double nanoseconds = asksForSearch(plan.keys) ? costs.search : 0;
@@ -38,7 +36,21 @@ double coreSecondsOf(const StagePlan& plan, const Geometry& fixed, const Geometr
                      static_cast<double>(plan.samplesAt(number, term, fixed));
     }
   }
-  return 1e-9 * nanoseconds + (plan.writesResult ? coreSecondsToResample(fixed.voxelCount()) : 0);
+  return 1e-9 * nanoseconds;
+}
+
+}  // namespace
+
+Workload workloadOf(std::span<const StagePlan> plans, const Geometry& fixed, const Geometry& moving,
+                    const Geometry& result, std::span<const BlockLevel> blocks) {
+  Workload workload;
+  for (const StagePlan& plan : plans) {
+    workload.stages += coreSecondsOf(plan, fixed, moving);
+    if (plan.writesResult) workload.results += coreSecondsToResample(result.voxelCount());
+  }
+  for (const BlockLevel& level : blocks)
+    workload.blocks += 1e-9 * (fixed.dimension < 3 ? inPlane : inSpace).fieldVoxel * level.work();
+  return workload;
 }
 
 }  // namespace warpix

@@ -1,10 +1,16 @@
 #pragma once
 
-#include "Components/Registrations/StagePlan.h"
+#include "Components/Registrations/Blocks/BlockPlan.h"
 
 namespace warpix {
 
-// The size of a stage, as JobSize.h counts it.
-double coreSecondsOf(const StagePlan& plan, const Geometry& fixed, const Geometry& moving);
+// About how many seconds one core would take natively.
+struct Workload {
+  double stages = 0, blocks = 0, results = 0;
+};
+
+// The stages see the grids `fixed` and `moving`.
+Workload workloadOf(std::span<const StagePlan> plans, const Geometry& fixed, const Geometry& moving,
+                    const Geometry& result, std::span<const BlockLevel> blocks);
 
 }  // namespace warpix

@@ -6,6 +6,7 @@
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/Points/PointFile.h"
 #include "Common/Image/ReadOptions.h"
+#include "Common/Image/Reduced.h"
 #include "Common/Parameters/ParameterText.h"
 
 namespace warpix {
@@ -79,11 +80,23 @@ const PairPlacing& JobInputs::placing() {
                           std::move(initial));
 }
 
-PresetSubject JobInputs::presetSubject() {
+PresetSubject JobInputs::presetSubject(const Overrides& overrides) {
   const Source &fixed = placing().first(Side::Fixed), &moving = placing().first(Side::Moving);
-  return {fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info()),
-          job_.fixed.points && job_.moving.points,
-          std::max(job_.fixed.images.size(), job_.moving.images.size())};
+  PresetSubject subject{fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info()),
+                        job_.fixed.points && job_.moving.points,
+                        std::max(job_.fixed.images.size(), job_.moving.images.size())};
+  const DeviceControls controls({});
+  subject.memoryCap =
+      std::min(controls.hostMemory.value_or(SIZE_MAX), controls.deviceMemory.value_or(SIZE_MAX));
+  subject.comparedCount = subject.imageCount * std::max(fixed.info().channels, moving.info().channels);
+  // A parameter file asks for the images as they are.
+  const auto isPreset = [](const Stage& stage) { return std::holds_alternative<Preset>(stage); };
+  if (std::ranges::all_of(job_.stages, isPreset) && !countsVoxels(overrides)) {
+    subject.reduce = [fixed, moving](double size) {
+      return std::pair{reducedTo(fixed, size).info().geometry, reducedTo(moving, size).info().geometry};
+    };
+  }
+  return subject;
 }
 
 bool JobInputs::startsAtHeaders() const {
@@ -96,7 +109,9 @@ std::vector<ParameterMap> JobInputs::stages() {
   std::vector<ParameterMap> stages;
   for (const Stage& stage : job_.stages) {
     if (const auto* preset = std::get_if<Preset>(&stage)) {
-      addPreset(preset->name, presetSubject(), overrides, stages);
+      PresetSubject subject = presetSubject(overrides);
+      subject.endsJob = &stage == &job_.stages.back();
+      addPreset(preset->name, subject, overrides, stages);
       continue;
     }
     const auto* text = std::get_if<ParameterText>(&stage);

@@ -25,7 +25,7 @@ class JobInputs {
  private:
   Source sourceOf(const FileOr<Source>& image, std::optional<bool> labels);
   Source imageOf(const SideJob& side, size_t number);
-  PresetSubject presetSubject();
+  PresetSubject presetSubject(const Overrides& overrides);
 
   const RegistrationJob& job_;
   std::map<std::pair<std::filesystem::path, std::optional<bool>>, Source> opened_;

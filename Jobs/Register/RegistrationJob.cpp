@@ -3,7 +3,7 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
-#include "Common/IO/Files.h"
+#include "Common/IO/BlockStore.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Jobs/Common/JobFolder.h"
 #include "Jobs/Common/LogFrame.h"
@@ -93,11 +93,15 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
     return open(name);
   };
 
+  inputs.blockStore = std::make_shared<BlockStore>(folder.empty() ? folder : folder / "blocks.unfinished");
+  inputs.workers = job.workers;
+
   DeviceRequest request{job.device};
   if (!folder.empty()) request.logger = std::make_shared<opencl::Logger>("elastix", folder);
   ResultFiles results(job, inputs, files, initialFile.value_or(""), log);
   RegistrationOutcome outcome{registerPair(inputs, std::move(stages), request, results), results.outputs()};
   if (runFiles) runFiles->commit();
+  if (!job.actsAsElastix) inputs.blockStore->unlink();
   if (runFiles && job.actsAsElastix) {
     runFiles->warnOfEarlierReport();
   } else if (runFiles) {

@@ -79,7 +79,7 @@ void ResultFiles::stageEnds(const RunningStage& stage, const std::shared_ptr<con
                             const StageVerdict& verdict) {
   ElastixLog::stageEnds(stage, transform, verdict);
   const StagePlan& plan = stage.plan;
-  const TransformChain chain = stage.inputs.initial.then(transform, plan.combination);
+  const TransformChain chain = stage.inputs.initial.then(transform, stage.inputs.combination);
   const KeptImage kept = stage.number + 1 == stage.count ? job_.keptImage : KeptImage::Never;
   outputs_ = {};
   outputs_.settings = results_.settingsOf(stage.number);
@@ -116,7 +116,7 @@ void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase&
   if (job_.actsAsElastix) writeCoordinateKeys(unseen, coordinates_, headerGrid_, movingGrid_);
   const TransformFileHeader header{headerGrid_,
                                    predecessor_,
-                                   plan.combination,
+                                   stage.inputs.combination,
                                    stage.inputs.usesDirectionCosines,
                                    plan.fixedInternalType,
                                    plan.movingInternalType,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "Common/IO/ImageFile.h"
+#include "Components/Registrations/Blocks/BlockPlan.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -42,7 +43,7 @@ std::vector<fs::path> StagePaths::planned() const {
 
 void StagePaths::addTransformPaths(std::string_view tag, std::vector<fs::path>& paths) const {
   paths.push_back(transform(tag));
-  if (plan.model->isField()) paths.push_back(fieldFileOf(paths.back()));
+  if (plan.model->isField() || goesOnInBlocks(plan.keys)) paths.push_back(fieldFileOf(paths.back()));
 }
 
 void StagePaths::addPathsOfLevel(int level, std::vector<fs::path>& paths) const {

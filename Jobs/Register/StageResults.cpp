@@ -7,6 +7,13 @@
 #include "Jobs/Apply/WarpFiles.h"
 
 namespace warpix {
+namespace {
+
+Geometry placed(const Geometry& grid, const RunningStage& stage) {
+  return stage.inputs.usesDirectionCosines ? grid : grid.withoutDirection();
+}
+
+}  // namespace
 
 void StageResults::checkFormat(const StagePaths& paths) const {
   const PixelType usual = job_.usualPixelType.value_or(paths.plan.result.settings().pixelType);
@@ -21,8 +28,9 @@ void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& 
   const bool differs = givenMoving_.info().isColour ? !job_.actsAsElastix
                                                     : givenMoving_.info().channels > 1 ||
                                                           (!passedScreening && hasGaps(first.givenMoving));
-  const Source& moving =
-      moving_.emplace(differs ? givenMoving_.withGeometry(first.givenMoving.geometry()).loaded() : scalar);
+  const Source given = givenMoving_.withGeometry(placed(givenMoving_.info().geometry, first));
+  const bool isOverview = first.givenMoving.geometry().size != given.info().geometry.size;
+  const Source& moving = moving_.emplace(isOverview ? given : differs ? given.loaded() : scalar);
   const bool holdsLabels = !job_.actsAsElastix && isLabelMap(moving);
 
   std::optional<PixelType> forElastix;
@@ -55,7 +63,7 @@ void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& 
 
 WarpPlan StageResults::planOf(const RunningStage& stage) const {
   const Settled& settled = stages_.at(stage.number);
-  WarpPlan plan{{stage.inputs.fixed.geometry(), headerGrid_}, settled.settings.settings(), "", moving_};
+  WarpPlan plan{{placed(headerGrid_, stage), headerGrid_}, settled.settings.settings(), "", moving_};
   plan.settings.pixelType = settled.type;
   plan.images = &stage.images;
   if (settled.settings.followsBackground() && moving_.value().info().channels > 1) padWithBackground(plan);

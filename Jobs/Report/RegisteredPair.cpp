@@ -147,7 +147,7 @@ RegisteredPair::RegisteredPair(ReportJob job, const LoggedRun& record, Log& log)
   const Geometry& header = given.fixed.images.front().info().geometry;
   checkFixedImage(*files.fixed, header, stored, isFixedGiven);
   headerDirection = directionOf(header);
-  take(load(channelPairsOf(given, log).inputs, stored.usesDirections()), stored.chain);
+  take(load(channelPairsOf(given, {}, log).inputs, stored.usesDirections()), stored.chain);
   warnOfStrayPoints(inputs.fixedPoints, grid(), files.fixedLandmarks, warnings);
   warnOfStrayPoints(inputs.movingPoints, inputs.moving.geometry(), files.movingLandmarks, warnings);
   fixedLabels = readLabels(files.fixedLabels, stored, Side::Fixed, log);

@@ -50,7 +50,7 @@ std::optional<math::Gathering> gatheringOf(const LevelSetup& setup, float unit) 
     const math::float4 column = geometry.toBasis.fromIndex.columns[axis];
     const float sideways = math::largestLane(math::magnitudes(column - math::unitVector(axis) * column));
     if (sideways * static_cast<float>(geometry.fixedLayout.size[axis]) > 1e-4F ||
-        column[axis] * float{math::WidestGatheredCell} < 1)
+        column[axis] * float{math::WidestGatheredCell} < 1 - 1e-6F)
       return std::nullopt;
     plan.cellsPerVoxel[axis] = column[axis];
     plan.derivativeToSums.columns[axis] /= unit;
@@ -81,7 +81,8 @@ class DenseTerm final : public Term {
     state_.settings.fixed = sideOf(inputs.fixed);
     state_.settings.moving = sideOf(inputs.moving);
     loops_ = (backend_.queue() != nullptr ? makeDeviceDenseLoops : makeNativeDenseLoops)(backend_, state_);
-    chooseScales();
+    const std::vector<Contrasts>& whole = inputs.stage.wholeContrasts;
+    chooseScales(whole.empty() ? Contrasts{} : whole.at(inputs.imageNumber));
     findKnown();
     if (!state_.gathering && !state_.isLinear()) prepareScattering();
   }
@@ -186,20 +187,21 @@ class DenseTerm final : public Term {
     return deviations;
   }
 
-  void chooseScales() {
+  // A block has at least the floors of the whole images, or it would follow the noise of a blank part.
+  void chooseScales(Contrasts least) {
     // What a mask leaves out may be an artefact of any brightness.
     constexpr float mostRise = 5;
     const bool isWhole = metric_.scalesToWholeImage,
                hasMask = state_.setup.fixedMask || state_.setup.movingMask;
     const math::float4 unmasked = isWhole && hasMask ? deviationsWithoutMasks() : math::splat(0);
     const Means contrast = loadAndMeasure();
-    const auto floorOf = [&](int side) {
+    const auto floorOf = [&](int side, float leastContrast) {
       const float own = std::max(contrast.sides[side], 1e-4F), whole = unmasked[side];
-      return static_cast<float>(
-          std::pow(metric_.epsilon * (whole > own ? std::min(whole, mostRise * own) : own), 2));
+      const float chosen = whole > own ? std::min(whole, mostRise * own) : own;
+      return static_cast<float>(std::pow(metric_.epsilon * std::max(chosen, leastContrast), 2));
     };
-    state_.settings.fixed.floor = floorOf(math::FixedSum);
-    state_.settings.moving.floor = floorOf(math::MovingSum);
+    state_.settings.fixed.floor = floorOf(math::FixedSum, least.fixed * state_.settings.fixed.scale);
+    state_.settings.moving.floor = floorOf(math::MovingSum, least.moving * state_.settings.moving.scale);
     state_.settings.weight = isWhole ? static_cast<float>(std::max<int64_t>(contrast.validVoxels, 1)) /
                                            static_cast<float>(voxelCount())
                                      : 1;
