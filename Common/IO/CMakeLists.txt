@@ -1,4 +1,5 @@
 find_library(ISAL_LIBRARY isal REQUIRED)
+find_library(OPENJPEG_LIBRARY openjp2 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED GLOBAL)
 find_package(pugixml REQUIRED GLOBAL)
@@ -15,7 +16,7 @@ set_source_files_properties(Module/Images.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(warpix_formats PRIVATE warpix_core
   ITKIOBioRad ITKIOBMP ITKIOBruker ITKIOGDCM ITKIOGE ITKIOGIPL ITKIOHDF5 ITKIOJPEG ITKIOJPEG2000 ITKIOLSM
   ITKIOMINC ITKIOMRC ITKIOPNG ITKIOStimulate ITKIOVTK gdcmCommon gdcmDICT gdcmDSED gdcmMSFF
-  hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG)
+  hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG ${OPENJPEG_LIBRARY})
 
 # A target of its own keeps ITK's include folders away from all other sources.
 add_library(warpix_itk OBJECT ItkFile.cpp ItkImageIO.cpp)

@@ -53,11 +53,6 @@ std::vector<std::vector<std::byte>> deflatedPieces(Bytes header, Bytes body, uin
   return pieces;
 }
 
-auto namingTemporaryFolder(auto work) try { return work(); } catch (const Error& problem) {
-  throw Error("it has to be unpacked in {}: {} TMPDIR selects another.", temporaryFolder().string(),
-              problem.what());
-}
-
 }  // namespace
 
 void inflatePieces(const InputFile& file, size_t start, size_t skip, size_t size,

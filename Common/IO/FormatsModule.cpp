@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
@@ -9,6 +10,7 @@
 
 #include "Common/Base/ChildProcess.h"
 #include "Common/Base/Error.h"
+#include "Common/Base/Parallel.h"
 
 namespace warpix {
 namespace {
@@ -68,7 +70,7 @@ class IdleModules {
   }
 
   void keep(Module process) {
-    constexpr size_t most = 8;
+    const size_t most = std::max(8, threadCount());  // each thread may decode a file's tiles
     const std::scoped_lock lock(mutex_);
     if (modules_.size() < most) modules_.push_back(std::move(process));
   }

@@ -20,6 +20,7 @@ enum class ModuleTask {
   ReadDicomTags,    // -> DicomDataSet
   ReadDicomPixels,  // -> DicomSamples, bytes
   PlaceDicomAsItk,  // -> ImageInfo
+  DecodeJpeg2000,   // Jpeg2000Chunk, the string of its stream -> bytes
   ReadTransforms,   // -> ItkTransformRecords
   EncodeTransforms  // ItkTransformRecords -> the string of a file
 };
@@ -27,7 +28,7 @@ enum class ModuleTask {
 // The module starts by sending the greeting. A request is the task, the
 // file, the bytes and the arguments. The answer is a string, which says what went wrong, or else is empty and
 // followed by the results.
-constexpr std::string_view moduleGreeting = "warpix " WARPIX_VERSION ", protocol 1";
+constexpr std::string_view moduleGreeting = "warpix " WARPIX_VERSION ", protocol 2";
 
 struct ModuleRequest {
   ModuleTask task;

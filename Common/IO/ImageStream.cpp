@@ -10,6 +10,7 @@ namespace warpix {
 
 bool ImageStream::supports(const std::filesystem::path& path, bool compress) {
   const FileKind kind = kindOf(path);
+  if (kind.format != nullptr && kind.format->writer == Format::Writer::Tiff) return true;
   return kind.is("NIfTI") ? !kind.ending.ends_with(".gz") : kind.is("MetaImage") && !compress;
 }
 
@@ -18,9 +19,10 @@ ImageStream::ImageStream(const ImageInfo& info, const std::filesystem::path& pat
     : info_(info), path_(path) {
   naming("write", path, [&] {
     if (!supports(path, options.compresses))
-      throw Error("its format is not written in parts. Use .mha, .mhd or .nii.");
+      throw Error("its format is not written in parts. Use .mha, .nii or .ome.tif.");
     const FileKind kind = writableKind(info, path);
-    writer_ = rawWriterOf(info, path, kind);
+    writer_ = kind.format->writer == Format::Writer::Tiff ? tiffWriterOf(info, path, kind, options)
+                                                          : rawWriterOf(info, path, kind);
   });
 }
 

@@ -13,7 +13,10 @@ namespace fs = std::filesystem;
 
 std::optional<std::string> writeImage(const Image& image, const fs::path& path, bool compress) {
   if (ImageStream::supports(path, compress)) {
-    ImageStream stream(image.info(), path, {.compresses = compress});
+    // Only formats with tiles have levels, for which it matters.
+    const bool isRaw = kindOf(path).is("MetaImage") || kindOf(path).is("NIfTI");
+    const bool keepsLabels = !isRaw && image.info().channels == 1 && isLabelMap(Source(image));
+    ImageStream stream(image.info(), path, {compress, keepsLabels});
     stream.write(image, {});
     return stream.commit();
   }
@@ -26,9 +29,8 @@ std::optional<std::string> writeImage(const Image& image, const fs::path& path, 
       case Format::Writer::MetaImage: writeCompressedMetaImage(image, draft, kind.ending); break;
       case Format::Writer::Nifti: writeCompressedNifti(image, draft, kind.ending); break;
       case Format::Writer::Nrrd: writeNrrd(image, draft, kind, compress); break;
-      case Format::Writer::Tiff: lost = writeTiff(image, draft, kind, compress); break;
       case Format::Writer::Zarr: break;  // always in parts
-      case Format::Writer::Itk: lost = writeThroughItk(image, draft, kind, compress); break;
+      default: lost = writeThroughItk(image, draft, kind, compress); break;
     }  // clang-format on
     draft.publish(kind.ending, path);
   });

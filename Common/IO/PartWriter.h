@@ -20,5 +20,7 @@ class PartWriter {
 // Uncompressed MetaImage and NIfTI.
 std::unique_ptr<PartWriter> rawWriterOf(const ImageInfo& info, const std::filesystem::path& path,
                                         const FileKind& kind);
+std::unique_ptr<PartWriter> tiffWriterOf(const ImageInfo& info, const std::filesystem::path& path,
+                                         const FileKind& kind, const StreamOptions& options);
 
 }  // namespace warpix

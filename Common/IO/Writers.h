@@ -1,6 +1,6 @@
 #pragma once
 
-// MetaImage, NIfTI, NRRD and TIFF are written here: ITK's writers are slower, and keep silent about a full
+// MetaImage, NIfTI and NRRD are written here: ITK's writers are slower, and keep silent about a full
 // disk.
 
 #include <optional>
@@ -27,8 +27,7 @@ void writeCompressedMetaImage(const Image& image, const Draft& draft, std::strin
 void writeCompressedNifti(const Image& image, const Draft& draft, std::string_view ending);
 void writeNrrd(const Image& image, const Draft& draft, const FileKind& kind, bool compress);
 
-// These return the parts of the geometry that the file lacks, such as "origin and direction".
-std::string writeTiff(const Image& image, const Draft& draft, const FileKind& kind, bool compress);
+// Returns the parts of the geometry that the file lacks, such as "origin and direction".
 std::string writeThroughItk(const Image& given, const Draft& draft, const FileKind& kind, bool compress);
 // The same, for a file that places the voxels as `read`. Empty if nothing that matters is lost.
 std::string lostPartsOf(const Geometry& meant, const Geometry& read);

@@ -22,6 +22,7 @@ std::vector<std::string> formatsLike(const std::string& image) {
   for (const char* format : {"nii.gz", "nii", "mhd", "nrrd", "nhdr", "tif", "tiff"}) {
     if (endsIn(format)) return {format};
   }
+  if (endsIn("svs")) return {"ome.tif"};
   if (endsIn("png") || endsIn("jpg") || endsIn("jpeg") || endsIn("bmp")) return {"png", "tif"};
   if (endsIn("hdr") || endsIn("img") || endsIn("img.gz")) return {"nii.gz"};
   return {};

@@ -102,8 +102,8 @@ def test_compressions_and_layouts(compression, planar):
 
 
 def test_a_missing_codec_is_named():
-    tifffile.imwrite("a.tif", noise((32, 32), "u1"), compression="jpeg2000")
-    refused("JPEG 2000")
+    tifffile.imwrite("a.tif", noise((32, 32), "u1"), compression="jpegxl")
+    refused("JPEG XL")
 
 
 def test_complex_pixels_are_refused():

@@ -9,6 +9,7 @@
 #include "Common/Base/ChildProcess.h"
 #include "Common/IO/FormatsModule.h"
 #include "Common/IO/ItkImageIO.h"
+#include "Common/IO/Module/Jpeg2000.h"
 #include "Common/IO/Module/Limits.h"
 #include "Common/IO/Module/Tasks.h"
 
@@ -60,6 +61,12 @@ void carryOut(ModuleTask task, const fs::path& file, Channel& host) {
     }
     case ModuleTask::PlaceDicomAsItk:
       return answer(placeDicomAsItk(file));
+    case ModuleTask::DecodeJpeg2000: {
+      const auto chunk = host.next<Jpeg2000Chunk>();
+      const std::vector<std::byte> pixels = decodeJpeg2000(chunk, host.next<std::string>());
+      answer();
+      return host.write(pixels);
+    }
     case ModuleTask::ReadTransforms:
       return answer(readHdf5Transforms(file));
     case ModuleTask::EncodeTransforms:

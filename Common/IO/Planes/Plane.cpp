@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "Common/Base/Parallel.h"
+
 namespace warpix {
 namespace {
 
@@ -42,6 +44,17 @@ void copyPixels(const PixelView<const std::byte>& source, const Window& target, 
       case 4: copy(fixed<4>); break;
       default: copy(bytes);
     }  // clang-format on
+  }
+}
+
+void forEachReadOf(const Rectangle& area, int64_t pixelBytes, int64_t rowBytes,
+                   const std::function<void(const Rectangle&, int64_t)>& read) {
+  constexpr int64_t piece = 256 << 10, smallGap = 4096;
+  const int64_t wanted = area.width() * pixelBytes;
+  const int64_t rowsAtOnce = rowBytes - wanted > smallGap ? 1 : ceilDiv(piece, rowBytes);
+  for (int64_t top = area.top; top < area.bottom; top += rowsAtOnce) {
+    const Rectangle rows{area.left, top, area.right, std::min(top + rowsAtOnce, area.bottom)};
+    read(rows, (rows.height() - 1) * rowBytes + wanted);
   }
 }
 

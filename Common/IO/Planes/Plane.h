@@ -3,13 +3,15 @@
 // One picture as a file stores it: a page of a TIFF file, or a PNG file.
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <vector>
 
-#include "Common/IO/Planes/ChunkCache.h"
 #include "Common/Image/Image.h"
 
 namespace warpix {
+
+class ChunkCache;
 
 // In a plane's stored columns and rows.
 struct Rectangle {
@@ -37,6 +39,11 @@ using Window = PixelView<std::byte>;
 // Copies `bytes` of each pixel that the two share.
 void copyPixels(const PixelView<const std::byte>& source, const Window& target, size_t bytes);
 
+// Cuts an area of a stored array into rows that are best read at once, with the gaps between them: `size`
+// bytes.
+void forEachReadOf(const Rectangle& area, int64_t pixelBytes, int64_t rowBytes,
+                   const std::function<void(const Rectangle& rows, int64_t size)>& read);
+
 // As in TIFF: 1 has its first row at the top and its first column at the left, and 5 to 8 store columns as
 // rows.
 struct Orientation {
@@ -61,6 +68,8 @@ struct PlaneFormat {
   std::string text() const;  // such as "640x480 pixels of unsigned short"
 };
 
+constexpr int64_t shortStripBytes = 1 << 20;  // at most
+
 class Plane {
  public:
   Plane(std::filesystem::path path, PlaneFormat own) : file(std::move(path)), format(std::move(own)) {}
@@ -68,6 +77,8 @@ class Plane {
 
   // Throws Error. May be called from several threads at once.
   virtual void read(const Window& window, ChunkCache& cache) const = 0;
+  // Whether it is decoded in short strips, and so best read over its whole width.
+  virtual bool hasShortStrips() const { return false; }
 
   const std::filesystem::path file;
   const PlaneFormat format;

@@ -58,6 +58,16 @@ void requireAlike(const PlaneStack& plane, const PlaneStack& first) {
   }
 }
 
+size_t commonLevelsOf(const std::vector<PlaneStack>& planes) {
+  size_t count = 1;
+  const auto hasNext = [&](const PlaneStack& plane) {
+    return count < plane.levels.size() &&
+           plane.levels[count][0]->format.stacksWith(planes[0].levels[count][0]->format);
+  };
+  while (std::ranges::all_of(planes, hasNext)) ++count;
+  return count;
+}
+
 }  // namespace
 
 std::optional<PlaneStack> readPlaneFolder(const fs::path& folder) {
@@ -80,7 +90,7 @@ std::optional<PlaneStack> readPlaneFolder(const fs::path& folder) {
   });
 
   PlaneStack stack = planes[0];
-  stack.levels = {{}};
+  stack.levels.assign(commonLevelsOf(planes), {});
   stack.channelPlanes *= order.channels;
   const int64_t slices = std::ssize(planes) / order.channels;
   if (slices > 1 || order.channels == 1) stack.axes = {{slices}};
@@ -90,7 +100,8 @@ std::optional<PlaneStack> readPlaneFolder(const fs::path& folder) {
     stack.warnings.push_back(order.names[0] + ": " + warning);
   for (const PlaneStack& plane : planes) {
     requireAlike(plane, planes[0]);
-    stack.levels[0].insert(stack.levels[0].end(), plane.levels[0].begin(), plane.levels[0].end());
+    for (size_t level = 0; level < stack.levels.size(); ++level)
+      std::ranges::copy(plane.levels[level], std::back_inserter(stack.levels[level]));
   }
   return stack;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "Common/Base/Parallel.h"
+#include "Common/IO/Planes/ChunkCache.h"
 #include "Common/IO/Planes/Palettes.h"
 #include "Common/IO/Soundness.h"
 #include "Common/Image/Coordinates.h"
@@ -35,24 +36,32 @@ Window windowOf(const PlaneFormat& format, const Region& region, std::byte* firs
   return window;
 }
 
-// A level covers the same ground as the full resolution.
-ImageInfo infoOfLevel(ImageInfo info, const PlaneFormat& format) {
-  Geometry& grid = info.geometry;
+// Writers take a whole number of pixels for one, and drop or pad what is left over. A level of any other size
+// covers the same ground as the finer one.
+ImageInfo infoOfLevel(ImageInfo finer, const PlaneFormat& format) {
+  Geometry& grid = finer.geometry;
   const std::array size{format.uprightWidth(), format.uprightHeight()};
+  const auto ratioOf = [&](int axis) {
+    return static_cast<double>(grid.size[axis]) / static_cast<double>(size[axis]);
+  };
+  const int64_t factor = std::llround(ratioOf(size[0] >= size[1] ? 0 : 1));
+  const auto isRounded = [&](int axis) { return std::abs(size[axis] * factor - grid.size[axis]) < factor; };
+  const bool isWhole = isRounded(0) && isRounded(1);
   for (int axis = 0; axis < 2; ++axis) {
-    const double shrink = static_cast<double>(grid.size[axis]) / static_cast<double>(size[axis]);
+    const double shrink = isWhole ? static_cast<double>(factor) : ratioOf(axis);
     grid.origin[axis] += grid.spacing[axis] * (shrink - 1) / 2;
     grid.spacing[axis] *= shrink;
     grid.size[axis] = size[axis];
   }
-  return info;
+  return finer;
 }
 
 class PlaneSource final : public ImageSource {
  public:
   PlaneSource(const PlaneStack& stack, const ImageInfo& info, fs::path path)
       : levels_(stack.levels), channelPlanes_(stack.channelPlanes), path_(std::move(path)) {
-    for (const Planes& planes : levels_) infos_.push_back(infoOfLevel(info, planes[0]->format));
+    for (const Planes& planes : levels_)
+      infos_.push_back(infoOfLevel(infos_.empty() ? info : infos_.back(), planes[0]->format));
   }
 
   int levelCount() const override { return static_cast<int>(levels_.size()); }
@@ -115,6 +124,8 @@ void place(const PlaneStack& stack, ImageHeader& header) {
   grid.spacing = {stated.x.value_or(1), stated.y.value_or(1), 1, 1, 1};
   PerAxis itkSpacing{stack.itkSpacing[0], stack.itkSpacing[1], 1, 1, 1};
   tags.statesAxes = false;
+  if (stack.levels[0][0]->hasShortStrips() && !format.orientation.isTransposed())
+    tags.chunk = {format.width, ceilDiv(shortStripBytes, format.width * format.pixelBytes()), 1, 1, 1};
   tags.statesVoxelSize = stated.hasUnit && stated.x && stated.y && !hasScreenPixels(grid);
   for (const StackAxis& own : stack.axes) {
     const int axis = grid.dimension++;

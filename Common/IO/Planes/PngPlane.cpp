@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "Common/IO/Compression.h"
+#include "Common/IO/Planes/ChunkCache.h"
 #include "Common/IO/Planes/Palettes.h"
 #include "Common/IO/StatedGeometry.h"
 
@@ -149,16 +150,18 @@ class PngPlane final : public Plane {
   using Plane::Plane;
 
   void read(const Window& window, ChunkCache& cache) const override {
-    const Rectangle whole{0, 0, format.width, format.height};
-    const int64_t rowBytes = format.width * format.pixelBytes(), size = rowBytes * format.height;
-    const ChunkCache::Chunk pixels = cache.get({this, 0}, size, window.area == whole, [&] {
+    const int64_t pixelBytes = format.pixelBytes();
+    const ChunkCache::Chunk whole{
+        this, 0, {0, 0, format.width, format.height}, pixelBytes, format.width * pixelBytes, true};
+    const auto decode = [&] {
       PngReader reader(file);
       if (!reader.format().stacksWith(format)) throw damagedFile("it changed while it was read");
-      auto decoded = std::make_unique_for_overwrite<std::byte[]>(size);
+      auto decoded = std::make_unique_for_overwrite<std::byte[]>(whole.size());
       reader.readPixels(decoded.get());
-      return ChunkCache::Chunk(std::move(decoded));
-    });
-    copyPixels({whole, pixels.get(), format.pixelBytes(), rowBytes}, window, format.pixelBytes());
+      return ChunkCache::Pixels(std::move(decoded));
+    };
+    cache.read(whole, window.area, decode,
+               [&](const auto& pixels) { copyPixels(pixels, window, pixelBytes); });
   }
 };
 

@@ -11,11 +11,11 @@
 namespace warpix {
 namespace {
 
+constexpr uint16_t aperioYCbCr = 33003, aperioRgb = 33005;  // JPEG 2000, as is the scheme between them
+
 std::string nameOfCompression(uint16_t scheme) {
   static const std::map<uint16_t, std::string> others{
-      {22610, "JPEG XR"},   {33003, "JPEG 2000"}, {33004, "JPEG 2000"},
-      {33005, "JPEG 2000"}, {34712, "JPEG 2000"}, {34933, "PNG"},
-      {34934, "JPEG XR"},   {50002, "JPEG XL"},   {52546, "JPEG XL"}};
+      {22610, "JPEG XR"}, {34933, "PNG"}, {34934, "JPEG XR"}, {50002, "JPEG XL"}, {52546, "JPEG XL"}};
   if (const auto other = others.find(scheme); other != others.end()) return other->second;
   const TIFFCodec* codec = TIFFFindCODEC(scheme);
   return codec != nullptr ? codec->name : fmt::format("scheme {}", scheme);
@@ -59,8 +59,11 @@ bool isColour(const TiffReader& reader, const TiffPage& page) {
 
 void readEncoding(const TiffFile& file, const TiffDirectory& directory, TiffPage& page) try {
   page.format.type = page.kind.type();
-  if (TIFFIsCODECConfigured(page.compression) == 0 || page.compression == COMPRESSION_SGILOG ||
-      page.compression == COMPRESSION_SGILOG24) {
+  if (page.isJpeg2000()) {
+    if (!isInteger(page.format.type) || page.kind.bits > 32 || page.chunkDepth > 1)
+      throw Error("its JPEG 2000 holds no planes of integers. Export it with deflate or LZW.");
+  } else if (TIFFIsCODECConfigured(page.compression) == 0 || page.compression == COMPRESSION_SGILOG ||
+             page.compression == COMPRESSION_SGILOG24) {
     throw Error("its compression, {}, is not read. Export it with deflate, LZW or JPEG.",
                 nameOfCompression(page.compression));
   }
@@ -102,7 +105,7 @@ void checkChunks(const TiffFile& file, const TiffDirectory& directory, const Tif
     uint64_t size = TIFFGetStrileByteCountWithErr(reader.get(), number, &lacksSize);
     if (lacksOffset != 0 || lacksSize != 0)
       throw damagedFile("the list of a page's strips or tiles is missing");
-    if (offset == 0 && size == 0) {
+    if (page.isAbsent(offset, size)) {
       page.isSparse = true;
       continue;
     }
@@ -167,6 +170,10 @@ TiffPage pageOf(const TiffFile& file, const TiffDirectory& directory, const Tiff
   page.isColour = isColour(reader, page);
   page.isAuxiliary = (large(TIFFTAG_SUBFILETYPE, 0) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
   page.isFromLsm = directory.entries.contains(lsmInfoTag) || (earlier != nullptr && earlier->isFromLsm);
+  page.isFromAperio = earlier != nullptr
+                          ? earlier->isFromAperio
+                          : std::string_view(reader.field<const char*>(TIFFTAG_IMAGEDESCRIPTION).value_or(""))
+                                .starts_with("Aperio");
   if (page.photometric == PHOTOMETRIC_PALETTE && format.samples == 1 && page.kind.format == SAMPLEFORMAT_UINT)
     format.palette = paletteOf(reader, page.kind.bits, earlier);
   uint16_t count = 0;
@@ -192,8 +199,18 @@ TiffHead headOf(const TiffDirectory& directory, const TiffReader& reader) {
 
 }  // namespace
 
-// The JPEG codec converts interleaved YCbCr by itself.
+bool TiffPage::isJpeg2000() const {
+  return (compression >= aperioYCbCr && compression <= aperioRgb) || compression == COMPRESSION_JP2000;
+}
+
+// Bio-Formats uses Aperio's number for any lossless JPEG 2000.
+bool TiffPage::isYCbCr() const {
+  return photometric == PHOTOMETRIC_YCBCR || (isFromAperio && compression == aperioYCbCr);
+}
+
+// The decoders of JPEG and JPEG 2000 convert interleaved YCbCr by themselves.
 bool TiffPage::needsConversion() const {
+  if (isJpeg2000()) return false;
   return (compression == COMPRESSION_OJPEG && format.samples > 1) ||
          (photometric == PHOTOMETRIC_YCBCR && format.samples > 1 &&
           (compression != COMPRESSION_JPEG || isPlanar));

@@ -18,7 +18,7 @@ struct TiffPage {
   bool isPlanar = false;  // each sample has chunks of its own
   bool isColour = false;
   bool isAuxiliary = false;  // marked as a reduced copy or a mask
-  bool isFromLsm = false;
+  bool isFromLsm = false, isFromAperio = false;
   uint16_t photometric = 0, compression = 0;
   bool hasUnheededPredictor = false;
   std::string refusal{};  // why its pixels cannot be read, which does not matter in a thumbnail
@@ -31,6 +31,12 @@ struct TiffPage {
   int64_t byteCount() const { return format.width * format.height * depth * format.pixelBytes(); }
   // Whether libtiff's reader of colours has to convert it.
   bool needsConversion() const;
+  bool isJpeg2000() const;
+  bool isYCbCr() const;
+  // Whether a chunk is left out. Aperio's scanners give it an offset all the same.
+  bool isAbsent(uint64_t chunkOffset, uint64_t size) const {
+    return size == 0 && (chunkOffset == 0 || isFromAperio);
+  }
 };
 
 // What a file's first page says of the whole.

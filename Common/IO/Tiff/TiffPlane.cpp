@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "Common/Base/Parallel.h"
+#include "Common/IO/FormatsModule.h"
+#include "Common/IO/Planes/ChunkCache.h"
+#include "Common/IO/Tiff/Jpeg2000Chunk.h"
 #include "Common/IO/Tiff/TiffPage.h"
 
 namespace warpix {
@@ -20,9 +23,10 @@ class ChunkDecoder {
   // Null for a chunk that a sparse file leaves out. `rows` counts through the slices of a tile.
   DecodedBytes decode(uint32_t number, const Rectangle& area, int64_t rows) {
     const uint64_t offset = TIFFGetStrileOffset(reader_.get(), number);
-    if (offset == 0) return nullptr;
+    if (page_.isAbsent(offset, TIFFGetStrileByteCount(reader_.get(), number))) return nullptr;
     if (page_.needsConversion()) return converted(area);
     const int samples = page_.isPlanar ? 1 : page_.format.samples;
+    if (page_.isJpeg2000()) return fromJpeg2000(number, area, samples);
     const int64_t length = page_.chunkWidth * samples, size = rows * page_.kind.rowBytes(length);
     auto decoded = std::make_unique_for_overwrite<std::byte[]>(size);
     if (page_.isFromLsm || page_.chunkDepth > 1) {
@@ -44,6 +48,24 @@ class ChunkDecoder {
   }
 
  private:
+  // OpenJPEG runs in the module, which starts only for such files and takes the blow of a damaged one.
+  DecodedBytes fromJpeg2000(uint32_t number, const Rectangle& area, int samples) const {
+    const Jpeg2000Chunk chunk{page_.chunkWidth, page_.chunkHeight, area.width(),   area.height(),
+                              samples,          page_.format.type, page_.isYCbCr()};
+    std::string stored(TIFFGetStrileByteCount(reader_.get(), number), '\0');
+    file_.readOnThisThread(TIFFGetStrileOffset(reader_.get(), number),
+                           std::as_writable_bytes(std::span(stored)));
+    auto decoded = std::make_unique_for_overwrite<std::byte[]>(chunk.byteCount());
+    askModule({.task = ModuleTask::DecodeJpeg2000,
+               .bytes = stored.size() + page_.chunkWidth * page_.chunkHeight * page_.format.pixelBytes(),
+               .putArguments = [&](Channel& module) { module.put(chunk, stored); },
+               .takeResults =
+                   [&](Channel& module) {
+                     module.read({decoded.get(), chunk.byteCount()});
+                   }});
+    return decoded;
+  }
+
   // As RGB, in rows of a chunk's width.
   DecodedBytes converted(const Rectangle& area) {
     TIFFRGBAImage image{};
@@ -96,6 +118,11 @@ class TiffPlane final : public Plane {
     }
   }
 
+  bool hasShortStrips() const override {
+    return !page_.isTiled && !page_.rawStart &&
+           page_.chunkHeight * format.width * storedBytes_ <= shortStripBytes;
+  }
+
  private:
   void deliver(PixelView<const std::byte> stored, const Window& target) const {
     if (!isSplit_) stored.first += firstSample_ * valueBytes_;
@@ -104,27 +131,32 @@ class TiffPlane final : public Plane {
 
   // Uncompressed pixels need no libtiff, and so a huge strip is not read for a few of them.
   void readRows(int layer, const Window& target) const {
-    constexpr int64_t piece = 256 << 10, smallGap = 4096;
     const TiffFile source(file);
     const Rectangle& area = target.area;
     const int64_t rowBytes = format.width * storedBytes_, wanted = area.width() * storedBytes_;
     const uint64_t start = *page_.rawStart + (layer * page_.depth + slice_) * format.height * rowBytes;
-    const int64_t rowsAtOnce = rowBytes - wanted > smallGap ? 1 : ceilDiv(piece, rowBytes);
     const bool isDirect = (isSplit_ || format.samples == page_.format.samples) &&
                           target.columnStep == storedBytes_ && target.rowStep == rowBytes &&
                           wanted == rowBytes;
-    parallelFor(area.height(), ceilDiv(8 * piece, wanted), [&](int64_t begin, int64_t end) {
+    parallelFor(area.height(), ceilDiv(2 << 20, wanted), [&](int64_t begin, int64_t end) {
       std::vector<std::byte> buffer;
-      for (int64_t top = area.top + begin; top < area.top + end; top += rowsAtOnce) {
-        const Rectangle rows{area.left, top, area.right, std::min(top + rowsAtOnce, area.top + end)};
-        const int64_t size = (rows.height() - 1) * rowBytes + wanted;
+      const Rectangle share{area.left, area.top + begin, area.right, area.top + end};
+      forEachReadOf(share, storedBytes_, rowBytes, [&](const Rectangle& rows, int64_t size) {
         if (!isDirect) buffer.resize(size);
-        std::byte* bytes = isDirect ? target.at(area.left, top) : buffer.data();
-        source.bytes().read(start + top * rowBytes + area.left * storedBytes_, std::span(bytes, size));
+        std::byte* bytes = isDirect ? target.at(area.left, rows.top) : buffer.data();
+        source.bytes().read(start + rows.top * rowBytes + area.left * storedBytes_, std::span(bytes, size));
         if (source.byteOrder() != std::endian::native) swapBytes(bytes, size, valueBytes_);
         if (!isDirect) deliver({rows, bytes, storedBytes_, rowBytes}, target);
-      }
+      });
     });
+  }
+
+  ChunkCache::Pixels ownSliceOf(DecodedBytes chunk) const {
+    if (!chunk || page_.chunkDepth == 1) return chunk;
+    const int64_t size = page_.chunkWidth * page_.chunkHeight * storedBytes_;
+    auto slice = std::make_unique_for_overwrite<std::byte[]>(size);
+    std::copy_n(chunk.get() + slice_ % page_.chunkDepth * size, size, slice.get());
+    return slice;
   }
 
   void readChunks(int layer, const Window& target, ChunkCache& cache) const {
@@ -134,7 +166,6 @@ class TiffPlane final : public Plane {
     const int64_t across = ceilDiv(format.width, width), down = ceilDiv(format.height, height);
     const int64_t first = (layer * ceilDiv(page_.depth, depth) + slice_ / depth) * down * across;
     const int64_t rowBytes = width * storedBytes_;
-    const std::vector<std::byte> zero(storedBytes_);
     const int64_t grain = ceilDiv(256 << 10, rowBytes * height);
     parallelFor(reached.width() * reached.height(), grain, [&](int64_t begin, int64_t end) {
       std::optional<ChunkDecoder> decoder;
@@ -143,17 +174,14 @@ class TiffPlane final : public Plane {
         const Rectangle area =
             Rectangle{column * width, row * height, (column + 1) * width, (row + 1) * height}.within(
                 {0, 0, format.width, format.height});
-        const int64_t number = first + row * across + column;
-        const int64_t rows = page_.isTiled ? height * depth : area.height();
-        const bool isUsedUp = area.within(target.area) == area;
-        const ChunkCache::Chunk chunk = cache.get({this, number}, rows * rowBytes, isUsedUp, [&] {
+        const ChunkCache::Chunk chunk{this,     first + row * across + column,        area, storedBytes_,
+                                      rowBytes, page_.compression != COMPRESSION_NONE};
+        const auto decode = [&] {
           if (!decoder) decoder.emplace(page_);
-          return ChunkCache::Chunk(decoder->decode(number, area, rows));
-        });
-        if (chunk)
-          deliver({area, chunk.get() + slice_ % depth * height * rowBytes, storedBytes_, rowBytes}, target);
-        else
-          deliver({area, zero.data(), 0, 0}, target);
+          return ownSliceOf(
+              decoder->decode(chunk.number, area, page_.isTiled ? height * depth : area.height()));
+        };
+        cache.read(chunk, target.area, decode, [&](const auto& pixels) { deliver(pixels, target); });
       }
     });
   }

@@ -23,7 +23,7 @@ TiffLayout layoutOf(const TiffContent& content) {
   }
   // Aperio gives microns per pixel.
   const std::string_view text = content.head.description, key = "|MPP = ";
-  if (const size_t at = text.find(key); text.starts_with("Aperio") && at != std::string::npos) {
+  if (const size_t at = text.find(key); content.pages[0].isFromAperio && at != std::string::npos) {
     const std::string_view rest = text.substr(at + key.size());
     if (const std::optional<double> microns = stepIn(rest.substr(0, rest.find('|'))))
       layout.stack.voxelSize = {*microns / 1000, *microns / 1000};

@@ -1,177 +1,187 @@
+// TIFF files from parts.
+
+#include <zlib.h>
+
 #include <algorithm>
-#include <cstring>
+#include <atomic>
+#include <numeric>
 
 #include "Common/Base/Parallel.h"
 #include "Common/IO/Compression.h"
+#include "Common/IO/PartWriter.h"
 #include "Common/IO/Planes/Plane.h"
-#include "Common/IO/Tiff/TiffDescription.h"
-#include "Common/IO/Tiff/TiffFile.h"
+#include "Common/IO/StoredPixels.h"
+#include "Common/IO/Tiff/NewTiff.h"
+#include "Common/IO/TileAssembler.h"
 #include "Common/IO/Writers.h"
+#include "Common/Image/PixelConversion.h"
+#include "Common/Image/Regions.h"
 
 namespace warpix {
 namespace {
 
-// An image's pages, cut into strips and counted through.
-class Strips {
+namespace fs = std::filesystem;
+
+std::vector<std::byte> deflated(Bytes bytes) {
+  std::vector<std::byte> all;
+  for (const auto& piece : zlibStream(bytes)) all.insert(all.end(), piece.begin(), piece.end());
+  return all;
+}
+
+// Uncompressed chunks go straight to their places. Compressed ones wait in a nameless file until all sizes
+// are known, so that the result does not depend on the order of the parts.
+class TiffWriter final : public PartWriter, TileStore {
  public:
-  Strips(const Image& image, bool compress)
-      : image_(image),
-        samples_(samplesPerPageOf(image.info())),
-        pixelBytes_(samples_ * static_cast<int64_t>(bytesOf(image.pixelType()))),
-        rows_(std::min(ceilDiv(256 << 10, pixelBytes_ * width()), height())) {
-    if (!compress) return;
-    deflated_.resize(pageCount() * perPage());
-    parallelFor(std::ssize(deflated_), 1, [&](int64_t begin, int64_t end) {
-      std::vector<std::byte> buffer;
-      for (int64_t strip = begin; strip < end; ++strip) {
-        for (const auto& piece : zlibStream(plain(strip, buffer)))
-          deflated_[strip].insert(deflated_[strip].end(), piece.begin(), piece.end());
-      }
+  TiffWriter(const ImageInfo& info, const fs::path& path, const FileKind& kind, const StreamOptions& options)
+      : form_(info, kind, options.compresses),
+        path_(path),
+        ending_(kind.ending),
+        draft_(path, ending_),
+        file_(draft_.file(ending_)),
+        waiting_(NewFile::temporaryIn(folder())),
+        sizes_(form_.firstChunkOf(static_cast<int>(form_.levels().size()))),
+        offsets_(sizes_.size()),
+        assembler_(*this, form_.levels(), form_.chunkShape(), options.keepsLabels, folder()) {
+    if (form_.isCompressed()) return;
+    for (int64_t chunk = 0; chunk < std::ssize(sizes_); ++chunk) sizes_[chunk] = form_.bytesOfChunk(chunk);
+    offsets_ = placeChunks();
+  }
+
+  Index tileShape() const override { return isRaw() ? PartWriter::tileShape() : form_.chunkShape(); }
+
+  void write(const Image& part, const Index& start) override {
+    if (!isRaw()) return assembler_.write(part, start);
+    if (form_.channelPages() == 1) return writeRows(part, start, 0);
+    forEachSmallPiece(part.info(), [&](const Region& piece) {
+      const Image channels = crop(part, piece);
+      for (int channel = 0; channel < form_.channelPages(); ++channel)
+        writeRows(channelOf(channels, channel), shifted(piece, start).start, channel);
     });
   }
 
-  int64_t rows() const { return rows_; }
-  int64_t perPage() const { return ceilDiv(height(), rows_); }
-  int64_t pageCount() const { return std::ssize(image_.bytes()) / (pixelBytes_ * width() * height()); }
-
-  uint64_t byteCount() const {
-    uint64_t count = deflated_.empty() ? image_.bytes().size() : 0;
-    for (const auto& strip : deflated_) count += strip.size();
-    return count;
-  }
-
-  Bytes stored(int64_t strip, std::vector<std::byte>& buffer) const {
-    return deflated_.empty() ? plain(strip, buffer) : deflated_[strip];
-  }
-
- private:
-  int64_t width() const { return image_.geometry().size[0]; }
-  int64_t height() const { return image_.geometry().size[1]; }
-
-  Bytes plain(int64_t strip, std::vector<std::byte>& buffer) const {
-    const int64_t channels = image_.info().channels / samples_, voxelBytes = channels * pixelBytes_;
-    const int64_t page = strip / perPage(), top = strip % perPage() * rows_;
-    const Rectangle area{0, top, width(), std::min(top + rows_, height())};
-    const std::byte* first = &image_.bytes()[(page / channels * height() + top) * width() * voxelBytes +
-                                             page % channels * pixelBytes_];
-    const size_t size = area.height() * width() * pixelBytes_;
-    if (channels == 1) return {first, size};
-    buffer.resize(size);
-    copyPixels({area, first, voxelBytes, voxelBytes * width()},
-               {area, buffer.data(), pixelBytes_, pixelBytes_ * width()}, pixelBytes_);
-    return buffer;
-  }
-
-  const Image& image_;
-  int samples_;
-  int64_t pixelBytes_, rows_;
-  std::vector<std::vector<std::byte>> deflated_;
-};
-
-// ImageJ reads a stack's first directory only, and takes the other planes to follow without a gap. So all
-// strips come first. libtiff puts everything at the file's end, and is told of two ends.
-class TiffWriter final : public TiffClient {
- public:
-  TiffWriter(const std::filesystem::path& path, uint64_t stripBytes, bool isBig)
-      : file_(path),
-        header_(isBig ? 16 : 8),
-        stripsEnd_(header_.size()),
-        tailStart_(stripsEnd_ + stripBytes) {
-    file_.reserve(tailStart_);
-    require(open(isBig ? "w8l" : "wl"));
-  }
-
-  void set(uint32_t tag, auto... values) { require(TIFFSetField(get(), tag, values...) != 0); }
-
-  void addStrip(uint32_t number, Bytes bytes) {
-    isInStrip_ = true;
-    require(TIFFWriteRawStrip(get(), number, const_cast<std::byte*>(bytes.data()), std::ssize(bytes)) >= 0);
-    isInStrip_ = false;
-  }
-
-  void endPage() { require(TIFFWriteDirectory(get()) != 0); }
-
-  void close() {
-    file_.write(0, header_);
-    file_.write(tailStart_, tail_);
+  std::string commit() override {
+    assembler_.finish();
+    if (form_.isCompressed()) gatherChunks();
+    writeDirectories(form_, sizes_, file_);
     file_.close();
+    draft_.publish(ending_, path_);
+    const Geometry& grid = form_.info().geometry;
+    return lostPartsOf(grid, {.dimension = grid.dimension, .size = grid.size, .spacing = grid.spacing});
   }
 
  private:
-  void require(bool succeeded) const {
-    if (const std::optional<std::string> fault = faultOf(succeeded))
-      throw Error("{}. Use .mha or .nrrd.", *fault);
+  fs::path folder() const { return draft_.file(ending_).parent_path(); }
+
+  // Uncompressed strips are one array, with the channels as its third axis.
+  bool isRaw() const { return !form_.isTiled() && !form_.isCompressed(); }
+
+  void writeRows(const Image& pixels, const Index& start, int channelPage) const {
+    const auto withChannels = [](const Index& own, int64_t channel) {
+      return Index{own[0], own[1], channel, own[2], own[3]};
+    };
+    const Runs runs({withChannels(start, channelPage), withChannels(pixels.geometry().size, 1)},
+                    withChannels(form_.info().geometry.size, form_.channelPages()), form_.pixelBytes());
+    for (int64_t run = 0; run < runs.count(); ++run)
+      file_.write(offsets_[0] + runs.offset(run), pixels.bytes().subspan(run * runs.length(), runs.length()));
   }
 
-  // The header and the directories stay in memory, where libtiff links them up.
-  std::span<std::byte> held(uint64_t offset, size_t size) {
-    if (offset < header_.size())
-      return std::span(header_).subspan(offset).first(std::min(size, header_.size() - offset));
-    tail_.resize(std::max(tail_.size(), offset - tailStart_ + size));
-    return std::span(tail_).subspan(offset - tailStart_, size);
+  // Claims the room for the chunks, and gives the offset of each.
+  std::vector<uint64_t> placeChunks() const {
+    const uint64_t bytes = std::reduce(sizes_.begin(), sizes_.end()), start = form_.startOfChunks(bytes);
+    file_.reserve(start + bytes);
+    std::vector<uint64_t> offsets(sizes_.size());
+    std::exclusive_scan(sizes_.begin(), sizes_.end(), offsets.begin(), start);
+    return offsets;
   }
 
-  size_t read(uint64_t offset, std::span<std::byte> target) override {
-    return std::ranges::copy(held(offset, target.size()), target.begin()).out - target.begin();
+  template <class Byte>
+  PixelView<Byte> viewOf(const Image& tile, int channelPage) const {
+    const Index& size = tile.geometry().size;
+    const int64_t step = form_.channelPages() * form_.pixelBytes();
+    return {{0, 0, size[0], size[1]}, &tile.bytes()[channelPage * form_.pixelBytes()], step, step * size[0]};
   }
 
-  void write(uint64_t offset, Bytes bytes) override {
-    if (!isInStrip_) return void(std::ranges::copy(bytes, held(offset, bytes.size()).begin()));
-    file_.write(offset, bytes);
-    stripsEnd_ = offset + bytes.size();
+  template <class Byte>
+  PixelView<Byte> viewOf(std::vector<std::byte>& chunk) const {
+    const Index& shape = form_.chunkShape();
+    return {{0, 0, shape[0], shape[1]}, chunk.data(), form_.pixelBytes(), form_.pixelBytes() * shape[0]};
   }
 
-  uint64_t end() const override { return isInStrip_ ? stripsEnd_ : tailStart_ + tail_.size(); }
+  void writeTile(int level, const Index& start, const Image& tile) override {
+    for (int page = 0; page < form_.channelPages(); ++page) {
+      const int64_t chunk = form_.chunkAt(level, start, page), size = form_.bytesOfChunk(chunk);
+      const bool isAsStored = form_.channelPages() == 1 && std::ssize(tile.bytes()) == size;
+      std::vector<std::byte> copy(isAsStored ? 0 : size);
+      if (!isAsStored)
+        copyPixels(viewOf<const std::byte>(tile, page), viewOf<std::byte>(copy), form_.pixelBytes());
+      const Bytes plain = isAsStored ? Bytes(tile.bytes()) : copy;
+      if (form_.isCompressed())
+        setAside(chunk, deflated(plain));
+      else
+        file_.write(offsets_[chunk], plain);
+    }
+  }
 
-  NewFile file_;
-  std::vector<std::byte> header_, tail_;
-  uint64_t stripsEnd_, tailStart_;
-  bool isInStrip_ = false;
+  Image readTile(int level, const Region& region) override {
+    ImageInfo info = form_.levels()[level].info;
+    info.geometry = info.geometry.cropped(region);
+    Image tile(info);
+    for (int page = 0; page < form_.channelPages(); ++page) {
+      std::vector<std::byte> plain = plainChunk(form_.chunkAt(level, region.start, page));
+      copyPixels(viewOf<const std::byte>(plain), viewOf<std::byte>(tile, page), form_.pixelBytes());
+    }
+    return tile;
+  }
+
+  std::vector<std::byte> storedChunk(int64_t chunk) const {
+    std::vector<std::byte> stored(sizes_[chunk]);
+    (form_.isCompressed() ? waiting_ : file_).read(offsets_[chunk], stored);
+    return stored;
+  }
+
+  std::vector<std::byte> plainChunk(int64_t chunk) const {
+    std::vector<std::byte> stored = storedChunk(chunk);
+    if (!form_.isCompressed()) return stored;
+    std::vector<std::byte> plain(form_.bytesOfChunk(chunk));
+    uLongf size = plain.size();
+    if (uncompress(reinterpret_cast<Bytef*>(plain.data()), &size, reinterpret_cast<Bytef*>(stored.data()),
+                   stored.size()) != Z_OK)
+      throw writeProblem(EIO);
+    return plain;
+  }
+
+  void setAside(int64_t chunk, Bytes stored) {
+    sizes_[chunk] = stored.size();
+    offsets_[chunk] = waitingEnd_.fetch_add(stored.size());
+    waiting_.write(offsets_[chunk], stored);
+  }
+
+  void gatherChunks() {
+    // Not every reader takes an absent chunk for zeros.
+    for (int64_t chunk = 0; chunk < std::ssize(sizes_); ++chunk) {
+      if (sizes_[chunk] == 0) setAside(chunk, deflated(std::vector<std::byte>(form_.bytesOfChunk(chunk))));
+    }
+    const std::vector<uint64_t> places = placeChunks();
+    parallelFor(std::ssize(sizes_), 16, [&](int64_t begin, int64_t end) {
+      for (int64_t chunk = begin; chunk < end; ++chunk) file_.write(places[chunk], storedChunk(chunk));
+    });
+  }
+
+  TiffForm form_;
+  fs::path path_;
+  std::string_view ending_;
+  Draft draft_;
+  NewFile file_, waiting_;
+  std::atomic<uint64_t> waitingEnd_ = 0;
+  std::vector<uint64_t> sizes_, offsets_;  // of each chunk, where it lies now
+  TileAssembler assembler_;
 };
-
-void describePage(const ImageInfo& info, const TiffDescription& description, TiffWriter& writer) {
-  const int samples = samplesPerPageOf(info);
-  writer.set(TIFFTAG_IMAGEWIDTH, static_cast<uint32_t>(info.geometry.size[0]));
-  writer.set(TIFFTAG_IMAGELENGTH, static_cast<uint32_t>(info.geometry.size[1]));
-  writer.set(TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * bytesOf(info.pixelType)));
-  writer.set(TIFFTAG_SAMPLEFORMAT, visitPixelType(info.pixelType, []<class T>(T) {
-               if (std::is_floating_point_v<T>) return SAMPLEFORMAT_IEEEFP;
-               return std::is_signed_v<T> ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
-             }));
-  writer.set(TIFFTAG_SAMPLESPERPIXEL, samples);
-  writer.set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-  writer.set(TIFFTAG_PHOTOMETRIC, samples >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
-  constexpr uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
-  if (samples == 2 || samples == 4) writer.set(TIFFTAG_EXTRASAMPLES, 1, &alpha);
-  const auto [x, y] = description.resolution.value_or(std::array{1.0, 1.0});
-  writer.set(TIFFTAG_XRESOLUTION, x);
-  writer.set(TIFFTAG_YRESOLUTION, y);
-  writer.set(TIFFTAG_RESOLUTIONUNIT, description.isPerCentimetre ? RESUNIT_CENTIMETER : RESUNIT_NONE);
-}
 
 }  // namespace
 
-std::string writeTiff(const Image& image, const Draft& draft, const FileKind& kind, bool compress) {
-  const ImageInfo& info = image.info();
-  const TiffDescription description =
-      kind.is("OME-TIFF") ? omeDescriptionOf(info) : imageJDescriptionOf(info);
-  const Strips strips(image, compress);
-  const uint64_t directoryBytes = description.text.size() + strips.pageCount() * (512 + 8 * strips.perPage());
-  TiffWriter writer(draft.file(kind.ending), strips.byteCount(),
-                    strips.byteCount() + directoryBytes > UINT32_MAX);
-  writer.set(TIFFTAG_IMAGEDESCRIPTION, description.text.c_str());
-  std::vector<std::byte> buffer;
-  for (int64_t page = 0; page < strips.pageCount(); ++page) {
-    describePage(info, description, writer);
-    writer.set(TIFFTAG_COMPRESSION, compress ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE);
-    writer.set(TIFFTAG_ROWSPERSTRIP, static_cast<uint32_t>(strips.rows()));
-    for (int64_t strip = 0; strip < strips.perPage(); ++strip)
-      writer.addStrip(strip, strips.stored(page * strips.perPage() + strip, buffer));
-    writer.endPage();
-  }
-  writer.close();
-  const Geometry& grid = info.geometry;
-  return lostPartsOf(grid, {.dimension = grid.dimension, .size = grid.size, .spacing = grid.spacing});
+std::unique_ptr<PartWriter> tiffWriterOf(const ImageInfo& info, const fs::path& path, const FileKind& kind,
+                                         const StreamOptions& options) {
+  return std::make_unique<TiffWriter>(info, path, kind, options);
 }
 
 }  // namespace warpix

@@ -175,10 +175,10 @@ TEST_F(ImageParts, AnUnfinishedStreamLeavesNothing) {
   EXPECT_THAT(files(), IsEmpty());
 }
 
-TEST_F(ImageParts, OnlyUncompressedMetaImageAndNiftiAreStreamed) {
+TEST_F(ImageParts, NotEveryFormatIsStreamed) {
   EXPECT_TRUE(ImageStream::supports("a.MHD", false) && ImageStream::supports("a.nii", true));
   EXPECT_FALSE(ImageStream::supports("a.mha", true) || ImageStream::supports("a.nii.gz", false));
-  EXPECT_THAT([&] { ImageStream({tilted(3)}, folder / "a.tif"); }, ThrowsMessage<Error>(HasSubstr(".mha")));
+  EXPECT_THAT([&] { ImageStream({tilted(3)}, folder / "a.vtk"); }, ThrowsMessage<Error>(HasSubstr(".mha")));
   const ImageInfo wide{{.dimension = 2, .size = {40000, 2, 1, 1, 1}}};
   EXPECT_THAT([&] { ImageStream(wide, folder / "a.nii"); }, ThrowsMessage<Error>(HasSubstr("32767")));
 }

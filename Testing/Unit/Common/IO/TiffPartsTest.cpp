@@ -1,7 +1,10 @@
 #include <tiffio.h>
 
 #include "Common/Base/Parallel.h"
+#include "Common/IO/ImageStream.h"
+#include "Common/IO/Levels.h"
 #include "Common/Image/GridTags.h"
+#include "Testing/Support/Environment.h"
 #include "Testing/Unit/Common/IO/ImageTesting.h"
 
 namespace warpix::testing::io {
@@ -91,6 +94,92 @@ TEST_F(TiffParts, ALevelCoversTheSameGround) {
   expectRegionsOf(quarter, level);
   EXPECT_THAT(level.info().geometry.spacing, ElementsAre(20, 20, 1, 1, 1));
   EXPECT_THAT(level.info().geometry.origin, ElementsAre(7.5, 7.5, 0, 0, 0));
+}
+
+TEST_F(TiffParts, ALevelWithARoundedSizeKeepsItsWholeFactor) {
+  std::vector<Image> pages;
+  for (const auto& [width, height] : {std::pair(163, 101), {82, 51}, {20, 12}, {12, 7}})
+    pages.push_back(noise({gridOf(2, {width, height, 1, 1, 1}), UInt8}));
+  writeTiles(folder / "a.tif", pages);
+  const std::vector<ImageInfo> levels = openImage(folder / "a.tif").levelInfos();
+  ASSERT_EQ(levels.size(), 4);
+  EXPECT_THAT(levels[1].geometry.spacing, ElementsAre(10, 10, 1, 1, 1));
+  EXPECT_THAT(levels[2].geometry.spacing, ElementsAre(40, 40, 1, 1, 1));
+  EXPECT_THAT(levels[2].geometry.origin, ElementsAre(17.5, 17.5, 0, 0, 0));
+  EXPECT_NEAR(levels[3].geometry.spacing[0] * 12, 40 * 20, 1e-9);
+}
+
+TEST_F(TiffParts, PartsInAnyOrderMakeTheSameFile) {
+  std::mt19937 random(1);
+  for (const ImageInfo& info : {ImageInfo{gridOf(4, {1100, 300, 2, 2, 1}), Int16, 2},
+                                ImageInfo{gridOf(2, {601, 1050, 1, 1, 1}), UInt8, 3, true}}) {
+    const Image image = noise(info), expected(info);
+    for (const auto& [name, compresses] :
+         {std::pair("a.tif", false), {"a.tif", true}, {"a.ome.tif", false}, {"a.ome.tif", true}}) {
+      std::ranges::fill(expected.bytes(), std::byte{});
+      ImageStream stream(info, folder / name, {.compresses = compresses});
+      for (int trial = 0; trial < 12; ++trial) {
+        Region region;
+        Index target{};
+        for (int axis = 0; axis < info.geometry.dimension; ++axis) {
+          region.size[axis] = 1 + static_cast<int64_t>(random() % info.geometry.size[axis]);
+          target[axis] = static_cast<int64_t>(random() % (info.geometry.size[axis] - region.size[axis] + 1));
+        }
+        stream.write(crop(image, region), target);
+        paste(crop(image, region), target, expected);
+      }
+      stream.commit();
+      EXPECT_TRUE(haveSamePixels(readImage(folder / name), expected)) << name;
+      const std::string fromParts = readText(folder / name);
+      writeImage(expected, folder / name, compresses);
+      EXPECT_TRUE(fromParts == readText(folder / name)) << name << compresses;
+    }
+  }
+}
+
+// No tile is whole before the second half of the columns, by when more waits than the memory takes.
+TEST_F(TiffParts, ThinPartsComeFromSeveralThreads) {
+  const Image image = noise({gridOf(3, {1024, 2048, 5, 1, 1}), Float64});
+  ImageStream stream(image.info(), folder / "a.ome.tif");
+  for (const int64_t half : {0, 1}) {
+    parallelFor(32, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t at = begin; at < end; ++at) {
+        const Region columns{{32 * at + 16 * half}, {16, 2048, 5, 1, 1}};
+        stream.write(crop(image, columns), columns.start);
+      }
+    });
+  }
+  stream.commit();
+  EXPECT_TRUE(haveSamePixels(readImage(folder / "a.ome.tif"), image));
+}
+
+TEST(PyramidLevels, SlicesAreHalvedOnceTheyAreAsThinAsPixels) {
+  Geometry grid = gridOf(3, {1025, 600, 9, 1, 1});
+  grid.spacing[2] = 2;
+  const std::vector<PyramidLevel> levels = pyramidLevelsOf({grid}, true);
+  ASSERT_EQ(levels.size(), 4);
+  EXPECT_THAT(levels[1].info.geometry.size, ElementsAre(513, 300, 9, 1, 1));
+  EXPECT_THAT(levels[2].info.geometry.size, ElementsAre(257, 150, 5, 1, 1));
+  EXPECT_THAT(levels[2].info.geometry.origin, ElementsAre(1.5, 1.5, 1, 0, 0));
+}
+
+TEST(PyramidLevels, ABoxGivesItsMeanOrItsCommonestLabel) {
+  const Image image({gridOf(3, {3, 2, 2, 1, 1}), Int16});
+  std::ranges::copy(std::array<int16_t, 12>{-90, 4, 10, 4, 2, 20, 2, 4, 20, 1, 0, 50},
+                    image.values<int16_t>().begin());
+  EXPECT_THAT(valuesOf(halved(image, {2, 2, 2, 1, 1}, false)), ElementsAre(-9, 25));
+  EXPECT_THAT(valuesOf(halved(image, {2, 2, 2, 1, 1}, true)), ElementsAre(4, 20));
+}
+
+TEST_F(TiffParts, PlanesThatTheMemoryCannotKeepAreNotDecodedAgainAndAgain) {
+  ScopedEnvironment environment;
+  environment.set("WARPIX_HOST_MEMORY", "1M");
+  const Image volume = noise({gridOf(3, {200, 150, 6, 1, 1}), UInt16});
+  writeImage(volume, folder / "a.tif", true);
+  const Source source = openImage(folder / "a.tif");
+  for (int64_t x = 0; x < 30; x += 10) source.read({{x}, {10, 10, 6, 1, 1}});
+  fs::remove(folder / "a.tif");
+  expectRegionsOf(volume, source);
 }
 
 TEST_F(TiffParts, AStripIsDecodedOnceAndOnlyOnDemand) {
