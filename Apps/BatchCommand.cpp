@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 
 #include "Apps/Process.h"
+#include "Common/Base/ChildProcess.h"
 #include "Common/Base/Error.h"
 #include "Jobs/Common/JobLog.h"
 
@@ -55,8 +55,7 @@ void requirePackage(const std::string& python) {
 int becomeBatch(const std::vector<std::string>& arguments) {
   JobLog log({stdout, stderr});
   return exitCodeOf(log, [&] {
-    const char* chosen = std::getenv("WARPIX_PYTHON");
-    const std::string python = chosen != nullptr && *chosen != '\0' ? chosen : "python3";
+    const std::string python = pythonProgram();
     requirePackage(python);
     // -P keeps Python from importing files of the working folder.
     std::vector<std::string> words{python, "-P", "-m", "warpix.batch"};

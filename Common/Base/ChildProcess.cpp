@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <system_error>
 #include <thread>
 
@@ -46,7 +47,13 @@ std::array<int, 2> socketPair() {
   return ends;
 }
 
-pid_t spawn(std::string program, int socket, std::vector<std::string> variables) {
+std::string& usualPython() {
+  static std::string program = "python3";
+  return program;
+}
+
+pid_t spawn(std::string program, int socket, std::vector<std::string> variables,
+            std::vector<std::string> words) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, socket, hostSocket);
@@ -69,10 +76,12 @@ pid_t spawn(std::string program, int socket, std::vector<std::string> variables)
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) environment.push_back(*entry);
   environment.push_back(nullptr);
 
-  const std::array<char*, 2> arguments{program.data(), nullptr};
+  std::vector<char*> arguments{program.data()};
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
   pid_t process = 0;
   const int problem =
-      posix_spawn(&process, program.c_str(), &files, &settings, arguments.data(), environment.data());
+      posix_spawnp(&process, program.c_str(), &files, &settings, arguments.data(), environment.data());
   posix_spawnattr_destroy(&settings);
   posix_spawn_file_actions_destroy(&files);
   throwIfSet(problem);
@@ -98,6 +107,13 @@ fs::path findOwnProgram(const char* name) {
   return {};
 }
 
+std::string pythonProgram() {
+  const char* chosen = std::getenv("WARPIX_PYTHON");
+  return chosen != nullptr && *chosen != '\0' ? chosen : usualPython();
+}
+
+void setUsualPython(std::string program) { usualPython() = std::move(program); }
+
 void endWithHost() {
   std::thread([] {
     pollfd socket{hostSocket, POLLRDHUP, 0};
@@ -117,15 +133,16 @@ ChildProcess::Socket::~Socket() {
 
 bool ChildProcess::Socket::isOpen() const { return inode_ != 0 && inodeOf(number_) == inode_; }
 
-ChildProcess::ChildProcess(const fs::path& program, std::vector<std::string> settings)
-    : ChildProcess(socketPair(), program, std::move(settings)) {}
+ChildProcess::ChildProcess(const fs::path& program, std::vector<std::string> settings,
+                           std::vector<std::string> arguments)
+    : ChildProcess(socketPair(), program, std::move(settings), std::move(arguments)) {}
 
 ChildProcess::ChildProcess(const std::array<int, 2>& ends, const fs::path& program,
-                           std::vector<std::string> settings)
+                           std::vector<std::string> settings, std::vector<std::string> arguments)
     : socket_(ends[0]), host_(getpid()) {
   const Socket theirs(ends[1]);
   if (!socket_.isOpen() || !theirs.isOpen()) throwIfSet(EMFILE);
-  process_ = spawn(program, theirs.number(), std::move(settings));
+  process_ = spawn(program, theirs.number(), std::move(settings), std::move(arguments));
 }
 
 ChildProcess::~ChildProcess() {
@@ -135,6 +152,30 @@ ChildProcess::~ChildProcess() {
 }
 
 bool ChildProcess::isOurs() const { return host_ == getpid() && socket_.isOpen(); }
+
+bool ChildProcess::hasEnded() const {
+  pollfd socket{socket_.number(), POLLRDHUP, 0};
+  return poll(&socket, 1, 0) > 0;
+}
+
+int ChildProcess::connect() const {
+  const std::array<int, 2> ends = socketPair();
+  const Socket ours(ends[0]), theirs(ends[1]);
+  const int given = theirs.number();
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof given)> control{};
+  const msghdr message{nullptr, 0, &data, 1, control.data(), control.size(), 0};
+  cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  rights->cmsg_len = CMSG_LEN(sizeof given);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(rights), &given, sizeof given);
+  if (TEMP_FAILURE_RETRY(sendmsg(socket_.number(), &message, MSG_NOSIGNAL)) < 0) throwIfSet(errno);
+  const int kept = fcntl(ours.number(), F_DUPFD_CLOEXEC, hostSocket);
+  if (kept < 0) throwIfSet(errno);
+  return kept;
+}
 
 void ChildProcess::limitWaits(int seconds) const {
   const timeval limit{seconds, 0};

@@ -24,9 +24,22 @@ target_include_directories(warpix_itk PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SO
 target_include_directories(warpix_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(warpix_itk PRIVATE fmt::fmt)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp Dicom/*.cpp Nrrd/*.cpp Planes/*.cpp Points/*.cpp Tiff/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp Dicom/*.cpp Nrrd/*.cpp Planes/*.cpp Points/*.cpp Tiff/*.cpp Zarr/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/Itk(File|ImageIO).cpp$")
 target_sources(warpix_core PRIVATE ${sources} $<TARGET_OBJECTS:warpix_itk>)
 target_link_libraries(warpix_core PRIVATE
   ITKIOMeta ITKIONIFTI ${ISAL_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
 add_dependencies(warpix_public warpix_formats warpix_compiler)
+
+# The script that serves Zarr's chunks becomes the constant zarrServerScript.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Zarr/server.py)
+file(READ Zarr/server.py script)
+file(CONFIGURE OUTPUT ZarrServerScript.h @ONLY CONTENT [[
+#pragma once
+
+#include <string_view>
+
+constexpr std::string_view zarrServerScript = R"script(@script@)script";
+]])
+set_source_files_properties(Zarr/ServedArray.cpp TARGET_DIRECTORY warpix_core
+                            PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -35,7 +35,8 @@ void renameFile(const FinishedDraft::Move& move) {
 
 // Until now the draft's folder has kept everybody out.
 void inheritAccess(const FinishedDraft& draft) {
-  const std::optional<FileAccess> main = FileAccess::of(draft.main.to);
+  const std::optional<FileAccess> main =
+      FileAccess::of(draft.main.to, isFolder(draft.main.from) ? S_IFDIR : S_IFREG);
   if (main) main->giveTo(draft.main.from);
   for (const FinishedDraft::Move& companion : draft.companions) {
     std::optional<FileAccess> access = FileAccess::of(companion.to);
@@ -45,8 +46,21 @@ void inheritAccess(const FinishedDraft& draft) {
   }
 }
 
+// No folder can be renamed over another. The earlier one goes with the draft's folder.
+void replaceFolder(const FinishedDraft& draft) {
+  const fs::path earlier = draft.folder->path() / "earlier";
+  if (std::rename(draft.main.to.c_str(), earlier.c_str()) != 0 && errno != ENOENT) throw writeProblem(errno);
+  try {
+    renameFile(draft.main);
+  } catch (const Error&) {
+    (void)std::rename(earlier.c_str(), draft.main.to.c_str());
+    throw;
+  }
+}
+
 void renameFiles(const FinishedDraft& draft) {
   inheritAccess(draft);
+  if (isFolder(draft.main.from)) return replaceFolder(draft);
   // An older header must never describe newer pixels.
   if (!draft.companions.empty() && unlink(draft.main.to.c_str()) != 0 && errno != ENOENT)
     throw writeProblem(errno);

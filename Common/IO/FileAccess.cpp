@@ -12,9 +12,10 @@ constexpr const char* listName = "system.posix_acl_access";
 
 }  // namespace
 
-std::optional<FileAccess> FileAccess::of(const std::filesystem::path& file) {
+std::optional<FileAccess> FileAccess::of(const std::filesystem::path& file, mode_t kind) {
   FileAccess access;
-  if (stat(file.c_str(), &access.status_) != 0 || !S_ISREG(access.status_.st_mode)) return std::nullopt;
+  if (stat(file.c_str(), &access.status_) != 0 || (access.status_.st_mode & S_IFMT) != kind)
+    return std::nullopt;
   std::string& list = access.list_;
   list.resize(std::max<ssize_t>(getxattr(file.c_str(), listName, nullptr, 0), 0));
   if (!list.empty() && getxattr(file.c_str(), listName, list.data(), list.size()) < 0) list.clear();

@@ -25,6 +25,8 @@ const std::vector<Format>& formats() {
        .fewestAxes = 2, .mostAxes = 4, .writer = Tiff, .isBuiltIn = true},
       {.name = "TIFF", .endings = {".tif", ".tiff"}, .fewestAxes = 2, .mostAxes = 4, .writer = Tiff,
        .isBuiltIn = true},
+      {.name = "OME-Zarr", .endings = {".ome.zarr", ".zarr"}, .fewestAxes = 2, .mostAxes = 4, .writer = Zarr,
+       .isBuiltIn = true},
       {.name = "PNG", .endings = {".png"}, .types = {UInt8, UInt16}, .channels = {1, 2, 3, 4}, .mostAxes = 2},
       {.name = "JPEG", .endings = {".jpg", ".jpeg"}, .types = {UInt8}, .channels = {1, 3},
        .fewestAxes = 2, .mostAxes = 2, .longestAxis = 65500, .readsBackExactly = false, .isLossy = true},
@@ -115,8 +117,9 @@ void requirePlainName(const std::string& name) {
 }  // namespace
 
 FileKind kindOf(const std::filesystem::path& path) {
-  const std::string name = lowerCase(path.filename().string());
+  const std::string name = lowerCase(withoutLastSlash(path).filename().string());
   for (const Format& format : formats()) {
+    if (!path.has_filename() && format.writer != Format::Writer::Zarr) continue;
     for (const std::string_view ending : format.endings) {
       if (name.ends_with(ending)) return {&format, ending};
     }
@@ -129,6 +132,7 @@ std::filesystem::path withoutLastSlash(const std::filesystem::path& path) {
 }
 
 FileKind writableKind(const ImageInfo& info, const std::filesystem::path& path) {
+  refuseUrl(path);
   const FileKind kind = kindOf(path);
   if (kind.format == nullptr) {
     throw Error("the name's ending is no image format that can be written. Use one of {}", usualEndings());

@@ -1,6 +1,7 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
+#include "Common/IO/ZarrFolders.h"
 #include "Common/Image/ReadOptions.h"
 
 namespace warpix {
@@ -9,6 +10,10 @@ namespace {
 namespace fs = std::filesystem;
 
 ImageHeader headerOf(const fs::path& path, const ReadOptions& options) {
+  refuseUrl(path);
+  if (isZarrFolder(path)) return readZarrHeader(path);
+  if (isFolder(path) && kindOf(path).is("OME-Zarr"))
+    throw damagedFile("it has none of zarr.json, .zgroup and .zarray, of which the last two are hidden");
   if (!isFolder(path)) {
     if (InputFile(path).size() == 0) throw damagedFile("it is empty");
     if (kindOf(path).is("NIfTI")) return readNiftiHeader(path);

@@ -11,6 +11,7 @@ namespace warpix {
 bool ImageStream::supports(const std::filesystem::path& path, bool compress) {
   const FileKind kind = kindOf(path);
   if (kind.format != nullptr && kind.format->writer == Format::Writer::Tiff) return true;
+  if (kind.is("OME-Zarr")) return true;
   return kind.is("NIfTI") ? !kind.ending.ends_with(".gz") : kind.is("MetaImage") && !compress;
 }
 
@@ -22,6 +23,7 @@ ImageStream::ImageStream(const ImageInfo& info, const std::filesystem::path& pat
       throw Error("its format is not written in parts. Use .mha, .nii or .ome.tif.");
     const FileKind kind = writableKind(info, path);
     writer_ = kind.format->writer == Format::Writer::Tiff ? tiffWriterOf(info, path, kind, options)
+              : kind.is("OME-Zarr")                       ? zarrWriterOf(info, path, kind, options)
                                                           : rawWriterOf(info, path, kind);
   });
 }

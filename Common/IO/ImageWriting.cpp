@@ -5,6 +5,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
 #include "Common/IO/Writers.h"
+#include "Common/IO/ZarrFolders.h"
 #include "Common/Image/LabelMaps.h"
 
 namespace warpix {
@@ -29,7 +30,6 @@ std::optional<std::string> writeImage(const Image& image, const fs::path& path, 
       case Format::Writer::MetaImage: writeCompressedMetaImage(image, draft, kind.ending); break;
       case Format::Writer::Nifti: writeCompressedNifti(image, draft, kind.ending); break;
       case Format::Writer::Nrrd: writeNrrd(image, draft, kind, compress); break;
-      case Format::Writer::Zarr: break;  // always in parts
       default: lost = writeThroughItk(image, draft, kind, compress); break;
     }  // clang-format on
     draft.publish(kind.ending, path);
@@ -49,6 +49,7 @@ void checkWritable(const ImageInfo& info, const fs::path& path) {
   naming("write", path, [&] {
     const FileKind kind = writableKind(info, path);
     if (!kind.format->isBuiltIn) requireModule();
+    if (kind.is("OME-Zarr")) requireZarrLibrary();
   });
 }
 

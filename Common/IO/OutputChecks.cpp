@@ -10,6 +10,7 @@
 #include "Common/IO/Drafts.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageHeader.h"
+#include "Common/IO/ZarrFolders.h"
 
 namespace warpix {
 namespace {
@@ -25,7 +26,7 @@ std::optional<Identity> identityOf(const fs::path& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 && stat(fs::weakly_canonical(path, unreadable).c_str(), &status) != 0)
     return std::nullopt;
-  if (!S_ISREG(status.st_mode)) return std::nullopt;
+  if (!S_ISREG(status.st_mode) && !isZarrFolder(path)) return std::nullopt;
   return Identity{status.st_dev, status.st_ino};
 }
 
@@ -35,6 +36,12 @@ bool isLoneHeader(std::string_view ending) { return ending == ".mhd" || ending =
 std::vector<fs::path> filesOfInput(const fs::path& input) {
   std::error_code unreadable;
   std::vector<fs::path> files{input};
+  if (isZarrFolder(input)) {
+    // A level goes with the image that holds it.
+    for (fs::path above = fs::canonical(input, unreadable); above.has_relative_path();)
+      files.push_back(above = above.parent_path());
+    return files;
+  }
   if (isFolder(input)) {
     for (const fs::path& file : fs::directory_iterator(input, unreadable)) {
       if (kindOf(file).is("DICOM")) files.push_back(file);
@@ -53,6 +60,8 @@ std::vector<fs::path> filesOfInput(const fs::path& input) {
 }
 
 void checkReplaceable(const fs::path& output) {
+  naming("write", output, [&] { refuseUrl(output); });
+  if (kindOf(output).is("OME-Zarr")) return checkZarrReplaceable(output);
   const fs::file_status status = statusOf(output);
   // /dev/stdout is a link to a regular file if the shell redirects it.
   if (output.parent_path() != "/dev" && (!fs::exists(status) || fs::is_regular_file(status))) return;

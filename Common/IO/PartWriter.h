@@ -22,5 +22,7 @@ std::unique_ptr<PartWriter> rawWriterOf(const ImageInfo& info, const std::filesy
                                         const FileKind& kind);
 std::unique_ptr<PartWriter> tiffWriterOf(const ImageInfo& info, const std::filesystem::path& path,
                                          const FileKind& kind, const StreamOptions& options);
+std::unique_ptr<PartWriter> zarrWriterOf(const ImageInfo& info, const std::filesystem::path& path,
+                                         const FileKind& kind, const StreamOptions& options);
 
 }  // namespace warpix

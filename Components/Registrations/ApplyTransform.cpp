@@ -140,7 +140,8 @@ Image applyTransform(const FittedTransform& transform, const Source& image, cons
                      Log& log) {
   log.warnings(image.warnings());
   WarpPlan plan = planImage(transform, image, options, log);
-  plan.source = plan.source.value().loaded();
+  const size_t fewBytes = std::min<size_t>(1 << 30, DeviceControls({}).hostMemory.value_or(SIZE_MAX) / 4);
+  if (image.info().byteCount() <= fewBytes) plan.source = plan.source.value().loaded();
   fitToPixels(plan, transform, options, log);
   return applyTransform(transform, plan, options, log);
 }

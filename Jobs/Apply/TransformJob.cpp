@@ -1,11 +1,12 @@
 #include "Jobs/Apply/TransformJob.h"
 
 #include "Common/Base/Parallel.h"
+#include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/OutputChecks.h"
 #include "Jobs/Apply/PointsJob.h"
 #include "Jobs/Apply/WarpFiles.h"
 #include "Jobs/Common/OutputPlaces.h"
-#include "Jobs/TransformFiles/TransformFile.h"
 
 namespace warpix {
 namespace {
@@ -36,6 +37,19 @@ void transformImages(const TransformJob& job, const StoredTransform& stored, Log
 }
 
 }  // namespace
+
+void writeTransformed(const StoredTransform& stored, const Source& image, const ApplyOptions& options,
+                      const fs::path& output, std::vector<fs::path> inputs, Log& log) {
+  withThreadLimit(options.threads, [&] {
+    inputs.insert(inputs.end(), stored.files.begin(), stored.files.end());
+    checkOutputs(inputs, {output});
+    log.warnings(image.warnings());
+    WarpFiles files(stored);
+    files.add({.plan = planImage(stored, image, options, log), .path = output, .options = options});
+    makeFolder(withoutLastSlash(output).parent_path());
+    files.write({options.device}, log);
+  });
+}
 
 void runTransform(const TransformJob& job, Log& log) {
   withThreadLimit(job.options.threads, [&] {

@@ -3,6 +3,7 @@
 // The job of `warpix transform`. It throws Error.
 
 #include "Jobs/Apply/ApplyJob.h"
+#include "Jobs/TransformFiles/TransformFile.h"
 
 namespace warpix {
 
@@ -15,5 +16,10 @@ struct TransformJob : ApplyJob {
 };
 
 void runTransform(const TransformJob& job, Log& log);
+
+// The same for values. `inputs` are the files behind the image, which must survive.
+void writeTransformed(const StoredTransform& stored, const Source& image, const ApplyOptions& options,
+                      const std::filesystem::path& output, std::vector<std::filesystem::path> inputs,
+                      Log& log);
 
 }  // namespace warpix

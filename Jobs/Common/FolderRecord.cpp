@@ -22,9 +22,25 @@ constexpr std::string_view listLead = "Files of earlier runs: ";
 constexpr std::string_view earlierLead = "Earlier file: ";
 constexpr std::string_view writtenLead = "Written file: ";
 
+// Of a result that is a folder: its size, and a checksum of the names and sizes of its files, in any order.
+std::string fingerprintOfFolder(const fs::path& folder) try {
+  uintmax_t total = 0;
+  uint32_t checksum = 0;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    const uintmax_t size = entry.is_directory() ? 0 : entry.file_size();
+    const std::string line = fmt::format("{} {}", entry.path().native().substr(folder.native().size()), size);
+    checksum += crc32_gzip_refl(0, reinterpret_cast<const uint8_t*>(line.data()), line.size());
+    total += size;
+  }
+  return fmt::format("{}-{:08x}", total, checksum);
+} catch (const fs::filesystem_error&) {
+  return "";
+}
+
 // The size, and a checksum of at most 4 MB that are spread over the file. Empty if it cannot be read.
 std::string fingerprintOf(const fs::path& path) try {
   constexpr size_t piece = 16 << 10, mostPieces = 256;
+  if (isFolder(path)) return kindOf(path).is("OME-Zarr") ? fingerprintOfFolder(path) : "";
   const InputFile file(path);
   uint32_t checksum = 0;
   for (size_t at = 0; at < file.size(); at += std::max(piece, file.size() / mostPieces)) {

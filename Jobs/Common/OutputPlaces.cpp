@@ -6,6 +6,7 @@
 #include "Common/IO/Files.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/OutputChecks.h"
+#include "Common/IO/ZarrFolders.h"
 
 namespace warpix {
 namespace {
@@ -20,14 +21,16 @@ fs::path identityOf(const fs::path& path) {
 
 // A folder of DICOM slices becomes one file.
 fs::path resultNameFor(const fs::path& input) {
-  return isFolder(input) ? identityOf(input).filename().concat(".mha") : input.filename();
+  if (kindOf(input).is("OME-Zarr")) return withoutLastSlash(input).filename();
+  if (!isFolder(input)) return input.filename();
+  return identityOf(input).filename().concat(isZarrFolder(input) ? ".ome.zarr" : ".mha");
 }
 
 }  // namespace
 
 std::vector<fs::path> outputsFor(const std::vector<fs::path>& inputs, const fs::path& output) {
-  const bool namesFolder = !output.has_filename() || isFolder(output);
-  if (inputs.size() == 1 && !namesFolder) return {output};
+  const bool namesFolder = (!output.has_filename() || isFolder(output)) && !kindOf(output).is("OME-Zarr");
+  if (inputs.size() == 1 && !namesFolder) return {withoutLastSlash(output)};
   if (!namesFolder && (kindOf(output).format != nullptr || isThere(output))) {
     throw Error("{} images cannot go to the one file {}. Name a folder with -o.", inputs.size(),
                 output.string());

@@ -5,6 +5,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/Points/PointFile.h"
+#include "Common/IO/ZarrFolders.h"
 #include "Common/Image/ReadOptions.h"
 #include "Common/Image/Reduced.h"
 #include "Common/Parameters/ParameterText.h"
@@ -19,6 +20,7 @@ std::vector<std::string> formatsLike(const std::string& image) {
   const auto endsIn = [name = lowerCase(image)](const std::string& ending) {
     return name.ends_with("." + ending);
   };
+  if (isZarrFolder(image)) return {"ome.zarr"};
   for (const char* format : {"nii.gz", "nii", "mhd", "nrrd", "nhdr", "tif", "tiff"}) {
     if (endsIn(format)) return {format};
   }

@@ -24,7 +24,7 @@ struct SideJob {
 };
 
 // Whether the outcome holds the last stage's result image.
-enum class KeptImage { Never, IfWritten, Always };
+enum class KeptImage { Never, IfWritten, IfSmall, Always };
 
 // In place of an initial transform's file: the images start as their headers place them.
 constexpr const char* identityStart = "identity";

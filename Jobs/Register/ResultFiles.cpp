@@ -80,7 +80,11 @@ void ResultFiles::stageEnds(const RunningStage& stage, const std::shared_ptr<con
   ElastixLog::stageEnds(stage, transform, verdict);
   const StagePlan& plan = stage.plan;
   const TransformChain chain = stage.inputs.initial.then(transform, stage.inputs.combination);
-  const KeptImage kept = stage.number + 1 == stage.count ? job_.keptImage : KeptImage::Never;
+  KeptImage kept = stage.number + 1 == stage.count ? job_.keptImage : KeptImage::Never;
+  if (kept == KeptImage::IfSmall) {
+    const size_t most = std::min<size_t>(1 << 30, stage.devices.native().availableMemory() / 4);
+    kept = ImageInfo{headerGrid_}.byteCount() <= most ? KeptImage::Always : KeptImage::Never;
+  }
   outputs_ = {};
   outputs_.settings = results_.settingsOf(stage.number);
   if (hasFolder() && plan.writesTransform) {

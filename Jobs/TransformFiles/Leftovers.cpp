@@ -67,7 +67,8 @@ void removeLeftovers(const fs::path& folder, const std::set<fs::path>& written, 
   for (const fs::path& name : names) files.push_back(folder / name);
   for (const fs::path& file : withoutInputs(std::move(files), needed)) {
     std::error_code problem;
-    if (fs::remove(file, problem))
+    if (kindOf(file).is("OME-Zarr") ? fs::remove_all(file, problem) > 0 && !problem
+                                    : fs::remove(file, problem))
       log.detail("Removed a file of an earlier run: " + file.filename().string());
     if (problem)
       log.warning("{} is from an earlier run, and cannot be removed: {}. Delete it.", file.string(),

@@ -7,6 +7,7 @@
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Registrations/Presets.h"
 #include "Jobs/Apply/PointTable.h"
+#include "Jobs/Apply/TransformJob.h"
 #include "Jobs/Register/CohortLayout.h"
 #include "Jobs/Register/RegistrationJob.h"
 #include "Jobs/TransformFiles/SavedTransform.h"
@@ -17,11 +18,6 @@ namespace {
 using Path = std::filesystem::path;
 using Rows = nb::ndarray<const double, nb::ndim<2>, nb::c_contig>;
 using Entries = std::vector<std::pair<std::string, std::vector<std::string>>>;
-
-// No std::exception, so that nothing on the way out takes it for a problem of its own.
-struct EndedByPython {
-  std::exception_ptr cause;
-};
 
 // Passes messages to a Listener of _messages.py, and looks for Ctrl-C.
 class PythonLog final : public Log {
@@ -37,16 +33,6 @@ class PythonLog final : public Log {
   }
 
  private:
-  static void inPython(const auto& call) {
-    const nb::gil_scoped_acquire locked;
-    try {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      call();
-    } catch (const nb::python_error&) {
-      throw EndedByPython{std::current_exception()};  // NOLINT(hicpp-exception-baseclass)
-    }
-  }
-
   nb::handle listener_;
 };
 
@@ -55,12 +41,8 @@ template <class Work>
 auto withListener(nb::handle listener, Work work) {
   PythonLog python(listener);
   JobLog log(&python);
-  try {
-    const nb::gil_scoped_release unlocked;
-    return work(log);
-  } catch (const EndedByPython& end) {
-    std::rethrow_exception(end.cause);
-  }
+  const nb::gil_scoped_release unlocked;
+  return work(log);
 }
 
 // The package has checked the number of columns.
@@ -98,6 +80,7 @@ void addRegistration(nb::module_& module) {
            "images"_a, "masks"_a, "points"_a.none(), "reading"_a);
   nb::enum_<KeptImage>(module, "KeptImage")
       .value("never", KeptImage::Never)
+      .value("if_small", KeptImage::IfSmall)
       .value("always", KeptImage::Always);
 
   using Outcome = RegistrationOutcome;
@@ -227,6 +210,14 @@ void addTransforms(nb::module_& module) {
                                 [&](Log& log) { return applyTransform(stored, image, options, log); });
           },
           "image"_a, "options"_a, "listener"_a)
+      .def(
+          "write",
+          [](const Stored& stored, const Source& image, const ApplyOptions& options, const Path& output,
+             const std::vector<Path>& inputs, nb::handle listener) {
+            withListener(listener,
+                         [&](Log& log) { writeTransformed(stored, image, options, output, inputs, log); });
+          },
+          "image"_a, "options"_a, "output"_a, "inputs"_a, "listener"_a)
       .def(
           "field",
           [](const Stored& stored, Product product, const ApplyOptions& options, nb::handle listener) {

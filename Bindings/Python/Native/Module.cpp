@@ -11,6 +11,12 @@ namespace {
 void raiseAsError(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const EndedByPython& end) {
+    try {
+      std::rethrow_exception(end.cause);
+    } catch (nb::python_error& cause) {
+      cause.restore();
+    }
   } catch (const std::runtime_error& problem) {
     PyErr_SetObject(static_cast<PyObject*>(type), textOf(problem.what()).ptr());
   }

@@ -27,6 +27,22 @@ PixelType pixelTypeCalled(const std::string& numpyName);
 OutputArray arrayOver(const std::shared_ptr<std::byte>& memory, const std::vector<size_t>& shape,
                       PixelType type);
 
+// No std::exception, so that nothing on the way out takes it for a problem of its own. Python gets the cause.
+struct EndedByPython {
+  std::exception_ptr cause;
+};
+
+// From any thread. It also looks for Ctrl-C.
+void inPython(const auto& call) {
+  const nb::gil_scoped_acquire locked;
+  try {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    call();
+  } catch (const nb::python_error&) {
+    throw EndedByPython{std::current_exception()};  // NOLINT(hicpp-exception-baseclass)
+  }
+}
+
 // Messages may hold file names, which need not be UTF-8.
 nb::str textOf(std::string_view text);
 

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 import enum
 import os
 import pathlib
@@ -91,6 +91,11 @@ class Source:
     @staticmethod
     def open(path: str | os.PathLike, options: ReadOptions = ...) -> Source: ...
 
+    @staticmethod
+    def lazy(levels: Sequence[tuple[Sequence[int], Sequence[int], Callable]], grid: Grid, type: PixelType, channels: int, is_colour: bool, name: str) -> Source: ...
+
+    def channel(self, channel: int) -> Source: ...
+
     @property
     def grid(self) -> Grid: ...
 
@@ -102,7 +107,7 @@ class Source:
 
     def read(self) -> Image: ...
 
-def write_image(image: Image, path: str | os.PathLike) -> list[str]: ...
+def write_image(image: Source, path: str | os.PathLike) -> list[str]: ...
 
 class Transfers:
     """Copies between the host and an OpenCL device."""
@@ -355,6 +360,8 @@ class Transform:
 
     def apply(self, image: Source, options: ApplyOptions, listener: object) -> Image: ...
 
+    def write(self, image: Source, options: ApplyOptions, output: str | os.PathLike, inputs: Sequence[str | os.PathLike], listener: object) -> None: ...
+
     def field(self, field: Field, options: ApplyOptions, listener: object) -> Image: ...
 
     def map_points(self, points: Annotated[NDArray[numpy.float64], dict(shape=(None, None), order='C', writable=False)], listener: object) -> NDArray: ...
@@ -385,7 +392,9 @@ class Side:
 class KeptImage(enum.Enum):
     never = 0
 
-    always = 2
+    if_small = 2
+
+    always = 3
 
 class Outcome:
     @property

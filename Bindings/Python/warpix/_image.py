@@ -5,13 +5,14 @@ from __future__ import annotations
 import copyreg
 import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._core import Error
+from ._lazy import by_path, chunk_of, is_lazy, reader_of
 from ._messages import warn
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -30,8 +31,21 @@ def plain_array(values: ArrayLike) -> NDArray[Any]:
     return array.astype(np.float32 if is_half else array.dtype.newbyteorder("="), copy=False)
 
 
+def _plain_type(array: Any) -> np.dtype[Any]:
+    return plain_array(np.empty(0, array.dtype)).dtype
+
+
+def _unloaded(values: Any) -> NDArray[Any]:
+    if not is_lazy(values):
+        return plain_array(values)
+    _plain_type(values)
+    if np.isnan(values.shape).any():
+        raise Error(f"An array has the shape {values.shape}. Call its compute_chunk_sizes() first.")
+    return cast("NDArray[Any]", values)
+
+
 def _looks_like_colour(array: NDArray[Any]) -> bool:
-    if array.ndim < 3 or array.shape[-1] not in (3, 4):
+    if len(array.shape) < 3 or array.shape[-1] not in (3, 4):
         return False
     if array.dtype == np.uint8:
         return True
@@ -53,24 +67,29 @@ class Image:
 
     Voxel i lies at origin + direction @ (spacing * i). Without `channels`, a last axis of 3 or 4 bytes
     is taken for colour.
+
+    An array of Zarr, Dask or the like stays as it is, and jobs read it by slices. `levels` are smaller
+    copies of such an array, which then need not be computed.
     """
 
     _tags: _core.Tags | None = None  # what its file says of the grid, which results keep
+    levels: tuple[NDArray[Any], ...] = ()
 
     def __init__(
         self,
-        array: ArrayLike,
+        array: Any,
         spacing: Numbers = 1.0,
         origin: Numbers = 0.0,
         direction: ArrayLike | None = None,
         *,
         channels: bool | None = None,
+        levels: Sequence[Any] = (),
     ) -> None:
-        self.array = plain_array(array)
+        self.array = _unloaded(array)
         self.has_channels = _looks_like_colour(self.array) if channels is None else channels
         self.is_colour = self.has_channels and self.array.dtype == np.uint8 and self.array.shape[-1] in (3, 4)
-        axes = self.array.ndim - self.has_channels
-        if not 1 <= axes <= MOST_AXES or self.array.size == 0:
+        axes = len(self.array.shape) - self.has_channels
+        if not 1 <= axes <= MOST_AXES or 0 in self.array.shape:
             raise Error(
                 f"An array of shape {self.array.shape} is no image. Give 1 to {MOST_AXES} filled axes."
             )
@@ -84,6 +103,17 @@ class Image:
         if matrix.size != axes * axes or not abs(np.linalg.det(matrix.reshape(axes, axes))) > 1e-6:
             raise Error(f"The direction is {matrix.tolist()}. Give a {axes}x{axes} matrix of unit columns.")
         self.direction: NDArray[np.float64] = matrix.reshape(axes, axes)
+        self.levels = tuple(map(_unloaded, levels))
+        for level in self.levels:
+            shape, whole = level.shape, self.array.shape
+            is_within = len(shape) == len(whole) and all(
+                0 < a <= b for a, b in zip(shape, whole, strict=True)
+            )
+            if not is_within or shape[axes:] != whole[axes:] or level.dtype != self.array.dtype:
+                raise Error(
+                    f"A level of {level.dtype} and shape {shape} is no smaller copy of an array of "
+                    f"{self.array.dtype} and shape {whole}. Give all the same type, axes and channels."
+                )
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -110,10 +140,10 @@ class Image:
 
     def save(self, path: FilePath) -> None:
         """The name's ending selects the format."""
-        warn(_core.write_image(to_native(self), path))
+        warn(_core.write_image(native_source_of(self, "the image"), path))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        array = np.asarray(self.array, dtype)
+        array = np.asarray(_loaded(self), dtype)
         return array.copy() if copy else array
 
     def __repr__(self) -> str:
@@ -137,7 +167,7 @@ def read_options(
 
 def opened(path: FilePath, options: _core.ReadOptions | None = None) -> _core.Source:
     """Reads the header, and gives its warnings."""
-    source = _core.Source.open(path, options or read_options())
+    source = _core.Source.open(by_path(path), options or read_options())
     warn(source.warnings)
     return source
 
@@ -146,14 +176,38 @@ def grid_of(image: Image) -> _core.Grid:
     return _core.Grid(image.size, image.spacing, image.origin, image.direction.tolist(), image._tags)
 
 
+def _loaded(image: Image) -> NDArray[Any]:
+    return to_native(image).array().reshape(image.array.shape) if is_lazy(image.array) else image.array
+
+
+def _channels_of(image: Image) -> int:
+    return image.array.shape[-1] if image.has_channels else 1
+
+
 def to_native(image: Image) -> _core.Image:
-    channels = image.array.shape[-1] if image.has_channels else 1
-    return _core.Image(np.ascontiguousarray(image.array), grid_of(image), channels, image.is_colour)
+    if is_lazy(image.array):
+        return native_source_of(image, "the image").read()
+    return _core.Image(
+        np.ascontiguousarray(image.array), grid_of(image), _channels_of(image), image.is_colour
+    )
+
+
+def native_source_of(image: Image, name: str) -> _core.Source:
+    if not is_lazy(image.array):
+        return _core.Source(to_native(image), name)
+    dtype = _plain_type(image.array)
+    levels = [
+        (level.shape, chunk_of(level), reader_of(level, dtype)) for level in (image.array, *image.levels)
+    ]
+    pixel_type = _core.pixel_type(dtype.name)
+    return _core.Source.lazy(levels, grid_of(image), pixel_type, _channels_of(image), image.is_colour, name)
 
 
 def placed_on(grid: _core.Grid, array: NDArray[Any]) -> Image:
     """An axis beyond the grid's holds the channels."""
-    image = Image(array, grid.spacing, grid.origin, grid.direction, channels=array.ndim > len(grid.size))
+    image = Image(
+        array, grid.spacing, grid.origin, grid.direction, channels=len(array.shape) > len(grid.size)
+    )
     image._tags = grid.tags
     return image
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._core import Error
-from ._image import Image, Numbers, grid_of, opened, placed_on, read_options, to_native
+from ._image import Image, Numbers, grid_of, native_source_of, opened, placed_on, read_options, to_native
+from ._lazy import by_path, is_lazy
 from ._messages import warn
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -52,7 +53,7 @@ def _to_itk(image: Image) -> Any:
 
 def with_axes_reversed(array: NDArray[Any], axes: int) -> NDArray[Any]:
     """Between nibabel's order and ours. Any channels stay last."""
-    return array.transpose(*reversed(range(axes)), *range(axes, array.ndim))
+    return np.asarray(array).transpose(*reversed(range(axes)), *range(axes, len(array.shape)))
 
 
 def _warn_of_other_form(image: Any) -> None:
@@ -161,10 +162,17 @@ def kind_of(image: object) -> str:
     """One of "array", "path" and the libraries' names, or else "warpix"."""
     if isinstance(image, np.ndarray):
         return "array"
-    if is_path(image):
+    if is_path(by_path(image)):
         return "path"
     libraries = (base.__module__.partition(".")[0] for base in type(image).__mro__)
-    return next((name for name in libraries if name in _CONVERTERS), "warpix")
+    library = next((name for name in libraries if name in _CONVERTERS), None)
+    return library or ("array" if is_lazy(image) else "warpix")
+
+
+def is_in_memory(image: object) -> bool:
+    if isinstance(image, Image):
+        image = image.array
+    return kind_of(image) != "path" and not (kind_of(image) == "array" and is_lazy(image))
 
 
 def in_kind(kind: str, image: Image) -> Any:
@@ -222,8 +230,8 @@ def _image_of(image: Any, spacing: Numbers | None) -> Image:
     if kind in _CONVERTERS:
         return _CONVERTERS[kind][0](image)
     raise TypeError(
-        f"A {type(image).__name__} is no image. Give a path, a NumPy array, a warpix.Image, "
-        "or an image of SimpleITK, ITK or nibabel."
+        f"A {type(image).__name__} is no image. Give a path, an array of NumPy, Zarr or Dask, "
+        "a warpix.Image, or an image of SimpleITK, ITK or nibabel."
     )
 
 
@@ -234,17 +242,17 @@ def as_image(image: Any, spacing: Numbers | None = None) -> Image:
 
 
 def native_image_of(image: Any, spacing: Numbers | None = None) -> _core.Image:
-    return opened(image).read() if is_path(image) else to_native(_image_of(image, spacing))
+    return opened(image).read() if kind_of(image) == "path" else to_native(_image_of(image, spacing))
 
 
 def native_grid_of(image: Any, spacing: Numbers | None = None) -> _core.Grid:
-    return opened(image).grid if is_path(image) else grid_of(_image_of(image, spacing))
+    return opened(image).grid if kind_of(image) == "path" else grid_of(_image_of(image, spacing))
 
 
 def source_of(
     image: Any, name: str, spacing: Numbers | None = None, labels: bool | None = None
 ) -> _core.Source:
     """For a job, which gives a file's warnings itself."""
-    if is_path(image):
-        return _core.Source.open(image, read_options(labels=labels))
-    return _core.Source(native_image_of(image, spacing), name)
+    if kind_of(image) == "path":
+        return _core.Source.open(by_path(image), read_options(labels=labels))
+    return native_source_of(_image_of(image, spacing), name)

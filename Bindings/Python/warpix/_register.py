@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypedDict, TypeVar, Unpack, cast, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
 from ._core import Error
 from ._image import FilePath, Image, Numbers, from_native, read_options
+from ._lazy import by_path
 from ._libraries import (
     check_spacing_is_used,
     has_x_first,
     in_kind,
+    is_in_memory,
     is_path,
     kind_of,
     on_grid,
@@ -32,7 +33,9 @@ Stages: TypeAlias = FilePath | Parameters | Sequence[FilePath | Parameters]
 
 
 class Result(Generic[ImageT]):
-    """What register() gives. It holds nothing of its inputs."""
+    """What register() gives. It holds no input, unless its image is too large to make unasked."""
+
+    _make_image: Callable[[], Image] | None = None
 
     def __init__(self, outcome: _core.Outcome, kinds: tuple[str, str], warnings: list[str]) -> None:
         self.transform = Transform(outcome.transform, kinds)
@@ -48,6 +51,8 @@ class Result(Generic[ImageT]):
     @cached_property
     def image(self) -> ImageT:
         """The moving image on the fixed image's grid."""
+        if self._image is None and self._make_image:
+            self._image = self._make_image()
         if self._image is None:
             raise Error("This result has kept no image. Use result.transform.apply(moving).")
         return cast("ImageT", in_kind(self._kind, self._image))
@@ -103,10 +108,10 @@ def _reading_of(options: Mapping[str, Any], prefix: str = "") -> _core.ReadOptio
 
 def _listed(images: Any) -> list[Any]:
     if not isinstance(images, list | tuple):
-        return [images]
+        return [by_path(images)]
     if not images:
         raise Error("A list of images is empty. Give at least one for each side.")
-    return list(images)
+    return list(map(by_path, images))
 
 
 def _side_of(side: str, images: list[Any], options: Mapping[str, Any], kinds: tuple[str, str]) -> _core.Side:
@@ -123,7 +128,7 @@ def _side_of(side: str, images: list[Any], options: Mapping[str, Any], kinds: tu
     further = [input_of(f"image {number}", other) for number, other in enumerate(others, 1)]
     if kind_of(image) == "array":
         refuse_array_beside_nibabel("array", kind_of(mask))
-    if isinstance(mask, np.ndarray):
+    if kind_of(mask := by_path(mask)) == "array":
         mask = on_grid(mask, grid(), has_x_first(kind_of(image), *kinds), side)
     if points is not None and not is_path(points):
         points = _core.PointSet(rows_of(points, len(grid().size)), f"<{side} points>")
@@ -178,7 +183,19 @@ def run_registration(
 
 def checked_registration(fixed: Any, moving: Any, parameters: Any, options: Options) -> Result[Any]:
     check_spacing_is_used(options.get("spacing"), *_listed(fixed), *_listed(moving))
-    return run_registration(fixed, moving, parameters, options, _core.KeptImage.always)
+    first = _listed(moving)[0]
+    fits = is_in_memory(first) and is_in_memory(_listed(fixed)[0])
+    kept = _core.KeptImage.always if fits else _core.KeptImage.if_small
+    result = run_registration(fixed, moving, parameters, options, kept)
+    if result._image is None:
+        channel = options.get("moving_channel")
+        result._make_image = partial(
+            result.transform._registered,
+            Path(first).absolute() if is_path(first) else first,
+            options.get("channel") if channel is None else channel,
+            *map(options.get, ("spacing", "device")),
+        )
+    return result
 
 
 @overload
@@ -207,9 +224,9 @@ def register(
 ) -> Result[Any]:
     """Aligns `moving` with `fixed`, by parameter files, presets or dictionaries, in their order.
 
-    An image is a path, a NumPy array, a warpix.Image, or an image of SimpleITK, ITK or nibabel. The
-    result's image is of the moving one's kind. A side may be a list of images, which pair up in their order,
-    or each with the other side's one. The result is then of the first.
+    An image is a path, an array of NumPy, Zarr or Dask, a warpix.Image, or an image of SimpleITK, ITK or
+    nibabel. The result's image is of the moving one's kind. A side may be a list of images, which pair up
+    in their order, or each with the other side's one. The result is then of the first.
 
     fixed_mask, moving_mask: images; only where they are not 0 counts.
     fixed_points, moving_points: point files or rows of world coordinates, which place and guide a preset.

@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _core
 from ._core import Error
 from ._image import FilePath, Image, Numbers, from_native, pixel_type_of
+from ._lazy import folder_of
 from ._libraries import (
     as_image,
     check_spacing_is_used,
     has_x_first,
     in_kind,
+    is_path,
     kind_of,
     native_grid_of,
     on_grid,
@@ -67,6 +69,22 @@ class Transform:
     @overload
     def apply(
         self,
+        image: Any,
+        *,
+        output: FilePath,
+        labels: bool | None = ...,
+        like: Any = ...,
+        order: int | None = ...,
+        dtype: DTypeLike | None = ...,
+        default_value: float | None = ...,
+        spacing: Numbers | None = ...,
+        device: str | None = ...,
+        threads: int = ...,
+    ) -> Path: ...
+
+    @overload
+    def apply(
+        self,
         image: FilePath,
         *,
         labels: bool | None = ...,
@@ -98,6 +116,7 @@ class Transform:
         self,
         image: Any,
         *,
+        output: FilePath | None = None,
         labels: bool | None = None,
         like: Any = None,
         order: int | None = None,
@@ -111,6 +130,8 @@ class Transform:
 
         A label map is recognised and keeps its labels, unless `order` or `labels` is given. A bare array
         without `spacing` lies on the grid of the registered image of its side, in that image's axis order.
+
+        output: a file to write instead, in parts if its format allows. Its path is then the result.
         """
         check_spacing_is_used(spacing, image, like)
         kind, x_first = kind_of(image), False
@@ -133,10 +154,19 @@ class Transform:
             threads,
         )
         with listening() as listener:
-            result = from_native(
-                self._native.apply(source_of(image, "the image", spacing, labels), options, listener)
-            )
+            source = source_of(image, "the image", spacing, labels)
+            if output is not None:
+                self._native.write(source, options, output, _files_of(image, like), listener)
+                return Path(output)
+            result = from_native(self._native.apply(source, options, listener))
         return with_axes_reversed(result.array, self.dimension) if x_first else in_kind(kind, result)
+
+    def _registered(self, moving: Any, channel: int | None, spacing: Any, device: Any) -> Image:
+        """The image that register() has not made."""
+        source = source_of(moving, "the image", spacing)
+        source = source if channel is None else source.channel(channel)
+        with listening() as listener:
+            return from_native(self._native.apply(source, _core.ApplyOptions(None, device=device), listener))
 
     def map_points(self, points: ArrayLike) -> NDArray[np.float64]:
         """World coordinates, x first, with a point in each row. One without an inverse becomes NaN."""
@@ -197,6 +227,11 @@ class Transform:
 
     def __repr__(self) -> str:
         return f"<warpix.Transform in {self.dimension}-D{', inverted' if self._native.is_inverse else ''}>"
+
+
+def _files_of(*images: Any) -> list[FilePath]:
+    held: list[Any] = [image.array if isinstance(image, Image) else image for image in images]
+    return [path for image in held if (path := image if is_path(image) else folder_of(image))]
 
 
 def rows_of(points: ArrayLike, dimension: int) -> NDArray[np.float64]:

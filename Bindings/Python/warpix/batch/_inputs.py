@@ -16,8 +16,19 @@ Stamp: TypeAlias = tuple[int, ...]
 DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)[ \t]*(.*?)\s*$", re.MULTILINE | re.IGNORECASE)
 
 
+def is_whole(path: Path) -> bool:
+    """A file, or a Zarr folder, whose files are too many to be listed."""
+    return path.is_file() or any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
+def _files_below(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
 def stamp_of(path: Path) -> Stamp:
-    """Cheap. It changes with the content, but on a copy too."""
+    """Cheap. It starts with the size. It changes with the content, but on a copy too."""
+    if path.is_dir():
+        return tuple(map(sum, zip(*map(stamp_of, _files_below(path)), strict=True)))
     status = path.stat()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
@@ -25,6 +36,9 @@ def stamp_of(path: Path) -> Stamp:
 @functools.lru_cache(maxsize=4096)
 def digest_of(path: Path, stamp: Stamp) -> str:
     """The stamp is for the cache, by which a cohort's atlas is read once."""
+    if path.is_dir():
+        parts = ((part.relative_to(path), digest_of.__wrapped__(part, ())) for part in _files_below(path))
+        return hashlib.sha256(os.fsencode("".join(f"{name} {own}\n" for name, own in parts))).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -41,7 +55,7 @@ def _names_in(path: Path, stamp: Stamp) -> list[str]:
 
 def _parts_of(path: Path, has_keys: bool) -> list[Path]:
     if path.is_dir():
-        return sorted(part for part in path.iterdir() if part.is_file())
+        return [] if is_whole(path) else sorted(part for part in path.iterdir() if part.is_file())
     if pair := re.fullmatch(r"(.*)\.(hdr|img)(\.gz)?", path.name):
         return [path.with_name(pair[1] + ending) for ending in (".hdr", ".img", ".hdr.gz", ".img.gz")]
     if path.suffix.lower() in (".mhd", ".nhdr"):

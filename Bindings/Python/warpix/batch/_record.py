@@ -15,13 +15,13 @@ from typing import Any
 
 from .. import _core
 from .._core import Error
-from ._inputs import digest_of, files_of, stamp_of
+from ._inputs import digest_of, files_of, is_whole, stamp_of
 from ._job import RESULT_FILES, Job, JobResult
 
 RECORD = "job.json"
 VERSION = 2  # a record without one is of version 1, which lacks the table and the checksums
 REPLACING = ".replacing"
-RESULT = re.compile(r"TransformParameters\.\d+\.txt|(result|field)\.\d+\.\w+(\.gz)?")
+RESULT = re.compile(r"TransformParameters\.\d+\.txt|(result|field)\.\d+\.\w+(\.\w+)?")
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -59,7 +59,7 @@ def table_of(job: Job) -> str:
 
 
 def _inputs_of(job: Job) -> dict[str, Path]:
-    return {_near(path, job): path for _, path in files_of(job) if path.is_file()}
+    return {_near(path, job): path for _, path in files_of(job) if is_whole(path)}
 
 
 def describe_inputs(job: Job) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def describe_inputs(job: Job) -> dict[str, Any]:
 
 
 def stamps_of_results(folder: Path) -> dict[str, list[int]]:
-    results = (path for path in folder.iterdir() if RESULT.fullmatch(path.name) and path.is_file())
+    results = (path for path in folder.iterdir() if RESULT.fullmatch(path.name) and is_whole(path))
     return {path.name: list(stamp_of(path)) for path in results}
 
 
@@ -134,7 +134,7 @@ def write_record(job: Job, inputs: dict[str, Any], before: dict[str, list[int]],
     record = Record(
         row_of(job),
         inputs,
-        {name: (job.folder / name).stat().st_size for name in written},
+        {name: stamp_of(job.folder / name)[0] for name in written},
         {key: getattr(result, key) for key in ("verdict", "message", "device", "seconds")},
         {key: path.name for key in RESULT_FILES if (path := getattr(result, key))},
         table_of(job),
@@ -148,7 +148,7 @@ def result_in(folder: Path, record: Record, *, skipped: bool) -> JobResult | Non
     try:
         if (
             not _is_half_replaced(folder)
-            and all((folder / name).stat().st_size == size for name, size in record.outputs.items())
+            and all(stamp_of(folder / name)[0] == size for name, size in record.outputs.items())
             and all(_checksum_of(folder / name) == checksum for name, checksum in record.checksums.items())
         ):
             files: dict[str, Any] = {key: folder / name for key, name in record.files.items()}
