@@ -40,6 +40,7 @@ class MeansSource final : public ImageSource {
 
   Image read(const Region& region, int /*level*/) const override {
     Image all({info_.geometry.cropped(region), info_.pixelType, info_.channels, info_.isColour});
+    fine_.read({});  // a file that has to be loaded or unpacked is so once, and not by each thread
     const Index shape = pieceShapeIn(region);
     Region pieces;
     for (int axis = 0; axis < 3; ++axis) pieces.size[axis] = ceilDiv(region.size[axis], shape[axis]);

@@ -100,7 +100,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels GridSpacingSchedule"},
     {"BSplineTransform BSplineStackTransform", "BSplineTransformSplineOrder=3 PassiveEdgeWidth=0"},
     {"BSplineTransform DiffeomorphicTransform",
-     "BlockVoxelSizes BlockGridSpacing BlockIterations=25 BlockUpdateSmoothingInCells=0.5 "
+     "BlockVoxelSizes BlockGridSpacing BlockIterations=18 BlockUpdateSmoothingInCells=0.5 "
      "MaximumVoxelsPerBlock=12000000"},
     {"BSplineTransform", "UseCyclicTransform=false MinimumJacobianDeterminant"},
     {"DiffeomorphicTransform",

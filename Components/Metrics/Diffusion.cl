@@ -5,12 +5,12 @@
 #include "Components/Metrics/DiffusionMath.h"
 
 __kernel void measureDiffusion(DiffusionSettings settings, __global const float4* restrict nodes,
-                               __global GradientSum* restrict gradient, long firstNode,
-                               __global float4* sums) {
+                               __global const float4* restrict rest, __global GradientSum* restrict gradient,
+                               long firstNode, __global float4* sums) {
   __local float4 scratch[MaxGroup];
   float4 own = splat(0.0f);
   for (int node = get_global_id(0); node < settings.nodeCount; node += get_global_size(0))
-    own += diffuseNode(&settings, nodes, DIM, nodeAt(settings.layout.size, node), gradient + firstNode);
+    own += diffuseNode(&settings, nodes, rest, DIM, nodeAt(settings.layout.size, node), gradient + firstNode);
   own = groupSum(own, scratch);
   if (get_local_id(0) == 0) sums[get_group_id(0)] = own;
 }

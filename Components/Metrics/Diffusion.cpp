@@ -39,9 +39,9 @@ float4 diffuseRow(const math::DiffusionSettings settings, const float4* nodes, m
     if (settings.addsGradient != 0)
       pack::store(gradient + start + x, pack::load<Floats>(gradient + start + x) + force);
   }
-  float4 total = math::diffuseNode(&settings, nodes, dim, first, gradient);
+  float4 total = math::diffuseNode(&settings, nodes, nullptr, dim, first, gradient);
   for (; x < layout.size[0]; ++x)
-    total += math::diffuseNode(&settings, nodes, dim, first + math::int4{x}, gradient);
+    total += math::diffuseNode(&settings, nodes, nullptr, dim, first + math::int4{x}, gradient);
   for (int quad = 0; quad < width / 4; ++quad) total += pack::quadOf<width>(squares, quad);
   return total;
 }
@@ -58,12 +58,13 @@ class DiffusionTerm final : public Term {
     sumCount_ = measure_ ? std::min<int64_t>(ceilDiv(buffers_.nodeCount, math::MaxGroup), 2048)
                          : rowCountOf(settings_.layout.size);
     sums_ = inputs.backend.allocate(sumCount_ * sizeof(float4));
+    if (!inputs.basis.rest.empty()) rest_ = inputs.backend.upload(inputs.basis.rest);
   }
 
   void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
     settings_.addsGradient = wanted == Wanted::ValueAndGradient ? 1 : 0;
     if (!measure_) return evaluateNatively(resultIndex);
-    measure_.set("settings"_arg = settings_, "nodes"_arg = buffers_.parameters,
+    measure_.set("settings"_arg = settings_, "nodes"_arg = buffers_.parameters, "rest"_arg = rest_,
                  "gradient"_arg = buffers_.gradientSums, "firstNode"_arg = buffers_.firstNode,
                  "sums"_arg = sums_);
     finish_.set("resultIndex"_arg = resultIndex, "settings"_arg = settings_,
@@ -74,9 +75,15 @@ class DiffusionTerm final : public Term {
   }
 
  private:
-  void evaluateNatively(int resultIndex) const {
+  void evaluateNatively(int resultIndex) {
     auto* sums = sums_.host<float4>();
     const float4* nodes = buffers_.parameters.host<float4>();
+    if (rest_) {
+      strained_.resize(buffers_.nodeCount);
+      for (int64_t at = 0; at < buffers_.nodeCount; ++at)
+        strained_[at] = math::strainedAt(nodes, rest_.host<float4>(), at);
+      nodes = strained_.data();
+    }
     float4* gradient = buffers_.gradientSums.host<float4>() + buffers_.firstNode;
     forEachGridRow(dimension_, settings_.layout.size, [&](auto dim, int64_t row, math::int4 first) {
       withPacks([&](auto width) { sums[row] = diffuseRow<dim, width>(settings_, nodes, first, gradient); });
@@ -89,7 +96,8 @@ class DiffusionTerm final : public Term {
   TermBuffers buffers_;
   math::DiffusionSettings settings_{};
   int64_t sumCount_ = 0;  // one for each group, or natively for each row
-  Buffer sums_;
+  Buffer sums_, rest_;
+  Parameters strained_;
   kernels::MeasureDiffusion measure_;
   kernels::FinishDiffusion finish_;
 };

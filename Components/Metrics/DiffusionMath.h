@@ -25,15 +25,22 @@ void diffuseAlong(const DiffusionSettings* settings, int axis, Floats previous, 
   *force += (own - previous - ahead) * (weight * 2.0f / settings->unit);
 }
 
+// `rest` may be null.
+WX_INLINE float4 strainedAt(WX_GLOBAL const float4* nodes, WX_GLOBAL const float4* rest, long at) {
+  return rest ? nodes[at] - rest[at] : nodes[at];
+}
+
 // Returns the node's squared derivatives, a lane for each component.
-WX_INLINE float4 diffuseNode(const DiffusionSettings* settings, WX_GLOBAL const float4* nodes, int dim,
-                             int4 node, WX_GLOBAL GradientSum* gradient) {
+WX_INLINE float4 diffuseNode(const DiffusionSettings* settings, WX_GLOBAL const float4* nodes,
+                             WX_GLOBAL const float4* rest, int dim, int4 node,
+                             WX_GLOBAL GradientSum* gradient) {
   const long at = offsetOf(&settings->layout, dim, node);
   float4 squares = splat(0.0f), force = splat(0.0f);
   WX_UNROLL
   for (int axis = 0; axis < dim; ++axis)
-    diffuseAlong(settings, axis, nodes[at + toPrevious(&settings->layout, node, axis)], nodes[at],
-                 nodes[at + toNext(&settings->layout, node, axis)], &squares, &force);
+    diffuseAlong(settings, axis, strainedAt(nodes, rest, at + toPrevious(&settings->layout, node, axis)),
+                 strainedAt(nodes, rest, at),
+                 strainedAt(nodes, rest, at + toNext(&settings->layout, node, axis)), &squares, &force);
   if (settings->addsGradient) gradient[at] += sumOfValue(force);
   return squares;
 }

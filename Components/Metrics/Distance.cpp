@@ -83,7 +83,10 @@ std::unique_ptr<Term> makeMagnitudeTerm(const TermInputs& inputs) {
 }  // namespace
 
 Metric correspondingPointsMetric(const ComponentKeys& /*keys*/) {
-  return {.makeTerm = makePointTerm, .isPenalty = true, .programs = displacementPrograms(meanDistance())};
+  return {.makeTerm = makePointTerm,
+          .isPenalty = true,
+          .followsPoints = true,
+          .programs = displacementPrograms(meanDistance())};
 }
 
 Metric displacementMagnitudePenalty(const ComponentKeys& /*keys*/) {

@@ -43,7 +43,8 @@ struct Metric {
   bool comparesValues = false;  // themselves, so a flat region still draws its partner onto it
   bool invertsInitial = false;  // if it is the only metric
   bool hasOwnKernels = false;   // although it has a sampler
-  TermPrograms programs{};      // that its terms will ask a device for
+  bool followsPoints = false;
+  TermPrograms programs{};  // that its terms will ask a device for
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);

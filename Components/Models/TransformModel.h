@@ -41,6 +41,7 @@ struct Basis {
   // If the stage registers a series: the layers of each of its frames. Positions then leave time out.
   std::vector<math::LayerTaps> frames{};
   std::optional<FlowRule> flow{};
+  Parameters rest{};  // the nodes at which the diffusion penalty is 0; empty means zeros
 };
 
 // The step scale of a B-spline's passive edge.

@@ -18,13 +18,13 @@ struct PyramidStep {
 };
 
 // A recipe: the steps from the original image to one level.
-struct PyramidLevel {
+struct ScheduledLevel {
   std::vector<PyramidStep> steps;
   Index factors;  // of the schedule, which also set how far masks are eroded
 };
 
 struct Pyramid {
-  std::vector<PyramidLevel> levels;  // coarsest first
+  std::vector<ScheduledLevel> levels;  // coarsest first
   bool mayUseDevice = true;
 };
 

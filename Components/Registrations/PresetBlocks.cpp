@@ -57,11 +57,10 @@ void fitFieldBlocks(ParameterMap& stage, const PresetSubject& subject, double ov
   std::vector<double> cells;
   std::vector<int> iterations;
   for (const double size : sizes) {
-    double cell = 2 * size;
-    while (!isSmall(cell / 2) && cell < 8 * sizes.back()) cell *= 2;
-    cells.push_back(cell);
+    const bool isLast = size == sizes.back();
+    cells.push_back(size * (isSmall(size) ? 2 : isLast && !isSmall(2 * size) ? 8 : 4));
     iterations.push_back(isSmall(size) ? stage.list<int>("MaximumNumberOfIterations").back()
-                                       : defaultOf<int>("BlockIterations"));
+                                       : defaultOf<int>("BlockIterations") * (isLast ? 1 : 2));
   }
   stage.set("BlockVoxelSizes", sizes);
   stage.set("BlockGridSpacing", cells);

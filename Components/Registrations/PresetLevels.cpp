@@ -83,7 +83,7 @@ std::vector<double> voxelSizesOf(const LevelRule& rule, const Geometry& fixed, c
 void fitLevels(ParameterMap& stage, std::span<const double> voxelSizes, const Geometry& fixed,
                const Geometry& moving, const LevelRule& rule) {
   stage.set("NumberOfResolutions", static_cast<int>(voxelSizes.size()));
-  const double leastBlur = fixed.dimension == 2 ? rule.leastBlurInPlane : 0;
+  const double leastBlur = rule.leastBlur.on(fixed);
   fitPyramid(stage, "FixedImagePyramid", fixed, voxelSizes, leastBlur);
   fitPyramid(stage, "MovingImagePyramid", moving, voxelSizes, leastBlur);
   std::vector<double> steps(voxelSizes.begin(), voxelSizes.end());

@@ -11,7 +11,7 @@ namespace warpix {
 
 // Numbers of voxels, in 2-D and in 3-D.
 struct VoxelCount {
-  double inPlane, inSpace;
+  double inPlane = 0, inSpace = 0;
 
   double on(const Geometry& grid) const { return grid.dimension == 2 ? inPlane : inSpace; }
 };
@@ -24,10 +24,10 @@ double voxelCountAt(const Geometry& grid, double voxelSize);
 double finestSizeOf(const Geometry& fixed, const Geometry& moving, std::optional<double> asked);
 
 struct LevelRule {
-  VoxelCount most, fewest;  // at the finest and at the coarsest level
-  size_t mostLevels;        // counted from the coarsest
-  double stepInVoxels;
-  double leastBlurInPlane = 0;  // in voxels of the finest level
+  VoxelCount most{}, fewest{};  // at the finest and at the coarsest level
+  size_t mostLevels = 0;        // counted from the coarsest
+  double stepInVoxels = 0;
+  VoxelCount leastBlur{};  // in voxels of the finest level
 };
 
 // The voxel sizes of the levels, coarsest first. They double from the finest that both images resolve and

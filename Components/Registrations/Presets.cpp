@@ -65,8 +65,8 @@ struct StoredPreset {
 constexpr VoxelCount quick{1e6, 1e6}, beyondStart{128 * 128, 32 * 32 * 32};
 // Noise draws a shift to half voxels, where interpolation lessens it. Planes have detail to spare for a blur;
 // scans do not.
-constexpr LevelRule linearLevels{quick, beyondStart, SIZE_MAX, 0.25, 1};
-constexpr LevelRule levelsBeforeSpline{quick, beyondStart, 1, 0.25, 1};
+constexpr LevelRule linearLevels{quick, beyondStart, SIZE_MAX, 0.25, {1, 0}};
+constexpr LevelRule levelsBeforeSpline{quick, beyondStart, 1, 0.25, {1, 0}};
 constexpr LevelRule splineLevels{quick, {48 * 48, 20 * 20 * 20}, SIZE_MAX, 0.4};
 constexpr LevelRule levelsBeforeField{mostDenseVoxels, beyondStart, 2, 0.25};
 constexpr LevelRule fieldLevels{mostDenseVoxels, {24 * 24, 12 * 12 * 12}, SIZE_MAX, 0.5};

@@ -67,7 +67,7 @@ std::vector<float> sampleMiniature(Backend& backend, const Geometry& grid, const
   return values;
 }
 
-PyramidLevel levelFor(const Geometry& grid, double spacing) {
+ScheduledLevel levelFor(const Geometry& grid, double spacing) {
   PyramidStep step;
   for (int axis = 0; axis < grid.dimension; ++axis) {
     const double voxels = std::min(spacing / grid.spacing[axis], static_cast<double>(grid.size[axis]));
@@ -120,7 +120,7 @@ AffineMap Miniature::flipRows() {
 }
 
 Subject::Subject(Backend& backend, const Geometry& grid, std::optional<Mask> mask,
-                 std::function<Volume(const PyramidLevel&)> reduce)
+                 std::function<Volume(const ScheduledLevel&)> reduce)
     : backend_(&backend),
       grid_(grid),
       mask_(std::move(mask)),

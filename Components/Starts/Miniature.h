@@ -29,7 +29,7 @@ class Subject {
  public:
   // `reduce` gives a pyramid's level of the image, on the back end.
   Subject(Backend& backend, const Geometry& grid, std::optional<Mask> mask,
-          std::function<Volume(const PyramidLevel&)> reduce);
+          std::function<Volume(const ScheduledLevel&)> reduce);
 
   const Geometry& grid() const { return grid_; }
   Miniature miniature(double spacing) const;
@@ -49,7 +49,7 @@ class Subject {
   Backend* backend_;
   Geometry grid_;
   std::optional<Mask> mask_;
-  std::function<Volume(const PyramidLevel&)> reduce_;
+  std::function<Volume(const ScheduledLevel&)> reduce_;
   Matrix axes_;
   Vector middle_, extent_;  // of the part, along those axes
   Vector centroid_;

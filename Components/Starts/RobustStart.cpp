@@ -196,7 +196,7 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
                    Log& log) {
   const Stopwatch stopwatch;
   const auto subjectOf = [&](const Image& image, const std::optional<Mask>& mask) {
-    return Subject(backend, image.geometry(), mask, [&backend, &images, image](const PyramidLevel& level) {
+    return Subject(backend, image.geometry(), mask, [&backend, &images, image](const ScheduledLevel& level) {
       return images.level(backend, image, {{level}}, 0, Fractions::Keep);
     });
   };

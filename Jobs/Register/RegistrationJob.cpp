@@ -3,11 +3,12 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
-#include "Common/IO/BlockStore.h"
+#include "Common/IO/Files.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Jobs/Common/JobFolder.h"
 #include "Jobs/Common/LogFrame.h"
 #include "Jobs/Common/OutputPlaces.h"
+#include "Jobs/Register/BlockFile.h"
 #include "Jobs/Register/JobInputs.h"
 #include "Jobs/Register/ResultFiles.h"
 #include "Jobs/Register/RunFiles.h"
@@ -93,7 +94,8 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
     return open(name);
   };
 
-  inputs.blockStore = std::make_shared<BlockStore>(folder.empty() ? folder : folder / "blocks.unfinished");
+  const auto blocks = std::make_shared<BlockFile>(folder.empty() ? folder : folder / "blocks.unfinished");
+  inputs.blockStore = blocks;
   inputs.workers = job.workers;
 
   DeviceRequest request{job.device};
@@ -101,7 +103,7 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
   ResultFiles results(job, inputs, files, initialFile.value_or(""), log);
   RegistrationOutcome outcome{registerPair(inputs, std::move(stages), request, results), results.outputs()};
   if (runFiles) runFiles->commit();
-  if (!job.actsAsElastix) inputs.blockStore->unlink();
+  if (!job.actsAsElastix) blocks->unlink();
   if (runFiles && job.actsAsElastix) {
     runFiles->warnOfEarlierReport();
   } else if (runFiles) {

@@ -78,10 +78,49 @@ WX_INLINE float4 pullAt(__global const float* at, long planeLength) {
          at[ForcePlane * planeLength];
 }
 
-// The first group finishes the metric. In the others a node has a team of work-items, which share out its
-// voxels' slices, or in 2-D their rows.
+// These two give a team member's share of a node's voxels: some slices, or in 2-D some rows; or some columns.
+WX_INLINE float4 pullOfSlices(const Gathering* plan, const DenseSettings* settings, __global const float* images, int4 node, int member, int team) {
+  const VoxelBox box = voxelsOfNode(plan, settings->layout.size, node);
+  float4 sum = splat(0.0f);
+  _Pragma("unroll 1") for (int z = box.first.z + (DIM > 2 ? member : 0); z < box.end.z; z += team) {
+    _Pragma("unroll 1") for (int y = box.first.y + (DIM > 2 ? 0 : member);
+                             y<box.end.y; y += DIM> 2 ? 1 : team) {
+      __global const float* row = images + offsetOf(&settings->layout, DIM, (int4)(0, y, z, 0));
+      const float ofRow = shareOfVoxel(plan, 1, node.y, y) * shareOfVoxel(plan, 2, node.z, z);
+      // Four loads at a time hide each other's latency.
+      _Pragma("unroll 1") for (int x = box.first.x; x < box.end.x; x += 4) {
+        WX_UNROLL
+        for (int i = 0; i < 4; ++i)
+          sum += pullAt(row + min(x + i, box.end.x - 1), settings->planeLength) *
+                 (x + i < box.end.x ? ofRow * shareOfVoxel(plan, 0, node.x, x + i) : 0.0f);
+      }
+    }
+  }
+  return sum;
+}
+
+WX_INLINE float4 pullOfColumns(const Gathering* plan, const DenseSettings* settings, __global const float* images, int4 node, int member, int team) {
+  const VoxelBox box = voxelsOfNode(plan, settings->layout.size, node);
+  float4 sum = splat(0.0f);
+  _Pragma("unroll 1") for (int x = box.first.x + member; x < box.end.x; x += team) {
+    _Pragma("unroll 1") for (int z = box.first.z; z < box.end.z; ++z) {
+      __global const float* column = images + offsetOf(&settings->layout, DIM, (int4)(x, 0, z, 0));
+      const float ofColumn = shareOfVoxel(plan, 0, node.x, x) * shareOfVoxel(plan, 2, node.z, z);
+      _Pragma("unroll 1") for (int y = box.first.y; y < box.end.y; y += 4) {
+        WX_UNROLL
+        for (int i = 0; i < 4; ++i)
+          sum += pullAt(column + min(y + i, box.end.y - 1) * settings->layout.rowStride, settings->planeLength) *
+                 (y + i < box.end.y ? ofColumn * shareOfVoxel(plan, 1, node.y, y + i) : 0.0f);
+      }
+    }
+  }
+  return sum;
+}
+
+// The first group finishes the metric. In the others a node has a team of work-items. In wide cells those lie
+// side by side along x, so that their loads do too.
 __kernel void gatherForces(FINISHING_ARGUMENTS, Gathering plan, float unit, DenseSettings settings,
-                           int nodeCount, int team, __global const float* restrict images,
+                           int nodeCount, int team, int isWide, __global const float* restrict images,
                            __global GradientSum* restrict gradient, long firstNode) {
   __local PartialSum scratch[MaxGroup];
   __local float4 shares[MaxGroup];
@@ -90,29 +129,15 @@ __kernel void gatherForces(FINISHING_ARGUMENTS, Gathering plan, float unit, Dens
     return;
   }
   const int nodesPerGroup = get_local_size(0) / team;
-  const int item = get_local_id(0), member = item / nodesPerGroup;
-  const int number = (get_group_id(0) - 1) * nodesPerGroup + item % nodesPerGroup;
+  const int item = get_local_id(0), member = isWide ? item % team : item / nodesPerGroup;
+  const int number = (get_group_id(0) - 1) * nodesPerGroup + (isWide ? item / team : item % nodesPerGroup);
   const int4 node = nodeAt(plan.nodes.size, min(number, nodeCount - 1));
-  const VoxelBox box = voxelsOfNode(&plan, settings.layout.size, node);
-  float4 sum = splat(0.0f);
-  _Pragma("unroll 1") for (int z = box.first.z + (DIM > 2 ? member : 0); z < box.end.z; z += team) {
-    _Pragma("unroll 1") for (int y = box.first.y + (DIM > 2 ? 0 : member);
-                             y<box.end.y; y += DIM> 2 ? 1 : team) {
-      __global const float* row = images + offsetOf(&settings.layout, DIM, (int4)(0, y, z, 0));
-      const float ofRow = shareOfVoxel(&plan, 1, node.y, y) * shareOfVoxel(&plan, 2, node.z, z);
-      // Four loads at a time hide each other's latency.
-      _Pragma("unroll 1") for (int x = box.first.x; x < box.end.x; x += 4) {
-        WX_UNROLL
-        for (int i = 0; i < 4; ++i)
-          sum += pullAt(row + min(x + i, box.end.x - 1), settings.planeLength) *
-                 (x + i < box.end.x ? ofRow * shareOfVoxel(&plan, 0, node.x, x + i) : 0.0f);
-      }
-    }
-  }
+  float4 sum = isWide ? pullOfColumns(&plan, &settings, images, node, member, team)
+                      : pullOfSlices(&plan, &settings, images, node, member, team);
   shares[item] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (member > 0 || number >= nodeCount) return;
-  for (int other = 1; other < team; ++other) sum += shares[item + other * nodesPerGroup];
+  for (int other = 1; other < team; ++other) sum += shares[item + other * (isWide ? 1 : nodesPerGroup)];
   gradient[firstNode + number] += sumOfValue(multiply(&plan.derivativeToSums, DIM, sum));
 }
 

@@ -59,11 +59,14 @@ class DeviceDenseLoops final : public DenseLoops {
     const TermBuffers& buffers = state_.buffers;
     const size_t group = gather_.groupSize();
     // Few nodes would wait for one row of voxels after another.
-    const int team = buffers.nodeCount < 50'000 && group >= 4 ? 4 : 1;
+    const size_t alongZ = buffers.nodeCount < 50'000 ? 4 : 1;
+    const auto cellWidth = static_cast<size_t>(std::lround(1 / state_.gathering.value().cellsPerVoxel[0]));
+    const bool isWide = cellWidth >= 4 && !std::getenv("T_NARROW");
+    const auto team = static_cast<int>(std::min(isWide ? std::bit_floor(2 * cellWidth) : alongZ, group));
     finishing(gather_, resultIndex)
         .set("plan"_arg = state_.gathering.value(), "unit"_arg = state_.gatheredUnit,
              "settings"_arg = state_.settings, "nodeCount"_arg = static_cast<int>(buffers.nodeCount),
-             "team"_arg = team, "images"_arg = state_.images)
+             "team"_arg = team, "isWide"_arg = isWide, "images"_arg = state_.images)
         .launchItems(group + buffers.nodeCount * team);
   }
 

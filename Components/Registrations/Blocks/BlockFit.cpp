@@ -10,6 +10,7 @@
 #include "Common/Image/Reduced.h"
 #include "Common/Image/Regions.h"
 #include "Components/Models/Flow.h"
+#include "Components/Registrations/Blocks/BlockGrid.h"
 #include "Components/Registrations/JobImages.h"
 #include "Components/Registrations/LevelDescent.h"
 #include "Components/Registrations/PresetLevels.h"
@@ -18,15 +19,21 @@
 namespace warpix {
 namespace {
 
-double tune(const char* name, double value) {
-  const char* own = std::getenv(name);
-  return own ? std::atof(own) : value;
-}
-
 // A block is read a little beyond where it begins, as the fit will move it.
 constexpr int64_t movingMargin = 6;
 
+// Wide cells need no finest detail, and noise would draw them to half voxels, where interpolation lessens it.
+constexpr VoxelCount wideCellsBlur{0.8, 0.8};
+
+// A gain is the fall of the images' cost, and the sharpness its rise a voxel further along an axis. Both are
+// shares of the lead over chance. A blunt match has no detail that coarser levels lacked, and small gains
+// there are artefacts.
+constexpr double leastGain = 0.005, leastSharpness = 0.1, leastBluntGain = 0.05;
+
 struct NothingThere {};
+
+// The stage's own settings are meant for cells of two voxels.
+bool hasWideCells(const BlockTask& task) { return finestSpacingOf(task.nodes) > 3 * task.voxelSize; }
 
 // The voxels of a grid around where the block's nodes lie in its image.
 Region regionAround(const Geometry& grid, const BlockTask& task, Side side) {
@@ -34,11 +41,10 @@ Region regionAround(const Geometry& grid, const BlockTask& task, Side side) {
   const AffineMap fromNode =
       toIndex.after(side == Side::Fixed ? AffineMap{} : task.linear).after(indexToWorld(task.nodes));
   Bounds bounds;
-  for (int64_t node = 0; node < task.nodes.voxelCount(); ++node) {
-    const Vector shift =
-        side == Side::Fixed ? Vector::Zero() : Vector(toIndex.linear * toVector(task.start[node]));
-    bounds.include(fromNode(toVector(voxelOf(task.nodes.whole(), node))) + shift);
-  }
+  const Matrix fromShift = side == Side::Fixed ? Matrix::Zero() : toIndex.linear;
+  forEachIndex(task.nodes.whole(), [&](int64_t number, const Index& node) {
+    bounds.include(fromNode(toVector(node)) + fromShift * toVector(task.start[number]));
+  });
   const double margin = side == Side::Fixed ? 0 : movingMargin;
   Region region;
   for (int axis = 0; axis < grid.dimension; ++axis) {
@@ -60,43 +66,55 @@ Inputs partsOf(const Inputs& inputs, const BlockTask& task) {
 }
 
 // The stage's keys for a field on these images. All its levels are alike, and the last is used.
-ParameterMap keysFor(const BlockTask& task, const Inputs& parts, double shareOfImage) {
+ParameterMap keysFor(const BlockTask& task, const Inputs& parts) {
   ParameterMap keys = task.keys;
   keys.set("Transform", "DiffeomorphicTransform");
   const std::vector sizes(setting<int>(keys, "NumberOfResolutions"), task.voxelSize);
   fitLevels(keys, sizes, parts.fixed.images[0].info().geometry, parts.moving.images[0].info().geometry,
-            {.most = {},
-             .fewest = {},
-             .mostLevels = 0,
-             .stepInVoxels = tune("T_STEP", 0.5),
-             .leastBlurInPlane = 0});
+            {.stepInVoxels = 0.5, .leastBlur = hasWideCells(task) ? wideCellsBlur : VoxelCount{}});
   keys.set("MaximumNumberOfIterations", task.iterations);
-  // The points' cost is a mean over all of them, and the images' only over the block.
-  const std::vector<std::string> metrics = keys.list<std::string>("Metric");
-  for (size_t number = 0; number < metrics.size(); ++number) {
-    if (metrics[number] != "CorrespondingPointsEuclideanDistanceMetric") continue;
-    const std::string key = fmt::format("Metric{}Weight", number);
-    keys.set(key, keys.perLevel("", key, sizes.size() - 1, 1.0) / shareOfImage);
-  }
   return keys;
 }
 
+// The penalty spares this. It would flatten what coarser levels have found, wherever this one sees little.
+Parameters broadPartOf(Parameters nodes, const Geometry& grid) {
+  constexpr int rounds = 6;
+  for (int64_t axis = 0, stride = 1; axis < grid.dimension; stride *= grid.size[axis++]) {
+    for (int round = 0; round < rounds; ++round) {
+      const Parameters before = nodes;
+      forEachIndex(grid.whole(), [&](int64_t at, const Index& node) {
+        if (node[axis] > 0 && node[axis] + 1 < grid.size[axis])
+          nodes[at] = (before[at - stride] + before[at + stride]) * 0.25F + before[at] * 0.5F;
+      });
+    }
+  }
+  return nodes;
+}
+
 double costOfImages(Level& level, const LevelPlan& plan, const Parameters& nodes) {
-  level.cost().stepper().setParameters(nodes);
-  const IterationRow row = level.cost().evaluate([](const Sampler& sampler) { return sampler.set(0); }).row;
+  Stepper& stepper = level.cost().stepper();
+  stepper.setParameters(nodes);
+  for (const TermPlan& term : plan.terms) {
+    const CostTerm& own = level.cost().terms()[term.number];
+    own.term->evaluate(own.sampler->set(0), stepper.resultIndex(0, term.number), Term::Wanted::Value);
+  }
+  const IterationRow row = stepper.readRows(0, 1).front();
   double cost = 0;
   for (const TermPlan& term : plan.terms) {
-    if (!term.metric.isPenalty) cost += row.terms[term.number].weight * row.terms[term.number].result.value;
+    if (!term.metric.isPenalty)
+      cost += plan.weights.values[term.number] * row.terms[term.number].result.value;
   }
   return cost;
 }
 
-// Beyond the reach of any window, so that only chance is left of the match.
-Parameters mismatched(Parameters nodes, const BlockTask& task, const Geometry& voxels) {
-  Vector steps(7, 6, 5, 0);
-  for (int axis = 0; axis < spaceAxes; ++axis)
-    steps[axis] = std::min(steps[axis], std::floor(static_cast<double>(voxels.size[axis]) / 8));
-  const math::float4 shift = toFloat4(task.linear.linear * indexToWorld(voxels).linear * steps);
+// In voxels. A shift along a thin axis would lose the overlap.
+Vector withinReach(const Vector& shift, const Geometry& grid) {
+  return shift.cwiseMin(Vector((toVector(grid.size) / 8).array().floor()));
+}
+
+Parameters shiftedBy(const Vector& voxels, Parameters nodes, const BlockTask& task, const Geometry& grid) {
+  const math::float4 shift =
+      toFloat4(task.linear.linear * indexToWorld(grid).linear * withinReach(voxels, grid));
   for (math::float4& node : nodes) node += shift;
   return nodes;
 }
@@ -109,30 +127,26 @@ BlockAnswer descendOn(Backend& backend, Backend& native, const BlockTask& task, 
   const int last = static_cast<int>(plan.levels.size()) - 1;
   const LevelPlan& own = plan.levels[last];
   FlowRule flow = plan.model->flowAt(last).value();
-  // The stage's own smoothing is meant for cells of two voxels.
-  if (finestSpacingOf(task.nodes) > 3 * task.voxelSize)
-    flow.smoothing = setting<double>(task.keys, "BlockUpdateSmoothingInCells");
-  Level level(context, last, fieldBasis(mappedGrid(task.nodes, task.linear), task.start, flow));
+  if (hasWideCells(task)) flow.smoothing = setting<double>(task.keys, "BlockUpdateSmoothingInCells");
+  Basis basis = fieldBasis(mappedGrid(task.nodes, task.linear), task.start, flow);
+  basis.rest = broadPartOf(task.start, task.nodes);
+  Level level(context, last, std::move(basis));
 
-  const double byChance = costOfImages(level, own, mismatched(task.start, task, inputs.fixed.geometry()));
-  const double before = costOfImages(level, own, task.start);
-  if (std::getenv("T_SAY")) fmt::print("  chance {:.4f} before {:.4f}\n", byChance, before);
-  if (byChance - before <= tune("T_LEAD", 0.05) * std::abs(byChance)) return {backend.name()};
+  const auto costAt = [&](const Parameters& nodes, const Vector& shift = Vector::Zero()) {
+    return costOfImages(level, own, shiftedBy(shift, nodes, task, inputs.fixed.geometry()));
+  };
+  // Beyond the reach of any window, only chance is left of the match.
+  const double byChance = costAt(task.start, {7, 6, 5, 0}), before = costAt(task.start);
+  if (!(byChance - before > std::max(0.05 * std::abs(byChance), task.leastLead))) return {backend.name()};
 
   Parameters moves = descend(level, own.optimizer, [] {});
-  const double after = costOfImages(level, own, moves);
-  double distance = 0;
-  for (size_t node = 0; node < moves.size(); ++node) {
-    moves[node] -= task.start[node];
-    distance += toVector(moves[node]).norm();
-  }
-  if (std::getenv("T_SAY"))
-    fmt::print("    after {:.4f} gain {:.4f} move {:.3f}\n", after,
-               (before - after) / (byChance - std::min(before, after)),
-               distance / moves.size() / task.voxelSize);
-  if (!(after < before && std::isfinite(distance))) return {backend.name(), 0, 0, Parameters(moves.size())};
-  return {backend.name(), (before - after) / (byChance - after),
-          distance / static_cast<double>(moves.size()) / task.voxelSize, std::move(moves)};
+  const double after = costAt(moves), lead = byChance - std::min(before, after);
+  const double gain = (before - after) / lead,
+               sharpness = (costAt(moves, Vector::Ones()) - after) / lead /
+                           std::max(withinReach(Vector::Ones(), inputs.fixed.geometry()).sum(), 1.0);
+  if (!(gain >= (sharpness >= leastSharpness ? leastGain : leastBluntGain))) return {backend.name(), false};
+  for (size_t node = 0; node < moves.size(); ++node) moves[node] -= task.start[node];
+  return {backend.name(), false, std::move(moves)};
 } catch (const UnusableMetric&) {
   return {backend.name()};
 }
@@ -142,9 +156,7 @@ BlockAnswer descendOn(Backend& backend, Backend& native, const BlockTask& task, 
 BlockAnswer fitBlock(const Inputs& inputs, const BlockTask& task, Devices& devices) try {
   Log silent;  // the whole stage has given these warnings
   const Inputs parts = partsOf(inputs, task);
-  const Geometry whole = reducedTo(inputs.fixed.images[0], task.voxelSize).info().geometry;
-  const ParameterMap keys = keysFor(
-      task, parts, static_cast<double>(task.voxels.voxelCount()) / static_cast<double>(whole.voxelCount()));
+  const ParameterMap keys = keysFor(task, parts);
   std::vector<StagePlan> plans;
   plans.push_back(planOn(parts, keys, silent));
   std::optional<JobImages> images;

@@ -17,7 +17,7 @@ BlockGrid::BlockGrid(const Geometry& voxels, double cellSize, int64_t mostVoxels
   nodes_.tags.reset();
   for (int axis = 0; axis < voxels.dimension; ++axis) {
     cell_[axis] =
-        std::llround(std::clamp<double>(cellSize / voxels.spacing[axis], 1, math::WidestGatheredCell));
+        std::llround(std::clamp<double>(cellSize / voxels.spacing[axis], 2, math::WidestGatheredCell));
     margin_[axis] = std::llround(marginInVoxels / static_cast<double>(cell_[axis]));
     nodes_.origin[axis] = corner[axis];
     nodes_.spacing[axis] *= static_cast<double>(cell_[axis]);

@@ -6,6 +6,18 @@
 
 namespace warpix {
 
+// Calls visit(number, index) for each point of a region of up to 3 axes, in the order of their numbers.
+void forEachIndex(const Region& region, const auto& visit) {
+  Index index = region.start;
+  int64_t number = 0;
+  for (index[2] = region.start[2]; index[2] < region.start[2] + region.size[2]; ++index[2]) {
+    for (index[1] = region.start[1]; index[1] < region.start[1] + region.size[1]; ++index[1]) {
+      for (index[0] = region.start[0]; index[0] < region.start[0] + region.size[0]; ++index[0])
+        visit(number++, index);
+    }
+  }
+}
+
 // A level's field has a node at every few corners of the fixed voxels. The blocks' cores share the nodes out,
 // and each block reaches a margin into its neighbours' cores.
 class BlockGrid {

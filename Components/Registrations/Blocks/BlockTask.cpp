@@ -1,6 +1,6 @@
 #include "Components/Registrations/Blocks/BlockTask.h"
 
-#include <cstring>
+#include <algorithm>
 
 #include "Common/Base/Error.h"
 #include "Common/Parameters/ParameterText.h"
@@ -9,15 +9,24 @@
 namespace warpix {
 namespace {
 
+template <class T>
+constexpr bool isList = requires(T value) {
+  value.capacity();
+};
+
 // These two take plain values, and lists of what they take.
 struct Writer {
   std::string bytes;
 
   template <class T>
   void operator()(const T& value) {
-    if constexpr (requires { value.capacity(); }) {
+    if constexpr (isList<T>) {
       (*this)(value.size());
-      for (const auto& element : value) (*this)(element);
+      if constexpr (isList<typename T::value_type>) {
+        for (const auto& element : value) (*this)(element);
+      } else {
+        bytes.append(reinterpret_cast<const char*>(value.data()), std::span(value).size_bytes());
+      }
     } else {
       bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
     }
@@ -29,17 +38,25 @@ struct Reader {
 
   template <class T>
   void operator()(T& value) {
-    if constexpr (requires { value.capacity(); }) {
+    if constexpr (isList<T>) {
       size_t count = 0;
       (*this)(count);
       value.resize(std::min(count, bytes.size() + 1));
-      for (auto& element : value) (*this)(element);
+      if constexpr (isList<typename T::value_type>) {
+        for (auto& element : value) (*this)(element);
+      } else {
+        fill(std::as_writable_bytes(std::span(value)));
+      }
     } else {
-      if (bytes.size() < sizeof value)
-        throw Error("A block arrived damaged. Run the same warpix on all workers.");
-      std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof value);
-      bytes.remove_prefix(sizeof value);
+      fill(std::as_writable_bytes(std::span(&value, 1)));
     }
+  }
+
+  void fill(std::span<std::byte> target) {
+    if (bytes.size() < target.size())
+      throw Error("A block arrived damaged. Run the same warpix on all workers.");
+    std::ranges::copy(std::as_bytes(std::span(bytes)).first(target.size()), target.begin());
+    bytes.remove_prefix(target.size());
   }
 };
 
@@ -48,13 +65,11 @@ void visitAll(auto& visit, auto&... members) { (visit(members), ...); }
 void visitTask(auto& visit, auto& task, auto& name, auto& text) {
   auto& nodes = task.nodes;
   visitAll(visit, name, text, task.usesDirectionCosines, task.channels, task.contrasts, task.voxelSize,
-           task.iterations, task.voxels, nodes.dimension, nodes.size, nodes.spacing, nodes.origin,
+           task.iterations, task.leastLead, nodes.dimension, nodes.size, nodes.spacing, nodes.origin,
            nodes.direction, task.linear, task.start);
 }
 
-void visitAnswer(auto& visit, auto& answer) {
-  visitAll(visit, answer.device, answer.gain, answer.move, answer.moves);
-}
+void visitAnswer(auto& visit, auto& answer) { visitAll(visit, answer.device, answer.isEmpty, answer.moves); }
 
 BlockTask unpackedTask(const std::string& bytes) {
   Reader reader{bytes};

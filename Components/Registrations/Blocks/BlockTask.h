@@ -13,8 +13,8 @@ struct BlockTask {
   std::vector<Contrasts> contrasts{};
   double voxelSize = 0;
   int iterations = 0;
-  Region voxels{};   // of the fixed image at that size
-  Geometry nodes{};  // in the fixed image's world
+  double leastLead = 0;  // of the images' cost over chance, below which the block is empty
+  Geometry nodes{};      // in the fixed image's world
   // The transform so far takes node x to linear(x) + start(x).
   AffineMap linear{};
   Parameters start{};
@@ -22,9 +22,8 @@ struct BlockTask {
 
 struct BlockAnswer {
   std::string device{};
-  // The share by which the images' cost fell, and the mean of the moves in voxels.
-  double gain = 0, move = 0;
-  Parameters moves{};  // of the nodes; none if the images share nothing here
+  bool isEmpty = true;  // the images share nothing here
+  Parameters moves{};   // of the nodes; none if the block adds nothing
 };
 
 std::string packed(const BlockTask& task);

@@ -5,6 +5,7 @@
 #include "Common/Image/Coordinates.h"
 #include "Common/Image/Regions.h"
 #include "Components/Models/Flow.h"
+#include "Components/Transforms/ChainParts.h"
 #include "Components/Transforms/FieldInParts.h"
 
 namespace warpix {
@@ -64,21 +65,9 @@ class StoredCores final : public ImageSource {
   uint64_t first_;
 };
 
-// By least squares, from the nodes' indices.
-AffineMap linearPartOf(const std::vector<Vector>& targets, const Region& nodes, int dimension) {
-  const Vector middle = (toVector(nodes.size) - Vector::Ones()) / 2;
-  Vector mean = Vector::Zero(), squares = Vector::Zero();
-  Matrix products = Matrix::Zero();
-  for (int64_t number = 0; number < std::ssize(targets); ++number) {
-    const Vector index = toVector(voxelOf({{}, nodes.size}, number)) - middle;
-    mean += targets[number] / static_cast<double>(targets.size());
-    squares += index.cwiseAbs2();
-    products += targets[number] * index.transpose();
-  }
-  AffineMap map;
-  for (int axis = 0; axis < dimension; ++axis) map.linear.col(axis) = products.col(axis) / squares[axis];
-  map.offset = mean - map.linear * middle;
-  return map;
+AffineMap tangentOf(const TransformChain& chain, const Vector& point) {
+  const Matrix slope = chain.spatialJacobian(point);
+  return {slope, chain.map(point) - slope * point};
 }
 
 }  // namespace
@@ -94,37 +83,41 @@ LevelField::LevelField(const BlockGrid& grid, int level, TransformChain soFar, c
       store_(std::move(store)) {}
 
 // The outer nodes lie beyond the image, and take the shift at its edge.
-std::vector<Vector> LevelField::shiftsAt(const Region& nodes) const {
+Parameters LevelField::shiftsAt(const Region& nodes) const {
   const AffineMap toVoxel = worldToIndex(fixed_).after(indexToWorld(grid_.nodes())),
                   toWorld = indexToWorld(fixed_);
   const Vector last = toVector(fixed_.size) - Vector::Ones();
-  const auto& [transform, combination] = soFar_.links.back();
-  std::vector<Vector> shifts(nodes.voxelCount());
-  parallelFor(nodes.voxelCount(), 1024, [&](int64_t begin, int64_t end) {
-    for (int64_t number = begin; number < end; ++number) {
-      const Vector point = toWorld(toVoxel(toVector(voxelOf(nodes, number))).cwiseMax(0).cwiseMin(last));
-      const Vector argument = combination == Combination::Compose ? initial_.map(point) : point;
-      shifts[number] = transform->map(argument) - argument;
+  const auto voxelAt = [&](const Vector& node) -> Vector { return toVoxel(node).cwiseMax(0).cwiseMin(last); };
+  const Bounds voxels{voxelAt(toVector(nodes.start)), voxelAt(toVector(nodes.start) + toVector(nodes.size))};
+  const TransformChain chain = croppedTo(soFar_, {toWorld, voxels}).value(),
+                       before = chain.first(chain.links.size() - 1);
+  const TransformChain::Link& own = chain.links.back();
+  Parameters shifts(nodes.voxelCount());
+  const int64_t rowLength = nodes.size[0];
+  parallelFor(nodes.voxelCount() / rowLength, ceilDiv(1024, rowLength), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      Vector node = toVector(voxelOf(nodes, row * rowLength));
+      for (int64_t x = 0; x < rowLength; ++x, ++node[0]) {
+        const Vector point = toWorld(voxelAt(node));
+        const Vector argument = own.combination == Combination::Compose ? before.map(point) : point;
+        shifts[row * rowLength + x] = toFloat4(own.transform->map(argument) - argument);
+      }
     }
   });
   return shifts;
 }
 
-// What is linear within the block is kept out of its nodes, or the penalty would flatten it at the borders.
 void LevelField::place(int64_t block, BlockTask& task) const {
   const Region nodes = grid_.nodesOf(block);
-  task.voxels = grid_.voxelsOf(block);
   task.nodes = grid_.nodes().cropped(nodes);
+  task.linear = tangentOf(initial_, centreOf(task.nodes));
+  task.start = shiftsAt(nodes);
+  if (initial_.affine()) return;
   const AffineMap toWorld = indexToWorld(task.nodes);
-  const auto indexOf = [&](int64_t number) { return toVector(voxelOf(task.nodes.whole(), number)); };
-  std::vector<Vector> targets = shiftsAt(nodes);
-  for (int64_t number = 0; number < std::ssize(targets); ++number)
-    targets[number] += initial_.map(toWorld(indexOf(number)));
-  const AffineMap fromIndex = linearPartOf(targets, nodes, task.nodes.dimension);
-  task.linear = fromIndex.after(worldToIndex(task.nodes));
-  task.start.resize(targets.size());
-  for (int64_t number = 0; number < std::ssize(targets); ++number)
-    task.start[number] = toFloat4(targets[number] - fromIndex(indexOf(number)));
+  forEachIndex(task.nodes.whole(), [&](int64_t number, const Index& node) {
+    const Vector point = toWorld(toVector(node));
+    task.start[number] += toFloat4(initial_.map(point) - task.linear(point));
+  });
 }
 
 std::optional<BlockAnswer> LevelField::answerOf(int64_t block) const {
@@ -133,25 +126,23 @@ std::optional<BlockAnswer> LevelField::answerOf(int64_t block) const {
 }
 
 void LevelField::keep(int64_t block, const std::string& answer) const {
-  store_->keep(firstAnswer_ + block, asBytes(answer));
+  store_->keep(firstAnswer_ + block, std::as_bytes(std::span(answer)));
 }
 
 // The weights of the blocks around a node add up to 1. An empty block adds no move, so its neighbours' fade
 // into it.
 Parameters LevelField::blendedNodes(const Region& nodes) const {
-  Parameters values(nodes.voxelCount());
-  std::ranges::transform(shiftsAt(nodes), values.begin(),
-                         [](const Vector& shift) { return toFloat4(shift); });
+  Parameters values = shiftsAt(nodes);
   for (const int64_t block : grid_.blocksNear(nodes)) {
     const Region own = grid_.nodesOf(block);
     const std::optional<Region> shared = overlapOf(own, nodes);
     const Parameters moves = shared ? answerOf(block).value().moves : Parameters{};
-    for (int64_t number = 0; !moves.empty() && number < shared->voxelCount(); ++number) {
-      const Index node = voxelOf(*shared, number);
+    if (moves.empty()) continue;
+    forEachIndex(*shared, [&](int64_t /*number*/, const Index& node) {
       float weight = 1;
       for (int axis = 0; axis < fixed_.dimension; ++axis) weight *= grid_.weightOf(own, axis, node[axis]);
       values[numberOf(node, nodes)] += moves[numberOf(node, own)] * weight;
-    }
+    });
   }
   return values;
 }
@@ -171,17 +162,15 @@ TransformChain::Link LevelField::blended(float leastDeterminant) const {
         around.size[axis] += int64_t{2} * easingRounds;
       }
       around = overlapOf(around, placed.whole()).value();
-      const Geometry cells = placed.cropped(around);
-      const Parameters nodes = easedNodes(
-          fieldBasis(linear ? cells : mappedGrid(cells, {initial_.spatialJacobian(centreOf(cells))}),
-                     blendedNodes(around), {0, leastDeterminant}),
-          easingRounds);
+      const Geometry cells = grid_.nodes().cropped(around);
+      const Parameters nodes = easedNodes(fieldBasis(mappedGrid(cells, tangentOf(initial_, centreOf(cells))),
+                                                     blendedNodes(around), {0, leastDeterminant}),
+                                          easingRounds);
       std::vector<float> values;
       values.reserve(core.voxelCount() * dimension);
-      for (int64_t number = 0; number < core.voxelCount(); ++number) {
-        const math::float4 node = nodes[numberOf(voxelOf(core, number), around)];
-        for (int axis = 0; axis < dimension; ++axis) values.push_back(node[axis]);
-      }
+      forEachIndex(core, [&](int64_t /*number*/, const Index& node) {
+        for (int axis = 0; axis < dimension; ++axis) values.push_back(nodes[numberOf(node, around)][axis]);
+      });
       store_->keep(firstCore_ + block, std::as_bytes(std::span(values)));
     }
   });

@@ -3,8 +3,8 @@
 // The field of a level of blocks: what the transform so far adds to the stage's initial chain, and the
 // blocks' moves on top of that.
 
-#include "Common/IO/BlockStore.h"
 #include "Components/Registrations/Blocks/BlockGrid.h"
+#include "Components/Registrations/Blocks/BlockStore.h"
 #include "Components/Registrations/Blocks/BlockTask.h"
 
 namespace warpix {
@@ -25,7 +25,7 @@ class LevelField {
   TransformChain::Link blended(float leastDeterminant) const;
 
  private:
-  std::vector<Vector> shiftsAt(const Region& nodes) const;
+  Parameters shiftsAt(const Region& nodes) const;
   Parameters blendedNodes(const Region& nodes) const;
 
   BlockGrid grid_;

@@ -40,7 +40,8 @@ float contrastOf(const Image& image, const std::optional<Mask>& mask) {
 
 // Tells this run from one of other inputs or settings, or on another kind of device.
 uint64_t digestOfRun(const RunningStage& stage, const TransformChain& chain) {
-  uint64_t digest = digestOf(asBytes(formatParameters(stage.plan.keys)));
+  const std::string keys = formatParameters(stage.plan.keys);
+  uint64_t digest = digestOf(std::as_bytes(std::span(keys)));
   for (int number = 0; number < std::ssize(stage.plan.fixedPyramids); ++number) {
     const StageInputs pair = stage.inputs.pair(number);
     digest = digestOf(pair.fixed.bytes(), digestOf(pair.moving.bytes(), digest));
@@ -55,16 +56,15 @@ uint64_t digestOfRun(const RunningStage& stage, const TransformChain& chain) {
 
 // What the blocks of a level have found.
 struct Tally {
-  int64_t blocks = 0, filled = 0, gaining = 0;
+  int64_t blocks = 0, filled = 0, gaining = 0, nodes = 0;
   double moves = 0;
 
   void add(const BlockAnswer& answer) {
-    const double leastGain = std::getenv("T_GAIN") ? std::atof(std::getenv("T_GAIN")) : 0.005;
     ++blocks;
-    if (answer.moves.empty()) return;
-    ++filled;
-    gaining += answer.gain >= leastGain ? 1 : 0;
-    moves += answer.move;
+    filled += answer.isEmpty ? 0 : 1;
+    gaining += answer.moves.empty() ? 0 : 1;
+    nodes += std::ssize(answer.moves);
+    for (const math::float4 move : answer.moves) moves += std::sqrt(math::sumOfLanes(move * move, 3));
   }
 };
 
@@ -74,10 +74,11 @@ class RefinementRun {
       : own_(refinement),
         stage_(refinement.stage),
         log_(log),
-        store_(own_.inputs.blockStore ? own_.inputs.blockStore : std::make_shared<BlockStore>()),
+        store_(own_.inputs.blockStore),
         countdown_(log, std::transform_reduce(own_.levels.begin(), own_.levels.end(), 0.0, std::plus(),
                                               std::mem_fn(&BlockLevel::work))),
         task_{stage_.plan.keys, stage_.inputs.usesDirectionCosines, own_.channels} {
+    task_.leastLead = 0.002 * std::abs(stage_.record.levels.back().metric);
     for (int number = 0; number < std::ssize(stage_.plan.fixedPyramids); ++number) {
       const StageInputs pair = stage_.inputs.pair(number);
       task_.contrasts.push_back(
@@ -113,6 +114,19 @@ class RefinementRun {
         2);
   }
 
+  // The images' cost is a mean over the voxels. A point keeps the pull of as many as it had in the overview.
+  void weighPoints(const BlockLevel& level, int64_t block) {
+    const Geometry& overview = stage_.inputs.fixed.geometry();
+    const double factor = static_cast<double>(overview.voxelCount()) /
+                          static_cast<double>(level.grid.voxelsOf(block).voxelCount()) *
+                          finestSpacingOf(overview) / finestSpacingOf(level.voxels);
+    const LevelPlan& last = stage_.plan.levels.back();
+    for (const TermPlan& term : last.terms) {
+      if (term.metric.followsPoints)
+        task_.keys.set(fmt::format("Metric{}Weight", term.number), last.weights.values[term.number] * factor);
+    }
+  }
+
   // A few blocks from all over the image go first. If they have structure and none gains, the rest is spared.
   bool addsAnything(const BlockLevel& level, const LevelField& field) {
     const Stopwatch stopwatch;
@@ -135,8 +149,8 @@ class RefinementRun {
         level.voxels.sizeText(), tally.blocks, count, stopwatch.seconds(), tally.blocks - tally.filled,
         tally.gaining,
         tally.gaining == 0 ? "This level adds nothing."
-                           : fmt::format("The mean move is {:.2f} voxels.",
-                                         tally.moves / static_cast<double>(tally.filled))));
+                           : fmt::format("Their mean move is {:.2f} voxels.",
+                                         tally.moves / static_cast<double>(tally.nodes) / level.voxelSize)));
     return tally.gaining > 0;
   }
 
@@ -165,6 +179,7 @@ class RefinementRun {
         std::ssize(open),
         [&](int64_t number) {
           field.place(open[number], task_);
+          weighPoints(level, open[number]);
           return packed(task_);
         },
         [&](int64_t number, const std::string& answer) {

@@ -159,7 +159,8 @@ TEST_F(ImageFile, NiftiFieldsAreVectorsWhateverTheirIntent) {
     const Image plain = readImage(saved("a.nii", nifti.put<int16_t>(68, {1007}).bytes()));
     ASSERT_EQ(plain.geometry().dimension, dimension);
     for (const int16_t intent : {0, 1006, 1007}) {
-      const Image field = readDisplacementField(saved("a.nii", nifti.put<int16_t>(68, {intent}).bytes()));
+      const Source source = openDisplacementField(saved("a.nii", nifti.put<int16_t>(68, {intent}).bytes()));
+      const Image field = source.read(source.info().geometry.whole());
       std::vector<double> expected = valuesOf(plain);
       for (size_t at = 0; at < expected.size(); ++at)
         expected[at] *= intent == 1006 && at % dimension < 2 ? -1 : 1;

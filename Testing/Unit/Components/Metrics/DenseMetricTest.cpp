@@ -52,6 +52,11 @@ TEST_P(DenseMetrics, LocalCorrelationOnAField) {
         2, Masks);
 }
 
+TEST_P(DenseMetrics, LocalCorrelationOnWideCells) {
+  check(correlation + "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 4.4)", 3, LinearChain);
+  check(correlation + "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 8)", 2, Masks);
+}
+
 TEST_P(DenseMetrics, LocalCorrelationOnOtherTransforms) {
   check(correlation + euler, 3, Masks);
   check(correlation + "(Transform AffineTransform) ", 3, LinearChain);
@@ -126,6 +131,18 @@ TEST_P(DenseMetrics, Diffusion) {
     EXPECT_NEAR(row.value() / diffusionOf(stage.plan.model->transform()), 1, 1e-5);
     expectDerivatives(stage, diffusionOf, parameters, gradient);
   }
+}
+
+TEST_P(DenseMetrics, DiffusionCountsFromTheRest) {
+  TestStage stage(backend(), "(Metric TransformDiffusionPenalty) " + field, sceneOf(4, 3, LinearChain));
+  Parameters nodes = stage.displace(1);
+  const auto [plain, plainGradient] = stage.evaluate();
+  stage.basis.rest = stage.displace(2);
+  std::ranges::transform(nodes, stage.basis.rest, nodes.begin(), std::plus());
+  stage.level.emplace(stage.context, 0, stage.basis).cost().stepper().setParameters(nodes);
+  const auto [row, gradient] = stage.evaluate();
+  EXPECT_NEAR(row.value() / plain.value(), 1, 1e-4);
+  EXPECT_NEAR(row.gradientNorm / plain.gradientNorm, 1, 1e-4);
 }
 
 TEST(NativeDenseMetrics, NeedNoAvx2) {

@@ -53,7 +53,8 @@ TEST(Resampler, TakesTheSourceThatARegistrationLeftOnTheDevice) {
   const Geometry grid{.dimension = 3, .size = {40, 30, 20, 1, 1}};
   const Image image = noiseImage(random, grid).toImage(), other = noiseImage(random, grid).toImage();
   ImageStores images(nativeBackend());
-  for (const Image& own : {other, image}) images.level(backend, own, {{PyramidLevel{}}}, 0, Fractions::Keep);
+  for (const Image& own : {other, image})
+    images.level(backend, own, {{ScheduledLevel{}}}, 0, Fractions::Keep);
   images.keepOnly(image);
 
   const TransformChain chain = turnOf(grid, 0.2, 1);

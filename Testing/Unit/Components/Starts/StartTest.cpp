@@ -83,7 +83,7 @@ class Starts : public OnBothBackends {
     const ReferenceImage ramp(grid, [](const Vector& index) { return index[0] + 3 * index[1]; });
     Volume level{grid, backend.upload(std::vector<float>(ramp.values.begin(), ramp.values.end()))};
     const Miniature small =
-        Subject(backend, grid, {}, [&](const PyramidLevel&) { return level; }).miniature(2);
+        Subject(backend, grid, {}, [&](const ScheduledLevel&) { return level; }).miniature(2);
     std::vector<float> expected;
     forEachIndex({}, {small.grid.size[0] - 1, small.grid.size[1] - 1}, [&](const Index& voxel) {
       const Vector at = worldToIndex(grid)(indexToWorld(small.grid)(toVector(voxel)));

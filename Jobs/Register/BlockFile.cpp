@@ -1,4 +1,4 @@
-#include "Common/IO/BlockStore.h"
+#include "Jobs/Register/BlockFile.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,7 +15,7 @@ struct RecordHead {
 };
 
 template <class T>
-std::span<std::byte> bytesOf(T& value) {
+std::span<std::byte> bytesIn(T& value) {
   return std::as_writable_bytes(std::span(&value, 1));
 }
 
@@ -26,13 +26,13 @@ bool isOwn(const std::filesystem::path& path) {
 
 }  // namespace
 
-BlockStore::~BlockStore() {
+BlockFile::~BlockFile() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-void BlockStore::open(uint64_t run) {
+void BlockFile::open(uint64_t run) {
   const std::scoped_lock lock(mutex_);
-  naming("keep blocks in", path_.empty() ? temporaryFolder() : path_, [&] {
+  naming("keep blocks in", shownPath(), [&] {
     if (path_.empty()) {
       descriptor_ = NewFile::temporaryIn(temporaryFolder()).release();
     } else {
@@ -41,18 +41,18 @@ void BlockStore::open(uint64_t run) {
       if (descriptor_ < 0) throw writeProblem(errno);
     }
     end_ = mark.size() + sizeof run;
-    if (uint64_t earlier = 0; readAt(mark.size(), bytesOf(earlier)) && earlier == run) findRecords();
+    if (uint64_t earlier = 0; readAt(mark.size(), bytesIn(earlier)) && earlier == run) findRecords();
     if (ftruncate(descriptor_, static_cast<off_t>(places_.empty() ? 0 : end_)) != 0)
       throw writeProblem(errno);
     writeAt(descriptor_, 0, asBytes(mark));
-    writeAt(descriptor_, mark.size(), bytesOf(run));
+    writeAt(descriptor_, mark.size(), bytesIn(run));
   });
 }
 
 // Up to the first that is not whole.
-void BlockStore::findRecords() {
+void BlockFile::findRecords() {
   const auto size = static_cast<size_t>(lseek(descriptor_, 0, SEEK_END));
-  for (RecordHead head{}; readAt(end_, bytesOf(head)) && head.length <= size - end_;) {
+  for (RecordHead head{}; readAt(end_, bytesIn(head)) && head.length <= size - end_;) {
     std::vector<std::byte> record(head.length);
     if (!readAt(end_ + sizeof head, record) || digestOf(record, head.number) != head.digest) return;
     places_[head.number] = {end_ + sizeof head, head.length};
@@ -60,44 +60,44 @@ void BlockStore::findRecords() {
   }
 }
 
-bool BlockStore::has(uint64_t number) const {
+bool BlockFile::has(uint64_t number) const {
   const std::scoped_lock lock(mutex_);
   return places_.contains(number);
 }
 
-void BlockStore::keep(uint64_t number, Bytes record) {
+void BlockFile::keep(uint64_t number, Bytes record) {
   RecordHead head{number, record.size(), digestOf(record, number)};
   const std::scoped_lock lock(mutex_);
-  naming("keep blocks in", path_.empty() ? temporaryFolder() : path_, [&] {
-    writeAt(descriptor_, end_, bytesOf(head));
+  naming("keep blocks in", shownPath(), [&] {
+    writeAt(descriptor_, end_, bytesIn(head));
     writeAt(descriptor_, end_ + sizeof head, record);
   });
   places_[number] = {end_ + sizeof head, record.size()};
   end_ += sizeof head + record.size();
 }
 
-BlockStore::Place BlockStore::placeOf(uint64_t number) const {
+BlockFile::Place BlockFile::placeOf(uint64_t number) const {
   const std::scoped_lock lock(mutex_);
   return places_.at(number);
 }
 
-std::string BlockStore::record(uint64_t number) const {
+std::string BlockFile::record(uint64_t number) const {
   std::string whole(placeOf(number).length, '\0');
   read(number, 0, std::as_writable_bytes(std::span(whole)));
   return whole;
 }
 
-void BlockStore::read(uint64_t number, size_t offset, std::span<std::byte> part) const {
+void BlockFile::read(uint64_t number, size_t offset, std::span<std::byte> part) const {
   if (readAt(placeOf(number).start + offset, part)) return;
   throw Error("The finished blocks in {} can no longer be read. Check its disk, and run the command again.",
-              (path_.empty() ? temporaryFolder() : path_).string());
+              shownPath().string());
 }
 
-bool BlockStore::readAt(size_t offset, std::span<std::byte> target) const {
+bool BlockFile::readAt(size_t offset, std::span<std::byte> target) const {
   return pread(descriptor_, target.data(), target.size(), static_cast<off_t>(offset)) == std::ssize(target);
 }
 
-void BlockStore::unlink() const {
+void BlockFile::unlink() const {
   if (isOwn(path_)) ::unlink(path_.c_str());
 }
 
