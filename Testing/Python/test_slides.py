@@ -1,6 +1,7 @@
 """Pyramidal TIFF out, and Aperio slides in, judged by tifffile and imagecodecs."""
 
 import subprocess
+import warnings
 import xml.etree.ElementTree as ET
 from itertools import pairwise
 from pathlib import Path
@@ -102,6 +103,20 @@ def test_a_tif_with_huge_planes_is_a_pyramid_and_is_not_held_in_memory(compresse
         assert file.is_ome
         assert file.series[0].levels[-1].shape == (257, 260)
         np.testing.assert_array_equal(file.asarray(), np.pad(array, ((0, 7900), (0, 7900))))
+
+
+def test_levels_that_ome_describes_as_images_are_no_other_images():
+    def write(*steps):
+        with tifffile.TiffWriter("a.ome.tif") as file:
+            for step in steps:
+                file.write(noise((200, 300))[::step, ::step], tile=(32, 32))
+
+    write(1, 2)
+    with pytest.warns(Warning, match="2 images"):
+        warpix.Image.read("a.ome.tif")
+    write(1, 2, 4)
+    with warnings.catch_warnings(action="error"):
+        warpix.Image.read("a.ome.tif")
 
 
 def tiles_of(picture, encode):

@@ -145,6 +145,11 @@ void ChunkCache::makeRoomInMemory(int64_t size) {
     const size_t memory = std::min(DeviceControls({}).hostMemory.value_or(SIZE_MAX), availableHostMemory());
     capacity_ = std::min(std::max(usualBytes, fewChunks * size), static_cast<int64_t>(memory / 16));
   }
+  // An earlier pass may have read the image in another way.
+  if (takenBytes_ > 4 * std::max(capacity_, size)) {
+    takenBytes_ /= 2;
+    wastedBytes_ /= 2;
+  }
   while (inMemory_.size + size > capacity_ && !inMemory_.slots.empty()) {
     wastedBytes_ += inMemory_.slots.back().unused;
     inMemory_.drop(std::prev(inMemory_.slots.end()));

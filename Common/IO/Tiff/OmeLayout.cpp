@@ -206,8 +206,11 @@ std::optional<TiffLayout> omeLayoutOf(const TiffContent& content) {
     if (!isCutOut(layout, content))
       throw damagedFile("it lacks some of the planes that its OME-XML tells of");
     layout.pages = content.pages;
-  } else if (const auto count = others.begin() - images.begin(); count > 1) {
-    layout.stack.warnings.push_back(fmt::format("it holds {} images, of which the first is read.", count));
+  } else {
+    // Older writers describe each level as an image.
+    addFollowingLevels(layout, content);
+    if (const auto count = others.begin() - images.begin() - std::ssize(layout.reductions); count > 1)
+      layout.stack.warnings.push_back(fmt::format("it holds {} images, of which the first is read.", count));
   }
   layout.stack.isColour = layout.pages[0].isColour;
   layout.stack.paletteIsForDisplay = true;

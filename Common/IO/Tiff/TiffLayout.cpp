@@ -62,6 +62,24 @@ TiffLayout plainLayoutOf(const TiffContent& content) {
   return layout;
 }
 
+void addFollowingLevels(TiffLayout& layout, const TiffContent& content) {
+  const size_t count = layout.pages.size();
+  const auto isSame = [](const TiffPage& a, const TiffPage& b) {
+    return a.file == b.file && a.offset == b.offset;
+  };
+  std::span<const TiffPage> rest = content.pages;
+  if (rest.size() < count || !std::ranges::equal(layout.pages, rest.first(count), isSame)) return;
+  for (; rest.size() >= 2 * count; rest = rest.subspan(count)) {
+    const std::span<const TiffPage> next = rest.subspan(count, count);
+    if (!std::ranges::all_of(next, [&](const TiffPage& page) { return isReductionOf(page, rest[0]); })) break;
+    layout.reductions.emplace_back(next.begin(), next.end());
+  }
+  // Any two images may differ in size by half.
+  const bool isPyramid = (layout.pages[0].isTiled && layout.reductions.size() > 1) ||
+                         (!layout.reductions.empty() && layout.reductions[0][0].isAuxiliary);
+  if (!isPyramid) layout.reductions.clear();
+}
+
 Error differingPages(const TiffPage& one, const TiffPage& other) {
   return Error("its pages differ: one has {}, and another {}. Save the image to use in a file of its own.",
                one.format.text(), other.format.text());

@@ -32,6 +32,8 @@ struct TiffContent : TiffPages {
 TiffLayout emptyLayoutOf(const TiffHead& head);
 // With the pages of the full size as slices.
 TiffLayout plainLayoutOf(const TiffContent& content);
+// For a described image that begins the file: the levels that follow it, if they are clearly that.
+void addFollowingLevels(TiffLayout& layout, const TiffContent& content);
 
 Error differingPages(const TiffPage& one, const TiffPage& other);
 
