@@ -163,6 +163,16 @@ def test_a_slide_is_its_picture(options):
     np.testing.assert_array_equal(read_slide(), tifffile.imread("a.svs"), strict=True)
 
 
+def test_a_tile_that_the_scanner_left_empty_is_zero():
+    write_slide(tissue(), compression="jpeg")
+    picture = tifffile.imread("a.svs")
+    picture[:240, 240:480] = 0
+    with tifffile.TiffFile("a.svs", mode="r+") as file:
+        sizes = file.pages[0].tags["TileByteCounts"]
+        sizes.overwrite([0 if tile == 1 else size for tile, size in enumerate(sizes.value)])
+    np.testing.assert_array_equal(read_slide(), picture)
+
+
 def test_aperios_jpeg_2000_in_ycbcr_gives_rgb():
     to_ycbcr = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 

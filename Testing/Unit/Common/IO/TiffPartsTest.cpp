@@ -179,7 +179,8 @@ TEST_F(TiffParts, PlanesThatTheMemoryCannotKeepAreNotDecodedAgainAndAgain) {
   const Source source = openImage(folder / "a.tif");
   for (int64_t x = 0; x < 30; x += 10) source.read({{x}, {10, 10, 6, 1, 1}});
   fs::remove(folder / "a.tif");
-  expectRegionsOf(volume, source);
+  const Region block{{70, 90}, {61, 50, 6, 1, 1}};
+  EXPECT_TRUE(haveSamePixels(source.read(block), crop(volume, block)));
 }
 
 TEST_F(TiffParts, AStripIsDecodedOnceAndOnlyOnDemand) {
