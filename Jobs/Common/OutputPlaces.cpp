@@ -3,6 +3,7 @@
 #include <map>
 
 #include "Common/Base/Error.h"
+#include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/OutputChecks.h"
@@ -19,8 +20,9 @@ fs::path identityOf(const fs::path& path) {
   return unreadable ? path : resolved;
 }
 
-// A folder of DICOM slices becomes one file.
+// A folder of DICOM slices becomes one file, and Aperio's format is not written.
 fs::path resultNameFor(const fs::path& input) {
+  if (lowerCase(input.extension().string()) == ".svs") return input.stem().concat(".ome.tif");
   if (kindOf(input).is("OME-Zarr")) return withoutLastSlash(input).filename();
   if (!isFolder(input)) return input.filename();
   return identityOf(input).filename().concat(isZarrFolder(input) ? ".ome.zarr" : ".mha");

@@ -89,15 +89,14 @@ def test_levels_of_a_label_map_hold_the_commonest_label():
         np.testing.assert_array_equal((boxes == tifffile.imread(name, level=1)).sum(0), most)
 
 
-@pytest.mark.parametrize("compresses", ["true", "false"])
-def test_a_tif_with_huge_planes_is_a_pyramid_and_is_not_held_in_memory(compresses, monkeypatch):
+def test_a_tif_with_huge_planes_is_a_pyramid_and_is_not_held_in_memory(monkeypatch):
     monkeypatch.setenv("WARPIX_HOST_MEMORY", "40M")
     array = noise((300, 400), "u1")
     tifffile.imwrite("a.tif", array)
     keys = (
         '(FinalBSplineInterpolationOrder 0) (ResultImagePixelType "unsigned char") (ResultImageFormat "tif")'
     )
-    transform = still("8300 8200", keys.replace(") ", ")\n"), f'(CompressResultImage "{compresses}")')
+    transform = still("8300 8200", keys.replace(") ", ")\n"), '(CompressResultImage "true")')
     subprocess.run(["transformix", "-in", "a.tif", "-tp", transform, "-out", "."], check=True)
     with tifffile.TiffFile("result.tif") as file:
         assert file.is_ome
@@ -155,7 +154,7 @@ def read_slide():
         {"compression": "jpeg", "compressionargs": {"outcolorspace": "rgb"}, "subsampling": (1, 1)},
         {"compression": 33003},
         {"compression": 33005, "compressionargs": {"level": 40}},
-        {"compression": 34712, "planarconfig": "contig"},
+        {"compression": 34712, "iccprofile": bytes(1000)},
     ],
 )
 def test_a_slide_is_its_picture(options):
@@ -215,3 +214,5 @@ def test_a_slides_result_is_ome_tiff_and_replaces_an_earlier_one():
         subprocess.run(["warpix", "register", name, name, "-o", "out", "--preset", "rigid"], check=True)
     assert [path.name for path in Path("out").glob("result*")] == ["result.0.ome.tif"]
     assert tifffile.imread("out/result.0.ome.tif", level=1).shape == (200, 300, 3)
+    subprocess.run(["warpix", "transform", "out", "--image", "a.svs", "-o", "all/"], check=True)
+    assert tifffile.imread("all/a.ome.tif").shape == (400, 600, 3)

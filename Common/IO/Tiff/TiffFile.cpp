@@ -138,13 +138,21 @@ std::optional<std::string> TiffClient::faultOf(bool succeeded) const {
   return error_.value_or("libtiff gives no cause");
 }
 
-TiffReader::TiffReader(const TiffFile& file, const TiffDirectory& directory) : file_(file) {
+TiffReader::TiffReader(const TiffFile& file, const TiffDirectory& directory, Use use) : file_(file) {
   // Zeiss stores two channels' bit counts apart from their tag, although they fit in it.
   const auto bits = directory.entries.find(TIFFTAG_BITSPERSAMPLE);
   if (bits != directory.entries.end() && bits->second.count == 2 && !file.isBig()) {
     const uint64_t place = bits->second.place;
     if (file.numberAt(place, 2) != file.numberAt(place + 2, 2))
-      patch_.emplace(place, file.bytes().text(file.offsetAt(place), 4));
+      patches_.emplace(place, file.bytes().text(file.offsetAt(place), 4));
+  }
+  // libtiff would load these each time, and a slide's colour profile has megabytes. It is told of one byte.
+  for (const uint16_t tag : {TIFFTAG_ICCPROFILE, TIFFTAG_IMAGEDESCRIPTION}) {
+    const auto entry = directory.entries.find(tag);
+    if (use == Use::Tags || entry == directory.entries.end()) continue;
+    std::string count(file.isBig() ? 8 : 4, '\0');
+    (file.byteOrder() == std::endian::big ? count.back() : count.front()) = 1;
+    patches_.emplace(entry->second.place - count.size(), count);
   }
   // Only the header, no mapping, strips as they are stored, and their offsets on demand.
   require(open("rhmcO") && TIFFSetSubDirectory(get(), directory.offset) != 0);
@@ -158,8 +166,10 @@ size_t TiffReader::read(uint64_t offset, std::span<std::byte> target) {
   if (offset >= end()) return 0;
   target = target.first(std::min<uint64_t>(target.size(), end() - offset));
   file_.readOnThisThread(offset, target);
-  if (patch_ && patch_->first >= offset && patch_->first + patch_->second.size() <= offset + target.size())
-    std::ranges::copy(asBytes(patch_->second), &target[patch_->first - offset]);
+  for (const auto& [place, bytes] : patches_) {
+    if (place >= offset && place + bytes.size() <= offset + target.size())
+      std::ranges::copy(asBytes(bytes), &target[place - offset]);
+  }
   return target.size();
 }
 

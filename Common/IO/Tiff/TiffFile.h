@@ -83,7 +83,9 @@ class TiffClient {
 // Serves one thread. Opening takes microseconds, since the offsets of strips and tiles are read on demand.
 class TiffReader final : public TiffClient {
  public:
-  TiffReader(const TiffFile& file, const TiffDirectory& directory);
+  enum class Use { Tags, Pixels };
+
+  TiffReader(const TiffFile& file, const TiffDirectory& directory, Use use = Use::Tags);
 
   template <class T>
   std::optional<T> field(uint32_t tag) const {
@@ -99,7 +101,7 @@ class TiffReader final : public TiffClient {
   uint64_t end() const override { return file_.bytes().size(); }
 
   const TiffFile& file_;
-  std::optional<std::pair<uint64_t, std::string>> patch_;  // bytes that libtiff sees in place of the file's
+  std::map<uint64_t, std::string> patches_;  // bytes that libtiff sees in place of the file's
 };
 
 }  // namespace warpix

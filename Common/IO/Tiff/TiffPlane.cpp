@@ -15,7 +15,9 @@ namespace {
 class ChunkDecoder {
  public:
   explicit ChunkDecoder(const TiffPage& page)
-      : page_(page), file_(page.file), reader_(file_, file_.directoryAt(page.offset)) {
+      : page_(page),
+        file_(page.file),
+        reader_(file_, file_.directoryAt(page.offset), TiffReader::Use::Pixels) {
     if (page.compression == COMPRESSION_JPEG && page.photometric == PHOTOMETRIC_YCBCR && !page.isPlanar)
       TIFFSetField(reader_.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
   }
