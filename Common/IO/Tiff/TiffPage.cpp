@@ -62,6 +62,8 @@ void readEncoding(const TiffFile& file, const TiffDirectory& directory, TiffPage
   if (page.isJpeg2000()) {
     if (!isInteger(page.format.type) || page.kind.bits > 32 || page.chunkDepth > 1)
       throw Error("its JPEG 2000 holds no planes of integers. Export it with deflate or LZW.");
+    if (page.isPlanar && page.isYCbCr())
+      throw Error("its JPEG 2000 has YCbCr in separate planes. Export it as RGB.");
   } else if (TIFFIsCODECConfigured(page.compression) == 0 || page.compression == COMPRESSION_SGILOG ||
              page.compression == COMPRESSION_SGILOG24) {
     throw Error("its compression, {}, is not read. Export it with deflate, LZW or JPEG.",

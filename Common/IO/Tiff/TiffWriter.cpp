@@ -38,10 +38,10 @@ class TiffWriter final : public PartWriter, TileStore {
         ending_(kind.ending),
         draft_(path, ending_),
         file_(draft_.file(ending_)),
-        waiting_(NewFile::temporaryIn(folder())),
+        waiting_(NewFile::temporaryIn(path.parent_path())),
         sizes_(form_.firstChunkOf(static_cast<int>(form_.levels().size()))),
         offsets_(sizes_.size()),
-        assembler_(*this, form_.levels(), form_.chunkShape(), options.keepsLabels, folder()) {
+        assembler_(*this, form_.levels(), form_.chunkShape(), options.keepsLabels, path.parent_path()) {
     if (form_.isCompressed()) return;
     for (int64_t chunk = 0; chunk < std::ssize(sizes_); ++chunk) sizes_[chunk] = form_.bytesOfChunk(chunk);
     offsets_ = placeChunks();
@@ -70,8 +70,6 @@ class TiffWriter final : public PartWriter, TileStore {
   }
 
  private:
-  fs::path folder() const { return draft_.file(ending_).parent_path(); }
-
   // Uncompressed strips are one array, with the channels as its third axis.
   bool isRaw() const { return !form_.isTiled() && !form_.isCompressed(); }
 
@@ -171,7 +169,8 @@ class TiffWriter final : public PartWriter, TileStore {
   fs::path path_;
   std::string_view ending_;
   Draft draft_;
-  NewFile file_, waiting_;
+  NewFile file_;
+  NewFile waiting_;  // not in the draft, all of which is published: NFS gives such a file a name
   std::atomic<uint64_t> waitingEnd_ = 0;
   std::vector<uint64_t> sizes_, offsets_;  // of each chunk, where it lies now
   TileAssembler assembler_;
