@@ -65,6 +65,7 @@ void TileAssembler::finish() {
       for (int64_t at = begin; at < end; ++at) store(level, open[at], 1);
     });
   }
+  scratch_.reset();  // on NFS it has a name for as long as it is open
 }
 
 Region TileAssembler::tileAt(int level, const Index& voxel) const {

@@ -107,7 +107,8 @@ std::shared_ptr<ChunkCache::Entry> ChunkCache::entryFor(const Chunk& chunk, int6
     if (store == &inFile_) return entry;
     takenBytes_ += taken;
     // Regions that do not overlap have no more use for it, and for others it has paid off.
-    if ((slot->unused -= taken) <= 0) store->drop(slot);
+    slot->unused -= taken;
+    if (slot->unused <= 0) store->drop(slot);
     return entry;
   }
   if (taken == size) return std::make_shared<Entry>(nullptr, size);
