@@ -22,9 +22,14 @@ CLI::Option* addPath(CLI::App& command, const std::string& name, Path& path, con
       name, [&path](const std::string& text) { path = text; }, help);
 }
 
+// A URL is left to the reader, which explains it.
+inline std::string checkInput(std::string name) {
+  return name.find("://") != std::string::npos ? "" : CLI::ExistingPath(name);
+}
+
 template <class Path>
 CLI::Option* addInput(CLI::App& command, const std::string& name, Path& path, const std::string& help) {
-  return addPath(command, name, path, help)->check(CLI::ExistingPath.description(""))->type_name("FILE");
+  return addPath(command, name, path, help)->check(checkInput)->type_name("FILE");
 }
 
 // Each use of the option adds one file, so that it cannot swallow FIXED and MOVING.
@@ -36,7 +41,7 @@ CLI::Option* addInputs(CLI::App& command, const std::string& name, std::vector<P
   };
   return command.add_option_function<std::vector<std::string>>(name, set, help)
       ->allow_extra_args(false)
-      ->check(CLI::ExistingPath.description(""))
+      ->check(checkInput)
       ->type_name("FILE");
 }
 

@@ -122,6 +122,15 @@ def test_axes_go_by_their_names():
     np.testing.assert_array_equal(read("plain").array, array)
 
 
+@pytest.mark.parametrize("compressor", [numcodecs.BZ2(), numcodecs.Zlib(), numcodecs.GZip()])
+def test_early_versions_and_codecs(compressor):
+    array = noise((1, 1, 5, 6, 7))
+    group = store("a.zarr", [array], "tczyx", compressors=compressor)
+    for axes in ({}, {"axes": list("tczyx")}):
+        group.attrs["multiscales"] = [{"datasets": [{"path": "s0"}]} | axes]
+        np.testing.assert_array_equal(read().array, array[0, 0])
+
+
 def test_paths_within_a_store():
     fine, coarse = noise((8, 8, 8)), noise((4, 4, 4))
     root = zarr.create_group("a.zarr", zarr_format=2, attributes={"bioformats2raw.layout": 3})
@@ -155,7 +164,9 @@ def test_missing_and_damaged_parts():
     refused("a.zarr.*damaged")
     Path("a.zarr/.zattrs").write_text("{")
     refused("zattrs holds no JSON")
-    refused("is a URL", "s3://bucket/a.zarr")
+    assert "is a URL" in run(
+        "register", "s3://bucket/a.zarr", "s3://bucket/b.zarr", "-o", "out", succeeds=False
+    )
 
 
 def test_a_missing_library_is_explained_before_any_work():
@@ -337,3 +348,33 @@ def test_an_arrays_exception_reaches_the_caller():
     with pytest.raises(warpix.Error, match="gives float64"):
         np.asarray(warpix.Image(da.from_array(values).map_blocks(np.float64, dtype="u1")))
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("kind", ["stated", "unstated", "lazy"])
+def test_own_levels_are_read_and_lie_in_place(kind, monkeypatch):
+    """The fixed image has none, so a level that is out of place would show as a shift."""
+    monkeypatch.setenv("WARPIX_HOST_MEMORY", "32M")
+    y, x = np.ogrid[:1600, :1800]
+    array = (np.sin(x / 47 + np.cos(y / 111)) * np.sin(y / 59 + x / 300) * 100 + 100).astype("f4")
+    means = array.reshape(800, 2, 900, 2).mean((1, 3))
+    if kind == "lazy":
+        half = Watched(means)
+        moving = warpix.Image(Watched(array), levels=[half])
+    else:
+        places = [placing([1, 1], [0, 0]), placing([2, 2], [1, 1])] if kind == "stated" else None
+        moving = store(
+            "a.zarr",
+            [array, array[1::2, 1::2] if places else means],
+            "yx",
+            places,
+            unit=None,
+            chunks=(256, 256),
+        )
+    shift = warpix.register(array, moving, "rigid").transform.map_points([900, 800]) - [900, 800]
+    assert np.abs(shift).max() < 0.1
+    if kind == "lazy":
+        assert half.sizes
+    else:
+        os.truncate("a.zarr/s1/1.1", 9)
+        with pytest.raises(warpix.Error, match=r"a\.zarr/s1"):
+            warpix.register(array, moving, "rigid")

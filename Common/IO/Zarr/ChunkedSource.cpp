@@ -6,6 +6,7 @@
 #include <cstring>
 #include <list>
 #include <map>
+#include <mutex>
 
 #include "Common/Base/MemoryLimits.h"
 #include "Common/Base/Parallel.h"

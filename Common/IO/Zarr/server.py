@@ -66,6 +66,8 @@ def opened(folder: bytes, spec: str, number: int) -> Array:
 def cause_of(problem: Exception) -> str:
     """Without the library's status code, its notes for developers, and the descriptor."""
     text = problem.strerror if isinstance(problem, OSError) else str(problem)
+    if text and (refusal := re.search(r"""file (".*?").*\[os_error_code='(\d+)'""", text)):
+        return f"{refusal[1]}: {os.strerror(int(refusal[2]))}"
     noise = r'^[A-Z_]+: (Error opening "\w+" driver: )?|/proc/self/fd/\d+/| \[(tensorstore_spec|source loc).*'
     return re.sub(noise, "", text or type(problem).__name__, flags=re.DOTALL)
 
