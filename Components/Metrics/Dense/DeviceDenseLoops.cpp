@@ -61,7 +61,7 @@ class DeviceDenseLoops final : public DenseLoops {
     // Few nodes would wait for one row of voxels after another.
     const size_t alongZ = buffers.nodeCount < 50'000 ? 4 : 1;
     const auto cellWidth = static_cast<size_t>(std::lround(1 / state_.gathering.value().cellsPerVoxel[0]));
-    const bool isWide = cellWidth >= 4 && !std::getenv("T_NARROW");
+    const bool isWide = cellWidth >= 4;
     const auto team = static_cast<int>(std::min(isWide ? std::bit_floor(2 * cellWidth) : alongZ, group));
     finishing(gather_, resultIndex)
         .set("plan"_arg = state_.gathering.value(), "unit"_arg = state_.gatheredUnit,

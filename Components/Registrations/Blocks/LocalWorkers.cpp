@@ -21,11 +21,10 @@ LocalWorkers::LocalWorkers(const Inputs& inputs, const DeviceRequest& request, D
     return;
   }
   request_.isSmallJob = false;
-  constexpr size_t hostBytesPerVoxel = 32;
+  constexpr size_t hostBytesPerVoxel = 32, mostLanes = 4;
   const size_t fitting = std::min(backend.availableMemory() / bytesPerDenseVoxel,
                                   devices.native().availableMemory() / hostBytesPerVoxel) /
                          blockVoxels;
-  const size_t mostLanes = std::getenv("T_LANES") ? std::atoi(std::getenv("T_LANES")) : 6;
   lanes_ = static_cast<int>(std::clamp<size_t>(std::min<size_t>(fitting, threadCount()), 1, mostLanes));
 }
 
