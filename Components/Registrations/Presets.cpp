@@ -86,6 +86,13 @@ const std::vector<StoredPreset>& storedPresets() {
   return presets;
 }
 
+// A number of iterations that is set for the finest level holds for the blocks too.
+void followIterations(ParameterMap& stage, const ParameterMap& changes) {
+  const std::vector<int> asked = changes.list<int>("MaximumNumberOfIterations");
+  if (asked.empty()) return;
+  asked.back() > 0 ? stage.set("BlockIterations", asked.back()) : stage.erase("BlockVoxelSizes");
+}
+
 ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const Overrides& overrides,
                      size_t number, bool isLast) {
   ParameterMap stage = parseParameters(recipe.text, fmt::format("preset {}", recipe.name));
@@ -107,6 +114,7 @@ ParameterMap stageOf(const Recipe& recipe, const PresetSubject& subject, const O
   stage.set("UseAllChannels", true);
   stage.set("ResultImageFormat", subject.resultFormat);
   if (!isLast) stage.set("WriteResultImage", false);
+  if (stage.has("BlockVoxelSizes")) followIterations(stage, changes);
   overrides.apply(number, stage);
   if (subject.hasPoints) addPoints(stage, changes, sizes.back(), isDeformable);
   return withItsText(stage, stage.source());

@@ -102,6 +102,18 @@ def test_the_user_names_the_finest_voxels():
     assert "The refinement ended at 300x260 voxels, of size 2." in log()
 
 
+def test_no_iterations_take_no_steps_in_blocks_either():
+    result = register(*pair(), overrides={"1:MaximumNumberOfIterations": 0})
+    assert "refinement" not in log()
+    assert not sitk.GetArrayFromImage(sitk.ReadImage("out/field.1.mha")).any()
+    assert result.verdict == "ok"
+
+
+def test_a_sampled_metric_is_refined_too():
+    metrics = ["AdvancedNormalizedCorrelation", "TransformDiffusionPenalty"]
+    assert error_of(register(*pair(), overrides={"1:Metric": metrics})) < 0.45
+
+
 def test_a_volume_is_refined():
     result = register(*pair(VOLUME))
     assert "The refinement ended at 80x72x60 voxels" in log()

@@ -26,8 +26,8 @@ constexpr int64_t movingMargin = 6;
 constexpr VoxelCount wideCellsBlur{0.8, 0.8};
 
 // A gain is the fall of the images' cost, and the sharpness its rise a voxel further along an axis. Both are
-// shares of the lead over chance. A blunt match has no detail that coarser levels lacked, and small gains
-// there are artefacts.
+// shares of the lead over chance. A blunt match of windows has no detail that coarser levels lacked, and
+// small gains there are artefacts.
 constexpr double leastGain = 0.005, leastSharpness = 0.1, leastBluntGain = 0.05;
 
 struct NothingThere {};
@@ -144,7 +144,8 @@ BlockAnswer descendOn(Backend& backend, Backend& native, const BlockTask& task, 
   const double gain = (before - after) / lead,
                sharpness = (costAt(moves, Vector::Ones()) - after) / lead /
                            std::max(withinReach(Vector::Ones(), inputs.fixed.geometry()).sum(), 1.0);
-  if (!(gain >= (sharpness >= leastSharpness ? leastGain : leastBluntGain))) return {backend.name(), false};
+  const bool isBlunt = sharpness < leastSharpness && !own.terms.front().metric.usesSampler;
+  if (!(gain >= (isBlunt ? leastBluntGain : leastGain))) return {backend.name(), false};
   for (size_t node = 0; node < moves.size(); ++node) moves[node] -= task.start[node];
   return {backend.name(), false, std::move(moves)};
 } catch (const UnusableMetric&) {
