@@ -191,6 +191,20 @@ class Search {
   double scoreToBeat_;
 };
 
+// A search sees single slices as slabs, and may leave them side by side or tilted.
+AffineMap inOnePlane(const AffineMap& map, const Geometry& fixed, const Geometry& moving) {
+  const auto across = std::ranges::find(fixed.size, 1) - fixed.size.begin();
+  if (fixed.dimension != 3 || across > 2 || moving.size[across] > 1) return map;
+  AffineMap indices = worldToIndex(moving).after(map).after(indexToWorld(fixed));
+  const double depth =
+      std::copysign(fixed.spacing[across] / moving.spacing[across], indices.linear(across, across));
+  indices.linear.row(across).setZero();
+  indices.linear.col(across).setZero();
+  indices.linear(across, across) = depth;
+  indices.offset[across] = 0;
+  return indexToWorld(moving).after(indices).after(worldToIndex(fixed));
+}
+
 // Each pair of images has its search, and the pose that all of them rate highest wins.
 Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inputs, LinearKind kind,
                    Log& log) {
@@ -218,7 +232,9 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
   Search& winner = searches[best - totals.begin()];
   const std::optional<AffineMap> rival = winner.rival();
   const double rivalLead = rival && *best > 0 ? totalOf(*rival) / *best : 0;
-  return std::move(winner).finish(rivalLead, stopwatch, log);
+  Start start = std::move(winner).finish(rivalLead, stopwatch, log);
+  start.map = inOnePlane(start.map, inputs.fixed.geometry(), inputs.moving.geometry());
+  return start;
 }
 
 }  // namespace

@@ -121,6 +121,11 @@ def test_a_volume_is_refined():
     assert determinants(field_of(result)).min() > 0.5
 
 
+def test_volumes_of_one_slice_stay_in_their_plane():
+    found = register(*(image[None] for image in pair())).transform.map_points(np.c_[probes(), np.zeros(500)])
+    assert np.linalg.norm(found - np.c_[truth(probes()), np.zeros(500)], axis=1).mean() < 0.15
+
+
 def test_no_row_or_column_shows_a_seam():
     field = field_of(register(*pair()))
     grid = np.stack(np.indices(PLANE)[::-1], -1).astype(float)
