@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "Common/Base/Parallel.h"
+#include "Common/Base/TouchPages.h"
 #include "Common/Compute/Backend.h"
 #include "OpenCL/Queue.h"
 
@@ -18,17 +19,6 @@ const opencl::Buffer& onDevice(const Buffer& buffer) {
 void copyInParallel(std::byte* to, const std::byte* from, size_t bytes) {
   parallelFor(static_cast<int64_t>(bytes), 256 << 10,
               [=](int64_t begin, int64_t end) { std::memcpy(to + begin, from + begin, end - begin); });
-}
-
-// The system clears a fresh page for the thread that first writes to it. Threads that share a huge page would
-// wait for each other, so each gets whole ones.
-void touchPages(std::span<std::byte> bytes) {
-  constexpr int64_t page = 4096, hugePage = 2 << 20;
-  if (bytes.size() < 2 * hugePage) return;
-  parallelFor(ceilDiv(std::ssize(bytes), hugePage), 1, [=](int64_t begin, int64_t end) {
-    for (int64_t at = begin * hugePage; at < std::min(end * hugePage, std::ssize(bytes)); at += page)
-      bytes[at] = {};
-  });
 }
 
 class OpenCLBackend final : public Backend {

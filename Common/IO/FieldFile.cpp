@@ -5,11 +5,13 @@
 #include <cmath>
 #include <mutex>
 
+#include "Common/Compute/HostAllowance.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
 #include "Common/IO/NiftiFields.h"
 #include "Common/IO/Soundness.h"
+#include "Common/Image/ConvertedSource.h"
 #include "Common/Image/Coordinates.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
@@ -74,7 +76,10 @@ Source openVectors(const fs::path& path) {
     for (int channel = 0; channel < info.channels; ++channel) stored.planes.push_back(channel);
     namingPixelFile(path, stored, [&] { requireSoundHeader(info); });
   }
-  return {std::make_shared<StoredVectors>(path, info, stored), path};
+  const Source field(std::make_shared<StoredVectors>(path, info, stored), path);
+  // Parts of a compressed file need room on a disk, which an ordinary field should not depend on.
+  const bool isOrdinary = info.byteCount() <= std::min(hostAllowance() / 8, size_t{1} << 30);
+  return stored.isCompressed && isOrdinary ? field.loaded() : field;
 }
 
 void refuseFslField(const fs::path& path) {
@@ -101,40 +106,24 @@ Matrix vectorsToLps(const fs::path& path, const Geometry& grid) {
   return Vector(unit, unit, unit, 1).asDiagonal();
 }
 
-class MappedVectors final : public ImageSource {
- public:
-  MappedVectors(Source stored, const Matrix& matrix)
-      : stored_(std::move(stored)), matrix_(matrix), info_(stored_.info()) {
-    info_.pixelType = PixelType::Float64;
-  }
-
-  const ImageInfo& info(int /*level*/) const override { return info_; }
-
-  Image read(const Region& region, int /*level*/) const override {
-    const Image given = convertPixels(stored_.read(region), PixelType::Float64);
-    Image field(given.info());
-    const std::span<double> from = given.values<double>(), to = field.values<double>();
-    for (size_t at = 0; at < from.size(); at += info_.channels) {
-      Vector vector = Vector::Zero();
-      std::copy_n(&from[at], info_.channels, vector.data());
-      vector = matrix_ * vector;
-      std::copy_n(vector.data(), info_.channels, &to[at]);
-    }
-    return field;
-  }
-
- private:
-  Source stored_;
-  Matrix matrix_;
-  ImageInfo info_;
-};
-
 Source mapped(const Source& stored, const Matrix& matrix) {
   const ImageInfo& info = stored.info();
   if (matrix == Matrix::Identity() || info.channels != info.geometry.dimension || info.channels > spaceAxes ||
       info.isColour)
     return stored;
-  return {std::make_shared<MappedVectors>(stored, matrix), stored.name()};
+  return convertedSource(stored, PixelType::Float64, info.channels, [matrix](const Image& part) {
+    const Image given = convertPixels(part, PixelType::Float64);
+    Image field(given.info());
+    const std::span<double> from = given.values<double>(), to = field.values<double>();
+    const int channels = part.info().channels;
+    for (size_t at = 0; at < from.size(); at += channels) {
+      Vector vector = Vector::Zero();
+      std::copy_n(&from[at], channels, vector.data());
+      vector = matrix * vector;
+      std::copy_n(vector.data(), channels, &to[at]);
+    }
+    return field;
+  });
 }
 
 }  // namespace

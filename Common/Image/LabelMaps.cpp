@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "Common/Base/Error.h"
+#include "Common/Image/ConvertedSource.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/PixelSurvey.h"
 
@@ -89,26 +90,6 @@ class Edges {
   std::vector<double> values_;
 };
 
-class ConvertedLabels final : public ImageSource {
- public:
-  ConvertedLabels(Source labels, PixelType type) : labels_(std::move(labels)), info_(labels_.info()) {
-    info_.pixelType = type;
-  }
-
-  const ImageInfo& info(int /*level*/) const override { return info_; }
-
-  Image read(const Region& region, int /*level*/) const override {
-    const Image given = labels_.read(region);
-    if (valueRangeOf(Source(given)).fits(info_.pixelType)) return convertPixels(given, info_.pixelType);
-    throw Error(R"({} has labels that the pixel type "{}" cannot hold. Leave out the type to keep them.)",
-                labels_.name(), nameOf(info_.pixelType));
-  }
-
- private:
-  Source labels_;
-  ImageInfo info_;
-};
-
 }  // namespace
 
 bool isLabelMap(const Source& image) {
@@ -119,7 +100,12 @@ bool isLabelMap(const Source& image) {
 
 Source labelsInType(const Source& labels, PixelType type) {
   if (type == labels.info().pixelType) return labels;
-  return {std::make_shared<ConvertedLabels>(labels, type), labels.name()};
+  return convertedSource(
+      labels, type, labels.info().channels, [type, name = labels.name()](const Image& given) {
+        if (valueRangeOf(Source(given)).fits(type)) return convertPixels(given, type);
+        throw Error(R"({} has labels that the pixel type "{}" cannot hold. Leave out the type to keep them.)",
+                    name, nameOf(type));
+      });
 }
 
 }  // namespace warpix

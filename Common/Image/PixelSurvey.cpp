@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "Common/Base/Parallel.h"
+#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 
 namespace warpix {
@@ -35,6 +37,71 @@ void widen(ValueRange& range, std::span<const T> values) {
   }
   range.low = std::min(range.low, static_cast<double>(low));
   range.high = std::max(range.high, static_cast<double>(high));
+}
+
+// Points on the first axes of an image, up to its borders. In a huge one they lie in patches, since a file
+// may have to decode a whole tile for one of them.
+struct Lattice {
+  Lattice(const Index& imageSize, int axes) : size(imageSize) {
+    const bool isVolume = axes == 3 && size[2] > 1;
+    const bool isHuge = size[0] * size[1] * (isVolume ? size[2] : 1) > int64_t{1} << 28;
+    for (int axis = 0; axis < axes; ++axis) {
+      if (size[axis] == 1) continue;
+      points.size[axis] = isVolume ? 24 : 96;
+      if (isHuge) patch[axis] = std::min<int64_t>(isVolume ? 4 : 8, size[axis] / 2);
+    }
+    for (int axis = 0; axis < axes; ++axis)
+      pointsPerRead[axis] = axis == 0 && !isHuge ? points.size[0] : patch[axis];
+  }
+
+  Index voxelAt(const Index& point) const {
+    Index voxel{};
+    for (int axis = 0; axis < maxAxes; ++axis) {
+      const int64_t last = points.size[axis] / patch[axis] - 1;
+      if (last == 0) continue;
+      voxel[axis] = (point[axis] / patch[axis] * (size[axis] - patch[axis]) + last / 2) / last +
+                    point[axis] % patch[axis];
+    }
+    return voxel;
+  }
+
+  int facesAt(const Index& point) const {
+    int faces = 0;
+    for (int axis = 0; axis < maxAxes; ++axis)
+      faces += points.size[axis] > 1 && point[axis] % (points.size[axis] - 1) == 0 ? 1 : 0;
+    return faces;
+  }
+
+  Index size;
+  Region points;
+  Index patch{1, 1, 1, 1, 1}, pointsPerRead = patch;
+};
+
+// Each point's channels, in the order of the points.
+std::vector<double> valuesAt(const Lattice& lattice, const Source& image) {
+  const int channels = image.info().channels;
+  const auto numberOf = [](const Index& at, const Index& size) {
+    return at[0] + size[0] * (at[1] + size[1] * at[2]);
+  };
+  std::vector<double> values(lattice.points.voxelCount() * channels);
+  Region reads;
+  std::ranges::transform(lattice.points.size, lattice.pointsPerRead, reads.size.begin(), std::divides());
+  parallelFor(reads.voxelCount(), 4, [&](int64_t begin, int64_t end) {
+    for (int64_t read = begin; read < end; ++read) {
+      Region points{voxelOf(reads, read), lattice.pointsPerRead};
+      std::ranges::transform(points.start, points.size, points.start.begin(), std::multiplies());
+      Region box{lattice.voxelAt(points.start), lattice.voxelAt(voxelOf(points, points.voxelCount() - 1))};
+      for (int axis = 0; axis < maxAxes; ++axis) box.size[axis] += 1 - box.start[axis];
+      const Image part = convertPixels(image.read(box), PixelType::Float64);
+      for (int64_t number = 0; number < points.voxelCount(); ++number) {
+        const Index point = voxelOf(points, number);
+        const int64_t at = numberOf(lattice.voxelAt(point), box.size) - numberOf(box.start, box.size);
+        std::copy_n(&part.values<double>()[at * channels], channels,
+                    &values[numberOf(point, lattice.points.size) * channels]);
+      }
+    }
+  });
+  return values;
 }
 
 }  // namespace
@@ -73,32 +140,14 @@ ValueRange valueRangeOf(const Source& image) {
 }
 
 std::vector<LatticeValues> latticeValuesOf(const Source& image, int axes) {
-  const Index& size = image.info().geometry.size;
-  const int channels = image.info().channels;
-  axes = std::min(axes, 3);
-  const int64_t last = axes == 3 && size[2] > 1 ? 23 : 95;
-  Region lattice;
-  for (int axis = 0; axis < axes; ++axis) lattice.size[axis] = size[axis] > 1 ? last + 1 : 1;
-
-  std::vector<LatticeValues> values(channels);
-  Image row;
-  for (int64_t number = 0; number < lattice.voxelCount(); ++number) {
-    const Index point = voxelOf(lattice, number);
-    Index voxel{};
-    int faces = 0;
-    for (int axis = 0; axis < axes; ++axis) {
-      voxel[axis] = (point[axis] * (size[axis] - 1) + last / 2) / last;
-      faces += size[axis] > 1 && point[axis] % last == 0 ? 1 : 0;
-    }
-    if (point[0] == 0) row = image.read({voxel, {size[0], 1, 1, 1, 1}});
-    for (int channel = 0; channel < channels; ++channel) {
-      const double value = visitPixelType(row.pixelType(), [&]<class T>(T) {
-        return static_cast<double>(row.values<T>()[voxel[0] * channels + channel]);
-      });
-      if (!std::isfinite(value)) continue;
-      values[channel].all.push_back(value);
-      values[channel].border.insert(values[channel].border.end(), faces, value);
-    }
+  const Lattice lattice(image.info().geometry.size, std::min(axes, 3));
+  const std::vector<double> found = valuesAt(lattice, image);
+  std::vector<LatticeValues> values(image.info().channels);
+  for (int64_t at = 0; at < std::ssize(found); ++at) {
+    if (!std::isfinite(found[at])) continue;
+    auto& [all, border] = values[at % std::ssize(values)];
+    all.push_back(found[at]);
+    border.insert(border.end(), lattice.facesAt(voxelOf(lattice.points, at / std::ssize(values))), found[at]);
   }
   for (LatticeValues& own : values) {
     std::ranges::sort(own.all);

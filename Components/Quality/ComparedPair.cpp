@@ -67,7 +67,10 @@ int GreyRange::stepOf(double value, int count) const {
   return static_cast<int>(std::clamp(count * (value - low) / (high - low), 0.0, count - 1.0));
 }
 
-void ComparedPair::take(StageInputs images, TransformChain transform) {
+void ComparedPair::take(StageInputs images, const Geometry& fixed, const Geometry& moving,
+                        TransformChain transform) {
+  fixedGrid = fixed;
+  movingGrid = moving;
   inputs = std::move(images);
   fixedRange = greyRangeOf(inputs.fixed);
   movingRange = greyRangeOf(inputs.moving);
@@ -78,7 +81,7 @@ void ComparedPair::take(StageInputs images, TransformChain transform) {
 
   chain = std::move(transform);
   linearPart = linearPartOf(chain);
-  const bool isOneImage = grid().dimension > 2 && grid() == inputs.moving.geometry() &&
+  const bool isOneImage = grid().dimension > 2 && grid() == movingGrid &&
                           std::ranges::equal(inputs.fixed.bytes(), inputs.moving.bytes());
   const Vector centre = centreOf(grid());
   const bool bendsFrames =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Common/Image/Source.h"
 #include "Components/Models/StageInputs.h"
 
 namespace warpix {
@@ -25,10 +26,10 @@ struct ComparedPair {
     Image reference, moving;
   };
 
-  // Sets all members but the labels.
-  void take(StageInputs images, TransformChain transform);
+  // Sets all members but the labels. The images may be overviews of those on these grids.
+  void take(StageInputs images, const Geometry& fixed, const Geometry& moving, TransformChain transform);
 
-  const Geometry& grid() const { return inputs.fixed.geometry(); }
+  const Geometry& grid() const { return fixedGrid; }
   int spaceDimension() const { return grid().dimension - (isSeries ? 1 : 0); }
   const TransformChain& chainOf(When when) const { return when == When::After ? chain : identity; }
   bool isInMask(const Vector& world) const { return !inputs.fixedMask || inputs.fixedMask->contains(world); }
@@ -40,7 +41,8 @@ struct ComparedPair {
   Image determinants(const Geometry& onGrid) const;
 
   StageInputs inputs;
-  std::optional<Image> fixedLabels, movingLabels;
+  Geometry fixedGrid, movingGrid;
+  std::optional<Source> fixedLabels, movingLabels;
   GreyRange fixedRange, movingRange;
   TransformChain chain, identity;
   Matrix linearPart;

@@ -4,22 +4,28 @@
 #include <mutex>
 
 #include "Common/Base/Parallel.h"
+#include "Common/Compute/HostAllowance.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Resamplers/Resampler.h"
+#include "Components/Resamplers/WarpParts.h"
 
 namespace warpix {
 namespace {
 
-constexpr int64_t blockVoxels = 1 << 22;
+constexpr int64_t blockVoxels = 1 << 21;
 
-// Every n-th voxel along each axis.
-Geometry thinned(Geometry grid) {
-  const int64_t mostPerAxis = grid.dimension == 2 ? 512 : grid.dimension == 3 ? 96 : 40;
+// The steps that leave at most so many voxels of an axis.
+Index stridesFor(const Index& size, const Index& most) {
+  Index strides;
+  std::ranges::transform(size, most, strides.begin(), ceilDiv);
+  return strides;
+}
+
+Geometry thinned(Geometry grid, const Index& strides) {
   for (int axis = 0; axis < grid.dimension; ++axis) {
-    const int64_t stride = ceilDiv(grid.size[axis], mostPerAxis);
-    grid.size[axis] = ceilDiv(grid.size[axis], stride);
-    grid.spacing[axis] *= static_cast<double>(stride);
+    grid.size[axis] = ceilDiv(grid.size[axis], strides[axis]);
+    grid.spacing[axis] *= static_cast<double>(strides[axis]);
   }
   return grid;
 }
@@ -31,7 +37,9 @@ double entropyOf(const Eigen::ArrayXXd& counts) {
 
 Similarity measureSimilarity(const ComparedPair& pair) {
   constexpr int bins = 32;
-  const Geometry grid = thinned(pair.grid().cropped(pair.regionInMask()));
+  const Geometry inMask = pair.grid().cropped(pair.regionInMask());
+  const int64_t most = inMask.dimension == 2 ? 512 : inMask.dimension == 3 ? 96 : 40;
+  const Geometry grid = thinned(inMask, stridesFor(inMask.size, {most, most, most, most, 1}));
   const AffineMap toWorld = indexToWorld(grid);
   Similarity similarity;
   for (const When when : {When::Before, When::After}) {
@@ -66,11 +74,14 @@ void merge(const JacobianFigures& part, JacobianFigures& whole) {
 }
 
 JacobianFigures measureJacobian(const ComparedPair& pair) {
-  const AffineMap toWorld = indexToWorld(pair.grid());
+  const Region region = pair.regionInMask();
+  const Index strides = stridesFor(pair.grid().size, pair.inputs.fixed.geometry().size);
+  const Geometry grid = thinned(pair.grid().cropped(region), strides);
+  const AffineMap toWorld = indexToWorld(grid);
   JacobianFigures whole;
   std::mutex merging;
-  forEachBlock(pair.regionInMask(), blockVoxels, [&](const Region& block) {
-    const Image determinants = pair.determinants(pair.grid().cropped(block));
+  forEachBlock(grid.whole(), blockVoxels, [&](const Region& block) {
+    const Image determinants = pair.determinants(grid.cropped(block));
     const std::span<const float> values = determinants.values<float>();
     parallelFor(block.voxelCount() / block.size[0], 64, [&](int64_t begin, int64_t end) {
       JacobianFigures part;
@@ -86,6 +97,8 @@ JacobianFigures measureJacobian(const ComparedPair& pair) {
       merge(part, whole);
     });
   });
+  for (int axis = 0; axis < grid.dimension; ++axis)
+    whole.leastAt[axis] = region.start[axis] + whole.leastAt[axis] * strides[axis];
   return whole;
 }
 
@@ -110,10 +123,10 @@ void countPairs(const Image& first, const Image& second, LabelPairs& counts) {
   }
 }
 
-std::vector<int64_t> labelsIn(const Image& map) {
+std::vector<int64_t> labelsIn(const Source& map) {
   LabelPairs counts;
-  forEachBlock(map.geometry().whole(), blockVoxels, [&](const Region& block) {
-    const Image part = crop(map, block);
+  forEachBlock(map.info().geometry.whole(), blockVoxels, [&](const Region& block) {
+    const Image part = map.read(block);
     countPairs(part, part, counts);
   });
   std::vector<int64_t> labels;
@@ -124,20 +137,17 @@ std::vector<int64_t> labelsIn(const Image& map) {
 }
 
 void measureDice(const ComparedPair& pair, Figures& figures) {
-  const Image& fixed = *pair.fixedLabels;
+  const Source& fixed = *pair.fixedLabels;
   std::ranges::set_intersection(labelsIn(fixed), labelsIn(*pair.movingLabels),
                                 std::back_inserter(figures.labels));
   figures.dice.resize(figures.labels.size());
-  const Source source(*pair.movingLabels);
   for (const When when : {When::Before, When::After}) {
-    const Warp warp{pair.chainOf(when), fixed.geometry(), {.product = Product::Labels}, &source};
-    Resampler resampler(nativeBackend(), warp);
+    const Warp warp{
+        pair.chainOf(when), fixed.info().geometry, {.product = Product::Labels}, &*pair.movingLabels};
+    Resampler resampler(nativeBackend(), warp, {hostAllowance() / 4});
     LabelPairs counts;
-    resampler.forEachFrame([&](const Index& /*frame*/) {
-      forEachBlock(fixed.geometry().whole(), blockVoxels, [&](const Region& block) {
-        countPairs(crop(fixed, block), resampler.compute(block), counts);
-      });
-    });
+    for (const Region& part : partsOf(warp, {1, 1, 1, 1, 1}, blockVoxels))
+      countPairs(fixed.read(part), resampler.compute(part), counts);
     std::map<int64_t, int64_t> sizes;
     for (const auto& [both, count] : counts) {
       sizes[both.first] += count;

@@ -18,7 +18,7 @@ struct Similarity {
   Change overlap;  // the share of the fixed image that maps into the moving one
 };
 
-// At every voxel of the fixed image within its mask.
+// At every voxel of the fixed image within its mask, or about as many as its overview has.
 struct JacobianFigures {
   double least = INFINITY, most = -INFINITY;
   Index leastAt{};

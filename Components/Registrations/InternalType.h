@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Common/Image/Source.h"
+#include "Common/Image/ConvertedSource.h"
 #include "Components/Filters/Conversion.h"
 #include "Components/Keys/KeyLists.h"
 
@@ -13,9 +13,10 @@ inline Source inInternalType(const Source& moving, const ParameterMap& keys, int
   const auto type = pixelTypeNamed(setting<std::string>(keys, "MovingInternalImagePixelType"));
   if (!type || !isInteger(*type) || isInteger(moving.info().pixelType) || moving.info().channels > 1)
     return moving;
-  Backend& host = nativeBackend();
-  const Volume whole = shareImage(host, moving.read(moving.info().geometry.whole()));
-  return Source(downloadImage(host, toFloatVolume(host, whole, Fractions::Drop)), moving.name());
+  return convertedSource(moving, PixelType::Float32, 1, [](const Image& part) {
+    Backend& host = nativeBackend();
+    return downloadImage(host, toFloatVolume(host, shareImage(host, part), Fractions::Drop));
+  });
 }
 
 }  // namespace warpix

@@ -89,8 +89,7 @@ struct SeriesResampler::Frame {
         warp{chain, frameGridOf(series.grid), series.settings, source ? &*source : nullptr} {
     warp.settings.interpolator.staysInFrame = false;
     if (series.source != nullptr && !source) return;
-    resampler.emplace(backend, warp, hostBudget).forEachFrame([](const Index& /*only*/) {
-    });  // loads the source
+    resampler.emplace(backend, warp, ResamplerUse{hostBudget});
   }
 
   int64_t number;

@@ -51,27 +51,32 @@ SourceParts::Footprint SourceParts::footprintOf(const Region& part) const {
   const size_t stored = values * (copies() ? bytesOf(workingType_) : sizeof(float));
   const bool isShared = source_.isInMemory() && part == frameGeometry_.whole();
   const size_t onHost = (isShared ? 0 : original) + (info.channels > 1 ? original : 0);
+  const bool goesAsItIs = copies() ? info.pixelType == workingType_ : isInteger(info.pixelType);
   // A device holds the pixels as they came beside the floats, and then the floats twice while it filters.
   if (backend_.queue() != nullptr)
-    return {stored, copies() ? stored : 2 * std::max(stored, original), onHost + stored};
+    return {stored, copies() ? stored : 2 * std::max(stored, original), onHost + (goesAsItIs ? 0 : stored)};
   return {stored, stored, onHost};
 }
 
-Buffer SourceParts::load(const Region& part, const Index& frame) {
+const Volume* SourceParts::heldCopyOf(const Image& planes) const {
+  return images_ != nullptr ? images_->originalOf(backend_, planes) : nullptr;
+}
+
+Image SourceParts::read(const Region& part, const Index& frame) {
   Region region = part;
   std::copy(frame.begin() + frameGeometry_.dimension, frame.end(),
             region.start.begin() + frameGeometry_.dimension);
   Image planes = channelsAsPlanes(source_.read(region).withGeometry(frameGeometry_.cropped(part)));
-  const Volume* held = images_ != nullptr ? images_->originalOf(backend_, planes) : nullptr;
-  if (held != nullptr && takesDevicePixels()) return prepare(held->pixels);
-  if (copies()) {
-    planes = convertPixels(planes, workingType_);
-    return backend_.share(planes.storage(), planes.bytes().size());
-  }
-  if (held == nullptr && hasGaps(planes)) {
-    planes = withGapsFilled(planes, frameGeometry_.dimension);
-    hasFilledGaps_ = true;
-  }
+  if (copies()) return convertPixels(planes, workingType_);
+  if (heldCopyOf(planes) != nullptr || !hasGaps(planes)) return planes;
+  hasFilledGaps_ = true;
+  return withGapsFilled(planes, frameGeometry_.dimension);
+}
+
+Buffer SourceParts::load(Image planes) const {
+  if (const Volume* held = heldCopyOf(planes); held != nullptr && takesDevicePixels())
+    return prepare(held->pixels);
+  if (copies()) return backend_.share(planes.storage(), planes.bytes().size());
   Volume volume = shareImage(backend_, planes);
   // A device has its own copy already, and interpolation of order 1 changes nothing.
   const bool isReady = volume.pixelType == PixelType::Float32 && (backend_.queue() != nullptr || halo_ == 0);

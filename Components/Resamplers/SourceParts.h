@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "Common/Compute/Volume.h"
 #include "Components/Resamplers/ResampleMath.h"
 #include "Components/Resamplers/ResampleProgram.h"
@@ -33,7 +35,8 @@ class SourceParts {
   Footprint footprintOf(const Region& part) const;
 
   // `frame` holds the indices on the source's trailing axes.
-  Buffer load(const Region& part, const Index& frame);
+  Image read(const Region& part, const Index& frame);  // from any thread
+  Buffer load(Image planes) const;                     // from what read() gave
   // Whether a part had NaN or infinite voxels. They are filled in, as a prefilter would spread them far.
   bool hasFilledGaps() const { return hasFilledGaps_; }
   // The whole source, from pixels that are on the back end and stay as they are.
@@ -41,6 +44,7 @@ class SourceParts {
   Buffer prepare(const Buffer& pixels) const;
 
  private:
+  const Volume* heldCopyOf(const Image& planes) const;
   bool copies() const { return copiesValues(reading_); }
 
   Backend& backend_;
@@ -51,7 +55,7 @@ class SourceParts {
   const WarpSettings& settings_;
   PixelType workingType_;
   int64_t halo_ = 0;
-  bool hasFilledGaps_ = false;
+  std::atomic<bool> hasFilledGaps_ = false;
 };
 
 }  // namespace warpix

@@ -3,44 +3,58 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <future>
 
+#include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
 #include "Common/Image/GridTags.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Resamplers/Overlap.h"
 #include "Components/Resamplers/Resampler.h"
+#include "Components/Resamplers/WarpParts.h"
 
 namespace warpix {
 namespace {
 
 // Large enough to keep a device busy, and small enough for writing to overlap most of the work.
-constexpr size_t usualBlockBytes = size_t{32} << 20;
-// Smaller blocks would save nothing beside the program itself, and be nearly all halo.
-constexpr size_t leastBlockBytes = size_t{2} << 20;
+constexpr size_t usualPartBytes = size_t{32} << 20;
+// A source that is read in parts is read with a margin on each side, so those of a volume should be thick.
+constexpr size_t thickPartBytes = size_t{256} << 20;
+// Smaller parts would save nothing beside the program itself, and be nearly all margin.
+constexpr size_t leastPartBytes = size_t{2} << 20;
 
-void stream(Resampler& resampler, const PartSink& take, size_t hostBudget) {
-  // A source that is read in parts is read again for each block, with a halo, so those should be thick.
-  const size_t blockBytes =
-      resampler.holdsWholeSource() ? std::min(usualBlockBytes, hostBudget / 4) : hostBudget / 4;
-  std::future<void> writing;
-  const auto mostVoxels =
-      static_cast<int64_t>(std::max(blockBytes, leastBlockBytes) / resampler.bytesPerVoxel());
-  inPhase(Phase::Resampling, [&] {
-    resampler.forEachFrame([&](const Index& frame) {
-      forEachBlock(resampler.grid().whole(), mostVoxels, [&](const Region& region) {
-        Index start = frame;
-        std::copy_n(region.start.begin(), resampler.grid().dimension, start.begin());
-        const Image block = resampler.compute(region);
-        const InPhase waiting(Phase::Writing);
-        if (writing.valid()) writing.get();
-        writing = std::async(std::launch::async, [&take, block, start] { take(block, start); });
-      });
-    });
-  });
-  writing.get();
+// Each lane reads, computes and writes one part after another. While one has the back end, the others have
+// the disk.
+int laneCount() { return std::clamp(threadCount() / 4, 2, 4); }
+
+void stream(Resampler& resampler, const std::vector<Region>& parts, const PartSink& take) {
+  std::atomic<size_t> next = 0;
+  std::mutex inOrder;
+  const auto lane = [&] {
+    try {
+      for (;;) {
+        // A source that is held whole is held for one frame at a time.
+        std::unique_lock lock(inOrder, std::defer_lock);
+        if (resampler.holdsWholeSource()) lock.lock();
+        const size_t number = next++;
+        if (number >= parts.size()) return;
+        const Image part = resampler.compute(parts[number]);
+        lock = {};
+        inPhase(Phase::Writing, [&] { take(part, parts[number].start); });
+      }
+    } catch (...) {
+      next = parts.size();
+      throw;
+    }
+  };
+  std::vector<std::future<void>> others(std::min<size_t>(laneCount(), parts.size()) - 1);
+  for (std::future<void>& other : others)
+    other = std::async([&, threads = threadCount()] { withThreadLimit(threads, lane); });
+  inPhase(Phase::Resampling, lane);
+  for (std::future<void>& other : others) other.get();
 }
 
 void reportClipping(const Warp& warp, const Output& output, int64_t count, Log& log) {
@@ -61,12 +75,12 @@ size_t hostBudgetFor(const Warp& warp, Devices& devices) {
 }
 
 // Calls `use` on the job's device, or again on the CPU, and warns of what the resampler met.
-void withResampler(const Warp& warp, const Output& output, size_t hostBudget, Devices& devices, Log& log,
-                   const std::function<void(Resampler&)>& use) {
+void withResampler(const Warp& warp, const Output& output, const ResamplerUse& how, Devices& devices,
+                   Log& log, const std::function<void(Resampler&)>& use) {
   std::vector<std::string> warnings;
   int64_t clipped = 0;
   const auto work = [&](Backend& backend) {
-    Resampler resampler = inPhase(Phase::Resampling, [&] { return Resampler(backend, warp, hostBudget); });
+    Resampler resampler = inPhase(Phase::Resampling, [&] { return Resampler(backend, warp, how); });
     use(resampler);
     warnings = resampler.report().inverseWarnings(output.name, warp.grid.dimension);
     clipped = resampler.report().clippedValues();
@@ -105,19 +119,33 @@ ImageInfo resultInfoOf(const Warp& warp, const Output& output) {
   return info;
 }
 
-void streamWarp(const Warp& warp, const Output& output, const PartSink& take, Devices& devices, Log& log) {
-  const size_t hostBudget = hostBudgetFor(warp, devices);
-  withResampler(warp, output, hostBudget - hostBudget / 2, devices, log,
-                [&](Resampler& resampler) { stream(resampler, take, hostBudget); });
+void streamWarp(const Warp& warp, const Output& output, const Index& tileShape, const PartSink& take,
+                Devices& devices, Log& log) {
+  const size_t half = hostBudgetFor(warp, devices) / 2;
+  withResampler(warp, output, {half, laneCount()}, devices, log, [&](Resampler& resampler) {
+    const bool isThick = !resampler.holdsWholeSource() && warp.grid.dimension > 2;
+    const size_t bytes =
+        std::clamp(half / laneCount(), leastPartBytes, isThick ? thickPartBytes : usualPartBytes);
+    stream(resampler, partsOf(warp, tileShape, static_cast<int64_t>(bytes / resampler.bytesPerVoxel())),
+           take);
+  });
 }
 
 Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log) {
   const InPhase resampling(Phase::Resampling);
   const size_t hostBudget = hostBudgetFor(warp, devices);
   Image whole;
-  withResampler(warp, output, hostBudget - std::min(hostBudget, resultInfoOf(warp).byteCount()), devices, log,
-                [&](Resampler& resampler) { whole = resampler.computeAll(); });
+  withResampler(warp, output, {hostBudget - std::min(hostBudget, resultInfoOf(warp).byteCount())}, devices,
+                log, [&](Resampler& resampler) { whole = resampler.computeAll(); });
   return whole.withGeometry(resultInfoOf(warp, output).geometry);
+}
+
+Image computeWarp(const Warp& warp, const Output& output, const Region& part, Devices& devices, Log& log) {
+  const InPhase resampling(Phase::Resampling);
+  Image own;
+  withResampler(warp, output, {.hostBudget = hostBudgetFor(warp, devices) / 2, .isForOnePart = true}, devices,
+                log, [&](Resampler& resampler) { own = resampler.compute(part); });
+  return own.withGeometry(resultInfoOf(warp, output).geometry.cropped(part));
 }
 
 }  // namespace warpix

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "Common/Base/MemoryLimits.h"
-#include "Common/Compute/DeviceControls.h"
+#include "Common/Compute/HostAllowance.h"
 #include "Common/Image/Regions.h"
 #include "Components/Transforms/GridTransforms.h"
 
@@ -12,8 +11,7 @@ namespace warpix {
 // A loaded node takes about 50 bytes: as it was read, in double, and packed for a back end.
 int64_t mostLoadedNodes() {
   constexpr size_t bytesPerNode = 50, mostNodes = 1 << 22;
-  const size_t memory = std::min(DeviceControls({}).hostMemory.value_or(SIZE_MAX), availableHostMemory());
-  return static_cast<int64_t>(std::min(memory / 8 / bytesPerNode, mostNodes));
+  return static_cast<int64_t>(std::min(hostAllowance() / 8 / bytesPerNode, mostNodes));
 }
 
 std::shared_ptr<const TransformBase> fieldTransformOf(std::string fileName, const Source& field, int order) {

@@ -1,16 +1,21 @@
 #include "Jobs/Apply/WarpFiles.h"
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/Phases.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
+#include "Common/Image/ConvertedSource.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/PixelSurvey.h"
+#include "Components/Registrations/Blocks/Countdown.h"
 #include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
+#include "Components/Resamplers/WarpParts.h"
 
 namespace warpix {
 namespace {
@@ -19,7 +24,8 @@ namespace fs = std::filesystem;
 
 // Leaves room for the spline's coefficients in float and for the result.
 bool isSmall(const ImageInfo& info, size_t hostMemory) {
-  return info.byteCount() + info.valueCount() * sizeof(float) < hostMemory / 4;
+  return info.valueCount() <= mostValuesRead &&
+         info.byteCount() + info.valueCount() * sizeof(float) < hostMemory / 4;
 }
 
 std::optional<std::string> diskShortage(double bytes, const fs::path& path) {
@@ -65,6 +71,20 @@ void checkFitsMemory(const ImageInfo& info, const fs::path& path, size_t hostMem
       path.string(), info.byteCount() >> 20, hostMemory >> 20);
 }
 
+void streamTo(ImageStream& stream, const Warp& warp, const Output& output, Devices& devices, Log& log) {
+  const int64_t voxels = resultInfoOf(warp).geometry.voxelCount();
+  Countdown countdown(log, static_cast<double>(voxels));
+  std::atomic<int64_t> untold = 0;
+  const auto take = [&, owner = std::this_thread::get_id()](const Image& part, const Index& start) {
+    stream.write(part, start);
+    untold += part.geometry().voxelCount();
+    // A log belongs to one thread.
+    if (voxels > mostValuesRead && std::this_thread::get_id() == owner)
+      countdown.advance(static_cast<double>(untold.exchange(0)), "Writing " + output.name);
+  };
+  streamWarp(warp, output, stream.tileShape(), take, devices, log);
+}
+
 }  // namespace
 
 PixelType typeForFormat(PixelType wanted, const Source& image, const Geometry& grid, const fs::path& path) {
@@ -86,7 +106,10 @@ bool fitColoursToFormat(WarpFile& file, Log& log) {
     return false;
   log.warning("{} cannot hold these colours, so it gets their luminance. The format mha keeps them.",
               file.path.filename().string());
-  source = Source(scalarImageOf(source.read(source.info().geometry.whole()), source.name()), source.name());
+  const auto luminance = [name = source.name()](const Image& part) { return scalarImageOf(part, name); };
+  source = source.isInMemory()
+               ? Source(luminance(source.read(source.info().geometry.whole())), source.name())
+               : convertedSource(source, luminance(source.read({})).pixelType(), 1, luminance);
   file.plan.settings.defaultColour.clear();
   return true;
 }
@@ -104,9 +127,7 @@ std::optional<Image> writeWarp(const WarpFile& file, const TransformChain& chain
   if (canStream && !file.isKept) {
     ImageStream stream(info, file.path,
                        {.compresses = file.compresses, .keepsLabels = file.plan.keepsLabels});
-    streamWarp(
-        warp, output, [&](const Image& part, const Index& start) { stream.write(part, start); }, devices,
-        log);
+    streamTo(stream, warp, output, devices, log);
     if (const auto loss = stream.commit()) log.warning(*loss);
   } else {
     if (!canStream) checkFitsMemory(info, file.path, devices.native().availableMemory());

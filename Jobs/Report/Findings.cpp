@@ -73,7 +73,7 @@ void judgeCorrespondence(const RegisteredPair& pair, const LoggedRun& record, Fi
 }
 
 void judgeByTruth(const RegisteredPair& pair, Findings& figures) {
-  const PerAxis& spacing = pair.inputs.moving.geometry().spacing;
+  const PerAxis& spacing = pair.movingGrid.spacing;
   const double halfVoxel = *std::min_element(spacing.begin(), spacing.begin() + pair.spaceDimension()) / 2;
   if (const Change error = meanOf(figures.landmarkErrors); error.after > error.before + halfVoxel) {
     figures.add(Verdict::Worse,

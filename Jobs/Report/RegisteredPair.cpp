@@ -4,9 +4,12 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"
+#include "Common/Compute/HostAllowance.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/Image/Reduced.h"
 #include "Components/Registrations/Channels.h"
+#include "Components/Transforms/FrameChain.h"
 #include "Jobs/Register/JobInputs.h"
 #include "Jobs/Runs/LoggedInputs.h"
 #include "Jobs/TransformFiles/StageFile.h"
@@ -105,16 +108,31 @@ void warnOfStrayPoints(const std::vector<Vector>& points, const Geometry& image,
       strays, points.size(), path->string()));
 }
 
-std::optional<Image> readLabels(const ReportJob::File& path, const StoredTransform& stored, Side side,
-                                Log& log) {
+std::optional<Source> openLabels(const ReportJob::File& path, const StoredTransform& stored, Side side,
+                                 Log& log) {
   if (!path) return std::nullopt;
-  const Source source = stored.asFitted(openImage(*path, {.labels = true}), side, log);
-  const Image labels = source.read(source.info().geometry.whole());
-  if (labels.geometry().dimension != stored.dimension || labels.info().channels != 1) {
+  const Source labels = stored.asFitted(openImage(*path, {.labels = true}), side, log);
+  const ImageInfo& info = labels.info();
+  if (info.geometry.dimension != stored.dimension || info.channels != 1) {
     throw Error("{} is {} with {} channel(s). Give a {}-D label map with one number in each voxel.",
-                path->string(), labels.geometry().sizeText(), labels.info().channels, stored.dimension);
+                path->string(), info.geometry.sizeText(), info.channels, stored.dimension);
   }
-  return labels.withGeometry(stored.placed(labels.geometry()));
+  return labels.withGeometry(stored.placed(info.geometry));
+}
+
+// The image itself, unless it is too large to load.
+Source overviewFor(const Source& image) {
+  constexpr size_t fewestValues = 1 << 20, valuesOfOverview = 1 << 25, mostValues = 1 << 27;
+  const size_t affordable = std::clamp(hostAllowance() / 8 / sizeof(float), fewestValues, mostValues);
+  const auto valuesIn = [](const Source& own) { return static_cast<size_t>(own.info().valueCount()); };
+  const Geometry& grid = image.info().geometry;
+  if (valuesIn(image) <= affordable || grid.dimension > 3) return image;
+  Source overview = image;
+  for (int factor = 2;
+       factor <= std::ranges::max(grid.size) && valuesIn(overview) > std::min(affordable, valuesOfOverview);
+       ++factor)
+    overview = reducedTo(image, factor * finestSpacingOf(grid));
+  return overview;
 }
 
 }  // namespace
@@ -147,11 +165,16 @@ RegisteredPair::RegisteredPair(ReportJob job, const LoggedRun& record, Log& log)
   const Geometry& header = given.fixed.images.front().info().geometry;
   checkFixedImage(*files.fixed, header, stored, isFixedGiven);
   headerDirection = directionOf(header);
-  take(load(channelPairsOf(given, {}, log).inputs, stored.usesDirections()), stored.chain);
-  warnOfStrayPoints(inputs.fixedPoints, grid(), files.fixedLandmarks, warnings);
-  warnOfStrayPoints(inputs.movingPoints, inputs.moving.geometry(), files.movingLandmarks, warnings);
-  fixedLabels = readLabels(files.fixedLabels, stored, Side::Fixed, log);
-  movingLabels = readLabels(files.movingLabels, stored, Side::Moving, log);
+  const bool isSeriesFit = hasSeriesTransform(stored.chain);
+  const Inputs seen = withSources(given, stored.usesDirections(), [&](const Source& image, Side /*side*/) {
+    return isSeriesFit ? image : overviewFor(image);
+  });
+  take(load(channelPairsOf(seen, {}, log).inputs, stored.usesDirections()), stored.placed(header),
+       stored.placed(given.moving.images.front().info().geometry), stored.chain);
+  warnOfStrayPoints(inputs.fixedPoints, fixedGrid, files.fixedLandmarks, warnings);
+  warnOfStrayPoints(inputs.movingPoints, movingGrid, files.movingLandmarks, warnings);
+  fixedLabels = openLabels(files.fixedLabels, stored, Side::Fixed, log);
+  movingLabels = openLabels(files.movingLabels, stored, Side::Moving, log);
 }
 
 }  // namespace warpix

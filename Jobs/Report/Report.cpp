@@ -136,7 +136,7 @@ Json jsonOf(const Pictures& pictures, const RegisteredPair& pair, const LoggedRu
   }
   return {{"started", record.started},
           {"fixed", jsonOf(pair.grid())},
-          {"moving", jsonOf(pair.inputs.moving.geometry())},
+          {"moving", jsonOf(pair.movingGrid)},
           {"isGroupwise", pair.isGroupwise},
           {"mirrors", determinantOf(pair.linearPart) < 0},
           {"frames", pictures.frames},
