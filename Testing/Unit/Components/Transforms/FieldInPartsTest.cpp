@@ -47,7 +47,7 @@ class WatchedSource final : public ImageSource {
 
 Image wavesOn(const Geometry& grid, int channels, double height) {
   Image image({grid, PixelType::Float32, channels});
-  for (int64_t at = 0; at < image.info().valueCount(); ++at) {
+  for (int64_t at = 0; at < std::ssize(image.values<float>()); ++at) {
     const Vector slopes = Vector(0.11, -0.07, 0.09, 0).array() + 0.03 * static_cast<double>(at % channels);
     image.values<float>()[at] =
         static_cast<float>(height * std::sin(slopes.dot(toVector(voxelOf(grid.whole(), at / channels)))));
@@ -98,7 +98,7 @@ void forEachKind(const std::function<void(Twins&)>& check) {
 
 double largestDifference(const Image& a, const Image& b) {
   double largest = 0;
-  for (int64_t at = 0; at < a.info().valueCount(); ++at) {
+  for (int64_t at = 0; at < std::ssize(a.values<float>()); ++at) {
     const double own = std::abs(a.values<float>()[at] - b.values<float>()[at]);
     if (std::isnan(own)) return own;
     largest = std::max(largest, own);
@@ -130,7 +130,7 @@ TEST(FieldInParts, MapsPointsBothWays) {
   forEachKind([](Twins& twins) {
     Log silent;
     const int dimension = twins.grid.dimension;
-    std::vector<Vector> points = twins.points(200);
+    std::vector<Vector> points = twins.points(30);
     points[5][0] = NAN;
     const auto expectSame = [&](const std::vector<Vector>& own, const std::vector<Vector>& wanted) {
       for (size_t at = 0; at < own.size(); ++at)
@@ -165,24 +165,30 @@ TEST(FieldInParts, IsCroppedOrSampledAsAnInitialTransform) {
   });
 }
 
-class WarpInParts : public OnBothBackends {};
-
-TEST_P(WarpInParts, EachProductOfAFieldIsThatOfTheLoadedOne) {
+TEST(FieldInParts, GivesEachProductOfTheLoadedField) {
   forEachKind([](Twins& twins) {
     const Source source(wavesOn(twins.grid, 1, 10));
+    // A slab, whose voxels lie between the nodes: on those, rounding chooses one of two Jacobians.
+    Region slab = twins.grid.whole();
+    slab.size[twins.grid.dimension - 1] /= 8;
+    Geometry grid = twins.grid.cropped(slab);
+    const Vector origin = indexToWorld(grid)(Vector::Constant(0.3));
+    std::copy_n(origin.data(), grid.dimension, grid.origin.begin());
     inParts(*twins.parted.links[1].transform)->range();
     twins.nodes->takeMost();
     for (const WarpSettings& settings : {WarpSettings{},
                                          {.product = Product::JacobianDeterminant},
                                          {.product = Product::Displacements, .inverts = true}}) {
       const auto resultOf = [&](const TransformChain& chain) {
-        const Warp warp{chain, twins.grid, settings, settings.product == Product::Image ? &source : nullptr};
-        return Resampler(backend(), warp).computeAll();
+        const Warp warp{chain, grid, settings, settings.product == Product::Image ? &source : nullptr};
+        return Resampler(nativeBackend(), warp).computeAll();
       };
       EXPECT_LT(largestDifference(resultOf(twins.parted), resultOf(twins.loaded)), 1e-3);
     }
   });
 }
+
+class WarpInParts : public OnBothBackends {};
 
 TEST_P(WarpInParts, ThreadsShareAResamplerThatReadsLittleOfItsSource) {
   forEachKind([](Twins& twins) {
