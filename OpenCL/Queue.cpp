@@ -11,6 +11,7 @@
 #include "OpenCL/DriverGuards.h"
 #include "OpenCL/Logger.h"
 #include "OpenCL/Profile.h"
+#include "OpenCL/SizeText.h"
 #include "OpenCL/Workbench.h"
 
 namespace warpix::opencl {
@@ -22,12 +23,6 @@ size_t usableMemory(const DeviceInfo& device) { return device.globalMemory / 10 
 bool wantsKernelTimes() {
   const char* value = std::getenv("WARPIX_KERNEL_TIMES");
   return value != nullptr && std::string_view(value) == "1";
-}
-
-std::string sizeText(size_t bytes) {
-  constexpr size_t mebibyte = 1 << 20;
-  if (bytes < mebibyte) return fmt::format("{} bytes", bytes);
-  return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / mebibyte);
 }
 
 // Not an Error: a fall-back would hide the caller's mistake.

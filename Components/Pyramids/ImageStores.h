@@ -16,13 +16,25 @@ class ImageStores {
   // The level on `backend`, though it is made natively if the pyramid asks for that. An image that is
   // given twice, as a series is, has its levels once.
   Volume level(Backend& backend, const Image& image, const Pyramid& pyramid, int level, Fractions fractions) {
-    Backend& maker = pyramid.mayUseDevice ? backend : native_;
+    Backend& maker = pyramid.mayUseDevice && crowded_ == nullptr ? backend : native_;
     LevelStore& store = storeOf(maker, image);
-    Volume volume = store.level(pyramid.levels[level].steps, fractions);
+    const std::vector<PyramidStep>& steps = pyramid.levels[level].steps;
+    Backend* helper = pyramid.mayUseDevice ? crowded_ : nullptr;
+    if (helper == &backend) {
+      if (const auto direct = store.levelInSlabs(backend, steps, fractions)) return *direct;
+    }
+    Volume volume = store.level(steps, fractions, helper);
     if (&maker == &backend) return volume;
     const Buffer uploaded = backend.allocate(volume.pixels.size());
     backend.write(uploaded, {volume.pixels.host<std::byte>(), volume.pixels.size()});
     return {volume.geometry, uploaded};
+  }
+
+  // For a device without room for whole originals and their filtering. Until clear(), it keeps nothing, and
+  // gets the originals in slabs.
+  void keepOnHost(Backend& device) {
+    stores_.remove_if([&](const Entry& entry) { return entry.maker == &device; });
+    crowded_ = &device;
   }
 
   // For an image whose gaps have been filled: the voxels that metrics may use.
@@ -57,7 +69,10 @@ class ImageStores {
     });
   }
 
-  void clear() { stores_.clear(); }
+  void clear() {
+    stores_.clear();
+    crowded_ = nullptr;
+  }
 
  private:
   struct Entry {
@@ -76,6 +91,7 @@ class ImageStores {
   }
 
   Backend& native_;
+  Backend* crowded_ = nullptr;
   std::list<Entry> stores_;
   std::vector<std::pair<Image, Mask>> known_;
 };

@@ -9,11 +9,13 @@
 #include "Common/Base/Phases.h"
 #include "Common/Base/Stopwatch.h"
 #include "Components/Registrations/LevelDescent.h"
+#include "Components/Registrations/LevelNeeds.h"
 #include "Components/Registrations/MetricAdvice.h"
 #include "Components/Registrations/Rivalry.h"
 #include "Components/Registrations/StageVariant.h"
 #include "Components/Starts/RobustStart.h"
 #include "Components/Transforms/SampledChain.h"
+#include "OpenCL/Error.h"
 
 namespace warpix {
 namespace {
@@ -30,12 +32,14 @@ class StageRun {
                  stage.inputs,
                  images,
                  DeviceChain(initialForBackends(stage.inputs.initial, stage.inputs.fixedGrids())),
-                 {}} {
-    if (!context_.initial.nodes().empty()) context_.initialNodes = backend.upload(context_.initial.nodes());
+                 {}},
+        backend_(&backend) {
+    makeRoom(0);
+    uploadInitial();
     for (const LevelPlan& level : plan_.levels) plannedIterations_ += level.optimizer.iterations;
     plan_.model->beginStage(stage.inputs, log_);
     if (const std::optional<LinearKind> kind = plan_.model->soughtStart()) {
-      const Start start = findStart(backend, images, stage.inputs, *kind, log_);
+      const Start start = findStart(*backend_, images, stage.inputs, *kind, log_);
       plan_.model->startFrom(start.map.after(stage.inputs.initial.affine().value_or(AffineMap{}).inverse()));
       outcome_.search = start.scores;
     }
@@ -43,6 +47,7 @@ class StageRun {
 
   void runLevel(int number, LevelRecord& record) {
     const Stopwatch stopwatch;
+    if (number > 0) makeRoom(number);
     observer_.levelBegins(stage_);
     Basis basis = plan_.model->beginLevel(number);
     if (number == 0) outcome_.start = plan_.model->transform();
@@ -81,6 +86,8 @@ class StageRun {
     observer_.levelEnds(stage_, rule);
   }
 
+  const Backend& backend() const { return *backend_; }
+
   OptimisedStage finish() {
     outcome_.end = plan_.model->transform();
     return outcome_;
@@ -88,8 +95,30 @@ class StageRun {
 
  private:
   StageContext contextFor(const StagePlan& plan) const {
-    return {context_.backend,     plan, context_.inputs, context_.images, context_.initial,
-            context_.initialNodes};
+    return {*backend_, plan, context_.inputs, context_.images, context_.initial, context_.initialNodes};
+  }
+
+  void uploadInitial() {
+    if (!context_.initial.nodes().empty()) context_.initialNodes = backend_->upload(context_.initial.nodes());
+  }
+
+  // The pyramids leave a device that is short of memory first, and then the levels that do not fit.
+  void makeRoom(int number) {
+    if (backend_->queue() == nullptr) return;
+    const LevelNeeds needs = needsOf(plan_, number, stage_.inputs, context_.images, *backend_);
+    if (needs.allowMaking(*backend_)) return;
+    context_.images.keepOnHost(*backend_);
+    if (needs.allowIterating(*backend_))
+      return log_.detail("The device has room for this resolution, but not for the whole images beside it.");
+    const auto goOnNatively = [&](Backend& backend) {
+      if (backend.queue() != nullptr)
+        throw opencl::Error(opencl::Error::Cause::Memory, needs.shortageOn(backend));
+      backend_ = &backend;
+    };
+    // If the device has no share in the stage, the whole is the part that it gives up.
+    if (number == 0 && !isDeviceOfHelpToBlur()) goOnNatively(*backend_);
+    stage_.devices.run(fmt::format("Stage {} from resolution {} on", stage_.number, number), goOnNatively);
+    if (number > 0) uploadInitial();
   }
 
   // The same levels under the Rival keys, on the grid of the next. Nothing if that loses the overlap.
@@ -178,7 +207,7 @@ class StageRun {
   void showPyramids(const Level& level) const {
     for (const Side side : {Side::Fixed, Side::Moving}) {
       for (int i = 0; i < std::ssize(plan_.pyramidsOf(side)); ++i)
-        observer_.pyramidMade(stage_, side, i, downloadImage(context_.backend, level.pyramidImage(side, i)));
+        observer_.pyramidMade(stage_, side, i, downloadImage(*backend_, level.pyramidImage(side, i)));
     }
   }
 
@@ -187,6 +216,7 @@ class StageRun {
   Observer& observer_;
   Log& log_;
   StageContext context_;
+  Backend* backend_;                     // of the level at work
   std::optional<StageVariant> adapted_;  // for the levels after the rival's
   Parameters linearStart_;               // grids start from zeros
   int64_t plannedIterations_ = 0, doneIterations_ = 0;
@@ -201,6 +231,7 @@ OptimisedStage optimiseStage(Backend& backend, const RunningStage& stage, StageR
   StageRun run(backend, stage, images, observer, log);
   for (int level = 0; level < std::ssize(stage.plan.levels); ++level) {
     run.runLevel(level, record.levels.emplace_back());
+    record.device = run.backend().name();
     images.trim(stage.number + 1 < stage.count);
   }
   return run.finish();

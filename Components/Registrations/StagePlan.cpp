@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "Components/Factory/Catalogue.h"
+#include "Components/Pyramids/LevelStore.h"
 #include "Components/Registrations/SeriesRules.h"
 #include "Components/Registrations/SettingLimits.h"
 #include "Components/Registrations/StageVariant.h"
@@ -234,12 +235,7 @@ bool StagePlan::drawsFromMask() const {
 }
 
 Index StagePlan::sizeAt(int level, const TermPlan& term, const Geometry& fixed) const {
-  Index size = fixed.size;
-  for (const PyramidStep& step : fixedPyramids[term.fixedPyramid].levels[level].steps) {
-    for (int axis = 0; axis < fixed.dimension; ++axis)
-      size[axis] = std::max<int64_t>(size[axis] / step.shrink[axis], 1);
-  }
-  return size;
+  return sizeAfter(fixedPyramids[term.fixedPyramid].levels[level].steps, fixed.size);
 }
 
 int64_t StagePlan::samplesAt(int level, const TermPlan& term, const Geometry& fixed) const {
