@@ -8,7 +8,7 @@ add_executable(transformix Transformix.cpp)
 target_link_libraries(transformix PRIVATE warpix_app_support)
 
 find_package(CLI11 REQUIRED)
-add_executable(warpix BatchCommand.cpp ComponentTable.cpp Warpix.cpp)
+add_executable(warpix BatchCommand.cpp Carrier.cpp ComponentTable.cpp Warpix.cpp)
 target_link_libraries(warpix PRIVATE warpix_app_support CLI11::CLI11)
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(Warpix.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "Apps/Carrier.h"
 #include "Apps/Options.h"
 #include "Apps/ReportCommand.h"
 #include "Common/Base/Error.h"
@@ -15,6 +16,7 @@ struct RegisterOptions {
   RegistrationJob job;  // without the first images
   std::filesystem::path fixed, moving;
   std::vector<std::string> overrides;
+  std::optional<std::string> scheduler;
   bool showsProfile = false;
   bool writesReport = false;
   ReportJob report;
@@ -75,6 +77,11 @@ inline CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
   addReadOptions(command, job.moving.reading, "moving");
   addThreads(command, job.threads);
   addDevice(command, job.device);
+  command
+      .add_option("--scheduler", options.scheduler,
+                  "Spread a large pair over Dask: its address or file, or local for all GPUs here")
+      ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; })
+      ->type_name("ADDRESS");
   command.add_flag("--profile", options.showsProfile, "Show where the run's time went");
   addTruthOptions(command, options.report,
                   command.add_flag("--report", options.writesReport, "Also write DIR/report.html and .json"));
@@ -96,7 +103,12 @@ inline int registerImages(const RegisterOptions& options, JobLog& log) {
   std::ranges::transform(options.overrides, std::back_inserter(job.overrides), parseOverride);
 
   const ReportJob report = planReport(job, options.report);
+  if (options.scheduler) {
+    const InPhase connecting(Phase::StartUp);
+    job.workers = workersOfScheduler(*options.scheduler, job.device, job.threads, log);
+  }
   const RegistrationOutcome outcome = runRegistration(job, log);
+  job.workers.reset();
 
   if (outcome.resultImage) log.info("Result image: " + outcome.resultImage->string());
   if (outcome.transformFile) log.info("Transform:    " + outcome.transformFile->string());

@@ -12,8 +12,7 @@
 
 #include "Common/Base/ChildProcess.h"
 #include "Common/Base/ControlGroups.h"
-#include "Common/Base/MemoryLimits.h"
-#include "Common/Compute/DeviceControls.h"
+#include "Common/Compute/CappedMemory.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/Logger.h"
 #include "OpenCL/Queue.h"
@@ -123,8 +122,7 @@ int roomForCompilers(const opencl::Queue& queue) {
   // Each holds a context of some hundred MB on either side, and must leave the job most of the memory.
   constexpr size_t bytesForOne = size_t{2} << 30;
   if (!queue.device().isGpu) return 0;
-  const size_t memory = std::min(
-      {queue.availableMemory(), availableHostMemory(), DeviceControls({}).hostMemory.value_or(SIZE_MAX)});
+  const size_t memory = std::min(queue.availableMemory(), cappedHostMemory());
   return std::min(availableCores() - 1, static_cast<int>(std::min(most, memory / bytesForOne)));
 }
 

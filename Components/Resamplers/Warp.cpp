@@ -74,6 +74,13 @@ size_t hostBudgetFor(const Warp& warp, Devices& devices) {
   return available - std::min(available, holdsSource ? warp.source->info().byteCount() : 0);
 }
 
+void runOn(Devices& devices, const Warp& warp, bool mayUseDevice, const std::function<void(Backend&)>& work) {
+  const char* part = warp.source != nullptr                            ? "The result image"
+                     : warp.settings.product == Product::Displacements ? "The deformation field"
+                                                                       : "The Jacobian";
+  mayUseDevice && !isPointwise(warp) ? devices.run(part, work) : devices.runNatively(part, work);
+}
+
 // Calls `use` on the job's device, or again on the CPU, and warns of what the resampler met.
 void withResampler(const Warp& warp, const Output& output, const ResamplerUse& how, Devices& devices,
                    Log& log, const std::function<void(Resampler&)>& use) {
@@ -85,18 +92,9 @@ void withResampler(const Warp& warp, const Output& output, const ResamplerUse& h
     warnings = resampler.report().inverseWarnings(output.name, warp.grid.dimension);
     clipped = resampler.report().clippedValues();
   };
-  const char* part = warp.source != nullptr                            ? "The result image"
-                     : warp.settings.product == Product::Displacements ? "The deformation field"
-                                                                       : "The Jacobian";
-  output.mayUseDevice && !isPointwise(warp) ? devices.run(part, work) : devices.runNatively(part, work);
+  runOn(devices, warp, output.mayUseDevice, work);
   log.warnings(warnings);
-  if (warp.source != nullptr && missesSource(warp)) {
-    log.warning(
-        "No voxel of {} falls within {}, so all have the default value. Check that the transform belongs to "
-        "this image and goes this way, and that the image has its true origin and spacing.",
-        output.name, warp.source->name());
-  }
-  if (clipped > 0) reportClipping(warp, output, clipped, log);
+  warnOfResult(warp, output, clipped, log);
 }
 
 }  // namespace
@@ -140,12 +138,31 @@ Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log&
   return whole.withGeometry(resultInfoOf(warp, output).geometry);
 }
 
-Image computeWarp(const Warp& warp, const Output& output, const Region& part, Devices& devices, Log& log) {
-  const InPhase resampling(Phase::Resampling);
-  Image own;
-  withResampler(warp, output, {.hostBudget = hostBudgetFor(warp, devices) / 2, .isForOnePart = true}, devices,
-                log, [&](Resampler& resampler) { own = resampler.compute(part); });
-  return own.withGeometry(resultInfoOf(warp, output).geometry.cropped(part));
+std::vector<Region> partsToSend(const Warp& warp, const Index& tileShape, Devices& devices) {
+  // Some of them wait in the job's process.
+  const size_t bytes = std::clamp(hostBudgetFor(warp, devices) / 16, leastPartBytes, usualPartBytes);
+  const ImageInfo info = resultInfoOf(warp);
+  return partsOf(warp, tileShape, static_cast<int64_t>(bytes / (info.channels * bytesOf(info.pixelType))));
+}
+
+ComputedPart computePart(const Warp& warp, bool mayUseDevice, const Region& part, Devices& devices) {
+  ComputedPart computed;
+  runOn(devices, warp, mayUseDevice, [&](Backend& backend) {
+    Resampler resampler(backend, warp,
+                        {.hostBudget = hostBudgetFor(warp, devices) / 2, .isForOnePart = true});
+    computed = {resampler.compute(part), resampler.report().clippedValues()};
+  });
+  return computed;
+}
+
+void warnOfResult(const Warp& warp, const Output& output, int64_t clippedValues, Log& log) {
+  if (warp.source != nullptr && missesSource(warp)) {
+    log.warning(
+        "No voxel of {} falls within {}, so all have the default value. Check that the transform belongs to "
+        "this image and goes this way, and that the image has its true origin and spacing.",
+        output.name, warp.source->name());
+  }
+  if (clippedValues > 0) reportClipping(warp, output, clippedValues, log);
 }
 
 }  // namespace warpix

@@ -12,10 +12,10 @@
 #include "Common/Image/ConvertedSource.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/PixelSurvey.h"
+#include "Common/Image/Regions.h"
 #include "Components/Registrations/Blocks/Countdown.h"
 #include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
-#include "Components/Resamplers/WarpParts.h"
 
 namespace warpix {
 namespace {
@@ -71,7 +71,8 @@ void checkFitsMemory(const ImageInfo& info, const fs::path& path, size_t hostMem
       path.string(), info.byteCount() >> 20, hostMemory >> 20);
 }
 
-void streamTo(ImageStream& stream, const Warp& warp, const Output& output, Devices& devices, Log& log) {
+void streamTo(ImageStream& stream, const WarpFile& file, const Warp& warp, const Output& output,
+              Devices& devices, Log& log) {
   const int64_t voxels = resultInfoOf(warp).geometry.voxelCount();
   Countdown countdown(log, static_cast<double>(voxels));
   std::atomic<int64_t> untold = 0;
@@ -82,7 +83,8 @@ void streamTo(ImageStream& stream, const Warp& warp, const Output& output, Devic
     if (voxels > mostValuesRead && std::this_thread::get_id() == owner)
       countdown.advance(static_cast<double>(untold.exchange(0)), "Writing " + output.name);
   };
-  streamWarp(warp, output, stream.tileShape(), take, devices, log);
+  WarpStreamer* const here = streamWarp;
+  (file.stream ? file.stream : here)(warp, output, stream.tileShape(), take, devices, log);
 }
 
 }  // namespace
@@ -127,11 +129,13 @@ std::optional<Image> writeWarp(const WarpFile& file, const TransformChain& chain
   if (canStream && !file.isKept) {
     ImageStream stream(info, file.path,
                        {.compresses = file.compresses, .keepsLabels = file.plan.keepsLabels});
-    streamTo(stream, warp, output, devices, log);
+    streamTo(stream, file, warp, output, devices, log);
     if (const auto loss = stream.commit()) log.warning(*loss);
   } else {
     if (!canStream) checkFitsMemory(info, file.path, devices.native().availableMemory());
-    whole = computeWarp(warp, output, devices, log);
+    whole = file.stream ? Image(info) : computeWarp(warp, output, devices, log);
+    const auto take = [&](const Image& part, const Index& start) { paste(part, start, *whole); };
+    if (file.stream) file.stream(warp, output, {1, 1, 1, 1, 1}, take, devices, log);
     if (const auto loss = writeImage(*whole, file.path, file.compresses)) log.warning(*loss);
   }
   log.detail(fmt::format("Computing and writing {} took {:.3f} s.", output.name, stopwatch.seconds()));

@@ -3,8 +3,12 @@
 #include <filesystem>
 
 #include "Components/Registrations/ApplyTransform.h"
+#include "Components/Resamplers/WarpParts.h"
 
 namespace warpix {
+
+using WarpStreamer = void(const Warp&, const Output&, const Index& tileShape, const PartSink&, Devices&,
+                          Log&);
 
 struct WarpFile {
   WarpPlan plan;
@@ -13,6 +17,7 @@ struct WarpFile {
   bool isKept = false;  // in memory too
   // What planImage() was given. Without them, WarpFiles treats the source as transformix does.
   std::optional<ApplyOptions> options{};
+  std::function<WarpStreamer> stream{};  // in place of streamWarp(), if others compute the parts
 };
 
 // The wanted type, or another that the file's format has and that holds the image's values. Throws Error if

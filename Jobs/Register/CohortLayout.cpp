@@ -4,8 +4,8 @@
 #include <map>
 
 #include "Common/Base/Error.h"
-#include "Common/Base/MemoryLimits.h"
 #include "Common/Base/Parallel.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/Compute/DeviceControls.h"
 #include "OpenCL/DeviceInfo.h"
 #include "OpenCL/Error.h"
@@ -39,6 +39,12 @@ void requireOwnFolders(std::span<const fs::path> folders) {
 
 }  // namespace
 
+std::string deviceOrAuto(const std::optional<std::string>& device) {
+  const char* variable = std::getenv("WARPIX_DEVICE");
+  if (device && !device->empty()) return *device;
+  return variable != nullptr && *variable != '\0' ? variable : "auto";
+}
+
 int usualJobsAtOnce(bool isOnGpu, int threads, size_t memory) {
   // Beside a GPU most jobs sleep while their shared launches run, and more of them share more.
   int wanted = isOnGpu ? std::clamp(2 * threads, 8, 32) : threads / 2;
@@ -55,14 +61,10 @@ CohortLayout cohortLayoutFor(std::span<const fs::path> folders, const std::optio
   const DeviceControls controls({.device = device});
   threads = threads > 0 ? std::min(threads, threadCount()) : threadCount();
   if (jobsAtOnce == 0) {
-    jobsAtOnce = usualJobsAtOnce(choosesGpu(controls), threads,
-                                 std::min(availableHostMemory(), controls.hostMemory.value_or(SIZE_MAX)));
+    jobsAtOnce = usualJobsAtOnce(choosesGpu(controls), threads, cappedHostMemory());
   }
   jobsAtOnce = static_cast<int>(std::clamp<size_t>(folders.size(), 1, jobsAtOnce));
-  // The device's start is paid once, so no job is too small for it.
-  const char* variable = std::getenv("WARPIX_DEVICE");
-  return {device.value_or(controls.choice == DeviceControls::Choice::None ? "auto" : variable), jobsAtOnce,
-          std::max(1, threads / jobsAtOnce)};
+  return {deviceOrAuto(device), jobsAtOnce, std::max(1, threads / jobsAtOnce)};
 }
 
 }  // namespace warpix

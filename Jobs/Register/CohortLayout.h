@@ -12,6 +12,10 @@ namespace warpix {
 // What a job is taken to need of the host, before its images are known.
 constexpr size_t memoryOfAJob = size_t{1} << 30;
 
+// The given one, else WARPIX_DEVICE, else "auto". For a process that pays a device's start once for many
+// jobs, so that none is too small for it.
+std::string deviceOrAuto(const std::optional<std::string>& device);
+
 int usualJobsAtOnce(bool isOnGpu, int threads, size_t memory);
 
 struct CohortLayout {

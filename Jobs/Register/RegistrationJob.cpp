@@ -10,6 +10,7 @@
 #include "Jobs/Common/OutputPlaces.h"
 #include "Jobs/Register/BlockFile.h"
 #include "Jobs/Register/JobInputs.h"
+#include "Jobs/Register/RemoteTasks.h"
 #include "Jobs/Register/ResultFiles.h"
 #include "Jobs/Register/RunFiles.h"
 #include "Jobs/TransformFiles/SavedTransform.h"
@@ -96,13 +97,17 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
 
   const auto blocks = std::make_shared<BlockFile>(folder.empty() ? folder : folder / "blocks.unfinished");
   inputs.blockStore = blocks;
-  inputs.workers = job.workers;
+  std::optional<RemoteTasks> remote;
+  if (job.workers) inputs.workers = remote.emplace(job, inputs, log).workersFor(RemoteTasks::Kind::Block);
 
   DeviceRequest request{job.device};
   if (!folder.empty()) request.logger = std::make_shared<opencl::Logger>("elastix", folder);
   ResultFiles results(job, inputs, files, initialFile.value_or(""), log);
+  if (remote) results.sendTilesTo(remote->workersFor(RemoteTasks::Kind::Tile));
   RegistrationOutcome outcome{registerPair(inputs, std::move(stages), request, results), results.outputs()};
   if (runFiles) runFiles->commit();
+  if (remote && !remote->hasSentAny())
+    log.info("The workers had nothing to do: only presets on large pairs work in blocks and tiles.");
   if (!job.actsAsElastix) blocks->unlink();
   if (runFiles && job.actsAsElastix) {
     runFiles->warnOfEarlierReport();

@@ -11,6 +11,7 @@
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Transforms/CoordinateKeys.h"
 #include "Jobs/Apply/WarpFiles.h"
+#include "Jobs/Register/RemoteTiles.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
 #include "Jobs/TransformFiles/ItkExport.h"
 #include "Jobs/TransformFiles/StageFile.h"
@@ -154,7 +155,10 @@ std::optional<Image> ResultFiles::writeResult(const RunningStage& stage, const T
   const bool hasOtherType = std::exchange(file.plan.settings.pixelType, type) != type;
   if (hasOtherType && file.plan.keepsLabels) file.plan.source = labelsInType(file.plan.source.value(), type);
   // What the format changes must not reach the caller's image.
-  file.isKept = !fitColoursToFormat(file, *this) && !hasOtherType && isKept;
+  const bool isGrey = fitColoursToFormat(file, *this);
+  file.isKept = !isGrey && !hasOtherType && isKept;
+  if (workers_ && !isGrey && results_.readsGivenImage(file.plan))
+    file.stream = std::bind_front(streamWarpOn, std::ref(*workers_));
   return writeWarp(file, chain, stage.plan.result.mayUseDevice(), stage.devices, *this);
 }
 

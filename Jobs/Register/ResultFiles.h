@@ -16,6 +16,7 @@ class ResultFiles final : public ElastixLog {
               std::string initialFileName, Log& log);
 
   const StageOutputs& outputs() const { return outputs_; }
+  void sendTilesTo(std::shared_ptr<Workers> workers) { workers_ = std::move(workers); }
 
   void planned(std::span<const StagePlan> plans) override;
   void stageBegins(const RunningStage& stage) override;
@@ -45,6 +46,7 @@ class ResultFiles final : public ElastixLog {
   std::vector<std::filesystem::path> inputFiles_;
   std::string predecessor_;  // of the stage at work; empty: none
   StageOutputs outputs_;
+  std::shared_ptr<Workers> workers_;
 };
 
 }  // namespace warpix

@@ -61,6 +61,12 @@ void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& 
     log.info(fmt::format("{} looks like a label map, so the result keeps its labels.", moving.name()));
 }
 
+bool StageResults::readsGivenImage(const WarpPlan& plan) const {
+  const Source& moving = moving_.value();
+  return moving == givenMoving_.withGeometry(moving.info().geometry) &&
+         (plan.keepsLabels || plan.source == moving);
+}
+
 WarpPlan StageResults::planOf(const RunningStage& stage) const {
   const Settled& settled = stages_.at(stage.number);
   WarpPlan plan{{placed(headerGrid_, stage), headerGrid_}, settled.settings.settings(), "", moving_};

@@ -21,6 +21,8 @@ class StageResults {
   // For the stage's files, whose format may need another pixel type than the plan has.
   const ResultImage& settingsOf(int stage) const { return stages_.at(stage).settings; }
   WarpPlan planOf(const RunningStage& stage) const;
+  // Whether such a plan reads the job's own moving image in parts, and no copy that this process has made.
+  bool readsGivenImage(const WarpPlan& plan) const;
 
  private:
   struct Settled {

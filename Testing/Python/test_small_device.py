@@ -27,7 +27,7 @@ def run(tmp_path, monkeypatch):
         result = warpix.register(
             scene[..., :40], scene[..., 2:], stage, device=device, threads=threads, output="out"
         )
-        levels = [warpix.Image.read(path).array for path in sorted(Path("out").glob("*Pyramid*"))]
+        levels = [warpix.Image.read(path).array for path in sorted(Path("out").glob("*Pyramid*.mhd"))]
         assert len(levels) == 4
         points = result.transform.map_points([[0, 0, 0], [39, 39, 159]])
         return " ".join(result.warnings), Path("out/elastix.log").read_text(), [*levels, points]

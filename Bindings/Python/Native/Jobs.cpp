@@ -9,7 +9,7 @@
 #include "Jobs/Apply/PointTable.h"
 #include "Jobs/Apply/TransformJob.h"
 #include "Jobs/Register/CohortLayout.h"
-#include "Jobs/Register/RegistrationJob.h"
+#include "Jobs/Register/RemoteTasks.h"
 #include "Jobs/TransformFiles/SavedTransform.h"
 
 namespace warpix::python {
@@ -34,6 +34,44 @@ class PythonLog final : public Log {
 
  private:
   nb::handle listener_;
+};
+
+// A Spread of batch/_spread.py.
+class PythonWorkers final : public Workers {
+ public:
+  explicit PythonWorkers(nb::handle spread) : spread_(spread) {}
+
+  void run(int64_t count, const TaskOf& taskOf, const Take& take) override {
+    // What the core throws leaves Python's frames as a stand-in, and then goes on as it was.
+    std::exception_ptr thrown;
+    const auto inCore = [&](const auto& call) {
+      try {
+        const nb::gil_scoped_release unlocked;
+        call();
+      } catch (...) {
+        thrown = std::current_exception();
+        throw nb::value_error("The registration has ended.");
+      }
+    };
+    const auto give = [&](int64_t number) {
+      std::string task;
+      inCore([&] { task = taskOf(number); });
+      return nb::bytes(task.data(), task.size());
+    };
+    const auto accept = [&](int64_t number, const nb::bytes& answer) {
+      const std::string own(answer.c_str(), answer.size());
+      inCore([&] { take(number, own); });
+    };
+    try {
+      inPython([&] { spread_.attr("run")(count, nb::cpp_function(give), nb::cpp_function(accept)); });
+    } catch (const EndedByPython&) {
+      if (thrown) std::rethrow_exception(thrown);
+      throw;
+    }
+  }
+
+ private:
+  nb::handle spread_;
 };
 
 // Runs work(log) without the interpreter's lock.
@@ -98,19 +136,34 @@ void addRegistration(nb::module_& module) {
          const std::optional<FileOr<StoredTransform>>& initial, const std::optional<Path>& output,
          const std::optional<std::string>& device, int threads, bool actsAsElastix, KeptImage kept,
          std::optional<PixelType> usualType, const std::vector<Override>& overrides,
-         const ReadOptions& reading, nb::handle listener) {
-        const RegistrationJob job{fixed,     moving,  stages,        initial, output.value_or(""),
-                                  device,    threads, actsAsElastix, kept,    usualType,
-                                  overrides, {},      reading};
+         const ReadOptions& reading, nb::handle spread, nb::handle listener) {
+        RegistrationJob job{fixed,     moving,  stages,        initial, output.value_or(""),
+                            device,    threads, actsAsElastix, kept,    usualType,
+                            overrides, {},      reading};
+        if (!spread.is_none()) job.workers = std::make_shared<PythonWorkers>(spread);
         return withListener(listener, [&](JobLog& log) { return runRegistration(job, log); });
       },
       "fixed"_a, "moving"_a, "stages"_a, "initial"_a.none(), "output"_a.none(), "device"_a.none(),
       "threads"_a, "acts_as_elastix"_a, "kept"_a, "usual_type"_a.none(), "overrides"_a, "reading"_a,
-      "listener"_a);
+      "spread"_a.none(), "listener"_a);
+  nb::class_<RemoteJob>(module, "RemoteJob")
+      .def(nb::init<std::vector<HeldInput>>(), "held"_a)
+      .def(
+          "answer",
+          [](RemoteJob& job, const nb::bytes& task, const std::optional<std::string>& device, int threads) {
+            const std::string_view own(task.c_str(), task.size());
+            const std::string answer = [&] {
+              const nb::gil_scoped_release unlocked;
+              return job.answer(own, device, threads);
+            }();
+            return nb::bytes(answer.data(), answer.size());
+          },
+          "task"_a, "device"_a.none(), "threads"_a);
 }
 
 void addCohorts(nb::module_& module) {
   module.attr("MEMORY_OF_A_JOB") = memoryOfAJob;
+  module.def("device_or_auto", deviceOrAuto, "device"_a.none());
   module.def("usual_jobs_at_once", usualJobsAtOnce, "is_on_gpu"_a, "threads"_a, "memory"_a);
   nb::class_<CohortLayout>(module, "CohortLayout")
       .def(

@@ -1,18 +1,14 @@
 // What `warpix batch` plans with.
 
 #include "Bindings/Python/Native/Module.h"
-#include "Common/Compute/Backend.h"
-#include "Common/Compute/DeviceControls.h"
+#include "Common/Compute/CappedMemory.h"
 #include "OpenCL/Cards.h"
 #include "OpenCL/Logger.h"
 
 namespace warpix::python {
 
 void addMachine(nb::module_& module) {
-  module.def(
-      "host_memory",
-      [] { return makeNativeBackend(DeviceControls({}).hostMemory.value_or(SIZE_MAX))->availableMemory(); },
-      "The bytes that a job would plan with.");
+  module.def("host_memory", cappedHostMemory, "The bytes that a job would plan with.");
   module.def(
       "distinct_gpus",
       [] {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypedDict, TypeVar, Unpack, cast, overload
@@ -24,12 +25,13 @@ from ._libraries import (
     refuse_array_beside_nibabel,
     source_of,
 )
-from ._messages import Progress, collecting, warn
+from ._messages import Listener, Progress, collecting, warn
 from ._parameters import Parameters, text_of, words_of
 from ._transform import Transform, rows_of
 
 ImageT = TypeVar("ImageT")
 Stages: TypeAlias = FilePath | Parameters | Sequence[FilePath | Parameters]
+Values: TypeAlias = list[Callable[[], object]]  # each makes an input that is no file, here or on a worker
 
 
 class Result(Generic[ImageT]):
@@ -85,6 +87,7 @@ class Options(Reading, total=False):
     output: FilePath | None
     device: str | None
     threads: int
+    scheduler: Any
     progress: Progress | None
 
 
@@ -114,11 +117,16 @@ def _listed(images: Any) -> list[Any]:
     return list(map(by_path, images))
 
 
-def _side_of(side: str, images: list[Any], options: Mapping[str, Any], kinds: tuple[str, str]) -> _core.Side:
+def _side_of(
+    side: str, images: list[Any], options: Mapping[str, Any], kinds: tuple[str, str], values: Values
+) -> _core.Side:
     mask, points, spacing = options.get(f"{side}_mask"), options.get(f"{side}_points"), options.get("spacing")
 
     def input_of(role: str, given: Any) -> Path | _core.Source:
-        return Path(given) if is_path(given) else source_of(given, f"<{side} {role}>", spacing)
+        if is_path(given):
+            return Path(given)
+        values.append(partial(source_of, given, f"<{side} {role}>", spacing))
+        return cast("_core.Source", values[-1]())
 
     def grid() -> _core.Grid:
         return (_core.Source.open(source) if isinstance(source, Path) else source).grid
@@ -140,6 +148,17 @@ def _side_of(side: str, images: list[Any], options: Mapping[str, Any], kinds: tu
     )
 
 
+def _workers_for(options: Options, values: Values, listener: Listener) -> AbstractContextManager[Any]:
+    if options.get("scheduler") is None:
+        return nullcontext()
+    from .batch._spread import spreading  # imports Dask
+
+    if isinstance(initial := options.get("initial"), Transform):
+        values = [*values, partial(getattr, initial, "_native")]
+    device, threads = options.get("device"), options.get("threads", 0)
+    return spreading(options["scheduler"], values, device, threads, listener.info)
+
+
 def run_registration(
     fixed: Any,
     moving: Any,
@@ -155,11 +174,10 @@ def run_registration(
     fixed, moving = _listed(fixed), _listed(moving)
     kinds = kind_of(fixed[0]), kind_of(moving[0])
     refuse_array_beside_nibabel(*map(kind_of, fixed + moving))
-    fixed_side, moving_side = (
-        _side_of("fixed", fixed, options, kinds),
-        _side_of("moving", moving, options, kinds),
-    )
-    with collecting(options.get("progress")) as listener:
+    values: Values = []
+    fixed_side = _side_of("fixed", fixed, options, kinds, values)
+    moving_side = _side_of("moving", moving, options, kinds, values)
+    with collecting(options.get("progress")) as listener, _workers_for(options, values, listener) as workers:
         outcome = _core.register(
             fixed_side,
             moving_side,
@@ -176,6 +194,7 @@ def run_registration(
                 for key, values in (options.get("overrides") or {}).items()
             ],
             _reading_of(options),
+            workers,
             listener,
         )
     return Result(outcome, kinds, listener.warnings)
@@ -236,6 +255,8 @@ def register(
     channel, voxel_size, orientation: as in Image.read(). With fixed_ or moving_ in front, for one image.
     output: a folder for the files and the log of `warpix register`. Without it nothing is written.
     device, threads: as --device and --threads.
+    scheduler: runs the blocks of a large pair, and the tiles of its result, on Dask. It is an address, a
+        scheduler file, a Client or a cluster; or "local" for a worker on each GPU here, or "local:N" for N.
     progress: called with the share of the iterations that is done. An exception from it ends the job.
     """
     if unknown := sorted(options.keys() - Options.__optional_keys__):

@@ -98,7 +98,10 @@ def _arguments() -> argparse.Namespace:
             option(f"--{side}-{name}", metavar=value, type=kind, help=f"the same for the {side} images alone")
     cluster = parser.add_mutually_exclusive_group().add_argument
     cluster(
-        "--scheduler", metavar="ADDRESS", type=_filled, help="of Dask; by default a worker for each GPU here"
+        "--scheduler",
+        metavar="ADDRESS",
+        type=_filled,
+        help="of Dask, or its file; by default a worker for each GPU",
     )
     cluster("--jobs-per-worker", metavar="N", type=_at_least(1), help="how many a local worker runs at once")
     option("--device", help="auto, native, gpu, gpu:ID, opencl-cpu or opencl-cpu:ID")

@@ -13,8 +13,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import cycle, islice
 
-from .._core import MEMORY_OF_A_JOB, Device, distinct_gpus, host_memory, usual_jobs_at_once
+from .._core import MEMORY_OF_A_JOB, Device, device_or_auto, distinct_gpus, host_memory, usual_jobs_at_once
 
 MOST_FALSE_STARTS = 3
 
@@ -26,23 +27,33 @@ class Layout:
     threads_per_worker: int
     memory_per_job: int | None = None  # its share of WARPIX_HOST_MEMORY
 
+    @property
+    def names(self) -> str:
+        return ", ".join(self.devices).replace("auto", "native")  # "auto" is left only without a GPU
 
-def layout_for(jobs: int, device: str | None, threads: int, jobs_per_worker: int | None) -> Layout:
+
+def layout_for(
+    jobs: int,
+    device: str | None,
+    threads: int,
+    jobs_per_worker: int | None,
+    workers: int = 0,
+    most_per_worker: int = sys.maxsize,
+) -> Layout:
+    """By default there is a worker for each GPU. More than that share them."""
     from dask.system import CPU_COUNT  # heeds control groups
 
-    choice = device or os.environ.get("WARPIX_DEVICE") or "auto"
+    choice = device_or_auto(device)
     memory = host_memory()
     room = max(1, memory // MEMORY_OF_A_JOB)  # for so many jobs at once
-    devices = (
-        [f"gpu:{gpu}" for gpu in distinct_gpus()][: min(jobs, room)] if choice in ("auto", "gpu") else []
-    )
+    devices = [f"gpu:{gpu}" for gpu in distinct_gpus()] if choice in ("auto", "gpu") else []
     if not devices and choice != "native" and choice not in Device.choices():
         Device(choice)  # explains a wrong choice once, where each job would fall back to the CPU
-    devices = devices or [choice]
+    devices = list(islice(cycle(devices or [choice]), workers or min(len(devices) or 1, jobs, room)))
     threads = max(1, min(threads or CPU_COUNT, CPU_COUNT) // len(devices))
     if jobs_per_worker is None:
         jobs_per_worker = usual_jobs_at_once(devices[0].startswith("gpu"), threads, memory // len(devices))
-    jobs_per_worker = min(jobs_per_worker, jobs)
+    jobs_per_worker = min(jobs_per_worker, jobs, most_per_worker)
     share = max(1, memory // min(jobs, jobs_per_worker * len(devices)))
     return Layout(devices, jobs_per_worker, threads, share if os.environ.get("WARPIX_HOST_MEMORY") else None)
 

@@ -9,7 +9,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -22,7 +22,7 @@ from .._parameters import Parameters
 from .._register import Reading, Stages
 from ._console import Console, listed, warnings_of
 from ._job import Job, JobResult
-from ._local import LocalWorker, layout_for, local_workers
+from ._local import layout_for, local_workers
 from ._locks import holding_cohort
 from ._numbers import numbered
 from ._plan import check_inputs_survive, plan_jobs
@@ -31,7 +31,6 @@ from ._summary import SUMMARY, check_summary_replaceable, lines_of_other_jobs, w
 from ._table import read_rows, rows_of
 
 SECONDS_BETWEEN_SUMMARIES = 10
-SECONDS_OF_SILENCE = 10
 
 
 class _Cohort:
@@ -95,24 +94,6 @@ class _Cohort:
         self._console.conclude(self.results.values(), self._output / SUMMARY)
 
 
-def _watcher(client: Any, workers: Sequence[LocalWorker], console: Console) -> Callable[[], None]:
-    """A cluster may be without workers for hours, as in a queue. That is said once."""
-    manned_at: float | None = time.monotonic()
-
-    def look() -> None:
-        nonlocal manned_at
-        if workers and all(worker.trouble for worker in workers):
-            raise Error(workers[0].trouble)
-        with suppress(OSError):  # the loss of the scheduler is told elsewhere
-            if workers or client.nthreads():
-                manned_at = time.monotonic()
-            elif manned_at and time.monotonic() - manned_at > SECONDS_OF_SILENCE:
-                console.say("The scheduler has no workers. Waiting for some.")
-                manned_at = None
-
-    return look
-
-
 def _run_pending(
     cohort: _Cohort, console: Console, scheduler: Any, device: str | None, threads: int, at_once: int | None
 ) -> None:
@@ -123,13 +104,13 @@ def _run_pending(
             layout = layout_for(len(jobs), device, threads, at_once)
             workers = stack.enter_context(local_workers(layout))
             device, threads = None, layout.threads_per_worker
-            names = ", ".join(layout.devices).replace("auto", "native")  # "auto" is left only without a GPU
-            console.say(f"Workers: {names}. Jobs at once in each: {layout.jobs_per_worker}.")
+            console.say(f"Workers: {layout.names}. Jobs at once in each: {layout.jobs_per_worker}.")
         from . import _dispatch  # imports Dask, while the workers do
 
         connection = _dispatch.local_client(workers) if workers else _dispatch.client_of(scheduler)
         client = stack.enter_context(connection)
-        results = _dispatch.results_from(client, jobs, device, threads, _watcher(client, workers, console))
+        watch = _dispatch.watcher(client, workers, console.say)
+        results = _dispatch.results_from(client, jobs, device, threads, watch)
         for result in stack.enter_context(closing(results)):
             cohort.add(result)
 
@@ -176,7 +157,8 @@ def register_many(
     parameters: for jobs that have none of their own, as in register(). By default "accurate".
     overrides: keys to change in every job, as in register().
     channel, voxel_size, orientation, also with fixed_ or moving_ in front: for every job, as in register().
-    scheduler: a Dask scheduler's address, a Client or a cluster. By default, a worker for each GPU here.
+    scheduler: a Dask scheduler's address or file, a Client or a cluster. By default, a worker for each
+        GPU here.
     device: as --device.
     threads: the most CPU threads for all jobs here, or for those of each of the scheduler's workers.
     jobs_per_worker: how many a local worker runs at once.

@@ -4,7 +4,6 @@ Dask hands out again the tasks of a worker that died, and cannot tell which of t
 its starts in its folder. After one that did not end it runs alone in its worker, where a crash is its own.
 """
 
-import os
 import threading
 import time
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from typing import Any, BinaryIO
 from dask.system import CPU_COUNT
 from distributed import get_worker
 
-from .._core import Error, KeptImage
+from .._core import Error, KeptImage, device_or_auto
 from .._register import run_registration
 from ._job import Job, JobResult
 from ._locks import holding_job
@@ -93,8 +92,7 @@ def _attempt(job: Job, settings: Settings, starts: BinaryIO) -> JobResult:
             f"Its worker died in each of {earlier} tries, and it ran alone in all but the first. It may lack "
             "memory, or have a damaged input. Run it by `warpix register` to see the cause.",
         )
-    # The device is warm, so no job is too small for it.
-    device = settings.device or os.environ.get("WARPIX_DEVICE") or "auto"
+    device = device_or_auto(settings.device)
     sharers = 1 if earlier else get_worker().state.nthreads
     with _GATE.alone() if earlier else _GATE.together():
         starts.write(mark)
