@@ -12,7 +12,7 @@
 #include "Components/Registrations/DeviceKeys.h"
 #include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
-#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/LinearTransforms.h"
 
 namespace warpix {
@@ -181,7 +181,7 @@ FittedTransform forwardFormOf(const FittedTransform& transform, Log& log) {
                                              Vector::Zero());
   } else {
     const Image field = applyTransform(transform, planField(transform, Product::Displacements, {}), {}, log);
-    back = std::make_shared<DeformationFieldTransform>("", field.withGeometry(grid->placed), 1);
+    back = fieldTransformOf("", Source(field.withGeometry(grid->placed)), 1);
   }
   const std::optional<ResultGrid> fixed = transform.grid();
   return transformOn(grid->header, {{{back}}}, transform.usesDirections(), ResultImage(transform.keys),

@@ -1,4 +1,4 @@
-"""A field that is too large for the memory cap, in every use. SimpleITK and the uncapped run are the judges."""
+"""A field that is too large for the memory cap, in every use, judged by SimpleITK and the uncapped run."""
 
 import json
 import pickle
@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
-
 import warpix
 
 pytestmark = pytest.mark.usefixtures("native_folder")
