@@ -13,8 +13,9 @@ std::optional<Volume> filteredInSlabs(Backend& device, Backend& target, const Vo
   const Geometry& grid = volume.geometry;
   const int axis = grid.dimension - 1;
   const int64_t planes = grid.size[axis], reach = std::max<int64_t>(std::ssize(taps[axis]) - 1, 0);
-  const Volume result = Volume::allocate(target, grid);
-  const size_t givenPlane = volume.pixels.size() / planes, plane = result.pixels.size() / planes;
+  Volume result = Volume::allocate(target, grid);
+  const size_t voxels = grid.voxelCount() / planes;
+  const size_t givenPlane = voxels * bytesOf(volume.pixelType), plane = voxels * sizeof(float);
   // A slab is there as it came, and up to three times in float.
   const auto fitting = static_cast<int64_t>(
       std::min(device.availableMemory() / (givenPlane + 3 * plane), device.largestBuffer() / plane));

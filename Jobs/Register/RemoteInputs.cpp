@@ -41,7 +41,7 @@ FileOr<Value> take(Unpacker& unpack, std::span<const HeldInput>& held) {
     if (held.empty()) throw std::logic_error("An input in memory has not come with its job.");
     return std::get<Value>(std::exchange(held, held.subspan(1)).front());
   }
-  const fs::path file = unpack.next<std::string>();
+  fs::path file = unpack.next<std::string>();
   if (!isThere(file))
     throw Error("{} is not there. The workers must see all inputs under the same paths.", file.string());
   if (stampOf(file) != unpack.next<std::array<int64_t, 2>>()) throw otherInput(file);

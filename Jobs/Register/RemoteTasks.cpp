@@ -47,9 +47,8 @@ std::shared_ptr<Workers> RemoteTasks::workersFor(Kind kind) { return std::make_s
 const Inputs& RemoteJob::inputsOf(RegistrationJob job, const std::vector<uint64_t>& fingerprints) {
   const std::scoped_lock lock(mutex_);
   if (!inputs_) {
-    job_ = std::move(job);
     Log silent;  // the job has said all this
-    Inputs inputs = given_.emplace(job_).inputs(silent);
+    Inputs inputs = given_.emplace(job_.emplace(std::move(job))).inputs(silent);
     checkFingerprints(inputs, fingerprints);
     inputs_ = std::move(inputs);
   }

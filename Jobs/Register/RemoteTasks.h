@@ -47,7 +47,7 @@ class RemoteJob {
 
   std::vector<HeldInput> held_;
   std::mutex mutex_;
-  RegistrationJob job_;
+  std::optional<RegistrationJob> job_;
   std::optional<JobInputs> given_;
   std::optional<Inputs> inputs_;
 };
