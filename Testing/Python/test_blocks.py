@@ -50,9 +50,9 @@ def probes(shape=PLANE, low=0.15, high=0.85):
     return np.random.default_rng(1).uniform(low, high, (500, len(shape))) * shape[::-1]
 
 
-def error_of(result, points=None):
+def error_of(result, points=None, ripple=0.8):
     points = probes() if points is None else points
-    return np.linalg.norm(result.transform.map_points(points) - truth(points), axis=1).mean()
+    return np.linalg.norm(result.transform.map_points(points) - truth(points, ripple), axis=1).mean()
 
 
 def register(fixed, moving, *stages, overrides=QUICK, output="out", **options):
@@ -114,6 +114,15 @@ def test_a_sampled_metric_is_refined_too():
     assert error_of(register(*pair(), overrides={"1:Metric": metrics})) < 0.45
 
 
+def test_blocks_follow_noise_no_more_than_a_whole_level(monkeypatch):
+    random = np.random.default_rng(0)
+    fixed, moving = (random.normal(image, 120).astype(np.float32) for image in pair(ripple=0))
+    in_blocks = register(fixed, moving)
+    monkeypatch.delenv("WARPIX_HOST_MEMORY")
+    whole = register(fixed, moving, overrides={})
+    assert error_of(in_blocks, ripple=0) < 1.2 * error_of(whole, ripple=0)
+
+
 def test_a_volume_is_refined():
     result = register(*pair(VOLUME))
     assert "The refinement ended at 80x72x60 voxels" in log()
@@ -157,7 +166,7 @@ def test_the_original_transformix_applies_the_result(debian_transformix):
 def test_it_stops_where_finer_voxels_add_nothing():
     result = register(*pair(widths=(8, 16), ripple=0))
     assert re.search(r"The refinement stopped at 150x130 voxels, of size 4: finer levels add nothing", log())
-    assert np.linalg.norm(result.transform.map_points(probes()) - truth(probes(), 0), axis=1).mean() < 0.3
+    assert error_of(result, ripple=0) < 0.3
 
 
 @pytest.mark.parametrize("filling", ["flat", "noise", "gaps", "mask"])

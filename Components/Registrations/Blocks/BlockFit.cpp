@@ -128,15 +128,18 @@ BlockAnswer descendOn(Backend& backend, Backend& native, const BlockTask& task, 
   const LevelPlan& own = plan.levels[last];
   FlowRule flow = plan.model->flowAt(last).value();
   if (hasWideCells(task)) flow.smoothing = setting<double>(task.keys, "BlockUpdateSmoothingInCells");
-  Basis basis = fieldBasis(mappedGrid(task.nodes, task.linear), task.start, flow);
-  basis.rest = broadPartOf(task.start, task.nodes);
+  const Parameters rest = broadPartOf(task.start, task.nodes);
+  // Steps that are smoothed much could not undo the ripples of a coarser level.
+  const Parameters& start = flow.smoothing > 1.5 && !hasWideCells(task) ? rest : task.start;
+  Basis basis = fieldBasis(mappedGrid(task.nodes, task.linear), start, flow);
+  basis.rest = rest;
   Level level(context, last, std::move(basis));
 
   const auto costAt = [&](const Parameters& nodes, const Vector& shift = Vector::Zero()) {
     return costOfImages(level, own, shiftedBy(shift, nodes, task, inputs.fixed.geometry()));
   };
   // Beyond the reach of any window, only chance is left of the match.
-  const double byChance = costAt(task.start, {7, 6, 5, 0}), before = costAt(task.start);
+  const double byChance = costAt(start, {7, 6, 5, 0}), before = costAt(start);
   if (!(byChance - before > std::max(0.05 * std::abs(byChance), task.leastLead))) return {backend.name()};
 
   Parameters moves = descend(level, own.optimizer, [] {});
