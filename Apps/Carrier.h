@@ -5,7 +5,7 @@
 #include <string>
 
 #include "Common/Base/Log.h"
-#include "Components/Registrations/Blocks/Workers.h"
+#include "Components/Blocks/Workers.h"
 
 namespace warpix {
 

@@ -82,6 +82,13 @@ std::optional<size_t> parseMemorySize(std::string_view text) {
   return std::nullopt;
 }
 
+size_t installedHostMemory(const fs::path& root) {
+  size_t least = numberAfter("MemTotal:", root / "proc/meminfo").value_or(SIZE_MAX / kibibyte) * kibibyte;
+  for (const ControlGroup& group : controlGroupsOf("memory", root))
+    least = std::min(least, numberIn(group.folder / (group.version == 1 ? version1 : version2).limit).value_or(least));
+  return least;
+}
+
 size_t availableHostMemory(const fs::path& root) {
   return std::min({leftInMachine(root), leftInControlGroups(root), leftInAddressSpace(root)});
 }

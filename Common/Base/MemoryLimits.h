@@ -14,4 +14,7 @@ std::optional<size_t> parseMemorySize(std::string_view text);
 // on address space leave. /proc and /sys are read below `root`.
 size_t availableHostMemory(const std::filesystem::path& root = "/");
 
+// The same, if nothing else ran: it does not vary from run to run.
+size_t installedHostMemory(const std::filesystem::path& root = "/");
+
 }  // namespace warpix

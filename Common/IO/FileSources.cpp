@@ -24,20 +24,22 @@ class StoredSource final : public ImageSource {
 
   const ImageInfo& info(int /*level*/) const override { return info_; }
 
-  Image read(const Region& region, int /*level*/) const override {
-    return namingPixelFile(path_, stored_, [&] {
-      if (region == info_.geometry.whole()) return readStoredPixels(stored_, info_);
-      return stored_.isCompressed ? inflated().read(region) : RawPixels(stored_, info_).read(region);
-    });
-  }
+  Image read(const Region& region, int /*level*/) const override { return pixelsIn(region, stored_); }
 
-  Image readWithGaps(int /*level*/) const override {
+  Image readWithGaps(const Region& region, int /*level*/) const override {
     StoredPixels stored = stored_;
     stored.clearsNonFinite = false;
-    return namingPixelFile(path_, stored, [&] { return readStoredPixels(stored, info_); });
+    return pixelsIn(region, stored);
   }
 
  private:
+  Image pixelsIn(const Region& region, const StoredPixels& stored) const {
+    return namingPixelFile(path_, stored, [&] {
+      if (region == info_.geometry.whole()) return readStoredPixels(stored, info_);
+      return stored.isCompressed ? inflated().read(region, stored) : RawPixels(stored, info_).read(region);
+    });
+  }
+
   const RawPixels& inflated() const {
     const std::scoped_lock lock(mutex_);
     if (!inflated_) inflated_.emplace(stored_, info_);

@@ -170,30 +170,30 @@ RawPixels::RawPixels(StoredPixels stored, const ImageInfo& info)
   file_.requireRange(start_, bytes);  // before a damaged header can claim all memory
 }
 
-Image RawPixels::read(const Region& region) const {
-  if (stored_.planes.empty() && stored_.type == info_.pixelType) return readDecoded(region);
+Image RawPixels::read(const Region& region, const StoredPixels& stored) const {
+  if (stored.planes.empty() && stored.type == info_.pixelType) return readDecoded(region, stored);
   // Decoding makes a copy, which is to stay small.
   ImageInfo partInfo = info_;
   partInfo.geometry = info_.geometry.cropped(region);
   Image part(partInfo);
   forEachSmallPiece(partInfo, [&](const Region& piece) {
-    paste(readDecoded(shifted(piece, region.start)), piece.start, part);
+    paste(readDecoded(shifted(piece, region.start), stored), piece.start, part);
   });
   return part;
 }
 
-Image RawPixels::readDecoded(const Region& region) const {
+Image RawPixels::readDecoded(const Region& region, const StoredPixels& stored) const {
   ImageInfo partInfo = info_;
   partInfo.geometry = info_.geometry.cropped(region);
-  const Image part(asStored(stored_, partInfo));
-  const size_t planes = std::max<size_t>(stored_.planes.size(), 1);
-  const size_t voxelBytes = bytesOf(stored_.type) * info_.channels / planes;
+  const Image part(asStored(stored, partInfo));
+  const size_t planes = std::max<size_t>(stored.planes.size(), 1);
+  const size_t voxelBytes = bytesOf(stored.type) * info_.channels / planes;
   const Runs runs(region, info_.geometry.size, voxelBytes);
   for (size_t plane = 0; plane < planes; ++plane) {
     readRuns(file_, start_ + plane * voxelBytes * info_.geometry.voxelCount(), runs,
              &part.bytes()[plane * voxelBytes * region.voxelCount()]);
   }
-  return decoded(part, stored_, partInfo);
+  return decoded(part, stored, partInfo);
 }
 
 }  // namespace warpix

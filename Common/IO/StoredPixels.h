@@ -54,10 +54,11 @@ class Runs {
 class RawPixels {
  public:
   RawPixels(StoredPixels stored, const ImageInfo& info);
-  Image read(const Region& region) const;
+  Image read(const Region& region) const { return read(region, stored_); }
+  Image read(const Region& region, const StoredPixels& stored) const;  // decoded another way
 
  private:
-  Image readDecoded(const Region& region) const;
+  Image readDecoded(const Region& region, const StoredPixels& stored) const;
 
   StoredPixels stored_;
   ImageInfo info_;

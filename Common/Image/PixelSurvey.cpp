@@ -25,7 +25,7 @@ Region blockOf(const Geometry& grid, int number) {
 }
 
 template <class T>
-void widen(ValueRange& range, std::span<const T> values) {
+void widen(SurveyedRange& range, std::span<const T> values) {
   T low = std::numeric_limits<T>::max(), high = std::numeric_limits<T>::lowest();
   for (const T value : values) {
     if constexpr (std::is_floating_point_v<T>) {
@@ -120,7 +120,7 @@ void forEachSurveyedPart(const Source& image, const std::function<bool(const Ima
   }
 }
 
-bool ValueRange::fits(PixelType type) const {
+bool SurveyedRange::fits(PixelType type) const {
   return visitPixelType(type, [&]<class T>(T) {
     using Limits = std::numeric_limits<T>;
     if (low < static_cast<double>(Limits::lowest()) || high > static_cast<double>(Limits::max()))
@@ -130,13 +130,13 @@ bool ValueRange::fits(PixelType type) const {
   });
 }
 
-ValueRange valueRangeOf(const Source& image) {
-  ValueRange range{HUGE_VAL, -HUGE_VAL};
+SurveyedRange valueRangeOf(const Source& image) {
+  SurveyedRange range{HUGE_VAL, -HUGE_VAL};
   forEachSurveyedPart(image, [&](const Image& part) {
     visitPixelType(part.pixelType(), [&]<class T>(T) { widen<T>(range, part.values<T>()); });
     return true;
   });
-  return range.low <= range.high ? range : ValueRange{};
+  return range.low <= range.high ? range : SurveyedRange{};
 }
 
 std::vector<LatticeValues> latticeValuesOf(const Source& image, int axes) {

@@ -14,7 +14,7 @@ bool isSurveyedWhole(const Source& image);
 void forEachSurveyedPart(const Source& image, const std::function<bool(const Image&)>& visit);
 
 // Of the finite values.
-struct ValueRange {
+struct SurveyedRange {
   double low = 0, high = 0;
   bool hasFractions = false;
 
@@ -22,7 +22,7 @@ struct ValueRange {
   bool fits(PixelType type) const;
 };
 
-ValueRange valueRangeOf(const Source& image);
+SurveyedRange valueRangeOf(const Source& image);
 
 // One channel at the points of a lattice that reaches the borders of the first `axes` axes.
 struct LatticeValues {

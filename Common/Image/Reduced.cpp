@@ -79,7 +79,7 @@ class MeansSource final : public ImageSource {
       piece.start[axis] *= box_[axis];
       piece.size[axis] *= box_[axis];
     }
-    const Image fine = fine_.read(piece);
+    const Image fine = fine_.readWithGaps(piece);
     if (info_.channels == 1) return meansOfKnown(fine, box_);
     Image all({gridOfBoxes(fine.geometry(), box_), info_.pixelType, info_.channels, info_.isColour});
     for (int channel = 0; channel < info_.channels; ++channel) {

@@ -64,6 +64,11 @@ Image Source::read(const Region& region) const {
   return pixels_->read(region, level_).withGeometry(info_.geometry.cropped(region));
 }
 
+Image Source::readWithGaps(const Region& region) const {
+  requireInside(region, info_.geometry.size);
+  return pixels_->readWithGaps(region, level_).withGeometry(info_.geometry.cropped(region));
+}
+
 Source Source::withGeometry(const Geometry& geometry) const {
   if (geometry.size != info_.geometry.size) throw std::invalid_argument("An image source keeps its size.");
   Source placed = *this;

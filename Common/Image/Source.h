@@ -17,8 +17,8 @@ class ImageSource {
   virtual const ImageInfo& info(int level) const = 0;
   // The region lies within the level. The result may share the source's pixels.
   virtual Image read(const Region& region, int level) const = 0;
-  // A whole level, with the NaN and infinite values that read() gives as 0 in some formats.
-  virtual Image readWithGaps(int level) const { return read(info(level).geometry.whole(), level); }
+  // With the NaN and infinite values that read() gives as 0 in some formats.
+  virtual Image readWithGaps(const Region& region, int level) const { return read(region, level); }
   virtual bool isInMemory() const { return false; }
   virtual bool readsParts() const { return true; }  // without loading the whole
 };
@@ -45,7 +45,8 @@ class Source {
   Source atLevel(int level) const;  // it lies on this one as it does in the ImageSource
 
   Image read(const Region& region) const;
-  Image readWithGaps() const { return pixels_->readWithGaps(level_).withGeometry(info_.geometry); }
+  Image readWithGaps(const Region& region) const;
+  Image readWithGaps() const { return readWithGaps(info_.geometry.whole()); }
 
   Source loaded() const { return Source(read(info_.geometry.whole()), name_); }
   // The same pixels, placed elsewhere. The size along each axis must not change.

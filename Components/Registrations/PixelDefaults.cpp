@@ -12,7 +12,7 @@ namespace warpix {
 namespace {
 
 // Whether rounding would leave only a few grey levels, of all voxels or of all but some outliers.
-bool isNarrow(const ValueRange& range, const Source& image) {
+bool isNarrow(const SurveyedRange& range, const Source& image) {
   if (range.high - range.low < 64) return true;
   const std::vector<double> values = latticeValuesOf(image, image.info().geometry.dimension).front().all;
   if (values.empty()) return false;
@@ -20,9 +20,9 @@ bool isNarrow(const ValueRange& range, const Source& image) {
   return span > 0 && span < 8;
 }
 
-bool destroys(PixelType type, const ValueRange& range, const Source& image) {
+bool destroys(PixelType type, const SurveyedRange& range, const Source& image) {
   if (!isInteger(type)) return !range.fits(type);
-  if (!ValueRange{std::rint(range.low), std::rint(range.high)}.fits(type)) return true;
+  if (!SurveyedRange{std::rint(range.low), std::rint(range.high)}.fits(type)) return true;
   return range.hasFractions && isNarrow(range, image);
 }
 
@@ -40,7 +40,7 @@ PixelType typeKeeping(const ImageInfo& image, double outside) {
 PixelType usualTypeOrSafer(PixelType usual, const Source& image, Log& log) {
   const PixelType own = image.info().pixelType;
   if (own == usual || usual == PixelType::Float64) return usual;
-  const ValueRange range = valueRangeOf(image);
+  const SurveyedRange range = valueRangeOf(image);
   if (!destroys(usual, range, image)) return usual;
   log.warning(
       R"({} has values from {:.6g} to {:.6g}, which the usual pixel type "{}" would destroy, so the result is )"

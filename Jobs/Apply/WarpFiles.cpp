@@ -13,7 +13,7 @@
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/PixelSurvey.h"
 #include "Common/Image/Regions.h"
-#include "Components/Registrations/Blocks/Countdown.h"
+#include "Components/Blocks/Countdown.h"
 #include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
 
@@ -92,7 +92,7 @@ void streamTo(ImageStream& stream, const WarpFile& file, const Warp& warp, const
 PixelType typeForFormat(PixelType wanted, const Source& image, const Geometry& grid, const fs::path& path) {
   using enum PixelType;
   if (canWrite({grid, wanted}, path)) return wanted;
-  const ValueRange range = valueRangeOf(image);
+  const SurveyedRange range = valueRangeOf(image);
   for (const PixelType type : {Float32, Int16, UInt16, UInt8, Int32, UInt32, Float64}) {
     if (range.fits(type) && canWrite({grid, type}, path)) return type;
   }

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "Common/IO/Files.h"
-#include "Components/Registrations/Blocks/BlockStore.h"
+#include "Components/Blocks/BlockStore.h"
 
 namespace warpix {
 

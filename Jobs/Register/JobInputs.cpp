@@ -1,5 +1,6 @@
 #include "Jobs/Register/JobInputs.h"
 
+#include "Common/Base/MemoryLimits.h"
 #include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
@@ -89,8 +90,7 @@ PresetSubject JobInputs::presetSubject(const Overrides& overrides) {
                         job_.fixed.points && job_.moving.points,
                         std::max(job_.fixed.images.size(), job_.moving.images.size())};
   const DeviceControls controls({});
-  subject.memoryCap =
-      std::min(controls.hostMemory.value_or(SIZE_MAX), controls.deviceMemory.value_or(SIZE_MAX));
+  subject.memoryCap = std::min(controls.hostMemory.value_or(installedHostMemory() / 3 * 2), controls.deviceMemory.value_or(SIZE_MAX));
   subject.comparedCount = subject.imageCount * std::max(fixed.info().channels, moving.info().channels);
   // A parameter file asks for the images as they are.
   const auto isPreset = [](const Stage& stage) { return std::holds_alternative<Preset>(stage); };

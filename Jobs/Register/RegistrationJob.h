@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <variant>
 
-#include "Components/Registrations/RegisterPair.h"
+#include "Components/Pairs/RegisterPair.h"
 #include "Jobs/Common/JobLog.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "warpix/ReadOptions.h"

@@ -2,7 +2,7 @@
 
 #include "Common/Base/Packing.h"
 #include "Common/Base/Parallel.h"
-#include "Components/Registrations/Blocks/BlockTask.h"
+#include "Components/Blocks/BlockTask.h"
 #include "Jobs/Register/CohortLayout.h"
 #include "Jobs/Register/RemoteTiles.h"
 

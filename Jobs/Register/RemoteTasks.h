@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "Components/Registrations/Blocks/Workers.h"
+#include "Components/Blocks/Workers.h"
 #include "Jobs/Register/JobInputs.h"
 #include "Jobs/Register/RemoteInputs.h"
 

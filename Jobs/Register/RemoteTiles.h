@@ -2,7 +2,7 @@
 
 // A result image whose tiles workers compute, from their own copy of the job's first moving image.
 
-#include "Components/Registrations/Blocks/Workers.h"
+#include "Components/Blocks/Workers.h"
 #include "Components/Resamplers/WarpParts.h"
 
 namespace warpix {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "Common/IO/ImageFile.h"
-#include "Components/Registrations/Blocks/BlockPlan.h"
+#include "Components/Blocks/BlockPlan.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {

@@ -186,6 +186,14 @@ def test_empty_blocks_follow_their_neighbours(filling):
     assert np.abs(np.gradient(field_of(result)[:, :250, :190], axis=(1, 2))).max() < 0.1
 
 
+@pytest.mark.parametrize("ending", ["nii", "nii.gz"])
+def test_the_gaps_of_a_nifti_file_are_left_out(ending):
+    for name, image in zip("fm", pair(), strict=True):
+        holed = np.where(np.random.default_rng(ord(name)).random(PLANE) < 0.02, np.nan, image).astype(np.float32)
+        sitk.WriteImage(sitk.GetImageFromArray(holed), f"{name}.{ending}")
+    assert error_of(register(f"f.{ending}", f"m.{ending}")) < 0.15
+
+
 def test_threads_leave_the_transform_as_it_is():
     fields = [field_of(register(*pair(), threads=threads)) for threads in (1, 2)]
     np.testing.assert_array_equal(*fields)

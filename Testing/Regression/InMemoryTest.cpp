@@ -2,7 +2,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Parameters/ParameterText.h"
-#include "Components/Registrations/RegisterPair.h"
+#include "Components/Pairs/RegisterPair.h"
 #include "Testing/Regression/BlobPair.h"
 #include "Testing/Regression/SmallJob.h"
 #include "warpix/Cohort.h"

@@ -39,6 +39,14 @@ class HostMemoryLimit : public ::testing::Test {
 
 TEST_F(HostMemoryLimit, IsWhatTheMachineHasFree) { EXPECT_EQ(availableHostMemory(root.path()), 102400U); }
 
+TEST_F(HostMemoryLimit, InstalledIsTheMachinesOrItsControlGroups) {
+  EXPECT_EQ(installedHostMemory(root.path()), 921600U);
+  put("proc/self/cgroup", "0::/job\n");
+  put("sys/fs/cgroup/job/memory.max", "5000\n");
+  put("sys/fs/cgroup/job/memory.current", "3000\n");
+  EXPECT_EQ(installedHostMemory(root.path()), 5000U);
+}
+
 TEST_F(HostMemoryLimit, FollowsAnAncestorControlGroupAndIgnoresItsFileCache) {
   put("proc/self/cgroup", "0::/job/step\n");
   put("sys/fs/cgroup/job/step/memory.max", "max\n");

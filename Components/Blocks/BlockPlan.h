@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Components/Registrations/Blocks/BlockGrid.h"
+#include "Components/Blocks/BlockGrid.h"
 #include "Components/Registrations/Inputs.h"
 
 namespace warpix {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Components/Registrations/Blocks/BlockTask.h"
+#include "Components/Blocks/BlockTask.h"
 
 namespace warpix {
 

@@ -1,4 +1,4 @@
-#include "Components/Registrations/Blocks/BlockFit.h"
+#include "Components/Blocks/BlockFit.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@
 #include "Common/Image/Reduced.h"
 #include "Common/Image/Regions.h"
 #include "Components/Models/Flow.h"
-#include "Components/Registrations/Blocks/BlockGrid.h"
+#include "Components/Blocks/BlockGrid.h"
 #include "Components/Registrations/JobImages.h"
 #include "Components/Registrations/LevelDescent.h"
 #include "Components/Registrations/PresetLevels.h"
@@ -61,7 +61,7 @@ Region regionAround(const Geometry& grid, const BlockTask& task, Side side) {
 Inputs partsOf(const Inputs& inputs, const BlockTask& task) {
   return withSources(inputs, task.usesDirectionCosines, [&](const Source& whole, Side side) {
     const Source level = reducedTo(whole, task.voxelSize);
-    return Source(level.read(regionAround(level.info().geometry, task, side)), whole.name());
+    return Source(level.readWithGaps(regionAround(level.info().geometry, task, side)), whole.name());
   });
 }
 

@@ -1,4 +1,4 @@
-#include "Components/Registrations/Blocks/Countdown.h"
+#include "Components/Blocks/Countdown.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "Components/Registrations/Blocks/LocalWorkers.h"
+#include "Components/Blocks/LocalWorkers.h"
 
 #include <algorithm>
 #include <condition_variable>
@@ -7,7 +7,7 @@
 #include <map>
 
 #include "Common/Base/Parallel.h"
-#include "Components/Registrations/Blocks/BlockTask.h"
+#include "Components/Blocks/BlockTask.h"
 #include "Components/Registrations/JobNeeds.h"
 
 namespace warpix {

@@ -1,4 +1,4 @@
-#include "Components/Registrations/Blocks/LevelField.h"
+#include "Components/Blocks/LevelField.h"
 
 #include "Common/Base/Parallel.h"
 #include "Common/Compute/Frames.h"

@@ -1,4 +1,4 @@
-#include "Components/Registrations/Blocks/BlockGrid.h"
+#include "Components/Blocks/BlockGrid.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "Components/Registrations/Blocks/Refinement.h"
+#include "Components/Blocks/Refinement.h"
 
 #include <algorithm>
 #include <numbers>
@@ -9,9 +9,9 @@
 #include "Common/Base/Phases.h"
 #include "Common/Image/Regions.h"
 #include "Common/Parameters/ParameterText.h"
-#include "Components/Registrations/Blocks/Countdown.h"
-#include "Components/Registrations/Blocks/LevelField.h"
-#include "Components/Registrations/Blocks/LocalWorkers.h"
+#include "Components/Blocks/Countdown.h"
+#include "Components/Blocks/LevelField.h"
+#include "Components/Blocks/LocalWorkers.h"
 
 namespace warpix {
 namespace {

@@ -1,4 +1,4 @@
-#include "Components/Registrations/Workload.h"
+#include "Components/Pairs/Workload.h"
 
 #include "Common/Compute/JobSize.h"
 #include "Components/Models/InitialPose.h"

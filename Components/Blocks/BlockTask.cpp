@@ -1,8 +1,8 @@
-#include "Components/Registrations/Blocks/BlockTask.h"
+#include "Components/Blocks/BlockTask.h"
 
 #include "Common/Base/Packing.h"
 #include "Common/Parameters/ParameterText.h"
-#include "Components/Registrations/Blocks/BlockFit.h"
+#include "Components/Blocks/BlockFit.h"
 
 namespace warpix {
 namespace {

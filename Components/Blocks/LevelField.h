@@ -3,9 +3,9 @@
 // The field of a level of blocks: what the transform so far adds to the stage's initial chain, and the
 // blocks' moves on top of that.
 
-#include "Components/Registrations/Blocks/BlockGrid.h"
-#include "Components/Registrations/Blocks/BlockStore.h"
-#include "Components/Registrations/Blocks/BlockTask.h"
+#include "Components/Blocks/BlockGrid.h"
+#include "Components/Blocks/BlockStore.h"
+#include "Components/Blocks/BlockTask.h"
 
 namespace warpix {
 

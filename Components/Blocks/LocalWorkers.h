@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "Components/Registrations/Blocks/Workers.h"
+#include "Components/Blocks/Workers.h"
 #include "Components/Registrations/Inputs.h"
 
 namespace warpix {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Components/Registrations/Blocks/BlockPlan.h"
+#include "Components/Blocks/BlockPlan.h"
 
 namespace warpix {
 

@@ -1,4 +1,4 @@
-#include "Components/Registrations/Blocks/BlockPlan.h"
+#include "Components/Blocks/BlockPlan.h"
 
 #include "Common/Image/Reduced.h"
 

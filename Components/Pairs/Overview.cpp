@@ -1,4 +1,4 @@
-#include "Components/Registrations/Overview.h"
+#include "Components/Pairs/Overview.h"
 
 #include "Common/Image/Reduced.h"
 

@@ -2,7 +2,7 @@
 
 // Takes a deformable stage on from the overviews to finer voxels, in overlapping blocks.
 
-#include "Components/Registrations/Blocks/BlockPlan.h"
+#include "Components/Blocks/BlockPlan.h"
 #include "Components/Registrations/Channels.h"
 #include "Components/Registrations/Observer.h"
 

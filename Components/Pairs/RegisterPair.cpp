@@ -1,4 +1,4 @@
-#include "Components/Registrations/RegisterPair.h"
+#include "Components/Pairs/RegisterPair.h"
 
 #include <future>
 
@@ -10,15 +10,15 @@
 #include "Components/Factory/KnownKeys.h"
 #include "Components/Factory/RetiredNames.h"
 #include "Components/Quality/Correspondence.h"
-#include "Components/Registrations/Blocks/Refinement.h"
+#include "Components/Blocks/Refinement.h"
 #include "Components/Registrations/DeviceKeys.h"
 #include "Components/Registrations/Forecast.h"
 #include "Components/Registrations/JobImages.h"
 #include "Components/Registrations/JobNeeds.h"
-#include "Components/Registrations/Overview.h"
+#include "Components/Pairs/Overview.h"
 #include "Components/Registrations/Stage.h"
 #include "Components/Registrations/StageReview.h"
-#include "Components/Registrations/Workload.h"
+#include "Components/Pairs/Workload.h"
 #include "OpenCL/Queue.h"
 
 namespace warpix {
