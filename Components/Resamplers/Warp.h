@@ -50,11 +50,7 @@ struct Output {
 ImageInfo resultInfoOf(const Warp& warp);
 ImageInfo resultInfoOf(const Warp& warp, const Output& output);  // as its header places it
 
-// Both warn of clipped or uninvertible voxels, and of a grid that misses the source.
+// Warns of clipped or uninvertible voxels, and of a grid that misses the source.
 Image computeWarp(const Warp& warp, const Output& output, Devices& devices, Log& log);
-// For a result of any size. The parts go to `take` on another thread, one at a time, and again if the device
-// gives up.
-using PartSink = std::function<void(const Image& part, const Index& start)>;
-void streamWarp(const Warp& warp, const Output& output, const PartSink& take, Devices& devices, Log& log);
 
 }  // namespace warpix
