@@ -85,7 +85,8 @@ std::optional<size_t> parseMemorySize(std::string_view text) {
 size_t installedHostMemory(const fs::path& root) {
   size_t least = numberAfter("MemTotal:", root / "proc/meminfo").value_or(SIZE_MAX / kibibyte) * kibibyte;
   for (const ControlGroup& group : controlGroupsOf("memory", root))
-    least = std::min(least, numberIn(group.folder / (group.version == 1 ? version1 : version2).limit).value_or(least));
+    least = std::min(
+        least, numberIn(group.folder / (group.version == 1 ? version1 : version2).limit).value_or(least));
   return least;
 }
 

@@ -28,7 +28,9 @@ class ImageAsGiven final : public ImageSource {
   Image read(const Region& region, int level) const override {
     return chosen(whole_.atLevel(level).read(region));
   }
-  Image readWithGaps(const Region& region, int level) const override { return chosen(whole_.atLevel(level).readWithGaps(region)); }
+  Image readWithGaps(const Region& region, int level) const override {
+    return chosen(whole_.atLevel(level).readWithGaps(region));
+  }
 
  private:
   Image chosen(const Image& image) const { return channel_ ? channelOf(image, *channel_) : image; }

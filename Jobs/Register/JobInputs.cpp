@@ -90,7 +90,8 @@ PresetSubject JobInputs::presetSubject(const Overrides& overrides) {
                         job_.fixed.points && job_.moving.points,
                         std::max(job_.fixed.images.size(), job_.moving.images.size())};
   const DeviceControls controls({});
-  subject.memoryCap = std::min(controls.hostMemory.value_or(installedHostMemory() / 3 * 2), controls.deviceMemory.value_or(SIZE_MAX));
+  subject.memoryCap = std::min(controls.hostMemory.value_or(installedHostMemory() / 3 * 2),
+                               controls.deviceMemory.value_or(SIZE_MAX));
   subject.comparedCount = subject.imageCount * std::max(fixed.info().channels, moving.info().channels);
   // A parameter file asks for the images as they are.
   const auto isPreset = [](const Stage& stage) { return std::holds_alternative<Preset>(stage); };

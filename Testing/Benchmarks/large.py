@@ -1,6 +1,6 @@
-"""The default preset on large pairs of nuclei: the error, the time and the host's memory, beside their targets.
+"""The default preset on large pairs of nuclei: error, time and the host's memory, beside their targets.
 
-The original transformix maps the points. Each pair and its result must fit the temporary folder: 26 GB at most.
+The original transformix maps the points. A pair and its result take up to 26 GB in the temporary folder.
 """
 
 import argparse
@@ -68,7 +68,9 @@ def measure(case: Case, seed: int, folder: Path) -> str:
     (finest,) = re.findall(r"^The refinement \w+ at (\S+)", cost.output, re.MULTILINE)
     return COLUMNS.format(
         "x".join(map(str, case.size)),
-        ", ".join([case.back_end.replace("native", "two cores"), *(f"cap {cap}" for cap in case.caps.values())]),
+        ", ".join(
+            [case.back_end.replace("native", "two cores"), *(f"cap {cap}" for cap in case.caps.values())]
+        ),
         beside(f"{error:.3f}", MOST_ERROR),
         beside(f"{cost.seconds:.1f}", case.seconds),
         beside(f"{cost.peak_bytes / 1e9:.2f}", case.gigabytes),

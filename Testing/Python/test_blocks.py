@@ -189,7 +189,9 @@ def test_empty_blocks_follow_their_neighbours(filling):
 @pytest.mark.parametrize("ending", ["nii", "nii.gz"])
 def test_the_gaps_of_a_nifti_file_are_left_out(ending):
     for name, image in zip("fm", pair(), strict=True):
-        holed = np.where(np.random.default_rng(ord(name)).random(PLANE) < 0.02, np.nan, image).astype(np.float32)
+        holed = np.where(np.random.default_rng(ord(name)).random(PLANE) < 0.02, np.nan, image).astype(
+            np.float32
+        )
         sitk.WriteImage(sitk.GetImageFromArray(holed), f"{name}.{ending}")
     assert error_of(register(f"f.{ending}", f"m.{ending}")) < 0.15
 

@@ -120,7 +120,13 @@ def test_only_the_factory_compares_the_names_of_components():
 
 def test_no_two_types_share_a_name():
     """The linker would take the inline members of one for both."""
-    headers = [text for path, text in SOURCES.items() if path.suffix == ".h" and "\nnamespace warpix {" in text]
-    names = [name for text in headers for name in re.findall(r"^(?:struct|class) (\w+) (?:final )?[{:]", text, re.MULTILINE)]
+    headers = [
+        text for path, text in SOURCES.items() if path.suffix == ".h" and "\nnamespace warpix {" in text
+    ]
+    names = [
+        name
+        for text in headers
+        for name in re.findall(r"^(?:struct|class) (\w+) (?:final )?[{:]", text, re.MULTILINE)
+    ]
     assert len(names) > 200
     assert {name for name in names if names.count(name) > 1} == set()

@@ -79,7 +79,8 @@ WX_INLINE float4 pullAt(__global const float* at, long planeLength) {
 }
 
 // These two give a team member's share of a node's voxels: some slices, or in 2-D some rows; or some columns.
-WX_INLINE float4 pullOfSlices(const Gathering* plan, const DenseSettings* settings, __global const float* images, int4 node, int member, int team) {
+WX_INLINE float4 pullOfSlices(const Gathering* plan, const DenseSettings* settings,
+                              __global const float* images, int4 node, int member, int team) {
   const VoxelBox box = voxelsOfNode(plan, settings->layout.size, node);
   float4 sum = splat(0.0f);
   _Pragma("unroll 1") for (int z = box.first.z + (DIM > 2 ? member : 0); z < box.end.z; z += team) {
@@ -99,7 +100,8 @@ WX_INLINE float4 pullOfSlices(const Gathering* plan, const DenseSettings* settin
   return sum;
 }
 
-WX_INLINE float4 pullOfColumns(const Gathering* plan, const DenseSettings* settings, __global const float* images, int4 node, int member, int team) {
+WX_INLINE float4 pullOfColumns(const Gathering* plan, const DenseSettings* settings,
+                               __global const float* images, int4 node, int member, int team) {
   const VoxelBox box = voxelsOfNode(plan, settings->layout.size, node);
   float4 sum = splat(0.0f);
   _Pragma("unroll 1") for (int x = box.first.x + member; x < box.end.x; x += team) {
@@ -109,8 +111,9 @@ WX_INLINE float4 pullOfColumns(const Gathering* plan, const DenseSettings* setti
       _Pragma("unroll 1") for (int y = box.first.y; y < box.end.y; y += 4) {
         WX_UNROLL
         for (int i = 0; i < 4; ++i)
-          sum += pullAt(column + min(y + i, box.end.y - 1) * settings->layout.rowStride, settings->planeLength) *
-                 (y + i < box.end.y ? ofColumn * shareOfVoxel(plan, 1, node.y, y + i) : 0.0f);
+          sum +=
+              pullAt(column + min(y + i, box.end.y - 1) * settings->layout.rowStride, settings->planeLength) *
+              (y + i < box.end.y ? ofColumn * shareOfVoxel(plan, 1, node.y, y + i) : 0.0f);
       }
     }
   }
