@@ -5,7 +5,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "Common/Compute/HostAllowance.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
@@ -78,7 +78,7 @@ Source openVectors(const fs::path& path) {
   }
   const Source field(std::make_shared<StoredVectors>(path, info, stored), path);
   // Parts of a compressed file need room on a disk, which an ordinary field should not depend on.
-  const bool isOrdinary = info.byteCount() <= std::min(hostAllowance() / 8, size_t{1} << 30);
+  const bool isOrdinary = info.byteCount() <= std::min(cappedHostMemory() / 8, size_t{1} << 30);
   return stored.isCompressed && isOrdinary ? field.loaded() : field;
 }
 

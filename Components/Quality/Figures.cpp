@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "Common/Base/Parallel.h"
-#include "Common/Compute/HostAllowance.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Resamplers/Resampler.h"
@@ -144,7 +144,7 @@ void measureDice(const ComparedPair& pair, Figures& figures) {
   for (const When when : {When::Before, When::After}) {
     const Warp warp{
         pair.chainOf(when), fixed.info().geometry, {.product = Product::Labels}, &*pair.movingLabels};
-    Resampler resampler(nativeBackend(), warp, {hostAllowance() / 4});
+    Resampler resampler(nativeBackend(), warp, {cappedHostMemory() / 4});
     LabelPairs counts;
     for (const Region& part : partsOf(warp, {1, 1, 1, 1, 1}, blockVoxels))
       countPairs(fixed.read(part), resampler.compute(part), counts);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "Common/Compute/HostAllowance.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/Image/Regions.h"
 #include "Components/Transforms/GridTransforms.h"
 
@@ -11,7 +11,7 @@ namespace warpix {
 // A loaded node takes about 50 bytes: as it was read, in double, and packed for a back end.
 int64_t mostLoadedNodes() {
   constexpr size_t bytesPerNode = 50, mostNodes = 1 << 22;
-  return static_cast<int64_t>(std::min(hostAllowance() / 8 / bytesPerNode, mostNodes));
+  return static_cast<int64_t>(std::min(cappedHostMemory() / 8 / bytesPerNode, mostNodes));
 }
 
 std::shared_ptr<const TransformBase> fieldTransformOf(std::string fileName, const Source& field, int order) {

@@ -61,16 +61,6 @@ void checkResultSize(const ParameterMap& keys, const ImageInfo& result, const fs
   keys.reject("Size", "is too large: {} {}, or lower Size and raise Spacing.", path.string(), *shortage);
 }
 
-void checkFitsMemory(const ImageInfo& info, const fs::path& path, size_t hostMemory) {
-  // Below this, refusing would help nobody: the program itself takes as much.
-  constexpr size_t trifle = size_t{64} << 20;
-  if (info.byteCount() <= std::max(hostMemory, trifle)) return;
-  throw Error(
-      "{} would take {} MB of memory, and {} MB are available. Write it as uncompressed .mha, .mhd or .nii, "
-      "which are written piece by piece, or raise WARPIX_HOST_MEMORY if that is set.",
-      path.string(), info.byteCount() >> 20, hostMemory >> 20);
-}
-
 void streamTo(ImageStream& stream, const WarpFile& file, const Warp& warp, const Output& output,
               Devices& devices, Log& log) {
   const int64_t voxels = resultInfoOf(warp).geometry.voxelCount();
@@ -88,6 +78,20 @@ void streamTo(ImageStream& stream, const WarpFile& file, const Warp& warp, const
 }
 
 }  // namespace
+
+bool fitsMemory(const ImageInfo& info, size_t hostMemory) {
+  // Below this, refusing would help nobody: the program itself takes as much.
+  constexpr size_t trifle = size_t{64} << 20;
+  return info.byteCount() <= std::max(hostMemory, trifle);
+}
+
+void checkFitsMemory(const ImageInfo& info, const fs::path& path, size_t hostMemory) {
+  if (fitsMemory(info, hostMemory)) return;
+  throw Error(
+      "{} would take {} MB of memory, and {} MB are available. Write it as uncompressed .mha, .mhd or .nii, "
+      "which are written piece by piece, or raise WARPIX_HOST_MEMORY if that is set.",
+      path.string(), info.byteCount() >> 20, hostMemory >> 20);
+}
 
 PixelType typeForFormat(PixelType wanted, const Source& image, const Geometry& grid, const fs::path& path) {
   using enum PixelType;

@@ -20,6 +20,10 @@ struct WarpFile {
   std::function<WarpStreamer> stream{};  // in place of streamWarp(), if others compute the parts
 };
 
+// For a result in a format that is not written in parts. The second throws Error.
+bool fitsMemory(const ImageInfo& info, size_t hostMemory);
+void checkFitsMemory(const ImageInfo& info, const std::filesystem::path& path, size_t hostMemory);
+
 // The wanted type, or another that the file's format has and that holds the image's values. Throws Error if
 // there is none.
 PixelType typeForFormat(PixelType wanted, const Source& image, const Geometry& grid,

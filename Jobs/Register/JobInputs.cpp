@@ -4,12 +4,14 @@
 #include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
+#include "Common/IO/ImageStream.h"
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/Points/PointFile.h"
 #include "Common/IO/ZarrFolders.h"
 #include "Common/Image/ReadOptions.h"
 #include "Common/Image/Reduced.h"
 #include "Common/Parameters/ParameterText.h"
+#include "Jobs/Apply/WarpFiles.h"
 
 namespace warpix {
 namespace {
@@ -22,19 +24,22 @@ std::vector<std::string> formatsLike(const std::string& image) {
     return name.ends_with("." + ending);
   };
   if (isZarrFolder(image)) return {"ome.zarr"};
-  for (const char* format : {"nii.gz", "nii", "mhd", "nrrd", "nhdr", "tif", "tiff"}) {
+  if (endsIn("nii.gz")) return {"nii.gz", "nii"};
+  for (const char* format : {"nii", "mhd", "nrrd", "nhdr", "tif", "tiff"}) {
     if (endsIn(format)) return {format};
   }
   if (endsIn("svs")) return {"ome.tif"};
   if (endsIn("png") || endsIn("jpg") || endsIn("jpeg") || endsIn("bmp")) return {"png", "tif"};
-  if (endsIn("hdr") || endsIn("img") || endsIn("img.gz")) return {"nii.gz"};
+  if (endsIn("hdr") || endsIn("img") || endsIn("img.gz")) return {"nii.gz", "nii"};
   return {};
 }
 
-std::string resultFormat(const Source& fixed, ImageInfo moving) {
+std::string resultFormat(const Source& fixed, ImageInfo moving, size_t memory) {
   moving.geometry = fixed.info().geometry;
   for (const std::string& format : formatsLike(fixed.name())) {
-    if (canWrite(moving, "result." + format)) return format;
+    const std::string name = "result." + format;
+    if (canWrite(moving, name) && (ImageStream::supports(name, false) || fitsMemory(moving, memory / 2)))
+      return format;
   }
   return "mha";  // holds any image
 }
@@ -86,12 +91,12 @@ const PairPlacing& JobInputs::placing() {
 
 PresetSubject JobInputs::presetSubject(const Overrides& overrides) {
   const Source &fixed = placing().first(Side::Fixed), &moving = placing().first(Side::Moving);
-  PresetSubject subject{fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info()),
-                        job_.fixed.points && job_.moving.points,
-                        std::max(job_.fixed.images.size(), job_.moving.images.size())};
   const DeviceControls controls({});
-  subject.memoryCap = std::min(controls.hostMemory.value_or(installedHostMemory() / 3 * 2),
-                               controls.deviceMemory.value_or(SIZE_MAX));
+  const size_t hostMemory = controls.hostMemory.value_or(installedHostMemory() / 3 * 2);
+  PresetSubject subject{
+      fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info(), hostMemory),
+      job_.fixed.points && job_.moving.points, std::max(job_.fixed.images.size(), job_.moving.images.size())};
+  subject.memoryCap = std::min(hostMemory, controls.deviceMemory.value_or(SIZE_MAX));
   subject.comparedCount = subject.imageCount * std::max(fixed.info().channels, moving.info().channels);
   // A parameter file asks for the images as they are.
   const auto isPreset = [](const Stage& stage) { return std::holds_alternative<Preset>(stage); };

@@ -1,5 +1,7 @@
 #include "Jobs/Register/StageResults.h"
 
+#include "Common/Compute/CappedMemory.h"
+#include "Common/IO/ImageStream.h"
 #include "Common/Image/Gaps.h"
 #include "Common/Image/LabelMaps.h"
 #include "Components/Registrations/InternalType.h"
@@ -18,6 +20,13 @@ Geometry placed(const Geometry& grid, const RunningStage& stage) {
 void StageResults::checkFormat(const StagePaths& paths) const {
   const PixelType usual = job_.usualPixelType.value_or(paths.plan.result.settings().pixelType);
   paths.checkFormat(headerGrid_, job_.actsAsElastix ? std::optional(usual) : std::nullopt);
+  const ResultImage& result = paths.plan.result;
+  if (!paths.plan.writesResult || ImageStream::supports(paths.result(""), result.compresses())) return;
+  const ImageInfo& moving = givenMoving_.info();
+  const PixelType type =
+      result.leavesType() && !job_.actsAsElastix ? moving.pixelType : result.settings().pixelType;
+  checkFitsMemory({headerGrid_, type, job_.actsAsElastix ? 1 : moving.channels}, paths.result(""),
+                  cappedHostMemory());
 }
 
 void StageResults::settle(std::span<const StagePlan> plans, const RunningStage& first, Log& log) {

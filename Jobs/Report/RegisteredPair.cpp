@@ -4,7 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"
-#include "Common/Compute/HostAllowance.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/Image/Reduced.h"
@@ -123,7 +123,7 @@ std::optional<Source> openLabels(const ReportJob::File& path, const StoredTransf
 // The image itself, unless it is too large to load.
 Source overviewFor(const Source& image) {
   constexpr size_t fewestValues = 1 << 20, valuesOfOverview = 1 << 25, mostValues = 1 << 27;
-  const size_t affordable = std::clamp(hostAllowance() / 8 / sizeof(float), fewestValues, mostValues);
+  const size_t affordable = std::clamp(cappedHostMemory() / 8 / sizeof(float), fewestValues, mostValues);
   const auto valuesIn = [](const Source& own) { return static_cast<size_t>(own.info().valueCount()); };
   const Geometry& grid = image.info().geometry;
   if (valuesIn(image) <= affordable || grid.dimension > 3) return image;

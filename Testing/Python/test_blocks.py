@@ -288,6 +288,30 @@ def test_what_counts_the_images_own_voxels_gets_them(stages, overrides):
     assert "first registered" not in log()
 
 
+def test_a_result_beyond_the_memory_gets_a_format_that_streams():
+    sitk.WriteImage(sitk.Image(3000, 3000, sitk.sitkUInt8), "f.nii.gz")
+    moving = sitk.GetImageFromArray(pair()[1].astype(float))
+    sitk.WriteImage(moving, "m.mha")
+    arguments = [
+        "warpix",
+        "register",
+        "f.nii.gz",
+        "m.mha",
+        "-o",
+        "out",
+        "--preset=translation",
+        "--initial=identity",
+    ]
+    arguments += ["--set=MaximumNumberOfIterations=0", "--set=FinalBSplineInterpolationOrder=0"]
+    refused = subprocess.run(
+        [*arguments, "--set=ResultImageFormat=nii.gz"], capture_output=True, text=True, check=False
+    )
+    assert "would take 68 MB of memory" in refused.stderr
+    assert "Running elastix" not in refused.stdout
+    subprocess.run(arguments, capture_output=True, check=True)
+    assert sitk.ReadImage("out/result.0.nii").GetSize() == (3000, 3000)
+
+
 def test_a_pyramid_is_read_and_not_computed():
     """The coarse levels of these files show a shift that the full ones lack."""
     for name, shift in (("fixed.tif", 0), ("moving.tif", 3)):

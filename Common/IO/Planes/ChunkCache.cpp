@@ -4,8 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "Common/Base/MemoryLimits.h"
-#include "Common/Compute/DeviceControls.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/IO/Compression.h"
 
 namespace warpix {
@@ -143,8 +142,8 @@ void ChunkCache::makeRoomInMemory(int64_t size) {
   constexpr int64_t fewChunks = 16, usualBytes = 64 << 20;
   if (size > largestChunk_) {
     largestChunk_ = size;
-    const size_t memory = std::min(DeviceControls({}).hostMemory.value_or(SIZE_MAX), availableHostMemory());
-    capacity_ = std::min(std::max(usualBytes, fewChunks * size), static_cast<int64_t>(memory / 16));
+    capacity_ =
+        std::min(std::max(usualBytes, fewChunks * size), static_cast<int64_t>(cappedHostMemory() / 16));
   }
   // An earlier pass may have read the image in another way.
   if (takenBytes_ > 4 * std::max(capacity_, size)) {

@@ -8,19 +8,15 @@
 #include <map>
 #include <mutex>
 
-#include "Common/Base/MemoryLimits.h"
 #include "Common/Base/Parallel.h"
-#include "Common/Compute/DeviceControls.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/Image/GridTags.h"
 #include "Common/Image/Regions.h"
 
 namespace warpix {
 namespace {
 
-int64_t cacheCapacity() {
-  const size_t memory = std::min(DeviceControls({}).hostMemory.value_or(SIZE_MAX), availableHostMemory());
-  return static_cast<int64_t>(std::min<size_t>(memory / 8, 512 << 20));
-}
+int64_t cacheCapacity() { return static_cast<int64_t>(std::min<size_t>(cappedHostMemory() / 8, 512 << 20)); }
 
 int64_t bytesIn(const Index& shape, const ImageInfo& info) {
   return product(shape) * info.channels * static_cast<int64_t>(bytesOf(info.pixelType));
