@@ -45,8 +45,8 @@ std::optional<double> overviewSizeOf(const PresetSubject& subject) {
   return size;
 }
 
-// A level that only a cap cuts up is fitted as it would be whole. On larger ones the cells grow, which keeps
-// the field small beside the images, and few iterations reach across them.
+// A finest level that only a cap cuts up is fitted as it would be whole. Wider cells keep the levels before
+// it from following noise, and the field of a large pair small. Few iterations reach across them.
 void fitFieldBlocks(ParameterMap& stage, const PresetSubject& subject, double overviewSize,
                     std::optional<double> finestAsked) {
   const std::vector<double> sizes = blockSizesOf(subject, overviewSize, finestAsked);
@@ -58,7 +58,7 @@ void fitFieldBlocks(ParameterMap& stage, const PresetSubject& subject, double ov
   std::vector<int> iterations;
   for (const double size : sizes) {
     const bool isLast = size == sizes.back();
-    cells.push_back(size * (isSmall(size) ? 2 : isLast && !isSmall(2 * size) ? 8 : 4));
+    cells.push_back(size * (!isLast ? 4 : isSmall(size) ? 2 : isSmall(2 * size) ? 4 : 8));
     iterations.push_back(isSmall(size) ? stage.list<int>("MaximumNumberOfIterations").back()
                                        : defaultOf<int>("BlockIterations") * (isLast ? 1 : 2));
   }
