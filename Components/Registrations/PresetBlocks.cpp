@@ -13,7 +13,8 @@ namespace {
 // At once, in a whole level or a block. A cap below the least would leave too little to match.
 double mostVoxelsOf(const PresetSubject& subject) {
   constexpr VoxelCount least{256 * 256, 48 * 48 * 48};
-  const double capped = static_cast<double>(subject.memoryCap / bytesPerDenseVoxel / subject.comparedCount);
+  const double capped = static_cast<double>(subject.memoryCap) /
+                        static_cast<double>(bytesPerDenseVoxel * subject.comparedCount);
   return std::clamp(capped, least.on(subject.fixed), mostDenseVoxels.on(subject.fixed));
 }
 
