@@ -13,7 +13,7 @@
 namespace warpix {
 
 LocalWorkers::LocalWorkers(const Inputs& inputs, const DeviceRequest& request, Devices& devices,
-                           int64_t blockVoxels, Log& log)
+                           int64_t blockValues, Log& log)
     : inputs_(inputs), request_(request), log_(log) {
   Backend& backend = devices.preferred();
   if (backend.queue() == nullptr) {
@@ -24,7 +24,7 @@ LocalWorkers::LocalWorkers(const Inputs& inputs, const DeviceRequest& request, D
   constexpr size_t hostBytesPerVoxel = 32, mostLanes = 4;
   const size_t fitting = std::min(backend.availableMemory() / bytesPerDenseVoxel,
                                   devices.native().availableMemory() / hostBytesPerVoxel) /
-                         blockVoxels;
+                         blockValues;
   lanes_ = static_cast<int>(std::clamp<size_t>(std::min<size_t>(fitting, threadCount()), 1, mostLanes));
 }
 

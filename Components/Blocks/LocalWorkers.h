@@ -8,10 +8,11 @@
 namespace warpix {
 
 // Fits blocks in this process: natively one after the other, and on a device as many at once as keep it busy
-// and fit the memory. The arguments must outlive it.
+// and fit the memory. `blockValues` counts the voxels of all compared channels. The arguments must outlive
+// it.
 class LocalWorkers final : public Workers {
  public:
-  LocalWorkers(const Inputs& inputs, const DeviceRequest& request, Devices& devices, int64_t blockVoxels,
+  LocalWorkers(const Inputs& inputs, const DeviceRequest& request, Devices& devices, int64_t blockValues,
                Log& log);
 
   void run(int64_t count, const TaskOf& taskOf, const Take& take) override;

@@ -174,7 +174,8 @@ class RefinementRun {
     task_.iterations = level.iterations;
     if (!workers_)
       workers_ =
-          std::make_shared<LocalWorkers>(own_.inputs, own_.request, stage_.devices, level.blockVoxels, log_);
+          std::make_shared<LocalWorkers>(own_.inputs, own_.request, stage_.devices,
+                                         level.blockVoxels * std::ssize(stage_.inputs.judgedPairs), log_);
     workers_->run(
         std::ssize(open),
         [&](int64_t number) {
