@@ -76,6 +76,8 @@ void spreadMetrics(StagePlan& plan, std::span<const int> metrics) {
 JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool usesDirectionCosines, Log& log,
                      ChannelChoice channels)
     : channels_(std::move(channels)) {
+  // Within a block the first channel may be flat, and another have the detail.
+  const bool isReviewed = channels_.empty();
   const auto usesAll = [](const StagePlan& plan) { return setting<bool>(plan.keys, "UseAllChannels"); };
   const auto readingOf = [&](const StagePlan& plan) -> std::optional<Reading>& {
     return usesAll(plan) && hasChannels(inputs) ? byChannel_ : asGiven_;
@@ -96,7 +98,7 @@ JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool u
   const auto givenPairs = static_cast<int>(std::max(inputs.fixed.images.size(), inputs.moving.images.size()));
   for (StagePlan& plan : plans) {
     Reading& reading = readingOf(plan).value();
-    reading.screening.value().review(plan, reading.images, log);
+    if (isReviewed) reading.screening.value().review(plan, reading.images, log);
     loadNamedImages(inputs, plan, reading.images);
     stages_.push_back(reading.images);
     if (!usesAll(plan) || (givenPairs == 1 && reading.origins.empty())) continue;

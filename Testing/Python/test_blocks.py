@@ -222,8 +222,8 @@ def test_each_block_uses_the_channel_that_has_its_detail():
         left[:, 300:] = right[:, :300] = 1000
         images.append(warpix.Image(np.stack([left, right], -1), channels=True))
     result = register(*images)
-    assert error_of(result, probes(high=0.4)) < 0.25
-    assert error_of(result, probes(low=0.6)) < 0.25
+    assert error_of(result, probes(high=0.4)) < 0.15
+    assert error_of(result, probes(low=0.6)) < 0.15
     assert result.image.array.shape == (*PLANE, 2)
 
 
