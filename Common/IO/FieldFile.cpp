@@ -3,9 +3,9 @@
 #include <nifti/nifti1.h>
 
 #include <cmath>
-#include <mutex>
 
 #include "Common/Compute/CappedMemory.h"
+#include "Common/IO/FileSources.h"
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageHeader.h"
@@ -37,34 +37,6 @@ Geometry fieldGridOf(const Geometry& whole, int dimension) {
   return geometry;
 }
 
-// Holds the file open from the first part on, so that it stays the same field if the file is replaced.
-class StoredVectors final : public ImageSource {
- public:
-  StoredVectors(fs::path path, const ImageInfo& info, StoredPixels stored)
-      : path_(std::move(path)), info_(info), stored_(std::move(stored)) {
-    namingPixelFile(path_, stored_, [&] { requireStoredPixels(stored_, info_); });
-  }
-
-  const ImageInfo& info(int /*level*/) const override { return info_; }
-
-  Image read(const Region& region, int /*level*/) const override {
-    return namingPixelFile(path_, stored_, [&] {
-      std::unique_lock lock(mutex_);
-      if (!open_ && region != info_.geometry.whole()) open_.emplace(stored_, info_);
-      const RawPixels* open = open_ ? &*open_ : nullptr;
-      lock.unlock();
-      return open != nullptr ? open->read(region) : readStoredPixels(stored_, info_);
-    });
-  }
-
- private:
-  fs::path path_;
-  ImageInfo info_;
-  StoredPixels stored_;
-  mutable std::mutex mutex_;
-  mutable std::optional<RawPixels> open_;
-};
-
 Source openVectors(const fs::path& path) {
   ImageHeader header = readHeader(path);
   if (!header.stored) return openImage(path);
@@ -76,7 +48,7 @@ Source openVectors(const fs::path& path) {
     for (int channel = 0; channel < info.channels; ++channel) stored.planes.push_back(channel);
     namingPixelFile(path, stored, [&] { requireSoundHeader(info); });
   }
-  const Source field(std::make_shared<StoredVectors>(path, info, stored), path);
+  const Source field(pixelsOf(path, header), path);
   // Parts of a compressed file need room on a disk, which an ordinary field should not depend on.
   const bool isOrdinary = info.byteCount() <= std::min(cappedHostMemory() / 8, size_t{1} << 30);
   return stored.isCompressed && isOrdinary ? field.loaded() : field;

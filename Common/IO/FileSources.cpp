@@ -1,9 +1,10 @@
 // The formats as image sources.
 
+#include "Common/IO/FileSources.h"
+
 #include <mutex>
 
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/ImageHeader.h"
 #include "Common/Image/ReadOptions.h"
 #include "Common/Image/Regions.h"
 
@@ -12,8 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// MetaImage, NIfTI and NRRD, which are read in parts. At the first call for less than the whole, a compressed
-// file is inflated into a nameless temporary file.
+// MetaImage, NIfTI and NRRD, which are read in parts. From the first call for less than the whole, the file
+// is held open, so it may be replaced. A compressed one is then inflated into a nameless temporary file.
 class StoredSource final : public ImageSource {
  public:
   StoredSource(fs::path path, const ImageInfo& info, StoredPixels stored)
@@ -35,22 +36,19 @@ class StoredSource final : public ImageSource {
  private:
   Image pixelsIn(const Region& region, const StoredPixels& stored) const {
     return namingPixelFile(path_, stored, [&] {
-      if (region == info_.geometry.whole()) return readStoredPixels(stored, info_);
-      return stored.isCompressed ? inflated().read(region, stored) : RawPixels(stored, info_).read(region);
+      std::unique_lock lock(mutex_);
+      if (!open_ && region != info_.geometry.whole()) open_.emplace(stored_, info_);
+      const RawPixels* open = open_ ? &*open_ : nullptr;
+      lock.unlock();
+      return open != nullptr ? open->read(region, stored) : readStoredPixels(stored, info_);
     });
-  }
-
-  const RawPixels& inflated() const {
-    const std::scoped_lock lock(mutex_);
-    if (!inflated_) inflated_.emplace(stored_, info_);
-    return *inflated_;
   }
 
   fs::path path_;
   ImageInfo info_;
   StoredPixels stored_;
   mutable std::mutex mutex_;
-  mutable std::optional<RawPixels> inflated_;
+  mutable std::optional<RawPixels> open_;
 };
 
 // The formats that ITK reads, and folders of DICOM slices. The whole is loaded once, and kept.
@@ -109,13 +107,13 @@ class PartsSource final : public ImageSource {
   std::shared_ptr<const ImageSource> parts_;
 };
 
+}  // namespace
+
 std::shared_ptr<const ImageSource> pixelsOf(const fs::path& path, const ImageHeader& header) {
   if (header.stored) return std::make_shared<StoredSource>(path, header.info, *header.stored);
   if (header.parts) return std::make_shared<PartsSource>(path, header);
   return std::make_shared<WholeFileSource>(path, header);
 }
-
-}  // namespace
 
 Source openImage(const fs::path& path, const ReadOptions& options) {
   const ImageHeader header = readHeader(path, options);

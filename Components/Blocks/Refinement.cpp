@@ -5,11 +5,11 @@
 #include <numeric>
 #include <set>
 
+#include "Common/Base/Countdown.h"
 #include "Common/Base/Digest.h"
 #include "Common/Base/Phases.h"
 #include "Common/Image/Regions.h"
 #include "Common/Parameters/ParameterText.h"
-#include "Components/Blocks/Countdown.h"
 #include "Components/Blocks/LevelField.h"
 #include "Components/Blocks/LocalWorkers.h"
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <thread>
 
+#include "Common/Base/Countdown.h"
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
 #include "Common/Base/Phases.h"
@@ -13,7 +14,6 @@
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/PixelSurvey.h"
 #include "Common/Image/Regions.h"
-#include "Components/Blocks/Countdown.h"
 #include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
 
@@ -137,9 +137,14 @@ std::optional<Image> writeWarp(const WarpFile& file, const TransformChain& chain
     if (const auto loss = stream.commit()) log.warning(*loss);
   } else {
     if (!canStream) checkFitsMemory(info, file.path, devices.native().availableMemory());
-    whole = file.stream ? Image(info) : computeWarp(warp, output, devices, log);
-    const auto take = [&](const Image& part, const Index& start) { paste(part, start, *whole); };
-    if (file.stream) file.stream(warp, output, {1, 1, 1, 1, 1}, take, devices, log);
+    if (file.stream) {
+      const auto take = [all = whole.emplace(info)](const Image& part, const Index& start) {
+        paste(part, start, all);
+      };
+      file.stream(warp, output, {1, 1, 1, 1, 1}, take, devices, log);
+    } else {
+      whole = computeWarp(warp, output, devices, log);
+    }
     if (const auto loss = writeImage(*whole, file.path, file.compresses)) log.warning(*loss);
   }
   log.detail(fmt::format("Computing and writing {} took {:.3f} s.", output.name, stopwatch.seconds()));

@@ -1,4 +1,4 @@
-#include "Components/Blocks/Countdown.h"
+#include "Common/Base/Countdown.h"
 
 #include <algorithm>
 #include <cmath>
