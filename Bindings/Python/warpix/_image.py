@@ -24,7 +24,7 @@ def plain_array(values: ArrayLike) -> NDArray[Any]:
     """In one of the pixel types, and in this machine's byte order."""
     array = np.asarray(values)
     if array.dtype.kind == "b":
-        return array.astype(np.uint8)
+        return array.view(np.uint8)
     if array.dtype.kind not in "iuf" or array.dtype.itemsize > 8:
         raise Error(f"The array holds {array.dtype}. Give integers or real numbers.")
     is_half = array.dtype.kind == "f" and array.dtype.itemsize == 2

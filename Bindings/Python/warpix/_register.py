@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._core import Error
-from ._image import FilePath, Image, Numbers, from_native, read_options
+from ._image import FilePath, Image, Numbers, from_native
+from ._inputs import Inputs, reading_of, remembered
 from ._lazy import by_path
 from ._libraries import (
     check_spacing_is_used,
@@ -35,9 +36,10 @@ Values: TypeAlias = list[Callable[[], object]]  # each makes an input that is no
 
 
 class Result(Generic[ImageT]):
-    """What register() gives. It holds no input, unless its image is too large to make unasked."""
+    """What register() gives. It refers to its images, for its picture and its report, but copies none."""
 
     _make_image: Callable[[], Image] | None = None
+    _inputs: Inputs | None = None  # not after pickling
 
     def __init__(self, outcome: _core.Outcome, kinds: tuple[str, str], warnings: list[str]) -> None:
         self.transform = Transform(outcome.transform, kinds)
@@ -49,6 +51,9 @@ class Result(Generic[ImageT]):
         self.image_file = outcome.image_file
         self._image = None if outcome.image is None else from_native(outcome.image)
         self._kind = kinds[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_inputs"}
 
     @cached_property
     def image(self) -> ImageT:
@@ -105,10 +110,6 @@ def _stage_of(stage: Any, name: str) -> Path | _core.Preset | _core.ParameterTex
     raise TypeError(f"{name} is a {type(stage).__name__}. Give a path, a preset or a dict.")
 
 
-def _reading_of(options: Mapping[str, Any], prefix: str = "") -> _core.ReadOptions:
-    return read_options(*(options.get(prefix + key) for key in ("channel", "voxel_size", "orientation")))
-
-
 def _listed(images: Any) -> list[Any]:
     if not isinstance(images, list | tuple):
         return [by_path(images)]
@@ -119,7 +120,8 @@ def _listed(images: Any) -> list[Any]:
 
 def _side_of(
     side: str, images: list[Any], options: Mapping[str, Any], kinds: tuple[str, str], values: Values
-) -> _core.Side:
+) -> tuple[_core.Side, Any]:
+    """With its mask, placed."""
     mask, points, spacing = options.get(f"{side}_mask"), options.get(f"{side}_points"), options.get("spacing")
 
     def input_of(role: str, given: Any) -> Path | _core.Source:
@@ -140,12 +142,13 @@ def _side_of(
         mask = on_grid(mask, grid(), has_x_first(kind_of(image), *kinds), side)
     if points is not None and not is_path(points):
         points = _core.PointSet(rows_of(points, len(grid().size)), f"<{side} points>")
-    return _core.Side(
+    native = _core.Side(
         [source, *further],
         [] if mask is None else [input_of("mask", mask)],
         points,
-        _reading_of(options, f"{side}_"),
+        reading_of(options, f"{side}_"),
     )
+    return native, mask
 
 
 def _workers_for(options: Options, values: Values, listener: Listener) -> AbstractContextManager[Any]:
@@ -175,8 +178,8 @@ def run_registration(
     kinds = kind_of(fixed[0]), kind_of(moving[0])
     refuse_array_beside_nibabel(*map(kind_of, fixed + moving))
     values: Values = []
-    fixed_side = _side_of("fixed", fixed, options, kinds, values)
-    moving_side = _side_of("moving", moving, options, kinds, values)
+    fixed_side, fixed_mask = _side_of("fixed", fixed, options, kinds, values)
+    moving_side, _ = _side_of("moving", moving, options, kinds, values)
     with collecting(options.get("progress")) as listener, _workers_for(options, values, listener) as workers:
         outcome = _core.register(
             fixed_side,
@@ -193,11 +196,19 @@ def run_registration(
                 _core.Override(key, words_of(values))
                 for key, values in (options.get("overrides") or {}).items()
             ],
-            _reading_of(options),
+            reading_of(options),
             workers,
             listener,
         )
-    return Result(outcome, kinds, listener.warnings)
+    result: Result[Any] = Result(outcome, kinds, listener.warnings)
+    result._inputs = Inputs(
+        remembered(fixed[0]),
+        remembered(moving[0]),
+        remembered(fixed_mask),
+        options.get("spacing"),
+        *(reading_of(options, prefix) for prefix in ("", "fixed_", "moving_")),
+    )
+    return result
 
 
 def checked_registration(fixed: Any, moving: Any, parameters: Any, options: Options) -> Result[Any]:
@@ -210,7 +221,7 @@ def checked_registration(fixed: Any, moving: Any, parameters: Any, options: Opti
         channel = options.get("moving_channel")
         result._make_image = partial(
             result.transform._registered,
-            Path(first).absolute() if is_path(first) else first,
+            remembered(first),
             options.get("channel") if channel is None else channel,
             *map(options.get, ("spacing", "device")),
         )
