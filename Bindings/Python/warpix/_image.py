@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
+from ._arrays import host_array
 from ._core import Error
 from ._lazy import by_path, chunk_of, is_lazy, reader_of
 from ._messages import warn
@@ -22,7 +23,7 @@ MOST_AXES = 5
 
 def plain_array(values: ArrayLike) -> NDArray[Any]:
     """In one of the pixel types, and in this machine's byte order."""
-    array = np.asarray(values)
+    array = host_array(values)
     if array.dtype.kind == "b":
         return array.view(np.uint8)
     if array.dtype.kind not in "iuf" or array.dtype.itemsize > 8:
@@ -35,7 +36,8 @@ def _plain_type(array: Any) -> np.dtype[Any]:
     return plain_array(np.empty(0, array.dtype)).dtype
 
 
-def _unloaded(values: Any) -> NDArray[Any]:
+def unloaded(values: Any) -> NDArray[Any]:
+    """A lazy array as it is, and any other as NumPy's."""
     if not is_lazy(values):
         return plain_array(values)
     _plain_type(values)
@@ -56,7 +58,7 @@ def _looks_like_colour(array: NDArray[Any]) -> bool:
 
 
 def _per_axis(name: str, values: Numbers, axes: int) -> tuple[float, ...]:
-    array = np.asarray(values, dtype=float)
+    array = host_array(values).astype(float)
     if array.shape not in ((), (axes,)) or not np.isfinite(array).all():
         raise Error(f"The {name} of a {axes}-D image is {values}. Give {axes} finite numbers, x first.")
     return tuple(np.broadcast_to(array, axes).tolist())
@@ -85,7 +87,7 @@ class Image:
         channels: bool | None = None,
         levels: Sequence[Any] = (),
     ) -> None:
-        self.array = _unloaded(array)
+        self.array = unloaded(array)
         self.has_channels = _looks_like_colour(self.array) if channels is None else channels
         self.is_colour = self.has_channels and self.array.dtype == np.uint8 and self.array.shape[-1] in (3, 4)
         axes = len(self.array.shape) - self.has_channels
@@ -99,11 +101,11 @@ class Image:
             raise Error(
                 f"The spacing is {self.spacing}. Give numbers above 0, and flip axes by the direction."
             )
-        matrix = np.eye(axes) if direction is None else np.array(direction, dtype=float)
+        matrix = np.eye(axes) if direction is None else host_array(direction).astype(float)
         if matrix.size != axes * axes or not abs(np.linalg.det(matrix.reshape(axes, axes))) > 1e-6:
             raise Error(f"The direction is {matrix.tolist()}. Give a {axes}x{axes} matrix of unit columns.")
         self.direction: NDArray[np.float64] = matrix.reshape(axes, axes)
-        self.levels = tuple(map(_unloaded, levels))
+        self.levels = tuple(map(unloaded, levels))
         for level in self.levels:
             shape, whole = level.shape, self.array.shape
             is_within = len(shape) == len(whole) and all(
@@ -147,13 +149,29 @@ class Image:
         return array.copy() if copy else array
 
     def __repr__(self) -> str:
-        return f"<warpix.Image of {self.array.dtype}, size {self.size}, spacing {self.spacing}>"
+        parts = [f"{size_text(self.size)} {'lazy ' * is_lazy(self.array)}{self.array.dtype}"]
+        if self.has_channels:
+            parts.append("colour" if self.is_colour else f"{self.array.shape[-1]} channels")
+        parts += [f"spacing {_numbers_text(self.spacing)}", f"origin {_numbers_text(self.origin)}"]
+        if not np.allclose(self.direction, np.eye(len(self.size)), atol=1e-6):
+            parts.append(f"direction ({', '.join(map(_numbers_text, self.direction.round(3)))})")
+        if self.levels:
+            parts.append(f"{1 + len(self.levels)} levels")
+        return f"<warpix.Image {', '.join(parts)}>"
+
+
+def size_text(size: Sequence[int]) -> str:
+    return "x".join(map(str, size))
+
+
+def _numbers_text(numbers: Sequence[float]) -> str:
+    return f"({', '.join(f'{number + 0.0:.6g}' for number in numbers)})"
 
 
 def voxel_size_of(size: Numbers | str | None) -> list[float]:
     if isinstance(size, str):
         return _core.parse_voxel_size(size)
-    return [] if size is None else np.ravel(size).astype(float).tolist()
+    return [] if size is None else host_array(size).ravel().astype(float).tolist()
 
 
 def read_options(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrays import host_array
 from ._core import Error
 
 
@@ -33,7 +34,7 @@ def _read(
     array: Any, dtype: np.dtype[Any], computes_here: bool, start: list[int], stop: list[int]
 ) -> NDArray[Any]:
     part = array[tuple(map(slice, start, stop))]
-    values = np.asarray(part.compute(scheduler="synchronous") if computes_here else part)
+    values = host_array(part.compute(scheduler="synchronous") if computes_here else part)
     if values.shape != tuple(np.subtract(stop, start)) or not np.can_cast(values.dtype, dtype):
         raise Error(
             f"An array of {array.dtype} gives {values.dtype} of shape {values.shape} from {start} to {stop}. "

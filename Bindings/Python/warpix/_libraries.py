@@ -3,14 +3,25 @@
 import importlib
 import os
 import sys
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import is_array, is_tensor
 from ._core import Error
-from ._image import Image, Numbers, grid_of, native_source_of, opened, placed_on, read_options, to_native
+from ._image import (
+    Image,
+    Numbers,
+    grid_of,
+    native_source_of,
+    opened,
+    placed_on,
+    read_options,
+    to_native,
+    unloaded,
+)
 from ._lazy import by_path, is_lazy
 from ._messages import warn
 
@@ -158,15 +169,28 @@ def is_path(thing: object) -> bool:
     return isinstance(thing, str | os.PathLike)
 
 
+def _is_on_device(image: object) -> bool:
+    return isinstance(getattr(image, "_native", None), _core.DeviceImage)
+
+
 def kind_of(image: object) -> str:
     """One of "array", "path" and the libraries' names, or else "warpix"."""
     if isinstance(image, np.ndarray):
         return "array"
     if is_path(by_path(image)):
         return "path"
+    if isinstance(image, Image) or _is_on_device(image):
+        return "warpix"
     libraries = (base.__module__.partition(".")[0] for base in type(image).__mro__)
     library = next((name for name in libraries if name in _CONVERTERS), None)
-    return library or ("array" if is_lazy(image) else "warpix")
+    if library and not getattr(image, "is_proxy", False):  # the dataobj of a nibabel image is an array
+        return library
+    return "array" if is_lazy(image) or is_array(image) else "warpix"
+
+
+def result_kind_of(image: object) -> str:
+    """For in_kind(). Of all bare arrays, only PyTorch's come back as they went in."""
+    return "tensor" if is_tensor(image) else kind_of(image)
 
 
 def is_in_memory(image: object) -> bool:
@@ -180,7 +204,11 @@ def in_kind(kind: str, image: Image) -> Any:
     if kind in _CONVERTERS:
         importlib.import_module(kind)  # a result may have come from another process
         return _CONVERTERS[kind][1](image)
-    return image.array if kind == "array" else image
+    return array_in_kind(kind, image.array) if kind in ("array", "tensor") else image
+
+
+def array_in_kind(kind: str, array: NDArray[Any]) -> Any:
+    return importlib.import_module("torch").from_numpy(array) if kind == "tensor" else array
 
 
 def refuse_array_beside_nibabel(*kinds: str) -> None:
@@ -199,9 +227,9 @@ def has_x_first(owner: str, *others: str) -> bool:
     return owner == "nibabel"
 
 
-def on_grid(array: NDArray[Any], grid: _core.Grid, x_first: bool, owner: str) -> Image:
+def on_grid(values: Any, grid: _core.Grid, x_first: bool, owner: str) -> Image:
     """A further axis holds the channels."""
-    axes = len(grid.size)
+    array, axes = unloaded(values), len(grid.size)
     shape = tuple(grid.size if x_first else grid.size[::-1])
     if shape not in (array.shape, array.shape[:-1]):
         raise Error(
@@ -219,6 +247,8 @@ def check_spacing_is_used(spacing: Numbers | None, *images: object) -> None:
 def _image_of(image: Any, spacing: Numbers | None) -> Image:
     if isinstance(image, Image):
         return image
+    if _is_on_device(image):
+        return cast("Image", image.to_image())
     kind = kind_of(image)
     if kind == "path":
         return Image.read(image)
@@ -230,7 +260,7 @@ def _image_of(image: Any, spacing: Numbers | None) -> Image:
     if kind in _CONVERTERS:
         return _CONVERTERS[kind][0](image)
     raise TypeError(
-        f"A {type(image).__name__} is no image. Give a path, an array of NumPy, Zarr or Dask, "
+        f"A {type(image).__name__} is no image. Give a path, an array of NumPy, PyTorch, Zarr or the like, "
         "a warpix.Image, or an image of SimpleITK, ITK or nibabel."
     )
 

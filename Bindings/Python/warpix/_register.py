@@ -24,6 +24,7 @@ from ._libraries import (
     kind_of,
     on_grid,
     refuse_array_beside_nibabel,
+    result_kind_of,
     source_of,
 )
 from ._messages import Listener, Progress, collecting, warn
@@ -41,7 +42,9 @@ class Result(Generic[ImageT]):
     _make_image: Callable[[], Image] | None = None
     _inputs: Inputs | None = None  # not after pickling
 
-    def __init__(self, outcome: _core.Outcome, kinds: tuple[str, str], warnings: list[str]) -> None:
+    def __init__(
+        self, outcome: _core.Outcome, kinds: tuple[str, str], warnings: list[str], inputs: Inputs
+    ) -> None:
         self.transform = Transform(outcome.transform, kinds)
         self.verdict: str = outcome.verdict
         self.warnings = warnings
@@ -50,7 +53,8 @@ class Result(Generic[ImageT]):
         self.transform_file = outcome.transform_file
         self.image_file = outcome.image_file
         self._image = None if outcome.image is None else from_native(outcome.image)
-        self._kind = kinds[1]
+        self._kind = result_kind_of(inputs.moving)
+        self._inputs = inputs
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_inputs"}
@@ -200,15 +204,14 @@ def run_registration(
             workers,
             listener,
         )
-    result: Result[Any] = Result(outcome, kinds, listener.warnings)
-    result._inputs = Inputs(
+    inputs = Inputs(
         remembered(fixed[0]),
         remembered(moving[0]),
         remembered(fixed_mask),
         options.get("spacing"),
         *(reading_of(options, prefix) for prefix in ("", "fixed_", "moving_")),
     )
-    return result
+    return Result(outcome, kinds, listener.warnings, inputs)
 
 
 def checked_registration(fixed: Any, moving: Any, parameters: Any, options: Options) -> Result[Any]:
@@ -254,9 +257,9 @@ def register(
 ) -> Result[Any]:
     """Aligns `moving` with `fixed`, by parameter files, presets or dictionaries, in their order.
 
-    An image is a path, an array of NumPy, Zarr or Dask, a warpix.Image, or an image of SimpleITK, ITK or
-    nibabel. The result's image is of the moving one's kind. A side may be a list of images, which pair up
-    in their order, or each with the other side's one. The result is then of the first.
+    An image is a path, an array of NumPy, PyTorch, Zarr or the like, a warpix.Image, or an image of
+    SimpleITK, ITK or nibabel. The result's image is of the moving one's kind. A side may be a list of images,
+    which pair up in their order, or each with the other side's one. The result is then of the first.
 
     fixed_mask, moving_mask: images; only where they are not 0 counts.
     fixed_points, moving_points: point files or rows of world coordinates, which place and guide a preset.

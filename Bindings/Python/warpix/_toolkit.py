@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
+from ._arrays import host_array
 from ._core import Device, Error
 from ._image import FilePath, Image, from_native, plain_array
 from ._libraries import kind_of, native_image_of, refuse_array_beside_nibabel
@@ -198,16 +199,17 @@ def on_device(image: Any, device: Device | None = None) -> _core.DeviceImage:
 
 def weights_on(device: Device, weights: Any, image: Any, stacked: int = 0) -> _core.DeviceImage:
     """A bare array has the image's axis order after its first `stacked` axes, and no channels."""
-    if not isinstance(weights, np.ndarray):
+    if kind_of(weights) != "array":
         refuse_array_beside_nibabel(kind_of(weights), kind_of(image))
         return on_device(weights, device)
+    weights = host_array(weights)
     if kind_of(image) == "nibabel":
         weights = weights.transpose(*range(stacked), *reversed(range(stacked, weights.ndim)))
     return on_device(Image(weights, channels=False), device)
 
 
 def per_axis(values: Any) -> list[Any]:
-    return list(np.atleast_1d(values).tolist())
+    return list(np.atleast_1d(host_array(values)).tolist())
 
 
 def member_named(members: Any, name: str, what: str) -> Any:

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
+from ._arrays import host_array
 from ._core import Error
-from ._image import FilePath, Image, Numbers, from_native, pixel_type_of
+from ._image import FilePath, Image, Numbers, from_native, pixel_type_of, unloaded
 from ._lazy import folder_of
 from ._libraries import (
+    array_in_kind,
     as_image,
     check_spacing_is_used,
     has_x_first,
@@ -22,6 +24,7 @@ from ._libraries import (
     native_grid_of,
     on_grid,
     refuse_array_beside_nibabel,
+    result_kind_of,
     source_of,
     with_axes_reversed,
 )
@@ -134,7 +137,8 @@ class Transform:
         output: a file to write instead, in parts if its format allows. Its path is then the result.
         """
         check_spacing_is_used(spacing, image, like)
-        kind, x_first = kind_of(image), False
+        kind, result_kind, x_first = kind_of(image), result_kind_of(image), False
+        image = unloaded(image) if kind == "array" else image
         if spacing is not None:
             refuse_array_beside_nibabel(kind, *self._kinds)
             if kind == "array" and like is None:
@@ -159,7 +163,9 @@ class Transform:
                 self._native.write(source, options, output, _files_of(image, like), listener)
                 return Path(output)
             result = from_native(self._native.apply(source, options, listener))
-        return with_axes_reversed(result.array, self.dimension) if x_first else in_kind(kind, result)
+        if x_first:
+            return array_in_kind(result_kind, with_axes_reversed(result.array, self.dimension))
+        return in_kind(result_kind, result)
 
     def _registered(self, moving: Any, channel: int | None, spacing: Any, device: Any) -> Image:
         """The image that register() has not made."""
@@ -172,7 +178,7 @@ class Transform:
         """World coordinates, x first, with a point in each row. One without an inverse becomes NaN."""
         with listening() as listener:
             mapped: NDArray[np.float64] = self._native.map_points(rows_of(points, self.dimension), listener)
-        return mapped.reshape(np.shape(points))
+        return mapped.reshape(host_array(points).shape)
 
     def displacements(self, like: Any = None, *, device: str | None = None) -> Image:
         """At each voxel, the vector to the point that it maps to."""
@@ -235,7 +241,7 @@ def _files_of(*images: Any) -> list[FilePath]:
 
 
 def rows_of(points: ArrayLike, dimension: int) -> NDArray[np.float64]:
-    array = np.array(points, dtype=np.float64, order="C")
+    array = np.array(host_array(points), dtype=np.float64, order="C")
     if array.shape[-1:] != (dimension,):
         raise Error(f"The points have the shape {array.shape}. Give rows of {dimension} coordinates.")
     return array.reshape(-1, dimension)

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._core import Error
 from ._image import FilePath, Image, pixel_type_of
-from ._libraries import as_image, in_kind, is_path, kind_of
+from ._libraries import as_image, in_kind, is_path, result_kind_of
 from ._messages import LOGGER, listening, warn
 from ._parameters import dictionary_of, read_parameters, text_of, words_of
 from ._register import Options, run_registration
@@ -275,7 +275,7 @@ def _delivered(image: Image, model: Any, folder: FilePath | None, stem: str, par
     if folder:
         (ending,) = _maps_in(parameter_object)[-1].get("ResultImageFormat", ("mhd",))
         image.save(Path(folder, f"{stem}.{ending}"))
-    return in_kind(kind_of(model), image)
+    return in_kind(result_kind_of(model), image)
 
 
 def transformix_filter(

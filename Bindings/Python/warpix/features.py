@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._arrays import host_array
 from ._core import Device, Error
 from ._image import FilePath
 from ._libraries import is_path, kind_of, refuse_array_beside_nibabel
@@ -54,7 +55,7 @@ class FeatureGrid:
 
 def _matrix(values: Matrix, device: Device | None = None) -> _core.DeviceMatrix:
     if not isinstance(values, DeviceMatrix):
-        values = DeviceMatrix(np.asarray(values, np.float32), device)
+        values = DeviceMatrix(np.asarray(host_array(values), np.float32), device)
     return values._native
 
 

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._image import from_native, pixel_type_of
-from ._libraries import in_kind, kind_of
+from ._libraries import in_kind, result_kind_of
 from ._messages import warn
 from ._toolkit import DeviceImage, member_named, on_device, per_axis, weights_on
 
@@ -25,7 +25,7 @@ def _like(image: Any, filtered: tuple[_core.DeviceImage, list[str]]) -> Any:
     warn(warnings)
     if isinstance(image, DeviceImage):
         return DeviceImage(result)
-    return in_kind(kind_of(image), from_native(result.to_host()))
+    return in_kind(result_kind_of(image), from_native(result.to_host()))
 
 
 def mean(image: Any, radius: int | Sequence[int], *, dtype: DTypeLike | None = None) -> Any:
