@@ -5,7 +5,7 @@
 #include "Apps/Options.h"
 #include "Common/Base/Log.h"
 #include "Jobs/Register/RegistrationJob.h"
-#include "Jobs/Report/Report.h"
+#include "Jobs/Report/ReportJob.h"
 
 namespace warpix {
 
@@ -19,7 +19,8 @@ inline void addTruthOptions(CLI::App& command, ReportJob& job, CLI::Option* flag
   };
   addPair("landmarks", job.fixedLandmarks, job.movingLandmarks,
           "Points of the fixed image, for the report's landmark error");
-  addPair("labels", job.fixedLabels, job.movingLabels, "Label map of the fixed image, for the report's Dice");
+  addPair("labels", job.fixedLabels, job.movingLabels,
+          "Label map of the fixed image, for the report's Dice and distances");
 }
 
 inline CLI::App* addReport(CLI::App& app, ReportJob& job) {
@@ -46,6 +47,9 @@ inline ReportJob planReport(RegistrationJob& run, ReportJob job) {
   job.fixed = std::get<0>(run.fixed.images.front());
   job.moving = std::get<0>(run.moving.images.front());
   if (!run.fixed.masks.empty()) job.fixedMask = std::get<0>(run.fixed.masks.front());
+  job.reading = run.reading;
+  job.fixedReading = run.fixed.reading;
+  job.movingReading = run.moving.reading;
   job.threads = run.threads;
   job.endsRun = true;
   job.pageAccess = FileAccess::of(job.folder / "report.html");
@@ -59,10 +63,11 @@ inline ReportJob planReport(RegistrationJob& run, ReportJob job) {
 
 // Gives the verdict.
 inline std::string runReport(const ReportJob& job, Log& log) {
-  const ReportFiles files = writeReport(job, log);
+  std::string verdict = writeReport(job, log).verdict;
+  const ReportFiles files = filesOf(job);
   log.info("Report:       " + files.page.string());
   log.info("Figures:      " + files.figures.string());
-  return files.verdict;
+  return verdict;
 }
 
 }  // namespace warpix

@@ -2,11 +2,9 @@
 
 #include "Common/Image/Source.h"
 #include "Components/Models/StageInputs.h"
+#include "Components/Quality/Change.h"
 
 namespace warpix {
-
-// Before is without any transform, as the images' headers place them.
-enum class When { Before, After };
 
 // The values that are shown as black and as white.
 struct GreyRange {

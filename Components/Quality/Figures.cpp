@@ -4,11 +4,7 @@
 #include <mutex>
 
 #include "Common/Base/Parallel.h"
-#include "Common/Compute/CappedMemory.h"
-#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
-#include "Components/Resamplers/Resampler.h"
-#include "Components/Resamplers/WarpParts.h"
 
 namespace warpix {
 namespace {
@@ -111,72 +107,11 @@ std::vector<Change> measureLandmarks(const ComparedPair& pair) {
   return errors;
 }
 
-using LabelPairs = std::map<std::pair<int64_t, int64_t>, int64_t>;  // with their numbers of voxels
-
-void countPairs(const Image& first, const Image& second, LabelPairs& counts) {
-  const Image wideFirst = convertPixels(first, PixelType::Int64);
-  const Image wideSecond = convertPixels(second, PixelType::Int64);
-  const std::span<const int64_t> a = wideFirst.values<int64_t>(), b = wideSecond.values<int64_t>();
-  for (size_t start = 0, end = 0; start < a.size(); start = end) {
-    while (end < a.size() && a[end] == a[start] && b[end] == b[start]) ++end;
-    counts[{a[start], b[start]}] += static_cast<int64_t>(end - start);
-  }
-}
-
-std::vector<int64_t> labelsIn(const Source& map) {
-  LabelPairs counts;
-  forEachBlock(map.info().geometry.whole(), blockVoxels, [&](const Region& block) {
-    const Image part = map.read(block);
-    countPairs(part, part, counts);
-  });
-  std::vector<int64_t> labels;
-  for (const auto& [both, count] : counts) {
-    if (both.first != 0) labels.push_back(both.first);
-  }
-  return labels;
-}
-
-void measureDice(const ComparedPair& pair, Figures& figures) {
-  const Source& fixed = *pair.fixedLabels;
-  std::ranges::set_intersection(labelsIn(fixed), labelsIn(*pair.movingLabels),
-                                std::back_inserter(figures.labels));
-  figures.dice.resize(figures.labels.size());
-  for (const When when : {When::Before, When::After}) {
-    const Warp warp{
-        pair.chainOf(when), fixed.info().geometry, {.product = Product::Labels}, &*pair.movingLabels};
-    Resampler resampler(nativeBackend(), warp, {cappedHostMemory() / 4});
-    LabelPairs counts;
-    for (const Region& part : partsOf(warp, {1, 1, 1, 1, 1}, blockVoxels))
-      countPairs(fixed.read(part), resampler.compute(part), counts);
-    std::map<int64_t, int64_t> sizes;
-    for (const auto& [both, count] : counts) {
-      sizes[both.first] += count;
-      sizes[both.second] += count;
-    }
-    for (size_t i = 0; i < figures.labels.size(); ++i) {
-      const int64_t label = figures.labels[i];
-      figures.dice[i].at(when) =
-          2.0 * static_cast<double>(counts[{label, label}]) / static_cast<double>(sizes[label]);
-    }
-  }
-}
-
 }  // namespace
 
-Change meanOf(const std::vector<Change>& changes) {
-  Change sum{0, 0};
-  for (const Change& change : changes) sum = {sum.before + change.before, sum.after + change.after};
-  const auto count = static_cast<double>(changes.size());
-  return {sum.before / count, sum.after / count};
-}
-
 Figures measureFigures(const ComparedPair& pair) {
-  Figures figures;
-  if (pair.fixedLabels) measureDice(pair, figures);
-  figures.landmarkErrors = measureLandmarks(pair);
-  figures.jacobian = measureJacobian(pair);
-  figures.similarity = measureSimilarity(pair);
-  return figures;
+  return {pair.fixedLabels ? scoreLabels(pair) : LabelScores{}, measureSimilarity(pair),
+          measureJacobian(pair), measureLandmarks(pair)};
 }
 
 }  // namespace warpix

@@ -1,17 +1,8 @@
 #pragma once
 
-#include <cmath>
-
-#include "Components/Quality/ComparedPair.h"
+#include "Components/Quality/LabelScores.h"
 
 namespace warpix {
-
-// NaN stands for what cannot be measured.
-struct Change {
-  double before = NAN, after = NAN;
-
-  double& at(When when) { return when == When::After ? after : before; }
-};
 
 struct Similarity {
   Change mutualInformation, correlation;
@@ -27,16 +18,12 @@ struct JacobianFigures {
   double foldedShare() const { return static_cast<double>(foldedVoxels) / static_cast<double>(voxels); }
 };
 
-struct Figures {
+struct Figures : LabelScores {
   Similarity similarity;
   JacobianFigures jacobian;
   std::vector<Change> landmarkErrors;
-  std::vector<int64_t> labels;  // those that both maps have, but 0
-  std::vector<Change> dice;     // of each of them
 };
 
 Figures measureFigures(const ComparedPair& pair);
-
-Change meanOf(const std::vector<Change>& changes);
 
 }  // namespace warpix

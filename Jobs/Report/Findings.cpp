@@ -106,11 +106,11 @@ Findings judgeRun(const RegisteredPair& pair, const LoggedRun& record) {
   Findings figures{measureFigures(pair)};
   if (pair.fixedLabels && figures.labels.empty()) {
     throw Error("{} and {} have no label in common but 0. Give maps that use one number for each structure.",
-                pair.files.fixedLabels->string(), pair.files.movingLabels->string());
+                pair.fixedLabels->name(), pair.movingLabels->name());
   }
   if (figures.jacobian.voxels == 0) {
-    throw Error("The mask {} covers no voxel of {}. Give the fixed image's mask with --fixed-mask IMAGE.",
-                pair.files.fixedMask->string(), pair.files.fixed->string());
+    throw Error("The mask {} covers no voxel of {}. Give the fixed image's own mask.", pair.maskName,
+                pair.fixedName);
   }
   judgeByLog(record, figures);
   judgeByImages(pair, record, figures);

@@ -5,17 +5,21 @@
 #include <unordered_map>
 
 #include "Common/Base/Parallel.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/IO/Compression.h"
 #include "Common/Image/Bounds.h"
+#include "Common/Image/PixelConversion.h"
+#include "Components/Resamplers/Resampler.h"
 #include "Components/Transforms/FrameChain.h"
 
 namespace warpix {
 namespace {
 
-using Layer = std::vector<uint8_t>;
+using Layer = std::vector<uint16_t>;
 
 constexpr int64_t pixelBudget = 3'000'000;  // of all slices together
 constexpr int64_t mostSlices = 65;
+constexpr size_t byteBudget = 9'500'000;  // of their text
 
 struct Limits {
   double side;         // of a picture, in pixels
@@ -88,10 +92,15 @@ std::string base64Of(const std::vector<std::vector<std::byte>>& pieces) {
 // Keeps equal layers once, as the fixed image is the same before and after.
 class LayerStore {
  public:
-  int add(Layer layer) {
-    std::adjacent_difference(layer.begin(), layer.end(), layer.begin());
-    return numbers_.try_emplace({layer.begin(), layer.end()}, static_cast<int>(numbers_.size()))
-        .first->second;
+  int add(const Layer& layer) {
+    std::string bytes(2 * layer.size(), 0);
+    for (size_t at = 0; at < layer.size(); ++at) {
+      const auto step = static_cast<int16_t>(layer[at] - (at == 0 ? 0 : layer[at - 1]));
+      const int code = step < 0 ? -2 * step - 1 : 2 * step;
+      bytes[at] = static_cast<char>(code & 255);
+      bytes[layer.size() + at] = static_cast<char>(code >> 8);
+    }
+    return numbers_.try_emplace(std::move(bytes), static_cast<int>(numbers_.size())).first->second;
   }
 
   std::vector<std::string> packed() const {
@@ -106,6 +115,15 @@ class LayerStore {
  private:
   std::unordered_map<std::string, int> numbers_;
 };
+
+Layer codesOf(std::span<const int64_t> values, const std::vector<int64_t>& labels) {
+  Layer layer(values.size());
+  std::ranges::transform(values, layer.begin(), [&](int64_t value) {
+    const auto found = std::ranges::lower_bound(labels, value);
+    return found != labels.end() && *found == value ? 1 + (found - labels.begin()) % 65535 : 0;
+  });
+  return layer;
+}
 
 // A stack of the fixed image's own slices, under square axes even if the image is sheared.
 class Plane {
@@ -151,30 +169,42 @@ class Plane {
   double longestSide() const { return std::max(pictures_.extent[0], pictures_.extent[1]); }
 
   PlanePictures draw(int64_t slices, const Index& through, const Picks& frames, const Pictures& scales,
-                     LayerStore& store) {
+                     const std::vector<int64_t>& labels, LayerStore& store) {
     if (pair_.spaceDimension() == 3)
       slices_ = {pair_.grid().size[throughAxis_], slices, through[throughAxis_]};
     pictures_.indices = slices_.indices();
     pictures_.anchor = slices_.anchor;
-    grid_ = samplingGrid(frames);
-    std::vector<std::array<Layer, 6>> layers(slices_.count * frames.count);
-    const auto fill = [&](int layer, const std::function<Layer(int64_t)>& make) {
+    grid_ = samplingGrid(frames, samples_);
+    std::vector<std::vector<Layer>> layers(slices_.count * frames.count);
+    const auto fill = [&](const std::function<Layer(int64_t)>& make) {
       parallelFor(std::ssize(layers), 1, [&](int64_t begin, int64_t end) {
-        for (int64_t slice = begin; slice < end; ++slice) layers[slice][layer] = make(slice);
+        for (int64_t slice = begin; slice < end; ++slice) layers[slice].push_back(make(slice));
       });
     };
     for (const When when : {When::Before, When::After}) {
       const RegisteredPair::Comparison both = pair_.compare(grid_, when);
-      const int first = when == When::Before ? 0 : 2;
-      fill(first, [&](int64_t slice) { return greys(both.reference, slice, pair_.fixedRange); });
-      fill(first + 1, [&](int64_t slice) { return greys(both.moving, slice, pair_.movingRange); });
+      fill([&](int64_t slice) { return greys(both.reference, slice, scales.fixedGreys); });
+      fill([&](int64_t slice) { return greys(both.moving, slice, scales.movingGreys); });
     }
     const Image determinants = pair_.determinants(grid_);
-    fill(4, [&](int64_t slice) { return ratios(determinants, slice, scales.largestRatio); });
-    fill(5, [&](int64_t slice) { return lattice(slice, scales.lineSpacing); });
-    for (std::array<Layer, 6>& ofSlice : layers) {
-      std::ranges::transform(ofSlice, pictures_.slices.emplace_back().begin(),
-                             [&](Layer& layer) { return store.add(std::move(layer)); });
+    fill([&](int64_t slice) { return ratios(determinants, slice, scales.largestRatio); });
+    fill([&](int64_t slice) { return lattice(slice, scales.lineSpacing); });
+    const auto fillLabels = [&](const Source& map, const TransformChain& chain) {
+      const Warp warp{chain, samplingGrid(frames, {1, 1}), {.product = Product::Labels}, &map};
+      const Image sampled = convertPixels(
+          Resampler(nativeBackend(), warp, {cappedHostMemory() / 4}).computeAll(), PixelType::Int64);
+      fill([&](int64_t slice) {
+        return codesOf(sampled.values<int64_t>().subspan(slice * pixelCount(), pixelCount()), labels);
+      });
+    };
+    if (pair_.fixedLabels) {
+      fillLabels(*pair_.fixedLabels, pair_.identity);
+      for (const When when : {When::Before, When::After})
+        fillLabels(*pair_.movingLabels, pair_.chainOf(when));
+    }
+    for (const std::vector<Layer>& ofSlice : layers) {
+      std::ranges::transform(ofSlice, std::back_inserter(pictures_.slices.emplace_back()),
+                             [&](const Layer& layer) { return store.add(layer); });
     }
     return pictures_;
   }
@@ -185,12 +215,12 @@ class Plane {
     Vector place;        // in the sampling grid
   };
 
-  Geometry samplingGrid(const Picks& frames) const {
+  Geometry samplingGrid(const Picks& frames, const std::array<int64_t, 2>& samples) const {
     const Geometry& image = pair_.grid();
     Geometry grid{.dimension = image.dimension};
     Vector origin = corner_;
     for (int side = 0; side < 2; ++side) {
-      grid.size[side] = pictures_.pixels[side] * samples_[side];
+      grid.size[side] = pictures_.pixels[side] * samples[side];
       grid.spacing[side] = pictures_.extent[side] / static_cast<double>(grid.size[side]);
       origin += basis_.col(side) * grid.spacing[side] / 2;
     }
@@ -239,9 +269,10 @@ class Plane {
     return layer;
   }
 
-  Layer greys(const Image& sampled, int64_t slice, const GreyRange& range) const {
+  Layer greys(const Image& sampled, int64_t slice, const GreyScale& scale) const {
     return encoded(sampled, slice, [&](const Pixel& pixel) {
-      return std::isnan(pixel.mean) ? 0 : 1 + range.stepOf(pixel.mean, 127);
+      if (std::isnan(pixel.mean)) return 0;
+      return static_cast<int>(std::clamp((pixel.mean - scale.zero) / scale.step + 0.5, 1.0, 65535.0));
     });
   }
 
@@ -276,14 +307,13 @@ class Plane {
              static_cast<double>(pictures_.lattice[side] - 1);
     };
     const int64_t nodes = across * down;
-    Layer layer(4 * nodes);
+    Layer layer(2 * nodes);
     for (int64_t node = 0; node < nodes; ++node) {
       const Vector place = placeOf(pixelOf(node % across, 0), pixelOf(node / across, 1), slice);
       const Vector lines = toLines * pair_.chain.map(toWorld(place)) - middle;
       for (int side = 0; side < 2; ++side) {
-        const long code = std::lround(std::fmin(std::fmax(32768 + 64 * lines[axes[side]], 0), 65535));
-        layer[side * nodes + node] = code & 255;
-        layer[(2 + side) * nodes + node] = code >> 8;
+        layer[side * nodes + node] =
+            std::lround(std::fmin(std::fmax(32768 + 64 * lines[axes[side]], 0), 65535));
       }
     }
     return layer;
@@ -314,9 +344,16 @@ double largestRatioFor(const JacobianFigures& jacobian) {
   return 4;
 }
 
-}  // namespace
+// Fine enough for a window of a twentieth, but no finer than the image itself: noise does not deflate.
+GreyScale greyScaleOf(const Image& image, const GreyRange& window) {
+  const double span = window.high - window.low;
+  const double step = std::max(span / 1024, isInteger(image.pixelType()) ? std::min(1.0, span / 128) : 0.0);
+  return {window, window.low - 16384 * step, step};
+}
 
-Pictures drawPictures(const RegisteredPair& pair, const JacobianFigures& jacobian) {
+// With slices of about so many pixels together.
+Pictures drawWithin(int64_t budget, const RegisteredPair& pair, const Figures& figures) {
+  const JacobianFigures& jacobian = figures.jacobian;
   const Geometry& image = pair.grid();
   std::vector<Plane> planes;
   int64_t pixels = 0;
@@ -336,20 +373,36 @@ Pictures drawPictures(const RegisteredPair& pair, const JacobianFigures& jacobia
   Picks frames;
   if (pair.isSeries) {
     constexpr int64_t mostVolumes = 12;
-    const int64_t most = planes.size() == 1 ? std::min(mostSlices, pixelBudget / pixels) : mostVolumes;
+    const int64_t most =
+        planes.size() == 1 ? std::clamp<int64_t>(budget / pixels, 1, mostSlices) : mostVolumes;
     frames = {frameCountOf(image), most, through[image.dimension - 1]};
   }
-  const int64_t slices = std::clamp<int64_t>(pixelBudget / (pixels * frames.count), 1, mostSlices);
+  const int64_t slices = std::clamp<int64_t>(budget / (pixels * frames.count), 1, mostSlices);
 
   Pictures pictures;
+  pictures.fixedGreys = greyScaleOf(pair.inputs.fixed, pair.fixedRange);
+  pictures.movingGreys = greyScaleOf(pair.inputs.moving, pair.movingRange);
   pictures.frames = frames.indices();
   pictures.anchorFrame = frames.anchor;
   pictures.lineSpacing = roundLengthNear(longestSide / limitsOf(pair).lines);
   pictures.largestRatio = largestRatioFor(jacobian);
   LayerStore store;
-  for (Plane& plane : planes) pictures.planes.push_back(plane.draw(slices, through, frames, pictures, store));
+  for (Plane& plane : planes)
+    pictures.planes.push_back(plane.draw(slices, through, frames, pictures, figures.labels, store));
   pictures.layers = store.packed();
   return pictures;
+}
+
+}  // namespace
+
+Pictures drawPictures(const RegisteredPair& pair, const Figures& figures) {
+  Pictures pictures = drawWithin(pixelBudget, pair, figures);
+  size_t bytes = 0, pixels = 0;
+  for (const std::string& layer : pictures.layers) bytes += layer.size();
+  if (bytes <= byteBudget) return pictures;
+  for (const PlanePictures& plane : pictures.planes)
+    pixels += plane.slices.size() * plane.pixels[0] * plane.pixels[1];
+  return drawWithin(static_cast<int64_t>(pixels * byteBudget / bytes), pair, figures);
 }
 
 }  // namespace warpix

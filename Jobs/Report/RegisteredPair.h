@@ -2,20 +2,17 @@
 
 #include "Components/Quality/ComparedPair.h"
 #include "Jobs/Report/Report.h"
-#include "Jobs/Runs/LoggedRun.h"
 
 namespace warpix {
 
-// A finished registration, read back from its folder.
+// A report's inputs, read and placed as its transform sees them.
 struct RegisteredPair : ComparedPair {
-  // Finds the files that the job leaves open. Throws Error.
-  RegisteredPair(ReportJob job, const LoggedRun& record, Log& log);
+  // Throws Error.
+  RegisteredPair(const ReportInputs& report, Log& log);
 
-  ReportJob files;
-  std::filesystem::path transformFile;
-  std::vector<std::filesystem::path> allFiles;
+  std::string fixedName, maskName;  // for messages
+  Matrix headerDirection;           // the fixed image's, even where the transform ignores it
   std::vector<std::string> warnings;
-  Matrix headerDirection;  // the fixed image's, even where the transform ignores it
 };
 
 }  // namespace warpix

@@ -1,17 +1,10 @@
 #include "Jobs/Report/Report.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
-#include "Common/Base/Error.h"
-#include "Common/Base/Parallel.h"
-#include "Common/Base/Words.h"
-#include "Common/IO/Drafts.h"
-#include "Common/IO/Files.h"
-#include "Common/IO/OutputChecks.h"
-#include "Common/IO/TextFile.h"
 #include "Components/Quality/StageJudge.h"
-#include "Jobs/Common/FolderRecord.h"
-#include "Jobs/Common/OutputPlaces.h"
 #include "Jobs/Report/Pictures.h"
 #include "Jobs/Report/TypedFolders.h"
 #include "ReportPage.h"
@@ -27,7 +20,6 @@ constexpr int figuresVersion = 1;
 
 Json orNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json orNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
-Json orNull(const ReportJob::File& path) { return path ? Json(path->string()) : Json(); }
 
 Json jsonOf(const Change& change) { return {{"before", change.before}, {"after", change.after}}; }
 
@@ -39,6 +31,36 @@ Json summaryOf(const std::vector<Change>& changes) {
     after.push_back(change.after);
   }
   return {{"mean", jsonOf(meanOf(changes))}, {"each", {{"before", before}, {"after", after}}}};
+}
+
+Json summaryOfLandmarks(const std::vector<Change>& errors) {
+  Json summary = summaryOf(errors);
+  if (errors.empty()) return summary;
+  for (const auto& [key, share] : {std::pair{"median", 0.5}, {"percentile95", 0.95}, {"max", 1.0}})
+    summary[key] = jsonOf(quantileOf(errors, share));
+  return summary;
+}
+
+Json summaryOfLabels(const std::vector<Change>& scores, const std::vector<int64_t>& labels) {
+  Json summary = summaryOf(scores);
+  if (!labels.empty()) summary["labels"] = labels;
+  return summary;
+}
+
+// Leaving them out flatters the means.
+void warnOfLostLabels(const LabelScores& scores, std::vector<std::string>& warnings) {
+  constexpr size_t mostNamed = 10;
+  std::vector<int64_t> lost;
+  for (size_t at = 0; at < scores.labels.size(); ++at) {
+    if (std::isnan(scores.hausdorff95[at].after)) lost.push_back(scores.labels[at]);
+  }
+  if (lost.empty()) return;
+  warnings.push_back(fmt::format(
+      "The transform leaves no voxel of {} of the {} labels ({}{}). Their Dice is 0, and the mean distances "
+      "leave them out.",
+      lost.size(), scores.labels.size(),
+      fmt::join(std::span(lost).first(std::min(lost.size(), mostNamed)), ", "),
+      lost.size() > mostNamed ? ", ..." : ""));
 }
 
 Json jsonOf(const LoggedRun::Stage& stage) {
@@ -61,42 +83,37 @@ Json jsonOf(const LoggedRun& record) {
           {"stages", stages}};
 }
 
-Json filesOf(const RegisteredPair& pair) {
-  const ReportJob& files = pair.files;
-  return {{"fixed", orNull(files.fixed)},
-          {"moving", orNull(files.moving)},
-          {"transform", orNull(ReportJob::File(pair.transformFile))},
-          {"fixedMask", orNull(files.fixedMask)},
-          {"fixedLandmarks", orNull(files.fixedLandmarks)},
-          {"movingLandmarks", orNull(files.movingLandmarks)},
-          {"fixedLabels", orNull(files.fixedLabels)},
-          {"movingLabels", orNull(files.movingLabels)}};
+Json jsonOf(const std::vector<ReportedFile>& files) {
+  Json json;
+  for (const auto& [key, path] : files) json[key] = path ? Json(path->string()) : Json();
+  return json;
 }
 
-Json jsonOf(const Findings& figures, const RegisteredPair& pair, const LoggedRun& record) {
-  std::vector<std::string> warnings = record.warnings;
-  warnings.insert(warnings.end(), pair.warnings.begin(), pair.warnings.end());
+Json jsonOf(const Findings& figures, const ReportInputs& inputs,
+            const std::vector<std::string>& ownWarnings) {
+  std::vector<std::string> warnings = inputs.run.warnings;
+  warnings.insert(warnings.end(), ownWarnings.begin(), ownWarnings.end());
   // The findings tell these already.
   std::erase_if(warnings, [&](const std::string& text) {
     return std::ranges::count(figures.findings, text) > 0 ||
            (figures.jacobian.foldedVoxels > 0 && text.ends_with(adviceOnFolds));
   });
-  Json dice = summaryOf(figures.dice);
-  if (!dice.is_null()) dice["labels"] = figures.labels;
   const JacobianFigures& jacobian = figures.jacobian;
   return {{"version", figuresVersion},
           {"verdict", nameOf(figures.verdict)},
           {"findings", figures.findings},
           {"warnings", warnings},
-          {"files", filesOf(pair)},
+          {"files", jsonOf(filesOf(inputs))},
           {"mutualInformation", jsonOf(figures.similarity.mutualInformation)},
           {"correlation", jsonOf(figures.similarity.correlation)},
           {"overlap", jsonOf(figures.similarity.overlap)},
           {"jacobian",
            {{"min", jacobian.least}, {"max", jacobian.most}, {"foldedShare", jacobian.foldedShare()}}},
-          {"landmarkError", summaryOf(figures.landmarkErrors)},
-          {"dice", dice},
-          {"run", jsonOf(record)}};
+          {"landmarkError", summaryOfLandmarks(figures.landmarkErrors)},
+          {"dice", summaryOfLabels(figures.dice, figures.labels)},
+          {"meanSurfaceDistance", summaryOfLabels(figures.meanSurfaceDistance, figures.labels)},
+          {"hausdorff95", summaryOfLabels(figures.hausdorff95, figures.labels)},
+          {"run", jsonOf(inputs.run)}};
 }
 
 void hideFoldersInTexts(Json& json, const TypedFolders& typed) {
@@ -121,6 +138,10 @@ Json jsonOf(const Geometry& grid) {
           {"spacing", std::vector(grid.spacing.begin(), grid.spacing.begin() + grid.dimension)}};
 }
 
+Json jsonOf(const GreyScale& scale) {
+  return {{"low", scale.window.low}, {"high", scale.window.high}, {"zero", scale.zero}, {"step", scale.step}};
+}
+
 // What only the page needs.
 Json jsonOf(const Pictures& pictures, const RegisteredPair& pair, const LoggedRun& record) {
   Json planes = Json::array();
@@ -138,6 +159,8 @@ Json jsonOf(const Pictures& pictures, const RegisteredPair& pair, const LoggedRu
           {"fixed", jsonOf(pair.grid())},
           {"moving", jsonOf(pair.movingGrid)},
           {"isGroupwise", pair.isGroupwise},
+          {"hasMask", pair.inputs.fixedMask.has_value()},
+          {"greys", {jsonOf(pictures.fixedGreys), jsonOf(pictures.movingGreys)}},
           {"mirrors", determinantOf(pair.linearPart) < 0},
           {"frames", pictures.frames},
           {"anchorFrame", pictures.anchorFrame},
@@ -161,56 +184,41 @@ std::string pageWith(const Json& data) {
   return page.append(reportPage.substr(at + gap.size()));
 }
 
-ReportFiles placesFor(const ReportJob& job) {
-  if (!isFolder(job.folder))
-    throw Error("{} is not a folder. Give the output folder of a registration.", job.folder.string());
-  const fs::path page = job.page.value_or(job.folder / "report.html");
-  if (const std::string ending = lowerCase(page.extension().string()); ending != ".html" && ending != ".htm")
-    throw Error("The report {} is a web page. End its name with .html.", page.string());
-  return {page, fs::path(page).replace_extension(".json"), ""};
+template <class Value>
+std::optional<fs::path> pathOf(const std::optional<FileOr<Value>>& input) {
+  return input && input->index() == 0 ? std::optional(std::get<fs::path>(*input)) : std::nullopt;
 }
 
-// A file that the user has not named may be replaced only if it is an earlier report's.
-void checkUnnamedFiles(const ReportJob& job, const ReportFiles& files) {
-  const auto check = [](const fs::path& file, bool isReport) {
-    std::error_code absent;
-    if (isReport || !exists(fs::symlink_status(file, absent))) return;
-    throw Error(
-        "The report would replace {}, which warpix did not write. Move it, or give the page another name "
-        "with -o.",
-        file.string());
-  };
-  if (job.endsRun) return;
-  if (!job.page) check(files.page, isReportPage(files.page));
-  check(files.figures, isReportFigures(files.figures));
+template <class Value>
+std::optional<Value> firstOf(const std::vector<Value>& values) {
+  return values.empty() ? std::nullopt : std::optional(values.front());
 }
 
 }  // namespace
 
-ReportFiles writeReport(const ReportJob& job, Log& log) {
-  ReportFiles files = placesFor(job);
-  withThreadLimit(job.threads, [&] {
-    const LoggedRun record = readLoggedRun(job.folder);
-    const RegisteredPair pair(job, record, log);
-    log.warnings(pair.warnings);
-    checkOutputs(pair.allFiles, {files.page, files.figures});
-    checkUnnamedFiles(job, files);
-    const Findings figures = judgeRun(pair, record);
-    const Json json = withTypedFolders(jsonOf(figures, pair, record), TypedFolders(job, record));
-    const std::string page =
-        pageWith({{"figures", json}, {"view", jsonOf(drawPictures(pair, figures.jacobian), pair, record)}});
-    files.verdict = json["verdict"];
+std::vector<ReportedFile> filesOf(const ReportInputs& inputs) {
+  return {{"fixed", pathOf(firstOf(inputs.fixed.images))}, {"moving", pathOf(firstOf(inputs.moving.images))},
+          {"transform", firstOf(inputs.transform.files)},  {"fixedMask", pathOf(firstOf(inputs.fixed.masks))},
+          {"fixedLandmarks", pathOf(inputs.fixed.points)}, {"movingLandmarks", pathOf(inputs.moving.points)},
+          {"fixedLabels", pathOf(inputs.fixedLabels)},     {"movingLabels", pathOf(inputs.movingLabels)}};
+}
 
-    makeFolder(files.page.parent_path());
-    OutputsOfOneRun outputs({.arrives = [&](const FinishedDraft::Move& move) {
-      if (const auto& access = move.to == files.page ? job.pageAccess : job.figuresAccess)
-        access->giveTo(move.from);
-    }});
-    writeTextFile(files.page, page);
-    writeTextFile(files.figures, textOf(json, 2) + "\n");
-    outputs.commit();
-  });
-  return files;
+Report makeReport(const ReportInputs& inputs, Log& log) {
+  log.warnings(inputs.warnings);
+  const RegisteredPair pair(inputs, log);
+  const Findings findings = judgeRun(pair, inputs.run);
+  std::vector<std::string> warnings = pair.warnings;
+  if (!pair.isSeries) warnOfLostLabels(findings, warnings);
+  log.warnings(warnings);
+  warnings.insert(warnings.begin(), inputs.warnings.begin(), inputs.warnings.end());
+
+  const Json figures = withTypedFolders(jsonOf(findings, inputs, warnings), TypedFolders(inputs));
+  Report report{textOf(figures, 2) + "\n", "", nameOf(findings.verdict)};
+  if (inputs.drawsPage) {
+    report.page =
+        pageWith({{"figures", figures}, {"view", jsonOf(drawPictures(pair, findings), pair, inputs.run)}});
+  }
+  return report;
 }
 
 }  // namespace warpix

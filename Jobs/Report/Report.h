@@ -1,35 +1,35 @@
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <string>
+// From values to a report's figures and page. ReportJob.h goes from a folder to these values, and to files.
 
-#include "Common/IO/FileAccess.h"
+#include "Jobs/Register/RegistrationJob.h"
+#include "Jobs/Runs/LoggedRun.h"
 
 namespace warpix {
 
-class Log;
-
-// Images, mask and landmarks that are not given come from the folder's elastix.log.
-struct ReportJob {
-  using File = std::optional<std::filesystem::path>;
-
-  std::filesystem::path folder{};  // a registration's
-  File fixed{}, moving{}, fixedMask{};
-  File fixedLandmarks{}, movingLandmarks{};
-  File fixedLabels{}, movingLabels{};
-  File page{};           // by default report.html in the folder; the figures lie beside it, as .json
-  int threads = 0;       // 0: all
-  bool endsRun = false;  // then the user has named the folder as an output, and so the report's files in it
-  std::optional<FileAccess> pageAccess{}, figuresAccess{};  // of a report that the run has removed
+struct ReportInputs {
+  StoredTransform transform{};
+  SideJob fixed{}, moving{};  // one image each. The points are the landmarks, and the fixed mask counts
+  ReadOptions reading{};      // for the sides that have none of their own
+  std::optional<FileOr<Source>> fixedLabels{}, movingLabels{};
+  LoggedRun run{};
+  std::vector<std::string> warnings{};  // besides the run's
+  // The report shows the folders of these, and those of the inputs' relative paths.
+  std::vector<std::filesystem::path> typedPaths{};
+  bool isFixedFromLog = false;  // it may then be another image of that name
+  bool drawsPage = true;
 };
 
-struct ReportFiles {
-  std::filesystem::path page, figures;
-  std::string verdict;  // as in RunRecord
+struct Report {
+  std::string figures, page;  // JSON and HTML
+  std::string verdict;        // as in RunRecord
 };
 
-// Needs no device. Throws Error.
-ReportFiles writeReport(const ReportJob& job, Log& log);
+// Needs no device, and writes nothing. Throws Error.
+Report makeReport(const ReportInputs& inputs, Log& log);
+
+// Those of the inputs that are files, by their keys in the report's figures.
+using ReportedFile = std::pair<std::string, std::optional<std::filesystem::path>>;
+std::vector<ReportedFile> filesOf(const ReportInputs& inputs);
 
 }  // namespace warpix

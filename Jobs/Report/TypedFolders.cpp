@@ -32,13 +32,12 @@ size_t lengthOfFolders(std::string_view text) {
 
 }  // namespace
 
-TypedFolders::TypedFolders(const ReportJob& job, const LoggedRun& record) {
-  for (const ReportJob::File& path :
-       {ReportJob::File(job.folder), job.page, job.fixed, job.moving, job.fixedMask, job.fixedLandmarks,
-        job.movingLandmarks, job.fixedLabels, job.movingLabels}) {
-    if (path) names_.insert(path->begin(), path->end());
+TypedFolders::TypedFolders(const ReportInputs& inputs) {
+  for (const fs::path& path : inputs.typedPaths) names_.insert(path.begin(), path.end());
+  for (const auto& [key, path] : filesOf(inputs)) {
+    if (path && path->is_relative()) names_.insert(path->begin(), path->end());
   }
-  for (const auto& [flag, path] : record.paths) {
+  for (const auto& [flag, path] : inputs.run.paths) {
     if (path.is_relative()) names_.insert(path.begin(), path.end());
   }
 }

@@ -6,15 +6,15 @@
 #include <string_view>
 
 #include "Jobs/Report/Report.h"
-#include "Jobs/Runs/LoggedRun.h"
 
 namespace warpix {
 
 // A report is passed on, and a folder's name may be a patient's. So it shows only those that the user typed.
 class TypedFolders {
  public:
-  // A script or a cohort may have made a path of the log absolute, so only the relative ones count.
-  TypedFolders(const ReportJob& job, const LoggedRun& record);
+  // A script or a cohort may have made the paths of the log and of the inputs absolute, so only the relative
+  // ones count unasked.
+  explicit TypedFolders(const ReportInputs& inputs);
 
   // The longest end of the path that has no other folder.
   std::string shownPath(const std::filesystem::path& path) const;

@@ -141,6 +141,8 @@ class Figures(ReportTest):
                 )
                 np.testing.assert_allclose(figures["landmarkError"]["each"][when], errors, atol=1e-9)
                 self.assertAlmostEqual(figures["landmarkError"]["mean"][when], errors.mean())
+                for key, share in (("median", 50), ("percentile95", 95), ("max", 100)):
+                    self.assertAlmostEqual(figures["landmarkError"][key][when], np.percentile(errors, share))
 
                 overlap = sitk.LabelOverlapMeasuresImageFilter()
                 overlap.Execute(
@@ -331,8 +333,19 @@ BRIGHT_PARTS = """[...document.querySelectorAll("canvas[aria-label^=Before]")].m
     return [(most(xs) - least(xs)) * shown.width, (most(ys) - least(ys)) * shown.height,
             sum(xs) / xs.length, sum(ys) / ys.length]; })"""
 PICTURES = '[...document.querySelectorAll("canvas")].map((canvas) => canvas.toDataURL())'
-MOVE_SLIDER = """{ const slider = document.querySelector("input[type=range]");
+MOVE_SLIDER = """{ const slider = document.querySelector(".slider input");
     slider.stepUp(2); slider.dispatchEvent(new Event("input")); }"""
+
+# The colours along a row of a picture. Chromium warns if a canvas is read often, so this reads a copy.
+ROW_OF = """{{ const canvas = document.querySelector("canvas[aria-label^={}]");
+    const copy = new OffscreenCanvas(canvas.width, 1).getContext("2d");
+    copy.drawImage(canvas, 0, -Math.round(0.4 * canvas.height));
+    [...copy.getImageData(0, 0, canvas.width, 1).data] }}"""
+SET = """{{ const input = document.querySelector({!r}); input.value = {!r};
+    for (const kind of ["input", "change"]) input.dispatchEvent(new Event(kind)); }}"""
+CLICK = (
+    """[...document.querySelectorAll("button, label")].find((node) => node.textContent === {!r}).click()"""
+)
 
 
 @unittest.skipUnless(shutil.which("chromium"), "needs Chromium")
@@ -386,3 +399,55 @@ class InChromium(ReportTest):
             self.assertAlmostEqual(width / height, 1, delta=0.05)
             self.assertEqual((x > 0.5, y > 0.5), (True, is_low))
         self.assertEqual(page.problems(), [])
+
+    def test_the_window_the_difference_and_the_outlines(self) -> None:
+        # Like a CT: a square of soft tissue, whose halves differ by 1/100 of the range, above air and bone.
+        fixed = np.full((100, 100), -1000, np.int16)
+        fixed[0, 0], fixed[80:], fixed[20:60, 20:40], fixed[20:60, 40:60] = -2000, 1000, 30, 50
+        labels = np.select([fixed == 30, fixed == 50], [3, 8]).astype(np.uint8)
+        for name, array in (("f.mha", labels), ("m.mha", np.roll(labels, 10, 1))):
+            self.save(name, sitk.GetImageFromArray(array))
+        images = map(sitk.GetImageFromArray, (fixed, np.roll(fixed, 10, 1)))
+        self.store(sitk.TranslationTransform(2, (10, 0)), *images)
+        self.report(*NAMED_IMAGES, "--fixed-labels", "f.mha", "--moving-labels", "m.mha")
+        page = self.enterContext(browser())
+        report = self.folder / "out/report.html"
+        page.load(report)
+
+        def row_of(picture: str) -> Any:
+            return np.reshape(page.run(ROW_OF.format(picture)), (-1, 4))[:, :3]
+
+        def assert_greys(picture: str, *greys: float) -> None:
+            row = row_of(picture)
+            got = [row[int(x * len(row))] for x in (0.25, 0.45, 0.65)]
+            np.testing.assert_allclose(got, np.outer(greys, [1, 1, 1]), atol=4)
+
+        page.run(CLICK.format("Difference"))
+        assert_greys("Before", 255, 131, 0)
+        assert_greys("After", 128, 128, 128)
+
+        page.run(CLICK.format("Fixed"))
+        assert_greys("After", 131, 134, 0)
+        page.run(SET.format("[type=number][aria-label^=Window]", 80))
+        page.run(SET.format("[type=range][aria-label^=Level]", 40))
+        assert_greys("After", 255 * 3 / 8, 255 * 5 / 8, 0)
+        self.assertEqual(page.run("document.querySelector('[type=number][aria-label^=Level]').value"), "40")
+        page.run(CLICK.format("Reset"))
+        assert_greys("After", 131, 134, 0)
+
+        def assert_lines(picture: str, colour: list[int], *places: float) -> None:
+            has = (abs(row_of(picture) - colour) < 30).all(axis=1)
+            np.testing.assert_allclose(np.flatnonzero(has[1:] & ~has[:-1]) / len(has), places, atol=0.004)
+
+        orange, blue, white = [255, 140, 0], [0, 170, 255], [255] * 3
+        assert_lines("Before", orange)
+        page.run(CLICK.format("Fixed labels"))
+        assert_lines("Before", orange, 0.2, 0.4, 0.6)
+        assert_lines("Before", blue)
+        page.run(CLICK.format("Moving labels"))
+        assert_lines("Before", blue, 0.3, 0.5, 0.7)
+        assert_lines("After", white, 0.2, 0.4, 0.6)
+        page.run(SET.format("#outlines select", "Label 8"))
+        assert_lines("Before", blue, 0.5, 0.7)
+        self.assertRegex(page.run("document.getElementById('hausdorff').innerText"), r"8\s+10\s+0")
+        self.assertEqual((page.problems(), page.requests()), ([], [report.resolve().as_uri()]))

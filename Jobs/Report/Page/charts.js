@@ -35,7 +35,7 @@ function runningMean(values) {
 }
 
 function levelChart(level, number) {
-  const values = level.metric.filter((value) => value !== null);
+  const values = known(level.metric);
   const time = level.seconds === null ? "" : `, ${duration(level.seconds)}`;
   const caption = html("figcaption", {}, `Level ${number}: ${level.metric.length} iterations${time}`);
   if (values.length === 0) return html("figure", {}, caption);
@@ -69,33 +69,43 @@ function median(values) {
   return (sorted[(values.length - 1) >> 1] + sorted[values.length >> 1]) / 2;
 }
 
+const known = (values) => values.filter((value) => value !== null);
+
 // `sign` is 1 where more is worse, and -1 where less is.
-function showChanges(section, { mean, each }, names, { item, heading, format, sign, top }) {
+function showChanges(section, { mean, percentile95, each }, names, { item, heading, format, sign, top }) {
   const [mostDrawn, mostListed] = [100, 2000];
   const row = (at) => [String(names[at]), format(each.before[at]), format(each.after[at])];
   const listOf = (places) => table([item, "Before", "After"], places.map(row));
   section.hidden = false;
-  if (names.length < 4) return section.append(listOf([...names.keys()]));
-  const order = names.map((_, at) => at).sort((a, b) => sign * (each.after[b] - each.after[a]));
+  if (names.length < 4 && !percentile95) return section.append(listOf([...names.keys()]));
+  // What cannot be measured afterwards is the worst.
+  const badness = (at) => (each.after[at] === null ? Number.MAX_VALUE : sign * each.after[at]);
+  const order = names.map((_, at) => at).sort((a, b) => badness(b) - badness(a));
   const drawn = order.slice(0, mostDrawn);
-  const { node, x, y, below } = chart(800, 200, 0, top ?? most([...each.before, ...each.after]));
+  const { node, x, y, below } = chart(800, 200, 0, top ?? most([0, ...each.before, ...each.after]));
   drawn.forEach((at, place) => {
     const [before, after, share] = [each.before[at], each.after[at], (place + 0.5) / drawn.length];
     const cx = x(share);
-    const kind = sign * (after - before) > 0 ? "after lost" : "after";
+    const kind = before !== null && sign * (after - before) > 0 ? "after lost" : "after";
+    const dot = (name, value, r) => (value === null ? [] : svg("circle", { class: name, cx, cy: y(value), r }));
     node.append(
       svg("g", {},
         svg("title", {}, `${item} ${names[at]}: ${format(before)} → ${format(after)}`),
-        svg("line", { class: "link", x1: cx, x2: cx, y1: y(before), y2: y(after) }),
-        svg("circle", { class: "before", cx, cy: y(before), r: 3 }),
-        svg("circle", { class: kind, cx, cy: y(after), r: 3.5 })),
+        svg("line", { class: "link", x1: cx, x2: cx, y1: y(before ?? after), y2: y(after ?? before) }),
+        dot("before", before, 3),
+        dot(kind, after, 3.5)),
     );
     if (place % Math.ceil(drawn.length / 36) === 0) below(share, String(names[at]));
   });
   const part = (count) => (count < names.length ? `the worst ${count} of ${names.length}` : `all ${names.length}`);
   const caption = `${item}s, ${part(mostDrawn)}, the worst first. Grey is before, blue after, and red after if that is worse.`;
-  const both = (name, measure) => [name, format(measure(each.before)), format(measure(each.after))];
-  const summary = [["Mean", format(mean.before), format(mean.after)], both("Median", median), both("Worst", sign > 0 ? most : least)];
+  const both = (measure) => {
+    const [before, after] = [each.before, each.after].map(known).map((values) => (values.length ? measure(values) : null));
+    return { before, after };
+  };
+  const summary = [["Mean", mean], ["Median", both(median)], ["95th percentile", percentile95], ["Worst", both(sign > 0 ? most : least)]]
+    .filter(([, change]) => change)
+    .map(([name, { before, after }]) => [name, format(before), format(after)]);
   const listed = order.slice(0, mostListed).sort((a, b) => a - b);
   section.append(
     html("div", { class: "split" },
@@ -112,4 +122,6 @@ if (figures.landmarkError) {
 }
 if (figures.dice) {
   showChanges(byId("dice"), figures.dice, figures.dice.labels, { item: "Label", heading: "", format: decimals, sign: -1, top: 1 });
+  for (const [id, distances] of [["surface", figures.meanSurfaceDistance], ["hausdorff", figures.hausdorff95]])
+    showChanges(byId(id), distances, distances.labels, { item: "Label", heading: unit, format: digits, sign: 1 });
 }

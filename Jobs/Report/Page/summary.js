@@ -1,7 +1,9 @@
 // The title, the verdict, the headline figures and the facts of the run.
 
 function showTitle() {
-  const [fixed, moving] = [figures.files.fixed, figures.files.moving].map((path) => path.split("/").filter(Boolean));
+  // Images from memory have no file.
+  const [fixed, moving] = [figures.files.fixed ?? "the fixed image", figures.files.moving ?? "The moving image"]
+    .map((path) => path.split("/").filter(Boolean));
   // With as many folders as tell the two apart.
   let parts = 1;
   while (parts < Math.min(fixed.length, moving.length) && fixed.at(-parts) === moving.at(-parts)) ++parts;
@@ -35,9 +37,15 @@ function showTiles() {
     byId("tiles").append(html("div", { class: "tile", title: hint }, html("p", {}, name), html("p", {}, value)));
   const change = (name, hint, { before, after }, format) =>
     tile(name, hint, html("span", {}, `${format(before)} → `), html("strong", {}, format(after)));
-  const { landmarkError, dice, jacobian, overlap } = figures;
+  const { landmarkError, dice, meanSurfaceDistance, hausdorff95, jacobian, overlap } = figures;
   if (landmarkError) change(`Landmark error, ${unit}`, "The mean, before and after", landmarkError.mean, digits);
-  if (dice) change("Dice", "The mean over the labels, before and after", dice.mean, decimals);
+  if (dice) {
+    const hint = "The mean over the labels, before and after";
+    change("Dice", hint, dice.mean, decimals);
+    change(`Surface distance, ${unit}`, hint, meanSurfaceDistance.mean, digits);
+    change(`95% Hausdorff, ${unit}`, hint, hausdorff95.mean, digits);
+    byId("tiles").append(html("hr"));
+  }
   change("Mutual information", "Normalised: 1 for unrelated images, 2 for equal ones", figures.mutualInformation, decimals);
   change("Correlation", "Of the grey values where the images overlap", figures.correlation, decimals);
   change("Overlap", "The share of the fixed image that the moving image covers", overlap, percent);
@@ -49,7 +57,7 @@ function showTiles() {
 function showRun() {
   const { files, run } = figures;
   const image = (path, { size, spacing }) => [
-    path,
+    path ?? "From memory",
     html("p", { class: "note" }, `${size.join(" × ")} voxels, spacing ${spacing.map((step) => digits(step, 4)).join(" × ")}`),
   ];
   const stages = run.stages.map((stage, number) => {

@@ -1,6 +1,7 @@
 // The slices. Pictures.h describes their layers.
 
 const [REFERENCE_BEFORE, MOVING_BEFORE, REFERENCE_AFTER, MOVING_AFTER, JACOBIAN, LATTICE] = [0, 1, 2, 3, 4, 5];
+const [FIXED_LABELS, LABELS_BEFORE, LABELS_AFTER] = [6, 7, 8];
 const [OUTSIDE, FOLD, MASKED] = [0, 0, 1];
 const UNMATCHED_COLOUR = [8, 20, 52];
 const FOLD_COLOUR = [255, 230, 0];
@@ -19,6 +20,11 @@ const modes = {
     compares: true,
     colour: (own, other, isOdd) => grey(isOdd ? other : own),
   },
+  Difference: {
+    note: `Grey is where the two are equally bright, white where ${reference} is brighter, and black where ${moving} is.`,
+    compares: true,
+    colour: (own, other) => grey(128 + own - other),
+  },
   [view.isGroupwise ? "Mean" : "Fixed"]: { note: `Only ${reference}.`, colour: (own) => grey(own) },
   [view.isGroupwise ? "Frame" : "Moving"]: { note: `Only ${moving}.`, colour: (_, other) => grey(other) },
 };
@@ -31,8 +37,12 @@ async function inflate(text) {
   const packed = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const stream = new Response(packed).body.pipeThrough(new DecompressionStream("deflate"));
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
-  for (let at = 1; at < bytes.length; ++at) bytes[at] += bytes[at - 1];
-  return bytes;
+  const codes = new Uint16Array(bytes.length / 2);
+  for (let at = 0, last = 0; at < codes.length; last = codes[at++]) {
+    const step = bytes[at] + 256 * bytes[at + codes.length];
+    codes[at] = last + ((step >> 1) ^ -(step & 1));
+  }
+  return codes;
 }
 
 function layer(number) {
@@ -41,8 +51,7 @@ function layer(number) {
 }
 
 const grey = (value) => [value, value, value];
-const brightness = (code) => Math.max(code - 1, 0) * (255 / 126);
-const css = (colour) => `rgb(${colour.map(Math.round).join(" ")})`;
+const screenPixelOf = (canvas) => canvas.width / (canvas.clientWidth || canvas.width);
 
 // From blue at -1 through white to red at 1.
 function ratioColour(place) {
@@ -66,7 +75,36 @@ function paint(canvas, plane, colourAt) {
   return context;
 }
 
-const comparison = (referenceLayer, movingLayer) => (canvas, plane, layers) => {
+// Along the edges of the pixels. Where the two maps' lines meet, their colours add up to white.
+function drawOutlines(canvas, plane, maps) {
+  const [width, height] = plane.pixels;
+  const sheet = html("canvas", { width: canvas.width, height: canvas.height });
+  const context = sheet.getContext("2d");
+  const [across, down] = [canvas.width / width, canvas.height / height];
+  context.globalCompositeOperation = "lighter";
+  context.lineCap = "square";
+  context.lineWidth = screenPixelOf(canvas);
+  outlines.forEach(({ colour, isShown }, side) => {
+    if (!isShown) return;
+    const shown = (at) => (chosenLabel === 0 || maps[side][at] === chosenLabel ? maps[side][at] : 0);
+    const line = (x, y, toX, toY) => {
+      context.moveTo(x * across, y * down);
+      context.lineTo(toX * across, toY * down);
+    };
+    context.beginPath();
+    for (let y = 0, at = 0; y < height; ++y) {
+      for (let x = 0; x < width; ++x, ++at) {
+        if (x > 0 && shown(at) !== shown(at - 1)) line(x, y, x, y + 1);
+        if (y > 0 && shown(at) !== shown(at - width)) line(x, y, x + 1, y);
+      }
+    }
+    context.strokeStyle = css(colour);
+    context.stroke();
+  });
+  canvas.getContext("2d").drawImage(sheet, 0, 0);
+}
+
+const comparison = (referenceLayer, movingLayer, labelLayer) => (canvas, plane, layers) => {
   const [width, height] = plane.pixels;
   const side = most(plane.extent) / 8;
   const [across, down] = [plane.extent[0] / width / side, plane.extent[1] / height / side];
@@ -74,9 +112,10 @@ const comparison = (referenceLayer, movingLayer) => (canvas, plane, layers) => {
     const square = Math.floor((at % width) * across) + Math.floor(Math.floor(at / width) * down);
     const [own, other] = [layers[referenceLayer][at], layers[movingLayer][at]];
     // What has no partner is no mismatch.
-    if (other === OUTSIDE && mode.compares) return UNMATCHED_COLOUR.map((value) => value + 0.35 * brightness(own));
-    return mode.colour(brightness(own), brightness(other), square % 2 === 1);
+    if (other === OUTSIDE && mode.compares) return UNMATCHED_COLOUR.map((value) => value + 0.35 * referenceGreys.brightness(own));
+    return mode.colour(referenceGreys.brightness(own), movingGreys.brightness(other), square % 2 === 1);
   });
+  if (figures.dice) drawOutlines(canvas, plane, [layers[FIXED_LABELS], layers[labelLayer]]);
 };
 
 function drawJacobian(canvas, plane, layers) {
@@ -85,7 +124,7 @@ function drawJacobian(canvas, plane, layers) {
     if (code === FOLD) return FOLD_COLOUR;
     if (code === MASKED) return MASKED_COLOUR;
     // A trace of the anatomy says where one is.
-    const shade = 0.8 + (0.2 * brightness(layers[REFERENCE_AFTER][at])) / 255;
+    const shade = 0.8 + (0.2 * referenceGreys.brightness(layers[REFERENCE_AFTER][at])) / 255;
     return ratioColour((code - 128) / 64).map((value) => shade * value);
   });
 }
@@ -107,17 +146,17 @@ function addContours(context, corners) {
 }
 
 function drawGrid(canvas, plane, layers) {
-  const context = paint(canvas, plane, (at) => grey(0.55 * brightness(layers[MOVING_AFTER][at])));
+  const context = paint(canvas, plane, (at) => grey(0.55 * movingGreys.brightness(layers[MOVING_AFTER][at])));
   const [across, down] = plane.lattice;
   const nodes = across * down;
-  const bytes = layers[LATTICE];
+  const codes = layers[LATTICE];
   const place = (node, side, length) =>
     ((0.5 + (node * (plane.pixels[side] - 1)) / (plane.lattice[side] - 1)) * length) / plane.pixels[side];
   context.beginPath();
   for (const start of [0, nodes]) {
     const corner = (x, y) => {
       const at = start + y * across + x;
-      return [place(x, 0, canvas.width), place(y, 1, canvas.height), (bytes[at] + 256 * bytes[at + 2 * nodes]) / 64];
+      return [place(x, 0, canvas.width), place(y, 1, canvas.height), codes[at] / 64];
     };
     for (let y = 1; y < down; ++y) {
       for (let x = 1; x < across; ++x)
@@ -125,7 +164,7 @@ function drawGrid(canvas, plane, layers) {
     }
   }
   context.strokeStyle = "#5fd8ff";
-  context.lineWidth = 0.9 * (canvas.width / (canvas.clientWidth || canvas.width));
+  context.lineWidth = 0.9 * screenPixelOf(canvas);
   context.stroke();
 }
 
@@ -210,20 +249,21 @@ class Board {
 }
 
 function legend() {
-  const swatch = (colour, name) =>
-    html("span", {}, html("span", { class: "swatch", style: `background: ${css(colour)}` }), name);
   const ramp = `background: linear-gradient(to right, ${[-1, 0, 1].map((place) => css(ratioColour(place))).join(", ")})`;
   return html("div", { class: "legend" },
     html("span", {},
       `Smaller in the moving image ×${digits(1 / view.largestRatio, 2)}`,
       html("span", { class: "ramp", style: ramp }),
       `×${view.largestRatio} larger`),
-    swatch(FOLD_COLOUR, `Folded: ${percent(figures.jacobian.foldedShare)}`));
+    html("span", {}, swatch(FOLD_COLOUR), `Folded: ${percent(figures.jacobian.foldedShare)}`));
 }
 
 const folds = figures.jacobian.foldedShare > 0;
 const alignment = new Board(
-  [["Before", comparison(REFERENCE_BEFORE, MOVING_BEFORE)], ["After", comparison(REFERENCE_AFTER, MOVING_AFTER)]],
+  [
+    ["Before", comparison(REFERENCE_BEFORE, MOVING_BEFORE, LABELS_BEFORE)],
+    ["After", comparison(REFERENCE_AFTER, MOVING_AFTER, LABELS_AFTER)],
+  ],
   (indices, anchor) => (folds ? indices.length >> 1 : anchor),
 );
 const deformation = new Board([["Deformed grid", drawGrid], ["Jacobian", drawJacobian]], (_, anchor) => anchor);
@@ -239,12 +279,16 @@ for (const name of Object.keys(modes)) {
   const button = byId("modes").appendChild(html("button", { type: "button" }, name));
   button.addEventListener("click", () => chooseMode(name));
 }
-byId("alignment").append(alignment.node);
+byId("alignment").appendChild(alignment.node).prepend(
+  html("div", { class: "toolbar" },
+    windowControls(() => [alignment, deformation].forEach((board) => board.redraw())),
+    figures.dice ? outlineControls(() => alignment.redraw()) : ""),
+);
 byId("deformation").appendChild(deformation.node).append(legend());
 byId("deformation-note").textContent = [
   `The grid has squares of ${digits(view.lineSpacing)} ${unit} on ${moving}, and is warped with it.`,
   `The Jacobian determinant is the local change of ${isFlat ? "area" : "volume"}; at 0 or less the transform folds.`,
-  figures.files.fixedMask ? "It is shown and counted within the fixed mask." : "",
+  view.hasMask ? "It is shown and counted within the fixed mask." : "",
   view.mirrors ? "The transform mirrors the image, so the sign is reversed." : "",
   folds && !isFlat ? "These slices start at the deepest fold." : "",
 ].join(" ");
