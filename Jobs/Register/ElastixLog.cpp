@@ -30,17 +30,24 @@ void ElastixLog::stageBegins(const RunningStage& stage) {
   info(
       fmt::format("Running elastix with parameter file {}: \"{}\".", stage.number, stage.plan.keys.source()));
   lastValue_.reset();
+  const ParameterMap& keys = stage.plan.keys;
+  history_.resize(stage.number);
+  history_.push_back(
+      {keys.source(), keys.get<std::string>("Transform", ""), "", keys.list<std::string>("Metric"), {}});
 }
 
 void ElastixLog::levelBegins(const RunningStage& stage) {
   detail(fmt::format("\nResolution: {}", stage.level()));
   rules_.resize(stage.level());
   loggedLength_ = 0;
+  history_.back().levels.resize(stage.level());
+  history_.back().levels.emplace_back();
   if (hasFile_) table_.emplace(stage.plan.levels[stage.level()], stage.plan.kind);
 }
 
 void ElastixLog::iterated(const RunningStage& stage, const Descent::Progress& batch, double seconds) {
   lastValue_ = batch.value;
+  for (const IterationRow& row : batch.rows) history_.back().levels.back().metric.push_back(row.value());
   const int done = stage.record.levels.back().iterations;
   if (batch.iterations > 0)
     offerIterationLine(stage.level(), done - 1, batch.value, done == batch.iterations);
@@ -52,6 +59,8 @@ void ElastixLog::iterated(const RunningStage& stage, const Descent::Progress& ba
 
 void ElastixLog::levelEnds(const RunningStage& stage, const math::StepRule& rule) {
   const LevelRecord& level = stage.record.levels.back();
+  history_.back().levels.back().seconds = level.seconds;
+  history_.back().levels.back().stop = level.stop;
   if (table_) detail(table().substr(loggedLength_));
   detail(fmt::format("Images and masks took {:.4f} s, the step size {:.4f} s and the iterations {:.4f} s.",
                      level.pyramidSeconds, level.stepSizeSeconds,
@@ -73,6 +82,7 @@ void ElastixLog::levelEnds(const RunningStage& stage, const math::StepRule& rule
 
 void ElastixLog::stageEnds(const RunningStage& stage, const std::shared_ptr<const TransformBase>& transform,
                            const StageVerdict& verdict) {
+  history_.back().device = stage.record.device;
   if (!hasFile_) return;
   detail(fmt::format("Registration result checksum: {}", checksumOf(*transform)));
   for (const std::string& key : stage.plan.keys.unreadKeys())

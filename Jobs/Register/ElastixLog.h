@@ -2,6 +2,7 @@
 
 #include "Components/Registrations/Observer.h"
 #include "Jobs/Register/IterationTable.h"
+#include "Jobs/Runs/LoggedRun.h"
 
 namespace warpix {
 
@@ -10,6 +11,9 @@ class ElastixLog : public Observer {
  public:
   // Without a file, it spares the time that the table of iterations and the checksum take.
   ElastixLog(Log& log, bool hasFile) : Observer(&log), hasFile_(hasFile) {}
+
+  // What a report would read in those lines.
+  const std::vector<LoggedRun::Stage>& history() const { return history_; }
 
   void stageBegins(const RunningStage& stage) override;
   void levelBegins(const RunningStage& stage) override;
@@ -27,6 +31,7 @@ class ElastixLog : public Observer {
   size_t loggedLength_ = 0;  // of the table's text
   std::vector<math::StepRule> rules_;
   std::optional<double> lastValue_;
+  std::vector<LoggedRun::Stage> history_;
 };
 
 }  // namespace warpix

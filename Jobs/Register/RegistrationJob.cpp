@@ -105,6 +105,7 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
   ResultFiles results(job, inputs, files, initialFile.value_or(""), log);
   if (remote) results.sendTilesTo(remote->workersFor(RemoteTasks::Kind::Tile));
   RegistrationOutcome outcome{registerPair(inputs, std::move(stages), request, results), results.outputs()};
+  outcome.history = results.history();
   if (runFiles) runFiles->commit();
   if (remote && !remote->hasSentAny())
     log.info("The workers had nothing to do: only presets on large pairs work in blocks and tiles.");

@@ -7,6 +7,7 @@
 
 #include "Components/Pairs/RegisterPair.h"
 #include "Jobs/Common/JobLog.h"
+#include "Jobs/Runs/LoggedRun.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "warpix/ReadOptions.h"
 #include "warpix/Stage.h"
@@ -59,6 +60,8 @@ struct RegistrationOutcome : PairResult, StageOutputs {
       : PairResult(std::move(result)), StageOutputs(std::move(outputs)) {
     transform.adopt(settings.value());
   }
+
+  std::vector<LoggedRun::Stage> history;  // what its log would tell a report
 };
 
 // The line with which a run ends.

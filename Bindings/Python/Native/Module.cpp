@@ -37,5 +37,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   addImages(module);
   addToolkit(module);
   addJobs(module);
+  addReports(module);
   addMachine(module);
 }

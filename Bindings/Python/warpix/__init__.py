@@ -12,6 +12,7 @@ from ._messages import JobWarning
 from ._pairs import register_pairs
 from ._parameters import read_parameters
 from ._register import Result, register
+from ._report import Report, report
 from ._toolkit import DeviceImage, DeviceMatrix, KernelManager, LocalMemory, default_device
 from ._transform import Transform
 from .batch._job import JobResult
@@ -27,6 +28,7 @@ __all__ = [
     "JobWarning",
     "KernelManager",
     "LocalMemory",
+    "Report",
     "Result",
     "Transfers",
     "Transform",
@@ -39,4 +41,5 @@ __all__ = [
     "register",
     "register_many",
     "register_pairs",
+    "report",
 ]

@@ -29,6 +29,7 @@ from ._libraries import (
 )
 from ._messages import Listener, Progress, collecting, warn
 from ._parameters import Parameters, text_of, words_of
+from ._report import Report, ReportOptions, report_of
 from ._transform import Transform, rows_of
 
 ImageT = TypeVar("ImageT")
@@ -41,6 +42,7 @@ class Result(Generic[ImageT]):
 
     _make_image: Callable[[], Image] | None = None
     _inputs: Inputs | None = None  # not after pickling
+    _history: Sequence[Any] = ()  # of its stages, for the report
 
     def __init__(
         self, outcome: _core.Outcome, kinds: tuple[str, str], warnings: list[str], inputs: Inputs
@@ -52,6 +54,7 @@ class Result(Generic[ImageT]):
         self.seconds: float = outcome.seconds
         self.transform_file = outcome.transform_file
         self.image_file = outcome.image_file
+        self._history = _core.history_of(outcome)
         self._image = None if outcome.image is None else from_native(outcome.image)
         self._kind = result_kind_of(inputs.moving)
         self._inputs = inputs
@@ -67,6 +70,12 @@ class Result(Generic[ImageT]):
         if self._image is None:
             raise Error("This result has kept no image. Use result.transform.apply(moving).")
         return cast("ImageT", in_kind(self._kind, self._image))
+
+    def report(self, **options: Unpack[ReportOptions]) -> Report:
+        """As warpix.report(), with the images and the fixed mask that were registered."""
+        if self._inputs is None:
+            raise Error("A pickled result has no images. Use warpix.report(fixed, moving, result).")
+        return report_of(self._inputs, self.transform, self, options)
 
 
 class Reading(TypedDict, total=False):
