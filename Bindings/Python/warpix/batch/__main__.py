@@ -29,12 +29,14 @@ The table is CSV. Its paths start from its own folder.
   fixed_mask, moving_mask      optional images
   fixed_points, moving_points  optional point files
   initial                      an optional transform file to start from, or identity
+  fixed_landmarks, moving_landmarks, fixed_labels, moving_labels
+                               optional point files and label maps, which give the summary scores
 
 The exit code is 1 if a job has no results, or is unmatched or diverged, and 2 for a wrong command line."""
 EXAMPLES = """\
 Examples:
   warpix batch jobs.csv -o out
-  warpix batch jobs.csv -p affine.txt bspline.txt -o out
+  warpix batch jobs.csv -p affine.txt bspline.txt -o out --report
   warpix batch jobs.csv --preset rigid -o out --scheduler tcp://head:8786"""
 
 
@@ -87,6 +89,9 @@ def _arguments() -> argparse.Namespace:
         action="append",
         default=[],
         help="change a key in all stages, or with N:KEY in stage N",
+    )
+    option(
+        "--report", action="store_true", help="a report for each job, and DIR/index.html with the worst first"
     )
     for name, kind, value, text in (
         ("channel", _at_least(0), "N", "the only channel to read; the first is 0"),

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
@@ -73,9 +73,14 @@ def _parts_of(path: Path, has_keys: bool) -> list[Path]:
 
 
 def files_of(job: Job) -> Iterator[tuple[str, Path]]:
+    """Those that its registration reads."""
+    stages = (("parameters", stage) for stage in job.stages if isinstance(stage, Path))
+    return files_in([*job.files.items(), *stages])
+
+
+def files_in(cells: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, Path]]:
     """Each that exists, with its column. A folder of slices counts, and so do its files."""
-    waiting = list(job.files.items())
-    waiting += [("parameters", stage) for stage in job.stages if isinstance(stage, Path)]
+    waiting = list(cells)
     seen = set()
     while waiting:
         column, path = waiting.pop()

@@ -6,6 +6,24 @@ from typing import Any, TypeAlias
 
 Stage: TypeAlias = Path | str | dict[str, tuple[str, ...]]  # a file, a preset or the parameters themselves
 RESULT_FILES = ("transform_file", "image_file")  # the fields of a JobResult that are paths
+VERDICTS = ("ok", "folded", "worse", "unmatched", "diverged")  # from the best to the worst
+UNFINISHED = ("crashed", "error", "pending")
+# The fields of a JobResult that are scores, and their places in a report's figures.
+SCORES = {
+    "landmark_error_before": ("landmarkError", "mean", "before"),
+    "landmark_error": ("landmarkError", "mean", "after"),
+    "landmark_error_median": ("landmarkError", "median", "after"),
+    "landmark_error_p95": ("landmarkError", "percentile95", "after"),
+    "landmark_error_max": ("landmarkError", "max", "after"),
+    "dice_before": ("dice", "mean", "before"),
+    "dice": ("dice", "mean", "after"),
+    "surface_distance_before": ("meanSurfaceDistance", "mean", "before"),
+    "surface_distance": ("meanSurfaceDistance", "mean", "after"),
+    "hausdorff95_before": ("hausdorff95", "mean", "before"),
+    "hausdorff95": ("hausdorff95", "mean", "after"),
+    "mutual_information_before": ("mutualInformation", "before"),
+    "mutual_information": ("mutualInformation", "after"),
+}
 
 
 class Preset(str):
@@ -25,8 +43,10 @@ def folder_key_of(name: str) -> str:
 class JobResult:
     """A row of the summary.
 
-    verdict: that of register(), or "error", "crashed" or "pending", which have no results.
-    skipped: whether an earlier run did the job.
+    verdict: that of register(), or a graver one from the scores. Or "error", "crashed" or "pending".
+    skipped: whether an earlier run did the registration.
+    report_file: the job's page, if it has one.
+    The scores are None unless the job has what they need. Those without "before" are after the registration.
     """
 
     name: str
@@ -37,10 +57,24 @@ class JobResult:
     transform_file: Path | None = None
     image_file: Path | None = None
     skipped: bool = False
+    report_file: Path | None = None
+    landmark_error_before: float | None = None
+    landmark_error: float | None = None
+    landmark_error_median: float | None = None
+    landmark_error_p95: float | None = None
+    landmark_error_max: float | None = None
+    dice_before: float | None = None
+    dice: float | None = None
+    surface_distance_before: float | None = None
+    surface_distance: float | None = None
+    hausdorff95_before: float | None = None
+    hausdorff95: float | None = None
+    mutual_information_before: float | None = None
+    mutual_information: float | None = None
 
     @property
     def finished(self) -> bool:
-        return self.verdict not in ("error", "crashed", "pending")
+        return self.verdict not in UNFINISHED
 
     @property
     def succeeded(self) -> bool:
@@ -61,7 +95,13 @@ class Job:
     overrides: dict[str, tuple[str, ...]]
     problem: str = ""  # why it cannot begin
     reading: dict[str, Any] = field(default_factory=dict)  # keywords of register(), such as channel
+    truth: dict[str, Path] = field(default_factory=dict)  # landmarks and labels, by column
+    wants_page: bool = False
 
     @property
     def name(self) -> str:
         return self.folder.name
+
+    @property
+    def needs_scores(self) -> bool:
+        return self.wants_page or bool(self.truth)

@@ -15,10 +15,10 @@ from .. import _core
 from .._core import Error
 from .._libraries import is_path
 from .._parameters import Parameters, read_parameters, text_of, words_of
-from ._inputs import files_of
+from ._inputs import files_in, files_of
 from ._job import Job, Preset, Stage, folder_key_of, name_of_number
 from ._summary import SUMMARY
-from ._table import FILE_COLUMNS, Row
+from ._table import FILE_COLUMNS, TRUTH_COLUMNS, Row
 
 MOST_SHOWN = 20
 USUAL_PRESET = Preset(_core.DEFAULT_PRESET)
@@ -107,7 +107,11 @@ def _identity_of(path: Path) -> tuple[int, int] | None:
 def _endangered_inputs(jobs: Sequence[Job], output: Path, table: Path | None) -> Iterator[str]:
     identity_of = functools.cache(_identity_of)
     owners = {identity_of(job.folder): job for job in jobs if identity_of(job.folder)}
-    inputs = {file: f"{job.place}, column {column}" for job in jobs for column, file in files_of(job)}
+    inputs = {
+        file: f"{job.place}, column {column}"
+        for job in jobs
+        for column, file in (*files_of(job), *files_in(job.truth.items()))
+    }
     for file, place in (inputs | ({table.absolute(): str(table)} if table else {})).items():
         if not identity_of(file):
             continue
@@ -160,7 +164,7 @@ class _Planner:
                     raise Error("the cell is empty. Name an image, or remove the row.")
                 if (column, cell) == ("initial", _core.IDENTITY) and not (self._base / cell).exists():
                     files[column] = Path(cell)
-                elif column in FILE_COLUMNS:
+                elif column in FILE_COLUMNS + TRUTH_COLUMNS:
                     files[column] = _path_of(cell, self._base)
                     problems[column] = _absence_of(files[column])
                 elif column == "name":
@@ -171,6 +175,10 @@ class _Planner:
                     problems[column] = next(filter(None, found), "")
             except (Error, OSError, UnicodeError) as fault:
                 faults[column] = str(fault)
+        for pair in (TRUTH_COLUMNS[:2], TRUTH_COLUMNS[2:]):
+            for column, partner in (pair, pair[::-1]):
+                if partner in row.cells and column not in row.cells:
+                    faults[column] = f"the row has {partner} alone. Give both, or neither."
         if not stages and "parameters" not in faults:
             faults["parameters"] = "the job has none. Fill the cell, or give parameters for all jobs."
         self.faults += [f"{row.place}, column {column}: {text}" for column, text in faults.items()]
@@ -182,10 +190,11 @@ class _Planner:
             self._table,
             folder,
             "name" in row.cells,
-            files,
+            {column: path for column, path in files.items() if column in FILE_COLUMNS},
             stages,
             self._overrides,
             " ".join(placed),
+            truth={column: path for column, path in files.items() if column in TRUTH_COLUMNS},
         )
 
 

@@ -7,7 +7,7 @@ until then. For a kill just after that, .replacing holds the stamps that the res
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -36,17 +36,18 @@ class Record:
     files: dict[str, str]
     table: str | None = None  # "" for dictionaries, and None if unknown
     checksums: dict[str, str] = field(default_factory=dict)  # tell the transform from another of its size
+    scores: dict[str, Any] = field(default_factory=dict)  # see _scores.py
 
 
-def _near(path: Path, job: Job) -> str:
+def near(path: Path, job: Job) -> str:
     if not path.is_absolute():
         return str(path)
     return os.path.relpath(path.resolve(), job.folder.parent.resolve() / job.name)
 
 
 def row_of(job: Job) -> Any:
-    row: dict[str, object] = {column: _near(path, job) for column, path in job.files.items()}
-    row["parameters"] = [_near(stage, job) if isinstance(stage, Path) else stage for stage in job.stages]
+    row: dict[str, object] = {column: near(path, job) for column, path in job.files.items()}
+    row["parameters"] = [near(stage, job) if isinstance(stage, Path) else stage for stage in job.stages]
     if job.overrides:
         row["overrides"] = job.overrides
     if job.reading:
@@ -55,17 +56,22 @@ def row_of(job: Job) -> Any:
 
 
 def table_of(job: Job) -> str:
-    return _near(job.table, job) if job.table else ""
+    return near(job.table, job) if job.table else ""
 
 
-def _inputs_of(job: Job) -> dict[str, Path]:
-    return {_near(path, job): path for _, path in files_of(job) if is_whole(path)}
+def whole_files(files: Iterable[tuple[str, Path]], job: Job) -> dict[str, Path]:
+    """By their names in a record."""
+    return {near(path, job): path for _, path in files if is_whole(path)}
 
 
 def describe_inputs(job: Job) -> dict[str, Any]:
     """For before the work, so that a file which changes meanwhile counts as changed."""
+    return described(whole_files(files_of(job), job))
+
+
+def described(files: Mapping[str, Path]) -> dict[str, Any]:
     inputs = {}
-    for name, path in _inputs_of(job).items():
+    for name, path in files.items():
         stamp = stamp_of(path)
         inputs[name] = {"stamp": stamp, "sha256": digest_of(path, stamp)}
     return inputs
@@ -140,7 +146,11 @@ def write_record(job: Job, inputs: dict[str, Any], before: dict[str, list[int]],
         table_of(job),
         {path.name: _checksum_of(path) for path in [result.transform_file] if path},
     )
-    _core.write_text(job.folder / RECORD, json.dumps({"version": VERSION} | vars(record), indent=1) + "\n")
+    save_record(job.folder, record)
+
+
+def save_record(folder: Path, record: Record) -> None:
+    _core.write_text(folder / RECORD, json.dumps({"version": VERSION} | vars(record), indent=1) + "\n")
 
 
 def result_in(folder: Path, record: Record, *, skipped: bool) -> JobResult | None:
@@ -158,8 +168,13 @@ def result_in(folder: Path, record: Record, *, skipped: bool) -> JobResult | Non
     return None
 
 
-def _is_unchanged(path: Path, then: dict[str, Any]) -> bool:
-    return list(stamp_of(path)) == then["stamp"] or bool(_checksum_of(path) == then["sha256"])
+def are_unchanged(files: Mapping[str, Path], then: dict[str, Any]) -> bool:
+    """Since they were described."""
+    return files.keys() == then.keys() and all(
+        path.exists()
+        and (list(stamp_of(path)) == then[name]["stamp"] or _checksum_of(path) == then[name]["sha256"])
+        for name, path in files.items()
+    )
 
 
 def recorded_result(job: Job, *, skipped: bool) -> JobResult | None:
@@ -168,8 +183,7 @@ def recorded_result(job: Job, *, skipped: bool) -> JobResult | None:
         if (
             (record := read_record(job.folder))
             and record.row == row_of(job)
-            and record.inputs.keys() == (inputs := _inputs_of(job)).keys()
-            and all(_is_unchanged(path, record.inputs[name]) for name, path in inputs.items())
+            and are_unchanged(whole_files(files_of(job), job), record.inputs)
         ):
             return result_in(job.folder, record, skipped=skipped)
     except DAMAGE:

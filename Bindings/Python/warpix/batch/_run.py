@@ -21,12 +21,14 @@ from .._messages import JobWarning, Progress
 from .._parameters import Parameters
 from .._register import Reading, Stages
 from ._console import Console, listed, warnings_of
+from ._index import INDEX, check_index_replaceable, has_index, write_index
 from ._job import Job, JobResult
 from ._local import layout_for, local_workers
 from ._locks import holding_cohort
 from ._numbers import numbered
 from ._plan import check_inputs_survive, plan_jobs
 from ._record import read_record, recorded_result, result_in
+from ._scores import finished_result
 from ._summary import SUMMARY, check_summary_replaceable, lines_of_other_jobs, write_summary
 from ._table import read_rows, rows_of
 
@@ -37,9 +39,10 @@ class _Cohort:
     """How each job stands. The summary follows it, so that even a killed run leaves a recent one."""
 
     def __init__(
-        self, jobs: Sequence[Job], output: Path, console: Console, progress: Progress | None
+        self, jobs: Sequence[Job], output: Path, console: Console, progress: Progress | None, report: bool
     ) -> None:
         self._jobs, self._output, self._console, self._progress = jobs, output, console, progress
+        self._has_index = report or has_index(output)  # an earlier one must not go stale
         self.results = {job.name: self._state_of(job) for job in jobs}
         self._others = list(lines_of_other_jobs(output, self.results))
         to_run = len(self.pending())
@@ -49,20 +52,27 @@ class _Cohort:
             if result.verdict == "error":
                 console.tell_of(result)
         skipped = sum(result.skipped for result in self.results.values())
-        console.say(f"Jobs: {len(jobs)} in all, {skipped} finished earlier, {to_run} to run.")
+        to_score = sum(
+            job.needs_scores and bool(recorded_result(job, skipped=True)) for job in self.pending()
+        )
+        scoring = f", {to_score} only to score" if to_score else ""
+        console.say(
+            f"Jobs: {len(jobs)} in all, {skipped} finished earlier, {to_run - to_score} to run{scoring}."
+        )
         if others := [result.name for _, result in self._others]:
             console.say(f"The folder and its summary also keep these earlier jobs: {listed(others)}.")
 
     def _state_of(self, job: Job) -> JobResult:
         if job.problem:
             return self._explained(JobResult(job.name, "error", job.problem))
-        return recorded_result(job, skipped=True) or JobResult(job.name, "pending")
+        return finished_result(job, skipped=True) or JobResult(job.name, "pending")
 
     def _explained(self, result: JobResult) -> JobResult:
         """Earlier results must not pass for those of the present row."""
         folder = self._output / result.name
         if (
             not result.finished
+            and not result.transform_file  # which a job has whose scores went wrong
             and (record := read_record(folder))
             and result_in(folder, record, skipped=True)
         ):
@@ -70,8 +80,10 @@ class _Cohort:
         return result
 
     def _save(self) -> None:
-        own = [(job.files, self.results[job.name]) for job in self._jobs]
-        write_summary(self._output, [*own, *self._others])
+        lines = [*((job.files, self.results[job.name]) for job in self._jobs), *self._others]
+        write_summary(self._output, lines)
+        if self._has_index:
+            write_index(self._output, (result for _, result in lines))
         self._saved_at = time.monotonic()
 
     def pending(self) -> list[Job]:
@@ -89,9 +101,11 @@ class _Cohort:
 
     def close(self) -> None:
         for job in self.pending():  # after an interruption, some have ended unseen
-            self.results[job.name] = recorded_result(job, skipped=False) or self.results[job.name]
+            self.results[job.name] = finished_result(job, skipped=False) or self.results[job.name]
         self._save()
         self._console.conclude(self.results.values(), self._output / SUMMARY)
+        if self._has_index:
+            self._console.say(f"Report: {self._output / INDEX}")
 
 
 def _run_pending(
@@ -140,6 +154,7 @@ def register_many(
     parameters: Stages | None = None,
     *,
     overrides: Parameters | None = None,
+    report: bool = False,
     scheduler: Any = None,
     device: str | None = None,
     threads: int = 0,
@@ -153,9 +168,11 @@ def register_many(
     warnings come at the end, as JobWarning.
 
     jobs: a CSV file, or dictionaries with its columns as keys: fixed and moving, and optionally name,
-        parameters, fixed_mask, moving_mask, fixed_points, moving_points and initial. Inputs are paths.
+        parameters, fixed_mask, moving_mask, fixed_points, moving_points and initial, and for scores
+        fixed_landmarks, moving_landmarks, fixed_labels and moving_labels. Inputs are paths.
     parameters: for jobs that have none of their own, as in register(). By default "accurate".
     overrides: keys to change in every job, as in register().
+    report: whether each job gets a report, and `output` an index.html that lists the worst jobs first.
     channel, voxel_size, orientation, also with fixed_ or moving_ in front: for every job, as in register().
     scheduler: a Dask scheduler's address or file, a Client or a cluster. By default, a worker for each
         GPU here.
@@ -182,15 +199,17 @@ def register_many(
                 folder.resolve() if ".." in folder.parts else folder
             )  # "new/../old" must be seen as "old"
             planned = plan_jobs(rows, table, folder, parameters, overrides or {}, _warn)
-            planned = [replace(job, reading=how) for job in planned]
+            planned = [replace(job, reading=how, wants_page=report) for job in planned]
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(holding_cohort(folder))
             planned = numbered(planned, folder, _warn)
             check_inputs_survive(planned, folder, table)
             check_summary_replaceable(folder)
+            if report:
+                check_index_replaceable(folder, (job.name for job in planned))
         except OSError as problem:
             raise Error(f"Cannot make the folder {output}, or use it: {problem}. Choose another.") from None
-        cohort = _Cohort(planned, folder, console, progress if callable(progress) else None)
+        cohort = _Cohort(planned, folder, console, progress if callable(progress) else None, report)
         if stack.enter_context(closing(cohort)).pending():
             _run_pending(cohort, console, scheduler, device, threads, jobs_per_worker)
     results = list(cohort.results.values())

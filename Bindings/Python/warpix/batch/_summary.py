@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
 from .. import _core
 from .._core import Error
-from ._job import RESULT_FILES, JobResult
+from ._job import RESULT_FILES, SCORES, JobResult
 from ._record import read_record, result_in
+from ._scores import with_scores
 
 Line: TypeAlias = tuple[Mapping[str, object], JobResult]  # a job's inputs by column, and its result
 SUMMARY = "summary.csv"
@@ -34,7 +35,8 @@ def check_summary_replaceable(output: Path) -> None:
     if path.is_file():
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             header = file.readline(1000)
-        if not header or tuple(re.findall(r"\w+", header)) == TITLES:
+        titles = tuple(re.findall(r"\w+", header))
+        if not header or (titles[: len(TITLES)] == TITLES and set(titles[len(TITLES) :]) <= SCORES.keys()):
             return
     raise Error(
         f"The summary would overwrite {path}, which is not as warpix writes it. Rename it, or choose another "
@@ -48,14 +50,25 @@ def lines_of_other_jobs(output: Path, names: Collection[str]) -> Iterator[Line]:
         record = None if folder.name in names or folder.is_symlink() else read_record(folder)
         if record and (result := result_in(folder, record, skipped=True)):
             images = {key: folder.resolve() / str(record.row[key]) for key in ("fixed", "moving")}
-            yield {key: os.path.normpath(path) for key, path in images.items()}, result
+            yield (
+                {key: os.path.normpath(path) for key, path in images.items()},
+                with_scores(result, folder, record),
+            )
 
 
-def write_summary(output: Path, lines: Iterable[Line]) -> None:
-    text = [",".join(TITLES)]
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """In UTF-8, which a file's name need not be."""
+    _core.write_text(path, "\n".join([*lines, ""]).encode(errors="backslashreplace").decode())
+
+
+def write_summary(output: Path, lines: Sequence[Line]) -> None:
+    """A score has its column only if some job has that score."""
+    scores = (title for title in SCORES if any(getattr(result, title) is not None for _, result in lines))
+    titles = (*TITLES, *scores)
+    text = [",".join(titles)]
     for inputs, result in lines:
         values = {**vars(result), **inputs}
         for title in RESULT_FILES:
             values[title] = values[title] and f"{result.name}/{values[title].name}"
-        text.append(",".join(_cell_of(values[title]) for title in TITLES))
-    _core.write_text(output / SUMMARY, "\n".join([*text, ""]).encode(errors="backslashreplace").decode())
+        text.append(",".join(_cell_of(values[title]) for title in titles))
+    write_lines(output / SUMMARY, text)

@@ -15,7 +15,8 @@ from typing import Any
 from .._core import Error
 
 FILE_COLUMNS = ("fixed", "moving", "fixed_mask", "moving_mask", "fixed_points", "moving_points", "initial")
-COLUMNS = ("name", *FILE_COLUMNS, "parameters")
+TRUTH_COLUMNS = ("fixed_landmarks", "moving_landmarks", "fixed_labels", "moving_labels")
+COLUMNS = ("name", *FILE_COLUMNS, "parameters", *TRUTH_COLUMNS)
 LARGEST_TABLE = 1 << 28
 # Of OpenDocument and Excel's newer files, and of its older ones.
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -144,7 +145,8 @@ def _without_row_numbers(records: list[Record], titles: list[str]) -> list[Recor
     if all(len(cells) == len(titles) + 1 and cells[0].isdecimal() and cells[-1] for _, cells in records):
         numbers = [cells[0] for _, cells in records]
         # Names may be numbers too, and then the last cell is one too many.
-        if _column_of(titles[0]) in FILE_COLUMNS or numbers == [str(row + 1) for row in range(len(records))]:
+        begins_with_file = _column_of(titles[0]) in FILE_COLUMNS + TRUTH_COLUMNS
+        if begins_with_file or numbers == [str(row + 1) for row in range(len(records))]:
             return [(line, cells[1:]) for line, cells in records]
     return records
 

@@ -20,6 +20,7 @@ from ._job import Job, JobResult
 from ._locks import holding_job
 from ._numbers import Identity
 from ._record import describe_inputs, read_record, recorded_result, replacing_results, write_record
+from ._scores import finished_result, score
 
 MOST_STARTS = 3
 
@@ -78,7 +79,7 @@ def _register(job: Job, device: str | None, threads: int) -> JobResult:
 
 
 def _attempt(job: Job, settings: Settings, starts: BinaryIO) -> JobResult:
-    if result := recorded_result(job, skipped=False):
+    if result := finished_result(job, skipped=False):
         return result
     # A worker of an interrupted batch may have ended here since the numbers were given out.
     if not job.is_named and (record := read_record(job.folder)) and not Identity.of(job).may_replace(record):
@@ -96,7 +97,8 @@ def _attempt(job: Job, settings: Settings, starts: BinaryIO) -> JobResult:
     sharers = 1 if earlier else get_worker().state.nthreads
     with _GATE.alone() if earlier else _GATE.together():
         starts.write(mark)
-        return _register(job, device, max(1, (settings.threads or CPU_COUNT) // sharers))
+        threads = max(1, (settings.threads or CPU_COUNT) // sharers)
+        return score(job, recorded_result(job, skipped=True) or _register(job, device, threads), threads)
 
 
 def run_job(job: Job, settings: Settings) -> JobResult:
