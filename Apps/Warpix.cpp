@@ -10,11 +10,10 @@
 #include "Apps/Process.h"
 #include "Apps/RegisterCommand.h"
 #include "Apps/ReportCommand.h"
+#include "Apps/TransformCommands.h"
 #include "Common/Base/Error.h"
 #include "Common/Compute/Devices.h"
 #include "Common/IO/ImageFile.h"
-#include "Jobs/Apply/ExportJob.h"
-#include "Jobs/Apply/TransformJob.h"
 #include "Jobs/Cache/CacheJob.h"
 #include "Jobs/Check/ParameterCheck.h"
 #include "Jobs/Common/JobLog.h"
@@ -28,76 +27,6 @@ struct CheckOptions {
   std::vector<std::string> files;
   std::optional<std::filesystem::path> fixed;
 };
-
-CLI::App& addTransformCommand(CLI::App& app, const std::string& name, const std::string& help, ApplyJob& job,
-                              const std::string& outputHelp) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  addInput(command, "TRANSFORM", job.transformFile,
-           "TransformParameters.N.txt, an ITK transform (.tfm, .h5, .mat) or a displacement field")
-      ->required();
-  addPath(command, "-o,--output", job.output, outputHelp)->type_name("OUT")->required();
-  return command;
-}
-
-void addImageOptions(CLI::App& command, TransformJob& job, CLI::Option* images) {
-  CLI::Option* labels =
-      command
-          .add_flag_callback(
-              "--labels", [&job] { job.options.labels = true; },
-              "The images are label maps, even if they do not look it: keep their values exact")
-          ->needs(images);
-  command
-      .add_option("--order", job.options.order,
-                  "Spline order, for label maps too: 0 is nearest; by default the transform file's, or 3")
-      ->check(CLI::Range(0, 5).description(""))
-      ->type_name("0..5")
-      ->needs(images)
-      ->excludes(labels);
-  addPixelType(command, job.options.pixelType)->needs(images)->excludes(labels);
-  command
-      .add_option("--default-value", job.options.defaultValue,
-                  "For voxels outside the input; by default its background after a preset, else the file's")
-      ->type_name("VALUE")
-      ->needs(images);
-}
-
-CLI::App* addTransform(CLI::App& app, TransformJob& job) {
-  CLI::App& command =
-      addTransformCommand(app, "transform", "Apply a transform, or its inverse, to images or points", job,
-                          "A file, whose ending gives the format; a folder for several images");
-  CLI::Option* images = addInputs(command, "--image", job.images, "Images to resample")->allow_extra_args();
-  addInput(command, "--points", job.points, "Point file or VTK mesh to map")->excludes(images);
-  command.add_flag("--inverse", job.inverts, "Apply the inverse of the transform");
-  addInput(command, "--like", job.like, "Image that gives the grid of the results, or of an index file");
-  addImageOptions(command, job, images);
-  for (CLI::Option* option : addReadOptions(command, job.reading)) option->needs(images);
-  addThreads(command, job.options.threads);
-  addDevice(command, job.options.device);
-  command.footer(
-      "Images and points travel in opposite directions:\n"
-      "               images            points\n"
-      "  by default   moving to fixed   fixed to moving\n"
-      "  --inverse    fixed to moving   moving to fixed\n"
-      "An inverse image lies on the moving image's grid. For a transform file that does not record\n"
-      "that, add --like MOVING.");
-  command.callback([&job] {
-    if (job.images.empty() && !job.points) throw CLI::RequiredError("Either --image FILE or --points FILE");
-  });
-  return &command;
-}
-
-CLI::App* addExport(CLI::App& app, ExportJob& job) {
-  CLI::App& command =
-      addTransformCommand(app, "export", "Write a transform in a form that other tools open", job,
-                          ".tfm or .h5 for an ITK transform; an image's ending for a displacement field");
-  addInput(command, "--like", job.like, "Image that gives a field's grid; by default the fixed image's");
-  addInput(command, "--fixed", job.fixed,
-           "The fixed image, whose units elastix's and older files do not record");
-  addInput(command, "--moving", job.moving, "The same for the moving image");
-  addThreads(command, job.options.threads);
-  addDevice(command, job.options.device);
-  return &command;
-}
 
 CLI::App* addCache(CLI::App& app, CacheJob& job) {
   CLI::App& command = *app.add_subcommand("cache", "Compile a device's programs ahead of the first run");
@@ -170,7 +99,7 @@ int run(int argc, char** argv) {
   workOf[addCache(app, cacheJob)] = [&] { fillCache(cacheJob, log); };
   addExamples(app);
   try {
-    app.parse(argc, argv);
+    app.parse(argumentsToParse({argv + 1, argv + argc}));
   } catch (const CLI::ParseError& problem) {
     return app.exit(problem) == 0 ? 0 : usageStatus;
   }

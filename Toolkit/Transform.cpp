@@ -1,8 +1,9 @@
 #include "warpix/Transform.h"
 
 #include "Common/Base/Error.h"
+#include "Components/Inverses/NestedTransform.h"
 #include "Components/Registrations/ApplyTransform.h"
-#include "Components/Transforms/LinearTransforms.h"
+#include "Jobs/Apply/Members.h"
 #include "Jobs/TransformFiles/SavedTransform.h"
 #include "Toolkit/Access.h"
 #include "Toolkit/ImageChecks.h"
@@ -22,7 +23,7 @@ Warned<Image> fieldOf(const StoredTransform& transform, Product product, const A
     if (options.labels || options.order || options.pixelType || options.defaultValue)
       log.warning(
           "A field is made of no image, so labels, order, pixelType and defaultValue have no effect.");
-    return applyTransform(transform, planField(transform, product, options), options, log);
+    return fieldOf(transform, product, options, log);
   });
 }
 
@@ -38,7 +39,7 @@ const StoredTransform& Transform::state() const {
 }
 
 Warned<Transform> Transform::load(const std::filesystem::path& path) {
-  return warned([&](Log& log) { return Transform(loadTransform(path, log)); });
+  return warned([&](Log& log) { return Transform(loadMember(MemberName(path.string()), {}, log)); });
 }
 
 Transform Transform::affine(const Geometry& fixed, const std::array<PerAxis, maxAxes>& matrix,
@@ -52,15 +53,17 @@ Transform Transform::affine(const Geometry& fixed, const std::array<PerAxis, max
   }
   if (!map.linear.allFinite() || !map.offset.allFinite())
     throw Error("The matrix or the offset is not finite. Give numbers.");
-  const auto link = std::make_shared<AffineTransform>(axes, map.linear, map.offset, Vector::Zero());
-  return Transform({transformOn(fixed, {{{link}}}, true, ResultImage(ParameterMap()))});
+  return Transform({transformOn(fixed, chainOf(map, axes), true, ResultImage(ParameterMap()))});
 }
 
-Transform Transform::inverse() const {
-  StoredTransform other = state();
-  other.isInverse = !other.isInverse;
-  return Transform(std::move(other));
+Warned<Transform> Transform::chain(const std::vector<Transform>& members) {
+  std::vector<StoredTransform> states;
+  states.reserve(members.size());
+  for (const Transform& member : members) states.push_back(member.state());
+  return warned([&](Log& log) { return Transform(joinMembers(states, log)); });
 }
+
+Transform Transform::inverse() const { return Transform(inverseOf(state())); }
 
 Warned<std::filesystem::path> Transform::save(const std::filesystem::path& folder) const {
   return warned([&](Log& log) { return saveTransform(state(), folder, log); });

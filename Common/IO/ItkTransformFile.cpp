@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <fstream>
 
 #include "Common/Base/ByteOrder.h"
@@ -54,7 +55,7 @@ MatlabVariable takeVariable(std::string_view& bytes) {
   const auto take = [&](uint64_t count, uint64_t width) {
     if (count > bytes.size() / width) {
       throw Error(
-          "it is damaged, or no transform of ITK or ANTs. The .mat files of FSL and SPM have other "
+          "it is damaged, or no transform of ITK or ANTs. The .mat files of SPM have other "
           "conventions; convert those to an ITK transform first.");
     }
     const char* start = bytes.data();
@@ -83,6 +84,17 @@ ItkTransformRecords parseMatlab(std::string_view bytes) {
     records.push_back({std::move(parameters.name), std::move(parameters.values), takeVariable(bytes).values});
   }
   return records;
+}
+
+void appendVariable(std::string& bytes, const MatlabVariable& variable) {
+  const auto append = [&](const auto& values) {
+    bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(values[0]));
+  };
+  const uint32_t doubles = std::endian::native == std::endian::little ? 0 : 1000;
+  append(std::array<uint32_t, 5>{doubles, static_cast<uint32_t>(variable.values.size()), 1, 0,
+                                 static_cast<uint32_t>(variable.name.size() + 1)});
+  append(variable.name + '\0');
+  append(variable.values);
 }
 
 ItkTransformRecords readHdf5(const fs::path& path) {
@@ -140,6 +152,13 @@ bool isWritableItkTransformName(const fs::path& path) {
 void writeItkTransformFile(const ItkTransformRecords& records, const fs::path& path) {
   writeTextFile(path,
                 isHdf5Name(path) ? naming("write", path, [&] { return hdf5Of(records); }) : textOf(records));
+}
+
+void writeMatlabTransform(const ItkTransformRecord& record, const fs::path& path) {
+  std::string bytes;
+  appendVariable(bytes, {record.type, record.parameters});
+  appendVariable(bytes, {"fixed", record.fixedParameters});
+  writeTextFile(path, bytes);
 }
 
 }  // namespace warpix

@@ -1,6 +1,6 @@
 #pragma once
 
-// ITK's transform files: text (.tfm, .txt), HDF5 (.h5) and, for reading, MATLAB (.mat). All throw Error.
+// ITK's transform files: text (.tfm, .txt), HDF5 (.h5) and MATLAB (.mat). All throw Error.
 
 #include <filesystem>
 #include <string>
@@ -26,7 +26,10 @@ using ItkTransformRecords = std::vector<ItkTransformRecord>;
 bool isItkTransformFile(const std::filesystem::path& path);
 ItkTransformRecords readItkTransformFile(const std::filesystem::path& path);
 
+// Those of text and HDF5, which hold any records.
 bool isWritableItkTransformName(const std::filesystem::path& path);
 void writeItkTransformFile(const ItkTransformRecords& records, const std::filesystem::path& path);
+// As ANTs writes a linear transform.
+void writeMatlabTransform(const ItkTransformRecord& record, const std::filesystem::path& path);
 
 }  // namespace warpix

@@ -1,5 +1,6 @@
 #include "Components/Blocks/BlockPlan.h"
 
+#include "Common/Image/Directions.h"
 #include "Common/Image/Reduced.h"
 
 namespace warpix {
@@ -12,8 +13,7 @@ std::vector<BlockLevel> planBlocks(std::span<const StagePlan> stages, const Sour
   }
   const StagePlan& stage = stages.back();
   if (!goesOnInBlocks(stage.keys)) return {};
-  const Geometry full =
-      usesDirectionCosines ? fixed.info().geometry : fixed.info().geometry.withoutDirection();
+  const Geometry full = asPlaced(fixed.info().geometry, usesDirectionCosines);
   if (stage.model->order() == 0 || stage.isSeries || full.dimension > 3 ||
       stage.combination != Combination::Compose) {
     stage.keys.reject("BlockVoxelSizes",

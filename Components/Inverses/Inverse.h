@@ -21,7 +21,7 @@ class InverseChain {
   // ChainParts avoids.
   InverseChain(const TransformChain& chain, int dimension);
 
-  enum class Status {
+  enum class Status {  // from the best to the worst
     Solved,
     Folded,    // the point is a solution, but the chain folds there, so it is not the only one
     Unsolved,  // the point is finite if the target is, and means nothing

@@ -8,7 +8,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
-#include "Components/Inverses/Inverse.h"
+#include "Components/Inverses/NestedTransform.h"
 #include "Components/Transforms/ChainParts.h"
 #include "Components/Transforms/FrameChain.h"
 
@@ -83,6 +83,13 @@ void warnOf(Status status, const std::vector<Status>& statuses, std::string_view
               numbersWith(status, statuses));
 }
 
+void warnOfTroubles(const std::vector<Status>& statuses, Log& log) {
+  warnOf(Status::Folded, statuses,
+         "have no unique inverse, because the transform folds there; one of the solutions is written", log);
+  warnOf(Status::Unsolved, statuses,
+         "have no inverse, because the transform maps no point there; they are written as nan", log);
+}
+
 }  // namespace
 
 std::vector<Vector> mapPoints(const TransformChain& chain, int dimension, std::vector<Vector> points) {
@@ -148,10 +155,20 @@ std::vector<Vector> invertPoints(const TransformChain& chain, int dimension, std
                     "{:.2g} from its start.",
                     std::ranges::max(misses)));
   }
-  warnOf(Status::Folded, statuses,
-         "have no unique inverse, because the transform folds there; one of the solutions is written", log);
-  warnOf(Status::Unsolved, statuses,
-         "have no inverse, because the transform maps no point there; they are written as nan", log);
+  warnOfTroubles(statuses, log);
+  return points;
+}
+
+std::vector<Vector> solvePoints(const TransformChain& chain, int dimension, std::vector<Vector> points,
+                                Log& log) {
+  std::vector<Status> statuses(points.size(), Status::Solved);
+  std::vector<int64_t> numbers = numbersOf(points);
+  mapEach(points, numbers, dimension, [&](const Vector& point, int64_t number) -> Vector {
+    const auto [reached, status] = solveThrough(chain, point);
+    statuses[number] = status;
+    return status == Status::Unsolved ? Vector::Constant(std::nan("")) : reached;
+  });
+  warnOfTroubles(statuses, log);
   return points;
 }
 

@@ -6,14 +6,15 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Compute/JobSize.h"
 #include "Common/Image/Coordinates.h"
+#include "Common/Image/Regions.h"
 #include "Components/Inverses/BoxGrid.h"
-#include "Components/Inverses/Inverse.h"
 #include "Components/Inverses/MapPoints.h"
+#include "Components/Inverses/NestedTransform.h"
 #include "Components/Registrations/DeviceKeys.h"
+#include "Components/Registrations/JoinedTransform.h"
 #include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
 #include "Components/Transforms/FieldInParts.h"
-#include "Components/Transforms/LinearTransforms.h"
 
 namespace warpix {
 namespace {
@@ -51,6 +52,13 @@ Geometry gridOverMapped(Geometry grid, const TransformChain& chain) {
   return grid.cropped(region);
 }
 
+ResultGrid gridOverMapped(const ResultGrid& own, const TransformChain& chain) {
+  const Geometry placed = gridOverMapped(own.placed, chain);
+  Geometry header = placed;
+  header.direction = own.header.direction;
+  return {placed, header};
+}
+
 // For when neither the options nor the transform give one.
 ResultGrid defaultGrid(const FittedTransform& transform, const ResultGrid& own, const std::string& name,
                        Log& log) {
@@ -60,14 +68,12 @@ ResultGrid defaultGrid(const FittedTransform& transform, const ResultGrid& own, 
                     transform.keys.source(), name));
     return own;
   }
-  const Geometry placed = gridOverMapped(own.placed, transform.chain);
-  Geometry header = placed;
-  header.direction = own.header.direction;
+  ResultGrid grid = gridOverMapped(own, transform.chain);
   log.info(fmt::format(
       R"(The result gets {} voxels that cover where {} lands. "--like MOVING" puts it on the moving )"
       "image's grid.",
-      placed.sizeText(), name));
-  return {placed, header};
+      grid.placed.sizeText(), name));
+  return grid;
 }
 
 // ITK's transforms and fields do not know their images. One that keeps lengths needs both in one unit.
@@ -107,6 +113,37 @@ WarpSettings settingsFor(const FittedTransform& transform, const ImageInfo& imag
   return settings;
 }
 
+// That of its results, or else one that covers where the other image lands.
+ResultGrid gridToSampleOn(const FittedTransform& transform, const std::optional<Geometry>& like) {
+  if (const std::optional<ResultGrid> grid = transform.resultGrid(like)) return *grid;
+  const FittedTransform back = inverseOf(transform);
+  const std::optional<ResultGrid> other = back.resultGrid({});
+  if (!other) {
+    throw Error(
+        "The inverse of a deformation is stored as a field, and {} names no grid for one. Give the image "
+        "that "
+        "results should lie on as like, or with --like.",
+        transform.keys.source());
+  }
+  return gridOverMapped(*other, back.chain);
+}
+
+// Leaves in the displacements what `linear` does not do.
+void factorOut(const AffineMap& linear, const Image& field) {
+  const Geometry& grid = field.geometry();
+  const AffineMap toWorld = indexToWorld(grid), back = linear.inverse();
+  parallelFor(grid.voxelCount(), 4096, [&](int64_t begin, int64_t end) {
+    for (int64_t voxel = begin; voxel < end; ++voxel) {
+      const std::span<float> values = field.values<float>().subspan(voxel * grid.dimension, grid.dimension);
+      const Vector point = toWorld(toVector(voxelOf(grid.whole(), voxel)));
+      Vector shift = Vector::Zero();
+      std::ranges::copy(values, shift.data());
+      shift = back(point + shift) - point;
+      std::copy_n(shift.data(), grid.dimension, values.begin());
+    }
+  });
+}
+
 }  // namespace
 
 WarpPlan planImage(const FittedTransform& transform, const Source& given, const ApplyOptions& options,
@@ -121,9 +158,6 @@ WarpPlan planImage(const FittedTransform& transform, const Source& given, const 
 }
 
 WarpPlan planField(const FittedTransform& transform, Product product, const ApplyOptions& options) {
-  if (transform.isInverse && product != Product::Displacements)
-    throw Error(
-        "An inverse has no Jacobian of its own. Save it and load it, or take the forward transform's.");
   const std::optional<ResultGrid> grid = transform.resultGrid(options.like);
   if (!grid)
     throw Error("A field needs a grid, and {} names none for this direction. Give an image as like.",
@@ -159,33 +193,40 @@ Image applyTransform(const FittedTransform& transform, const WarpPlan& plan, con
   return result;
 }
 
+Image fieldOf(const FittedTransform& transform, Product product, const ApplyOptions& options, Log& log) {
+  const FittedTransform own = product == Product::Displacements ? transform : withInverseInChain(transform);
+  return applyTransform(own, planField(own, product, options), options, log);
+}
+
 std::vector<Vector> applyTransform(const FittedTransform& transform, std::vector<Vector> points, Log& log) {
+  if (!transform.isInverse && lengthThroughLastNested(transform.chain) > 0)
+    return solvePoints(transform.chain, transform.dimension, std::move(points), log);
   return transform.isInverse ? invertPoints(transform.chain, transform.dimension, std::move(points), log)
                              : mapPoints(transform.chain, transform.dimension, std::move(points));
 }
 
-FittedTransform forwardFormOf(const FittedTransform& transform, Log& log) {
-  if (!transform.isInverse) return transform;
-  const std::optional<ResultGrid> grid = transform.resultGrid({});
-  if (!grid) {
-    throw Error(
-        "This transform's file does not give the moving image's grid, so its inverse cannot be saved or "
-        "started from. "
-        "Save inverse().displacements(like=moving) as a field.");
+FittedTransform forwardFormOf(const FittedTransform& transform, Log& log, const ApplyOptions& options) {
+  const TransformChain& chain = transform.chain;
+  const size_t length = transform.isInverse ? chain.links.size() : lengthThroughLastNested(chain);
+  if (length == 0 || chain.affine()) return withInverseInChain(transform);
+  const int dimension = transform.dimension;
+  const ResultGrid grid = gridToSampleOn(transform, options.like);
+  FittedTransform head = transform;
+  head.chain = chain.first(length);
+  const WarpPlan plan{grid, {.product = Product::Displacements, .inverts = head.isInverse}, "the field"};
+  const Image field = applyTransform(head, plan, options, log).withGeometry(grid.placed);
+  // Beyond its grid a field displaces nothing, whereas the linear part goes on.
+  const AffineMap linear = head.isInverse ? linearPartOf(head.chain).inverse() : linearPartOf(head.chain);
+  TransformChain sampled;
+  if (!linear.linear.isIdentity(0) || !linear.offset.isZero(0)) {
+    factorOut(linear, field);
+    sampled = chainOf(linear, dimension);
   }
-  std::shared_ptr<const TransformBase> back;
-  if (const auto matrix = transform.chain.affine()
-                              ? InverseChain(transform.chain, transform.dimension).affine()
-                              : std::nullopt) {
-    back = std::make_shared<AffineTransform>(transform.dimension, matrix->linear, matrix->offset,
-                                             Vector::Zero());
-  } else {
-    const Image field = applyTransform(transform, planField(transform, Product::Displacements, {}), {}, log);
-    back = fieldTransformOf("", Source(field.withGeometry(grid->placed)), 1);
-  }
-  const std::optional<ResultGrid> fixed = transform.grid();
-  return transformOn(grid->header, {{{back}}}, transform.usesDirections(), ResultImage(transform.keys),
-                     transform.coordinates, fixed ? std::optional(fixed->header) : std::nullopt);
+  sampled.links.insert(sampled.links.begin(), {fieldTransformOf("", Source(field), 1)});
+  sampled.links.insert(sampled.links.end(), chain.links.begin() + std::ssize(head.chain.links),
+                       chain.links.end());
+  return transformOn(grid.header, std::move(sampled), transform.usesDirections(), ResultImage(transform.keys),
+                     transform.coordinates, transform.headerOf(transform.sourceSide()));
 }
 
 }  // namespace warpix

@@ -24,6 +24,7 @@ struct WarpPlan {
 // From the headers alone. fitToPixels() completes it.
 WarpPlan planImage(const FittedTransform& transform, const Source& image, const ApplyOptions& options,
                    Log& log);
+// The Jacobian of an inverse takes withInverseInChain().
 WarpPlan planField(const FittedTransform& transform, Product product, const ApplyOptions& options);
 
 // Adds the transform's keys, and the size of the work.
@@ -33,10 +34,12 @@ Image applyTransform(const FittedTransform& transform, const Source& image, cons
                      Log& log);
 Image applyTransform(const FittedTransform& transform, const WarpPlan& plan, const ApplyOptions& options,
                      Log& log);
+Image fieldOf(const FittedTransform& transform, Product product, const ApplyOptions& options, Log& log);
 // A point without an inverse becomes NaN.
 std::vector<Vector> applyTransform(const FittedTransform& transform, std::vector<Vector> points, Log& log);
 
-// An inverse as a chain of its own: a matrix where there is one, and else a field on the moving grid.
-FittedTransform forwardFormOf(const FittedTransform& transform, Log& log);
+// As a chain that files and the back ends can hold: a matrix where there is one. Else an inverse, or a chain
+// up to its last nested link, becomes a field on the grid of its results, which its linear part follows.
+FittedTransform forwardFormOf(const FittedTransform& transform, Log& log, const ApplyOptions& options = {});
 
 }  // namespace warpix

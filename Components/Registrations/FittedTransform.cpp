@@ -63,6 +63,12 @@ std::optional<ResultGrid> FittedTransform::grid() const {
   return grid;
 }
 
+std::optional<Geometry> FittedTransform::headerOf(Side side) const {
+  if (side == Side::Moving) return movingGrid;
+  const std::optional<ResultGrid> fixed = grid();
+  return fixed ? std::optional(fixed->header) : std::nullopt;
+}
+
 ResultGrid FittedTransform::gridLike(const Geometry& image, std::string_view name) const {
   if (image.dimension < dimension) {
     throw Error(
@@ -95,6 +101,18 @@ FittedTransform transformOn(const Geometry& grid, TransformChain chain, bool use
   writeGridKeys(transform.keys, "", grid);
   transform.keys.set("UseDirectionCosines", usesDirectionCosines);
   writeCoordinateKeys(transform.keys, coordinates, grid, movingGrid);
+  return transform;
+}
+
+FittedTransform transformBetween(const PairGrids& grids, int dimension, TransformChain chain,
+                                 bool usesDirectionCosines, const ResultImage& settings,
+                                 Coordinates coordinates) {
+  FittedTransform transform =
+      transformOn(grids.fixed.value_or(Geometry{.dimension = dimension}), std::move(chain),
+                  usesDirectionCosines, settings, coordinates, grids.moving);
+  for (const char* key : {"Size", "Index", "Spacing", "Origin", "Direction"}) {
+    if (!grids.fixed) transform.keys.erase(key);
+  }
   return transform;
 }
 

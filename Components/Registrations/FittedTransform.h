@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Common/Base/Log.h"
+#include "Common/Image/Directions.h"
 #include "Common/Image/GridTags.h"
 #include "Components/Keys/KeyLists.h"
 #include "Components/Pyramids/Pyramid.h"
@@ -12,6 +13,13 @@ namespace warpix {
 struct ResultGrid {
   Geometry placed;  // where the transform applies
   Geometry header;
+};
+
+// The grids of a transform's two images, as far as they are known.
+struct PairGrids {
+  std::optional<Geometry> fixed{}, moving{};
+
+  PairGrids swapped() const { return {moving, fixed}; }
 };
 
 // A chain with what applying it needs, from a registration or from a file.
@@ -34,9 +42,11 @@ struct FittedTransform {
   Geometry asFitted(const Geometry& image, Side side) const;
   Source asFitted(const Source& image, Side side, Log& log) const;
   // Such a grid as the transform sees it.
-  Geometry placed(const Geometry& image) const { return usesDirections() ? image : image.withoutDirection(); }
+  Geometry placed(const Geometry& image) const { return asPlaced(image, usesDirections()); }
   // The fixed image's grid, which ITK's files do not record.
   std::optional<ResultGrid> grid() const;
+  // That of either image, with its true direction.
+  std::optional<Geometry> headerOf(Side side) const;
   // The grid of an image, or of one frame of a series. Throws if it has too few axes.
   ResultGrid gridLike(const Geometry& image, std::string_view name) const;
   // That of its results: `like`, as it was read, or else the one that it knows for its direction.
@@ -49,5 +59,8 @@ struct FittedTransform {
 FittedTransform transformOn(const Geometry& grid, TransformChain chain, bool usesDirectionCosines,
                             const ResultImage& settings, Coordinates coordinates = Coordinates::Stated,
                             const std::optional<Geometry>& movingGrid = {});
+FittedTransform transformBetween(const PairGrids& grids, int dimension, TransformChain chain,
+                                 bool usesDirectionCosines, const ResultImage& settings,
+                                 Coordinates coordinates);
 
 }  // namespace warpix

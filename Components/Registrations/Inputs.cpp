@@ -4,6 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
+#include "Common/Image/Directions.h"
 #include "Common/Image/PixelConversion.h"
 
 namespace warpix {
@@ -26,7 +27,7 @@ Sources allOf(const Inputs& inputs) {
 
 Image readPlaced(const Source& source, bool usesDirectionCosines) {
   const Image image = source.readWithGaps();
-  return usesDirectionCosines ? image : image.withGeometry(image.geometry().withoutDirection());
+  return image.withGeometry(asPlaced(image.geometry(), usesDirectionCosines));
 }
 
 Image readScalar(const Source& source, bool usesDirectionCosines) {
@@ -118,7 +119,7 @@ StagePlan planOn(const Inputs& inputs, const ParameterMap& keys, Log& log) {
 Inputs withSources(Inputs inputs, bool usesDirectionCosines,
                    const std::function<Source(const Source&, Side)>& replace) {
   const auto placed = [&](const Source& source) {
-    return usesDirectionCosines ? source : source.withGeometry(source.info().geometry.withoutDirection());
+    return source.withGeometry(asPlaced(source.info().geometry, usesDirectionCosines));
   };
   for (const Side side : {Side::Fixed, Side::Moving}) {
     SideInputs& own = side == Side::Fixed ? inputs.fixed : inputs.moving;

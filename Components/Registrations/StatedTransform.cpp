@@ -2,20 +2,15 @@
 
 #include <algorithm>
 
+#include "Common/Base/Error.h"
 #include "Common/Image/Coordinates.h"
-#include "Components/Registrations/ApplyTransform.h"
+#include "Components/Inverses/NestedTransform.h"
 #include "Components/Transforms/GridKeys.h"
-#include "Components/Transforms/GridTransforms.h"
-#include "Components/Transforms/LinearTransforms.h"
 
 namespace warpix {
 namespace {
 
 bool isIdentity(const AffineMap& map) { return map.linear.isIdentity(0) && map.offset.isZero(0); }
-
-TransformChain::Link linkOf(const AffineMap& map, int dimension) {
-  return {std::make_shared<AffineTransform>(dimension, map.linear, map.offset, Vector::Zero())};
-}
 
 bool isReversal(const std::vector<PlaneOfChannel>& slices) {
   return std::ranges::is_sorted(slices, std::greater(), &PlaneOfChannel::plane);
@@ -27,19 +22,20 @@ Geometry withLastSliceFirst(Geometry grid) {
   return grid;
 }
 
-// An added link reads the chain's own argument, so nothing can precede it.
-TransformChain composedChainOf(const FittedTransform& transform, Log& log) {
-  const TransformChain& chain = transform.chain;
-  const size_t head = chain.inseparableLength();
-  if (const auto single = singleTransformOf(chain.first(head), transform.dimension)) {
-    TransformChain composed{{{single}}};
-    composed.links.insert(composed.links.end(), chain.links.begin() + static_cast<ptrdiff_t>(head),
-                          chain.links.end());
-    return composed;
-  }
-  const WarpPlan plan = planField(transform, Product::Displacements, {});
-  const Image field = applyTransform(transform, plan, {}, log).withGeometry(plan.grid.placed);
-  return {{{std::make_shared<DeformationFieldTransform>("", field, 1)}}};
+// The transform for images whose places these maps have changed.
+TransformChain chainBetween(const AffineMap& ofFixed, const FittedTransform& transform,
+                            const AffineMap& ofMoving) {
+  if (isIdentity(ofFixed) && isIdentity(ofMoving)) return transform.chain;
+  const int dimension = transform.dimension;
+  return followedBy(followedBy(chainOf(ofFixed.inverse(), dimension), transform.chain, dimension),
+                    chainOf(ofMoving, dimension), dimension);
+}
+
+Geometry statedGrid(const FittedTransform& transform, const Geometry& placed, const Geometry& header,
+                    const AffineMap& toStated) {
+  Geometry grid = mappedGrid(placed, toStated);
+  if (!transform.usesDirections()) grid.direction = header.direction;
+  return withTags(grid, {.forms = tagsOf(header).forms});
 }
 
 }  // namespace
@@ -69,22 +65,54 @@ AffineMap recordedToStated(const FittedTransform& transform, Side side) {
 }
 
 FittedTransform inStatedCoordinates(const FittedTransform& transform, const AffineMap& fixedToStated,
-                                    const AffineMap& movingToStated, Log& log) {
+                                    const AffineMap& movingToStated) {
   FittedTransform stated = transform;
   stated.coordinates = Coordinates::Stated;
-  stated.movingGrid.reset();
   if (isIdentity(fixedToStated) && isIdentity(movingToStated)) return stated;
-  auto& links = stated.chain.links = composedChainOf(transform, log).links;
-  links.insert(links.begin(), linkOf(fixedToStated.inverse(), transform.dimension));
-  links.push_back(linkOf(movingToStated, transform.dimension));
-  if (const std::optional<ResultGrid> fixed = transform.grid()) {
-    Geometry grid = mappedGrid(fixed->placed, fixedToStated);
-    if (!transform.usesDirections()) grid.direction = fixed->header.direction;
-    writeGridKeys(stated.keys, "", grid);
-  }
+  stated.chain = chainBetween(fixedToStated, transform, movingToStated);
+  if (const std::optional<ResultGrid> fixed = transform.grid())
+    writeGridKeys(stated.keys, "", statedGrid(transform, fixed->placed, fixed->header, fixedToStated));
+  if (const std::optional<Geometry>& moving = transform.movingGrid)
+    stated.movingGrid = statedGrid(transform, transform.placed(*moving), *moving, movingToStated);
   // Other programs are to read a field's numbers as they are.
   stated.keys.erase("FixedImageUnits");
   return stated;
+}
+
+FittedTransform heedingDirections(const FittedTransform& transform, Log& log) {
+  if (transform.usesDirections()) return transform;
+  const std::optional<ResultGrid> fixed = transform.grid();
+  const std::optional<Geometry>& moving = transform.movingGrid;
+  if (!moving && fixed && fixed->header.direction != fixed->placed.direction) {
+    throw Error(
+        R"({} has (UseDirectionCosines "false"), and does not record the moving image's direction. Keep its )"
+        R"(elastix.log beside it, with the images that it names, or register them again with warpix.)",
+        transform.keys.source());
+  }
+  if (!moving) {
+    log.warning(
+        R"({} has (UseDirectionCosines "false"). The direction of its moving image is taken to be the )"
+        "identity, as that of its fixed image is.",
+        transform.keys.source());
+  }
+  FittedTransform heeding = transform;
+  heeding.chain = chainBetween(fixed ? mapBetween(fixed->placed, fixed->header) : AffineMap{}, transform,
+                               moving ? mapBetween(transform.placed(*moving), *moving) : AffineMap{});
+  heeding.keys.set("UseDirectionCosines", true);
+  return heeding;
+}
+
+FittedTransform inStatedWorld(const FittedTransform& transform, Log& log) {
+  FittedTransform heeding = heedingDirections(transform, log);
+  if (heeding.coordinates == Coordinates::Stated) return heeding;
+  if (!recordsUnits(heeding)) {
+    log.info(fmt::format(
+        R"({} does not record its images' units, which are taken for mm. If they are not, convert )"
+        R"(it first by "warpix export" with --fixed and --moving.)",
+        heeding.keys.source()));
+  }
+  return inStatedCoordinates(heeding, recordedToStated(heeding, Side::Fixed),
+                             recordedToStated(heeding, Side::Moving));
 }
 
 }  // namespace warpix

@@ -5,33 +5,36 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Compute/Frames.h"
 #include "Common/Image/Regions.h"
+#include "Components/Inverses/NestedTransform.h"
 #include "Components/Resamplers/ResampleMath.h"
 #include "Components/Transforms/SampledChain.h"
 #include "Components/Transforms/SplineKernelTransform.h"
 
 namespace warpix {
 
-bool isPlacedByHost(const Warp& warp) { return lengthThroughLastKernel(warp.chain) > 0; }
+bool isPlacedByHost(const Warp& warp) {
+  return lengthThroughLastKernel(warp.chain) > 0 || lengthThroughLastNested(warp.chain) > 0;
+}
 
 TransformChain placementOf(const Warp& warp, const InverseChain* inverse, const Region& block,
                            WarpReport& report) {
   const Geometry grid = warp.grid.cropped(block);
   const AffineMap toWorld = indexToWorld(grid);
-  if (inverse == nullptr)
-    return sampledOn(grid, 0, [&](const Index& voxel) { return warp.chain.map(toWorld(toVector(voxel))); });
-
-  const Geometry source = leadingAxesOf(warp.source->info().geometry, grid.dimension);
+  const bool hasSource = warp.source != nullptr;
+  const Geometry source = hasSource ? leadingAxesOf(warp.source->info().geometry, grid.dimension) : grid;
   const AffineMap toSource = worldToIndex(source);
   const math::Box buffer = bufferBoxOf(source.whole());
   const Vector outside = indexToWorld(source)(-Vector::UnitX());
   return sampledOn(grid, 0, [&](Index voxel) {
     using Status = InverseChain::Status;
-    const auto [point, status] = inverse->map(toWorld(toVector(voxel)));
-    if (status != Status::Solved && math::isInside(&buffer, grid.dimension, toFloat4(toSource(point)))) {
+    const Vector start = toWorld(toVector(voxel));
+    const auto [point, status] = inverse != nullptr ? inverse->map(start) : solveThrough(warp.chain, start);
+    if (status != Status::Solved &&
+        (!hasSource || math::isInside(&buffer, grid.dimension, toFloat4(toSource(point))))) {
       std::ranges::transform(voxel, block.start, voxel.begin(), std::plus());
       report.add(status == Status::Folded ? WarpReport::Folded : WarpReport::Unsolved, voxel);
     }
-    return status == Status::Unsolved ? outside : point;
+    return status == Status::Unsolved && hasSource ? outside : point;
   });
 }
 

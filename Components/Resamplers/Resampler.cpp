@@ -6,9 +6,9 @@
 #include "Common/Base/TouchPages.h"
 #include "Common/Image/Gaps.h"
 #include "Common/Image/Regions.h"
+#include "Components/Inverses/NestedTransform.h"
 #include "Components/Resamplers/HostPlacement.h"
 #include "Components/Resamplers/WarpParts.h"
-#include "Components/Transforms/LinearTransforms.h"
 
 namespace warpix {
 namespace {
@@ -24,6 +24,8 @@ constexpr int64_t largestTile = int64_t{1} << 26;
 constexpr int64_t smallestTile = 2048;
 // On the host a cap is advice, and less than this would only cost time.
 constexpr size_t leastHostBudget = size_t{16} << 20;
+// Of a voxel that the host places, in double and in float.
+constexpr size_t bytesPerSample = 160;
 
 const Box everywhere{math::splat(-1e30F), math::splat(1e30F)};
 
@@ -38,11 +40,8 @@ std::array<Region, 2> halvesOf(const Region& region, int axis) {
 }
 
 TransformChain chainOf(const Warp& warp) {
-  if (!warp.settings.inverts || !warp.chain.affine()) return warp.chain;
-  const AffineMap back = InverseChain(warp.chain, warp.grid.dimension).affine().value_or(AffineMap{});
-  return TransformChain().then(
-      std::make_shared<AffineTransform>(warp.grid.dimension, back.linear, back.offset, Vector::Zero()),
-      Combination::Compose);
+  return warp.settings.inverts && warp.chain.affine() ? inverseOf(warp.chain, warp.grid.dimension)
+                                                      : warp.chain;
 }
 
 Box indicesOf(const Region& region) { return {float4{}, math::toFloat4(toInt4(region.size) - 1)}; }
@@ -76,13 +75,20 @@ Resampler::Resampler(Backend& backend, const Warp& warp, const ResamplerUse& use
   }
   if (isPlacedByHost(warp)) {
     if (searchesInverse(warp)) hostInverse_.emplace(warp.chain, warp.grid.dimension);
+    // Once for all frames, where there is room.
+    const int64_t voxels = grid().voxelCount();
+    if (info_.geometry.voxelCount() > voxels && !use.isForOnePart && voxels * bytesPerSample <= hostBudget_) {
+      mapping_.emplace(placementOf(warp, hostInverse_ ? &*hostInverse_ : nullptr, grid().whole(), report_),
+                       warp.grid.dimension, false);
+    }
   } else if (hasFieldInParts(warp.chain)) {
     chainParts_.emplace(warp.chain, warp.settings.inverts);
   } else {
-    const std::vector<float4>& nodes =
-        mapping_.emplace(chainOf(warp), warp.grid.dimension, searchesInverse(warp)).chain.nodes();
-    if (onDevice() &&
-        nodes.size() * sizeof(float4) <= std::min(backend.availableMemory() / 4, backend.largestBuffer()))
+    mapping_.emplace(chainOf(warp), warp.grid.dimension, searchesInverse(warp));
+  }
+  if (mapping_ && onDevice()) {
+    const std::vector<float4>& nodes = mapping_->chain.nodes();
+    if (nodes.size() * sizeof(float4) <= std::min(backend.availableMemory() / 4, backend.largestBuffer()))
       allNodes_ = backend.upload(nodes);
   }
   budget_ = onDevice() ? backend.availableMemory() / 10 * 9 : hostBudget_;
@@ -237,7 +243,6 @@ Region Resampler::partHolding(const Placement& placement, int64_t halo, const Re
 void Resampler::fillAsHostPlaces(const Region& region, const Target& target) {
   if (!source_ && warp_.settings.product != Product::Displacements)
     return writeJacobiansOnHost(warp_, region, target.image);
-  constexpr size_t bytesPerSample = 160;  // in double and in float
   const auto mostVoxels =
       static_cast<int64_t>(std::min<size_t>(hostBudget_ / threads_ / bytesPerSample, 1 << 19));
   forEachBlock(region, mostVoxels, [&](const Region& block) {

@@ -99,7 +99,7 @@ class Resampler {
   Backend& backend_;
   const Warp& warp_;
   ImageInfo info_;
-  // One of these four is set, or none if the host places the voxels forwards.
+  // The first of these four that is set does the mapping. With none, the host places the voxels forwards.
   std::optional<Mapping> mapping_;
   std::optional<ChainParts> chainParts_;
   std::optional<InverseChain> hostInverse_;

@@ -1,146 +1,183 @@
 #include "Jobs/Apply/ExportJob.h"
 
+#include <fmt/format.h>
+
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
+#include "Common/Base/Words.h"
 #include "Common/IO/Formats.h"
-#include "Common/IO/ImageFile.h"
-#include "Common/IO/ItkTransformFile.h"
+#include "Common/IO/OutputChecks.h"
+#include "Components/Inverses/NestedTransform.h"
+#include "Components/Registrations/JoinedTransform.h"
 #include "Components/Registrations/StatedTransform.h"
+#include "Jobs/Apply/StatedForm.h"
 #include "Jobs/Apply/WarpFiles.h"
 #include "Jobs/Common/OutputPlaces.h"
-#include "Jobs/Runs/LoggedInputs.h"
 #include "Jobs/TransformFiles/ItkExport.h"
-#include "Jobs/TransformFiles/TransformFile.h"
+#include "Jobs/TransformFiles/MatrixFile.h"
 
 namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct PairGrids {
-  std::optional<Geometry> fixed, moving;
-};
+constexpr std::string_view itk = "itk", ants = "ants", image = "image";
 
-// The images that the log beside the transform names, if it is still of that transform's run.
-PairGrids loggedGrids(const StoredTransform& stored) try {
-  const fs::path folder = fs::absolute(stored.files.front()).parent_path();
-  const LoggedRun record = readLoggedRun(folder);
-  const LoggedInputs inputs(folder, record);
-  const auto gridAt = [&](const std::string& flag) {
-    const std::optional<LoggedInputs::Found> found = inputs.find(flag);
-    return found && found->path ? std::optional(readImageInfo(*found->path).geometry) : std::nullopt;
-  };
-  const std::optional<Geometry> fixed = gridAt("-f");
-  const std::optional<ResultGrid> grid = stored.grid();
-  if (!fixed || !grid || stored.asFitted(*fixed, Side::Fixed).size != grid->header.size) return {};
-  return {fixed, gridAt("-m")};
-} catch (const Error&) {
-  return {};  // the export then does without them, and says so
+std::optional<std::string_view> formatByEnding(const fs::path& path) {
+  const std::string ending = lowerCase(path.extension().string());
+  if (isWritableItkTransformName(path)) return itk;
+  if (ending == ".mat") return ants;
+  if (ending == ".lta") return "lta";
+  return kindOf(path).format != nullptr ? std::optional(image) : std::nullopt;
 }
 
-bool recordsUnits(const StoredTransform& stored) {
-  return stored.coordinates == Coordinates::Stated || stored.movingGrid.has_value();
-}
-
-AffineMap toStated(const StoredTransform& stored, const Geometry& image, Side side) {
-  if (const std::optional<AffineMap> map = toStatedBy(stored, image, side)) return *map;
-  throw Error(
-      "{} was fitted on slices that ITK stacked wrongly, and so has no equal in the images' true space. "
-      "Register "
-      "them again.",
-      stored.keys.source());
-}
-
-FittedTransform statedFormOf(const StoredTransform& stored, const ExportJob& job,
-                             const std::optional<Geometry>& like, Log& log) {
-  if (recordsUnits(stored)) {
-    return inStatedCoordinates(stored, recordedToStated(stored, Side::Fixed),
-                               recordedToStated(stored, Side::Moving), log);
+std::string formatOf(const ExportKind& kind, const fs::path& output) {
+  const std::optional<std::string_view> usual = formatByEnding(output);
+  if (kind.isJacobian) {
+    if (kindOf(output).format != nullptr) return std::string(image);
+    throw Error("A Jacobian is an image, but the ending of {} names none. Use .nii.gz, .mha or .nrrd.",
+                output.string());
   }
-  PairGrids grids = job.fixed && job.moving ? PairGrids{} : loggedGrids(stored);
-  if (job.fixed) grids.fixed = readImageInfo(*job.fixed).geometry;
-  if (job.moving) grids.moving = readImageInfo(*job.moving).geometry;
-  if (!grids.fixed) grids.fixed = like;
-  const AffineMap fixed = grids.fixed ? toStated(stored, *grids.fixed, Side::Fixed) : AffineMap{};
-  const AffineMap moving = grids.moving ? toStated(stored, *grids.moving, Side::Moving) : fixed;
-  const bool converts = !fixed.linear.isIdentity() || !fixed.offset.isZero() || !moving.linear.isIdentity() ||
-                        !moving.offset.isZero();
-  if (converts && !(grids.fixed && grids.moving)) {
-    log.warning(
-        "{} was fitted in ITK's coordinates, and its {} image is taken to be {}. Name it with --{} if it is "
-        "not.",
-        stored.keys.source(), grids.fixed ? "moving" : "fixed", grids.fixed ? "in the fixed one's" : "in mm",
-        grids.fixed ? "moving" : "fixed");
-  } else if (converts) {
-    log.info(fmt::format("{} was fitted in ITK's coordinates. The export is in the images' own, in mm.",
-                         stored.keys.source()));
-  } else if (!grids.fixed) {
-    log.info(
-        fmt::format("{} does not record its images' units, which are taken for mm. If they are not, name the "
-                    "images with --fixed and --moving.",
-                    stored.keys.source()));
+  if (!kind.format) {
+    if (usual) return std::string(*usual);
+    throw Error(
+        "The ending of {} names no format to export. Use .tfm or .h5 for an ITK transform, .mat for ANTs, "
+        ".lta for "
+        "FreeSurfer, or .nii.gz, .mha or .nrrd for a displacement field. --format has FSL's and NiftyReg's "
+        "matrices.",
+        output.string());
   }
-  return inStatedCoordinates(stored, fixed, moving, log);
+  const std::string& format = *kind.format;
+  if (std::ranges::find(exportFormatNames, format) == exportFormatNames.end())
+    throw Error("There is no format {}. Use one of {}.", quotedWord(format),
+                fmt::join(exportFormatNames, ", "));
+  // ITK chooses its reader by the ending, whereas the other tools take any name.
+  const std::string ending = lowerCase(output.extension().string());
+  if (usual == format || (matrixFormatNamed(format) && (!usual || ending == ".txt" || ending == ".mat")))
+    return format;
+  throw Error("The ending of {} does not suit the format {}. Use {}.", output.string(), format,
+              format == itk          ? ".tfm or .h5"
+              : format == "lta"      ? ".lta"
+              : format == "niftyreg" ? ".txt"
+                                     : ".mat");
 }
 
-void requireItkEqual(const ExportJob& job, const StoredTransform& stored) {
-  if (const std::optional<std::string> obstacle = obstacleToItk(stored.chain)) {
+void warnOfDirections(const FittedTransform& transform, Log& log) {
+  if (transform.usesDirections()) return;
+  log.warning(R"({} has (UseDirectionCosines "false"). Other tools heed directions, so set those of both )"
+              "images to the identity before you apply the export.",
+              transform.keys.source());
+}
+
+void requireItkEqual(const FittedTransform& transform) {
+  // The rest becomes a field.
+  if (transform.isInverse) return;
+  const auto& links = transform.chain.links;
+  const auto sampled = static_cast<ptrdiff_t>(lengthThroughLastNested(transform.chain));
+  if (const std::optional<std::string> obstacle = obstacleToItk({{links.begin() + sampled, links.end()}})) {
     throw Error(
         R"({} has no equal among ITK's transforms: {}. Export it as a displacement field, as with "-o )"
         R"(field.nii.gz".)",
-        job.transformFile.string(), *obstacle);
+        transform.keys.source(), *obstacle);
   }
 }
 
-void exportItkTransform(const ExportJob& job, const FittedTransform& stored, Log& log) {
-  makeFolder(job.output.parent_path());
-  writeItkTransformFile(itkTransformsOf(stored.chain, stored.dimension), job.output);
-  log.info(fmt::format("Wrote {}", job.output.string()));
-}
-
-void exportField(const ExportJob& job, const FittedTransform& stored, const std::optional<Geometry>& like,
-                 Log& log) {
-  if (kindOf(job.output).format == nullptr) {
+void requireMatrix(const FittedTransform& transform, const std::string& format) {
+  if (!transform.chain.affine()) {
     throw Error(
-        "The ending of {} names no format to export. Use .tfm or .h5 for an ITK transform, or .nii.gz, .mha "
-        "or .nrrd for a displacement field.",
-        job.output.string());
+        R"({} is not linear, and the format {} holds only a matrix. Export it as a displacement field, as with "-o )"
+        R"(field.nii.gz", or as .h5. For its linear part, export an earlier stage, such as TransformParameters.0.txt.)",
+        transform.keys.source(), format);
   }
-  const std::optional<ResultGrid> grid =
-      like ? stored.gridLike(stored.asFitted(*like, Side::Fixed), job.like.value().string()) : stored.grid();
-  if (!grid) {
-    throw Error(R"(A displacement field needs a grid, and {} names none. Give one with "--like FIXED".)",
-                job.transformFile.string());
+  if (transform.dimension > 3) {
+    throw Error("{} is {}-D, and the format {} is for 2-D and 3-D. Export it as .tfm.",
+                transform.keys.source(), transform.dimension, format);
   }
-  WarpFiles files(stored);
-  files.add({{{grid->placed, grid->placed}, {.product = Product::Displacements}}, job.output});
-  makeFolder(job.output.parent_path());
-  files.write({job.options.device}, log);
+}
+
+bool becomesField(const FittedTransform& transform) {
+  return !transform.chain.affine() && (transform.isInverse || lengthThroughLastNested(transform.chain) > 0);
+}
+
+void exportItkTransform(const FittedTransform& stated, const std::string& format, const ApplyOptions& options,
+                        const fs::path& output, Log& log) {
+  if (becomesField(stated))
+    log.info(
+        "ITK's transforms cannot express this one, so the export has a field that equals it at the voxels.");
+  const ItkTransformRecords records =
+      itkExportOf(forwardFormOf(stated, log, options).chain, stated.dimension);
+  makeFolder(output.parent_path());
+  format == ants ? writeMatlabTransform(records.front(), output) : writeItkTransformFile(records, output);
+}
+
+void exportMatrix(const FittedTransform& stated, const PairGrids& images, MatrixFormat format,
+                  const fs::path& output, Log& log) {
+  const FittedTransform forward = withInverseInChain(heedingDirections(stated, log));
+  const auto gridOf = [&](const std::optional<Geometry>& given, Side side) {
+    return given ? forward.gridLike(*given, "The image").header : forward.headerOf(side);
+  };
+  const PairGrids grids{gridOf(images.fixed, Side::Fixed), gridOf(images.moving, Side::Moving)};
+  if (format != MatrixFormat::NiftyReg && !(grids.fixed && grids.moving)) {
+    throw Error(
+        "{} needs the grids of both images, which {} does not record. Name them with --fixed and --moving.",
+        output.string(), stated.keys.source());
+  }
+  makeFolder(output.parent_path());
+  writeMatrixFile(forward.chain.affine().value(), grids, format, output);
+}
+
+void exportImage(const FittedTransform& stated, bool isJacobian, const ApplyOptions& options,
+                 const fs::path& output, Log& log) {
+  if (!stated.resultGrid(options.like)) {
+    throw Error(R"({} needs a grid, and {} names none. Give one with "--like {}".)",
+                isJacobian ? "A Jacobian" : "A displacement field", stated.keys.source(),
+                stated.isInverse ? "MOVING" : "FIXED");
+  }
+  const FittedTransform own = isJacobian ? withInverseInChain(stated) : stated;
+  WarpPlan plan = planField(own, isJacobian ? Product::JacobianDeterminant : Product::Displacements, options);
+  // A Jacobian is only looked at, on top of the image.
+  if (!isJacobian) plan.grid.header = plan.grid.placed;
+  WarpFiles files(own);
+  files.add({plan, output});
+  makeFolder(output.parent_path());
+  files.write({options.device}, log);
 }
 
 }  // namespace
 
+bool isExportName(const fs::path& path) { return formatByEnding(path).has_value(); }
+
+void exportTransform(const StoredTransform& stored, const PairGrids& images, const ExportKind& kind,
+                     const ApplyOptions& options, const fs::path& output, std::vector<fs::path> inputs,
+                     Log& log) {
+  inputs.insert(inputs.end(), stored.files.begin(), stored.files.end());
+  checkOutputs(inputs, {output});
+  const std::string format = formatOf(kind, output);
+  if (format == itk) requireItkEqual(stored);
+  if (format != itk && format != image) requireMatrix(stored, format);
+  if (options.like && format != image && !becomesField(stored) && recordsUnits(stored))
+    log.warning("--like has no effect on {}. It is for a field.", output.string());
+
+  const FittedTransform stated =
+      statedFormOf(stored, stored.isInverse ? images.swapped() : images, options.like, log);
+  ApplyOptions onGrid = options;
+  if (!options.like && !stated.resultGrid({})) onGrid.like = images.fixed;
+  if (const std::optional<MatrixFormat> matrix = matrixFormatNamed(format)) {
+    exportMatrix(stated, images, *matrix, output, log);
+  } else {
+    if (!kind.isJacobian) warnOfDirections(stored, log);
+    if (format == image) return exportImage(stated, kind.isJacobian, onGrid, output, log);
+    exportItkTransform(stated, format, onGrid, output, log);
+  }
+  log.info(fmt::format("Wrote {}", output.string()));
+}
+
 void runExport(const ExportJob& job, Log& log) {
   withThreadLimit(job.options.threads, [&] {
-    const StoredTransform stored = loadTransform(job.transformFile, log);
-    std::vector<fs::path> images;
-    for (const auto& image : {job.fixed, job.moving}) {
-      if (image) images.push_back(*image);
-    }
-    job.checkOutputs(images, stored.files, {job.output});
-    if (!stored.usesDirections()) {
-      log.warning(
-          R"({} has (UseDirectionCosines "false"). Other tools heed directions, so set those of both )"
-          "images to the identity before you apply the export.",
-          job.transformFile.string());
-    }
-    const std::optional<Geometry> like = job.likeGrid(log);
-    if (!isWritableItkTransformName(job.output))
-      return exportField(job, statedFormOf(stored, job, like, log), like, log);
-    requireItkEqual(job, stored);
-    if (like && recordsUnits(stored))
-      log.warning("{} has no grid, so --like has no effect. It is for a field.", job.output.string());
-    exportItkTransform(job, statedFormOf(stored, job, like, log), log);
+    const auto [stored, images] = job.load(log);
+    ApplyOptions options = job.options;
+    options.like = job.likeGrid(log);
+    exportTransform(stored, images, job.kind, options, job.output, job.gridFiles(), log);
   });
 }
 

@@ -53,8 +53,10 @@ void writeTransformed(const StoredTransform& stored, const Source& image, const 
 
 void runTransform(const TransformJob& job, Log& log) {
   withThreadLimit(job.options.threads, [&] {
-    StoredTransform stored = loadTransform(job.transformFile, log);
-    stored.isInverse = job.inverts;
+    const auto [stored, images] = job.load(log);
+    if (images.fixed || images.moving)
+      log.warning(
+          "--fixed and --moving are for FLIRT's matrices, so some have no effect. --like gives the grid.");
     if (!job.points) return transformImages(job, stored, log);
     const fs::path output = outputsFor({*job.points}, job.output).front();
     job.checkOutputs({*job.points}, stored.files, {output});

@@ -3,7 +3,6 @@
 // The job of `warpix transform`. It throws Error.
 
 #include "Jobs/Apply/ApplyJob.h"
-#include "Jobs/TransformFiles/TransformFile.h"
 
 namespace warpix {
 
@@ -11,7 +10,6 @@ namespace warpix {
 struct TransformJob : ApplyJob {
   std::vector<std::filesystem::path> images{};
   std::optional<std::filesystem::path> points{};
-  bool inverts = false;
   ReadOptions reading{};  // of the images
 };
 

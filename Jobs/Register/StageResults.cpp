@@ -2,6 +2,7 @@
 
 #include "Common/Compute/CappedMemory.h"
 #include "Common/IO/ImageStream.h"
+#include "Common/Image/Directions.h"
 #include "Common/Image/Gaps.h"
 #include "Common/Image/LabelMaps.h"
 #include "Components/Registrations/InternalType.h"
@@ -12,7 +13,7 @@ namespace warpix {
 namespace {
 
 Geometry placed(const Geometry& grid, const RunningStage& stage) {
-  return stage.inputs.usesDirectionCosines ? grid : grid.withoutDirection();
+  return asPlaced(grid, stage.inputs.usesDirectionCosines);
 }
 
 }  // namespace

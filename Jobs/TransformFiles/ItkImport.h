@@ -8,7 +8,8 @@ namespace warpix {
 struct ImportedChain {
   TransformChain chain;
   int dimension = 0;
-  std::optional<Geometry> fixedGrid{};  // of a field that is applied first, which lies on the fixed image
+  std::optional<Geometry> fixedGrid{};  // as of a field that is applied first, which lies on the fixed image
+  std::optional<Geometry> movingGrid{};
 };
 
 // Throws an Error that starts with `source`.

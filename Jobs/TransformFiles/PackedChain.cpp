@@ -2,6 +2,7 @@
 
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Factory/TransformReaders.h"
+#include "Components/Inverses/NestedTransform.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -9,6 +10,8 @@ namespace warpix {
 std::vector<PackedLink> packChain(const TransformChain& chain, int dimension) {
   std::vector<PackedLink> links;
   for (const auto& [transform, combination] : chain.links) {
+    if (const NestedTransform* nested = asNested(*transform))
+      std::ranges::move(packChain(nested->inner(), dimension), std::back_inserter(links));
     const ParameterMap keys =
         transformFileKeys(*transform, {.fixedGrid = {.dimension = dimension}, .combination = combination});
     links.push_back({formatParameters(keys), std::nullopt});
@@ -23,6 +26,15 @@ TransformChain unpackChain(const std::vector<PackedLink>& links, int dimension, 
   TransformChain chain;
   for (const PackedLink& link : links) {
     const ParameterMap keys = parseParameters(link.keys, source);
+    if (keys.require<std::string>("Transform") == NestedTransform::name) {
+      const auto start = chain.links.end() -
+                         std::clamp<int64_t>(keys.require<int>("NumberOfLinks"), 0, std::ssize(chain.links));
+      TransformChain inner{{start, chain.links.end()}};
+      chain.links.erase(start, chain.links.end());
+      chain.links.push_back(
+          {std::make_shared<NestedTransform>(std::move(inner), dimension, keys.require<bool>("Inverts"))});
+      continue;
+    }
     const auto field = [&](const std::string& /*key*/) { return Source(link.field.value()); };
     // The links lie as the transform has placed them, so their directions always count.
     chain.links.push_back({readTransform({keys, dimension, true, {}, field}), combinationOf(keys)});

@@ -12,6 +12,7 @@ struct PackedLink {
   std::optional<Image> field;  // if it is one
 };
 
+// A nested link comes after its own links.
 std::vector<PackedLink> packChain(const TransformChain& chain, int dimension);
 // `source` is for messages.
 TransformChain unpackChain(const std::vector<PackedLink>& links, int dimension, const std::string& source);

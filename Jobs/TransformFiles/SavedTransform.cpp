@@ -96,8 +96,9 @@ fs::path writeTransformFiles(const FittedTransform& forward, const fs::path& fol
   return stageFileIn(folder, count - 1);
 }
 
-fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Log& log) {
-  const FittedTransform forward = forwardFormOf(stored, log);
+fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Log& log,
+                       const std::optional<Geometry>& like) {
+  const FittedTransform forward = forwardFormOf(stored, log, {.like = like});
   checkOutputs(stored.files, filesOfSaved(forward, folder));
   checkFields(forward, folder);
   makeFolder(folder);

@@ -7,9 +7,10 @@
 namespace warpix {
 
 // Writes TransformParameters.N.txt for each link, with any displacement fields, and returns the last. A
-// registration in the folder stays if this is its transform, and else gives way as to a rerun.
+// registration in the folder stays if this is its transform, and else gives way as to a rerun. `like` is for
+// forwardFormOf().
 std::filesystem::path saveTransform(const StoredTransform& stored, const std::filesystem::path& folder,
-                                    Log& log);
+                                    Log& log, const std::optional<Geometry>& like = {});
 
 // The parts of that, for a transform in its forward form and a caller that has the folder to itself.
 std::vector<std::filesystem::path> filesOfSaved(const FittedTransform& forward,

@@ -12,6 +12,7 @@
 #include "Components/Factory/TransformReaders.h"
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/GridKeys.h"
+#include "Jobs/TransformFiles/MatrixFile.h"
 #include "Jobs/TransformFiles/NiftyRegImport.h"
 
 namespace warpix {
@@ -103,14 +104,19 @@ TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirect
 }
 
 bool isForeignFile(const fs::path& path) {
-  return isItkTransformFile(path) || kindOf(path).format != nullptr;
+  return isItkTransformFile(path) || kindOf(path).format != nullptr || isMatrixFile(path);
 }
 
 ImportedChain readForeignFile(const fs::path& path, std::optional<int> dimension, bool useDirectionCosines,
                               Coordinates coordinates) {
-  const std::optional<ItkTransformRecords> records = itkTransformsIn(path);
-  ImportedChain imported = records ? importItkTransforms(*records, path.string())
-                                   : readFieldImage(path, useDirectionCosines, coordinates);
+  ImportedChain imported;
+  if (isMatrixFile(path)) {
+    imported = readMatrixFile(path, matrixFormatOf(path), {}, dimension);
+  } else if (const std::optional<ItkTransformRecords> records = itkTransformsIn(path)) {
+    imported = importItkTransforms(*records, path.string());
+  } else {
+    imported = readFieldImage(path, useDirectionCosines, coordinates);
+  }
   if (dimension && dimension != imported.dimension) {
     throw Error("{} holds a {}-D transform, but the images and every transform of the chain must be {}-D.",
                 path.string(), imported.dimension, *dimension);

@@ -18,8 +18,8 @@ using FileFinder = std::function<std::filesystem::path(const std::string& key)>;
 TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirectionCosines,
                          const FileFinder& fileNamedBy, Coordinates coordinates);
 
-// A transform file of ITK or NiftyReg, or an image of displacements. An image is read in the given
-// coordinates.
+// A transform file of ITK, NiftyReg, FSL or FreeSurfer, or an image of displacements. An image is read in the
+// given coordinates.
 bool isForeignFile(const std::filesystem::path& path);
 ImportedChain readForeignFile(const std::filesystem::path& path, std::optional<int> dimension,
                               bool useDirectionCosines, Coordinates coordinates);

@@ -61,13 +61,10 @@ void checkDimension(const ParameterMap& keys, int dimension) {
 bool isWritable(const std::string& name) { return name.find_first_of("\"\n\r") == std::string::npos; }
 
 StoredTransform storedForeignFile(const fs::path& path, const TransformUse& use) {
-  const ImportedChain imported =
-      readForeignFile(path, use.dimension, use.useDirectionCosines.value_or(true), use.coordinates);
-  StoredTransform stored{{imported.chain, imported.dimension, ParameterMap(path.string())}, {path}};
-  stored.keys.set("ResultImagePixelType", "float");
-  if (imported.fixedGrid) writeGridKeys(stored.keys, "", *imported.fixedGrid);
-  writeCoordinateKeys(stored.keys, Coordinates::Stated, imported.fixedGrid.value_or(Geometry{}), {});
-  return stored;
+  return {transformOf(
+              readForeignFile(path, use.dimension, use.useDirectionCosines.value_or(true), use.coordinates),
+              path.string()),
+          {path}};
 }
 
 // A file's own links, with the way that they join its predecessor.
@@ -189,6 +186,14 @@ StoredTransform reported(StoredTransform stored, Log& log) {
 }
 
 }  // namespace
+
+FittedTransform transformOf(const ImportedChain& imported, const std::string& name) {
+  FittedTransform transform{imported.chain, imported.dimension, ParameterMap(name), imported.movingGrid};
+  transform.keys.set("ResultImagePixelType", "float");
+  if (imported.fixedGrid) writeGridKeys(transform.keys, "", *imported.fixedGrid);
+  writeCoordinateKeys(transform.keys, Coordinates::Stated, imported.fixedGrid.value_or(Geometry{}), {});
+  return transform;
+}
 
 StoredTransform readTransformFile(const fs::path& path, const TransformUse& use) {
   if (isForeignFile(path)) return storedForeignFile(path, use);

@@ -23,7 +23,12 @@ struct TransformUse {
   Coordinates coordinates = Coordinates::Stated;  // of a field, which cannot record any
 };
 
-// Reads elastix's file with all its predecessors, an ITK transform file, or an image of displacements.
+struct ImportedChain;
+// Another program's transform, which has no settings of the resampler. `name` is for messages.
+FittedTransform transformOf(const ImportedChain& imported, const std::string& name);
+
+// Reads elastix's file with all its predecessors, an ITK transform file, an LTA, or an image of
+// displacements.
 StoredTransform readTransformFile(const std::filesystem::path& path, const TransformUse& use = {});
 
 // What a transform file says of its grids and coordinates. Nothing if it cannot be read, or is an ITK

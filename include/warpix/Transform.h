@@ -26,11 +26,14 @@ class Transform {
  public:
   Transform() = default;  // none: any use throws
 
-  // From TransformParameters.N.txt or the folder with the last of them, an ITK transform or a field.
+  // From TransformParameters.N.txt or the folder with the last of them, an ITK transform, an LTA or a field.
   static Warned<Transform> load(const std::filesystem::path& path);
   // Takes the point x of the fixed grid to matrix[row][column] x + offset.
   static Transform affine(const Geometry& fixed, const std::array<PerAxis, maxAxes>& matrix,
                           const Point& offset);
+  // A point goes through the first member first, and results lie on that one's grid. Images are resampled
+  // once.
+  static Warned<Transform> chain(const std::vector<Transform>& members);
 
   // The other way. After a registration its images lie on the moving image's grid.
   Transform inverse() const;

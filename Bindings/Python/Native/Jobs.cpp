@@ -1,11 +1,13 @@
 // Registrations and their transforms.
 
+#include "Bindings/Python/Native/Listener.h"
 #include "Bindings/Python/Native/Module.h"
 #include "Bindings/Python/Native/PackedTransform.h"
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/TextFile.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Registrations/Presets.h"
+#include "Jobs/Apply/Members.h"
 #include "Jobs/Apply/PointTable.h"
 #include "Jobs/Apply/TransformJob.h"
 #include "Jobs/Register/CohortLayout.h"
@@ -18,23 +20,6 @@ namespace {
 using Path = std::filesystem::path;
 using Rows = nb::ndarray<const double, nb::ndim<2>, nb::c_contig>;
 using Entries = std::vector<std::pair<std::string, std::vector<std::string>>>;
-
-// Passes messages to a Listener of _messages.py, and looks for Ctrl-C.
-class PythonLog final : public Log {
- public:
-  explicit PythonLog(nb::handle listener) : listener_(listener) {}
-
-  void hear(LogLevel level, std::string_view text) override {
-    if (level != LogLevel::Detail)
-      inPython([&] { listener_.attr(level == LogLevel::Info ? "info" : "warning")(textOf(text)); });
-  }
-  void progress(std::string_view /*label*/, double share) override {
-    inPython([&] { listener_.attr("progress")(share); });
-  }
-
- private:
-  nb::handle listener_;
-};
 
 // A Spread of batch/_spread.py.
 class PythonWorkers final : public Workers {
@@ -73,15 +58,6 @@ class PythonWorkers final : public Workers {
  private:
   nb::handle spread_;
 };
-
-// Runs work(log) without the interpreter's lock.
-template <class Work>
-auto withListener(nb::handle listener, Work work) {
-  PythonLog python(listener);
-  JobLog log(&python);
-  const nb::gil_scoped_release unlocked;
-  return work(log);
-}
 
 // The package has checked the number of columns.
 std::vector<Vector> vectorsOf(const Rows& rows) {
@@ -228,23 +204,15 @@ void addTransforms(nb::module_& module) {
            "default_value"_a = nb::none(), "device"_a = nb::none(), "threads"_a = 0);
 
   nb::class_<Stored>(module, "Transform")
-      .def_static(
-          "load",
-          [](const Path& path, nb::handle listener) {
-            return withListener(listener, [&](Log& log) { return loadTransform(path, log); });
-          },
-          "path"_a, "listener"_a)
       .def_static("from_maps", transformOf, "maps"_a, "listener"_a)
       .def("maps", mapsOf)
       .def("packed", packTransform)
       .def_static("unpacked", unpackTransform, "packed"_a)
       .def_ro("dimension", &Stored::dimension)
       .def_ro("is_inverse", &Stored::isInverse)
-      .def("inverse",
-           [](Stored stored) {
-             stored.isInverse = !stored.isInverse;
-             return stored;
-           })
+      .def(
+          "inverse", [](const Stored& stored) { return inverseOf(stored); },
+          nb::call_guard<nb::gil_scoped_release>())
       .def("result_grid",
            [](const Stored& stored) {
              const std::optional<ResultGrid> grid = stored.resultGrid({});
@@ -252,10 +220,10 @@ void addTransforms(nb::module_& module) {
            })
       .def(
           "save",
-          [](const Stored& stored, const Path& folder, nb::handle listener) {
-            return withListener(listener, [&](Log& log) { return saveTransform(stored, folder, log); });
+          [](const Stored& stored, const Path& folder, const Grid& like, nb::handle listener) {
+            return withListener(listener, [&](Log& log) { return saveTransform(stored, folder, log, like); });
           },
-          "folder"_a, "listener"_a)
+          "folder"_a, "like"_a.none(), "listener"_a)
       .def(
           "apply",
           [](const Stored& stored, const Source& image, const ApplyOptions& options, nb::handle listener) {
@@ -274,9 +242,7 @@ void addTransforms(nb::module_& module) {
       .def(
           "field",
           [](const Stored& stored, Product product, const ApplyOptions& options, nb::handle listener) {
-            return withListener(listener, [&](Log& log) {
-              return applyTransform(stored, planField(stored, product, options), options, log);
-            });
+            return withListener(listener, [&](Log& log) { return fieldOf(stored, product, options, log); });
           },
           "field"_a, "options"_a, "listener"_a)
       .def("map_points", mappedPoints, "points"_a, "listener"_a)

@@ -38,5 +38,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   addToolkit(module);
   addJobs(module);
   addReports(module);
+  addChains(module);
   addMachine(module);
 }

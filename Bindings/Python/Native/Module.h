@@ -46,6 +46,7 @@ void inPython(const auto& call) {
 // Messages may hold file names, which need not be UTF-8.
 nb::str textOf(std::string_view text);
 
+void addChains(nb::module_& module);
 void addGrids(nb::module_& module);
 void addImages(nb::module_& module);
 void addJobs(nb::module_& module);

@@ -15,6 +15,7 @@ from ._core import Error
 from ._image import FilePath, Image, Numbers, from_native
 from ._inputs import Inputs, reading_of, remembered
 from ._lazy import by_path
+from ._itk_records import SimpleItkTransform, is_simpleitk
 from ._libraries import (
     check_spacing_is_used,
     has_x_first,
@@ -99,7 +100,7 @@ class Options(Reading, total=False):
     moving_mask: Any
     fixed_points: FilePath | ArrayLike | None
     moving_points: FilePath | ArrayLike | None
-    initial: Transform | FilePath | None
+    initial: Transform | SimpleItkTransform | FilePath | None
     overrides: Parameters | None
     spacing: Numbers | None
     output: FilePath | None
@@ -185,7 +186,9 @@ def run_registration(
     usual_type: _core.PixelType | None = None,
 ) -> Result[Any]:
     """The package's one way to a registration. The caller gives the result's warnings."""
-    initial = options.get("initial")
+    if is_simpleitk(initial := options.get("initial")):
+        initial = Transform.from_simpleitk(initial)
+        options = options | {"initial": initial}
     stages = [parameters] if is_path(parameters) or isinstance(parameters, Mapping) else parameters
     fixed, moving = _listed(fixed), _listed(moving)
     kinds = kind_of(fixed[0]), kind_of(moving[0])
@@ -198,7 +201,7 @@ def run_registration(
             fixed_side,
             moving_side,
             [_stage_of(stage, f"parameters[{number}]") for number, stage in enumerate(stages)],
-            initial._native if isinstance(initial, Transform) else initial,
+            initial._native if isinstance(initial, Transform) else cast("FilePath | None", initial),
             options.get("output"),
             options.get("device"),
             options.get("threads", 0),
@@ -272,7 +275,7 @@ def register(
 
     fixed_mask, moving_mask: images; only where they are not 0 counts.
     fixed_points, moving_points: point files or rows of world coordinates, which place and guide a preset.
-    initial: a Transform or a transform file to start from, or "identity" for the images' own placing.
+    initial: a Transform, one of SimpleITK or a file to start from, or "identity" for the images' own placing.
     overrides: keys to change in all stages; "1:Metric1Weight" is a key of stage 1 alone.
     spacing: of images that are bare arrays, x first.
     channel, voxel_size, orientation: as in Image.read(). With fixed_ or moving_ in front, for one image.

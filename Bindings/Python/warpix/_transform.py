@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -12,7 +13,8 @@ from . import _core
 from ._arrays import host_array
 from ._core import Error
 from ._image import FilePath, Image, Numbers, from_native, pixel_type_of, unloaded
-from ._lazy import folder_of
+from ._itk_records import Record, affine_record, is_simpleitk, records_of
+from ._lazy import by_path, folder_of
 from ._libraries import (
     array_in_kind,
     as_image,
@@ -22,6 +24,7 @@ from ._libraries import (
     is_path,
     kind_of,
     native_grid_of,
+    native_image_of,
     on_grid,
     refuse_array_beside_nibabel,
     result_kind_of,
@@ -34,10 +37,21 @@ ImageT = TypeVar("ImageT")
 ARRAY_ORDER = "With spacing=, a bare array lies at the origin and has x last, whereas nibabel's have x first."
 
 
+class ApplyOptions(TypedDict, total=False):
+    labels: bool | None
+    like: Any
+    order: int | None
+    dtype: DTypeLike | None
+    default_value: float | None
+    spacing: Numbers | None
+    device: str | None
+    threads: int
+
+
 class Transform:
     """Takes images from the moving to the fixed grid, and so points from fixed to moving space.
 
-    It comes from register(), load() or inverse(), never changes, and may be shared between threads.
+    It comes from register(), load(), from_matrix() and the like. It never changes, and threads may share it.
     """
 
     def __init__(self, native: _core.Transform, kinds: tuple[str, str] = ("", "")) -> None:
@@ -51,69 +65,133 @@ class Transform:
         self._native, self._kinds = _core.Transform.unpacked(state[0]), state[1]
 
     @staticmethod
-    def load(path: FilePath) -> Transform:
-        """From TransformParameters.N.txt or the folder with the last of them, an ITK transform or a field."""
+    def load(
+        path: FilePath, *, fixed: Any = None, moving: Any = None, format: str | None = None
+    ) -> Transform:
+        """From a result folder, TransformParameters.N.txt, a field, or a file of ITK, ANTs, FSL or the like.
+
+        fixed, moving: the images that a matrix of FLIRT was fitted to, its -ref and its -in.
+        format: "flirt", "niftyreg" or "lta", where the file does not tell.
+        """
+        if format not in (None, *_core.MATRIX_FORMATS):
+            raise Error(
+                f"format is {format!r}. Give one of {_core.MATRIX_FORMATS}, or none for any other file."
+            )
         with listening() as listener:
-            return Transform(_core.Transform.load(path, listener))
+            native = _core.load_transform(path, format, _grid_of(fixed), _grid_of(moving), listener)
+        return Transform(native, _kinds_of(fixed, moving))
+
+    @staticmethod
+    def from_matrix(matrix: ArrayLike, *, fixed: Any = None, moving: Any = None) -> Transform:
+        """From a homogeneous matrix in LPS that takes fixed to moving points. Its last row may be left out.
+
+        fixed, moving: images on whose grids its results, and those of its inverse, are to lie.
+        """
+        return _imported([affine_record(host_array(matrix))], "the matrix", fixed, moving)
+
+    @staticmethod
+    def from_simpleitk(transform: Any, *, fixed: Any = None, moving: Any = None) -> Transform:
+        """From a linear transform, a B-spline, a field or a composite of those. See from_matrix()."""
+        if not is_simpleitk(transform):
+            raise TypeError(f"A {type(transform).__name__} is no transform of SimpleITK.")
+        return _imported(records_of(transform), "the SimpleITK transform", fixed, moving)
+
+    @staticmethod
+    def from_field(field: Any, *, spacing: Numbers | None = None) -> Transform:
+        """From an image of displacements along the LPS axes, x first, as displacements() gives it."""
+        check_spacing_is_used(spacing, field)
+        if kind_of(field) == "path":
+            return Transform.load(by_path(field))
+        if kind_of(field) == "array":
+            field = Image(field, 1.0 if spacing is None else spacing, channels=True)
+        return Transform(_core.field_transform(native_image_of(field)), (kind_of(field), ""))
+
+    @staticmethod
+    def chain(members: Iterable[Any]) -> Transform:
+        """One transform of several, in the order of `warpix transform`: a point goes through the first first.
+
+        A member is a Transform, a Result, a path for load(), or a transform of SimpleITK.
+        """
+        if is_path(members):
+            raise TypeError("chain() takes a list of transforms. For a single file, use load().")
+        own = [as_transform(member) for member in members]
+        with listening() as listener:
+            native = _core.join_transforms([member._native for member in own], listener)
+        return Transform(native, (own[0]._kinds[0], own[-1]._kinds[1]))
+
+    def __matmul__(self, first: Any) -> Transform:
+        """As for matrices: a point goes through the right one first."""
+        if not (isinstance(first, Transform) or is_simpleitk(first)):
+            return NotImplemented
+        return Transform.chain([first, self])
+
+    def __rmatmul__(self, second: Any) -> Transform:
+        return Transform.chain([self, second]) if is_simpleitk(second) else NotImplemented
 
     @property
     def dimension(self) -> int:
         return self._native.dimension
 
+    @property
+    def matrix(self) -> NDArray[np.float64] | None:
+        """Homogeneous, in LPS, from fixed to moving points. None if the transform is not linear."""
+        rows = _core.matrix_of(self._native)
+        return None if rows is None else np.array(rows)
+
+    @property
+    def parameters(self) -> NDArray[np.float64]:
+        """As in elastix's files: for a rigid transform the angles in radians, and then the translation.
+
+        A linear chain or inverse has those of one affine transform. Any other chain has those of all its
+        stages in turn, where a field and the inverse of a deformation have none.
+        """
+        return np.array(_core.parameters_of(self._native)[0])
+
+    @property
+    def center(self) -> NDArray[np.float64] | None:
+        """The point that the parameters turn about. None if the transform is not linear."""
+        center = _core.parameters_of(self._native)[1]
+        return np.array(center) if center else None
+
     def inverse(self) -> Transform:
         """The other way. After register() its images lie on the moving image's grid."""
         return Transform(self._native.inverse(), self._kinds[::-1])
 
-    def save(self, folder: FilePath) -> Path:
-        """Writes TransformParameters.N.txt for transformix, and returns the last of them."""
+    def save(
+        self,
+        path: FilePath,
+        *,
+        format: str | None = None,
+        like: Any = None,
+        fixed: Any = None,
+        moving: Any = None,
+    ) -> Path:
+        """Writes a file as `warpix export` does, if the name ends like one, and returns its path.
+
+        Any other name is a folder. It gets TransformParameters.N.txt for transformix, of which the last is
+        returned.
+
+        format: "itk", "ants", "flirt", "lta" or "niftyreg", where the ending does not tell.
+        like: an image that gives the grid of a field.
+        fixed, moving: the images of its results' side and of the other, if the transform does not know them.
+        """
         with listening() as listener:
-            return self._native.save(folder, listener)
+            if format is None and not _core.is_export_name(path):
+                return self._native.save(path, self._grid_like(fixed if like is None else like), listener)
+            grids = self._grid_like(like), _grid_of(fixed), _grid_of(moving)
+            _core.export_transform(
+                self._native, path, format, *grids, _files_of(like, fixed, moving), listener
+            )
+        return Path(path)
 
     @overload
-    def apply(
-        self,
-        image: Any,
-        *,
-        output: FilePath,
-        labels: bool | None = ...,
-        like: Any = ...,
-        order: int | None = ...,
-        dtype: DTypeLike | None = ...,
-        default_value: float | None = ...,
-        spacing: Numbers | None = ...,
-        device: str | None = ...,
-        threads: int = ...,
-    ) -> Path: ...
+    def apply(self, image: Any, *, output: FilePath, **options: Unpack[ApplyOptions]) -> Path: ...
 
     @overload
-    def apply(
-        self,
-        image: FilePath,
-        *,
-        labels: bool | None = ...,
-        like: Any = ...,
-        order: int | None = ...,
-        dtype: DTypeLike | None = ...,
-        default_value: float | None = ...,
-        spacing: Numbers | None = ...,
-        device: str | None = ...,
-        threads: int = ...,
-    ) -> Image: ...
+    def apply(self, image: FilePath, **options: Unpack[ApplyOptions]) -> Image: ...
 
     @overload
-    def apply(
-        self,
-        image: ImageT,
-        *,
-        labels: bool | None = ...,
-        like: Any = ...,
-        order: int | None = ...,
-        dtype: DTypeLike | None = ...,
-        default_value: float | None = ...,
-        spacing: Numbers | None = ...,
-        device: str | None = ...,
-        threads: int = ...,
-    ) -> ImageT: ...
+    def apply(self, image: ImageT, **options: Unpack[ApplyOptions]) -> ImageT: ...
 
     def apply(
         self,
@@ -232,7 +310,38 @@ class Transform:
             )
 
     def __repr__(self) -> str:
-        return f"<warpix.Transform in {self.dimension}-D{', inverted' if self._native.is_inverse else ''}>"
+        stages, grid = ", then ".join(_core.stages_of(self._native)), self._native.result_grid()
+        what = f"inverse of ({stages})" if self._native.is_inverse else stages
+        where = "" if grid is None else f"; results of {'x'.join(map(str, grid.size))} voxels"
+        return f"<warpix.Transform in {self.dimension}-D: {what}{where}>"
+
+
+def as_transform(given: Any) -> Transform:
+    if isinstance(given, Transform):
+        return given
+    if isinstance(of_result := getattr(given, "transform", None), Transform):
+        return of_result
+    if is_path(given):
+        return Transform.load(given)
+    if is_simpleitk(given):
+        return Transform.from_simpleitk(given)
+    raise TypeError(
+        f"A {type(given).__name__} is no transform. Give a warpix.Transform, a path, or a transform of "
+        "SimpleITK. Transform.from_matrix() and from_field() take arrays."
+    )
+
+
+def _grid_of(image: Any) -> _core.Grid | None:
+    return None if image is None else native_grid_of(image)
+
+
+def _kinds_of(fixed: Any, moving: Any) -> tuple[str, str]:
+    return "" if fixed is None else kind_of(fixed), "" if moving is None else kind_of(moving)
+
+
+def _imported(records: list[Record], name: str, fixed: Any, moving: Any) -> Transform:
+    native = _core.itk_transform(records, name, _grid_of(fixed), _grid_of(moving))
+    return Transform(native, _kinds_of(fixed, moving))
 
 
 def _files_of(*images: Any) -> list[FilePath]:
