@@ -127,7 +127,7 @@ LabelScores scoreLabels(const ComparedPair& pair) {
   scores.dice = scores.meanSurfaceDistance = scores.hausdorff95 = std::vector<Change>(count);
   for (const When when : {When::Before, When::After}) {
     MapPair maps(pair, when, scores.labels);
-    const SurfaceDistances surfaces(count, std::bind_front(&MapPair::scan, &maps), cappedHostMemory() / 4);
+    const SurfaceDistances surfaces(count, std::bind_front(&MapPair::scan, &maps), cappedHostMemory() / 8);
     for (size_t label = 0; label < count; ++label) {
       scores.dice[label].at(when) = maps.diceOf(label);
       std::vector<double> distances = surfaces.of(label);

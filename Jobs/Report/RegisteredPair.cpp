@@ -9,6 +9,7 @@
 #include "Common/Image/Reduced.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Registrations/Channels.h"
+#include "Components/Registrations/JobNeeds.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Jobs/Register/JobInputs.h"
 
@@ -96,6 +97,7 @@ RegisteredPair::RegisteredPair(const ReportInputs& report, Log& log) {
   const Inputs seen = withSources(given, stored.usesDirections(), [&](const Source& image, Side /*side*/) {
     return isSeriesFit ? image : overviewFor(image);
   });
+  admitted_.reset(new auto(awaitHostMemory(seen)));  // NOLINT(modernize-make-unique): it cannot be moved
   take(load(channelPairsOf(seen, {}, log).inputs, stored.usesDirections()), stored.placed(header),
        stored.placed(given.moving.images.front().info().geometry), stored.chain);
   warnOfStrayPoints(inputs.fixedPoints, fixedGrid, given.fixed, warnings);

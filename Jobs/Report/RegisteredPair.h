@@ -2,6 +2,7 @@
 
 #include "Components/Quality/ComparedPair.h"
 #include "Jobs/Report/Report.h"
+#include "OpenCL/MemoryGate.h"
 
 namespace warpix {
 
@@ -13,6 +14,9 @@ struct RegisteredPair : ComparedPair {
   std::string fixedName, maskName;  // for messages
   Matrix headerDirection;           // the fixed image's, even where the transform ignores it
   std::vector<std::string> warnings;
+
+ private:
+  std::unique_ptr<opencl::MemoryGate::Pass> admitted_;  // among the other jobs of a cohort
 };
 
 }  // namespace warpix

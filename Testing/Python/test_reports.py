@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
 import warpix
+from bs4 import BeautifulSoup
 from conftest import BLOBS, SHIFT
 from scipy import ndimage
 
@@ -109,6 +110,7 @@ def test_a_result_has_the_commands_figures_and_writes_only_when_asked(folder):
     for level, logged_level in zip(stage["levels"], logged["levels"], strict=True):
         assert level["metric"] == pytest.approx(logged_level["metric"], abs=1e-6)
     assert folder.name not in report.html
+    assert BeautifulSoup(report._repr_html_(), "html.parser").iframe["srcdoc"] == report.html
 
     assert report.save("new/page.html").read_text() == report.html
     assert json.loads(Path("new/page.json").read_text()) == report.figures

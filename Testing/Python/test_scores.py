@@ -115,7 +115,7 @@ def test_the_index_lists_the_worst_first_and_moves_with_its_folder(run, folder):
     jobs.append(PAIR | {"name": "lost", "moving": "<script>alert(1)<"})
     results = run(jobs, report=True)
     assert results["worse"].verdict == "worse" and "landmark error rose" in results["worse"].message
-    assert folder.name not in results["good"].report_file.read_text()
+    assert folder.name not in results["good"].report_file.read_text() + Path("out/index.html").read_text()
 
     def listed():
         page = BeautifulSoup(Path("out/index.html").read_text(), "html.parser")

@@ -48,3 +48,7 @@ def test_a_cohorts_job_stays_finished():
     files = {path: path.stat().st_mtime_ns for path in Path("cohort/anna").iterdir()}
     subprocess.run(["warpix", "batch", "jobs.csv", "-o", "cohort"], check=True)
     assert {path: path.stat().st_mtime_ns for path in files} == files
+
+    subprocess.run(["warpix", "batch", "jobs.csv", "-o", "cohort", "--report"], check=True)
+    assert {path.name for path in files if path.stat().st_mtime_ns != files[path]} == {".starts", "job.json"}
+    assert Path("cohort/anna/report.html").is_file()

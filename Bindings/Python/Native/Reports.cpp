@@ -5,6 +5,7 @@
 #include "Bindings/Python/Native/Module.h"
 #include "Common/Base/Parallel.h"
 #include "Jobs/Report/ReportJob.h"
+#include "Jobs/Report/TypedFolders.h"
 
 namespace warpix::python {
 namespace {
@@ -101,6 +102,9 @@ void addReports(nb::module_& module) {
   module.def("report", reportOfValues, "transform"_a, "fixed"_a, "moving"_a, "reading"_a,
              "fixed_labels"_a.none(), "moving_labels"_a.none(), "run"_a.none(), "threads"_a);
   module.def("report_of_job", reportOfJob, "folder"_a, "files"_a, "readings"_a, "writes_page"_a, "threads"_a);
+  module.def(
+      "without_folders", [](const std::string& text) { return TypedFolders(ReportInputs{}).shownText(text); },
+      "text"_a);
   module.def(
       "save_report",
       [](const std::string& figures, const std::string& page, const Path& path) {

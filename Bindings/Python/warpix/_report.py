@@ -49,8 +49,9 @@ class Report:
         return page
 
     def _repr_html_(self) -> str:
+        page = html.escape(self.html).encode("ascii", "xmlcharrefreplace").decode()  # in any host's encoding
         return (
-            f'<iframe title="warpix report" sandbox="allow-scripts" srcdoc="{html.escape(self.html)}" '
+            f'<iframe title="warpix report" sandbox="allow-scripts" srcdoc="{page}" '
             'style="width: 100%; height: 900px; border: 0"></iframe>'
         )
 

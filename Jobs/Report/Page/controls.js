@@ -88,6 +88,6 @@ function outlineControls(onChange) {
   return html("div", { class: "controls", id: "outlines" },
     html("b", {}, "Outlines"),
     outlines.map(({ name, colour }, side) => html("label", {}, boxes[side], swatch(colour), name)),
-    html("span", {}, swatch([255, 255, 255]), " where they meet"),
+    html("label", {}, swatch([255, 255, 255]), "Both"),
     choice);
 }

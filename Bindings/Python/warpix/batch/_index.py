@@ -8,9 +8,9 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from .._core import Error
+from .._core import Error, without_folders
 from ._job import UNFINISHED, VERDICTS, JobResult
-from ._summary import SUMMARY, write_lines
+from ._summary import SUMMARY, in_utf8, write_lines
 
 INDEX = "index.html"
 HEAD = """\
@@ -81,10 +81,14 @@ def _badge(verdict: str, text: str) -> str:
     return f'<b class="{escape(verdict)}">{escape(text)}</b>'
 
 
+def _number(score: float) -> str:
+    return format(score, ".2g" if 0 < score < 0.01 else ".3f")  # microscopy counts in mm too
+
+
 def _cell_of(result: JobResult, column: str) -> str:
     before, after = getattr(result, f"{column}_before"), getattr(result, column)
-    earlier = "" if before is None else f"<small>{before:.3f} &rarr;</small> "
-    return f"<td>{earlier}{'&ndash;' if after is None else format(after, '.3f')}</td>"
+    earlier = "" if before is None else f"<small>{_number(before)} &rarr;</small> "
+    return f"<td>{earlier}{'&ndash;' if after is None else _number(after)}</td>"
 
 
 def _rows_of(result: JobResult, columns: Sequence[str]) -> str:
@@ -92,7 +96,8 @@ def _rows_of(result: JobResult, columns: Sequence[str]) -> str:
     if result.report_file:
         name = f'<a href="{quote(os.fsencode(result.name), safe="")}/{result.report_file.name}">{name}</a>'
     cells = "".join(_cell_of(result, column) for column in columns)
-    note = f'<tr><td class="note" colspan="{len(columns) + 2}">{escape(result.message)}</td></tr>'
+    message = without_folders(in_utf8(result.message))  # as in the reports, which are passed on with it
+    note = f'<tr><td class="note" colspan="{len(columns) + 2}">{escape(message)}</td></tr>'
     row = f"<tr><td>{name}</td><td>{_badge(result.verdict, result.verdict)}</td>{cells}</tr>"
     return f"<tbody>{row}{note if result.message else ''}</tbody>"
 

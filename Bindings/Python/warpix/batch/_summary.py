@@ -56,9 +56,13 @@ def lines_of_other_jobs(output: Path, names: Collection[str]) -> Iterator[Line]:
             )
 
 
+def in_utf8(text: str) -> str:
+    """Which a file's name need not be."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    """In UTF-8, which a file's name need not be."""
-    _core.write_text(path, "\n".join([*lines, ""]).encode(errors="backslashreplace").decode())
+    _core.write_text(path, in_utf8("\n".join([*lines, ""])))
 
 
 def write_summary(output: Path, lines: Sequence[Line]) -> None:
