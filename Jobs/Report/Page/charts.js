@@ -122,6 +122,8 @@ if (figures.landmarkError) {
 }
 if (figures.dice) {
   showChanges(byId("dice"), figures.dice, figures.dice.labels, { item: "Label", heading: "", format: decimals, sign: -1, top: 1 });
+}
+if (hasDistances) {
   for (const [id, distances] of [["surface", figures.meanSurfaceDistance], ["hausdorff", figures.hausdorff95]])
     showChanges(byId(id), distances, distances.labels, { item: "Label", heading: unit, format: digits, sign: 1 });
 }

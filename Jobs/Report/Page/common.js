@@ -5,6 +5,9 @@ const isFlat = view.planes.length === 1;
 // Photographs and slides mostly have no spacing.
 const unit = isFlat && view.fixed.spacing.slice(0, 2).every((step) => step === 1) ? "px" : "mm";
 
+// A series has none.
+const hasDistances = Object.values(figures.hausdorff95?.mean ?? {}).some((mean) => mean !== null);
+
 const byId = (id) => document.getElementById(id);
 
 // Strings among the children become text, never markup.

@@ -39,9 +39,9 @@ function showTiles() {
     tile(name, hint, html("span", {}, `${format(before)} → `), html("strong", {}, format(after)));
   const { landmarkError, dice, meanSurfaceDistance, hausdorff95, jacobian, overlap } = figures;
   if (landmarkError) change(`Landmark error, ${unit}`, "The mean, before and after", landmarkError.mean, digits);
-  if (dice) {
-    const hint = "The mean over the labels, before and after";
-    change("Dice", hint, dice.mean, decimals);
+  const hint = "The mean over the labels, before and after";
+  if (dice) change("Dice", hint, dice.mean, decimals);
+  if (hasDistances) {
     change(`Surface distance, ${unit}`, hint, meanSurfaceDistance.mean, digits);
     change(`95% Hausdorff, ${unit}`, hint, hausdorff95.mean, digits);
     byId("tiles").append(html("hr"));
