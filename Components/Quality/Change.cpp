@@ -32,7 +32,7 @@ Change quantileOf(const std::vector<Change>& changes, double share) {
 
 double quantileOf(std::vector<double> values, double share) {
   const double place = share * static_cast<double>(values.size() - 1);
-  const auto below = values.begin() + static_cast<ptrdiff_t>(place);
+  const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
   std::ranges::nth_element(values, below);
   if (below + 1 == values.end()) return *below;
   return std::lerp(*below, *std::min_element(below + 1, values.end()), place - std::floor(place));

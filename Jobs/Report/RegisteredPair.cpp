@@ -28,12 +28,6 @@ void checkFixedImage(const Source& fixed, const FittedTransform& transform, bool
               grid ? " of " + grid->header.sizeText() : "", isFromLog ? " with --fixed IMAGE" : "");
 }
 
-// An inverse is then computed on the fixed image's grid, which its file need not record.
-FittedTransform forwardFormOn(const Geometry& fixed, FittedTransform transform, Log& log) {
-  if (transform.isInverse) transform.movingGrid = fixed;
-  return forwardFormOf(transform, log);
-}
-
 // That is mostly a sign of voxel indices that are marked as points, or of RAS coordinates.
 void warnOfStrayPoints(const std::vector<Vector>& points, const Geometry& image, const SideInputs& side,
                        std::vector<std::string>& warnings) {
@@ -91,7 +85,7 @@ RegisteredPair::RegisteredPair(const ReportInputs& report, Log& log) {
   fixedName = fixed.name();
   if (!given.fixed.masks.empty()) maskName = given.fixed.masks.front().name();
   const Geometry& header = fixed.info().geometry;
-  const FittedTransform stored = forwardFormOn(header, report.transform, log);
+  const FittedTransform stored = forwardFormOf(report.transform, log, {.like = header, .device = "native"});
   headerDirection = directionOf(header);
   const bool isSeriesFit = hasSeriesTransform(stored.chain);
   const Inputs seen = withSources(given, stored.usesDirections(), [&](const Source& image, Side /*side*/) {

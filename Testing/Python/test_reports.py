@@ -151,6 +151,16 @@ def test_images_and_labels_may_be_of_any_kind(folder):
     assert warpix.report("fixed.mha", "moving.mha", inverse, **TRUTH).figures["dice"] == wanted["dice"]
 
 
+@pytest.mark.filterwarnings("ignore:.*have no inverse")
+def test_a_chain_with_an_inverse_is_judged_as_it_maps_points(folder):
+    bent = warpix.register("moving.mha", "fixed.mha", ["affine.txt", "bspline.txt"]).transform
+    points = np.array([at for at, _ in BLOBS], float)
+    for transform in (bent.inverse(), warpix.Transform.chain([shift_by(1, 0, 2), bent.inverse()])):
+        landmarks = {"fixed_landmarks": points, "moving_landmarks": transform.map_points(points)}
+        errors = warpix.report("fixed.mha", "moving.mha", transform, **landmarks).figures["landmarkError"]
+        assert errors["max"]["after"] < 0.02 < 3 < errors["max"]["before"]
+
+
 def test_bare_arrays_keep_the_spacing_of_their_registration():
     y, x = np.ogrid[:40, :50]
     fixed, moving = (100 * np.exp(-((x - at) ** 2 + (y - 20) ** 2) / 60) for at in (22, 25))
