@@ -1,0 +1,87 @@
+"""For each recipe of the manual: what makes its inputs, yields while it runs, and judges its result."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import SimpleITK as sitk  # noqa: N813
+from conftest import BLOBS
+
+SETTINGS = {}  # by the recipe's heading
+CENTRES = np.array([at for at, _ in BLOBS], float)
+WAVES = np.random.default_rng(0).normal(0, 0.35, (3, 12))
+
+
+def setting_of(heading):
+    return lambda function: SETTINGS.setdefault(heading, contextmanager(function))
+
+
+def drawn(name, grid, values_at):
+    """Saves an image on the grid of another, from a function of the voxels' places."""
+    places = grid.GetSize(), grid.GetOrigin(), grid.GetSpacing(), grid.GetDirection()
+    values = values_at(sitk.GetArrayFromImage(sitk.PhysicalPointSource(sitk.sitkVectorFloat64, *places)))
+    image = sitk.GetImageFromArray(values)
+    image.CopyInformation(grid)
+    sitk.WriteImage(image, name)
+    return image
+
+
+def distances(points):
+    return np.linalg.norm(points[..., None, :] - CENTRES, axis=-1)
+
+
+def anatomy(points):
+    """A ball with a texture."""
+    waves = np.sin(points @ WAVES + np.arange(WAVES.shape[1])).sum(-1)
+    radius = np.linalg.norm(points - CENTRES.mean(0), axis=-1)
+    return ((200 + 20 * waves) / (1 + np.exp(radius - 15))).astype(np.float32)
+
+
+def regions(points):
+    return np.where(distances(points).min(-1) < 5, 10 + 10 * distances(points).argmin(-1), 0).astype(np.uint8)
+
+
+def bent(points):
+    """From a subject to the atlas. No matrix does that."""
+    return points + np.array([2, -1.5, -2]) + 0.8 * np.sin(points[..., [1, 2, 0]] / 7)
+
+
+def values_in(name):
+    return sitk.GetArrayFromImage(sitk.ReadImage(name))
+
+
+@setting_of("EPI to T1 to a template in one resampling")
+def epi_to_template(fixed, moving):
+    template = sitk.GetArrayFromImage(drawn("template.nii.gz", fixed, anatomy))
+    drawn("regions.nii.gz", fixed, regions)
+    drawn("t1.nii.gz", moving, lambda points: anatomy(bent(points)))
+    turn = np.reshape(sitk.Euler3DTransform((0, 0, 0), 0.05, -0.04, 0.3).GetMatrix(), (3, 3))
+
+    def in_template(points):
+        return bent((points - CENTRES[0]) @ turn + CENTRES[0] + (-2, 3, 1))
+
+    epi = drawn("epi.nii.gz", moving, lambda points: anatomy(in_template(points)))
+    sitk.WriteImage(sitk.JoinSeries([epi, epi * 2]), "bold.nii.gz")
+    wanted = sitk.GetArrayFromImage(drawn("truth.nii", moving, lambda points: regions(in_template(points))))
+    yield
+    for scale, frame in enumerate(values_in("bold-in-template.nii.gz"), 1):
+        assert np.abs(frame / scale - template)[template > 50].mean() < 6
+    got = values_in("regions-in-epi.nii.gz")
+    assert (got == wanted)[(got > 0) | (wanted > 0)].mean() > 0.8
+
+
+@setting_of("Cell positions into an atlas")
+def cells_into_atlas(fixed, moving):
+    drawn("atlas.nii.gz", fixed, anatomy)
+    drawn("annotation.nii.gz", fixed, regions)
+    drawn("sample.nii.gz", moving, lambda points: anatomy(bent(points)))
+    cells = CENTRES
+    for _ in range(20):
+        cells = cells + CENTRES - bent(cells)
+    pd.DataFrame([*cells, (90, 0, 0)], columns=["x", "y", "z"]).assign(name=list("abcde")).to_csv(
+        "cells.csv", index=False
+    )
+    yield
+    table = pd.read_csv("cells-in-atlas.csv")
+    assert table["name"].tolist() == list("abcde") and table["region"].tolist() == [10, 20, 30, 40, 0]
+    assert np.abs(table[["atlas_x", "atlas_y", "atlas_z"]].to_numpy()[:4] - CENTRES).max() < 1
