@@ -66,8 +66,9 @@ configure:
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
 
 # Debian 12 lacks most of these. Without them there is no Python package, and its tests are left out.
-build/python/requirements.txt: Testing/requirements.txt | configure
-	-$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --requirement $< && cp $< $@
+build/python/requirements.txt: Testing/requirements.txt Testing/requirements-no-deps.txt | configure
+	-$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --requirement $< && \
+	  $(@D)/bin/pip install --quiet --no-deps --requirement $(word 2,$^) && cp $< $@
 
 configure-python: build/python/requirements.txt
 	@test ! -f $< || cmake -S . -B build -DWARPIX_PYTHON=$(CURDIR)/build/python/bin/python > /dev/null

@@ -18,8 +18,6 @@ namespace fs = std::filesystem;
 
 std::string endingOf(const fs::path& path) { return lowerCase(path.extension().string()); }
 
-bool isHdf5Name(const fs::path& path) { return endingOf(path) == ".h5" || endingOf(path) == ".hdf5"; }
-
 ItkTransformRecords readText(const fs::path& path) {
   const std::string text = readTextFile(path);
   ItkTransformRecords records;
@@ -128,6 +126,8 @@ std::string textOf(const ItkTransformRecords& records) {
 }
 
 }  // namespace
+
+bool isHdf5Name(const fs::path& path) { return endingOf(path) == ".h5" || endingOf(path) == ".hdf5"; }
 
 bool isItkTransformFile(const fs::path& path) {
   if (isHdf5Name(path) || endingOf(path) == ".mat" || endingOf(path) == ".tfm") return true;

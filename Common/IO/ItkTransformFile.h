@@ -22,6 +22,7 @@ struct ItkTransformRecord {
 // A composite comes first, and then its parts, of which the last is applied first.
 using ItkTransformRecords = std::vector<ItkTransformRecord>;
 
+bool isHdf5Name(const std::filesystem::path& path);
 // By its ending, or by its first words where elastix's files may have the same ending.
 bool isItkTransformFile(const std::filesystem::path& path);
 ItkTransformRecords readItkTransformFile(const std::filesystem::path& path);

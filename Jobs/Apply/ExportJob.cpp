@@ -13,6 +13,7 @@
 #include "Jobs/Apply/StatedForm.h"
 #include "Jobs/Apply/WarpFiles.h"
 #include "Jobs/Common/OutputPlaces.h"
+#include "Jobs/TransformFiles/AntsForm.h"
 #include "Jobs/TransformFiles/ItkExport.h"
 #include "Jobs/TransformFiles/MatrixFile.h"
 
@@ -99,13 +100,23 @@ bool becomesField(const FittedTransform& transform) {
   return !transform.chain.affine() && (transform.isInverse || lengthThroughLastNested(transform.chain) > 0);
 }
 
+ItkTransformRecords itkRecordsOf(const FittedTransform& forward, const fs::path& output) {
+  const int dimension = forward.dimension;
+  // Some readers know no other linear kind.
+  if (const std::optional<AffineMap> map = forward.chain.affine())
+    return itkTransformsOf(chainOf(*map, dimension), dimension);
+  if (!isHdf5Name(output)) return itkTransformsOf(forward.chain, dimension);
+  const std::optional<ResultGrid> fixed = forward.grid();
+  return itkCompositeOf(
+      inAntsForm(forward.chain, dimension, fixed ? std::optional(fixed->placed) : std::nullopt), dimension);
+}
+
 void exportItkTransform(const FittedTransform& stated, const std::string& format, const ApplyOptions& options,
                         const fs::path& output, Log& log) {
   if (becomesField(stated))
     log.info(
         "ITK's transforms cannot express this one, so the export has a field that equals it at the voxels.");
-  const ItkTransformRecords records =
-      itkExportOf(forwardFormOf(stated, log, options).chain, stated.dimension);
+  const ItkTransformRecords records = itkRecordsOf(forwardFormOf(stated, log, options), output);
   makeFolder(output.parent_path());
   format == ants ? writeMatlabTransform(records.front(), output) : writeItkTransformFile(records, output);
 }

@@ -2,15 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "Common/IO/Placement.h"
-#include "Common/Image/Coordinates.h"
 #include "Common/Parameters/ParameterMap.h"
 #include "Components/Factory/TransformReaders.h"
-#include "Components/Inverses/NestedTransform.h"
-#include "Components/Transforms/ChainParts.h"
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/FrameChain.h"
-#include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
 
@@ -52,36 +47,6 @@ ItkTransformRecord recordOf(const TransformBase& transform, int dimension) {
   return record;
 }
 
-// The field that does before `linear` what this one does after it.
-std::shared_ptr<const TransformBase> movedBefore(const AffineMap& linear, const DisplacementGrid& field) {
-  const AffineMap back = linear.inverse();
-  const int dimension = field.geometry.dimension;
-  const Image moved({mappedGrid(field.geometry, back), PixelType::Float64, dimension});
-  for (size_t at = 0; at < field.values.size(); at += dimension) {
-    Vector shift = Vector::Zero();
-    std::copy_n(&field.values[at], dimension, shift.data());
-    shift = back.linear * shift;
-    std::copy_n(shift.data(), dimension, &moved.values<double>()[at]);
-  }
-  return std::make_shared<DeformationFieldTransform>("", moved, 1);
-}
-
-AffineMap productOf(std::span<const AffineMap> maps) {
-  AffineMap product;
-  for (const AffineMap& map : maps) product = map.after(product);
-  return product;
-}
-
-// A field that was fitted after linear stages lies where those take the fixed grid. This counts them.
-size_t countOfStagesBehind(const Geometry& field, std::span<const AffineMap> before) {
-  constexpr double rounding = 1e-3;  // of a header, in degrees
-  for (size_t count = before.size(); count > 0; --count) {
-    const AffineMap back = productOf(before.last(count)).inverse();
-    if (back.linear.allFinite() && skewOf(mappedGrid(field, back)) < rounding) return count;
-  }
-  return 0;
-}
-
 }  // namespace
 
 std::optional<std::string> obstacleToItk(const TransformChain& chain) {
@@ -115,32 +80,6 @@ ItkTransformRecords itkCompositeOf(const TransformChain& chain, int dimension) {
 ItkTransformRecords itkTransformsOf(const TransformChain& chain, int dimension) {
   if (const auto single = singleTransformOf(chain, dimension)) return {recordOf(*single, dimension)};
   return itkCompositeOf(chain, dimension);
-}
-
-ItkTransformRecords itkExportOf(const TransformChain& chain, int dimension) {
-  if (const std::optional<AffineMap> map = chain.affine())
-    return itkTransformsOf(chainOf(*map, dimension), dimension);
-  TransformChain plain;
-  std::vector<AffineMap> waiting;
-  const auto write = [&](size_t count) {
-    if (count > 0)
-      plain.links.push_back(chainOf(productOf(std::span(waiting).first(count)), dimension).links.front());
-    waiting.erase(waiting.begin(), waiting.begin() + static_cast<ptrdiff_t>(count));
-  };
-  // After another link, the chain's own are all composed.
-  const TransformChain composed = followedBy(chainOf({}, dimension), loadedWhole(chain), dimension);
-  for (const auto& [transform, combination] : std::span(composed.links).subspan(1)) {
-    if (const std::optional<AffineMap> map = transform->affine()) {
-      waiting.push_back(*map);
-      continue;
-    }
-    const DisplacementGrid& grid = *transform->grid();
-    const bool isField = grid.border == DisplacementGrid::Border::Clamp;
-    write(waiting.size() - (isField ? countOfStagesBehind(grid.geometry, waiting) : 0));
-    plain.links.push_back({waiting.empty() ? transform : movedBefore(productOf(waiting), grid)});
-  }
-  write(waiting.size());
-  return itkCompositeOf(plain, dimension);
 }
 
 }  // namespace warpix

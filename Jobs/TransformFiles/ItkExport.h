@@ -12,8 +12,4 @@ std::optional<std::string> obstacleToItk(const TransformChain& chain);
 ItkTransformRecords itkCompositeOf(const TransformChain& chain, int dimension);
 ItkTransformRecords itkTransformsOf(const TransformChain& chain, int dimension);
 
-// The same map in the form that ANTs writes, which is all that some readers know: an affine transform, or a
-// composite whose linear parts are affine transforms, and whose fields have axes at right angles if they can.
-ItkTransformRecords itkExportOf(const TransformChain& chain, int dimension);
-
 }  // namespace warpix
