@@ -51,6 +51,7 @@ std::vector<PairOutcome> runCohort(const auto& jobs, const auto& optionsOf, cons
       ended.push(job);
     }
   };
+  if (options.progress) options.progress(jobs.empty() ? 1 : 0);
   std::vector<std::jthread> workers;
   try {
     while (std::ssize(workers) < layout.jobsAtOnce) workers.emplace_back(work);

@@ -142,7 +142,7 @@ BlockAnswer descendOn(Backend& backend, Backend& native, const BlockTask& task, 
   const double byChance = costAt(start, {7, 6, 5, 0}), before = costAt(start);
   if (!(byChance - before > std::max(0.05 * std::abs(byChance), task.leastLead))) return {backend.name()};
 
-  Parameters moves = descend(level, own.optimizer, [] {});
+  Parameters moves = descend(level, own.optimizer, [](int /*iterations*/) {});
   const double after = costAt(moves), lead = byChance - std::min(before, after);
   const double gain = (before - after) / lead,
                sharpness = (costAt(moves, Vector::Ones()) - after) / lead /

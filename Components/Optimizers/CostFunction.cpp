@@ -69,11 +69,13 @@ std::vector<IterationRow> CostFunction::iterate(const Schedule& schedule, int co
         own.term->foresee(batch,
                           [&](int i) { return own.sampler->set(setNumberOf(redraws_, iteration_ + i)); });
     }
-    const auto enqueueBatch = [&] {
-      for (int i = 0; i < batch; ++i)
-        enqueueIteration(schedule, iteration_ + i, firstSlot + i, i == 0 ? lastSlot_ : firstSlot + i - 1);
-    };
     opencl::Queue* queue = stepper_.backend().queue();
+    const auto enqueueBatch = [&] {
+      for (int i = 0; i < batch; ++i) {
+        enqueueIteration(schedule, iteration_ + i, firstSlot + i, i == 0 ? lastSlot_ : firstSlot + i - 1);
+        if (watcher_ && queue == nullptr) watcher_(iteration_ + i + 1);
+      }
+    };
     queue != nullptr ? queue->shareLaunches(enqueueBatch) : enqueueBatch();
     std::vector<IterationRow> rows = stepper_.readRows(firstSlot, batch);
     const auto stopped =

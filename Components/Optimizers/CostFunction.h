@@ -62,12 +62,16 @@ class CostFunction {
   // end. Throws UnusableMetric.
   std::vector<IterationRow> iterate(const Schedule& schedule, int count);
 
+  // Natively, iterate() tells it after each iteration how many there have been. A device's are only enqueued.
+  void watch(std::function<void(int)> watcher) { watcher_ = std::move(watcher); }
+
  private:
   void enqueueIteration(const Schedule& schedule, int iteration, int slot, int lastSlot);
   bool enqueueExactValues(int iteration, int slot);  // false if none is due
 
   Stepper stepper_;
   std::vector<CostTerm> terms_;
+  std::function<void(int)> watcher_;
   int iteration_ = 0, lastSlot_ = -1;
   int redraws_ = 0, redrawsInARow_ = 0;
 };

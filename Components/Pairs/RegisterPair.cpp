@@ -1,6 +1,7 @@
 #include "Components/Pairs/RegisterPair.h"
 
 #include <future>
+#include <numeric>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
@@ -19,6 +20,7 @@
 #include "Components/Registrations/JobNeeds.h"
 #include "Components/Registrations/Stage.h"
 #include "Components/Registrations/StageReview.h"
+#include "Components/Registrations/StageWork.h"
 #include "OpenCL/Queue.h"
 
 namespace warpix {
@@ -55,17 +57,30 @@ void addDeviceKeys(DeviceRequest& request, const std::vector<StagePlan>& plans, 
   }
 }
 
-// Gives the progress of a part of the job as that of the whole.
-class ProgressWithin final : public Log {
+// Shares a job's progress out by the work of its parts: the reading, and of each stage the levels, the blocks
+// and the result. The end is left to the caller.
+class JobParts {
  public:
-  ProgressWithin(Log& next, double first, double last) : Log(&next), first_(first), last_(last) {}
-
-  void progress(std::string_view label, double share) override {
-    Log::progress(label, std::lerp(first_, last_, share));
+  JobParts(std::span<const StagePlan> plans, const Inputs& inputs, const Inputs& full, double blocks,
+           Observer& observer)
+      : observer_(observer), work_{coreSecondsToRead(inputs, full)} {
+    const double result = coreSecondsToResample(gridOf(full.fixed).voxelCount());
+    for (const StagePlan& plan : plans) {
+      const bool isLast = &plan == &plans.back();
+      work_.insert(work_.end(), {StageWork(plan, gridOf(inputs.fixed), gridOf(inputs.moving)).total,
+                                 isLast ? blocks : 0, isLast || plan.writesResult ? result : 0});
+    }
+    total_ = 1.01 * std::accumulate(work_.begin(), work_.end(), 0.0);
+    beginNext();
   }
 
+  void beginNext() { observer_.beginPart(work_.at(next_++) / total_); }
+
  private:
-  double first_, last_;
+  Observer& observer_;
+  std::vector<double> work_;
+  double total_;
+  size_t next_ = 0;
 };
 
 std::unique_ptr<Compilers> startCompilers(opencl::Queue* queue, const Inputs& inputs,
@@ -158,8 +173,7 @@ PairResult registerPair(const Inputs& full, std::vector<ParameterMap> stages, De
   const Workload workload =
       workloadOf(plans, gridOf(inputs.fixed), gridOf(inputs.moving), gridOf(full.fixed), blocks);
   request.isSmallJob = isSmallJob(workload.stages + workload.blocks + workload.results);
-  const double shareOfStages = workload.stages / (workload.stages + workload.blocks);
-  ProgressWithin inStages(log, 0, shareOfStages), inBlocks(log, shareOfStages, 1);
+  JobParts parts(plans, inputs, full, workload.blocks, observer);
   observer.planned(plans);
 
   const opencl::MemoryGate::Pass admitted = awaitHostMemory(inputs);
@@ -167,6 +181,7 @@ PairResult registerPair(const Inputs& full, std::vector<ParameterMap> stages, De
   std::optional<InPhase> reading(std::in_place, Phase::Reading);
   const JobImages given(inputs, plans, usesDirectionCosines(stages), log);
   reading.reset();
+  log.progress("Reading", 1);
   log.detail(fmt::format("Reading images took {:.0f} ms.", 1000 * stopwatch.seconds()));
   const auto compilers = startCompilers(devices.preferred().queue(), inputs, plans, given);
   log.detail(
@@ -188,14 +203,15 @@ PairResult registerPair(const Inputs& full, std::vector<ParameterMap> stages, De
     const RunningStage stage{
         plan, number, static_cast<int>(plans.size()), loaded, given.givenMoving(), devices, record, images};
     observer.stageBegins(stage);
-    OptimisedStage optimised =
-        optimise(stage, record, images, expectedDeviceBytes(inputs), observer, inStages);
+    parts.beginNext();
+    OptimisedStage optimised = optimise(stage, record, images, expectedDeviceBytes(inputs), observer, log);
     StageVerdict& verdict = result.verdicts.emplace_back(judgeStage(optimised, loaded, record.name));
+    parts.beginNext();
     if (number + 1 == stage.count && !blocks.empty() &&
         std::max(result.verdict, verdict.gravest()) != Verdict::Diverged) {
       images.clear();
       const TransformChain::Link refined = refineInBlocks({full, stage, given.channels(), request, blocks},
-                                                          {optimised.end, plan.combination}, inBlocks);
+                                                          {optimised.end, plan.combination}, log);
       optimised.end = refined.transform;
       loaded.combination = refined.combination;
       verdict = judgeStage(optimised, loaded, record.name);
@@ -211,6 +227,7 @@ PairResult registerPair(const Inputs& full, std::vector<ParameterMap> stages, De
                           std::ranges::any_of(plans, matchesImages);
     std::future<Correspondence> comparison =
         compares ? compareSoon(loaded, chain, search) : std::future<Correspondence>{};
+    parts.beginNext();
     observer.stageEnds(stage, optimised.end, verdict);
     if (compares) heed(comparison.get(), result, log);
   }

@@ -21,14 +21,14 @@ int64_t batchOf(const CostFunction& cost) {
   return 1 + samplesPerBatch / cost.terms().front().sampler->set(0).count;
 }
 
-Parameters descend(Level& level, const Optimizer& optimizer, const std::function<void()>& afterBatch) {
+Parameters descend(Level& level, const Optimizer& optimizer, const std::function<void(int)>& afterBatch) {
   withThreadsAwake([&] {
     const std::unique_ptr<Descent> descent = startDescent(optimizer, ruleOf(optimizer, level), level);
     for (int left = optimizer.iterations; left > 0;) {
       const Descent::Progress progress =
           descent->advance(static_cast<int>(std::min<int64_t>(batchOf(level.cost()), left)));
       left = progress.stop.empty() ? left - progress.iterations : 0;
-      afterBatch();
+      afterBatch(optimizer.iterations - left);
     }
   });
   level.cost().stepper().removeFolds();

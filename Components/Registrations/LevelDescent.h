@@ -13,6 +13,7 @@ std::unique_ptr<Descent> startDescent(const Optimizer& optimizer, const math::St
 int64_t batchOf(const CostFunction& cost);
 
 // All the iterations, for a fit that no log follows. Gives parameters without folds. Throws UnusableMetric.
-Parameters descend(Level& level, const Optimizer& optimizer, const std::function<void()>& afterBatch);
+// `afterBatch` gets the number of iterations that are behind it.
+Parameters descend(Level& level, const Optimizer& optimizer, const std::function<void(int)>& afterBatch);
 
 }  // namespace warpix

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
 #include "Components/Optimizers/Descent.h"
 #include "Components/Quality/Verdict.h"
 #include "Components/Registrations/StagePlan.h"
@@ -29,6 +33,14 @@ class Observer : public Log {
  public:
   using Log::Log;
 
+  // The progress that it hears from now on, from 0 to 1, is of this further share of the job.
+  void beginPart(double share) { partStart_ = std::exchange(partEnd_, std::min(partEnd_ + share, 1.0)); }
+  // It passes on that of the job, which never falls.
+  void progress(std::string_view label, double share) final {
+    reached_ = std::max(reached_, std::lerp(partStart_, partEnd_, share));
+    Log::progress(label, reached_);
+  }
+
   virtual void planned(std::span<const StagePlan> /*plans*/) {}  // before any pixel is fetched
   virtual void stageBegins(const RunningStage& /*stage*/) {}
   virtual void levelBegins(const RunningStage& /*stage*/) {}
@@ -41,6 +53,9 @@ class Observer : public Log {
   virtual void stageEnds(const RunningStage& /*stage*/,
                          const std::shared_ptr<const TransformBase>& /*transform*/,
                          const StageVerdict& /*verdict*/) {}
+
+ private:
+  double partStart_ = 0, partEnd_ = 0, reached_ = 0;
 };
 
 }  // namespace warpix

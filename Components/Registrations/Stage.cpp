@@ -12,10 +12,12 @@
 #include "Components/Registrations/LevelNeeds.h"
 #include "Components/Registrations/MetricAdvice.h"
 #include "Components/Registrations/Rivalry.h"
+#include "Components/Registrations/StageProgress.h"
 #include "Components/Registrations/StageVariant.h"
 #include "Components/Starts/RobustStart.h"
 #include "Components/Transforms/SampledChain.h"
 #include "OpenCL/Error.h"
+#include "OpenCL/Queue.h"
 
 namespace warpix {
 namespace {
@@ -27,6 +29,7 @@ class StageRun {
         plan_(stage.plan),
         observer_(observer),
         log_(log),
+        progress_({plan_, stage.inputs.fixed.geometry(), stage.inputs.moving.geometry()}, log),
         context_{backend,
                  plan_,
                  stage.inputs,
@@ -36,10 +39,10 @@ class StageRun {
         backend_(&backend) {
     makeRoom(0);
     uploadInitial();
-    for (const LevelPlan& level : plan_.levels) plannedIterations_ += level.optimizer.iterations;
     plan_.model->beginStage(stage.inputs, log_);
     if (const std::optional<LinearKind> kind = plan_.model->soughtStart()) {
-      const Start start = findStart(*backend_, images, stage.inputs, *kind, log_);
+      ProgressWithin searching = progress_.ofSearch();
+      const Start start = findStart(*backend_, images, stage.inputs, *kind, searching);
       plan_.model->startFrom(start.map.after(stage.inputs.initial.affine().value_or(AffineMap{}).inverse()));
       outcome_.search = start.scores;
     }
@@ -61,6 +64,7 @@ class StageRun {
     Level level(context, number, std::move(basis));
     if (plan.writesPyramids) showPyramids(level);
     record.pyramidSeconds = stopwatch.seconds();
+    progress_.pyramidsMade(number);
     math::StepRule rule{};
     try {
       withThreadsAwake([&] {
@@ -73,7 +77,7 @@ class StageRun {
       });
     } catch (const UnusableMetric& problem) {
       throw Error("{}, resolution {}: {}", plan_.keys.source(), number,
-                  adviceOn(problem.result(), stage_.inputs, doneIterations_ > 0));
+                  adviceOn(problem.result(), stage_.inputs, hasIterated_));
     }
     const InPhase writing(Phase::Writing);
     const Parameters parameters = takeParameters(level.cost(), number);
@@ -129,8 +133,9 @@ class StageRun {
     model.beginStage(stage_.inputs, log_);
     for (int number = 0; number < plan_.rivalLevels; ++number) {
       Level level(context, number, model.beginLevel(number));
+      watch(level.cost(), number);
       model.setParameters(
-          descend(level, context.plan.levels[number].optimizer, [&] { showProgress(plan_.rivalLevels); }));
+          descend(level, context.plan.levels[number].optimizer, [&](int count) { progress_.reach(count); }));
     }
     return model.beginLevel(plan_.rivalLevels).start;
   } catch (const UnusableMetric&) {
@@ -156,28 +161,37 @@ class StageRun {
     adapted_.emplace(plan_, stage_.inputs, leaning);
   }
 
-  void showProgress(int number) const {
-    const double ofStage = static_cast<double>(doneIterations_) / static_cast<double>(plannedIterations_);
-    log_.progress(fmt::format("Resolution {} of {}", number + 1, plan_.levels.size()),
-                  (stage_.number + ofStage) / stage_.count);
+  void watch(CostFunction& cost, int number) {
+    progress_.beginDescent(number);
+    cost.watch([this](int iterations) { progress_.pass(iterations); });
+  }
+
+  // On a device only the end of a batch shows. That of a series would be long, for all its frames.
+  int64_t batchAt(const CostFunction& cost, int number) const {
+    const opencl::Queue* queue = backend_->queue();
+    if (queue == nullptr) return batchOf(cost);
+    const double coreSeconds = queue->device().isGpu ? 4 : 0.05;
+    return static_cast<int64_t>(std::min(static_cast<double>(batchOf(cost)),
+                                         1 + coreSeconds / progress_.work().levels[number].iteration));
   }
 
   // Returns why it stopped.
   std::string iterate(Descent& descent, CostFunction& cost, int number, LevelRecord& record) {
     const LevelPlan& plan = plan_.levels[number];
     const bool writesEach = plan_.writesTransformEachIteration || plan.writesResultEachIteration;
-    const int64_t batch = writesEach ? 1 : batchOf(cost);
+    const int64_t batch = writesEach ? 1 : batchAt(cost, number);
+    watch(cost, number);
     while (record.iterations < plan.optimizer.iterations) {
       const int left = plan.optimizer.iterations - record.iterations;
       const Stopwatch stopwatch;
       const Descent::Progress progress = descent.advance(static_cast<int>(std::min<int64_t>(batch, left)));
       const double seconds = stopwatch.seconds();
-      doneIterations_ += progress.stop.empty() ? progress.iterations : left;
+      hasIterated_ = true;
       record.iterations += progress.iterations;
       record.metric = progress.value;
       if (writesEach && progress.iterations > 0) takeParameters(cost, number);
       observer_.iterated(stage_, progress, seconds);
-      showProgress(number);
+      progress_.reach(progress.stop.empty() ? record.iterations : plan.optimizer.iterations);
       if (progress.isPremature)
         log_.warning("{}, resolution {}: {}", plan_.keys.source(), number, progress.stop);
       if (!progress.stop.empty()) return progress.stop;
@@ -215,11 +229,12 @@ class StageRun {
   const StagePlan& plan_;
   Observer& observer_;
   Log& log_;
+  StageProgress progress_;
   StageContext context_;
   Backend* backend_;                     // of the level at work
   std::optional<StageVariant> adapted_;  // for the levels after the rival's
   Parameters linearStart_;               // grids start from zeros
-  int64_t plannedIterations_ = 0, doneIterations_ = 0;
+  bool hasIterated_ = false;
   OptimisedStage outcome_;
 };
 

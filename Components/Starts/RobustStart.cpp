@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "Common/Base/ProgressWithin.h"
 #include "Common/Base/Stopwatch.h"
 #include "Common/Image/MeanSide.h"
 #include "Components/Starts/Matches.h"
@@ -12,7 +13,7 @@
 namespace warpix {
 namespace {
 
-constexpr std::string_view headers = "the headers";
+constexpr std::string_view headers = "the headers", searching = "Searching";
 
 // A middle level's spacing gives the smaller image this many voxels along a side, unless the larger would get
 // too many. Nor is it finer than their voxels, between which every patch is a ramp and matches any other.
@@ -112,20 +113,24 @@ bool yieldsTo(const Candidate& best, const Candidate& given) {
 // The search on one pair of images.
 class Search {
  public:
-  Search(Backend& backend, Subject fixed, Subject moving, LinearKind kind)
+  Search(Backend& backend, Subject fixed, Subject moving, LinearKind kind, Log& log)
       : backend_(backend),
         kind_(kind),
         isFixedFirst_(fixed.side() <= moving.side()),
         first_(std::move(isFixedFirst_ ? fixed : moving)),
         second_(std::move(isFixedFirst_ ? moving : fixed)),  // NOLINT(*.Move): it is the other one
         levels_{pairAt(2), pairAt(1), pairAt(0.5)} {
+    log.progress(searching, 0.1);
     Candidates pool = roughPoses(first_, second_, levels_.coarse, kind, 8);
+    log.progress(searching, 0.15);
 
     // These are near enough already, and a coarse level could lead them astray.
     std::ranges::copy(matchedPoses(backend, levels_.middle, kind != LinearKind::Translation),
                       std::back_inserter(pool));
+    log.progress(searching, 0.7);
     pool.push_back({{}, headers});
     pool = refined(levels_.middle, freedomOf(kind), pool);
+    log.progress(searching, 0.85);
     const Candidate given = pool.back();
     tried_ = pool;
     pool = bestDistinct(pool, levels_.middle.first.grid, 5);
@@ -139,6 +144,7 @@ class Search {
     yields_ = yieldsTo(best_, near);
     pose_ = yields_ ? near : best_;
     scoreToBeat_ = yields_ ? std::max(best_.score, near.score / near.overlap) : best_.score;
+    log.progress(searching, 1);
   }
 
   AffineMap map() const { return either(pose_.map); }  // from the fixed image to the moving one
@@ -217,8 +223,11 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
   std::vector<Search> searches;
   for (const int number : inputs.judgedPairs) {
     const StageInputs pair = inputs.pair(number);
+    const double share = 0.9 / static_cast<double>(inputs.judgedPairs.size());
+    const double done = share * static_cast<double>(searches.size());
+    ProgressWithin ofPair(log, done, done + share);
     searches.emplace_back(backend, subjectOf(pair.fixed, pair.fixedMask),
-                          subjectOf(pair.moving, pair.movingMask), kind);
+                          subjectOf(pair.moving, pair.movingMask), kind, ofPair);
     images.trim(false);
   }
   const auto totalOf = [&](const AffineMap& map) {
@@ -233,6 +242,7 @@ Start searchImages(Backend& backend, ImageStores& images, const StageInputs& inp
   const std::optional<AffineMap> rival = winner.rival();
   const double rivalLead = rival && *best > 0 ? totalOf(*rival) / *best : 0;
   Start start = std::move(winner).finish(rivalLead, stopwatch, log);
+  log.progress(searching, 1);
   start.map = inOnePlane(start.map, inputs.fixed.geometry(), inputs.moving.geometry());
   return start;
 }

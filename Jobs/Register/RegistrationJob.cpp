@@ -126,6 +126,7 @@ RegistrationOutcome runAfter(const RegistrationJob& job, Log& log,
                              const std::function<void(const JobInputs&)>& begin) {
   const Stopwatch stopwatch;
   RegistrationOutcome outcome;
+  log.progress("Reading", 0);
   withThreadLimit(job.threads, [&] {
     JobInputs given(job);
     std::vector<ParameterMap> stages = given.stages();
@@ -133,6 +134,7 @@ RegistrationOutcome runAfter(const RegistrationJob& job, Log& log,
     outcome = run(job, given, std::move(stages), log);
   });
   outcome.record.seconds = stopwatch.seconds();
+  log.progress("Done", 1);
   return outcome;
 }
 

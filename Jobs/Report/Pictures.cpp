@@ -11,6 +11,7 @@
 #include "Common/Image/PixelConversion.h"
 #include "Components/Resamplers/Resampler.h"
 #include "Components/Transforms/FrameChain.h"
+#include "Jobs/Report/Views.h"
 
 namespace warpix {
 namespace {
@@ -50,29 +51,6 @@ struct Picks {
     return all;
   }
 };
-
-// The image axis that is nearest to each axis of the world.
-std::array<int, 3> nearestAxes(const Matrix& direction, int dimension) {
-  std::array<int, 3> axes{0, 1, 2}, best = axes;
-  const auto fit = [&](const std::array<int, 3>& order) {
-    return std::abs(direction(0, order[0])) + std::abs(direction(1, order[1])) +
-           std::abs(direction(2, order[2]));
-  };
-  while (std::next_permutation(axes.begin(), axes.begin() + dimension)) {
-    if (fit(axes) > fit(best)) best = axes;
-  }
-  return best;
-}
-
-struct View {
-  const char* name;
-  const char* sides;
-  int across, down, through;  // axes of the world
-  double downSign;
-};
-
-constexpr std::array views{View{"Axial", "RLAP", 0, 1, 2, 1}, View{"Coronal", "RLSI", 0, 2, 1, -1},
-                           View{"Sagittal", "APSI", 1, 2, 0, -1}};
 
 std::string base64Of(const std::vector<std::vector<std::byte>>& pieces) {
   constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

@@ -206,7 +206,7 @@ async def cell():
 asyncio.run(cell())
 """)
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
-    assert (done.stdout.split(), done.stderr) == (["began", "1.0", "ok"], "")
+    assert (done.stdout.split(), done.stderr) == (["began", "0.0", "1.0", "ok"], "")
 
 
 def test_a_rerun_does_only_what_changed(run, moving, mask):

@@ -1,6 +1,14 @@
 """Arrays of other libraries, what a result shows of itself, and progress."""
 
+import base64
+import dataclasses
+import io
+import pickle
+import re
+from pathlib import Path
+
 import numpy as np
+import PIL.Image
 import pytest
 import SimpleITK as sitk  # noqa: N813
 import warpix
@@ -93,3 +101,80 @@ def test_an_image_prints_its_grid():
     assert repr(image) == (
         "<warpix.Image 5x4 uint8, colour, spacing (0.5, 2), origin (1, 0), direction ((0, 1), (-1, 0))>"
     )
+
+
+def pictures_of(result):
+    found = re.findall('base64,(.*?)"', result._repr_html_())
+    return [np.asarray(PIL.Image.open(io.BytesIO(base64.b64decode(data)))).astype(int) for data in found]
+
+
+def tint_of(picture):
+    return np.abs(picture[..., 0] - picture[..., 1]).mean()
+
+
+def test_a_result_prints_a_summary_whose_text_stays_text(folder, fixed, moving):
+    Path("<b>.txt").write_text(f"{Path('affine.txt').read_text()}(NumberOfResolution 1)")
+    with pytest.warns(warpix.JobWarning):
+        result = warpix.register(fixed, moving, ["rigid", "<b>.txt"])
+    assert re.fullmatch(
+        r"<warpix.Result ok; preset rigid, <b>.txt; 28x34x22; the CPU .*; [\d.]+ s; 1 warning>",
+        repr(result),
+    )
+    assert str(result).splitlines()[::5] == ["Verdict: ok", f"Warning: {result.warnings[0]}"]
+    assert ("&lt;b&gt;" in result._repr_html_(), "<b>" in result._repr_html_()) == (True, False)
+
+
+def test_the_picture_has_true_proportions_and_loses_its_tint(fixed, moving):
+    before, after = pictures_of(warpix.register(fixed, moving, RIGID))
+    x, y, z = np.multiply(fixed.GetSize(), fixed.GetSpacing())
+    assert after.shape[1] / after.shape[0] == pytest.approx((2 * x + y) / max(y, z), rel=0.03)
+    assert tint_of(after) < 1 < 8 < tint_of(before)
+
+
+def test_the_picture_of_a_plane_lies_as_its_array_does():
+    y, x = np.mgrid[:40, :80]
+    colour = (np.exp(-((x - 20) ** 2 + (y - 12) ** 2) / 40)[..., None] * [250, 120, 60]).astype(np.uint8)
+    before, after = pictures_of(warpix.register(colour, np.roll(colour, 4, axis=1), "translation"))
+    assert before.shape == (200, 400, 3)
+    for shown, column in ((before[..., 0], 20), (before[..., 1], 24), (after[..., 1], 20)):
+        centre = np.argwhere(shown > 128).mean(axis=0)
+        np.testing.assert_allclose((centre + 0.5) / 5 - 0.5, (12, column), atol=0.3)
+
+
+def test_a_result_without_its_inputs_shows_its_summary(folder):
+    result = warpix.register("fixed.mha", "moving.mha", RIGID)
+    assert len(pictures_of(result)) == 2
+    copy = pickle.loads(pickle.dumps(result))
+    Path("moving.mha").unlink()
+    for own in (result, copy):
+        assert (pictures_of(own), "Verdict: ok" in own._repr_html_()) == ([], True)
+    assert "moving.mha" in result._repr_html_()
+
+
+class Endless:
+    """A lazy image of 10 gigapixels, which counts what is read."""
+
+    shape, dtype, chunks, read = (100_000, 100_000), np.dtype(np.uint8), (512, 512), 0
+
+    def __getitem__(self, part):
+        y, x = (np.arange(own.start, own.stop) // 500 for own in part)
+        self.read += y.size * x.size
+        return np.add.outer(y.astype(np.uint8), x.astype(np.uint8))
+
+
+def test_the_picture_reads_little_of_a_huge_image(array):
+    result, huge = warpix.register(array[11], array[11], "translation"), Endless()
+    result._inputs = dataclasses.replace(result._inputs, fixed=huge, moving=huge)
+    assert "only their middle is shown" in result._repr_html_()
+    assert 0 < huge.read < 3e8
+
+
+def test_progress_true_shows_a_bar(array, capsys):
+    warpix.register(array, array, RIGID, progress=True)
+    assert re.search(r"Registering: +0%.*Registering: 100%", capsys.readouterr().err, re.DOTALL)
+    warpix.register_pairs([(array, array)] * 2, RIGID, progress=True)
+    assert "Registering 2 pairs: 100%" in capsys.readouterr().err
+    warpix.register(array, array, RIGID, progress=False)
+    assert capsys.readouterr().err == ""
+    with pytest.raises(TypeError, match="progress is a str"):
+        warpix.register(array, array, RIGID, progress="yes")

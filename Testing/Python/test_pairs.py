@@ -65,10 +65,11 @@ def test_progress_counts_jobs_and_can_end_them_all(fixed, moving):
     assert (
         len(warpix.register_pairs([(fixed, moving)] * 4, RIGID, device="native", progress=shares.append)) == 4
     )
-    assert shares == [0.25, 0.5, 0.75, 1]
+    assert shares == [0, 0.25, 0.5, 0.75, 1]
 
     def stop(share):
-        raise KeyboardInterrupt
+        if share > 0:
+            raise KeyboardInterrupt
 
     threads = threading.active_count()
     pairs = [{"fixed": fixed, "moving": moving, "parameters": RIGID}] + [(fixed, moving)] * 3

@@ -223,12 +223,19 @@ def test_warnings_reach_the_caller(fixed, moving):
     assert (caught[0].filename, result.warnings) == (__file__, [str(caught[0].message)])
 
 
-def test_progress_rises_to_one_and_can_end_the_job(fixed, moving):
+@pytest.mark.parametrize(("stages", "device"), [([RIGID, BSPLINE], "native"), ("affine", None)])
+def test_progress_rises_from_zero_to_one(fixed, moving, stages, device):
     shares = []
-    warpix.register(fixed, moving, [RIGID, BSPLINE], progress=shares.append)
-    assert (shares, shares[-1]) == (sorted(set(shares)), 1)
+    warpix.register(
+        fixed, moving, stages, device=device or warpix.Device.choices()[0], progress=shares.append
+    )
+    assert (shares, shares[0], shares[-1]) == (sorted(set(shares)), 0, 1)
+    assert np.diff(shares).max() < (0.1 if device else 0.5)
+
+
+def test_progress_can_end_the_job(fixed, moving):
     with pytest.raises(ZeroDivisionError):
-        warpix.register(fixed, moving, ENDLESS, progress=lambda share: share / 0)
+        warpix.register(fixed, moving, ENDLESS, progress=lambda share: share > 1e-4 and share / 0)
 
 
 def test_ctrl_c_ends_the_job_and_other_threads_run_meanwhile(fixed, moving, folder):

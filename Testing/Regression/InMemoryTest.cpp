@@ -74,7 +74,7 @@ TEST_F(InMemory, PairsOfACohortGiveWhatTheyGiveAloneAndABadOneEndsOnlyItself) {
   const std::vector<PairOutcome> outcomes = registerPairs(
       pairs, stages,
       {.device = device, .jobsAtOnce = 4, .progress = [&](double share) { shares.push_back(share); }});
-  EXPECT_THAT(shares, ElementsAre(0.2, 0.4, 0.6, 0.8, 1));
+  EXPECT_THAT(shares, ElementsAre(0, 0.2, 0.4, 0.6, 0.8, 1));
   EXPECT_FALSE(outcomes[2].result);
   EXPECT_THAT(outcomes[2].error, HasSubstr("outside"));
   for (const int good : {0, 1, 3, 4}) {
@@ -94,7 +94,8 @@ TEST_F(InMemory, AnExceptionFromACohortsProgressEndsAllItsJobs) {
     jobs[endless].outputFolder = path(std::to_string(endless));
     jobs[endless].overrides = {{"MaximumNumberOfIterations", {"1000000"}}};
   }
-  const auto stop = [](double /*share*/) { throw std::range_error("Enough."); };
+  const auto stop = [](double share) {
+ if (share > 0) throw std::range_error("Enough."); };
   EXPECT_THROW(registerPairs(jobs, {.device = "native", .jobsAtOnce = 2, .progress = stop}),
                std::range_error);
   EXPECT_TRUE(std::filesystem::exists(path("brief/TransformParameters.0.txt")));
@@ -108,7 +109,10 @@ TEST_F(InMemory, TheRecordTellsOfEachLevel) {
                      {.device = "native", .progress = [&](double share) { shares.push_back(share); }});
   EXPECT_EQ(result.verdict, "ok");
   EXPECT_EQ(result.device, deviceName(BackendKind::Native));
-  EXPECT_THAT(shares, ElementsAre(0.5, 1));
+  ASSERT_GT(shares.size(), 20U);
+  EXPECT_TRUE(std::ranges::is_sorted(shares));
+  EXPECT_EQ(shares.front(), 0);
+  EXPECT_EQ(shares.back(), 1);
   ASSERT_EQ(result.stages.size(), 1U);
   EXPECT_EQ(result.stages[0].name, "shift");
   ASSERT_EQ(result.stages[0].levels.size(), 2U);

@@ -40,4 +40,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   addReports(module);
   addChains(module);
   addMachine(module);
+  addPreviews(module);
 }

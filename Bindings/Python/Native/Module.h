@@ -51,6 +51,7 @@ void addGrids(nb::module_& module);
 void addImages(nb::module_& module);
 void addJobs(nb::module_& module);
 void addMachine(nb::module_& module);
+void addPreviews(nb::module_& module);
 void addReports(nb::module_& module);
 void addToolkit(nb::module_& module);
 

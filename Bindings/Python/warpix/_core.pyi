@@ -480,3 +480,18 @@ def distinct_gpus() -> list[int]:
     """
     An ID for each GPU, however many platforms list it. The fastest comes first.
     """
+
+class Preview:
+    @property
+    def before(self) -> list[tuple[Image, Image]]: ...
+
+    @property
+    def after(self) -> list[tuple[Image, Image]]: ...
+
+    @property
+    def is_part(self) -> bool: ...
+
+    @property
+    def is_groupwise(self) -> bool: ...
+
+def preview(transform: Transform, fixed: Side, moving: Side, reading: ReadOptions) -> Preview: ...

@@ -5,13 +5,12 @@ from __future__ import annotations
 import inspect
 import logging
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
 from ._core import Error
+from ._progress import Progress
 
-Progress: TypeAlias = Callable[[float], object]
 LOGGER = logging.getLogger("warpix")
 _OWN_MODULES = ("warpix._", "warpix.elastix", "warpix.features", "warpix.filters", "contextlib")
 

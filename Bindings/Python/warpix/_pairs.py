@@ -9,7 +9,8 @@ from typing import Any, Unpack, cast
 
 from . import _core
 from ._core import Error
-from ._messages import Progress, warn
+from ._messages import warn
+from ._progress import progress_callback
 from ._register import Options, Result, Stages, checked_registration
 
 
@@ -32,17 +33,15 @@ def _job_of(pair: Any, number: int, shared: Mapping[str, Any]) -> dict[str, Any]
 
 
 def _run(job: dict[str, Any], withdrawn: threading.Event) -> Result[Any] | Error:
-    tell = job.get("progress")
-
     def progress(share: float) -> None:
         if withdrawn.is_set():
             raise _WithdrawnError
-        if tell:
-            tell(share)
+        tell(share)
 
     fixed, moving, stages = (job.pop(key) for key in ("fixed", "moving", "parameters"))
     try:
-        return checked_registration(fixed, moving, stages, cast("Options", job | {"progress": progress}))
+        with progress_callback(job.get("progress"), "Registering") as tell:
+            return checked_registration(fixed, moving, stages, cast("Options", job | {"progress": progress}))
     except Error as problem:
         return problem
     except (TypeError, ValueError, MemoryError) as problem:
@@ -64,23 +63,25 @@ def register_pairs(
     jobs_at_once: by default as the device, the threads and the memory suggest.
     device: by default a GPU, however small the jobs are.
     threads: for all jobs together.
-    progress: called with the share of the jobs that has ended. An exception from it ends all.
+    progress: True for a bar, or a function of the share of the jobs that has ended, from 0 to 1. An
+        exception from it ends all.
     Other keywords of register() hold for every pair.
     """
     shared: dict[str, Any] = {**options, "parameters": parameters}
     device, threads = shared.pop("device", None), shared.pop("threads", 0)
-    progress: Progress | None = shared.pop("progress", None)
+    progress = shared.pop("progress", None)
     jobs = [_job_of(pair, number, shared) for number, pair in enumerate(pairs)]
     layout = _core.CohortLayout([job.get("output") or "" for job in jobs], device, threads, jobs_at_once)
     usual = {"device": layout.device, "threads": layout.threads_of_a_job}
     withdrawn = threading.Event()
     pool = ThreadPoolExecutor(layout.jobs_at_once)
     try:
-        futures = [pool.submit(_run, usual | job, withdrawn) for job in jobs]
-        for count, future in enumerate(as_completed(futures), 1):
-            future.result()
-            if progress:
-                progress(count / len(jobs))
+        with progress_callback(progress, f"Registering {len(jobs)} pairs") as tell:
+            tell(0.0 if jobs else 1.0)
+            futures = [pool.submit(_run, usual | job, withdrawn) for job in jobs]
+            for count, future in enumerate(as_completed(futures), 1):
+                future.result()
+                tell(count / len(jobs))
     finally:
         withdrawn.set()
         pool.shutdown(cancel_futures=True)

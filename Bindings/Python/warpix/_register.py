@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._core import Error
-from ._image import FilePath, Image, Numbers, from_native
+from ._image import FilePath, Image, Numbers, from_native, size_text
 from ._inputs import Inputs, reading_of, remembered
 from ._lazy import by_path
 from ._itk_records import SimpleItkTransform, is_simpleitk
@@ -28,8 +28,10 @@ from ._libraries import (
     result_kind_of,
     source_of,
 )
-from ._messages import Listener, Progress, collecting, warn
+from ._messages import Listener, collecting, warn
 from ._parameters import Parameters, text_of, words_of
+from ._preview import page_of
+from ._progress import Progress, progress_callback
 from ._report import Report, ReportOptions, report_of
 from ._transform import Transform, rows_of
 
@@ -43,7 +45,7 @@ class Result(Generic[ImageT]):
 
     _make_image: Callable[[], Image] | None = None
     _inputs: Inputs | None = None  # not after pickling
-    _history: Sequence[Any] = ()  # of its stages, for the report
+    _history: Sequence[Any] = ()  # of its stages, for the summary and the report
 
     def __init__(
         self, outcome: _core.Outcome, kinds: tuple[str, str], warnings: list[str], inputs: Inputs
@@ -62,6 +64,29 @@ class Result(Generic[ImageT]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_inputs"}
+
+    def _facts(self) -> dict[str, str]:
+        grid = self.transform._native.result_grid()
+        return {
+            "Verdict": self.verdict,
+            "Stages": ", ".join(name for name, *_ in self._history),
+            "Size": size_text(grid.size) if grid else "",
+            "Device": self.device,
+            "Time": f"{self.seconds:.2f} s",
+        }
+
+    def __repr__(self) -> str:
+        facts = list(filter(None, self._facts().values()))
+        if count := len(self.warnings):
+            facts.append(f"{count} warning{'s' * (count > 1)}")
+        return f"<warpix.Result {'; '.join(facts)}>"
+
+    def __str__(self) -> str:
+        facts = [*self._facts().items(), *(("Warning", text) for text in self.warnings)]
+        return "\n".join(f"{name + ':':9}{text}" for name, text in facts if text)
+
+    def _repr_html_(self) -> str:
+        return page_of(str(self), self.transform._native, self._inputs)
 
     @cached_property
     def image(self) -> ImageT:
@@ -107,7 +132,7 @@ class Options(Reading, total=False):
     device: str | None
     threads: int
     scheduler: Any
-    progress: Progress | None
+    progress: Progress | bool | None
 
 
 def _stage_of(stage: Any, name: str) -> Path | _core.Preset | _core.ParameterText:
@@ -196,7 +221,11 @@ def run_registration(
     values: Values = []
     fixed_side, fixed_mask = _side_of("fixed", fixed, options, kinds, values)
     moving_side, _ = _side_of("moving", moving, options, kinds, values)
-    with collecting(options.get("progress")) as listener, _workers_for(options, values, listener) as workers:
+    with (
+        progress_callback(options.get("progress"), "Registering") as tell,
+        collecting(tell) as listener,
+        _workers_for(options, values, listener) as workers,
+    ):
         outcome = _core.register(
             fixed_side,
             moving_side,
@@ -283,7 +312,8 @@ def register(
     device, threads: as --device and --threads.
     scheduler: runs the blocks of a large pair, and the tiles of its result, on Dask. It is an address, a
         scheduler file, a Client or a cluster; or "local" for a worker on each GPU here, or "local:N" for N.
-    progress: called with the share of the iterations that is done. An exception from it ends the job.
+    progress: True for a bar, or a function of the share of the work that is done, from 0 to 1. An exception
+        from it ends the job.
     """
     if unknown := sorted(options.keys() - Options.__optional_keys__):
         raise TypeError(

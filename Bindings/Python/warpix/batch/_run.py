@@ -17,8 +17,9 @@ from typing import Any, Unpack
 
 from .._core import Error
 from .._image import FilePath, voxel_size_of
-from .._messages import JobWarning, Progress
+from .._messages import JobWarning
 from .._parameters import Parameters
+from .._progress import Progress
 from .._register import Reading, Stages
 from ._console import Console, listed, warnings_of
 from ._index import INDEX, check_index_replaceable, has_index, write_index
@@ -61,6 +62,9 @@ class _Cohort:
         )
         if others := [result.name for _, result in self._others]:
             console.say(f"The folder and its summary also keep these earlier jobs: {listed(others)}.")
+        console.begin(self._ended, len(jobs))
+        if progress:
+            progress(self._ended / len(jobs) if jobs else 1.0)
 
     def _state_of(self, job: Job) -> JobResult:
         if job.problem:
@@ -179,7 +183,7 @@ def register_many(
     device: as --device.
     threads: the most CPU threads for all jobs here, or for those of each of the scheduler's workers.
     jobs_per_worker: how many a local worker runs at once.
-    progress: whether to print it, or a function to call with the share of the jobs that has ended.
+    progress: whether to show it, or a function of the share of the jobs that has ended, from the start.
     """
     if threads < 0 or (jobs_per_worker is not None and jobs_per_worker < 1):
         raise Error("threads must be at least 0, and jobs_per_worker at least 1.")
