@@ -1,6 +1,7 @@
 """For each recipe of the manual: what makes its inputs, yields while it runs, and judges its result."""
 
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -85,3 +86,24 @@ def cells_into_atlas(fixed, moving):
     table = pd.read_csv("cells-in-atlas.csv")
     assert table["name"].tolist() == list("abcde") and table["region"].tolist() == [10, 20, 30, 40, 0]
     assert np.abs(table[["atlas_x", "atlas_y", "atlas_z"]].to_numpy()[:4] - CENTRES).max() < 1
+
+
+@setting_of("A group template")
+def group_template(_fixed, _moving):
+    def head(x, y, width, height):
+        """An ellipse with a hole."""
+        down, across = (np.mgrid[:64, :64].T - (y, x)).T / np.reshape((height, width), (2, 1, 1))
+        outer, inner = np.hypot(across, down), np.hypot(across - 0.3, down)
+        return np.float32(200 / (1 + np.exp(30 * (outer - 1))) - 100 / (1 + np.exp(30 * (inner - 0.35))))
+
+    shapes = [(28, 30, 14, 19), (34, 31, 20, 17), (33, 35, 17, 22), (33, 32, 21, 22)]
+    scans = [head(*shape) for shape in shapes]
+    Path("subjects").mkdir()
+    for number, scan in enumerate(scans):
+        sitk.WriteImage(sitk.GetImageFromArray(scan), f"subjects/{number}.nii.gz")
+    yield
+    template, typical = values_in("template.nii.gz"), head(*np.mean(shapes, axis=0))
+    sharp, plain, best = (np.square(np.gradient(own)).sum() for own in (template, np.mean(scans, 0), typical))
+    assert sharp > 0.9 * best > 1.5 * plain
+    error, *others = (np.abs(own - typical).mean() for own in (template, *scans))
+    assert error < min(others) / 5
