@@ -3,6 +3,7 @@
 // The options of `warpix transform` and `warpix export`.
 
 #include <algorithm>
+#include <numeric>
 
 #include "Apps/Options.h"
 #include "Jobs/Apply/ExportJob.h"
@@ -17,11 +18,20 @@ constexpr const char* chainHelp =
     "a .txt file is named as niftyreg:FILE or flirt:FILE.\n\n";
 
 // CLI11 takes its arguments backwards, and would take ANTs' [FILE,1] for a list of two.
-inline std::vector<std::string> argumentsToParse(std::vector<std::string> arguments) {
-  if (!arguments.empty() && (arguments[0] == "transform" || arguments[0] == "export"))
-    std::ranges::transform(arguments, arguments.begin(), withoutBrackets);
-  std::ranges::reverse(arguments);
-  return arguments;
+inline std::vector<std::string> argumentsToParse(std::vector<std::string> words) {
+  const bool takesChain = !words.empty() && (words[0] == "transform" || words[0] == "export");
+  for (auto word = words.begin(); takesChain && word != words.end(); ++word) {
+    // ANTs' own scripts spell it [ FILE, 1 ], which a shell splits.
+    if (*word == "[") {
+      const auto last = std::find_if(word, words.end(), [](const auto& own) { return own.ends_with(']'); });
+      if (last == words.end()) break;
+      *word = std::accumulate(word, last + 1, std::string());
+      words.erase(word + 1, last + 1);
+    }
+    *word = withoutBrackets(*word);
+  }
+  std::ranges::reverse(words);
+  return words;
 }
 
 inline CLI::App& addApplyCommand(CLI::App& app, const std::string& name, const std::string& help,

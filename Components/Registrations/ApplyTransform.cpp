@@ -113,21 +113,6 @@ WarpSettings settingsFor(const FittedTransform& transform, const ImageInfo& imag
   return settings;
 }
 
-// That of its results, or else one that covers where the other image lands.
-ResultGrid gridToSampleOn(const FittedTransform& transform, const std::optional<Geometry>& like) {
-  if (const std::optional<ResultGrid> grid = transform.resultGrid(like)) return *grid;
-  const FittedTransform back = inverseOf(transform);
-  const std::optional<ResultGrid> other = back.resultGrid({});
-  if (!other) {
-    throw Error(
-        "The inverse of a deformation is stored as a field, and {} names no grid for one. Give the image "
-        "that "
-        "results should lie on as like, or with --like.",
-        transform.keys.source());
-  }
-  return gridOverMapped(*other, back.chain);
-}
-
 // Leaves in the displacements what `linear` does not do.
 void factorOut(const AffineMap& linear, const Image& field) {
   const Geometry& grid = field.geometry();
@@ -203,6 +188,20 @@ std::vector<Vector> applyTransform(const FittedTransform& transform, std::vector
     return solvePoints(transform.chain, transform.dimension, std::move(points), log);
   return transform.isInverse ? invertPoints(transform.chain, transform.dimension, std::move(points), log)
                              : mapPoints(transform.chain, transform.dimension, std::move(points));
+}
+
+ResultGrid gridToSampleOn(const FittedTransform& transform, const std::optional<Geometry>& like) {
+  if (const std::optional<ResultGrid> grid = transform.resultGrid(like)) return *grid;
+  const FittedTransform back = inverseOf(transform);
+  const std::optional<ResultGrid> other = back.resultGrid({});
+  if (!other) {
+    throw Error(
+        "The inverse of a deformation is stored as a field, and {} names no grid for one. Give the image "
+        "that "
+        "results should lie on as like, or with --like.",
+        transform.keys.source());
+  }
+  return gridOverMapped(*other, back.chain);
 }
 
 FittedTransform forwardFormOf(const FittedTransform& transform, Log& log, const ApplyOptions& options) {

@@ -38,6 +38,9 @@ Image fieldOf(const FittedTransform& transform, Product product, const ApplyOpti
 // A point without an inverse becomes NaN.
 std::vector<Vector> applyTransform(const FittedTransform& transform, std::vector<Vector> points, Log& log);
 
+// For an inverse as a field: the grid of its results, or else one that covers where the other image lands.
+ResultGrid gridToSampleOn(const FittedTransform& transform, const std::optional<Geometry>& like);
+
 // As a chain that files and the back ends can hold: a matrix where there is one. Else an inverse, or a chain
 // up to its last nested link, becomes a field on the grid of its results, which its linear part follows.
 FittedTransform forwardFormOf(const FittedTransform& transform, Log& log, const ApplyOptions& options = {});

@@ -19,6 +19,27 @@ void checkDimensions(const std::vector<FittedTransform>& members) {
   }
 }
 
+// Whether the image that one member leads to is that which the next starts from.
+bool meets(const FittedTransform& member, const FittedTransform& next) {
+  const std::optional<Geometry> end = member.headerOf(member.sourceSide()),
+                                start = next.headerOf(next.resultSide());
+  return end && start && end->size == start->size &&
+         (centreOf(*end) - centreOf(*start)).norm() < finestSpacingOf(*end);
+}
+
+void warnIfBackwards(const std::vector<FittedTransform>& members, Log& log) {
+  for (size_t at = 1; at < members.size(); ++at) {
+    if (meets(members[at - 1], members[at]) || !meets(members[at], members[at - 1])) return;
+  }
+  const bool knowsGrids =
+      members[0].headerOf(members[0].sourceSide()) && members[1].headerOf(members[1].resultSide());
+  if (!knowsGrids) return;
+  log.warning(
+      "The chain may be backwards: its transforms' images only fit together in the opposite order. The first "
+      "is to be "
+      "the one on whose grid results lie, and the last the one of the image that is resampled.");
+}
+
 // The back ends invert a whole chain much faster than the host does a link.
 bool isBestInvertedWhole(const std::vector<FittedTransform>& members) {
   const auto isLinear = [](const FittedTransform& member) { return member.chain.affine().has_value(); };
@@ -53,6 +74,7 @@ FittedTransform joinTransforms(std::vector<FittedTransform> members, Log& log) {
   if (std::ranges::adjacent_find(members, std::not_fn(shareCoordinates)) != members.end()) {
     for (FittedTransform& member : members) member = inStatedWorld(member, log);
   }
+  warnIfBackwards(members, log);
   ResultImage settings(members.back().keys);
   for (const FittedTransform& member : members) settings.follow(ResultImage(member.keys));
   if (!isBestInvertedWhole(members)) return forwardsThrough(members, settings);

@@ -137,15 +137,27 @@ void exportMatrix(const FittedTransform& stated, const PairGrids& images, Matrix
   writeMatrixFile(forward.chain.affine().value(), grids, format, output);
 }
 
-void exportImage(const FittedTransform& stated, bool isJacobian, const ApplyOptions& options,
-                 const fs::path& output, Log& log) {
-  if (!stated.resultGrid(options.like)) {
+ResultGrid gridOfImage(const FittedTransform& stated, bool isJacobian, const std::optional<Geometry>& like,
+                       Log& log) {
+  if (const std::optional<ResultGrid> grid = stated.resultGrid(like)) return *grid;
+  if (!stated.isInverse || !stated.grid()) {
     throw Error(R"({} needs a grid, and {} names none. Give one with "--like {}".)",
                 isJacobian ? "A Jacobian" : "A displacement field", stated.keys.source(),
                 stated.isInverse ? "MOVING" : "FIXED");
   }
+  log.info(
+      fmt::format(R"({} does not record the moving image, so the export covers where the fixed one lands. )"
+                  R"("--like MOVING" puts it on that image's grid.)",
+                  stated.keys.source()));
+  return gridToSampleOn(stated, like);
+}
+
+void exportImage(const FittedTransform& stated, bool isJacobian, const ApplyOptions& options,
+                 const fs::path& output, Log& log) {
   const FittedTransform own = isJacobian ? withInverseInChain(stated) : stated;
-  WarpPlan plan = planField(own, isJacobian ? Product::JacobianDeterminant : Product::Displacements, options);
+  WarpPlan plan{gridOfImage(stated, isJacobian, options.like, log),
+                {.product = isJacobian ? Product::JacobianDeterminant : Product::Displacements,
+                 .inverts = own.isInverse}};
   // A Jacobian is only looked at, on top of the image.
   if (!isJacobian) plan.grid.header = plan.grid.placed;
   WarpFiles files(own);

@@ -61,10 +61,18 @@ std::vector<std::string> seeds() {
   const std::string toml =
       "# note\nTransform = \"AffineTransform\"\nSize = [4, 4]\nTransformParameters = [1.0, 0, 0, 1e0, "
       "-2, 3]\nCenterOfRotationPoint = [0, 0]\nUseDirectionCosines = false\n";
+  const std::string volume =
+      " volume info\nvalid = 1 # valid\nfilename = a b\nvolume = 4 5 6\nvoxelsize = 1 2 3\nxras = -1 0 "
+      "0\nyras = 0 0 "
+      "-1\nzras = 0 1 0\ncras = 1 2 3\n";
+  const std::string lta =
+      "type = 0\nnxforms = 1\nsigma = 1\n1 4 4\n0x1p+0 0 0 1\n0 1 0 2\n0 0 1 3\n0 0 0 1\nsrc" + volume +
+      "dst" + volume;
   return {shift,
           wide,
           matlabFile(),
           typed,
+          lta,
           toml,
           elastixFile("Euler", 3, 6, "(ComputeZYX \"true\")\n"),
           elastixFile("Similarity", 3, 7, "(NumberOfParameters 7)\n"),
@@ -100,6 +108,7 @@ void tryInput(std::string_view bytes) {
   saved("TransformParameters.0.txt", bytes.substr(std::min(end + 1, bytes.size())));
   apply(saved("TransformParameters.1.txt", bytes.substr(0, end)));
   if (bytes.find('\0') != std::string_view::npos) apply(saved("affine.mat", bytes));
+  if (bytes.find("nxforms") != std::string_view::npos) apply(saved("affine.lta", bytes));
 }
 
 }  // namespace warpix::fuzz

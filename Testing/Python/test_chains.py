@@ -2,6 +2,7 @@
 
 import pickle
 import subprocess
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,7 @@ def test_points_go_through_the_first_transform_first(affine, warp, fixed):
     assert mapped(points, "warp.mha", "[affine.mat,0]") == pytest.approx(wanted, abs=1e-6)
     for back in (
         ["warp.mha", "affine.mat", "--inverse"],
-        ["[affine.mat,1]", "[ warp.mha, 1 ]"],
+        ["[affine.mat,1]", "[", "warp.mha,", "1", "]"],
         ["inverse:affine.mat", "inverse:warp.mha"],
     ):
         assert mapped(wanted, *back) == pytest.approx(points, abs=1e-6), back
@@ -161,6 +162,15 @@ def test_results_lie_on_the_first_grid_and_follow_the_last_settings(affine, fixe
     assert set(np.unique(sitk.GetArrayFromImage((there @ affine).apply(labels, labels=True)))) == {0, 1, 7}
 
 
+def test_a_chain_that_is_listed_backwards_is_warned_of(fixed, moving):
+    to_t1 = Transform.from_matrix(np.eye(4), fixed=fixed, moving=moving)
+    to_epi = Transform.from_matrix(np.eye(4), fixed=moving, moving=moving[::2])
+    with warnings.catch_warnings(action="error"):
+        to_epi @ to_t1
+    with pytest.warns(warpix.JobWarning, match="may be backwards"):
+        to_t1 @ to_epi
+
+
 def write_stage(name, shift, **keys):
     keys = {"Transform": '"TranslationTransform"', "NumberOfParameters": 3, "FixedImageDimension": 3} | keys
     keys["TransformParameters"] = " ".join(map(str, shift))
@@ -202,10 +212,17 @@ def test_members_in_other_coordinates_meet_in_the_images_own(affine, fixed, movi
         through(np.add(start, (0.5, 0, 0)), affine)
     )
 
-    write_stage(
-        "old.txt", (1, 0, 0), Size="9 9 9", Direction="0 1 0 1 0 0 0 0 1", UseDirectionCosines='"false"'
-    )
-    assert "moving image's direction" in run("export", "old.txt", "affine.mat", "-o", "x.tfm", status=1)
+
+def test_the_log_of_a_member_names_the_images_that_its_file_does_not_record(affine, folder):
+    Path("blind.txt").write_text(Path("affine.txt").read_text() + '(UseDirectionCosines "false")\n')
+    command = ["elastix", "-f", "fixed.mha", "-m", "moving.mha", "-p", "blind.txt", "-out", "."]
+    subprocess.run(command, check=True, capture_output=True)
+    file, points = Path("TransformParameters.0.txt"), [[1, 20, 25], [-4, 9, 30]]
+    wanted = mapped(points, file, "affine.mat")
+    file.write_text(file.read_text().replace("// For warpix:", "//"))
+    assert mapped(points, file, "affine.mat") == pytest.approx(wanted)
+    Path("elastix.log").unlink()
+    assert "moving image's direction" in run("export", file, "affine.mat", "-o", "x.tfm", status=1)
 
 
 def test_wrong_chains_are_refused(affine, warp):
@@ -293,13 +310,13 @@ def test_a_chain_is_saved_pickled_and_loaded(affine, warp, other, fixed):
     for name in "run.1", "chain.tfm", "chain.h5", "chain.nii.gz":
         assert chain.save(name).is_file() and Path(name).is_dir() == (name == "run.1")
         assert Transform.load(name).map_points(voxels) == pytest.approx(chain.map_points(voxels), abs=1e-4)
-    assert through(points, sitk.ReadTransform("chain.h5")) == pytest.approx(
-        chain.map_points(points), abs=0.2
-    )
+    assert through(points, sitk.ReadTransform("chain.h5")) == pytest.approx(chain.map_points(points), abs=0.2)
     # Without any grid for its results, the field covers the other image.
     back = (Transform.load("warp.mha").inverse() @ affine).save("gridless")
     assert Transform.load(back).map_points(through(points, warp, affine.GetInverse())) == pytest.approx(
         points, abs=0.2
     )
+    run("export", "warp.mha", "--inverse", "-o", "back.nii")
+    assert mapped(through(points, warp), "back.nii") == pytest.approx(points, abs=0.2)
     Path("older.tfm").mkdir()
     assert start.save("older.tfm").name == "TransformParameters.0.txt"

@@ -74,6 +74,7 @@ def completions(line):
         ("warpix register a b --threads ", ""),
         ("warpix transform export --inv", "--inverse"),
         ("warpix transform a --inverse ", "<default>"),
+        ("warpix export a b --format ", "itk ants flirt lta niftyreg"),
         ("warpix devices --device ", "auto native gpu opencl-cpu"),
         ("elastix -f", "-f -fMask -fp"),
         ("elastix -f ", "<default>"),

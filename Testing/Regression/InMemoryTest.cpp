@@ -64,6 +64,13 @@ TEST_F(InMemory, MasksPointsAndAStartGiveWhatTheProgramGives) {
   for (const std::string& warning : result.warnings) EXPECT_THAT(program.log, HasSubstr(warning));
 }
 
+TEST_F(InMemory, APointGoesThroughTheFirstMemberOfAChainFirst) {
+  const Transform twice = Transform::affine(blob().geometry(), {{{2}, {0, 2}, {0, 0, 2}}}, {});
+  const Transform chain = Transform::chain({shiftBy(3), twice.inverse()}).value;
+  EXPECT_EQ(chain.mapPoints({{1, 2, 4}}).value[0], (PerAxis{2, 1, 2}));
+  EXPECT_THROW((void)Transform::chain({}), Error);
+}
+
 TEST_F(InMemory, PairsOfACohortGiveWhatTheyGiveAloneAndABadOneEndsOnlyItself) {
   const std::vector<Stage> stages{ParameterText{parameterText(shift), "shift"}};
   const std::string device = openclDeviceChoice();
