@@ -49,7 +49,7 @@ class DevicePasses final : public SeriesPasses {
     if (metric.kind == math::MeasuresEigenvalues) {
       moments_ = backend.allocate(momentCount() * sizeof(float));
       mixing_ = backend.allocate(momentCount() * sizeof(float));
-      load(sumMoments_, mix_);
+      load(centre_, sumProducts_, mix_);
     }
     if (metric.keepsAverageAtZero) {
       load(subtractAverage_);
@@ -82,8 +82,12 @@ class DevicePasses final : public SeriesPasses {
   }
 
   std::vector<float> moments(const math::PairBatch& batch) override {
-    sumMoments_.set("batch"_arg = batch, "memory"_arg = pairs_, "moments"_arg = moments_);
-    sumMoments_.launchGroups(slots_ * slots_, backend_.queue()->device().isGpu ? math::MaxGroup : 1);
+    const size_t group = backend_.queue()->device().isGpu ? 64 : 1;
+    const int64_t tiles = ceilDiv(slots_, math::ProductTile);
+    centre_.set("batch"_arg = batch, "memory"_arg = pairs_, "moments"_arg = moments_);
+    centre_.launchGroups(slots_, group);
+    sumProducts_.set("batch"_arg = batch, "memory"_arg = pairs_, "moments"_arg = moments_);
+    sumProducts_.launchGroups(tiles * tiles, group);
     return backend_.download<float>(moments_, momentCount());
   }
 
@@ -103,7 +107,7 @@ class DevicePasses final : public SeriesPasses {
   void scatter(const math::PairBatch& batch, int resultIndex) override {
     if (mixing_)
       mix_.set("batch"_arg = batch, "memory"_arg = pairs_, "mixing"_arg = mixing_)
-          .launchItems(pairCount(batch) / 4);
+          .launchItems(ceilDiv(slots_, math::MixedStrip) * batch.width / 4, 64);
     scatter_.set("batch"_arg = batch, "memory"_arg = pairs_, "resultIndex"_arg = resultIndex,
                  "setups"_arg = geometry_, "frames"_arg = frames_, "allSettings"_arg = settings_,
                  "table"_arg = table_, "results"_arg = buffers_.results,
@@ -138,7 +142,8 @@ class DevicePasses final : public SeriesPasses {
   kernels::DrawSamples draw_;
   kernels::MeasurePairs measure_;
   kernels::SummariseSamples summarise_;
-  kernels::SumMoments sumMoments_;
+  kernels::CentreValues centre_;
+  kernels::SumProducts sumProducts_;
   kernels::MixPairs mix_;
   kernels::FinishSeries finish_;
   kernels::ScatterPairs scatter_;

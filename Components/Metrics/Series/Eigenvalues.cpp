@@ -1,52 +1,101 @@
 #include "Components/Metrics/Series/Eigenvalues.h"
 
-#include <Eigen/Eigenvalues>
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "Components/Metrics/Series/Spectrum.h"
 
 namespace warpix {
+namespace {
+
+template <class T>
+void mirrorUpperTriangle(PanelMatrix<T>& matrix, int size) {
+  for (int a = 1; a < size; ++a) {
+    T* row = matrix.row(a);
+    for (int b = 0; b < a; ++b) row[b] = matrix.row(b)[a];
+  }
+}
+
+// The largest has rank 1.
+std::vector<float> ranksOf(const std::vector<double>& values) {
+  std::vector<int> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int number) { return values[number]; });
+  std::vector<float> ranks(values.size());
+  for (size_t place = 0; place < order.size(); ++place) ranks[order[place]] = static_cast<float>(place + 1);
+  return ranks;
+}
+
+// Of the ranked sum, by each element of the matrix.
+PanelMatrix<float> derivativesOf(const Spectrum& spectrum, const std::vector<float>& ranks) {
+  const int size = static_cast<int>(ranks.size());
+  PanelMatrix<float> weighted(size, size);
+  for (int k = 0; k < size; ++k) {
+    std::transform(spectrum.vectors.row(k), spectrum.vectors.row(k) + size, weighted.row(k),
+                   [rank = ranks[k]](float value) { return rank * value; });
+  }
+  PanelMatrix<float> derivatives = upperProducts(weighted, spectrum.vectors, size, size);
+  mirrorUpperTriangle(derivatives, size);
+  return derivatives;
+}
+
+}  // namespace
 
 // The merge of Chan, Golub and LeVeque.
 void FrameCovariance::add(std::span<const float> moments) {
-  const Eigen::Index frames = means_.size();
+  const int64_t frames = std::ssize(means_);
   const double count = moments[frames * (frames + 1)];
   if (count == 0) return;
   const double share = count / (count_ + count);
-  Eigen::VectorXd gaps(frames);
-  for (Eigen::Index a = 0; a < frames; ++a) gaps[a] = moments[frames * frames + a] - means_[a];
-  for (Eigen::Index a = 0; a < frames; ++a) {
-    for (Eigen::Index b = a; b < frames; ++b)
-      products_(b, a) = products_(a, b) += moments[a * frames + b] + gaps[a] * gaps[b] * count_ * share;
+  std::vector<double> gaps(frames);
+  for (int64_t a = 0; a < frames; ++a) gaps[a] = moments[frames * frames + a] - means_[a];
+  for (int64_t a = 0; a < frames; ++a) {
+    double* row = products_.row(a);
+    const double weight = gaps[a] * count_ * share;
+    for (int64_t b = a; b < frames; ++b) row[b] += moments[a * frames + b] + weight * gaps[b];
+    means_[a] += gaps[a] * share;
   }
-  means_ += gaps * share;
   count_ += count;
 }
 
-RankedEigenvalues FrameCovariance::rankEigenvalues() const {
-  const Eigen::Index frames = means_.size();
+RankedEigenvalues FrameCovariance::rankEigenvalues() && {
+  const int frames = static_cast<int>(means_.size());
   RankedEigenvalues ranked{.mixing = std::vector<float>(frames * (frames + 1))};
-  if (!products_.allFinite()) return {NAN, std::move(ranked.mixing)};
-  Eigen::VectorXd scales(frames);
-  for (Eigen::Index a = 0; a < frames; ++a) {
+  std::vector<double> scales(frames);
+  for (int a = 0; a < frames; ++a) {
+    // No product exceeds the larger of its frames' squares.
+    const double squares = products_.row(a)[a];
+    if (!std::isfinite(squares)) return {NAN, std::move(ranked.mixing)};
     // Below this, the deviations are the rounding of the mean.
-    const bool varies = products_(a, a) > 1e-11 * count_ * means_[a] * means_[a];
-    scales[a] = varies ? 1 / std::sqrt(products_(a, a)) : 0;
+    scales[a] = squares > 1e-11 * count_ * means_[a] * means_[a] ? 1 / std::sqrt(squares) : 0;
     ranked.mixing[frames * frames + a] = static_cast<float>(means_[a]);
   }
-  const Eigen::MatrixXd correlations = scales.asDiagonal() * products_ * scales.asDiagonal();
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(correlations);
-  // The solver lists the eigenvalues from the least.
-  const Eigen::VectorXd ranks = Eigen::VectorXd::LinSpaced(frames, static_cast<double>(frames), 1);
-  ranked.value = static_cast<float>(ranks.dot(solver.eigenvalues()));
+  PanelMatrix<double> correlations = std::move(products_);
+  for (int a = 0; a < frames; ++a) {
+    double* row = correlations.row(a);
+    for (int b = a; b < frames; ++b) row[b] *= scales[a] * scales[b];
+  }
+  mirrorUpperTriangle(correlations, frames);
+  const Spectrum spectrum = spectrumOf(correlations, frames);
+  const std::vector<float> ranks = ranksOf(spectrum.values);
+  ranked.value =
+      static_cast<float>(std::inner_product(ranks.begin(), ranks.end(), spectrum.values.begin(), 0.0));
 
-  const Eigen::MatrixXd weighted = solver.eigenvectors() * ranks.asDiagonal();
-  Eigen::MatrixXd derivatives = weighted.lazyProduct(solver.eigenvectors().transpose());
+  const PanelMatrix<float> derivatives = derivativesOf(spectrum, ranks);
   double largest = 0;
-  for (Eigen::Index a = 0; a < frames; ++a) {
-    derivatives(a, a) -=
-        derivatives.col(a).dot(correlations.col(a));  // a value also changes its frame's variance
-    for (Eigen::Index b = 0; b < frames; ++b)
-      ranked.mixing[a * frames + b] = static_cast<float>(count_ * scales[a] * derivatives(b, a) * scales[b]);
-    largest = std::max(largest, count_ * scales[a] * derivatives.col(a).lpNorm<1>());
+  for (int a = 0; a < frames; ++a) {
+    const float* row = derivatives.row(a);
+    const double* correlated = correlations.row(a);
+    const double scale = count_ * scales[a];
+    double own = 0, sum = 0;  // a value also changes its frame's variance
+    for (int b = 0; b < frames; ++b) {
+      ranked.mixing[a * frames + b] = static_cast<float>(scale * row[b] * scales[b]);
+      own += row[b] * correlated[b];
+      sum += std::abs(row[b]);
+    }
+    ranked.mixing[a * frames + a] = static_cast<float>(scale * (row[a] - own) * scales[a]);
+    largest = std::max(largest, scale * (sum + std::abs(own)));
   }
   ranked.largestMixed = static_cast<float>(largest);
   return ranked;

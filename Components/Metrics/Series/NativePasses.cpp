@@ -8,11 +8,19 @@
 #include "Components/Metrics/NativeBlocks.h"
 #include "Components/Metrics/NativeHistogram.h"
 #include "Components/Metrics/Series/NativePairs.h"
+#include "Components/Metrics/Series/Products.h"
 
 namespace warpix {
 namespace {
 
 using math::float4;
+
+// Of a multiple of four values.
+float sumOf(const float* values, int count) {
+  float4 sum{};
+  for (int i = 0; i < count; i += 4) sum += math::loadFour(values + i);
+  return math::sumOfLanes(sum, 4);
+}
 
 class NativePasses final : public SeriesPasses {
  public:
@@ -48,23 +56,25 @@ class NativePasses final : public SeriesPasses {
 
   std::vector<float> moments(const math::PairBatch& batch) override {
     const math::Pairs pairs = contextOf(batch).pairs;
-    const int frames = pairs.slots, parts = partsFor(batch, frames);
+    const int frames = pairs.slots;
     std::vector<float> moments(frames * (frames + 1) + 1);
     float* means = &moments[frames * frames];
-    const auto rowSum = [&](int slot) {
-      return math::sumOfLanes(math::validValuesSum(&pairs, slot, 0, 4), 4);
-    };
-    moments.back() = rowSum(-1);
-    for (int a = 0; a < frames; ++a) means[a] = rowSum(a) / std::max(moments.back(), 1.0F);
-    parallelParts(parts, [&](int part) {
-      withFastInstructions([&] {
-        for (int a = 0; a < frames; ++a) {
-          for (int b = a + (part + a) % parts; b < frames; b += parts)
-            moments[a * frames + b] =
-                math::sumOfLanes(math::centredProducts(&pairs, a, b, means[a], means[b], 0, 4), 4);
-        }
-      });
+    moments.back() = sumOf(pairs.extra, pairs.width);
+    parallelFor(frames, 1 + 32768 / pairs.width, [&](int64_t begin, int64_t end) {
+      for (int64_t a = begin; a < end; ++a)
+        means[a] = sumOf(pairs.values + a * pairs.width, pairs.width) / std::max(moments.back(), 1.0F);
     });
+    forEachBlock(batch, [&](int /*part*/, int first, int end) {
+      for (int column = first; column < end; ++column) {
+        float* row = deviations_.row(column);
+        const float isValid = pairs.extra[column];
+        for (int a = 0; a < frames; ++a)
+          row[a] = (pairs.values[a * pairs.width + column] - means[a]) * isValid;
+      }
+    });
+    const PanelMatrix<float> products = upperProducts(deviations_, deviations_, pairs.width, frames);
+    for (int a = 0; a < frames; ++a)
+      std::copy(products.row(a) + a, products.row(a) + frames, &moments[a * frames + a]);
     return moments;
   }
 
@@ -113,6 +123,8 @@ class NativePasses final : public SeriesPasses {
   void start(const math::PairBatch& batch) {
     total_ = math::emptyPartial();
     memory_.resize(std::max(memory_.size(), bytesOf(batch) / sizeof(float4)));
+    if (metric_.kind == math::MeasuresEigenvalues && std::ssize(samples_) < batch.width)
+      deviations_ = {batch.width, shape_.frames};
     samples_.resize(std::max<size_t>(samples_.size(), batch.width));
     if (shape_.parametrisation == math::ParametersAreNodes) return;
     linear_.resize(shape_.layers);
@@ -151,6 +163,25 @@ class NativePasses final : public SeriesPasses {
     });
   }
 
+  void mix(const math::Pairs& pairs, int first, int end) const {
+    const int frames = pairs.slots;
+    const float* means = &mixing_[frames * frames];
+    PanelMatrix<float> deviations(frames, panelWidth), mixed(frames, panelWidth);
+    for (int column = first; column < end; column += panelWidth) {
+      const int count = std::min(panelWidth, end - column);
+      for (int a = 0; a < frames; ++a) {
+        const float* values = pairs.values + a * pairs.width + column;
+        auto* row = reinterpret_cast<float4*>(deviations.row(a));
+        for (int i = 0; i < count; i += 4) row[i / 4] = math::loadFour(values + i) - means[a];
+        std::fill_n(mixed.row(a), panelWidth, 0.0F);
+      }
+      addProduct({mixing_.data(), frames, 1, deviations.row(0), deviations.stride(), mixed.row(0),
+                  mixed.stride(), frames, frames});
+      for (int a = 0; a < frames; ++a)
+        std::copy_n(mixed.row(a), count, pairs.weights + a * pairs.width + column);
+    }
+  }
+
   void weigh(const math::Pairs& pairs, int first, int end) const {
     std::array<const math::Sample*, columnsPerBlock> valid;
     std::array<float, columnsPerBlock> weights;
@@ -159,10 +190,9 @@ class NativePasses final : public SeriesPasses {
       if (samples_[column].isValid != 0) valid[count++] = &samples_[column];
     }
     formulas_.native.weigh(formulas_.settings, table_.data(), std::span(valid).first(count), weights.data());
+    if (!mixing_.empty()) mix(pairs, first, end);
     withFastInstructions([&] {
       for (int slot = 0; slot < pairs.slots; ++slot) {
-        for (int column = first; !mixing_.empty() && column < end; column += 4)
-          math::mixWeights(&pairs, mixing_.data(), slot, column);
         float* row = pairs.weights + slot * pairs.width;
         for (size_t i = 0; i < count; ++i) row[valid[i] - samples_.data()] *= weights[i];
       }
@@ -194,6 +224,7 @@ class NativePasses final : public SeriesPasses {
   std::vector<std::vector<int64_t>> counts_;  // a histogram per thread
   std::vector<float4> memory_;                // of the pairs
   std::vector<math::Sample> samples_;
+  PanelMatrix<float> deviations_;          // for eigenvalues, a row per sample
   std::vector<math::LinearNodes> linear_;  // unless the parameters are the nodes
   math::PartialSum total_{};
 };

@@ -88,30 +88,81 @@ __kernel void summariseSamples(PairBatch batch, __global float4* memory, int sum
   *slot = summing == AddsToSum ? mergePartials(*slot, partial) : partial;
 }
 
-// A group for each two frames.
-__kernel void sumMoments(PairBatch batch, __global float4* memory, __global float* moments) {
+// The next three kernels are for eigenvalues. A work-item takes four columns at a time.
+
+// A group per frame. It leaves the valid samples' deviations from their mean in place of the weights.
+__kernel void centreValues(PairBatch batch, __global float4* memory, __global float* moments) {
   __local float4 scratch[MaxGroup];
   const Pairs pairs = pairsIn(memory, &batch);
-  const int a = get_group_id(0) / pairs.slots, b = get_group_id(0) % pairs.slots;
-  // The groups below the diagonal have no columns.
-  const int first = a <= b ? 4 * get_local_id(0) : pairs.width, step = 4 * get_local_size(0);
-  const float4 sums = groupSum(makeFloat4(sumOfLanes(validValuesSum(&pairs, a, first, step), 4),
-                                          sumOfLanes(validValuesSum(&pairs, b, first, step), 4),
-                                          sumOfLanes(validValuesSum(&pairs, -1, first, step), 4), 0.0f),
-                               scratch);
-  const float4 means = sums / greater(sums.z, 1.0f);
-  const float4 products = groupSum(centredProducts(&pairs, a, b, means.x, means.y, first, step), scratch);
+  const int slot = get_group_id(0), fours = pairs.width / 4;
+  __global const float4* values = (__global const float4*)pairs.values + slot * fours;
+  __global const float4* valid = (__global const float4*)pairs.extra;
+  float4 sum = splat(0.0f), count = splat(0.0f);
+  for (int i = get_local_id(0); i < fours; i += get_local_size(0)) {
+    sum += values[i];
+    count += valid[i];
+  }
+  const float4 sums = groupSum(makeFloat4(sumOfLanes(sum, 4), sumOfLanes(count, 4), 0.0f, 0.0f), scratch);
+  const float mean = sums.x / greater(sums.y, 1.0f);
+  for (int i = get_local_id(0); i < fours; i += get_local_size(0))
+    ((__global float4*)pairs.weights)[slot * fours + i] = (values[i] - mean) * valid[i];
   if (get_local_id(0) != 0) return;
-  moments[get_group_id(0)] = sumOfLanes(products, 4);
-  if (a == b) moments[pairs.slots * pairs.slots + a] = means.x;
-  if (get_group_id(0) == 0) moments[pairs.slots * (pairs.slots + 1)] = sums.z;
+  moments[pairs.slots * pairs.slots + slot] = mean;
+  if (slot == 0) moments[pairs.slots * (pairs.slots + 1)] = sums.y;
 }
 
-// A work-item per four pairs.
-__kernel void mixPairs(PairBatch batch, __global float4* memory, __global const float* mixing) {
+// A group for each tile of the frames' products. Rows beyond the last repeat it, and are not stored.
+__kernel void sumProducts(PairBatch batch, __global float4* memory, __global float* moments) {
+  __local float4 scratch[MaxGroup];
   const Pairs pairs = pairsIn(memory, &batch);
-  const int pair = 4 * get_global_id(0);
-  if (pair < pairs.slots * pairs.width) mixWeights(&pairs, mixing, pair / pairs.width, pair % pairs.width);
+  const int tiles = (pairs.slots + ProductTile - 1) / ProductTile, fours = pairs.width / 4;
+  const int a = get_group_id(0) / tiles * ProductTile, b = get_group_id(0) % tiles * ProductTile;
+  __global const float4* deviations = (__global const float4*)pairs.weights;
+  float4 sums[ProductTile][ProductTile] = {{splat(0.0f)}};
+  // The groups below the diagonal have no columns.
+  for (int column = a <= b ? get_local_id(0) : fours; column < fours; column += get_local_size(0)) {
+    float4 others[ProductTile];
+    WX_UNROLL
+    for (int j = 0; j < ProductTile; ++j)
+      others[j] = deviations[min(b + j, pairs.slots - 1) * fours + column];
+    WX_UNROLL
+    for (int i = 0; i < ProductTile; ++i) {
+      const float4 own = deviations[min(a + i, pairs.slots - 1) * fours + column];
+      WX_UNROLL
+      for (int j = 0; j < ProductTile; ++j) sums[i][j] += own * others[j];
+    }
+  }
+  WX_UNROLL
+  for (int i = 0; i < ProductTile; ++i) {
+    const float4 row = groupSum(makeFloat4(sumOfLanes(sums[i][0], 4), sumOfLanes(sums[i][1], 4),
+                                           sumOfLanes(sums[i][2], 4), sumOfLanes(sums[i][3], 4)),
+                                scratch);
+    WX_UNROLL
+    for (int j = 0; j < ProductTile; ++j) {
+      if (get_local_id(0) == 0 && max(a + i, b + j) < pairs.slots)
+        moments[(a + i) * pairs.slots + b + j] = lane(row, j);
+    }
+  }
+}
+
+// A work-item per four columns of a strip of frames. `mixing` is that of RankedEigenvalues.
+__kernel void mixPairs(PairBatch batch, __global float4* memory, __global const float* restrict mixing) {
+  const Pairs pairs = pairsIn(memory, &batch);
+  const int fours = pairs.width / 4, column = get_global_id(0) % fours;
+  const int first = get_global_id(0) / fours * MixedStrip;
+  if (first >= pairs.slots) return;
+  __global const float* means = mixing + pairs.slots * pairs.slots;
+  float4 sums[MixedStrip] = {splat(0.0f)};
+  for (int other = 0; other < pairs.slots; ++other) {
+    const float4 deviations = ((__global const float4*)pairs.values)[other * fours + column] - means[other];
+    WX_UNROLL
+    for (int i = 0; i < MixedStrip; ++i)
+      sums[i] += deviations * mixing[min(first + i, pairs.slots - 1) * pairs.slots + other];
+  }
+  WX_UNROLL
+  for (int i = 0; i < MixedStrip; ++i) {
+    if (first + i < pairs.slots) ((__global float4*)pairs.weights)[(first + i) * fours + column] = sums[i];
+  }
 }
 
 // Runs as one group. `mostMixed` bounds the sum of a sample's weights, where the partial sum has not seen

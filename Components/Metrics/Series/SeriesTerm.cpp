@@ -9,10 +9,11 @@
 namespace warpix {
 namespace {
 
+// Samples in several batches are measured twice, so the usual numbers make one however long the series is.
 int64_t samplesPerBatch(const Backend& backend, int slots) {
   const auto fitting =
       static_cast<int64_t>(backend.availableMemory() / 4 / (math::FloatsPerPair * sizeof(float)));
-  return std::max<int64_t>(std::min<int64_t>(fitting, 1 << 20) / slots, 64);
+  return std::clamp<int64_t>(fitting / slots, 64, std::max((1 << 20) / slots, 4096));
 }
 
 class SeriesTerm final : public Term {
@@ -40,7 +41,7 @@ class SeriesTerm final : public Term {
       if (needsEigenvalues_) covariance.add(passes_->moments(batchAt(set, first)));
     }
     const RankedEigenvalues eigenvalues =
-        needsEigenvalues_ ? covariance.rankEigenvalues() : RankedEigenvalues{};
+        needsEigenvalues_ ? std::move(covariance).rankEigenvalues() : RankedEigenvalues{};
     if (needsEigenvalues_ && wanted != Wanted::Value) passes_->setMixing(eigenvalues.mixing);
     passes_->finish(resultIndex, eigenvalues.value, eigenvalues.largestMixed);
     if (wanted == Wanted::Value) return;

@@ -10,6 +10,9 @@ WX_BEGIN_MATH
 
 enum { ComparesValues = 0, MeasuresDisplacement = 1, MeasuresVariance = 2, MeasuresEigenvalues = 3 };
 
+// The frames that a work-item takes at once, for the products of eigenvalues. A tile's row is a float4.
+enum { ProductTile = 4, MixedStrip = 8 };
+
 WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, int column,
                                  PartialSum* partial) {
   const int end = pairs->slots * pairs->width;
@@ -48,37 +51,6 @@ WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, i
     sample.moving = mean;
   }
   return sample;
-}
-
-// For eigenvalues. These work on four columns at a time, from `first` on in steps of `step`.
-
-WX_INLINE float4 validValuesSum(const Pairs* pairs, int slot, int first, int step) {
-  float4 sum = splat(0.0f);
-  for (int column = first; column < pairs->width; column += step)
-    sum += loadFour(slot < 0 ? pairs->extra + column : pairs->values + slot * pairs->width + column);
-  return sum;
-}
-
-WX_INLINE float4 centredProducts(const Pairs* pairs, int a, int b, float meanA, float meanB, int first,
-                                 int step) {
-  WX_GLOBAL const float* rowA = pairs->values + a * pairs->width;
-  WX_GLOBAL const float* rowB = pairs->values + b * pairs->width;
-  float4 sum = splat(0.0f);
-  for (int column = first; column < pairs->width; column += step)
-    sum += (loadFour(rowA + column) - meanA) * (loadFour(rowB + column) - meanB) *
-           loadFour(pairs->extra + column);
-  return sum;
-}
-
-// `mixing` has a row per frame, of the weights on all frames' deviations, and then a row of their means.
-WX_INLINE void mixWeights(const Pairs* pairs, WX_GLOBAL const float* mixing, int slot, int column) {
-  WX_GLOBAL const float* means = mixing + pairs->slots * pairs->slots;
-  float4 sum = splat(0.0f);
-  for (int other = 0; other < pairs->slots; ++other) {
-    sum += (loadFour(pairs->values + other * pairs->width + column) - means[other]) *
-           mixing[slot * pairs->slots + other];
-  }
-  *(WX_GLOBAL float4*)(pairs->weights + slot * pairs->width + column) = sum;
 }
 
 WX_END_MATH

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Metrics/Series/PairMath.h"
 #include "Components/Transforms/FrameChain.h"
@@ -45,9 +46,9 @@ std::string seriesEntries(const std::string& entries, int dimension) {
   return formatParameters(keys);
 }
 
-StageInputs inputsOf(int dimension) {
+StageInputs inputsOf(int dimension, int frames = 5) {
   const SeriesPhantom phantom{
-      .dimension = dimension, .frames = 5, .width = 16, .bending = 1, .changesContrast = true};
+      .dimension = dimension, .frames = frames, .width = 16, .bending = 1, .changesContrast = true};
   const Image series = phantom.image();
   return {.fixed = series, .moving = series, .fixedMask = Mask(phantom.mask())};
 }
@@ -169,12 +170,17 @@ class SeriesMetric : public OnBothBackends {
     SCOPED_TRACE(fmt::format("{}-D {} after {}", dimension, entries, startEntries));
     StageInputs inputs = inputsOf(dimension);
     if (!startEntries.empty()) inputs.initial = joltedStart(startEntries, dimension);
+    checkOn(inputs, entries, 60);
+  }
+
+  static void checkOn(const StageInputs& inputs, const std::string& entries, int samples) {
+    const int dimension = inputs.fixed.geometry().dimension;
     TestStage stage(backend(), seriesEntries(entries, dimension), inputs);
     const Definition definition(stage);
     const Parameters at = jolt(stage.basis, dimension - 1, 0.6, 1);
     stage.level->cost().stepper().setParameters(at);
     const CostFunction::Evaluation found = stage.evaluate();
-    ASSERT_EQ(found.row.terms[0].result.valid, 60);
+    ASSERT_EQ(found.row.terms[0].result.valid, samples);
     const double value = definition.valueAt(at);
     EXPECT_NEAR(found.row.value(), value, 2e-5 * value);
 
@@ -216,6 +222,19 @@ TEST_P(SeriesMetric, EigenvaluesHaveTheirDefinitionsValueAndDerivative) {
   check(4, pca + stack("AffineLog"), "(Transform BSplineTransform)");
   check(4, pca + stack("BSpline"), stack("Euler"));
   check(3, pca + stack("BSpline") + "(BSplineTransformSplineOrder 1) (BSplineInterpolationOrder 5)");
+}
+
+// Noise keeps the eigenvalues apart. The frames fill several panels and tiles, and the last of each in part.
+StageInputs longSeries() {
+  StageInputs inputs = inputsOf(3, 53);
+  inputs.fixed = inputs.moving = convertPixels(inputs.fixed, PixelType::Float32);
+  RandomTransforms random(7);
+  for (float& value : inputs.fixed.values<float>()) value += static_cast<float>(random.vector(1, 30)[0]);
+  return inputs;
+}
+
+TEST_P(SeriesMetric, EigenvaluesOfALongSeriesDoToo) {
+  checkOn(longSeries(), pca + stack("Euler") + "(NumberOfSpatialSamples 200)", 200);
 }
 
 TEST_P(SeriesMetric, OtherMetricsHaveTheirDefinitionsValueAndDerivative) {
@@ -292,12 +311,12 @@ TEST(SeriesFrames, AreDrawnEvenlyAndNeverTwice) {
     EXPECT_NEAR(counts[frame], frame == 4 ? 2 * samples : samples / 2, 130);
 }
 
-std::vector<uint32_t> bitsOfSteps(const std::string& entries) {
+std::vector<uint32_t> bitsOfSteps(const std::string& entries, const StageInputs& inputs) {
   TestStage stage(nativeBackend(),
                   seriesEntries(entries + "(NumberOfSpatialSamples 1500) (NewSamplesEveryIteration true) "
                                           "(NumberOfGradientMeasurements 1) (SubtractMean true)",
-                                4),
-                  inputsOf(4));
+                                inputs.fixed.geometry().dimension),
+                  inputs);
   CostFunction& cost = stage.level->cost();
   cost.iterate({stage.plan.levels[0].optimizer.chooseRule(stage.level->problem()), true, 0}, 3);
   std::vector<uint32_t> bits;
@@ -309,12 +328,14 @@ std::vector<uint32_t> bitsOfSteps(const std::string& entries) {
 
 TEST(SeriesDeterminism, TheSameBitsAtAnyThreadCount) {
   const tbb::global_control oversubscription(tbb::global_control::max_allowed_parallelism, 5);
-  for (const std::string& entries :
-       {pca + stack("BSpline"),
-        variance + cyclic + "(SampleLastDimensionRandomly true) (NumSamplesLastDimension 3) "}) {
+  const std::vector<std::pair<std::string, StageInputs>> jobs{
+      {pca + stack("BSpline"), inputsOf(4)},
+      {pca + stack("Translation"), longSeries()},
+      {variance + cyclic + "(SampleLastDimensionRandomly true) (NumSamplesLastDimension 3) ", inputsOf(4)}};
+  for (const auto& [entries, inputs] : jobs) {
     std::vector<uint32_t> one, five;
-    tbb::task_arena(1).execute([&] { one = bitsOfSteps(entries); });
-    tbb::task_arena(5).execute([&] { five = bitsOfSteps(entries); });
+    tbb::task_arena(1).execute([&] { one = bitsOfSteps(entries, inputs); });
+    tbb::task_arena(5).execute([&] { five = bitsOfSteps(entries, inputs); });
     EXPECT_TRUE(one == five) << entries;
   }
 }
