@@ -18,6 +18,8 @@ constexpr HelpExample helpExamples[] = {
     {"register fixed.mha moving.mha --preset rigid -o rigid", true},
     {"register fixed.mha moving.mha --preset bspline --set 1:FinalGridSpacingInVoxels=12 -o bspline"},
     {"register fixed.mha moving.mha -p affine.txt bspline.txt -o out", true},
+    {"series fixed.mha -o slices", true},
+    {"series fixed.mha --reference neighbour --preset translation -o slices"},
     {"transform out/TransformParameters.1.txt --image moving.mha -o aligned.nii.gz", true},
     {"transform out/TransformParameters.1.txt --labels --image moving-labels.mha -o labels.nii.gz"},
     {"transform out/TransformParameters.1.txt --inverse --points moving-points.txt -o points.csv"},

@@ -92,6 +92,11 @@ inline CLI::App* addRegister(CLI::App& app, RegisterOptions& options) {
 // Until a job begins the process has one thread, which links libraries and parses the arguments.
 inline double processorSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
+inline int statusOf(Verdict verdict) {
+  constexpr int unalignedStatus = 3;
+  return isFailure(verdict) ? unalignedStatus : 0;
+}
+
 // Gives the exit status.
 inline int registerImages(const RegisterOptions& options, JobLog& log) {
   PhaseTimes times;
@@ -116,8 +121,7 @@ inline int registerImages(const RegisterOptions& options, JobLog& log) {
   const std::string verdict = options.writesReport ? runReport(report, log) : outcome.record.verdict;
   if (options.showsProfile) log.info("\n" + times.table());
   log.info(verdictLine(verdict));
-  constexpr int unalignedStatus = 3;
-  return isFailure(outcome.verdict) ? unalignedStatus : 0;
+  return statusOf(outcome.verdict);
 }
 
 }  // namespace warpix

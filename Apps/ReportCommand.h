@@ -41,19 +41,25 @@ inline CLI::App* addReport(CLI::App& app, ReportJob& job) {
   return &command;
 }
 
-// For before the run, which removes any earlier report and must keep this one's inputs.
+// For before the run, which removes any earlier report.
+inline ReportJob reportAfter(const std::filesystem::path& folder, int threads, ReportJob job = {}) {
+  job.folder = folder;
+  job.threads = threads;
+  job.endsRun = true;
+  job.pageAccess = FileAccess::of(folder / "report.html");
+  job.figuresAccess = FileAccess::of(folder / "report.json");
+  return job;
+}
+
+// The run must keep the report's inputs too.
 inline ReportJob planReport(RegistrationJob& run, ReportJob job) {
-  job.folder = run.outputFolder;
+  job = reportAfter(run.outputFolder, run.threads, std::move(job));
   job.fixed = std::get<0>(run.fixed.images.front());
   job.moving = std::get<0>(run.moving.images.front());
   if (!run.fixed.masks.empty()) job.fixedMask = std::get<0>(run.fixed.masks.front());
   job.reading = run.reading;
   job.fixedReading = run.fixed.reading;
   job.movingReading = run.moving.reading;
-  job.threads = run.threads;
-  job.endsRun = true;
-  job.pageAccess = FileAccess::of(job.folder / "report.html");
-  job.figuresAccess = FileAccess::of(job.folder / "report.json");
   for (const ReportJob::File& file :
        {job.fixedLandmarks, job.movingLandmarks, job.fixedLabels, job.movingLabels}) {
     if (file) run.laterInputs.push_back(*file);

@@ -47,6 +47,8 @@ inline CLI::App& addApplyCommand(CLI::App& app, const std::string& name, const s
       ->required();
   addPath(command, "-o,--output", job.output, outputHelp)->type_name("OUT")->required();
   command.add_flag("--inverse", job.inverts, "Take the inverse of the transform, or of the whole chain");
+  command.add_option("--frame", job.frame, "Of a series' transform, take only that of this frame, from 0")
+      ->type_name("N");
   addInputs(command, "--fixed", job.fixed,
             "The fixed image, if the transform does not record it: once for each matrix of FLIRT, its -ref")
       ->take_all();

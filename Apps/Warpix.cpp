@@ -10,6 +10,7 @@
 #include "Apps/Process.h"
 #include "Apps/RegisterCommand.h"
 #include "Apps/ReportCommand.h"
+#include "Apps/SeriesCommand.h"
 #include "Apps/TransformCommands.h"
 #include "Common/Base/Error.h"
 #include "Common/Compute/Devices.h"
@@ -76,6 +77,8 @@ int run(int argc, char** argv) {
   RegisterOptions registerOptions;
   int status = 0;  // of work that has come to its end
   workOf[addRegister(app, registerOptions)] = [&] { status = registerImages(registerOptions, log); };
+  SeriesOptions seriesOptions;
+  workOf[addSeries(app, seriesOptions)] = [&] { status = alignSeries(seriesOptions, log); };
   app.add_subcommand("batch", "Run a table of registrations; needs the Python package");  // see main()
   TransformJob transformJob;
   workOf[addTransform(app, transformJob)] = [&] { runTransform(transformJob, log); };

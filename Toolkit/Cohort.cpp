@@ -1,17 +1,10 @@
 #include "warpix/Cohort.h"
 
-#include <tbb/concurrent_queue.h>
-
-#include <atomic>
-#include <thread>
-
+#include "Common/Base/SideBySide.h"
 #include "Jobs/Register/CohortLayout.h"
 
 namespace warpix {
 namespace {
-
-// No std::exception, so that nothing on the way out takes it for a problem of its own.
-struct Cancelled {};
 
 // `Options` is Registration or RegistrationOptions.
 template <class Options>
@@ -19,7 +12,7 @@ Options withinCohort(Options own, const CohortLayout& layout, std::stop_token st
   if (!own.device) own.device = layout.device;
   if (own.threads == 0) own.threads = layout.threadsOfAJob;
   own.progress = [stop = std::move(stop), tell = own.progress](double share) {
-    if (stop.stop_requested()) throw Cancelled{};  // NOLINT(hicpp-exception-baseclass)
+    endIfStopped(stop);
     if (tell) tell(share);
   };
   return own;
@@ -41,28 +34,14 @@ std::vector<PairOutcome> runCohort(const auto& jobs, const auto& optionsOf, cons
   const CohortLayout layout = cohortLayoutFor(folders, options.device, options.threads, options.jobsAtOnce);
 
   std::vector<PairOutcome> outcomes(jobs.size());
-  std::atomic<size_t> next = 0;
-  tbb::concurrent_bounded_queue<size_t> ended;
-  std::stop_source stop;
-  const auto work = [&] {
-    for (size_t job = next++; job < jobs.size() && !stop.stop_requested(); job = next++) {
-      outcomes[job] = outcomeOf(
-          [&] { return run(jobs[job], withinCohort(optionsOf(jobs[job]), layout, stop.get_token())); });
-      ended.push(job);
-    }
+  const auto work = [&](size_t job, std::stop_token stop) {
+    outcomes[job] = outcomeOf([&] { return run(jobs[job], withinCohort(optionsOf(jobs[job]), layout, stop)); });
   };
-  if (options.progress) options.progress(jobs.empty() ? 1 : 0);
-  std::vector<std::jthread> workers;
-  try {
-    while (std::ssize(workers) < layout.jobsAtOnce) workers.emplace_back(work);
-    for (size_t count = 1, job = 0; count <= jobs.size(); ++count) {
-      ended.pop(job);
-      if (options.progress) options.progress(static_cast<double>(count) / static_cast<double>(jobs.size()));
-    }
-  } catch (...) {
-    stop.request_stop();
-    throw;
-  }
+  const auto tell = [&](double share) {
+    if (options.progress) options.progress(share);
+  };
+  tell(jobs.empty() ? 1 : 0);
+  runSideBySide(jobs.size(), layout.jobsAtOnce, work, tell);
   return outcomes;
 }
 

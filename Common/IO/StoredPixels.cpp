@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "Common/Base/Parallel.h"
+#include "Common/Base/TouchPages.h"
 #include "Common/IO/Compression.h"
 #include "Common/Image/Regions.h"
 
@@ -140,8 +141,17 @@ Image readStoredPixels(const StoredPixels& stored, const ImageInfo& info) {
   if (!stored.isCompressed) return RawPixels(stored, info).read(info.geometry.whole());
   requireStoredPixels(stored, info);  // before a damaged header can claim all memory
   const Image image(asStored(stored, info));
-  inflatePieces(InputFile(stored.file), stored.start.value_or(0), stored.inflatedStart, image.bytes().size(),
-                [&](size_t at, Bytes piece) { std::memcpy(&image.bytes()[at], piece.data(), piece.size()); });
+  const std::span<std::byte> bytes = image.bytes();
+  size_t touched = 0;
+  const auto take = [&](size_t at, Bytes piece) {
+    // Fresh pages cost as much as inflating, which only one thread can do.
+    if (at + piece.size() > touched) {
+      touched = std::min(bytes.size(), at + piece.size() + (size_t{64} << 20));
+      touchPages(bytes.subspan(at, touched - at));
+    }
+    std::memcpy(&bytes[at], piece.data(), piece.size());
+  };
+  inflatePieces(InputFile(stored.file), stored.start.value_or(0), stored.inflatedStart, bytes.size(), take);
   return decoded(image, stored, info);
 }
 

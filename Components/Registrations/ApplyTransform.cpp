@@ -15,6 +15,7 @@
 #include "Components/Registrations/PixelDefaults.h"
 #include "Components/Resamplers/SeriesResampler.h"
 #include "Components/Transforms/FieldInParts.h"
+#include "Components/Transforms/FrameChain.h"
 
 namespace warpix {
 namespace {
@@ -134,6 +135,13 @@ void factorOut(const AffineMap& linear, const Image& field) {
 WarpPlan planImage(const FittedTransform& transform, const Source& given, const ApplyOptions& options,
                    Log& log) {
   Source image = transform.asFitted(given, transform.sourceSide(), log);
+  if (image.info().geometry.dimension + 1 == transform.dimension && hasSeriesTransform(transform.chain)) {
+    throw Error(
+        "{} is a single {}-D image, and the transform is one of a series. Give the whole series, or choose a "
+        "frame "
+        "with --frame N or frame(N).",
+        image.name(), image.info().geometry.dimension);
+  }
   const ResultGrid own = transform.gridLike(image.info().geometry, image.name());
   std::optional<ResultGrid> grid = transform.resultGrid(options.like);
   if (grid) shareUnits(transform, image, *grid, log);

@@ -6,6 +6,7 @@
 #include "Common/Image/Regions.h"
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Transforms/CoordinateKeys.h"
+#include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridKeys.h"
 
 namespace warpix {
@@ -22,6 +23,15 @@ Coordinates coordinatesFor(const FittedTransform& transform, const Geometry& ima
   return isNearer ? Coordinates::Itk52 : Coordinates::Itk;
 }
 
+// Frames pair up by their numbers, whatever times a file has been saved with.
+Geometry withTimesOf(const Geometry& model, Geometry series) {
+  const int last = model.dimension - 1;
+  if (series.dimension != model.dimension || series.size[last] != model.size[last]) return series;
+  series.origin[last] = model.origin[last];
+  series.spacing[last] = model.spacing[last];
+  return series;
+}
+
 }  // namespace
 
 void FittedTransform::adopt(const ResultImage& settings) {
@@ -30,9 +40,10 @@ void FittedTransform::adopt(const ResultImage& settings) {
 
 Geometry FittedTransform::asFitted(const Geometry& image, Side side) const {
   if (coordinates != Coordinates::Stated) return inCoordinates(image, coordinatesFor(*this, image));
-  if (side == Side::Moving) return movingGrid ? placedWith(*movingGrid, image) : image;
-  const std::optional<ResultGrid> fixed = grid();
-  return fixed ? placedWith(fixed->header, image) : image;
+  const std::optional<Geometry> model = headerOf(side);
+  if (!model) return image;
+  const Geometry own = placedWith(*model, image);
+  return hasSeriesTransform(chain) ? withTimesOf(*model, own) : own;
 }
 
 Source FittedTransform::asFitted(const Source& image, Side side, Log& log) const {
@@ -40,6 +51,15 @@ Source FittedTransform::asFitted(const Source& image, Side side, Log& log) const
   Source fitted = coordinates == Coordinates::Stated ? image.withGeometry(asFitted(read, side))
                                                      : inCoordinates(image, coordinatesFor(*this, read));
   const Geometry& taken = fitted.info().geometry;
+  if (const std::optional<Geometry> model = headerOf(side); model && hasSeriesTransform(chain) &&
+                                                            read.dimension == dimension &&
+                                                            frameCountOf(read) != frameCountOf(*model)) {
+    log.warning(
+        "{} has {} frames, and the transform has {}. They are paired by their times, from {:g} in steps of "
+        "{:g}.",
+        image.name(), frameCountOf(read), frameCountOf(*model), model->origin[dimension - 1],
+        model->spacing[dimension - 1]);
+  }
   if (taken == read) return fitted;
   if (coordinates == Coordinates::Stated) {
     log.info(fmt::format("{} is placed as the registration's {} image was, with voxels of {}.", image.name(),
@@ -70,6 +90,9 @@ std::optional<Geometry> FittedTransform::headerOf(Side side) const {
 }
 
 ResultGrid FittedTransform::gridLike(const Geometry& image, std::string_view name) const {
+  const std::optional<Geometry> series = headerOf(Side::Fixed) ? headerOf(Side::Fixed) : movingGrid;
+  if (series && image.dimension + 1 == dimension && hasSeriesTransform(chain))
+    return gridLike(withFramesOf(image, *series), name);
   if (image.dimension < dimension) {
     throw Error(
         "{} is a {}-D image, and {} holds a {}-D transform. Give an image with at least as many axes.", name,

@@ -4,6 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Components/Inverses/NestedTransform.h"
+#include "Components/Registrations/FramewiseTransform.h"
 #include "Components/Registrations/StatedTransform.h"
 
 namespace warpix {
@@ -40,6 +41,15 @@ void warnIfBackwards(const std::vector<FittedTransform>& members, Log& log) {
       "the one on whose grid results lie, and the last the one of the image that is resampled.");
 }
 
+// Beside the transform of a series, one of a frame's dimension serves every frame.
+void spreadOverFrames(std::vector<FittedTransform>& members) {
+  const auto series = std::ranges::find_if(members, isFramewise);
+  if (series == members.end()) return;
+  for (FittedTransform& member : members) {
+    if (member.dimension + 1 == series->dimension) member = inEveryFrameOf(*series, member);
+  }
+}
+
 // The back ends invert a whole chain much faster than the host does a link.
 bool isBestInvertedWhole(const std::vector<FittedTransform>& members) {
   const auto isLinear = [](const FittedTransform& member) { return member.chain.affine().has_value(); };
@@ -70,10 +80,11 @@ bool shareCoordinates(const FittedTransform& a, const FittedTransform& b) {
 FittedTransform joinTransforms(std::vector<FittedTransform> members, Log& log) {
   if (members.empty()) throw Error("The chain is empty. Give at least one transform.");
   if (members.size() == 1) return std::move(members.front());
-  checkDimensions(members);
   if (std::ranges::adjacent_find(members, std::not_fn(shareCoordinates)) != members.end()) {
     for (FittedTransform& member : members) member = inStatedWorld(member, log);
   }
+  spreadOverFrames(members);
+  checkDimensions(members);
   warnIfBackwards(members, log);
   ResultImage settings(members.back().keys);
   for (const FittedTransform& member : members) settings.follow(ResultImage(member.keys));

@@ -61,7 +61,8 @@ std::vector<double> paddingOf(const Source& image, int axes) {
 }
 
 void padWithBackground(WarpPlan& plan) {
-  std::vector<double> levels = paddingOf(plan.source.value(), plan.grid.placed.dimension);
+  const int axes = plan.grid.placed.dimension - (plan.settings.interpolator.staysInFrame ? 1 : 0);
+  std::vector<double> levels = paddingOf(plan.source.value(), axes);
   plan.settings.defaultValue = std::ranges::min(levels);
   if (levels.size() > 1 && levels.size() <= 4) plan.settings.defaultColour = std::move(levels);
 }

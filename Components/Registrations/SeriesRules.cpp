@@ -78,7 +78,7 @@ void makeSeries(StagePlan& plan, const Geometry& fixed, const Geometry& moving, 
     plan.keys.reject("Transform",
                      "has no part for each frame, but {} Use TranslationStackTransform, "
                      "EulerStackTransform, AffineLogStackTransform, BSplineStackTransform "
-                     "or BSplineTransform.",
+                     R"(or BSplineTransform, or align the frames with "warpix series".)",
                      because);
   }
   const bool isPlain = fixed.dimension == 3 && !isOfSeriesAlone(*plan.model) && !followsSeries;

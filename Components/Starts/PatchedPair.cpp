@@ -13,14 +13,6 @@ using math::float4;
 using math::int4;
 
 constexpr float varianceFloor = 0.05F * 0.05F;
-constexpr int mostPoints = 64;
-
-// From the corner, x fastest.
-std::vector<int4> pointsOfPatch(int4 size) {
-  std::vector<int4> points(int64_t{size[0]} * size[1] * size[2]);
-  for (int64_t i = 0; i < std::ssize(points); ++i) points[i] = math::voxelAt(size, i);
-  return points;
-}
 
 // The native twin of the kernel fitPatches, under one map.
 struct NativeFit {
@@ -33,27 +25,19 @@ struct NativeFit {
   template <int dim, int width>
   void total(int64_t firstPatch, int64_t endPatch, float* totals) const {
     using Floats = pack::Floats<width>;
-    std::array<float4, mostPoints> steps;
+    std::array<float4, mostPatchPoints> steps;
     for (size_t i = 0; i < points.size(); ++i)
       steps[i] = math::multiply(&map.linear, dim, math::toFloat4(points[i]));
-    Floats lanes[math::RunTotals]{};
+    RunLanes<width> lanes;
     for (int64_t patch = firstPatch; patch < endPatch; patch += width) {
       const auto corner = pack::gather<width>([&](int i) { return corners[patch + i]; });
       Floats sums[math::PatchSums], fit[math::FitTerms], levers[math::LeverProducts];
       sum<dim>(pack::multiply<dim>(map.linear, corner, map.offset), steps.data(), patch, sums);
       math::fitPatch(&pairs, sums, fit);
       math::multiplyLever(&pairs, &map, corner.rows, levers);
-      for (int term = 0; term < math::FitTerms; ++term) {
-        WX_UNROLL
-        for (int i = 0; i < math::LeverProducts; ++i)
-          lanes[term * math::LeverProducts + i] += fit[term] * levers[i];
-      }
+      lanes.add(fit, levers);
     }
-    for (const Floats& own : lanes) {
-      float4 quad{};
-      for (int i = 0; i < width / 4; ++i) quad += pack::quadOf<width>(own, i);
-      *totals++ = math::sumOfLanes(quad, 4);
-    }
+    lanes.total(totals);
   }
 
   // In three short loops, so that the core never waits for an address and has registers enough.
@@ -62,14 +46,14 @@ struct NativeFit {
            pack::Floats<width>* sums) const {
     using Floats = pack::Floats<width>;
     const auto count = static_cast<int>(points.size());
-    std::array<pack::Support<width>, mostPoints> supports;
+    std::array<pack::Support<width>, mostPatchPoints> supports;
     for (int i = 0; i < count; ++i) {
       pack::Points<width> at = origin;
       WX_UNROLL
       for (int axis = 0; axis < dim; ++axis) at[axis] += steps[i][axis];
       supports[i] = pack::pixelSupportOf<dim>(pairs.second, 1, at, ~pack::Ints<width>{});
     }
-    std::array<pack::Interpolated<width>, mostPoints> reads;
+    std::array<pack::Interpolated<width>, mostPatchPoints> reads;
     for (int i = 0; i < count; ++i)
       reads[i] = pack::interpolateWhole<dim, 1>(second, pairs.second, supports[i]);
     for (int i = 0; i < math::PatchSums; ++i) sums[i] = Floats{};
@@ -157,12 +141,12 @@ void PatchedPair::cutPatches() {
 }
 
 std::vector<PatchTotals> PatchedPair::fit(std::span<const AffineMap> maps) const {
-  using OfRun = Eigen::Matrix<float, math::LeverProducts, math::FitTerms>;
   std::vector<math::IndexMap> narrow(maps.size());
   std::ranges::transform(maps, narrow.begin(), toIndexMap);
-  std::vector<OfRun> runs(maps.size() * pairs_.runs);
+  std::vector<TotalsOfRun> runs(maps.size() * pairs_.runs);
   if (kernels::FitPatches kernel{backend_, startProgram(dimension())}) {
-    const Buffer stored = backend_.upload(narrow), totals = backend_.allocate(runs.size() * sizeof(OfRun));
+    const Buffer stored = backend_.upload(narrow),
+                 totals = backend_.allocate(runs.size() * sizeof(TotalsOfRun));
     kernel.set("pairs"_arg = pairs_, "maps"_arg = stored, "corners"_arg = corners_, "first"_arg = patches_,
                "second"_arg = second_, "totals"_arg = totals);
     kernel.launchGroups(runs.size(), math::PatchesPerRun);
@@ -187,9 +171,7 @@ std::vector<PatchTotals> PatchedPair::fit(std::span<const AffineMap> maps) const
       }
     });
   }
-  std::vector<PatchTotals> totals(maps.size(), PatchTotals::Zero());
-  for (size_t run = 0; run < runs.size(); ++run) totals[run / pairs_.runs] += runs[run].cast<double>();
-  return totals;
+  return totalsOf(runs, pairs_.runs);
 }
 
 }  // namespace warpix

@@ -3,12 +3,9 @@
 #include <span>
 
 #include "Components/Starts/Candidate.h"
-#include "Components/Starts/StartMath.h"
+#include "Components/Starts/PatchRuns.h"
 
 namespace warpix {
-
-// The totals of StartMath.h over all patches: a column for each term of a fit.
-using PatchTotals = Eigen::Matrix<double, math::LeverProducts, math::FitTerms>;
 
 // Two miniatures on a back end. The first is cut into patches, of which the flat ones are left out.
 class PatchedPair : public MiniaturePair {

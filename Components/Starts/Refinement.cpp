@@ -13,19 +13,8 @@ constexpr double affineResistance = 0.1, rigidResistance = 1e4;
 // Noise makes Gauss-Newton steps fall short, but the derivatives hold for little more than a voxel.
 constexpr double overshoot = 1.5, longestStep = 1.5;
 
-// The unknowns are the columns of a change's matrix, and then its translation.
-struct NormalEquations {
-  Eigen::Matrix<double, 12, 12> matrix;
-  Eigen::Vector<double, 12> force;
-
-  explicit NormalEquations(const PatchTotals& totals) {
-    for (int i = 0; i < 12; ++i) {
-      force[i] = totals(math::pairNumber(i / 3, 3), math::FitForce + i % 3);
-      for (int j = 0; j < 12; ++j)
-        matrix(i, j) =
-            totals(math::pairNumber(i / 3, j / 3), math::FitStiffness + math::pairNumber(i % 3, j % 3));
-    }
-  }
+struct NormalEquations : PatchEquations {
+  using PatchEquations::PatchEquations;
 
   // Draws the change's symmetric part towards undoing `strain`. Without that, a wrong pose could stretch
   // until it fits.
@@ -86,11 +75,11 @@ Candidates refined(const PatchedPair& pair, LinearKind kind, Candidates candidat
     const std::vector<PatchTotals> totals = pair.fit(maps);
     parallelFor(std::ssize(maps), 8, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        const auto means = totals[i].row(math::pairNumber(3, 3)) / static_cast<double>(pair.patchCount());
-        if (means[math::FitScore] > candidates[i].score) {
+        const double score = meanOf(totals[i], math::FitScore, pair.patchCount());
+        if (score > candidates[i].score) {
           bestMaps[i] = maps[i];
-          candidates[i].score = means[math::FitScore];
-          candidates[i].overlap = means[math::FitHasPartner];
+          candidates[i].score = score;
+          candidates[i].overlap = meanOf(totals[i], math::FitHasPartner, pair.patchCount());
         }
         if (step < steps) maps[i] = improved(maps[i], candidates[i].scale, pair, kind, totals[i]);
       }

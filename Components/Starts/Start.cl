@@ -1,7 +1,7 @@
 // Defines: DIM.
 
 #include "Common/Compute/GridItems.cl"
-#include "Components/Starts/StartMath.h"
+#include "Components/Starts/PatchRuns.cl"
 
 __kernel void sampleMiniature(MiniaturePlacement placement, __global const float* level,
                               __global float* values) {
@@ -99,14 +99,14 @@ WX_INLINE void addPoint(float* sums, const PatchPairs* pairs, __global const flo
 // A group takes a run of patches under one map.
 __kernel void fitPatches(PatchPairs pairs, __global const IndexMap* maps, __global const float4* corners,
                          __global const float* first, __global const float* second, __global float* totals) {
-  __local float factors[PatchesPerRun][FitTerms + LeverProducts];
+  __local float factors[PatchesPerRun * PatchFactors];
   const int group = get_group_id(0), points = pairs.patchSize.x * pairs.patchSize.y * pairs.patchSize.z;
   const IndexMap map = maps[group / pairs.runs];
   for (int item = get_local_id(0); item < PatchesPerRun; item += get_local_size(0)) {
     const int patch = group % pairs.runs * PatchesPerRun + item;
     const float4 corner = corners[patch], origin = mapIndex(&map, DIM, corner);
     __global const float* values = first + startInPanels(patch, points);
-    float sums[PatchSums] = {0.0f}, own[FitTerms + LeverProducts];
+    float sums[PatchSums] = {0.0f}, own[PatchFactors];
     for (int z = 0; z < pairs.patchSize.z && patch < pairs.count; ++z) {
       for (int y = 0; y < pairs.patchSize.y; ++y) {
 #pragma unroll 2
@@ -118,14 +118,7 @@ __kernel void fitPatches(PatchPairs pairs, __global const IndexMap* maps, __glob
     fitPatch(&pairs, sums, own);
     multiplyLever(&pairs, &map, axes, own + FitTerms);
     WX_UNROLL
-    for (int i = 0; i < FitTerms + LeverProducts; ++i) factors[item][i] = own[i];
+    for (int i = 0; i < PatchFactors; ++i) factors[item * PatchFactors + i] = own[i];
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (int i = get_local_id(0); i < RunTotals; i += get_local_size(0)) {
-    float total = 0;
-#pragma unroll 4
-    for (int patch = 0; patch < PatchesPerRun; ++patch)
-      total += factors[patch][i / LeverProducts] * factors[patch][FitTerms + i % LeverProducts];
-    totals[(long)group * RunTotals + i] = total;
-  }
+  totalRun(factors, totals);
 }

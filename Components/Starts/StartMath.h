@@ -153,7 +153,8 @@ WX_LANEWISE(Real) void addToPatchSums(Real* sums, int dim, Real one, Real f, Rea
 
 // A Gauss-Newton step on what is left of the first image after its regression on the second. The score is
 // the correlation to the fourth power, so that a few patches that truly match outweigh many that happen to.
-WX_LANEWISE(Real) void fitPatch(const PatchPairs* pairs, const Real* sums, Real* fit) {
+// Returns the squared correlation.
+WX_LANEWISE(Real) Real fitPatch(const PatchPairs* pairs, const Real* sums, Real* fit) {
   const Real zero = {0.0f}, one = zero + 1.0f, count = sums[SumOfOnes] < one ? one : sums[SumOfOnes];
   const int4 size = pairs->patchSize;
   const Real filled = sums[SumOfOnes] / (float)(intLane(size, 0) * intLane(size, 1) * intLane(size, 2));
@@ -182,6 +183,7 @@ WX_LANEWISE(Real) void fitPatch(const PatchPairs* pairs, const Real* sums, Real*
           (gain * gain * weight);
     }
   }
+  return squared;
 }
 
 // The lever reaches from the miniature's middle to a patch's centre, as mapped, in radii.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "Common/Image/Coordinates.h"
 #include "Common/Image/Regions.h"
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/GridTransforms.h"
@@ -135,6 +136,25 @@ TransformChain chainAt(const TransformChain& chain, int dimension, double time) 
         frameOf(chain.links[i], dimension - 1, composes ? timeAfter(chain.first(i), dimension, time) : time);
   }
   return own;
+}
+
+TransformChain ontoStack(const TransformChain& chain, const FrameStack& stack, const Geometry& times,
+                         bool usesDirections) {
+  const Geometry& series = stack.whole.info().geometry;
+  const int last = series.dimension - 1;
+  const auto placed = [&](const Geometry& grid) { return usesDirections ? grid : grid.withoutDirection(); };
+  StackTransform::Frames maps;
+  bool movesAny = false;
+  for (const Source& frame : stack.frames) {
+    const AffineMap map = mapBetween(placed(frame.info().geometry), placed(frameGridOf(series)));
+    movesAny =
+        movesAny || !map.linear.isIdentity(1e-12) || !map.offset.isZero(1e-9 * finestSpacingOf(series));
+    maps.push_back(std::make_shared<AffineTransform>(last, map.linear, map.offset, Vector::Zero()));
+  }
+  if (!movesAny) return chain;
+  return chain.then(std::make_shared<StackTransform>("", series.dimension, std::move(maps),
+                                                     times.origin[last], times.spacing[last]),
+                    Combination::Compose);
 }
 
 }  // namespace warpix

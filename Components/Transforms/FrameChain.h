@@ -2,6 +2,7 @@
 
 // Series, and chains on them, taken frame by frame. `dimension` is the series', whose last axis is time.
 
+#include "Common/Image/FrameStack.h"
 #include "Components/Transforms/TransformChain.h"
 
 namespace warpix {
@@ -32,5 +33,10 @@ double timeAfter(const TransformChain& chain, int dimension, double time);
 // What a chain that keeps frames whole does to the one at this time. It has the same kinds of link at all
 // times.
 TransformChain chainAt(const TransformChain& chain, int dimension, double time);
+
+// A chain that ends in each frame's own world, led on to where that frame lies in the whole. The frames have
+// the times of those in `times`.
+TransformChain ontoStack(const TransformChain& chain, const FrameStack& stack, const Geometry& times,
+                         bool usesDirections);
 
 }  // namespace warpix

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "Common/Image/PixelConversion.h"
 #include "Common/Parameters/ParameterMap.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/SplineTaps.h"
@@ -146,6 +147,19 @@ void DeformationFieldTransform::writeKeys(ParameterMap& keys) const {
   writeNameAndParameters(keys, "DeformationFieldTransform");
   keys.set("DeformationFieldFileName", fileName_);
   keys.set("DeformationFieldInterpolationOrder", grid()->order);
+}
+
+Image imageOf(const DisplacementGrid& field) {
+  const bool fitsFloat =
+      std::ranges::all_of(field.values, [](double value) { return static_cast<float>(value) == value; });
+  Image image(
+      {field.geometry, fitsFloat ? PixelType::Float32 : PixelType::Float64, field.geometry.dimension});
+  if (fitsFloat) {
+    std::ranges::copy(field.values, image.values<float>().begin());
+  } else {
+    std::ranges::copy(field.values, image.values<double>().begin());
+  }
+  return image;
 }
 
 }  // namespace warpix

@@ -41,6 +41,9 @@ class BSplineTransform : public GridTransform {
 // From a B-spline's parameters to the values of its grid.
 std::vector<double> interleaved(std::span<const double> parameters, int dimension);
 
+// In a type that keeps the values.
+Image imageOf(const DisplacementGrid& grid);
+
 // An image of displacements with one channel per axis, interpolated with order 0 or 1.
 class DeformationFieldTransform : public GridTransform {
  public:

@@ -38,6 +38,28 @@ class StackTransform final : public SeriesTransform {
   Layers layers_;
 };
 
+// One transform for all frames. No file holds it.
+class EveryFrameTransform final : public SeriesTransform {
+ public:
+  static constexpr std::string_view name = "EveryFrameTransform";
+
+  explicit EveryFrameTransform(std::shared_ptr<const TransformBase> inner) : inner_(std::move(inner)) {}
+
+  Vector map(const Vector& point) const override { return inner_->map(point); }
+  Matrix spatialJacobian(const Vector& point) const override { return inner_->spatialJacobian(point); }
+  std::shared_ptr<const TransformBase> frameAt(double /*time*/) const override { return inner_; }
+
+  std::vector<double> parameters() const override { return {}; }
+  void writeKeys(ParameterMap& keys) const override { writeNameAndParameters(keys, std::string(name)); }
+
+ private:
+  std::shared_ptr<const TransformBase> inner_;
+};
+
+inline const EveryFrameTransform* asEveryFrame(const TransformBase& transform) {
+  return dynamic_cast<const EveryFrameTransform*>(&transform);
+}
+
 // Of one frame of a linear stack.
 constexpr int parameterCountOf(LinearKind kind, int dimension) {
   if (kind == LinearKind::Translation) return dimension;

@@ -4,6 +4,7 @@
 
 #include "Common/IO/ImageHeader.h"
 #include "Common/IO/OutputChecks.h"
+#include "Components/Registrations/FramewiseTransform.h"
 #include "Jobs/Apply/Members.h"
 
 namespace warpix {
@@ -33,6 +34,13 @@ ApplyJob::Loaded ApplyJob::load(Log& log) const {
     const std::optional<MatrixFormat> format = name.matrixFormat();
     const bool takesPair = format == MatrixFormat::Flirt || (format && isAlone);
     members.push_back(loadMember(name, takesPair ? nextPair() : PairGrids{}, log));
+  }
+  if (frame) {
+    // If none has frames, the first says so.
+    const bool hasFrames = std::ranges::any_of(members, isFramewise);
+    for (StoredTransform& member : members) {
+      if (isFramewise(member) || !hasFrames) member = {frameOf(member, *frame), member.files};
+    }
   }
   if (inverts) std::ranges::reverse(members);
   const PairGrids images = nextPair();

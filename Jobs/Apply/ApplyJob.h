@@ -13,6 +13,7 @@ namespace warpix {
 struct ApplyJob {
   std::vector<std::string> transforms{};  // each a MemberName
   bool inverts = false;                   // their chain
+  std::optional<int64_t> frame{};         // the only one that a series' transform is taken for
   // The images of a lone transform. In a chain, each of FLIRT's matrices takes a pair, and one more is the
   // chain's.
   std::vector<std::filesystem::path> fixed{}, moving{};

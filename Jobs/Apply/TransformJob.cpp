@@ -4,6 +4,9 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputChecks.h"
+#include "Common/IO/SeriesFile.h"
+#include "Components/Registrations/FramewiseTransform.h"
+#include "Components/Transforms/FrameChain.h"
 #include "Jobs/Apply/PointsJob.h"
 #include "Jobs/Apply/WarpFiles.h"
 #include "Jobs/Common/OutputPlaces.h"
@@ -28,9 +31,16 @@ void transformImages(const TransformJob& job, const StoredTransform& stored, Log
   reading.labels = options.labels;
   WarpFiles files(stored);
   for (size_t at = 0; at < outputs.size(); ++at) {
-    const Source source = openImage(job.images[at], reading);
-    log.warnings(source.warnings());
-    files.add({.plan = planImage(stored, source, options, log), .path = outputs[at], .options = options});
+    const bool isStack = isFramewise(stored) && !frameFilesIn(job.images[at]).empty();
+    const FrameStack stack =
+        isStack ? openSeries(job.images[at], reading) : FrameStack{openImage(job.images[at], reading), {}};
+    log.warnings(stack.whole.warnings());
+    WarpFile file{
+        .plan = planImage(stored, stack.whole, options, log), .path = outputs[at], .options = options};
+    if (isStack && !stored.isInverse)
+      file.chain =
+          ontoStack(stored.chain, stack, file.plan.source.value().info().geometry, stored.usesDirections());
+    files.add(std::move(file));
   }
   makeFolder(outputs.front().parent_path());
   files.write({options.device}, log);

@@ -182,7 +182,7 @@ void WarpFiles::write(DeviceRequest request, Log& log) {
     // For the first image, this overlaps the device's start.
     if (source && isSmall(source->info(), devices.native().availableMemory())) source = source->loaded();
     if (source) fitToSource(file, log);
-    writeWarp(file, transform_.chain, mayUseDevice, devices, log);
+    writeWarp(file, file.chain.value_or(transform_.chain), mayUseDevice, devices, log);
     source.reset();
     log.info(fmt::format("Wrote {}", file.path.string()));
   }

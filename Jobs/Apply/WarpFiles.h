@@ -18,6 +18,8 @@ struct WarpFile {
   // What planImage() was given. Without them, WarpFiles treats the source as transformix does.
   std::optional<ApplyOptions> options{};
   std::function<WarpStreamer> stream{};  // in place of streamWarp(), if others compute the parts
+  std::optional<TransformChain>
+      chain{};  // in place of that of WarpFiles, for frames that lie each in its own way
 };
 
 // For a result in a format that is not written in parts. The second throws Error.

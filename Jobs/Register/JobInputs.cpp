@@ -1,48 +1,19 @@
 #include "Jobs/Register/JobInputs.h"
 
 #include "Common/Base/MemoryLimits.h"
-#include "Common/Base/Words.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
-#include "Common/IO/ImageStream.h"
 #include "Common/IO/ParameterFile.h"
 #include "Common/IO/Points/PointFile.h"
-#include "Common/IO/ZarrFolders.h"
 #include "Common/Image/ReadOptions.h"
 #include "Common/Image/Reduced.h"
 #include "Common/Parameters/ParameterText.h"
-#include "Jobs/Apply/WarpFiles.h"
+#include "Jobs/Register/ResultFormat.h"
 
 namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The formats for a result, best first. None of them is lossy.
-std::vector<std::string> formatsLike(const std::string& image) {
-  const auto endsIn = [name = lowerCase(image)](const std::string& ending) {
-    return name.ends_with("." + ending);
-  };
-  if (isZarrFolder(image)) return {"ome.zarr"};
-  if (endsIn("nii.gz")) return {"nii.gz", "nii"};
-  for (const char* format : {"nii", "mhd", "nrrd", "nhdr", "tif", "tiff"}) {
-    if (endsIn(format)) return {format};
-  }
-  if (endsIn("svs")) return {"ome.tif"};
-  if (endsIn("png") || endsIn("jpg") || endsIn("jpeg") || endsIn("bmp")) return {"png", "tif"};
-  if (endsIn("hdr") || endsIn("img") || endsIn("img.gz")) return {"nii.gz", "nii"};
-  return {};
-}
-
-std::string resultFormat(const Source& fixed, ImageInfo moving, size_t memory) {
-  moving.geometry = fixed.info().geometry;
-  for (const std::string& format : formatsLike(fixed.name())) {
-    const std::string name = "result." + format;
-    if (canWrite(moving, name) && (ImageStream::supports(name, false) || fitsMemory(moving, memory / 2)))
-      return format;
-  }
-  return "mha";  // holds any image
-}
 
 PointSet pointsOf(const FileOr<PointSet>& points, const Geometry& grid, Coordinates coordinates, Log& log) {
   const auto* path = std::get_if<fs::path>(&points);
@@ -93,8 +64,10 @@ PresetSubject JobInputs::presetSubject(const Overrides& overrides) {
   const Source &fixed = placing().first(Side::Fixed), &moving = placing().first(Side::Moving);
   const DeviceControls controls({});
   const size_t hostMemory = controls.hostMemory.value_or(installedHostMemory() / 3 * 2);
+  ImageInfo result = moving.info();
+  result.geometry = fixed.info().geometry;
   PresetSubject subject{
-      fixed.info().geometry, moving.info().geometry, resultFormat(fixed, moving.info(), hostMemory),
+      fixed.info().geometry, moving.info().geometry, resultFormatLike(fixed.name(), result, hostMemory),
       job_.fixed.points && job_.moving.points, std::max(job_.fixed.images.size(), job_.moving.images.size())};
   subject.memoryCap = std::min(hostMemory, controls.deviceMemory.value_or(SIZE_MAX));
   subject.comparedCount = subject.imageCount * std::max(fixed.info().channels, moving.info().channels);

@@ -50,13 +50,13 @@ void putChain(Packer& pack, const TransformChain& chain, int dimension) {
   }
 }
 
-TransformChain takeChain(Unpacker& unpack, int dimension) {
+TransformChain takeChain(Unpacker& unpack) {
   std::vector<PackedLink> links(unpack.next<size_t>());
   for (PackedLink& link : links) {
     unpack(link.keys);
     if (unpack.next<bool>()) link.field = takeImage(unpack);
   }
-  return unpackChain(links, dimension, "the transform");
+  return unpackChain(links, "the transform");
 }
 
 // So that fields in memory are cropped too.
@@ -101,7 +101,7 @@ std::string answerTileTask(const Source& moving, std::string_view task, const De
   Unpacker unpack{task};
   TileTask own{};
   visitTask(unpack, own);
-  const TransformChain chain = takeChain(unpack, own.grid.dimension);
+  const TransformChain chain = takeChain(unpack);
   const Source source = labelsInType(moving.withGeometry(own.sourceGrid), own.sourceType);
   Devices devices(log, request);
   const ComputedPart part =

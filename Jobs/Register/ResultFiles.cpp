@@ -1,4 +1,5 @@
 #include "Jobs/Register/ResultFiles.h"
+#include "Jobs/Register/ResultFormat.h"
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Phases.h"
@@ -82,10 +83,9 @@ void ResultFiles::stageEnds(const RunningStage& stage, const std::shared_ptr<con
   const StagePlan& plan = stage.plan;
   const TransformChain chain = stage.inputs.initial.then(transform, stage.inputs.combination);
   KeptImage kept = stage.number + 1 == stage.count ? job_.keptImage : KeptImage::Never;
-  if (kept == KeptImage::IfSmall) {
-    const size_t most = std::min<size_t>(1 << 30, stage.devices.native().availableMemory() / 4);
-    kept = ImageInfo{headerGrid_}.byteCount() <= most ? KeptImage::Always : KeptImage::Never;
-  }
+  if (kept == KeptImage::IfSmall)
+    kept = isSmallResult(headerGrid_, stage.devices.native().availableMemory()) ? KeptImage::Always
+                                                                                : KeptImage::Never;
   outputs_ = {};
   outputs_.settings = results_.settingsOf(stage.number);
   if (hasFolder() && plan.writesTransform) {

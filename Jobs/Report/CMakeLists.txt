@@ -1,5 +1,5 @@
 # The page's files become the one constant reportPage.
-foreach(name page.html page.css common.js controls.js viewer.js charts.js summary.js)
+foreach(name page.html page.css common.js controls.js viewer.js charts.js motion.js summary.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Page/${name})
   file(READ Page/${name} ${name})
 endforeach()

@@ -57,18 +57,26 @@ std::optional<Source> openLabels(const std::optional<FileOr<Source>>& given, Rea
   return labels.withGeometry(stored.placed(info.geometry));
 }
 
+Source withFramesReducedBy(int factor, const Source& series) {
+  std::vector<Source> frames = framesOf(series).frames;
+  for (Source& frame : frames) frame = reducedTo(frame, factor * finestSpacingOf(frame.info().geometry));
+  const Source whole = stackOf(std::move(frames), series.name(), 1).whole;
+  return whole.withGeometry(withFramesOf(frameGridOf(whole.info().geometry), series.info().geometry));
+}
+
 // The image itself, unless it is too large to load.
-Source overviewFor(const Source& image) {
+Source overviewFor(const Source& image, bool isSeries) {
   constexpr size_t fewestValues = 1 << 20, valuesOfOverview = 1 << 25, mostValues = 1 << 27;
   const size_t affordable = std::clamp(cappedHostMemory() / 8 / sizeof(float), fewestValues, mostValues);
   const auto valuesIn = [](const Source& own) { return static_cast<size_t>(own.info().valueCount()); };
   const Geometry& grid = image.info().geometry;
-  if (valuesIn(image) <= affordable || grid.dimension > 3) return image;
+  if (valuesIn(image) <= affordable || (grid.dimension > 3 && !isSeries)) return image;
   Source overview = image;
   for (int factor = 2;
        factor <= std::ranges::max(grid.size) && valuesIn(overview) > std::min(affordable, valuesOfOverview);
        ++factor)
-    overview = reducedTo(image, factor * finestSpacingOf(grid));
+    overview =
+        isSeries ? withFramesReducedBy(factor, image) : reducedTo(image, factor * finestSpacingOf(grid));
   return overview;
 }
 
@@ -81,19 +89,20 @@ RegisteredPair::RegisteredPair(const ReportInputs& report, Log& log) {
   const Inputs given = opened.inputs(log);
   warnOfHeaders(given, log);
   const Source& fixed = given.fixed.images.front();
-  checkFixedImage(fixed, report.transform, report.isFixedFromLog);
+  if (!report.motion) checkFixedImage(fixed, report.transform, report.isFixedFromLog);
   fixedName = fixed.name();
   if (!given.fixed.masks.empty()) maskName = given.fixed.masks.front().name();
-  const Geometry& header = fixed.info().geometry;
+  const Geometry header = report.motion ? report.transform.grid().value().header : fixed.info().geometry;
   const FittedTransform stored = forwardFormOf(report.transform, log, {.like = header, .device = "native"});
   headerDirection = directionOf(header);
   const bool isSeriesFit = hasSeriesTransform(stored.chain);
   const Inputs seen = withSources(given, stored.usesDirections(), [&](const Source& image, Side /*side*/) {
-    return isSeriesFit ? image : overviewFor(image);
+    return overviewFor(image, isSeriesFit);
   });
   admitted_.reset(new auto(awaitHostMemory(seen)));  // NOLINT(modernize-make-unique): it cannot be moved
   take(load(channelPairsOf(seen, {}, log).inputs, stored.usesDirections()), stored.placed(header),
        stored.placed(given.moving.images.front().info().geometry), stored.chain);
+  isGroupwise = isGroupwise || report.motion;
   warnOfStrayPoints(inputs.fixedPoints, fixedGrid, given.fixed, warnings);
   warnOfStrayPoints(inputs.movingPoints, movingGrid, given.moving, warnings);
   fixedLabels = openLabels(report.fixedLabels, opened.readingOf(Side::Fixed), stored, Side::Fixed, log);

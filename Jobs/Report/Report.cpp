@@ -83,6 +83,14 @@ Json jsonOf(const LoggedRun& record) {
           {"stages", stages}};
 }
 
+Json jsonOf(const MotionTable& table) {
+  Json json;
+  for (const auto& [title, values] : table.columns) json[title] = values;
+  json["verdict"] = table.verdicts;
+  if (!table.files.empty()) json["file"] = table.files;
+  return json;
+}
+
 Json jsonOf(const std::vector<ReportedFile>& files) {
   Json json;
   for (const auto& [key, path] : files) json[key] = path ? Json(path->string()) : Json();
@@ -113,6 +121,7 @@ Json jsonOf(const Findings& figures, const ReportInputs& inputs,
           {"dice", summaryOfLabels(figures.dice, figures.labels)},
           {"meanSurfaceDistance", summaryOfLabels(figures.meanSurfaceDistance, figures.labels)},
           {"hausdorff95", summaryOfLabels(figures.hausdorff95, figures.labels)},
+          {"motion", inputs.motion ? jsonOf(*inputs.motion) : Json()},
           {"run", jsonOf(inputs.run)}};
 }
 
@@ -197,10 +206,17 @@ std::optional<Value> firstOf(const std::vector<Value>& values) {
 }  // namespace
 
 std::vector<ReportedFile> filesOf(const ReportInputs& inputs) {
-  return {{"fixed", pathOf(firstOf(inputs.fixed.images))}, {"moving", pathOf(firstOf(inputs.moving.images))},
-          {"transform", firstOf(inputs.transform.files)},  {"fixedMask", pathOf(firstOf(inputs.fixed.masks))},
-          {"fixedLandmarks", pathOf(inputs.fixed.points)}, {"movingLandmarks", pathOf(inputs.moving.points)},
-          {"fixedLabels", pathOf(inputs.fixedLabels)},     {"movingLabels", pathOf(inputs.movingLabels)}};
+  const auto imageOf = [&](const SideJob& side) {
+    return inputs.motion ? inputs.seriesFile : pathOf(firstOf(side.images));
+  };
+  return {{"fixed", imageOf(inputs.fixed)},
+          {"moving", imageOf(inputs.moving)},
+          {"transform", firstOf(inputs.transform.files)},
+          {"fixedMask", pathOf(firstOf(inputs.fixed.masks))},
+          {"fixedLandmarks", pathOf(inputs.fixed.points)},
+          {"movingLandmarks", pathOf(inputs.moving.points)},
+          {"fixedLabels", pathOf(inputs.fixedLabels)},
+          {"movingLabels", pathOf(inputs.movingLabels)}};
 }
 
 Report makeReport(const ReportInputs& inputs, Log& log) {

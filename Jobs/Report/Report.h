@@ -4,6 +4,7 @@
 
 #include "Jobs/Register/RegistrationJob.h"
 #include "Jobs/Runs/LoggedRun.h"
+#include "Jobs/Series/MotionTable.h"
 
 namespace warpix {
 
@@ -18,6 +19,8 @@ struct ReportInputs {
   std::vector<std::filesystem::path> typedPaths{};
   bool isFixedFromLog = false;  // it may then be another image of that name
   bool drawsPage = true;
+  std::optional<MotionTable> motion{};  // of a series, whose frames are then compared with their mean
+  std::optional<std::filesystem::path> seriesFile{};
 };
 
 struct Report {

@@ -11,7 +11,9 @@
 #include "Common/IO/TextFile.h"
 #include "Jobs/Common/FolderRecord.h"
 #include "Jobs/Common/OutputPlaces.h"
+#include "Jobs/Report/SeriesView.h"
 #include "Jobs/Runs/LoggedInputs.h"
+#include "Jobs/TransformFiles/NamedFiles.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -24,6 +26,8 @@ fs::path lastTransformIn(const fs::path& folder, const LoggedRun& record) {
     throw Error("{} is the log of a run that did not finish. See its last lines, and register again.",
                 (folder / "elastix.log").string());
   }
+  if (const auto last = record.paths.contains(seriesFlag) ? lastStageFileIn(folder) : std::nullopt)
+    return *last;
   const size_t last = std::max<size_t>(record.stages.size(), 1) - 1;
   fs::path path = stageFileIn(folder, last);
   if (isThere(path)) return path;
@@ -83,6 +87,20 @@ void completeFromLog(ReportJob& job, const LoggedRun& record, std::vector<std::s
       "check.");
 }
 
+void readSeries(const ReportJob& job, ReportInputs& inputs) {
+  if (job.fixed || job.fixedMask || job.fixedLandmarks || job.fixedLabels)
+    throw Error("{} holds a series, whose report takes no option but --moving. Leave the others out.",
+                job.folder.string());
+  std::vector<FileOr<Source>> series = job.series;
+  if (series.empty()) {
+    const ReportJob::File path =
+        job.moving ? job.moving : LoggedInputs(job.folder, inputs.run).find(seriesFlag).value().path;
+    if (!path) throw lostImage(job.folder, inputs.run, seriesFlag, "moving");
+    series = {*path};
+  }
+  showSeries(series, job.reading, readMotionTable(job.folder / motionTableName), inputs);
+}
+
 // A file that the user has not named may be replaced only if it is an earlier report's.
 void checkUnnamedFiles(const ReportJob& job, const ReportFiles& files) {
   const auto check = [](const fs::path& file, bool isReport) {
@@ -128,6 +146,10 @@ ReportInputs readReportInputs(const ReportJob& job) {
     if (path && job.isTyped) inputs.typedPaths.push_back(*path);
   }
 
+  if (record.paths.contains(seriesFlag)) {
+    readSeries(job, inputs);
+    return inputs;
+  }
   ReportJob files = job;
   completeFromLog(files, record, inputs.warnings);
   inputs.fixed = {{*files.fixed}, {}, files.fixedLandmarks, job.fixedReading};

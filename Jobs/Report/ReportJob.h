@@ -11,6 +11,8 @@ struct ReportJob {
 
   std::filesystem::path folder{};  // a registration's
   File fixed{}, moving{}, fixedMask{};
+  std::vector<FileOr<Source>>
+      series{};  // of a folder of `warpix series`; else `moving`, or the log, gives it
   File fixedLandmarks{}, movingLandmarks{};
   File fixedLabels{}, movingLabels{};
   ReadOptions reading{}, fixedReading{}, movingReading{};  // the run's, of which the log has the channels

@@ -3,6 +3,7 @@
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Factory/TransformReaders.h"
 #include "Components/Inverses/NestedTransform.h"
+#include "Components/Transforms/SeriesTransforms.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -12,6 +13,8 @@ std::vector<PackedLink> packChain(const TransformChain& chain, int dimension) {
   for (const auto& [transform, combination] : chain.links) {
     if (const NestedTransform* nested = asNested(*transform))
       std::ranges::move(packChain(nested->inner(), dimension), std::back_inserter(links));
+    if (const EveryFrameTransform* lifted = asEveryFrame(*transform))
+      std::ranges::move(packChain({{{lifted->frameAt(0)}}}, dimension - 1), std::back_inserter(links));
     const ParameterMap keys =
         transformFileKeys(*transform, {.fixedGrid = {.dimension = dimension}, .combination = combination});
     links.push_back({formatParameters(keys), std::nullopt});
@@ -22,10 +25,16 @@ std::vector<PackedLink> packChain(const TransformChain& chain, int dimension) {
   return links;
 }
 
-TransformChain unpackChain(const std::vector<PackedLink>& links, int dimension, const std::string& source) {
+TransformChain unpackChain(const std::vector<PackedLink>& links, const std::string& source) {
   TransformChain chain;
   for (const PackedLink& link : links) {
     const ParameterMap keys = parseParameters(link.keys, source);
+    const int dimension = keys.require<int>("FixedImageDimension");
+    if (keys.require<std::string>("Transform") == EveryFrameTransform::name) {
+      TransformChain::Link& inner = chain.links.at(chain.links.size() - 1);
+      inner = {std::make_shared<EveryFrameTransform>(inner.transform), combinationOf(keys)};
+      continue;
+    }
     if (keys.require<std::string>("Transform") == NestedTransform::name) {
       const auto start = chain.links.end() -
                          std::clamp<int64_t>(keys.require<int>("NumberOfLinks"), 0, std::ssize(chain.links));

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 
+#include "Common/Base/Error.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageStream.h"
 #include "Common/Image/Regions.h"
 #include "Components/Transforms/FieldInParts.h"
+#include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/SeriesTransforms.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
 
 namespace warpix {
@@ -18,19 +21,6 @@ namespace fs = std::filesystem;
 // Empty if the file cannot be read.
 std::string textOf(const fs::path& file) try { return InputFile(file).text(); } catch (const Error&) {
   return "";
-}
-
-Image imageOf(const DisplacementGrid& field) {
-  const bool fitsFloat =
-      std::ranges::all_of(field.values, [](double value) { return static_cast<float>(value) == value; });
-  Image image(
-      {field.geometry, fitsFloat ? PixelType::Float32 : PixelType::Float64, field.geometry.dimension});
-  if (fitsFloat) {
-    std::ranges::copy(field.values, image.values<float>().begin());
-  } else {
-    std::ranges::copy(field.values, image.values<double>().begin());
-  }
-  return image;
 }
 
 void writeField(const Source& field, const fs::path& path) {
@@ -70,6 +60,12 @@ Source displacementsOf(const TransformBase& field) {
 
 ParameterMap storeTransform(const TransformBase& transform, const TransformFileHeader& header,
                             const fs::path& stageFile) {
+  if (asEveryFrame(transform) != nullptr) {
+    throw Error(
+        "No transform file can hold a series' transform together with a deformation of all its frames. Save "
+        "each, "
+        "and list them when you apply them.");
+  }
   ParameterMap keys = transformFileKeys(transform, header);
   if (isField(transform)) {
     writeField(displacementsOf(transform), fieldFileOf(stageFile));

@@ -400,6 +400,23 @@ class InChromium(ReportTest):
             self.assertEqual((x > 0.5, y > 0.5), (True, is_low))
         self.assertEqual(page.problems(), [])
 
+    def test_the_motion_of_a_series(self) -> None:
+        shifts = {"<img src=x>0": 0, "<img src=x>1": 1, "<img src=x>2": None, "<img src=x>3": 3}
+        (self.folder / "frames").mkdir()
+        for name, shift in shifts.items():
+            self.save(f"frames/{name}.mha", scene(2) * 0 if shift is None else shifted(scene(2), shift, 0))
+        self.call("warpix", "series", "frames", "--reference", "0", "-o", "out", "--report")
+        page = self.enterContext(browser())
+        page.load(self.folder / "out/report.html")
+        curve = "[...document.querySelector('#motion polyline').points].map((point) => point.y)"
+        heights = np.array(page.run(curve))
+        np.testing.assert_allclose(
+            (heights - heights[0]) / (heights[3] - heights[0]), [0, 1 / 3, 1 / 3, 1], atol=0.03
+        )
+        self.assertEqual(page.run("document.querySelectorAll('#motion svg, #motion .flag').length"), 8)
+        self.assertIn("2: <img src=x>2.mha\tempty", page.run("document.getElementById('motion').innerText"))
+        self.assertEqual((page.run("document.images.length"), page.problems()), (0, []))
+
     def test_the_window_the_difference_and_the_outlines(self) -> None:
         # Like a CT: a square of soft tissue, whose halves differ by 1/100 of the range, above air and bone.
         fixed = np.full((100, 100), -1000, np.int16)

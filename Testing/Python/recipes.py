@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import SimpleITK as sitk  # noqa: N813
+import tifffile
+import warpix
 from conftest import BLOBS
+from frames import HEAD_SPACING, Sections, head_run, points_of
 
 SETTINGS = {}  # by the recipe's heading
 CENTRES = np.array([at for at, _ in BLOBS], float)
@@ -107,3 +110,36 @@ def group_template(_fixed, _moving):
     assert sharp > 0.9 * best > 1.5 * plain
     error, *others = (np.abs(own - typical).mean() for own in (template, *scans))
     assert error < min(others) / 5
+
+
+@setting_of("Motion correction")
+def motion_correction(*_):
+    frames, motion = head_run()
+    for name, factor in (("bold", 1), ("echo-2", 0.5)):
+        warpix.Image(factor * frames, (*HEAD_SPACING, 2)).save(f"{name}.nii.gz")
+    yield
+    table = pd.read_csv("motion/motion.tsv", sep="\t")
+    steps = np.abs(np.diff(motion, axis=0)) @ [1, 1, 1, 50, 50, 50]
+    assert np.allclose(table.framewise_displacement[1:], steps, rtol=0.05)
+    inner = (..., *[slice(4, -4)] * 3)
+    for name in ("motion/aligned.nii.gz", "echo-2-aligned.nii.gz"):
+        assert values_in(name)[inner].std(0).mean() < 6 < frames[inner].std(0).mean() / 4
+    assert Path("motion/report.html").is_file()
+
+
+@setting_of("Sections to a volume")
+def sections_to_a_volume(*_):
+    sections = Sections(8, bend=1)
+    Path("sections").mkdir()
+    for number, image in enumerate(sections.images):
+        tifffile.imwrite(f"sections/section-{number + 1}.tif", image)
+    found = points_of((3, 3), 12).reshape(-1, 2) + 44
+    cells = pd.DataFrame(np.tile(found, (8, 1)) * 0.002, columns=["x", "y"])
+    cells.assign(z=np.arange(8).repeat(9) * 0.02).to_csv("cells.csv", index=False)
+    yield
+    volume = warpix.Image.read("volume/aligned.tif")
+    assert np.allclose(volume.spacing, (0.002, 0.002, 0.02))
+    assert np.abs(np.diff(volume.array, axis=0)).mean() < np.abs(np.diff(sections.images, axis=0)).mean() / 5
+    placed = pd.read_csv("cells-in-volume.csv")[["x", "y"]].to_numpy().reshape(8, 9, 2) / 0.002
+    shown = [sections.shown(found, number) for number in range(8)]
+    assert np.linalg.norm(placed - sections.centre - shown, axis=-1).mean() < 1

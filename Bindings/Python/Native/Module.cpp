@@ -39,6 +39,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   addJobs(module);
   addReports(module);
   addChains(module);
+  addSeries(module);
   addMachine(module);
   addPreviews(module);
 }

@@ -53,6 +53,7 @@ void addJobs(nb::module_& module);
 void addMachine(nb::module_& module);
 void addPreviews(nb::module_& module);
 void addReports(nb::module_& module);
+void addSeries(nb::module_& module);
 void addToolkit(nb::module_& module);
 
 }  // namespace warpix::python

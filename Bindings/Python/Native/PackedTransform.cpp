@@ -39,7 +39,7 @@ StoredTransform unpackTransform(const PackedTransform& packed) {
   std::vector<PackedLink> own;
   own.reserve(links.size());
   for (const auto& [text, field] : links) own.push_back({{text.c_str(), text.size()}, field});
-  const TransformChain chain = unpackChain(own, dimension, source);
+  const TransformChain chain = unpackChain(own, source);
   const ParameterMap outer = unpackKeys(keys, source);
   return {{chain, dimension, outer, movingGrid, isInverse, coordinatesIn(outer).value_or(Coordinates::Itk52)},
           files};

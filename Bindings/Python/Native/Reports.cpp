@@ -6,6 +6,7 @@
 #include "Common/Base/Parallel.h"
 #include "Jobs/Report/ReportJob.h"
 #include "Jobs/Report/TypedFolders.h"
+#include "Jobs/Report/SeriesView.h"
 
 namespace warpix::python {
 namespace {
@@ -67,6 +68,20 @@ Answer reportOfValues(const StoredTransform& transform, const SideJob& fixed, co
   return answerOf(threads, [&](Log& log) { return makeReport(inputs, log); });
 }
 
+Answer reportOfSeries(const StoredTransform& transform, const std::vector<FileOr<Source>>& series,
+                      const ReadOptions& reading,
+                      const std::vector<std::pair<std::string, std::vector<double>>>& columns,
+                      const Texts& verdicts, const std::vector<Path>& files, const LoggedRun& run,
+                      int threads) {
+  MotionTable table{{}, verdicts, {files.begin(), files.end()}};
+  for (const auto& [title, values] : columns) table.columns.push_back({title, values});
+  return answerOf(threads, [&](Log& log) {
+    ReportInputs inputs{.transform = transform, .run = run};
+    showSeries(series, reading, table, inputs);
+    return makeReport(inputs, log);
+  });
+}
+
 Answer reportOfJob(const Path& folder, const std::map<std::string, Path>& files,
                    const std::vector<ReadOptions>& readings, bool writesPage, int threads) {
   const auto file = [&](const char* column) {
@@ -101,6 +116,8 @@ void addReports(nb::module_& module) {
       .def("__init__", makeRun, "device"_a, "seconds"_a, "warnings"_a, "history"_a);
   module.def("report", reportOfValues, "transform"_a, "fixed"_a, "moving"_a, "reading"_a,
              "fixed_labels"_a.none(), "moving_labels"_a.none(), "run"_a.none(), "threads"_a);
+  module.def("report_of_series", reportOfSeries, "transform"_a, "series"_a, "reading"_a, "columns"_a,
+             "verdicts"_a, "files"_a, "run"_a, "threads"_a);
   module.def("report_of_job", reportOfJob, "folder"_a, "files"_a, "readings"_a, "writes_page"_a, "threads"_a);
   module.def(
       "without_folders", [](const std::string& text) { return TypedFolders(ReportInputs{}).shownText(text); },

@@ -13,6 +13,7 @@ from ._pairs import register_pairs
 from ._parameters import read_parameters
 from ._register import Result, register
 from ._report import Report, report
+from ._series import SeriesResult, register_series
 from ._toolkit import DeviceImage, DeviceMatrix, KernelManager, LocalMemory, default_device
 from ._transform import Transform
 from .batch._job import JobResult
@@ -30,6 +31,7 @@ __all__ = [
     "LocalMemory",
     "Report",
     "Result",
+    "SeriesResult",
     "Transfers",
     "Transform",
     "__version__",
@@ -41,5 +43,6 @@ __all__ = [
     "register",
     "register_many",
     "register_pairs",
+    "register_series",
     "report",
 ]

@@ -43,6 +43,10 @@ def _line_of(key: str, values: object) -> str:
     return f"({key} {' '.join(written)})\n" if words else ""
 
 
+def overrides_of(changes: Parameters | None) -> list[_core.Override]:
+    return [_core.Override(key, words_of(values)) for key, values in (changes or {}).items()]
+
+
 def text_of(parameters: Parameters) -> str:
     return "".join(_line_of(key, values) for key, values in parameters.items())
 

@@ -29,7 +29,7 @@ from ._libraries import (
     source_of,
 )
 from ._messages import Listener, collecting, warn
-from ._parameters import Parameters, text_of, words_of
+from ._parameters import Parameters, overrides_of, text_of
 from ._preview import page_of
 from ._progress import Progress, progress_callback
 from ._report import Report, ReportOptions, report_of
@@ -237,10 +237,7 @@ def run_registration(
             acts_as_elastix,
             kept,
             usual_type,
-            [
-                _core.Override(key, words_of(values))
-                for key, values in (options.get("overrides") or {}).items()
-            ],
+            overrides_of(options.get("overrides")),
             reading_of(options),
             workers,
             listener,

@@ -157,6 +157,10 @@ class Transform:
         """The other way. After register() its images lie on the moving image's grid."""
         return Transform(self._native.inverse(), self._kinds[::-1])
 
+    def frame(self, number: int) -> Transform:
+        """Of the transform of a series, that of one frame, for images and points without its last axis."""
+        return Transform(_core.frame_of(self._native, number), self._kinds)
+
     def save(
         self,
         path: FilePath,

@@ -65,13 +65,13 @@ bool countsChannels(const Name& name, size_t field) {
 }
 
 // Any even step will do. A few gaps are lost files. Numbers with many give an order, and no places.
-void checkSteps(const std::vector<uint64_t>& numbers, std::vector<std::string>& warnings) {
+void checkSteps(const std::vector<uint64_t>& numbers, LostPlanes lost, std::vector<std::string>& warnings) {
   uint64_t step = 0;
   for (const uint64_t number : numbers) step = std::gcd(step, number - numbers.front());
   const auto gap = std::ranges::adjacent_find(numbers, [&](uint64_t a, uint64_t b) { return b - a != step; });
   if (gap == numbers.end()) return;
   const uint64_t missing = (numbers.back() - numbers.front()) / step - (numbers.size() - 1);
-  if (missing <= numbers.size() / 3) {
+  if (lost == LostPlanes::Refused && missing <= numbers.size() / 3) {
     throw Error("the planes' numbers jump from {} to {}. Add the missing planes, or number the files anew.",
                 gap[0], gap[1]);
   }
@@ -82,7 +82,7 @@ void checkSteps(const std::vector<uint64_t>& numbers, std::vector<std::string>& 
 
 // For names that differ only in their numbers. The first that changes counts the slices, and later ones, such
 // as the time of day, may change with it.
-void arrange(Names& names, PlaneOrder& order) {
+void arrange(Names& names, LostPlanes lost, PlaneOrder& order) {
   std::optional<size_t> slice, channel;
   for (size_t field = 0; field < names[0].numbers.size(); ++field) {
     if (valuesOf(names, field).size() == 1) continue;
@@ -101,12 +101,12 @@ void arrange(Names& names, PlaneOrder& order) {
     throw Error("its names tell of {} slices of {} channels, but it has {} planes. Add the missing ones.",
                 slices.size(), order.channels, names.size());
   }
-  checkSteps(slices, order.warnings);
+  checkSteps(slices, lost, order.warnings);
 }
 
 }  // namespace
 
-PlaneOrder orderOfPlanes(const std::vector<std::string>& files) {
+PlaneOrder orderOfPlanes(const std::vector<std::string>& files, LostPlanes lost) {
   Names names(files.begin(), files.end());
   std::ranges::sort(names, comesBefore);
   std::map<std::vector<std::string>, Names> byPattern;
@@ -122,7 +122,7 @@ PlaneOrder orderOfPlanes(const std::vector<std::string>& files) {
   }
   PlaneOrder order;
   if (byPattern.size() > 1 && firstNumbers.size() == names.size()) {
-    checkSteps({firstNumbers.begin(), firstNumbers.end()}, order.warnings);
+    checkSteps({firstNumbers.begin(), firstNumbers.end()}, lost, order.warnings);
   } else if (series.size() > 1) {
     for (const Name& name : names) {
       if (name.texts == pattern) continue;
@@ -131,7 +131,7 @@ PlaneOrder orderOfPlanes(const std::vector<std::string>& files) {
           fmt::format("{} is left out, since it is not named like {}.", name.whole, series[0].whole));
     }
     names = series;
-    arrange(names, order);
+    arrange(names, lost, order);
   }
   for (const Name& name : names) order.names.push_back(name.whole);
   return order;

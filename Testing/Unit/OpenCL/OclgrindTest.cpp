@@ -150,6 +150,8 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
   launched += readText(folder_ / "elastix_opencl.log");
   EXPECT_EQ(findingsOfTests("Starts.EveryKernel*/OpenCL"), "");
   launched += readText(folder_ / "starts_opencl.log");
+  EXPECT_EQ(findingsOfTests("Tracks.EveryKernel*/OpenCL"), "");
+  launched += readText(folder_ / "tracks_opencl.log");
   EXPECT_EQ(findingsOfSeries(), "");
   launched += readText(folder_ / "elastix_opencl.log");
   EXPECT_EQ(findingsOfTests("ImageFilters.EveryKernel*/OpenCL"), "");
