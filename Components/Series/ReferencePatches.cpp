@@ -62,7 +62,7 @@ class SmoothLevel {
   }
 
   float valueAt(int4 voxel) const {
-    if (!math::allLanes(voxel < layout_.size, 3)) return NAN;
+    if (!math::allLanes(voxel < layout_.size - math::rimOf(layout_.size), 3)) return NAN;
     if (mask_ && !mask_->contains(toWorld_(toVector(math::toFloat4(voxel))))) return NAN;
     return (storedAt(voxel) - level_) * gain_;
   }
@@ -111,8 +111,9 @@ ReferencePatches patchesOf(const ComparedFrame& reference, const Volume& level, 
   SampleGrid tiling;
   for (int axis = 0; axis < grid.dimension; ++axis) {
     tiling.step[axis] = patchSize[axis];
-    tiling.count[axis] = (grid.size[axis] + patchSize[axis] / 2) / patchSize[axis];
-    tiling.first[axis] = std::max<int64_t>(0, grid.size[axis] - tiling.count[axis] * patchSize[axis]) / 2;
+    const int64_t rim = math::rimOf(toInt4(grid.size))[axis], length = grid.size[axis] - 2 * rim;
+    tiling.count[axis] = (length + patchSize[axis] / 2) / patchSize[axis];
+    tiling.first[axis] = rim + std::max<int64_t>(0, length - tiling.count[axis] * patchSize[axis]) / 2;
   }
   std::vector<float4> tiles(tiling.pointCount());
   parallelFor(std::ssize(tiles), 256, [&](int64_t begin, int64_t end) {

@@ -26,9 +26,14 @@ WX_INLINE int valuesOfPatch(int4 size, int dim) {
   return intLane(size, 0) * intLane(size, 1) * intLane(size, 2) * (dim + 1);
 }
 
-// With a margin, so that the outer voxels do not come and go as a frame trembles.
+// The spline mirrors an image at its border, which would bias a pose. So the outer voxels do not count, along
+// each axis that can spare them.
+WX_INLINE int4 rimOf(int4 size) { return (size >= 8) & 1; }
+
+// With a margin, so that voxels do not come and go as a frame trembles.
 WX_INLINE Box trackedBoxOf(const Layout* frame) {
-  const Box box = {splat(-0.25f), toFloat4(frame->size) - 0.75f};
+  const int4 rim = rimOf(frame->size);
+  const Box box = {toFloat4(rim) - 0.25f, toFloat4(frame->size - rim) - 0.75f};
   return box;
 }
 

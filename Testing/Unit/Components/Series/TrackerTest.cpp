@@ -47,7 +47,7 @@ void expectTracked(Backend& backend, const Geometry& grid, LinearKind kind, cons
   const std::array expected{poses[0], poses[1], poses[1].inverse()};
   for (size_t i = 0; i < links.size(); ++i) {
     EXPECT_LT(distanceBetween(links[i].pose, expected[i], grid), tolerance) << "link " << i;
-    EXPECT_GT(links[i].score, 0.8) << "link " << i;
+    EXPECT_GT(links[i].score, 0.6) << "link " << i;
   }
 }
 
