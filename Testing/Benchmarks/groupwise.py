@@ -1,7 +1,11 @@
-"""Registers two real series groupwise, and compares the variance over time with what elastix leaves."""
+"""Registers two real series groupwise, and compares the variance over time with what elastix leaves.
+
+With --scaling it times PCAMetric2 on longer and longer synthetic series instead.
+"""
 
 import argparse
 import math
+import random
 import sys
 import tempfile
 from array import array
@@ -80,6 +84,17 @@ CASES = (
     Case("spine, PCA", "spine_fmri.nii.gz", ({**SPINE, **PCA, **SHIFTS},)),
 )
 
+FRAMES = (30, 100, 300)
+SIZE = (48, 48, 24)
+SCALING: Settings = {
+    **PCA,
+    "NumberOfResolutions": "1",
+    "ImagePyramidSchedule": "1 1 1 0",
+    "NumberOfSpatialSamples": "2048",
+    "MaximumNumberOfIterations": "100",
+    "FinalGridSpacingInVoxels": "12",
+}
+
 COLUMNS = "{:<16} {:<10} {:>9} {:>9} {:>14}"
 
 
@@ -98,13 +113,17 @@ def variance_sum(series: Series, voxels: Sequence[int]) -> float:
     )
 
 
-def register(runner: str, image: Path, stages: tuple[Settings, ...], scratch: Path) -> tuple[Series, float]:
+def seconds_of(runner: str, image: Path, stages: tuple[Settings, ...], scratch: Path) -> float:
     arguments: list[str | Path] = ["-f", image, "-m", image]
     for number, stage in enumerate(stages):
         file = scratch / f"stage{number}.txt"
         file.write_text("".join(f"({key} {value})\n" for key, value in {**COMMON, **stage}.items()))
         arguments += ["-p", file]
-    seconds = launch(runner, "elastix", arguments, scratch / "out").seconds
+    return launch(runner, "elastix", arguments, scratch / "out").seconds
+
+
+def register(runner: str, image: Path, stages: tuple[Settings, ...], scratch: Path) -> tuple[Series, float]:
+    seconds = seconds_of(runner, image, stages, scratch)
     return read_series(scratch / "out" / f"result.{len(stages) - 1}.mha"), seconds
 
 
@@ -134,10 +153,53 @@ def compare(case: Case, back_ends: list[str], scratch: Path) -> bool:
     return all(left[back_end] <= MARGIN * left[ELASTIX] for back_end in back_ends)
 
 
+def write_waves(path: Path, frames: int) -> None:
+    """Each frame has a shift and a contrast of its own, and noise."""
+    chance = random.Random(1)
+    noise = [chance.gauss(500, 5) for _ in range(10_000)]
+    pixels = array("f")
+    for frame in range(frames):
+        shifts = [chance.gauss(0, 1) for _ in SIZE]
+        xs, ys, zs = (
+            [math.sin((index + shift) / 4) for index in range(size)]
+            for size, shift in zip(SIZE, shifts, strict=True)
+        )
+        gain = 100 + 30 * math.sin(frame / 7)
+        for z in zs:
+            for y in ys:
+                start = chance.randrange(len(noise) - len(xs))
+                pixels.extend([gain * x * y + 100 * (x + y) * z + noise[i] for i, x in enumerate(xs, start)])
+    size = " ".join(map(str, (*SIZE, frames)))
+    header = f"NDims = 4\nDimSize = {size}\nElementType = MET_FLOAT\nElementDataFile = LOCAL\n"
+    path.write_bytes(header.encode() + pixels.tobytes())
+
+
+def show_scaling(back_ends: list[str], scratch: Path) -> None:
+    print("Seconds of a whole process, and how they grow from the fewest frames to the most.\n")
+    row = "{:<10} {:<10}" + " {:>10}" * (len(FRAMES) + 1)
+    print(row.format("transform", "run by", *(f"{frames} frames" for frames in FRAMES), "growth"), flush=True)
+    images = [scratch / f"{frames}.mha" for frames in FRAMES]
+    for image, frames in zip(images, FRAMES, strict=True):
+        write_waves(image, frames)
+    for name, transform in (("shifts", SHIFTS), ("B-splines", SPLINES)):
+        stages = ({**SCALING, **transform},)
+        for back_end in back_ends:
+            seconds_of(back_end, images[0], stages, scratch)  # builds the kernels
+            times = [seconds_of(back_end, image, stages, scratch) for image in images]
+            growth = f"{times[-1] / times[0]:.1f}"
+            print(row.format(name, back_end, *(f"{own:.2f}" for own in times), growth), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--back-ends", nargs="+", choices=BACK_ENDS, default=["native"])
-    back_ends = parser.parse_args().back_ends
+    parser.add_argument("--scaling", action="store_true")
+    arguments = parser.parse_args()
+    back_ends = arguments.back_ends
+    if arguments.scaling:
+        with tempfile.TemporaryDirectory(prefix="warpix-groupwise-") as scratch:
+            show_scaling(back_ends, Path(scratch))
+        return
     if absent := sorted({case.file for case in CASES if not (DATA / case.file).is_file()}):
         sys.exit(f"The benchmark needs {' and '.join(absent)} in {DATA}.")
     print("The variance over time as a share of the unregistered one, where all results show every frame.\n")
