@@ -4,6 +4,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
+#include "Common/Base/ProgressWithin.h"
 #include "Common/Image/MeanSide.h"
 #include "Components/Series/Poses.h"
 #include "Components/Starts/Candidate.h"
@@ -16,6 +17,7 @@ namespace {
 constexpr double shareOfBest = 0.85;
 // A lost frame's score drops at once, and that of a bleaching one little by little.
 constexpr double shareOfNeighbour = 0.8, shareOfWitness = 0.3;
+constexpr double shareOfTracking = 0.4;  // in the progress
 constexpr int64_t farthestStart = 12;
 
 bool areNear(const FrameLink& one, const FrameLink& other, double shareOfSide) {
@@ -29,7 +31,8 @@ class Fitting {
       : fitter_(fitter), links_(links), states_(links.size()), kind_(kind), log_(log) {}
 
   void run() {
-    fitter_.tracker.track(links_, kind_, log_);
+    ProgressWithin first(log_, 0, shareOfTracking);
+    fitter_.tracker.track(links_, kind_, first);
     for (int64_t atOnce = 1;;) {
       spreadTrust();
       if (lieAnyhow()) {
@@ -61,6 +64,15 @@ class Fitting {
       if (!isTrusted(i) && !states_[i].isSearched) open.push_back(i);
     }
     return open;
+  }
+
+  // Of settling so many more links.
+  ProgressWithin progressOf(size_t count) const {
+    const auto shareWith = [&](size_t open) {
+      return 1 - (1 - shareOfTracking) * static_cast<double>(open) / static_cast<double>(links_.size());
+    };
+    const size_t open = openLinks().size();
+    return {log_, shareWith(open), shareWith(open - std::min(count, open))};
   }
 
   void trust(int64_t i, double witness) {
@@ -136,7 +148,8 @@ class Fitting {
   }
 
   void keepBetter(std::span<const int64_t> numbers, std::span<FrameLink> tries) {
-    fitter_.tracker.track(tries, kind_, log_);
+    ProgressWithin within = progressOf(0);
+    fitter_.tracker.track(tries, kind_, within);
     for (size_t at = 0; at < tries.size(); ++at) {
       if (tries[at].score > links_[numbers[at]].score) links_[numbers[at]] = tries[at];
     }
@@ -155,8 +168,9 @@ class Fitting {
 
   void search(std::span<const int64_t> numbers) {
     std::vector<FrameLink> tries(numbers.size());
+    ProgressWithin within = progressOf(numbers.size());
     fitter_.pairs.forEach(
-        tries.size(), [&](size_t at, Log& own) { tries[at] = searched(links_[numbers[at]], own); }, log_);
+        tries.size(), [&](size_t at, Log& own) { tries[at] = searched(links_[numbers[at]], own); }, within);
     keepBetter(numbers, tries);
     for (size_t at = 0; at < tries.size(); ++at) {
       FrameLink& link = links_[numbers[at]];

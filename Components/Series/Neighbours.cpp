@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "Common/Base/ProgressWithin.h"
 #include "Components/Series/PoseGraph.h"
-#include "Components/Series/Trend.h"
 #include "Components/Starts/Candidate.h"
 
 namespace warpix {
@@ -24,10 +24,11 @@ class Stack {
         const LinkFitter& fitter, std::span<FrameResult> results, Log& log)
       : frames_(frames),
         grid_(grid),
-        kind_(kind == LinearKind::Translation ? kind : LinearKind::Euler),
+        kind_(kind),
         fitter_(fitter),
         results_(results),
-        log_(log),
+        firstLog_(log, 0, 0.8),
+        log_(log, 0.8, 0.8),
         sound_(soundAmong(results)),
         poses_(frames.size()) {}
 
@@ -54,36 +55,6 @@ class Stack {
     return outcome;
   }
 
-  void undoStretches(LinearKind kind) {
-    const Vector centre = centreOf(grid_);
-    std::vector<FrameLink> links;
-    for (size_t i = 1; i < sound_.size(); ++i) links.push_back(linkBetween(sound_[i - 1], sound_[i]));
-    const std::vector<FrameLink> starts = links;
-    fitter_.fit(links, kind, log_);
-    // In units that weigh a stretch like the displacement that it causes.
-    const double radius = (centre - indexToWorld(grid_).offset).norm() / 2;
-    using Entries = Eigen::Matrix<double, spaceAxes, spaceAxes + 1>;
-    std::vector<AffineMap> chained{poses_[sound_[0]]};
-    for (size_t i = 0; i < links.size(); ++i)
-      chained.push_back((isFailure(links[i].verdict) ? starts : links)[i].pose.after(chained.back()));
-    std::vector<Eigen::VectorXf> piledUp;
-    for (size_t i = 0; i < sound_.size(); ++i) {
-      const AffineMap own = poses_[sound_[i]].inverse().after(chained[i]);
-      piledUp.emplace_back((Entries() << (own.linear - Matrix::Identity()) * radius, own(centre) - centre)
-                               .finished()
-                               .reshaped()
-                               .cast<float>());
-    }
-    const std::vector<Eigen::VectorXf> trend = trendOf(sound_, piledUp);
-    for (size_t i = 0; i < sound_.size(); ++i) {
-      const Entries entries = trend[i].cast<double>().reshaped(spaceAxes, spaceAxes + 1);
-      const Matrix linear = Matrix::Identity() + entries.leftCols<spaceAxes>() / radius;
-      const AffineMap smooth{linear, centre + entries.col(spaceAxes) - linear * centre};
-      results_[sound_[i]].pose =
-          poseOfKind(chained[i].after(smooth.inverse()), kind, centre, grid_.dimension);
-    }
-  }
-
  private:
   // By whole voxels, which keeps the anchor's values.
   AffineMap centring(const Geometry& own) const {
@@ -98,7 +69,7 @@ class Stack {
 
   // Each link is followed backwards too. That cancels what one frame's shape adds to its pose, and tells of
   // parts that only one of the two has.
-  std::vector<Bond> bondsOf(std::span<const FrameLink> links) const {
+  std::vector<Bond> bondsOf(std::span<const FrameLink> links) {
     std::vector<FrameLink> backwards;
     for (const FrameLink& link : links)
       backwards.push_back({link.frame, link.reference, link.pose.inverse()});
@@ -121,7 +92,7 @@ class Stack {
     for (const FramePair& pair : pairs) {
       if (!bonds_.contains(pair)) links.push_back({&frames_[pair.first], &frames_[pair.second]});
     }
-    fitter_.fit(links, kind_, log_);
+    fitter_.fit(links, kind_, bonds_.empty() ? firstLog_ : log_);
     for (const Bond& bond : bondsOf(links)) bonds_.emplace(FramePair{bond.from, bond.to}, bond);
     std::vector<Bond> bonds;
     for (const FramePair& pair : pairs) bonds.push_back(bonds_.at(pair));
@@ -176,7 +147,7 @@ class Stack {
 
   // At twice the distance each time, for as long as frames still match. So noise does not add up step by
   // step.
-  std::vector<Bond> withLongBonds(std::vector<Bond> bonds) const {
+  std::vector<Bond> withLongBonds(std::vector<Bond> bonds) {
     const std::vector<Bond> chain = bonds;
     for (int64_t distance = 2; distance < std::ssize(sound_); distance *= 2) {
       std::vector<FrameLink> links;
@@ -216,7 +187,7 @@ class Stack {
   LinearKind kind_;
   const LinkFitter& fitter_;
   std::span<FrameResult> results_;
-  Log& log_;
+  ProgressWithin firstLog_, log_;  // for the bonds of direct neighbours, and for the few others
   FrameNumbers sound_;
   std::vector<AffineMap> poses_;
   std::map<FramePair, Bond> bonds_;
@@ -228,10 +199,7 @@ class Stack {
 StackOutcome alignNeighbours(std::span<const ComparedFrame> frames, const Geometry& grid, int64_t anchor,
                              LinearKind kind, const LinkFitter& fitter, std::span<FrameResult> results,
                              Log& log) {
-  Stack stack(frames, grid, kind, fitter, results, log);
-  StackOutcome outcome = stack.align(anchor);
-  if (kind > LinearKind::Euler) stack.undoStretches(kind);
-  return outcome;
+  return Stack(frames, grid, kind, fitter, results, log).align(anchor);
 }
 
 }  // namespace warpix

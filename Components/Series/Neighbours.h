@@ -10,8 +10,8 @@ struct StackOutcome {
   FrameNumbers breaks{};  // frames that do not match the sound one before, though neither is damaged
 };
 
-// Sets the poses, scores and verdicts of the frames that are sound so far. Only turns and shifts are handed
-// on along the stack. Of a stretch, only what differs from the neighbours' is undone.
+// Sets the poses, scores and verdicts of the frames that are sound so far. The kind is a shift or a rigid
+// one.
 StackOutcome alignNeighbours(std::span<const ComparedFrame> frames, const Geometry& grid, int64_t anchor,
                              LinearKind kind, const LinkFitter& fitter, std::span<FrameResult> results,
                              Log& log);

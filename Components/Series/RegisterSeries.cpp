@@ -1,9 +1,5 @@
 #include "Components/Series/RegisterSeries.h"
 
-#include <fmt/format.h>
-
-#include <map>
-
 #include "Common/Base/Error.h"
 #include "Common/Base/Phases.h"
 #include "Common/Base/ProgressWithin.h"
@@ -11,12 +7,13 @@
 #include "Common/Compute/CappedMemory.h"
 #include "Common/Compute/JobSize.h"
 #include "Common/Image/Reduced.h"
-#include "Components/Quality/Correspondence.h"
 #include "Components/Registrations/PresetBlocks.h"
 #include "Components/Registrations/PresetLevels.h"
 #include "Components/Series/Deformations.h"
 #include "Components/Series/Neighbours.h"
+#include "Components/Series/PassedOver.h"
 #include "Components/Series/Poses.h"
+#include "Components/Series/Stretches.h"
 
 namespace warpix {
 namespace {
@@ -25,7 +22,27 @@ namespace {
 constexpr int64_t framesOfAMean = 24;
 
 std::vector<ParameterMap> stagesOn(const SeriesInputs& inputs, const Geometry& grid) {
-  return stagesOfPreset(inputs.preset, grid, grid, inputs.overrides);
+  std::vector<Override> changes = inputs.overrides;
+  for (Override& change : changes) change.key = change.key.starts_with("1:") ? change.key : "1:" + change.key;
+  return stagesOfPreset(inputs.preset, grid, grid, changes);
+}
+
+// Those that would change the kind of result, or that only a pair's own files would heed.
+bool isFixedKey(std::string_view key) {
+  key.remove_prefix(key.starts_with("1:") ? 2 : 0);
+  constexpr std::array starts{"0:",
+                              "HowToCombine",
+                              "UseDirectionCosines",
+                              "Overview",
+                              "Block",
+                              "Result",
+                              "Resample",
+                              "FinalBSplineInterpolationOrder",
+                              "DefaultPixelValue",
+                              "Compress",
+                              "Write"};
+  return key == "Transform" ||
+         std::ranges::any_of(starts, [&](const char* start) { return key.starts_with(start); });
 }
 
 bool deforms(const SeriesInputs& inputs) { return stagesOn(inputs, inputs.grid).size() > 1; }
@@ -42,7 +59,7 @@ Comparison comparisonFor(const SeriesInputs& inputs) {
   const Geometry& frame = inputs.frames.front().info().geometry;
   PresetSubject subject{inputs.grid, frame, ""};
   subject.reduce = [](double /*size*/) { return std::pair<Geometry, Geometry>(); };
-  subject.memoryCap = std::min(cappedHostMemory(), DeviceControls({}).deviceMemory.value_or(SIZE_MAX));
+  subject.memoryCap = steadyMemory();
   const double size = overviewSizeOf(subject).value_or(finestSizeOf(inputs.grid, frame, {}));
   const double bytes = voxelCountAt(frame, size) * sizeof(float) * static_cast<double>(inputs.frames.size());
   return {inputs.channel, size, bytes < static_cast<double>(cappedHostMemory()) / 3};
@@ -94,15 +111,7 @@ class SeriesRun {
           "channel.");
     std::visit([&](const auto& reference) { align(reference); }, inputs_.reference);
     deformations_.markFolds(results_);
-    const bool isAligned = passOver() && breaks_.empty();
-    for (const int64_t frame : breaks_) results_[frame].verdict = FrameVerdict::Unmatched;
-    if (!breaks_.empty()) {
-      log_.warning(
-          "{}: the stack breaks at {}, with no match to the frame before. Check the order of the frames, and "
-          "whether "
-          "some lie face down.",
-          unmatchedWords, namesOf(breaks_));
-    }
+    const bool isAligned = passOver(frames_, breaks_, results_, log_);
     return {std::move(results_), kind_, deformations_.nodes(), isAligned};
   }
 
@@ -164,8 +173,11 @@ class SeriesRun {
   }
 
   void align(ToNeighbours stack) {
-    const StackOutcome outcome =
-        alignNeighbours(frames_, inputs_.grid, stack.anchor, kind_, fitter_, results_, linearLog_);
+    const bool stretches = kind_ > LinearKind::Euler;
+    ProgressWithin first(linearLog_, 0, stretches ? 0.6 : 1), second(linearLog_, 0.6, 1);
+    const StackOutcome outcome = alignNeighbours(
+        frames_, inputs_.grid, stack.anchor, std::min(kind_, LinearKind::Euler), fitter_, results_, first);
+    if (stretches) undoStretches(frames_, inputs_.grid, kind_, fitter_, results_, second);
     if (outcome.anchor != stack.anchor)
       log_.info(fmt::format("The stack is anchored at {}.", frames_[outcome.anchor].source.name()));
     if (deformations_.hasStage()) deformations_.fitAlongStack(results_, deformableLog_);
@@ -200,64 +212,6 @@ class SeriesRun {
     for (FrameResult& result : results_) result.pose = result.pose.after(back);
   }
 
-  // Names the frames that are not sound, and gives those without a pose of their own their neighbour's. Tells
-  // whether they are few.
-  bool passOver() {
-    const FrameNumbers sound = soundAmong(results_);
-    std::vector<double> scores, spreads;
-    for (const int64_t frame : sound) {
-      scores.push_back(results_[frame].score);
-      spreads.push_back(frames_[frame].spread);
-    }
-    const double usualScore = upperMedianOf(scores), usualSpread = upperMedianOf(spreads);
-    std::map<FrameVerdict, FrameNumbers> flagged;
-    const bool hasMajority = 2 * sound.size() > results_.size();
-    for (int64_t frame = 0; frame < std::ssize(results_); ++frame) {
-      FrameResult& own = results_[frame];
-      if (!own.isSound() && own.score <= shareOfAGuess * usualScore) {
-        if (frames_[frame].spread < shareOfAGuess * usualSpread) own.verdict = FrameVerdict::Empty;
-        if (hasMajority || (own.verdict == FrameVerdict::Empty && !sound.empty()))
-          own.pose = results_[nearestAmong(sound, frame)].pose;
-      }
-      if (own.verdict != FrameVerdict::Ok) flagged[own.verdict].push_back(frame);
-    }
-    for (const auto& [verdict, own] : flagged) log_.warning(warningOf(verdict, namesOf(own)));
-    const bool areFew =
-        4 * flagged[FrameVerdict::Unmatched].size() <= results_.size() - flagged[FrameVerdict::Empty].size();
-    if (!areFew) {
-      log_.warning(
-          "{}: over a quarter of the frames are unmatched. If the specimen changes along the series, choose "
-          "the "
-          "reference neighbour.",
-          unmatchedWords);
-    }
-    return areFew;
-  }
-
-  std::string namesOf(const FrameNumbers& numbers) const {
-    constexpr size_t mostNames = 12;
-    std::string list;
-    for (const int64_t frame : std::span(numbers).first(std::min(numbers.size(), mostNames)))
-      list += (list.empty() ? "" : ", ") + frames_[frame].source.name();
-    return numbers.size() > mostNames ? fmt::format("{} and {} more", list, numbers.size() - mostNames)
-                                      : list;
-  }
-
-  static std::string warningOf(FrameVerdict verdict, const std::string& list) {
-    switch (verdict) {
-      case FrameVerdict::Empty:
-        return fmt::format("Passed over as empty: {}.", list);
-      case FrameVerdict::Torn:
-        return fmt::format("Passed over as torn, and placed by the part that matches: {}.", list);
-      case FrameVerdict::Folded:
-        return fmt::format("The deformation folds in: {}. Raise Metric1Weight, or use the preset bspline.",
-                           list);
-      default:
-        return fmt::format("Passed over as unmatched: {}. Look at each, and leave it out if it is spoilt.",
-                           list);
-    }
-  }
-
   const SeriesInputs& inputs_;
   Comparison how_;
   std::span<const ComparedFrame> frames_;
@@ -283,9 +237,14 @@ void checkSeries(const SeriesInputs& inputs) {
   if (chosen < 0 || chosen >= count)
     throw Error("There is no frame {}: the series has {}, and the first is 0. Choose one of them.", chosen,
                 count);
-  const auto isForPoses = [](const Override& change) { return change.key.starts_with("0:"); };
-  if (!inputs.overrides.empty() && (stagesOfPreset(inputs.preset, inputs.grid, inputs.grid).size() == 1 ||
-                                    std::ranges::any_of(inputs.overrides, isForPoses))) {
+  for (const Override& change : inputs.overrides) {
+    if (isFixedKey(change.key))
+      throw Error(
+          "{} cannot be set for a series. Its result has options of its own, such as the order and the "
+          "format.",
+          change.key);
+  }
+  if (!inputs.overrides.empty() && stagesOfPreset(inputs.preset, inputs.grid, inputs.grid).size() == 1) {
     throw Error(
         "In a series only a deformable stage has keys to set. Leave them out, or use the preset bspline or "
         "accurate.");

@@ -1,6 +1,6 @@
 #include "Jobs/Register/JobInputs.h"
 
-#include "Common/Base/MemoryLimits.h"
+#include "Common/Compute/CappedMemory.h"
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
@@ -62,14 +62,13 @@ const PairPlacing& JobInputs::placing() {
 
 PresetSubject JobInputs::presetSubject(const Overrides& overrides) {
   const Source &fixed = placing().first(Side::Fixed), &moving = placing().first(Side::Moving);
-  const DeviceControls controls({});
-  const size_t hostMemory = controls.hostMemory.value_or(installedHostMemory() / 3 * 2);
   ImageInfo result = moving.info();
   result.geometry = fixed.info().geometry;
-  PresetSubject subject{
-      fixed.info().geometry, moving.info().geometry, resultFormatLike(fixed.name(), result, hostMemory),
-      job_.fixed.points && job_.moving.points, std::max(job_.fixed.images.size(), job_.moving.images.size())};
-  subject.memoryCap = std::min(hostMemory, controls.deviceMemory.value_or(SIZE_MAX));
+  PresetSubject subject{fixed.info().geometry, moving.info().geometry,
+                        resultFormatLike(fixed.name(), result, steadyHostMemory()),
+                        job_.fixed.points && job_.moving.points,
+                        std::max(job_.fixed.images.size(), job_.moving.images.size())};
+  subject.memoryCap = steadyMemory();
   subject.comparedCount = subject.imageCount * std::max(fixed.info().channels, moving.info().channels);
   // A parameter file asks for the images as they are.
   const auto isPreset = [](const Stage& stage) { return std::holds_alternative<Preset>(stage); };

@@ -70,10 +70,10 @@ AlignedSeries::AlignedSeries(const SeriesJob& job, const OpenSeries& open, Log& 
   ImageInfo info = open.stack.whole.info();
   info.geometry = open.aligned;
   info.pixelType = job.result.pixelType.value_or(info.pixelType);
-  format_ = job.format.value_or(resultFormatLike(open.formatModel.name(), info, cappedHostMemory()));
+  format_ = job.format.value_or(resultFormatLike(open.formatModel.name(), info, steadyHostMemory()));
   format_.erase(0, format_.find_first_not_of('.'));
   makesMean_ = !std::holds_alternative<ToNeighbours>(job.reference) &&
-               info.valueCount() / open.stack.frames.size() * sizeof(double) < cappedHostMemory() / 4;
+               info.valueCount() / open.stack.frames.size() * sizeof(double) < steadyHostMemory() / 4;
   planImage(transformOf({}), open.stack.whole, job.result, log);  // refuses impossible options
   if (job.outputFolder.empty()) return;
   checkWritable(info, pathOf("aligned"));

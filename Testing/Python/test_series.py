@@ -213,6 +213,8 @@ def test_deformable_presets_serve(preset, reference):
     frames = noisy([specimen(points + size * np.sin(points[..., ::-1] / 9)) for size in (0, 1.5, -1.5)])
     result = register_series(frames, reference, preset, output="out")
     assert (result.image - specimen(points)).std() < 9 < (frames - specimen(points)).std() / 4
+    stiff = register_series(frames[:2], 0, preset, overrides={"Metric1Weight": 1e4}).image
+    assert (stiff[1] - specimen(points)).std() > 20
     loaded = Transform.load("out")
     assert np.allclose(loaded.apply(warpix.Image(frames)).array, result.image, atol=0.01)
     one = Transform.load(loaded.frame(1).save("one"))
@@ -220,7 +222,9 @@ def test_deformable_presets_serve(preset, reference):
 
 
 def test_twenty_sections_end_within_a_pixel(sections):
-    result = register_series(sections.images, "neighbour")
+    shares = []
+    result = register_series(sections.images, "neighbour", progress=shares.append)
+    assert shares == sorted(shares)
     errors = sections.errors_of(result.transform)
     assert errors.mean() < 0.7
     assert errors.max() < 1
@@ -395,6 +399,9 @@ def test_a_rerun_leaves_nothing_of_the_run_before():
         ("bold.nii.gz --channel 1", "no channel 1"),
         ("bold.nii.gz --set Metric1Weight=1", "only a deformable stage"),
         ("bold.nii.gz --preset bspline --set Metric1Wieght=1", "no key"),
+        ("bold.nii.gz --preset bspline --set Transform=AffineTransform", "cannot be set"),
+        ("bold.nii.gz --preset bspline --set ResultImageFormat=mha", "cannot be set"),
+        ("bold.nii.gz --preset bspline --set AutomaticScalesEstimation=true", "AutomaticScalesEstimation"),
         ("bold.nii.gz --format png", "PNG"),
         ("bold.nii.gz --radius -1", "radius"),
         ("plane.mha flat.mha", "The frames differ"),
