@@ -45,6 +45,8 @@ class StageRun {
       const Start start = findStart(*backend_, images, stage.inputs, *kind, searching);
       plan_.model->startFrom(start.map.after(stage.inputs.initial.affine().value_or(AffineMap{}).inverse()));
       outcome_.search = start.scores;
+    } else {
+      progress_.skipSearch();
     }
   }
 

@@ -12,7 +12,10 @@ class StageProgress {
 
   const StageWork& work() const { return work_; }
 
+  // The stage begins with one of these two.
   ProgressWithin ofSearch();
+  void skipSearch() { work_.total -= work_.search; }
+
   void pyramidsMade(int level);
   // The calls below are of this level's iterations, or of its rival's.
   void beginDescent(int level);
