@@ -40,8 +40,7 @@ inline CLI::App& addApplyCommand(CLI::App& app, const std::string& name, const s
   command
       .add_option("TRANSFORM", job.transforms,
                   "A result folder, TransformParameters.N.txt, a displacement field, or a transform of ITK, "
-                  "ANTs, FSL, "
-                  "FreeSurfer or NiftyReg")
+                  "ANTs, FSL, FreeSurfer or NiftyReg")
       ->check([](const std::string& text) { return checkInput(MemberName(text).path.string()); })
       ->type_name("FILE")
       ->required();

@@ -205,8 +205,7 @@ ResultGrid gridToSampleOn(const FittedTransform& transform, const std::optional<
   if (!other) {
     throw Error(
         "The inverse of a deformation is stored as a field, and {} names no grid for one. Give the image "
-        "that "
-        "results should lie on as like, or with --like.",
+        "that results should lie on as like, or with --like.",
         transform.keys.source());
   }
   return gridOverMapped(*other, back.chain);

@@ -37,8 +37,7 @@ void warnIfBackwards(const std::vector<FittedTransform>& members, Log& log) {
   if (!knowsGrids) return;
   log.warning(
       "The chain may be backwards: its transforms' images only fit together in the opposite order. The first "
-      "is to be "
-      "the one on whose grid results lie, and the last the one of the image that is resampled.");
+      "is to be the one on whose grid results lie, and the last the one of the image that is resampled.");
 }
 
 // Beside the transform of a series, one of a frame's dimension serves every frame.

@@ -7,7 +7,8 @@
 namespace warpix {
 
 inline bool recordsUnits(const FittedTransform& transform) {
-  return transform.coordinates == Coordinates::Stated || transform.movingGrid.has_value();
+  return transform.coordinates == Coordinates::Stated ||
+         (transform.coordinates == Coordinates::Itk && transform.movingGrid.has_value());
 }
 
 // From the coordinates that the transform was fitted in to the stated ones, for an image as it was read.

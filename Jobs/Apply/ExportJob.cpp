@@ -43,9 +43,8 @@ std::string formatOf(const ExportKind& kind, const fs::path& output) {
     if (usual) return std::string(*usual);
     throw Error(
         "The ending of {} names no format to export. Use .tfm or .h5 for an ITK transform, .mat for ANTs, "
-        ".lta for "
-        "FreeSurfer, or .nii.gz, .mha or .nrrd for a displacement field. --format has FSL's and NiftyReg's "
-        "matrices.",
+        ".lta for FreeSurfer, or .nii.gz, .mha or .nrrd for a displacement field. --format has FSL's and "
+        "NiftyReg's matrices.",
         output.string());
   }
   const std::string& format = *kind.format;
@@ -86,8 +85,8 @@ void requireItkEqual(const FittedTransform& transform) {
 void requireMatrix(const FittedTransform& transform, const std::string& format) {
   if (!transform.chain.affine()) {
     throw Error(
-        R"({} is not linear, and the format {} holds only a matrix. Export it as a displacement field, as with "-o )"
-        R"(field.nii.gz", or as .h5. For its linear part, export an earlier stage, such as TransformParameters.0.txt.)",
+        "{} is not linear, and the format {} holds only a matrix. Export it as .h5, or as a displacement "
+        "field in .nii.gz. For its linear part, export an earlier stage, such as TransformParameters.0.txt.",
         transform.keys.source(), format);
   }
   if (transform.dimension > 3) {

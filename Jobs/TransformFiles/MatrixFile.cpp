@@ -126,8 +126,7 @@ MatrixFormat matrixFormatOf(const fs::path& path) {
   if (endsIn(path, ".mat")) return MatrixFormat::Flirt;
   throw Error(
       "{0} is a bare matrix, which means one thing to NiftyReg and another to FSL. Give it to warpix "
-      "transform or "
-      "export as niftyreg:{0} or as flirt:{0}.",
+      "transform or export as niftyreg:{0} or as flirt:{0}.",
       path.string());
 }
 
@@ -155,8 +154,8 @@ ImportedChain readMatrixFile(const fs::path& path, MatrixFormat format, PairGrid
     if (!grids.fixed || !grids.moving) {
       throw Error(
           "{} is a matrix of FSL's FLIRT, which has a meaning only with its two images. Give warpix "
-          "transform or "
-          "export its -ref as --fixed and its -in as --moving, or give Transform.load() fixed and moving.",
+          "transform or export its -ref as --fixed and its -in as --moving, or give Transform.load() fixed "
+          "and moving.",
           path.string());
     }
     own = checkedInverse(own, path);

@@ -14,8 +14,8 @@ from . import _core
 from ._core import Error
 from ._image import FilePath, Image, Numbers, from_native, size_text
 from ._inputs import Inputs, reading_of, remembered
-from ._lazy import by_path
 from ._itk_records import SimpleItkTransform, is_simpleitk
+from ._lazy import by_path
 from ._libraries import (
     check_spacing_is_used,
     has_x_first,
