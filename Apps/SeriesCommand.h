@@ -57,7 +57,7 @@ inline CLI::App* addSeries(CLI::App& app, SeriesOptions& options) {
 }
 
 inline ReportJob withFrames(ReportJob report, const SeriesJob& job) {
-  for (const FileOr<Source>& input : job.series) report.series.push_back(std::get<0>(input));
+  report.series = job.series;
   report.reading = job.reading;
   return report;
 }
