@@ -12,6 +12,7 @@ typedef float Reals;
 WX_INLINE Reals loadReals(__global const float* from, Reals like) { return *from; }
 WX_INLINE void storeReals(__global float* to, Reals values) { *to = values; }
 WX_INLINE Reals rootOf(Reals values) { return sqrt(values); }
+WX_INLINE Reals wholeReals(Reals values) { return trunc(values); }
 WX_INLINE Reals atLeast(Reals values, Reals least) { return fmax(values, least); }
 WX_INLINE Reals atMost(Reals values, Reals most) { return fmin(values, most); }
 #else
@@ -26,6 +27,7 @@ WX_LANEWISE(Reals) Reals rootOf(Reals values) {
   for (size_t i = 0; i < sizeof values / sizeof(float); ++i) roots[i] = __builtin_sqrtf(values[i]);
   return roots;
 }
+WX_LANEWISE(Reals) Reals wholeReals(Reals values) { return wholeParts(values); }
 // NaN gives the bound, as on a device.
 WX_LANEWISE(Reals) Reals atLeast(Reals values, Reals least) { return values > least ? values : least; }
 WX_LANEWISE(Reals) Reals atMost(Reals values, Reals most) { return values < most ? values : most; }

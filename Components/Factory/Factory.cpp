@@ -81,13 +81,14 @@ const auto& samplers() {
 
 const auto& interpolators() {
   static const KindOf<Interpolator> kind{
-      {.key = "Interpolator", .fallback = "BSplineInterpolator", .missing = "RayCastInterpolator"},
+      {.key = "Interpolator", .fallback = "BSplineInterpolator"},
       {
           {"NearestNeighborInterpolator", nearestInterpolator},
           {"LinearInterpolator", linearInterpolator},
           {"BSplineInterpolator", bsplineInterpolator},
           {.name = "BSplineInterpolatorFloat", .make = bsplineInterpolator, .sameAs = "BSplineInterpolator"},
           {"ReducedDimensionBSplineInterpolator", reducedDimensionInterpolator},
+          {"RayCastInterpolator", rayCastInterpolator},
       }};
   return kind;
 }
@@ -95,8 +96,8 @@ const auto& interpolators() {
 const auto& metrics() {
   static const KindOf<Metric> kind{
       {.key = "Metric",
-       .missing = "KNNGraphAlphaMutualInformation NormalizedGradientCorrelation GradientDifference "
-                  "PatternIntensity StatisticalShapePenalty MissingStructurePenalty PolydataDummyPenalty "
+       .missing = "KNNGraphAlphaMutualInformation "
+                  "StatisticalShapePenalty MissingStructurePenalty PolydataDummyPenalty "
                   "SumSquaredTissueVolumeDifference DistancePreservingRigidityPenalty PCAMetric "
                   "SumOfPairwiseCorrelationCoefficientsMetric MutualInformationHistogram "
                   "ViolaWellsMutualInformation"},
@@ -108,6 +109,9 @@ const auto& metrics() {
           {"LocalNormalizedCorrelation", localCorrelationMetric},
           {"MIND", selfSimilarityMetric},
           {"AdvancedKappaStatistic", kappaMetric},
+          {"NormalizedGradientCorrelation", gradientCorrelationMetric},
+          {"GradientDifference", gradientDifferenceMetric},
+          {"PatternIntensity", patternIntensityMetric},
           {"CorrespondingPointsEuclideanDistanceMetric", correspondingPointsMetric, Needs::PointSets},
           {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric, Needs::Series},
           {"PCAMetric2", pcaMetric2, Needs::Series},
@@ -175,21 +179,26 @@ const auto& transforms() {
 
 // Made from the value of FinalBSplineInterpolationOrder.
 const auto& finalInterpolators() {
-  const auto spline = [](int given) { return Interpolator{given}; };
-  static const Kind<Interpolator (*)(int)> kind{
-      {.key = "ResampleInterpolator",
-       .fallback = "FinalBSplineInterpolator",
-       .missing = "FinalRayCastInterpolator"},
+  const auto spline = [](const ParameterMap& /*keys*/, int given) { return Interpolator{given}; };
+  static const Kind<Interpolator (*)(const ParameterMap&, int)> kind{
+      {.key = "ResampleInterpolator", .fallback = "FinalBSplineInterpolator"},
       {
           {"FinalBSplineInterpolator", spline},
           {.name = "FinalBSplineInterpolatorFloat", .make = spline, .sameAs = "FinalBSplineInterpolator"},
           {"FinalReducedDimensionBSplineInterpolator",
-           [](int given) { return Interpolator{.order = given, .staysInFrame = true}; }},
+           [](const ParameterMap& /*keys*/, int given) {
+             return Interpolator{.order = given, .staysInFrame = true};
+           }},
           {"FinalLinearInterpolator",
-           [](int /*given*/) {
+           [](const ParameterMap& /*keys*/, int /*given*/) {
              return Interpolator{1, true};
            }},
-          {"FinalNearestNeighborInterpolator", [](int /*given*/) { return Interpolator{0}; }},
+          {"FinalNearestNeighborInterpolator",
+           [](const ParameterMap& /*keys*/, int /*given*/) { return Interpolator{0}; }},
+          {"FinalRayCastInterpolator",
+           [](const ParameterMap& keys, int /*given*/) {
+             return Interpolator{.rays = readFinalRayCasting(keys)};
+           }},
       }};
   return kind;
 }
@@ -272,13 +281,14 @@ std::unique_ptr<TransformModel> makeTransformModel(ComponentKeys keys) { return 
 Interpolator makeFinalInterpolator(const ParameterMap& keys) {
   const int order = setting<int>(keys, "FinalBSplineInterpolationOrder");
   if (order < 0 || order > 5) keys.reject("FinalBSplineInterpolationOrder", "must be from 0 to 5.");
-  return choose(keys, finalInterpolators()).make(order);
+  return choose(keys, finalInterpolators()).make(keys, order);
 }
 
 void checkResampler(const ParameterMap& keys) { choose(keys, resamplers()); }
 
 bool takesOrder(const ParameterMap& keys) {
-  return !keysOf(choose(keys, finalInterpolators()).owner()).empty();
+  return keysOf(choose(keys, finalInterpolators()).owner()).find("FinalBSplineInterpolationOrder") !=
+         KeyList::npos;
 }
 
 }  // namespace warpix

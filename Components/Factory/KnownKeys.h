@@ -20,7 +20,7 @@ constexpr std::string_view ignoredKeys =
     "FinalGridSpacing UpsampleGridOption RigidityPenaltyWeight UseFixedRigidityImage UseMovingRigidityImage "
     "FixedImagePixelType MovingImagePixelType TemplateImage Combination NumEigenValues "
     "UseDifferentiableOverlap GradientEstimationMethod UseAllPixels UseExplicitPDFDerivatives UseCUDA "
-    "ComputeZYX InitialTransformParametersFileName InitialTransformParameterFileName";
+    "Origin ComputeZYX InitialTransformParametersFileName InitialTransformParameterFileName";
 
 enum class KeyKind { OfAComponent, Tuning, Ignored, Unknown };
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
+
+#include "Components/Interpolators/RayCasting.h"
 #include "Components/Keys/ComponentKeys.h"
 
 namespace warpix {
 
-// Every interpolator is a B-spline with mirrored borders; InterpolationMath.h has the formula.
+// A B-spline with mirrored borders, unless it casts rays. InterpolationMath.h has the formula.
 struct Interpolator {
   int order = 1;
   // elastix's two linear interpolators differ from order 1 at the border: a registration's takes the
@@ -12,6 +15,7 @@ struct Interpolator {
   bool isPlainLinear = false;
   bool staysInFrame = false;      // takes the nearest index along the last axis
   bool takesDifferences = false;  // between the nearest voxel's neighbours, for its derivative
+  std::optional<RayCasting> rays{};
 };
 
 inline Interpolator nearestInterpolator(const ComponentKeys& /*keys*/) {
@@ -27,5 +31,7 @@ inline Interpolator bsplineInterpolator(const ComponentKeys& keys) {
 inline Interpolator reducedDimensionInterpolator(const ComponentKeys& keys) {
   return {.order = bsplineInterpolator(keys).order, .staysInFrame = true};
 }
+
+inline Interpolator rayCastInterpolator(const ComponentKeys& keys) { return {.rays = readRayCasting(keys)}; }
 
 }  // namespace warpix

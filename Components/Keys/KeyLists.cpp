@@ -38,6 +38,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "FixedImageBSplineInterpolationOrder=1 UseRandomSampleRegion=false SampleRegionSize"},
     {"Grid", "SampleGridSpacing=2"},
     {"BSplineInterpolator ReducedDimensionBSplineInterpolator", "BSplineInterpolationOrder=1"},
+    {"RayCastInterpolator FinalRayCastInterpolator", "FocalPoint PreParameters Threshold=0"},
 
     {"Metric",
      "CheckNumberOfSamples=true RequiredRatioOfValidSamples=0.25 MovingImageDerivativeScales "
@@ -56,6 +57,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"MIND", "MINDSigma=0.8 MINDDistance=1"},
     {"LocalNormalizedCorrelation MIND", "LocalContrastFloor=0.05"},
     {"AdvancedKappaStatistic", "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
+    {"PatternIntensity", "Sigma=100 OptimizeNormalizationFactor=false"},
     {"VarianceOverLastDimensionMetric PCAMetric2", "UseZeroAverageDisplacementConstraint SubtractMean=true"},
     {"VarianceOverLastDimensionMetric",
      "SampleLastDimensionRandomly=false NumSamplesLastDimension=10 NumAdditionalSamplesFixed=0 "

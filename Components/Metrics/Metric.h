@@ -9,6 +9,14 @@
 
 namespace warpix {
 
+struct Interpolator;
+
+// What a term leaves to its own at the stage's later levels.
+struct Carried {
+  Vector extremes = Vector::Zero();
+  double divisor = 1;  // of its values
+};
+
 struct TermInputs {
   Backend& backend;
   const LevelSetup& setup;
@@ -17,6 +25,10 @@ struct TermInputs {
   const Basis& basis;
   const StageInputs& stage;
   int imageNumber = 0;
+  // For projections.
+  const Interpolator* interpolator = nullptr;
+  Geometry movingGrid{};
+  Carried* carried = nullptr;
 };
 
 // An image file that a key names.
@@ -27,7 +39,7 @@ struct NamedImage {
 // Whether a metric can be evaluated frame by frame.
 enum class OnSeries { Never, Also, Only };
 
-enum class OfTransform { Nothing, Grid, SecondDerivatives, CubicSpline };
+enum class OfTransform { Nothing, Linear, Grid, SecondDerivatives, CubicSpline };
 
 // A metric with the keys of one level read.
 struct Metric {
@@ -44,7 +56,8 @@ struct Metric {
   bool invertsInitial = false;  // if it is the only metric
   bool hasOwnKernels = false;   // although it has a sampler
   bool followsPoints = false;
-  TermPrograms programs{};  // that its terms will ask a device for
+  bool comparesProjections = false;  // of the moving image, with the fixed one
+  TermPrograms programs{};           // that its terms will ask a device for
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);
@@ -54,6 +67,9 @@ Metric normalizedInformationMetric(const ComponentKeys& keys);
 Metric localCorrelationMetric(const ComponentKeys& keys);
 Metric selfSimilarityMetric(const ComponentKeys& keys);
 Metric kappaMetric(const ComponentKeys& keys);
+Metric gradientCorrelationMetric(const ComponentKeys& keys);
+Metric gradientDifferenceMetric(const ComponentKeys& keys);
+Metric patternIntensityMetric(const ComponentKeys& keys);
 Metric correspondingPointsMetric(const ComponentKeys& keys);
 Metric displacementMagnitudePenalty(const ComponentKeys& keys);
 Metric bendingEnergyPenalty(const ComponentKeys& keys);

@@ -62,6 +62,14 @@ inline math::SampleSet allVoxelsOf(math::int4 size) {
   return set;
 }
 
+// Several values of the parameters, at each of which a metric's value is wanted.
+struct Poses {
+  std::span<const math::float4> onHost;  // the nodes of one pose after another
+  Buffer nodes;                          // the same, on the back end
+  int count;
+  int firstResult, resultStride;  // pose i has the result index firstResult + i * resultStride
+};
+
 // One metric at one level on one back end.
 class Term {
  public:
@@ -73,6 +81,8 @@ class Term {
   virtual void foresee(int /*count*/, const std::function<math::SampleSet(int)>& /*setAt*/) {}
   // On a device this only enqueues the work.
   virtual void evaluate(const math::SampleSet& samples, int resultIndex, Wanted wanted) = 0;
+  // The values alone, in shared launches. A term that returns false is evaluated pose by pose.
+  virtual bool evaluateTogether(const math::SampleSet& /*samples*/, const Poses& /*poses*/) { return false; }
   // Of local correlation alone: its square at each voxel of the fixed image, and -1 where that is not valid.
   virtual std::vector<float> agreement() { return {}; }
 };

@@ -197,7 +197,8 @@ std::optional<Vector> givenCentre(const ParameterMap& keys, const Geometry& fixe
   }
   if (!centre) return std::nullopt;
   const Eigen::Array4d index = worldToIndex(fixed)(*centre).array() + 0.5;
-  if ((index < 0).any() || (index > toVector(fixed.size).array()).any()) {
+  const bool isDetector = fixed.dimension == 3 && fixed.size[2] == 1;  // which turns about the volume
+  if (!isDetector && ((index < 0).any() || (index > toVector(fixed.size).array()).any())) {
     log.warning("{}: the centre of rotation lies outside the fixed image.", keys.source());
   }
   return centre;

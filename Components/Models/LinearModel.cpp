@@ -100,21 +100,7 @@ class LinearModel final : public TransformModel {
   int parametrisation() const override { return parametrisationOf(kind_, dimension_); }
 
   std::shared_ptr<const TransformBase> transform() const override {
-    const Parameters& nodes = basis_.start;
-    const Vector translation = pose_.translation + toVector(nodes[math::TranslationNode]);
-    if (kind_ == LinearKind::Translation)
-      return std::make_shared<TranslationTransform>(dimension_, translation);
-    if (kind_ != LinearKind::Affine) {
-      const math::float4 rotation = nodes[math::RotationNode];
-      const Vector turn = dimension_ == 2 ? Vector(rotation[2], 0, 0, 0) : toVector(rotation);
-      if (kind_ == LinearKind::Euler)
-        return std::make_shared<EulerTransform>(dimension_, turn, translation, pose_.centre);
-      return std::make_shared<SimilarityTransform>(dimension_, 1.0 + nodes[math::ScaleNode][0], turn,
-                                                   translation, pose_.centre);
-    }
-    Matrix matrix = Matrix::Identity();
-    for (int column = 0; column < dimension_; ++column) matrix.col(column) += toVector(nodes[column]);
-    return std::make_shared<AffineTransform>(dimension_, matrix, translation, pose_.centre);
+    return linearTransformOf(basis_, dimension_, widened(basis_.start));
   }
 
  private:
@@ -136,6 +122,31 @@ class LinearModel final : public TransformModel {
 };
 
 }  // namespace
+
+LinearParameters widened(std::span<const math::float4> nodes) {
+  LinearParameters wide;
+  for (size_t node = 0; node < wide.size(); ++node) wide[node] = toVector(nodes[node]);
+  return wide;
+}
+
+std::shared_ptr<const TransformBase> linearTransformOf(const Basis& basis, int dimension,
+                                                       const LinearParameters& nodes) {
+  const Vector translation = basis.startTranslation + nodes[math::TranslationNode];
+  const Vector centre = -basis.worldToBasis.offset;
+  if (basis.parametrisation == math::ParametersAreTranslation)
+    return std::make_shared<TranslationTransform>(dimension, translation);
+  if (basis.parametrisation != math::ParametersAreNodes) {
+    const Vector& rotation = nodes[math::RotationNode];
+    const Vector turn = dimension == 2 ? Vector(rotation[2], 0, 0, 0) : rotation;
+    if (basis.parametrisation == math::ParametersAreEuler)
+      return std::make_shared<EulerTransform>(dimension, turn, translation, centre);
+    return std::make_shared<SimilarityTransform>(dimension, 1 + nodes[math::ScaleNode][0], turn, translation,
+                                                 centre);
+  }
+  Matrix matrix = Matrix::Identity();
+  for (int column = 0; column < dimension; ++column) matrix.col(column) += nodes[column];
+  return std::make_shared<AffineTransform>(dimension, matrix, translation, centre);
+}
 
 std::unique_ptr<TransformModel> makeLinearModel(const ComponentKeys& keys, LinearKind kind) {
   return std::make_unique<LinearModel>(keys, kind);

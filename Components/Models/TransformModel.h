@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "Common/Base/Log.h"
@@ -79,6 +80,12 @@ struct Slot {
 
 // Where each of elastix's parameters lies among the nodes of LinearMath.h.
 std::vector<Slot> slotsOf(LinearKind kind, int dimension);
+
+// The nodes of a linear basis, and the transform that they stand for.
+using LinearParameters = std::array<Vector, 4>;
+std::shared_ptr<const TransformBase> linearTransformOf(const Basis& basis, int dimension,
+                                                       const LinearParameters& nodes);
+LinearParameters widened(std::span<const math::float4> nodes);
 
 std::unique_ptr<TransformModel> makeLinearModel(const ComponentKeys& keys, LinearKind kind);
 std::unique_ptr<TransformModel> makeBSplineModel(const ComponentKeys& keys, std::string name, bool isCyclic);

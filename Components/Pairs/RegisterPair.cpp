@@ -99,11 +99,12 @@ std::unique_ptr<Compilers> startCompilers(opencl::Queue* queue, const Inputs& in
                                      roomForCompilers(*queue));
 }
 
-// Other stages follow points or penalties, or align the frames of one series.
+// Other stages follow points, penalties or projections, or align the frames of one series.
 bool matchesImages(const StagePlan& plan) {
   const LevelPlan& last = plan.levels.back();
   const auto readsImages = [&](const TermPlan& term) {
-    return !term.metric.isPenalty && last.weights.values[term.number] != 0;
+    return !term.metric.isPenalty && !term.metric.comparesProjections &&
+           last.weights.values[term.number] != 0;
   };
   const auto iterates = [](const LevelPlan& level) { return level.optimizer.iterations > 0; };
   return !plan.isSeries && std::ranges::any_of(last.terms, readsImages) &&

@@ -111,6 +111,7 @@ WarpSettings settingsFor(const FittedTransform& transform, const ImageInfo& imag
   // The transform's value suits the moving image's intensities, and would be a new label.
   settings.defaultValue = options.defaultValue.value_or(isLabels ? 0 : settings.defaultValue);
   if (options.order) settings.interpolator = {*options.order, *options.order == 1};
+  if (settings.interpolator.rays) settings.pixelType = options.pixelType.value_or(PixelType::Float32);
   return settings;
 }
 

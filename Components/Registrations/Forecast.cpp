@@ -6,6 +6,8 @@
 #include "Components/Filters/FilterProgram.h"
 #include "Components/Models/InitialPose.h"
 #include "Components/Registrations/StageVariant.h"
+#include "Components/Resamplers/ProjectedWarp.h"
+#include "Components/Resamplers/Projector.h"
 #include "Components/Resamplers/ResampleProgram.h"
 #include "Components/Starts/StartProgram.h"
 
@@ -66,6 +68,7 @@ void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geomet
 }
 
 void Forecast::addResult(const WarpSettings& settings, int dimension, int channels) {
+  if (isProjection(settings)) return append(programs_, {Projector::program()});
   append(programs_, resamplePrograms(device_, settings, dimension, channels, orders_));
 }
 

@@ -102,7 +102,8 @@ Level::Level(const StageContext& stage, int number, Basis basis)
     const bool readsImages = !term.metric.isPenalty;
     terms[i].term = term.metric.makeTerm(
         {stage.backend, setup, stepper.buffersOf(i), readsImages ? rangeOf(Side::Fixed, term) : ValueRange{},
-         readsImages ? rangeOf(Side::Moving, term) : ValueRange{}, basis_, stage.inputs, term.fixedPyramid});
+         readsImages ? rangeOf(Side::Moving, term) : ValueRange{}, basis_, stage.inputs, term.fixedPyramid,
+         &term.interpolator, viewOf(Side::Moving, term).image.geometry, &(*stage.carried)[i]});
   }
   cost_.emplace(std::move(stepper), std::move(terms));
 }

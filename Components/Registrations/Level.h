@@ -17,6 +17,7 @@ struct StageContext {
   ImageStores& images;
   DeviceChain initial;
   Buffer initialNodes;
+  std::shared_ptr<std::map<int, Carried>> carried = std::make_shared<std::map<int, Carried>>();  // by term
 };
 
 // Puts one level's images, masks, samplers and metrics on the back end.

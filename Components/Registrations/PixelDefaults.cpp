@@ -68,6 +68,7 @@ void padWithBackground(WarpPlan& plan) {
 }
 
 void fitToPixels(WarpPlan& plan, const FittedTransform& transform, const ApplyOptions& options, Log& log) {
+  if (plan.settings.interpolator.rays) return;
   const bool isOpen = !options.labels && options.order.value_or(0) == 0;
   const bool isRecognised = isOpen && isLabelMap(plan.source.value());
   if (isRecognised && !options.order) {

@@ -48,6 +48,10 @@ ResultImage::ResultImage(const ParameterMap& keys)
           (setting<bool>(keys, "DefaultPixelValueFromBackground") || keys.has(chosenBackground)) &&
           isLeftOpen<double>(keys, "DefaultPixelValue", chosenBackground)) {
   checkResampler(keys);
+  if (!settings_.interpolator.rays || !leavesType_) return;
+  // The sums along rays outgrow the volume's own type.
+  settings_.pixelType = PixelType::Float32;
+  leavesType_ = false;
 }
 
 std::string ResultImage::named(std::string_view stem, std::string_view tag) const {
@@ -59,6 +63,7 @@ std::string ResultImage::transformFileBlocks() const {
   interpolator.set("ResampleInterpolator", interpolatorName_);
   if (takesOrder(interpolator))
     interpolator.set("FinalBSplineInterpolationOrder", settings_.interpolator.order);
+  if (const auto& rays = settings_.interpolator.rays) writeFinalRayCasting(*rays, interpolator);
   // Builds of elastix without OpenCL refuse the name OpenCLResampler, but ignore its switch.
   ParameterMap resampler;
   resampler.set("Resampler", "DefaultResampler");

@@ -101,7 +101,8 @@ class StageRun {
 
  private:
   StageContext contextFor(const StagePlan& plan) const {
-    return {*backend_, plan, context_.inputs, context_.images, context_.initial, context_.initialNodes};
+    return {*backend_,       plan, context_.inputs, context_.images, context_.initial, context_.initialNodes,
+            context_.carried};
   }
 
   void uploadInitial() {

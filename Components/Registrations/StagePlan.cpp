@@ -73,6 +73,15 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& 
   term.metric = makeMetric(keys, position);
   const int interpolator = positionFor(keys.map, "Interpolator", position);
   term.interpolator = makeInterpolator(keys, interpolator);
+  if (term.metric.comparesProjections && !term.interpolator.rays) {
+    keys.map.reject("Metric", R"(compares projections, which needs (Interpolator "RayCastInterpolator").)");
+  }
+  if (term.interpolator.rays && !term.metric.comparesProjections && !term.metric.isPenalty) {
+    keys.map.reject("Interpolator",
+                    "casts rays, which the Metric {} cannot use. Use NormalizedGradientCorrelation, "
+                    "GradientDifference or PatternIntensity.",
+                    chosenName(keys.map, "Metric", position));
+  }
   if (term.interpolator.order == 0 && derivativeKindOf(term) == math::SplineDerivatives &&
       !term.metric.isPenalty) {
     keys.label = fmt::format("Interpolator{}", interpolator);

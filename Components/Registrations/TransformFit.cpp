@@ -15,6 +15,11 @@ void checkTransformFor(const StagePlan& plan, const TermPlan& term) {
   switch (term.metric.needs) {
     case OfTransform::Nothing:
       return;
+    case OfTransform::Linear:
+      if (model.order() == 0 && !model.layering()) return;
+      plan.keys.reject("Transform",
+                       R"(does not suit the straight rays of the Metric {}. Use "EulerTransform".)",
+                       chosenName(plan.keys, "Metric", term.number));
     case OfTransform::Grid:
       return require(hasGrid, "Transform", "has no grid for",
                      R"("DiffeomorphicTransform" or "BSplineTransform")");

@@ -69,6 +69,10 @@ Resampler::Resampler(Backend& backend, const Warp& warp, const ResamplerUse& use
       info_(resultInfoOf(warp)),
       hostBudget_(std::max(use.hostBudget, leastHostBudget)),
       threads_(use.threads) {
+  if (isProjection(warp.settings)) {
+    projected_.emplace(backend, warp);
+    return;
+  }
   if (isSeriesWarp(warp)) {
     series_.emplace(backend, warp, hostBudget_);
     return;
@@ -148,9 +152,9 @@ void Resampler::restoreGaps(const Region& region, const Image& result) {
 }
 
 Image Resampler::compute(const Region& region) {
-  if (series_) {
+  if (series_ || projected_) {
     const std::scoped_lock lock(turn_);
-    return series_->compute(region, report_);
+    return series_ ? series_->compute(region, report_) : projected_->compute(region, report_);
   }
   Region own = region;
   std::fill(own.start.begin() + grid().dimension, own.start.end(), 0);

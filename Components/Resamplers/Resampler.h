@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "Common/Compute/Frames.h"
+#include "Components/Resamplers/ProjectedWarp.h"
 #include "Components/Resamplers/SeriesResampler.h"
 #include "Components/Resamplers/SourceParts.h"
 #include "Components/Resamplers/Tile.h"
@@ -99,11 +100,12 @@ class Resampler {
   Backend& backend_;
   const Warp& warp_;
   ImageInfo info_;
-  // The first of these four that is set does the mapping. With none, the host places the voxels forwards.
+  // The first of these five that is set does the mapping. With none, the host places the voxels forwards.
   std::optional<Mapping> mapping_;
   std::optional<ChainParts> chainParts_;
   std::optional<InverseChain> hostInverse_;
-  std::optional<SeriesResampler> series_;  // which then does all the work
+  std::optional<SeriesResampler> series_;   // which then does all the work
+  std::optional<ProjectedWarp> projected_;  // and so does this
   std::optional<SourceParts> source_;
   Region wholeSource_;  // of one frame
   size_t budget_ = 0, hostBudget_;

@@ -63,8 +63,8 @@ void reportClipping(const Warp& warp, const Output& output, int64_t count, Log& 
       R"({} values of {} did not fit the pixel type "{}" and were clipped. The type "float" keeps them: set ResultImagePixelType, or --pixel-type for warpix transform.)",
       count, output.name, nameOf(type));
   // In the source's own type, only the spline's overshoot is lost.
-  const bool losesNothing =
-      type == warp.source->info().pixelType && holds(type, std::rint(warp.settings.defaultValue));
+  const bool losesNothing = !isProjection(warp.settings) && type == warp.source->info().pixelType &&
+                            holds(type, std::rint(warp.settings.defaultValue));
   losesNothing ? log.detail(text) : log.warning(text);
 }
 
@@ -156,7 +156,7 @@ ComputedPart computePart(const Warp& warp, bool mayUseDevice, const Region& part
 }
 
 void warnOfResult(const Warp& warp, const Output& output, int64_t clippedValues, Log& log) {
-  if (warp.source != nullptr && missesSource(warp)) {
+  if (warp.source != nullptr && !isProjection(warp.settings) && missesSource(warp)) {
     log.warning(
         "No voxel of {} falls within {}, so all have the default value. Check that the transform belongs to "
         "this image and goes this way, and that the image has its true origin and spacing.",

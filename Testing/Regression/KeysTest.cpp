@@ -65,8 +65,8 @@ TEST_F(Keys, CheckListsWhatAFileGetsAndNeeds) {
 
 TEST_F(Keys, CheckNamesWhatStopsAFile) {
   const std::vector<std::pair<Settings, std::string>> cases{
-      {{{"Optimizer", "Powell"}, {"Interpolator", "RayCastInterpolator"}},
-       "RayCastInterpolator.\n  Problem: warpix cannot register with the Optimizer Powell"},
+      {{{"Optimizer", "AdaGrad"}, {"Metric", "ViolaWellsMutualInformation"}},
+       "ViolaWellsMutualInformation.\n  Problem: warpix cannot register with the Optimizer AdaGrad"},
       {{{"Optimizer", "Adaptive"}}, "unknown component"},
       {{{"GridSpacingSchedule", "1 1 1 1 1"}}, "has 5 values"},
       {{{"Transform", "EulerTransform"}, {"AutomaticScalesEstimation", "false"}, {"Scales", "1 2"}},

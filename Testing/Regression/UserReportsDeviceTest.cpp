@@ -167,11 +167,11 @@ TEST_F(UserReportsGpu, ElastixPr214_TheResultOutlivesItsJob) {
 }
 
 TEST_F(UserReportsGpu, Elastix378_AComponentThatIsNotThereIsRefusedByNameBeforeAnyWork) {
-  const Outcome outcome = registerBlobs(
-      {shift, shift + openclComponents + Settings{{"ResampleInterpolator", "FinalRayCastInterpolator"}}},
-      on(BackendKind::OpenCL));
+  const Outcome outcome =
+      registerBlobs({shift, shift + openclComponents + Settings{{"Metric", "ViolaWellsMutualInformation"}}},
+                    on(BackendKind::OpenCL));
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.console, AllOf(HasSubstr("FinalRayCastInterpolator"), Not(HasSubstr("Running"))));
+  EXPECT_THAT(outcome.console, AllOf(HasSubstr("ViolaWellsMutualInformation"), Not(HasSubstr("Running"))));
   EXPECT_THAT(outcome.fileNames(), ElementsAre("elastix.log"));
 }
 

@@ -102,8 +102,23 @@ class PublishedTest : public RegressionTest, public ::testing::WithParamInterfac
                              fmt::join(shift.begin(), shift.begin() + dimension, " ")));
   }
 
+  // The files' sources look along z at a volume around the origin, and their threshold is 1000.
+  Arguments xraysFor(const ParameterMap& keys, const Geometry& grid) const {
+    const Geometry detector{
+        .dimension = 3, .size = {24, 23, 1, 1, 1}, .spacing = {10, 10, 1, 1, 1}, .origin = {-120, -115, 380}};
+    const std::string xray = image("xray", detector, [](const Vector& at) {
+      return 2e4 * std::exp(-(at.head<2>() - Eigen::Vector2d(0.3, -0.2)).squaredNorm() / 30);
+    });
+    const std::string volume = image("volume", grid, [](const Vector& at) {
+      return 900 + 500 * std::exp(-at.squaredNorm() / 80) * (1 + 0.3 * std::sin(at[0] / 3 + at[2] / 4));
+    });
+    const Arguments flags{"-f", xray, "-m", volume};
+    return keys.count("Metric") > 1 ? flags + Arguments{"-f1", xray} : flags;
+  }
+
   Arguments inputsFor(ParameterMap& keys) const {
     const Geometry grid = gridOf(keys);
+    if (keys.has("Interpolator0FocalPoint")) return xraysFor(keys, grid);
     const int dimension = grid.dimension;
     const std::string fixed = blob("fixed", grid, 0),
                       moving = holdsFrames(grid) ? fixed : blob("moving", grid, 1.5);

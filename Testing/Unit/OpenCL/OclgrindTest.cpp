@@ -75,6 +75,17 @@ class Oclgrind : public ::testing::Test {
         {});
   }
 
+  std::string findingsOfProjections() {
+    RandomTransforms random(1);
+    const Geometry detector{.dimension = 3, .size = {15, 9, 1, 1, 1}, .origin = {-7, -4, 20}};
+    const std::string rays =
+        " (Transform TranslationTransform) (Interpolator RayCastInterpolator) (FocalPoint 0 0 -40) "
+        "(PreParameters 0.8 0.6 0.5 0 0 0) (ResampleInterpolator FinalRayCastInterpolator)";
+    return findingsOfJob({{"f", noiseImage(random, detector).toImage()},
+                          {"m", noiseImage(random, {.dimension = 3, .size = {6, 5, 7, 1, 1}}).toImage()}},
+                         {"(Metric GradientDifference)" + rays, "(Metric PatternIntensity)" + rays}, {});
+  }
+
   // `images` are named by their flags.
   std::string findingsOfJob(const std::map<std::string, Image>& images, const Words& stages, Words words) {
     words.insert(words.end(), {ourProgram("elastix"), "-out", folder_.path()});
@@ -153,6 +164,8 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
   EXPECT_EQ(findingsOfTests("Tracks.EveryKernel*/OpenCL"), "");
   launched += readText(folder_ / "tracks_opencl.log");
   EXPECT_EQ(findingsOfSeries(), "");
+  launched += readText(folder_ / "elastix_opencl.log");
+  EXPECT_EQ(findingsOfProjections(), "");
   launched += readText(folder_ / "elastix_opencl.log");
   EXPECT_EQ(findingsOfTests("ImageFilters.EveryKernel*/OpenCL"), "");
   launched += readText(folder_ / "filters_opencl.log");
