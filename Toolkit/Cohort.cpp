@@ -35,7 +35,8 @@ std::vector<PairOutcome> runCohort(const auto& jobs, const auto& optionsOf, cons
 
   std::vector<PairOutcome> outcomes(jobs.size());
   const auto work = [&](size_t job, std::stop_token stop) {
-    outcomes[job] = outcomeOf([&] { return run(jobs[job], withinCohort(optionsOf(jobs[job]), layout, stop)); });
+    outcomes[job] =
+        outcomeOf([&] { return run(jobs[job], withinCohort(optionsOf(jobs[job]), layout, stop)); });
   };
   const auto tell = [&](double share) {
     if (options.progress) options.progress(share);

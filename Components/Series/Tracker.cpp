@@ -53,7 +53,8 @@ Volume stackOf(Backend& backend, std::span<const FrameLink> links) {
 
 // Of a reference, at most.
 size_t bytesOfPatches(const Geometry& grid) {
-  return 6 * sizeof(float) * std::min<size_t>(grid.voxelCount(), size_t{patchesOfFinestLevel} * mostPatchPoints);
+  return 6 * sizeof(float) *
+         std::min<size_t>(grid.voxelCount(), size_t{patchesOfFinestLevel} * mostPatchPoints);
 }
 
 bool stacksWith(const ImageInfo& one, const ImageInfo& other) {
@@ -64,8 +65,9 @@ bool stacksWith(const ImageInfo& one, const ImageInfo& other) {
 }  // namespace
 
 Tracker::Tracker(Backend& backend, const Geometry& model, std::optional<Mask> mask)
-    : backend_(backend), mask_(std::move(mask)),
- mostCut_(std::min(size_t{2} << 30, cappedHostMemory() / 8) / bytesOfPatches(model)) {
+    : backend_(backend),
+      mask_(std::move(mask)),
+      mostCut_(std::min(size_t{2} << 30, cappedHostMemory() / 8) / bytesOfPatches(model)) {
   const int dimension = model.dimension;
   Geometry grid = model;
   for (double size = finestSpacingOf(model);; size *= 2) {
@@ -113,7 +115,8 @@ void Tracker::track(std::span<FrameLink> links, LinearKind kind, Log& log) {
   for (size_t done = 0; done < links.size();) {
     const std::span batch = links.subspan(done, batchLength(links.subspan(done)));
     if (cut_.size() > mostCut_) {
-      std::erase_if(cut_, [&](const auto& own) { return own.first != batch.front().reference->thumbnail.storage(); });
+      std::erase_if(
+          cut_, [&](const auto& own) { return own.first != batch.front().reference->thumbnail.storage(); });
     }
     std::vector<const Patches*> patches;
     std::vector<std::pair<const ComparedFrame*, Patches*>> fresh;

@@ -46,7 +46,7 @@ class Tracker {
   // By the thumbnail's pixels, which no later frame can have while they are here.
   std::map<std::shared_ptr<std::byte>, Patches> cut_;
   size_t mostCut_;
-  int judgedLevel_ = 0;        // which gives the score
+  int judgedLevel_ = 0;  // which gives the score
 };
 
 }  // namespace warpix

@@ -3,6 +3,8 @@
 #include "Common/Base/Error.h"
 #include "Common/IO/Points/PointFile.h"
 #include "Components/Registrations/ApplyTransform.h"
+#include "Components/Registrations/FramewiseTransform.h"
+#include "Components/Transforms/FrameChain.h"
 #include "Jobs/Common/OutputPlaces.h"
 
 namespace warpix {
@@ -51,17 +53,29 @@ std::optional<Geometry> inputGridOf(const FittedTransform& transform, const std:
 
 void transformPoints(const FittedTransform& transform, const std::optional<ResultGrid>& like,
                      const fs::path& input, const fs::path& output, Log& log) {
-  const PointWriting writing{input, output, indexToWorldOf(transform, transform.isInverse)};
-  checkPointEnding(writing, transform.dimension);
-  const PointFile file = readPointFile(input, transform.dimension, transform.coordinates, log);
-  if (const auto grid = inputGridOf(transform, like); grid && transform.coordinates == Coordinates::Stated)
+  checkPointEnding({input, output}, transform.dimension);
+  const std::optional<Geometry> series =
+      isFramewise(transform) ? transform.headerOf(Side::Fixed) : std::nullopt;
+  const PointFile file = readPointFile(input, transform.dimension, transform.coordinates, log,
+                                       series ? std::optional(frameCountOf(*series)) : std::nullopt);
+  const bool namesFrames = file.dimension < transform.dimension;
+  // All frames have the same grids.
+  const FittedTransform own = namesFrames ? frameOf(transform, 0) : transform;
+  const std::optional<ResultGrid> ownLike =
+      like ? std::optional(own.gridLike(like->header, "The image")) : like;
+  if (const auto grid = inputGridOf(own, ownLike); grid && own.coordinates == Coordinates::Stated)
     checkUnit(file, *grid, input, log);
-  std::vector<Vector> mapped =
-      applyTransform(transform, worldPointsOf(file, input, transform, like, log), log);
+  std::vector<Vector> points = worldPointsOf(file, input, own, ownLike, log);
+  for (size_t i = 0; i < file.frames.size() && i < points.size(); ++i)
+    points[i][own.dimension] = timeOfFrame(series.value(), file.frames[i]);
+  std::vector<Vector> mapped = applyTransform(transform, std::move(points), log);
+  if (namesFrames) {
+    for (Vector& point : mapped) point[own.dimension] = 0;
+  }
   if (!transform.isInverse)
     log.info("The points went from the fixed to the moving image. --inverse goes the other way.");
   makeFolder(output.parent_path());
-  writePointFile(file, std::move(mapped), writing, log);
+  writePointFile(file, std::move(mapped), {input, output, indexToWorldOf(own, own.isInverse)}, log);
   log.info(fmt::format("Wrote {}", output.string()));
 }
 

@@ -1,7 +1,7 @@
 """`warpix series` under known motion: an fMRI run beside ants.motion_correction, and serial sections.
 
-An error is the mean distance, over the tissue and all frames, of the point of the specimen that a result shows
-from the right one. One turn and shift of the whole series costs nothing.
+An error is the mean distance, over the tissue and all frames, of the point of the specimen that a result
+shows from the right one. One turn and shift of the whole series costs nothing.
 """
 
 import argparse
@@ -83,7 +83,9 @@ def make_run(count: int, seed: int, folder: Path) -> Series:
 
     with ThreadPoolExecutor() as pool:
         frames = np.array(list(pool.map(frame, range(count))))
-    return Series(write_series(frames, spacing, folder / "run.nii"), random.choice(points[inside], 100), truths)
+    return Series(
+        write_series(frames, spacing, folder / "run.nii"), random.choice(points[inside], 100), truths
+    )
 
 
 def make_sections(slices: Array, bend: float, seed: int, folder: Path) -> Series:

@@ -135,7 +135,7 @@ def sections_to_a_volume(*_):
         tifffile.imwrite(f"sections/section-{number + 1}.tif", image)
     found = points_of((3, 3), 12).reshape(-1, 2) + 44
     cells = pd.DataFrame(np.tile(found, (8, 1)) * 0.002, columns=["x", "y"])
-    cells.assign(z=np.arange(8).repeat(9) * 0.02).to_csv("cells.csv", index=False)
+    cells.assign(frame=np.arange(8).repeat(9)).to_csv("cells.csv", index=False)
     yield
     volume = warpix.Image.read("volume/aligned.tif")
     assert np.allclose(volume.spacing, (0.002, 0.002, 0.02))

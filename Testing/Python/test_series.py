@@ -156,6 +156,22 @@ def test_the_transform_serves_other_channels_points_and_transformix(debian_trans
     assert np.abs(nib.load("result.nii.gz").get_fdata() - aligned).T[INNER].max() < 3  # it truncates twice
 
 
+@pytest.mark.parametrize(
+    "titles", ["x,y,frame", "x (px),y (px),Frame", "POSITION_X,POSITION_Y,FRAME,POSITION_Z"]
+)
+def test_a_table_of_tracks_names_its_frames(titles):
+    shifts = np.array([[0, 0], [2.5, -1], [4, 3.25]])
+    register_series(warpix.Image(drifting(shifts), (1, 1, 30)), 0, output="out")
+    rest = ",0" * (titles.count(",") - 2)
+    rows = [f"{40 + x},{50 + y},{frame}{rest}" for frame, (x, y) in enumerate(shifts)]
+    Path("tracks.csv").write_text("\n".join([titles, rows[2], f"nan,nan,1{rest}", rows[0], rows[1], ""]))
+    run("transform", "out", "--inverse", "--points", "tracks.csv", "-o", "aligned.csv")
+    expected = [[40, 50, 2], [np.nan, np.nan, 1], [40, 50, 0], [40, 50, 1]]
+    np.testing.assert_allclose(pd.read_csv("aligned.csv").to_numpy()[:, :3], expected, atol=0.05)
+    Path("tracks.csv").write_text(f"{titles}\n1,2,3{rest}\n")
+    assert "from 0 to 2" in run("transform", "out", "--points", "tracks.csv", "-o", "aligned.csv", status=1)
+
+
 def test_a_chain_with_transforms_of_one_frame_resamples_once():
     motion = register_series(warpix.Image(RUN, (*HEAD_SPACING, 2)), 0).transform
     size, spacing = (20, 22, 18), 3.5

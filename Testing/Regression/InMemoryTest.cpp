@@ -102,7 +102,8 @@ TEST_F(InMemory, AnExceptionFromACohortsProgressEndsAllItsJobs) {
     jobs[endless].overrides = {{"MaximumNumberOfIterations", {"1000000"}}};
   }
   const auto stop = [](double share) {
- if (share > 0) throw std::range_error("Enough."); };
+    if (share > 0) throw std::range_error("Enough.");
+  };
   EXPECT_THROW(registerPairs(jobs, {.device = "native", .jobsAtOnce = 2, .progress = stop}),
                std::range_error);
   EXPECT_TRUE(std::filesystem::exists(path("brief/TransformParameters.0.txt")));

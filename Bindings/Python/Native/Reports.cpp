@@ -5,8 +5,8 @@
 #include "Bindings/Python/Native/Module.h"
 #include "Common/Base/Parallel.h"
 #include "Jobs/Report/ReportJob.h"
-#include "Jobs/Report/TypedFolders.h"
 #include "Jobs/Report/SeriesView.h"
+#include "Jobs/Report/TypedFolders.h"
 
 namespace warpix::python {
 namespace {

@@ -51,10 +51,13 @@ void addSeries(nb::module_& module) {
       .def_ro("transform_file", &Outcome::transformFile)
       .def_prop_ro("device", [](const Outcome& own) { return textOf(own.device); })
       .def_ro("seconds", &Outcome::seconds);
-  module.def("frame_grid_of", [](const std::vector<Input>& series, const ReadOptions& reading) {
-    const nb::gil_scoped_release unlocked;
-    return stackOf(series, reading).frames.front().info().geometry;
-  }, "series"_a, "reading"_a);
+  module.def(
+      "frame_grid_of",
+      [](const std::vector<Input>& series, const ReadOptions& reading) {
+        const nb::gil_scoped_release unlocked;
+        return stackOf(series, reading).frames.front().info().geometry;
+      },
+      "series"_a, "reading"_a);
   module.attr("DEFAULT_SERIES_PRESET") = usualSeriesPreset;
   module.def("align_series", alignSeries, "series"_a, "word"_a, "image"_a.none(), "anchor"_a.none(),
              "mask"_a.none(), "preset"_a, "overrides"_a, "reading"_a, "radius"_a.none(), "result"_a,

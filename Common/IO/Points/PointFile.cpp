@@ -29,9 +29,10 @@ AffineMap PointFile::toIndexOf(const AffineMap& indexToWorld) const {
   return toIndex;
 }
 
-PointFile readPointFile(const fs::path& path, int dimension, Coordinates coordinates, Log& log) {
+PointFile readPointFile(const fs::path& path, int dimension, Coordinates coordinates, Log& log,
+                        std::optional<int64_t> frameCount) {
   const std::string ending = lowerCase(path.extension().string());
-  const PointReading reading{path.string(), dimension, coordinates};
+  const PointReading reading{path.string(), dimension, coordinates, frameCount};
   if (ending == ".json") return readMarkups(path, reading, log);
   if (ending != ".vtk") return parsePointText(readSavedText(path), reading, log);
   VtkMesh mesh = readVtkMesh(path, dimension);

@@ -15,6 +15,8 @@ struct PointReading {
   std::string source;  // for messages
   int dimension;
   Coordinates coordinates = Coordinates::Stated;  // of the transform
+  // Of a series. A table with a column "frame" is then read without the last axis.
+  std::optional<int64_t> frameCount{};
 
   bool isInMillimetres() const { return coordinates == Coordinates::Stated; }
   // For a file that states another unit. Warns if not.
@@ -30,6 +32,7 @@ struct PointFile {
   bool hasLengthsInPlane =
       false;  // Fiji's X, Y and Slice: lengths along the grid's first two axes, and an index
   bool lacksUnit = false;
+  std::vector<int64_t> frames{};  // from that column, for each point
   // All else that the file holds, which is nothing for elastix's plain list.
   std::variant<std::monostate, Table, VtkFrame, Markups> form{};
 
@@ -43,7 +46,8 @@ struct PointFile {
 PointFile parsePointText(SavedText saved, const PointReading& reading, Log& log);
 
 // The name's ending selects a mesh, markups or text. Throws Error.
-PointFile readPointFile(const std::filesystem::path& path, int dimension, Coordinates coordinates, Log& log);
+PointFile readPointFile(const std::filesystem::path& path, int dimension, Coordinates coordinates, Log& log,
+                        std::optional<int64_t> frameCount = {});
 
 // Notices a table without a unit whose numbers are the micrometres of this image. Throws Error if it is
 // Fiji's.

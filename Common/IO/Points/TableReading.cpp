@@ -121,6 +121,19 @@ class TableReader {
     checkWidth(shift);
     if (titles.unitColumn) takeUnitCell(*titles.unitColumn + shift);
     takePoint(label);
+    if (reading_.frameCount) takeFrame(row_[titles.frameColumn.value() + shift]);
+  }
+
+  void takeFrame(std::string_view cell) {
+    if (file_.frames.size() == file_.points.size()) return;  // the row was past the count
+    const Number number = numberOf(cell);
+    const double frame = number.withPoint.value_or(number.withComma.value_or(-1));
+    const int64_t count = reading_.frameCount.value();
+    if (!(frame >= 0 && frame < static_cast<double>(count) && frame == std::floor(frame))) {
+      reject(row_.line, fmt::format("the series has no frame {}. Count the frames from 0 to {}.",
+                                    quotedWord(cell), count - 1));
+    }
+    file_.frames.push_back(static_cast<int64_t>(frame));
   }
 
   Cell titledLabel() const {
@@ -256,6 +269,7 @@ class TableReader {
     point.head(dimension_).setConstant(NAN);
     table_.coordinates.resize(table_.coordinates.size() + dimension_);
     table_.labels.push_back(label);
+    if (reading_.frameCount) file_.frames.push_back(0);
     if (isMarked) pointsBeforeNotes_ = file_.points.size();
   }
 
@@ -470,7 +484,15 @@ class TableReader {
 
 PointFile parsePointText(SavedText saved, const PointReading& reading, Log& log) {
   if (std::optional<PointFile> file = parseFreeLayout(saved.text, reading.dimension)) return *std::move(file);
-  return TableReader(std::make_shared<const SavedText>(std::move(saved)), reading, log).read();
+  PointReading own = reading;
+  if (own.frameCount) {
+    const std::optional<Titles> titles = headOf(saved.text, own.dimension - 1).titles;
+    if (titles && titles->frameColumn)
+      --own.dimension;
+    else
+      own.frameCount.reset();
+  }
+  return TableReader(std::make_shared<const SavedText>(std::move(saved)), own, log).read();
 }
 
 }  // namespace warpix

@@ -219,6 +219,7 @@ class TitleReader {
     for (const char* title : {"label", "name", "landmark", "point", "id", ""}) {
       if (!titles.labelColumn) titles.labelColumn = columnTitled(title);
     }
+    titles.frameColumn = columnTitled("frame");
     // Elsewhere than after the coordinates, it is the unit of something else.
     for (const Titles::Axis& axis : titles.axes) {
       for (const char* title : {"unit", "units"}) {

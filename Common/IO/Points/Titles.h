@@ -30,7 +30,7 @@ struct Titles {
   Row row;
   std::vector<Axis> axes{};  // from x on, and at most as many as were asked for
   std::string space{};       // as from spaceIn()
-  std::optional<size_t> labelColumn{}, unitColumn{};
+  std::optional<size_t> labelColumn{}, unitColumn{}, frameColumn{};
   std::string fault{};      // why they cannot be used
   bool isVague = false;     // as "Size x" is, and a sentence with an x and a y
   bool isNumbered = false;  // as pandas and R title columns that have no names
