@@ -9,6 +9,7 @@ target_link_libraries(warpix_warm_jobs PRIVATE warpix_core)
 # Tests spend their time in the library, so they are compiled for build speed, but for the references.
 add_compile_options(-O0)
 set_source_files_properties(Support/ReferenceImage.cpp Support/ReferenceMetric.cpp Support/ReferenceDenseMetric.cpp
+                            Support/ReferenceGraphMetric.cpp
                             PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB support CONFIGURE_DEPENDS Support/*.cpp)

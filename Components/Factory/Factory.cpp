@@ -38,12 +38,11 @@ using KindOf = Kind<Component (*)(const ComponentKeys&)>;
 
 const auto& registrations() {
   static const Kind<RegistrationKind> kind{
-      {.key = "Registration",
-       .fallback = "MultiResolutionRegistration",
-       .missing = "MultiResolutionRegistrationWithFeatures"},
+      {.key = "Registration", .fallback = "MultiResolutionRegistration"},
       {
           {"MultiResolutionRegistration", RegistrationKind::SingleMetric},
           {"MultiMetricMultiResolutionRegistration", RegistrationKind::MultiMetric},
+          {"MultiResolutionRegistrationWithFeatures", RegistrationKind::Features},
       }};
   return kind;
 }
@@ -68,7 +67,7 @@ const auto& samplers() {
       {
           {"Random", randomSampler},
           {"RandomCoordinate", randomCoordinateSampler},
-          // A metric gives its sampler one image and one mask, so there is no overlap to find.
+          // Every sampler keeps to the overlap of its metric's fixed images.
           {.name = "MultiInputRandomCoordinate",
            .make = randomCoordinateSampler,
            .sameAs = "RandomCoordinate"},
@@ -96,8 +95,7 @@ const auto& interpolators() {
 const auto& metrics() {
   static const KindOf<Metric> kind{
       {.key = "Metric",
-       .missing = "KNNGraphAlphaMutualInformation "
-                  "StatisticalShapePenalty MissingStructurePenalty PolydataDummyPenalty "
+       .missing = "StatisticalShapePenalty MissingStructurePenalty PolydataDummyPenalty "
                   "SumSquaredTissueVolumeDifference DistancePreservingRigidityPenalty PCAMetric "
                   "SumOfPairwiseCorrelationCoefficientsMetric MutualInformationHistogram "
                   "ViolaWellsMutualInformation"},
@@ -112,6 +110,7 @@ const auto& metrics() {
           {"NormalizedGradientCorrelation", gradientCorrelationMetric},
           {"GradientDifference", gradientDifferenceMetric},
           {"PatternIntensity", patternIntensityMetric},
+          {"KNNGraphAlphaMutualInformation", graphInformationMetric},
           {"CorrespondingPointsEuclideanDistanceMetric", correspondingPointsMetric, Needs::PointSets},
           {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric, Needs::Series},
           {"PCAMetric2", pcaMetric2, Needs::Series},

@@ -14,7 +14,7 @@
 
 namespace warpix {
 
-enum class RegistrationKind { SingleMetric, MultiMetric };
+enum class RegistrationKind { SingleMetric, MultiMetric, Features };
 
 // These label the keys for the component, such as "Metric1".
 RegistrationKind registrationKindOf(const ParameterMap& keys);

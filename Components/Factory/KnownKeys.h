@@ -13,6 +13,8 @@ constexpr std::string_view tuningKeys =
     "UseFastAndLowMemoryVersion UseMultiThreadingForMetrics UseMultiThreadingForSamplers "
     "ComputePyramidImagesPerResolution MaxBandCovSize NumberOfBandStructureSamples "
     "MaximumDisplacementEstimationMethod ShowProgressPercentage DefaultOutputPrecision "
+    "TreeType BucketSize ErrorBound SquaredSearchRadius SplittingRule FixedSplittingRule MovingSplittingRule "
+    "JointSplittingRule ShrinkingRule FixedShrinkingRule MovingShrinkingRule JointShrinkingRule "
     "UseBinaryFormatForTransformationParameters";
 
 // Published files have these, and no component of today's elastix that warpix has reads them.
@@ -20,6 +22,7 @@ constexpr std::string_view ignoredKeys =
     "FinalGridSpacing UpsampleGridOption RigidityPenaltyWeight UseFixedRigidityImage UseMovingRigidityImage "
     "FixedImagePixelType MovingImagePixelType TemplateImage Combination NumEigenValues "
     "UseDifferentiableOverlap GradientEstimationMethod UseAllPixels UseExplicitPDFDerivatives UseCUDA "
+    "FixedImageBSplineInterpolatorOrder "
     "Origin ComputeZYX InitialTransformParametersFileName InitialTransformParameterFileName";
 
 enum class KeyKind { OfAComponent, Tuning, Ignored, Unknown };

@@ -21,6 +21,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "OverviewVoxelSize FinestVoxelSize"},
     {"MultiMetricMultiResolutionRegistration",
      "Metric0Weight UseRelativeWeights=false Metric0RelativeWeight Metric0Use=true"},
+    {"MultiResolutionRegistrationWithFeatures", "FixedImageInterpolatorBSplineOrder=1"},
 
     {"FixedImagePyramid MovingImagePyramid",
      "ImagePyramidSchedule WritePyramidImagesAfterEachResolution=false"},
@@ -58,6 +59,8 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"LocalNormalizedCorrelation MIND", "LocalContrastFloor=0.05"},
     {"AdvancedKappaStatistic", "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
     {"PatternIntensity", "Sigma=100 OptimizeNormalizationFactor=false"},
+    {"KNNGraphAlphaMutualInformation",
+     "Alpha=0.5 KNearestNeighbours=20 AvoidDivisionBy=1e-5 TreeSearchType=Standard"},
     {"VarianceOverLastDimensionMetric PCAMetric2", "UseZeroAverageDisplacementConstraint SubtractMean=true"},
     {"VarianceOverLastDimensionMetric",
      "SampleLastDimensionRandomly=false NumSamplesLastDimension=10 NumAdditionalSamplesFixed=0 "

@@ -51,6 +51,7 @@ class DeviceTerm final : public Term {
         queue_(*backend.queue()),
         setup_(std::move(setup)),
         buffers_(std::move(buffers)),
+        measurer_(metric.measurer),
         bends_(metric.bends),
         cells_(metric.settings.histogram.cells),
         tableBytes_(metric.tableLength() * sizeof(float)),
@@ -70,14 +71,7 @@ class DeviceTerm final : public Term {
   }
 
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
-    reserve(set.count);
-    const int64_t batch = std::min(set.count, capacity_);
-    if (batch != tunedBatch_) tuneFor(batch);
-    turn_ = 1 - turn_;
-    measure_.set("givenSet"_arg = set, "turn"_arg = turn_);
-    for (int64_t first = 0; first < set.count; first += batch) {
-      measure(first, std::min(batch, set.count - first), first == 0 ? math::StartsSum : math::AddsToSum);
-    }
+    const int64_t batch = measurer_ ? adopt(measurer_->measure(set, wanted), set.count) : measureAll(set);
     if (wanted == Wanted::Value || globalTable_)
       finish_.set("resultIndex"_arg = resultIndex, "turn"_arg = turn_).launchGroups(1, math::MaxScatterGroup);
     if (wanted == Wanted::Value) return;
@@ -98,6 +92,29 @@ class DeviceTerm final : public Term {
   void withScatter(const Use& use) {
     hasWindow_ ? use(windowedScatter_) : use(scatter_);
   }
+
+  // These two return the size of a batch.
+  int64_t measureAll(const math::SampleSet& set) {
+    reserve(set.count);
+    const int64_t batch = std::min(set.count, capacity_);
+    if (batch != tunedBatch_) tuneFor(batch);
+    turn_ = 1 - turn_;
+    measure_.set("givenSet"_arg = set, "turn"_arg = turn_);
+    for (int64_t first = 0; first < set.count; first += batch) {
+      measure(first, std::min(batch, set.count - first), first == 0 ? math::StartsSum : math::AddsToSum);
+    }
+    return batch;
+  }
+
+  int64_t adopt(const SetMeasurer::Measured& measured, int64_t count) {
+    samples_ = measured.samples;
+    partials_ = measured.partials;
+    partialCount_ = measured.partialCount;
+    withScatter([&](auto& kernel) { tuneScattering(kernel, areFew(count)); });
+    return count;
+  }
+
+  bool areFew(int64_t samples) const { return queue_.device().isGpu && samples <= fewSamples; }
 
   // A launch that is shared reaches nothing else.
   void copyInputsToSlab() {
@@ -130,7 +147,7 @@ class DeviceTerm final : public Term {
   }
 
   void tuneFor(int64_t batch) {
-    const bool isSparse = queue_.device().isGpu && batch <= fewSamples;
+    const bool isSparse = areFew(batch);
     tuneMeasuring(batch, isSparse);
     withScatter([&](auto& kernel) { tuneScattering(kernel, isSparse); });
     tunedBatch_ = batch;
@@ -185,6 +202,7 @@ class DeviceTerm final : public Term {
   opencl::Queue& queue_;
   LevelSetup setup_;
   TermBuffers buffers_;
+  std::shared_ptr<SetMeasurer> measurer_;
   bool bends_;
   int cells_;
   size_t tableBytes_;

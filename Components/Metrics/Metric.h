@@ -57,6 +57,7 @@ struct Metric {
   bool hasOwnKernels = false;   // although it has a sampler
   bool followsPoints = false;
   bool comparesProjections = false;  // of the moving image, with the fixed one
+  bool comparesFeatures = false;     // all of a sample's fixed values with all its moving ones
   TermPrograms programs{};           // that its terms will ask a device for
 };
 
@@ -70,6 +71,7 @@ Metric kappaMetric(const ComponentKeys& keys);
 Metric gradientCorrelationMetric(const ComponentKeys& keys);
 Metric gradientDifferenceMetric(const ComponentKeys& keys);
 Metric patternIntensityMetric(const ComponentKeys& keys);
+Metric graphInformationMetric(const ComponentKeys& keys);
 Metric correspondingPointsMetric(const ComponentKeys& keys);
 Metric displacementMagnitudePenalty(const ComponentKeys& keys);
 Metric bendingEnergyPenalty(const ComponentKeys& keys);

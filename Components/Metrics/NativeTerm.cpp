@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <vector>
 
 #include "Common/Base/Parallel.h"
@@ -27,20 +28,22 @@ class NativeTerm final : public Term {
         table_(metric_.tableLength()) {}
 
   void foresee(int count, const std::function<math::SampleSet(int)>& setAt) override {
-    if (!metric_.bends && !setup_.measuresDistances) foreseen_.expect(count, setAt);
+    if (!metric_.bends && !setup_.measuresDistances && !metric_.measurer) foreseen_.expect(count, setAt);
   }
 
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
-    const int64_t batch = std::min(set.count, largestBatch);
+    const int64_t batch = metric_.measurer ? set.count : std::min(set.count, largestBatch);
     parts_ = static_cast<int>(std::clamp<int64_t>(batch / samplesPerBlock, 1, threadCount()));
+    const auto measured = metric_.measurer ? metric_.measurer->measure(set, wanted) : SetMeasurer::Measured{};
     reserve(batch);
     const BlockContext context = blockContextOf(setup_, buffers_);
     fixedValues_ = foreseen_.fixedValuesOf(context, set);
 
     math::PartialSum total = math::emptyPartial();
     for (int64_t first = 0; first < set.count; first += batch) {
-      total =
-          math::mergePartials(total, measure(context, set, first, std::min(batch, set.count - first), true));
+      const int64_t count = std::min(batch, set.count - first);
+      total = math::mergePartials(
+          total, metric_.measurer ? adopt(measured, count) : measure(context, set, first, count, true));
     }
     const math::TermResult result = math::termResult(&total, setup_.geometry.requiredShare, finish(total), 1);
     buffers_.results.host<math::TermResult>()[resultIndex] = result;
@@ -96,6 +99,15 @@ class NativeTerm final : public Term {
     math::PartialSum total = math::emptyPartial();
     for (int64_t block = 0; block < blocks; ++block) total = math::mergePartials(total, partials_[block]);
     return total;
+  }
+
+  math::PartialSum adopt(const SetMeasurer::Measured& measured, int64_t count) {
+    std::copy_n(measured.samples.host<math::Sample>(), count, samples_.begin());
+    for (int64_t block = 0; block < ceilDiv(count, samplesPerBlock); ++block)
+      reached_[block] = slabOf(setup_, samplesOf(block, count));
+    const auto* partials = measured.partials.host<math::PartialSum>();
+    return std::accumulate(partials, partials + measured.partialCount, math::emptyPartial(),
+                           math::mergePartials);
   }
 
   float finish(const math::PartialSum& total) {

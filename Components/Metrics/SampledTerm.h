@@ -7,6 +7,7 @@
 
 #include "Common/Base/Specialise.h"
 #include "Components/Metrics/MetricMath.h"
+#include "Components/Metrics/SetMeasurer.h"
 #include "Components/Metrics/Term.h"
 
 namespace warpix {
@@ -47,7 +48,8 @@ struct SampledMetric {
   std::string header;  // of the formulas, for a device
   NativeFormulas native;
   math::MetricSettings settings{};
-  bool bends = false;  // reads the transform's second derivatives, not the images
+  bool bends = false;                       // reads the transform's second derivatives, not the images
+  std::shared_ptr<SetMeasurer> measurer{};  // of one term, if the metric has its own
 
   size_t tableLength() const {
     const math::JointHistogram& histogram = settings.histogram;

@@ -5,6 +5,7 @@
 
 #include "Common/Compute/Backend.h"
 #include "Common/Image/Space.h"
+#include "Components/Metrics/FeatureMath.h"
 #include "Components/Metrics/TermMath.h"
 #include "OpenCL/ProgramSource.h"
 
@@ -15,6 +16,13 @@ struct DeviceInfo;
 }
 
 struct SeriesLevel;
+
+// One of the images that a metric of features compares.
+struct FeatureImage {
+  int order = 0;
+  Buffer coefficients{};
+  math::FeaturePlacement placement{};
+};
 
 // A level's images, masks and transforms on a back end, as one metric sees them.
 struct LevelSetup {
@@ -28,6 +36,8 @@ struct LevelSetup {
   // `toMoving` gives a sample's displacement, and no image is read. Any pairs replace the sampler's points.
   bool measuresDistances = false;
   Buffer pointPairs;
+  std::vector<FeatureImage> features;  // for a metric of features: the fixed images, then the moving ones
+  int fixedFeatures = 0;
   std::shared_ptr<const SeriesLevel> series;  // for a series, in place of the geometry and the links
 };
 

@@ -30,7 +30,8 @@ const Geometry& gridOf(const SideInputs& side) { return side.images.at(0).info()
 
 std::vector<StagePlan> planStages(std::vector<ParameterMap>& stages, const Inputs& inputs, Log& log) {
   const GivenInputs given{.hasFixedMask = !inputs.fixed.masks.empty(),
-                          .hasPointSets = inputs.fixed.points && inputs.moving.points};
+                          .hasPointSets = inputs.fixed.points && inputs.moving.points,
+                          .hasAllImages = true};
   const bool usesDirections = usesDirectionCosines(stages);
   std::vector<StagePlan> plans;
   for (ParameterMap& keys : stages) {

@@ -5,6 +5,7 @@
 #include "Common/Compute/Frames.h"
 #include "Components/Filters/FilterProgram.h"
 #include "Components/Models/InitialPose.h"
+#include "Components/Registrations/FeatureRules.h"
 #include "Components/Registrations/StageVariant.h"
 #include "Components/Resamplers/ProjectedWarp.h"
 #include "Components/Resamplers/Projector.h"
@@ -61,6 +62,9 @@ void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geomet
       setup.fixedOrder = term.metric.usesSampler ? level.samplers[term.sampler].fixedOrder : 0;
       setup.movingOrder = term.interpolator.order;
       if (!term.metric.isPenalty) setup.derivativeKind = derivativeKindOf(term);
+      for (const Side side : {Side::Fixed, Side::Moving}) {
+        for (const auto& [position, order] : featuresOf(level, term, side)) setup.features.push_back({order});
+      }
       if (term.metric.programs) append(programs_, term.metric.programs({device_, setup, mostSamples}));
     }
     append(programs_, level.optimizer.programs);

@@ -6,8 +6,10 @@
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
+#include "Common/Image/Bounds.h"
 #include "Common/Image/Regions.h"
 #include "Common/Image/WorldRounding.h"
+#include "Components/Registrations/FeatureRules.h"
 #include "Components/Registrations/SeriesSetup.h"
 #include "Components/Samplers/SampleGrid.h"
 
@@ -52,6 +54,22 @@ Mask intersectionOf(const Mask& first, const Mask& second) {
 float shareOf(const Mask& mask) {
   const std::span<uint8_t> voxels = mask.image().values<uint8_t>();
   return static_cast<float>(std::ranges::count(voxels, 1)) / static_cast<float>(voxels.size());
+}
+
+// The voxels of a grid within the box around another's.
+std::optional<Region> regionUnder(const Geometry& other, const Geometry& grid) {
+  const Vector half = Vector::Constant(0.5);
+  const Bounds box =
+      Bounds{-half, toVector(other.size) - half}.mapped(worldToIndex(grid).after(indexToWorld(other)));
+  Region region = grid.whole();
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    const double first = std::max(std::ceil(box.low[axis]), 0.0),
+                 end = std::min(std::ceil(box.high[axis]), static_cast<double>(grid.size[axis]));
+    if (first >= end) return std::nullopt;
+    region.start[axis] = static_cast<int64_t>(first);
+    region.size[axis] = static_cast<int64_t>(end - first);
+  }
+  return region;
 }
 
 // A point's miss is a sum of several floats, each up to twice as large as the images or the sets of points.
@@ -140,9 +158,20 @@ Level::View& Level::viewOf(Side side, const TermPlan& term) {
   // This follows the erosion, which would widen each gap to a hole.
   const Mask* known = stage_.images.knownVoxelsOf(imageOf(side, position));
   if (known != nullptr) mask = mask ? intersectionOf(*known, *mask) : *known;
+  for (const auto& [other, order] : featuresOf(plan(), term, side)) {
+    const Mask* alsoKnown = stage_.images.knownVoxelsOf(imageOf(side, other));
+    if (other != position && alsoKnown != nullptr)
+      mask = mask ? intersectionOf(*alsoKnown, *mask) : *alsoKnown;
+  }
   return views_
       .emplace(key, View{pyramidImage(side, position), StoredMask(stage_.backend, mask),
                          known != nullptr ? shareOf(*known) : 1})
+      .first->second;
+}
+
+// For a further feature, whose gaps the first image's mask leaves out.
+Level::View& Level::unmaskedViewOf(Side side, int position) {
+  return views_.emplace(std::tuple(side, position, std::nullopt), View{pyramidImage(side, position), {}})
       .first->second;
 }
 
@@ -219,6 +248,15 @@ std::shared_ptr<const Sampler> Level::makeSamplerFor(const TermPlan& term, const
         "them the same origin, spacing and direction.",
         number_);
   }
+  for (int number = 1; number <= std::ssize(term.moreFixedOrders); ++number) {
+    const std::optional<Region> own = regionUnder(imageOf(Side::Fixed, number).geometry(), grid);
+    region = own ? overlapOf(*region, *own) : std::nullopt;
+    if (region) continue;
+    throw Error(
+        "Fixed image {} does not overlap those before it and their mask. Check that their headers give them "
+        "the same origin, spacing and direction.",
+        number);
+  }
   return std::make_shared<Sampler>(settings, grid, *region, mask, subStream(randomStream_, term.sampler));
 }
 
@@ -261,6 +299,24 @@ SeriesLevel Level::seriesOf(const TermPlan& term) {
   return series;
 }
 
+void Level::addFeatures(const TermPlan& term, LevelSetup& setup) {
+  for (const Side side : {Side::Fixed, Side::Moving}) {
+    const size_t first = setup.features.size();
+    setup.fixedFeatures = static_cast<int>(first);
+    for (const auto& [position, order] : featuresOf(plan(), term, side)) {
+      View& view = setup.features.size() == first ? viewOf(side, term) : unmaskedViewOf(side, position);
+      const Geometry& grid = view.image.geometry;
+      math::Frame toImage =
+          frameOf(worldToIndex(grid), side == Side::Fixed ? setup.fixedToWorld : setup.unshifted);
+      if (side == Side::Fixed) toImage.fromShift = {};
+      setup.features.push_back({order,
+                                coefficientsOf(view, order),
+                                {layoutOf(grid.size), toImage, bufferBoxOf(grid.whole()),
+                                 toMatrix3(derivativeToWorldOf(term, grid))}});
+    }
+  }
+}
+
 LevelSetup Level::setupOf(const TermPlan& term, const Sampler& sampler) {
   View& fixed = viewOf(Side::Fixed, term);
   View& moving = viewOf(Side::Moving, term);
@@ -286,6 +342,7 @@ LevelSetup Level::setupOf(const TermPlan& term, const Sampler& sampler) {
     setup.derivativeKind = derivativeKindOf(term);
     setup.movingVoxels = moving.image.pixels;
   }
+  addFeatures(term, setup);
   setup.fixedMask = fixed.mask.pixels();
   setup.movingMask = moving.mask.pixels();
   if (!sampler.listedVoxels().empty()) setup.listedVoxels = stage_.backend.upload(sampler.listedVoxels());

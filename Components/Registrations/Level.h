@@ -49,6 +49,7 @@ class Level {
   const Pyramid& pyramidOf(Side side, int position) const;
   const Image& imageOf(Side side, int position) const;
   View& viewOf(Side side, const TermPlan& term);
+  View& unmaskedViewOf(Side side, int position);
   std::optional<int> maskNumberOf(Side side, const TermPlan& term) const;
   Mask maskOf(Side side, int number, const Index& factors) const;
   ValueRange rangeOf(Side side, const TermPlan& term);
@@ -57,6 +58,7 @@ class Level {
   std::shared_ptr<const Sampler> makeSamplerFor(const TermPlan& term, const SamplerSettings& settings);
   math::TermSetup geometryOf(const TermPlan& term, const PlacedChain& placed);
   SeriesLevel seriesOf(const TermPlan& term);
+  void addFeatures(const TermPlan& term, LevelSetup& setup);
   LevelSetup setupOf(const TermPlan& term, const Sampler& sampler);
   Placer placerOf(const TermPlan& term, const math::SampleSet& set);
   std::vector<math::float4> pointsOf(const math::SampleSet& set);

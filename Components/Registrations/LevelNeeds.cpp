@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "Components/Registrations/FeatureRules.h"
 #include "OpenCL/SizeText.h"
 
 namespace warpix {
@@ -11,6 +12,9 @@ namespace {
 bool hasCoefficients(const LevelPlan& level, Side side, int position) {
   return std::ranges::any_of(level.terms, [&](const TermPlan& term) {
     if (term.metric.isPenalty) return false;
+    for (const auto& [own, order] : featuresOf(level, term, side)) {
+      if (own == position) return order > 1;
+    }
     return side == Side::Fixed ? term.fixedPyramid == position && level.samplers[term.sampler].fixedOrder > 1
                                : term.movingPyramid == position && term.interpolator.order > 1;
   });

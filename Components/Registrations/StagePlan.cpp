@@ -4,6 +4,7 @@
 
 #include "Components/Factory/Catalogue.h"
 #include "Components/Pyramids/LevelStore.h"
+#include "Components/Registrations/FeatureRules.h"
 #include "Components/Registrations/SeriesRules.h"
 #include "Components/Registrations/SettingLimits.h"
 #include "Components/Registrations/StageVariant.h"
@@ -103,7 +104,7 @@ TermPlan planTerm(const StagePlan& plan, ComponentKeys keys, int position, Log& 
 }
 
 TermWeights readWeights(const ComponentKeys& keys, RegistrationKind kind, int metrics) {
-  if (kind == RegistrationKind::SingleMetric) return {{1}};
+  if (kind != RegistrationKind::MultiMetric) return {{1}};
   TermWeights weights{{}, setting<bool>(keys.map, "UseRelativeWeights")};
   for (int i = 0; i < metrics; ++i) {
     const std::string key = fmt::format("Metric{}{}Weight", i, weights.areRelative ? "Relative" : "");
@@ -139,11 +140,13 @@ LevelPlan planLevel(const StagePlan& plan, const ComponentKeys& keys, Log& log) 
   return level;
 }
 
-std::vector<Pyramid> planPyramids(const ComponentKeys& keys, Side side, const std::vector<Geometry>& more,
-                                  Log& log) {
+std::vector<Pyramid> planPyramids(const ComponentKeys& keys, RegistrationKind kind, Side side,
+                                  const std::vector<Geometry>& more, Log& log) {
   const std::string key = fmt::format("{}ImagePyramid", nameOf(side));
   const int named = countOf(keys.map, key);
-  const int images = std::min(static_cast<int>(more.size()) + 1, countOf(keys.map, "Metric"));
+  const int given = static_cast<int>(more.size()) + 1;
+  const int images =
+      kind == RegistrationKind::Features ? given : std::min(given, countOf(keys.map, "Metric"));
   if (named < images) {
     log.warning("{}: {} names fewer pyramids than there are images, so the first serves for the rest.",
                 keys.map.source(), key);
@@ -161,6 +164,7 @@ std::vector<Pyramid> planPyramids(const ComponentKeys& keys, Side side, const st
 
 // Several images must reach to the last metric that reads any.
 void checkImageCount(const StagePlan& plan, Side side, int64_t images, Log& log) {
+  if (plan.kind == RegistrationKind::Features) return;
   const std::vector<TermPlan>& terms = plan.levels.front().terms;
   const char* lowerCaseName = side == Side::Fixed ? "fixed" : "moving";
   if (images > std::ssize(terms)) {
@@ -206,7 +210,7 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
       keepsBetterStart(setting<bool>(keys, "KeepStartIfBetter")) {
   checkDimension(keys, "FixedImageDimension", fixed.dimension);
   checkDimension(keys, "MovingImageDimension", moving.dimension);
-  if (kind == RegistrationKind::SingleMetric && keys.count("Metric") > 1) {
+  if (kind != RegistrationKind::MultiMetric && keys.count("Metric") > 1) {
     keys.reject(
         "Metric",
         R"(names several metrics, which needs (Registration "MultiMetricMultiResolutionRegistration").)");
@@ -215,9 +219,10 @@ StagePlan::StagePlan(const ParameterMap& stageKeys, const Geometry& fixed, const
   ComponentKeys own{keys, fixed, moving, ""};
   own.levelCount = own.within("NumberOfResolutions", 1, mostLevels);
   model = makeTransformModel(own);
-  fixedPyramids = planPyramids(own, Side::Fixed, more.fixed, log);
-  movingPyramids = planPyramids(own, Side::Moving, more.moving, log);
+  fixedPyramids = planPyramids(own, kind, Side::Fixed, more.fixed, log);
+  movingPyramids = planPyramids(own, kind, Side::Moving, more.moving, log);
   for (own.level = 0; own.level < own.levelCount; ++own.level) levels.push_back(planLevel(*this, own, log));
+  planFeatures(*this, own, more);
   if (model->isField()) {
     own.level = 0;
     rivalLevels = own.within("RivalResolutions", 0, own.levelCount - 1);

@@ -21,6 +21,8 @@ struct TermPlan {
   bool scalesAlongImageAxes;
   std::optional<SamplerSettings> exactSampler;
   int exactInterval;
+  // With features: the spline orders of the images from number 1 on.
+  std::vector<int> moreFixedOrders{}, moreMovingOrders{};
 };
 
 // Which kind of derivative the metric reads from the moving image.

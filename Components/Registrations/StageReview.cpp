@@ -23,6 +23,16 @@ void noteOversizedRegion(const StagePlan& plan, const Geometry& fixed, Notes& no
   }
 }
 
+void noteMissingFeatures(const StagePlan& plan, Notes& notes) {
+  const TermPlan& term = plan.levels.front().terms.front();
+  const size_t fixed = term.moreFixedOrders.size() + 1, moving = term.moreMovingOrders.size() + 1;
+  if (fixed == plan.fixedPyramids.size() && moving == plan.movingPyramids.size()) return;
+  notes.push_back(fmt::format(
+      "it names pyramids for {} fixed and {} moving images, but compares only the {} and {} that are given. "
+      "Give the feature images as -f0 -f1 and -m0 -m1, and so on.",
+      plan.fixedPyramids.size(), plan.movingPyramids.size(), fixed, moving));
+}
+
 void noteInternalTypes(const StagePlan& plan, int dimension, Notes& notes) {
   const std::string& type = plan.fixedInternalType;
   if (type == plan.movingInternalType && (type == "float" || (type == "short" && dimension > 2))) return;
@@ -58,6 +68,7 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
   Notes notes;
   if (!given.hasFixedMask && plan.drawsFromMask())
     notes.emplace_back("RandomSparseMask has no fixed mask, so it draws from all voxels.");
+  if (given.hasAllImages && plan.kind == RegistrationKind::Features) noteMissingFeatures(plan, notes);
   noteOversizedRegion(plan, fixed, notes);
   noteInternalTypes(plan, fixed.dimension, notes);
   notePassedValues(keys, notes);

@@ -7,6 +7,7 @@ namespace warpix {
 struct GivenInputs {
   bool hasFixedMask = false;
   bool hasPointSets = false;  // both of them
+  bool hasAllImages = false;  // and not one made-up pair
 };
 
 // Throws if the stage needs an input that is not given. Logs where it goes on although elastix would stop,

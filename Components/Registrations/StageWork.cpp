@@ -15,6 +15,7 @@ struct Costs {
   double linearVoxel, fieldVoxel, gridVoxel;  // of a dense metric, with its penalty and its step
 };
 constexpr Costs inPlane{4e7, 3.5, 35, 55, 100, 8, 16, 65}, inSpace{5e8, 3.5, 55, 100, 260, 12, 18, 120};
+constexpr double pairOfSamples = 0.7;  // of a metric of features
 
 // An iteration has the poses of a derivative, or about as many trials.
 constexpr double costOfRayInPlane = 0.8, posesPerIteration = 13;
@@ -44,6 +45,8 @@ StageWork::StageWork(const StagePlan& plan, const Geometry& fixed, const Geometr
       const int64_t frames = term.metric.onSeries == OnSeries::Only ? fixed.size[fixed.dimension - 1] : 1;
       own.iteration += 1e-9 * costOfSample(plan, term.metric, costs, moving) * static_cast<double>(frames) *
                        static_cast<double>(plan.samplesAt(number, term, fixed));
+      if (term.metric.comparesFeatures)
+        own.iteration += 1e-9 * pairOfSamples * std::pow(plan.samplesAt(number, term, fixed), 2);
     }
     total += own.pyramids + own.iteration * level.optimizer.iterations * (number < plan.rivalLevels ? 2 : 1);
   }

@@ -76,6 +76,10 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
   };
   if (std::ranges::any_of(terms, readsOtherImages))
     inputs.emplace_back("optionally, images for each metric, as -f0 -f1 and -m0 -m1");
+  if (plan.kind == RegistrationKind::Features && plan.fixedPyramids.size() + plan.movingPyramids.size() > 2) {
+    inputs.push_back(fmt::format("{} fixed and {} moving feature images, as -f0 -f1 and -m0 -m1 and so on",
+                                 plan.fixedPyramids.size(), plan.movingPyramids.size()));
+  }
   if (plan.drawsFromMask()) inputs.emplace_back("optionally, a fixed mask, as -fMask, for RandomSparseMask");
   return inputs;
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import statistics
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from feature_images import six_features
 from points import Point, map_points, mean_distance, read_points
 from programs import ProgramError
 from workloads import BACK_ENDS, ELASTIX, SHARED, default_back_ends, launch, positive, run_benchmark
@@ -51,7 +53,7 @@ class Case:
     file: str  # in the zoo
     pair: Pair = LUNG
     follows_affine: bool = False
-    extra: Literal["mask", "points"] | None = None
+    extra: Literal["mask", "points", "features"] | None = None
 
     @property
     def name(self) -> str:
@@ -79,6 +81,7 @@ CASES = [
     Case("Par0027/Parameters0027_Spline_MultiParametric.txt", follows_affine=True),
     Case("Par0035/Par0035.SPREAD.MI.bs.1.FASGD.txt", follows_affine=True),
     Case("Par0015/Parameters.Par0015.expA.patient.LNC.bspline.txt", follows_affine=True, extra="mask"),
+    Case("Par0005/Par0005.aMI-PCA.txt", follows_affine=True, extra="features"),
     Case("default/Parameters_Affine.txt", KIDNEY),
     Case("Par0039/par_pairwise/par_real_data/par_pairwise_T1MOLLI-HEART.txt", KIDNEY, follows_affine=True),
 ]
@@ -113,10 +116,26 @@ class Benchmark:
             launch("native", "elastix", ["-f", pair.fixed, "-m", pair.moving, "-p", pair.affine], folder)
         return folder / TRANSFORM
 
+    def file_of(self, case: Case) -> Path:
+        published = DATA / "zoo" / case.file
+        if self.options.iterations is None:
+            return published
+        text = re.sub(
+            r"(?<=\(MaximumNumberOfIterations )[^)]*", str(self.options.iterations), published.read_text()
+        )
+        shortened = self.scratch / published.name
+        shortened.write_text(text)
+        return shortened
+
     def arguments_of(self, case: Case) -> list[str | Path]:
         pair = case.pair
-        arguments: list[str | Path] = ["-p", DATA / "zoo" / case.file]
-        arguments += ["-f", pair.fixed, "-m", pair.moving]
+        arguments: list[str | Path] = ["-p", self.file_of(case)]
+        for flag, image in (("-f", pair.fixed), ("-m", pair.moving)):
+            if case.extra != "features":
+                arguments += [flag, image]
+                continue
+            for number, feature in enumerate(six_features(image, self.scratch)):
+                arguments += [f"{flag}{number}", feature]
         if case.extra == "mask":
             arguments += ["-fMask", FIXED_MASK]
         if case.extra == "points":
@@ -173,6 +192,7 @@ def parse_options() -> argparse.Namespace:
     add("--files", nargs="+", default=[""], metavar="TEXT", help="those whose name holds one; default: all")
     add("--back-ends", nargs="+", choices=BACK_ENDS, help="default: native, and gpu if there is one")
     add("--repeats", type=positive, default=3, help="timed runs of warpix (default: 3)")
+    add("--iterations", type=positive, help="at each resolution, in place of the file's")
     add("--skip-elastix", action="store_true", help="do not run the original elastix")
     add("--list-inputs", action="store_true", help="only print the data files that the runs read")
     return parser.parse_args()

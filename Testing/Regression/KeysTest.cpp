@@ -96,8 +96,7 @@ TEST_F(Keys, CheckTakesSeveralFilesTransformFilesAndAnImage) {
 
 TEST_F(Keys, AMissingComponentOrInputStopsTheRunBeforeItsFirstStage) {
   for (const auto& [metric, problem] :
-       {std::pair{"KNNGraphAlphaMutualInformation",
-                  "names KNNGraphAlphaMutualInformation, which warpix cannot"},
+       {std::pair{"ViolaWellsMutualInformation", "names ViolaWellsMutualInformation, which warpix cannot"},
         {"CorrespondingPointsEuclideanDistanceMetric", "Give them with -fp and -mp"}}) {
     const Outcome outcome =
         ours("elastix", images({}) + parameters({quick_, quick_ + Settings{{"Metric", metric}}}),

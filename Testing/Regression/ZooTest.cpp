@@ -166,7 +166,7 @@ std::vector<ParameterMap> coverOf(std::vector<ParameterMap> files, const std::ve
   }
 }
 
-// Those of subtier 1 and 2a.
+// Those of subtier 1 and 2a, and those of feature images.
 std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
   std::vector<ParameterMap> files;
   std::istringstream index(readText(zoo / "index.tsv"));
@@ -175,7 +175,8 @@ std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
     std::vector<std::string> columns;
     for (std::string cell; std::getline(cells, cell, '\t');) columns.push_back(cell);
     constexpr size_t subtier = 13;
-    if (columns.at(subtier) == "1" || columns.at(subtier) == "2a")
+    if (columns.at(subtier) == "1" || columns.at(subtier) == "2a" ||
+        columns.at(2) == "MultiResolutionRegistrationWithFeatures")
       files.push_back(readParameterFile(zoo / columns[0]));
   }
   return files;
@@ -251,6 +252,15 @@ std::vector<std::pair<std::string, Settings>> combinations() {
                     {"MovingImagePyramid", "MovingSmoothingImagePyramid MovingSmoothingImagePyramid"},
                     {"ImageSampler", "Grid RandomCoordinate"},
                     {"ShowExactMetricValue", "true"}}},
+      {"feature images",
+       spline + plainDescent +
+           Settings{{"Registration", "MultiResolutionRegistrationWithFeatures"},
+                    {"Metric", "KNNGraphAlphaMutualInformation"},
+                    {"FixedImagePyramid", "FixedSmoothingImagePyramid FixedSmoothingImagePyramid"},
+                    {"MovingImagePyramid", "MovingSmoothingImagePyramid MovingSmoothingImagePyramid"},
+                    {"ImageSampler", "MultiInputRandomCoordinate"},
+                    {"Alpha", "0.99"},
+                    {"ErrorBound", "10"}}},
       {"inversion", spline + Settings{{"Metric", "DisplacementMagnitudePenalty"},
                                       {"ResampleInterpolator", "FinalLinearInterpolator"}}},
       {"4-D inversion", groupwise("BSplineStack", "DisplacementMagnitudePenalty", 4) +

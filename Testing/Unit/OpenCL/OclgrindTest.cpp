@@ -141,7 +141,9 @@ class Oclgrind : public ::testing::Test {
       "(Interpolator NearestNeighborInterpolator) (NumberOfHistogramBins 6) (Transform BSplineTransform) "
       "(Optimizer RegularStepGradientDescent) (MaximumStepLength 0.6) (MovingRigidityImageName " +
           (folder_ / "mMask.mha").string() + ")",
-      dense_};
+      dense_,
+      "(Metric KNNGraphAlphaMutualInformation) (KNearestNeighbours 3) (ImageSampler Grid) "
+      "(SampleGridSpacing 3 3 3)"};
   // After a linear transform or none, nodes gather their forces.
   const Words gathering_{"(Metric LocalNormalizedCorrelation) (Optimizer Adam) (Transform AffineTransform)",
                          dense_};

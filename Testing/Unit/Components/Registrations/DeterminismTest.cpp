@@ -26,6 +26,9 @@ const std::string stiffened =
 const std::string dense =
     "(Metric LocalNormalizedCorrelation MIND TransformDiffusionPenalty) (Optimizer Adam) "
     "(Transform DiffeomorphicTransform) (FinalGridSpacingInVoxels 1.5) ";
+const std::string graphs =
+    "(Metric KNNGraphAlphaMutualInformation) (Transform BSplineTransform) (ImageSampler RandomCoordinate) "
+    "(Optimizer StandardGradientDescent) (SP_a 10) ";
 const std::string rigid =
     "(Metric AdvancedNormalizedCorrelation) (Transform EulerTransform) (ImageSampler RandomSparseMask) ";
 
@@ -92,6 +95,8 @@ TEST(Determinism, ThreadsChangeNoBitOfTheOtherOptimizers) {
     expectTheSameBitsAtAnyThreadCount(3, fmt::format("{}(Optimizer {}) ", penalised, optimizer), 700);
 }
 
+TEST(Determinism, ThreadsChangeNoBitOfTheGraphs) { expectTheSameBitsAtAnyThreadCount(3, graphs, 701); }
+
 TEST(Determinism, ThreadsChangeNoBitOfADenseRegistration) {
   expectTheSameBitsAtAnyThreadCount(3, dense, 1);
   expectTheSameBitsAtAnyThreadCount(2, "(Metric MIND) (Optimizer Adam) (Transform AffineTransform) ", 1);
@@ -99,6 +104,10 @@ TEST(Determinism, ThreadsChangeNoBitOfADenseRegistration) {
 
 TEST(Determinism, ADeviceRepeatsADenseRegistration) {
   EXPECT_TRUE(bitsOfLevel(openclBackend(), 3, dense, 1) == bitsOfLevel(openclBackend(), 3, dense, 1));
+}
+
+TEST(Determinism, ADeviceRepeatsItsGraphs) {
+  EXPECT_TRUE(bitsOfLevel(openclBackend(), 3, graphs, 701) == bitsOfLevel(openclBackend(), 3, graphs, 701));
 }
 
 TEST(Determinism, ADeviceRepeatsItself) {

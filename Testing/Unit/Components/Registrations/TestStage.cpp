@@ -12,6 +12,12 @@ double widthOf(const Geometry& grid) {
                   1.0 / grid.dimension);
 }
 
+std::vector<Geometry> gridsOf(const MoreInputs& more) {
+  std::vector<Geometry> grids(more.images.size());
+  std::ranges::transform(more.images, grids.begin(), &Image::geometry);
+  return grids;
+}
+
 // About as large as the scene, and around the same point.
 Geometry gridOver(RandomTransforms& random, const Geometry& scene) {
   Geometry grid =
@@ -93,7 +99,8 @@ ParameterMap stageKeys(const std::string& entries) {
 TestStage::TestStage(Backend& backend, const std::string& entries, StageInputs stageInputs)
     : keys(stageKeys(entries)),
       inputs(std::move(stageInputs)),
-      plan(keys, inputs.fixed.geometry(), inputs.moving.geometry(), log),
+      plan(keys, inputs.fixed.geometry(), inputs.moving.geometry(), log,
+           {gridsOf(inputs.moreFixed), gridsOf(inputs.moreMoving)}),
       images(nativeBackend()),
       context{backend, plan, inputs, images, DeviceChain(inputs.initial), {}} {
   inputs.combination = plan.combination;
