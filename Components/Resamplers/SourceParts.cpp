@@ -9,6 +9,7 @@
 #include "Components/Filters/Conversion.h"
 #include "Components/Filters/Convolution.h"
 #include "Components/Pyramids/ImageStores.h"
+#include "Components/Resamplers/WholeVoxels.h"
 
 namespace warpix {
 
@@ -17,7 +18,7 @@ SourceParts::SourceParts(Backend& backend, const Warp& warp)
       source_(*warp.source),
       images_(warp.images),
       frameGeometry_(leadingAxesOf(source_.info().geometry, warp.grid.dimension)),
-      reading_(readingOf(warp.settings)),
+      reading_(landsOnVoxels(warp) ? math::CopiesNearest : readingOf(warp.settings)),
       settings_(warp.settings),
       workingType_(resultInfoOf(warp).pixelType) {
   if (copies()) {
