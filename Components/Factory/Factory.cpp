@@ -6,6 +6,7 @@
 
 #include "Common/Base/NearestNames.h"
 #include "Components/Factory/Catalogue.h"
+#include "Components/Models/LandmarkModel.h"
 
 namespace warpix {
 namespace {
@@ -158,7 +159,7 @@ const auto& transforms() {
   static const KindOf<std::unique_ptr<TransformModel>> kind{
       {.key = "Transform",
        .missing =
-           "AffineDTITransform AffineLogTransform SplineKernelTransform DeformationFieldTransform "
+           "AffineDTITransform AffineLogTransform DeformationFieldTransform "
            "MultiBSplineTransformWithNormal BSplineTransformWithDiffusion WeightedCombinationTransform"},
       {
           {"TranslationTransform", linearModel<LinearKind::Translation>},
@@ -168,6 +169,7 @@ const auto& transforms() {
           {"BSplineTransform", bsplineModel},
           {.name = "RecursiveBSplineTransform", .make = bsplineModel, .sameAs = "BSplineTransform"},
           {"DiffeomorphicTransform", makeDiffeomorphicModel},
+          {"SplineKernelTransform", makeLandmarkModel, Needs::PointSets},
           {"TranslationStackTransform", linearStackModel<LinearKind::Translation>, Needs::Series},
           {"EulerStackTransform", linearStackModel<LinearKind::Euler>, Needs::Series},
           {"AffineLogStackTransform", linearStackModel<LinearKind::Affine>, Needs::Series},
@@ -278,9 +280,14 @@ Optimizer makeOptimizer(ComponentKeys keys) { return make(keys, optimizers()); }
 std::unique_ptr<TransformModel> makeTransformModel(ComponentKeys keys) { return make(keys, transforms()); }
 
 Interpolator makeFinalInterpolator(const ParameterMap& keys) {
-  const int order = setting<int>(keys, "FinalBSplineInterpolationOrder");
-  if (order < 0 || order > 5) keys.reject("FinalBSplineInterpolationOrder", "must be from 0 to 5.");
-  return choose(keys, finalInterpolators()).make(keys, order);
+  constexpr auto usualKey = "FinalBSplineInterpolationOrder",
+                 olderKey = "FinalReducedDimensionBSplineInterpolationOrder";
+  const auto& entry = choose(keys, finalInterpolators());
+  const bool isOlder =
+      entry.name == "FinalReducedDimensionBSplineInterpolator" && keys.has(olderKey) && !keys.has(usualKey);
+  const int order = isOlder ? keys.require<int>(olderKey) : setting<int>(keys, usualKey);
+  if (order < 0 || order > 5) keys.reject(isOlder ? olderKey : usualKey, "must be from 0 to 5.");
+  return entry.make(keys, order);
 }
 
 void checkResampler(const ParameterMap& keys) { choose(keys, resamplers()); }

@@ -15,7 +15,7 @@ constexpr std::string_view tuningKeys =
     "MaximumDisplacementEstimationMethod ShowProgressPercentage DefaultOutputPrecision "
     "TreeType BucketSize ErrorBound SquaredSearchRadius SplittingRule FixedSplittingRule MovingSplittingRule "
     "JointSplittingRule ShrinkingRule FixedShrinkingRule MovingShrinkingRule JointShrinkingRule "
-    "UseBinaryFormatForTransformationParameters";
+    "UseBinaryFormatForTransformationParameters ReleaseMemoryBeforeResampling TPSMatrixInversionMethod";
 
 // Published files have these, and no component of today's elastix that warpix has reads them.
 constexpr std::string_view ignoredKeys =

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Common/Base/MemoryNeed.h"
 #include "Common/Base/NearestNames.h"
 #include "Components/Keys/KeyLists.h"
 #include "Components/Transforms/AffineForms.h"
@@ -13,9 +12,9 @@
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/GridTransforms.h"
+#include "Components/Transforms/KernelKeys.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SeriesTransforms.h"
-#include "Components/Transforms/SplineKernelTransform.h"
 
 namespace warpix {
 namespace {
@@ -116,34 +115,10 @@ std::vector<Vector> pointsIn(const std::vector<double>& values, int dimension) {
   return points;
 }
 
-SplineKernel readKernel(const ParameterMap& keys, int dimension) {
-  const auto name = std::ranges::find(SplineKernel::names, keys.require<std::string>("SplineKernelType"));
-  if (dimension > 2 && name == SplineKernel::names.end())
-    keys.reject("SplineKernelType",
-                fmt::format("is not a kernel. Use {}.", fmt::join(SplineKernel::names, ", ")));
-  const auto number = [&](const char* key, double fallback) {
-    return keys.count(key) > 0 ? placeValues(keys, key).front() : fallback;
-  };
-  return {dimension == 2 ? SplineKernel::ThinPlateR2LogR
-                         : static_cast<SplineKernel::Type>(name - SplineKernel::names.begin()),
-          number("SplinePoissonRatio", 0.3), number("SplineRelaxationFactor", 0)};
-}
-
-// The spline solves a dense system, with one equation for that many of the key's values.
-void checkLandmarkCount(const ParameterMap& keys, const char* key, int valuesPerEquation) {
-  constexpr double mostEquations = 30000;
-  const double equations = static_cast<double>(keys.count(key)) / valuesPerEquation;
-  const std::optional<std::string> shortage =
-      equations > mostEquations ? fmt::format("is above the limit of {}", mostEquations)
-                                : memoryShortage(2 * sizeof(double) * equations * equations);
-  if (!shortage) return;
-  keys.reject(key, "gives a system of {} equations, which {}. Use fewer landmarks.", equations, *shortage);
-}
-
 TransformPointer readSplineKernel(const TransformSource& source) {
   constexpr auto key = "FixedImageLandmarks";
   const int dimension = source.dimension;
-  if (dimension > 3) source.keys.reject("Transform", "needs 2 or 3 dimensions.");
+  const SplineKernel kernel = readKernel(source.keys, dimension);
   const std::vector<double> landmarks = placeValues(source.keys, key);
   if (landmarks.empty() || landmarks.size() % dimension != 0) {
     source.keys.reject(key, "has {} values. Give {} coordinates for each landmark.", landmarks.size(),
@@ -152,8 +127,7 @@ TransformPointer readSplineKernel(const TransformSource& source) {
   const std::vector<double> targets =
       readParameters(source, std::ssize(landmarks),
                      fmt::format("a spline through {} landmarks", landmarks.size() / dimension));
-  const SplineKernel kernel = readKernel(source.keys, dimension);
-  checkLandmarkCount(source.keys, key, kernel.type >= SplineKernel::ElasticBody ? 1 : dimension);
+  checkEquations(source.keys, key, kernel, std::ssize(landmarks) / dimension, dimension);
   return std::make_shared<SplineKernelTransform>(dimension, kernel, pointsIn(landmarks, dimension),
                                                  pointsIn(targets, dimension));
 }

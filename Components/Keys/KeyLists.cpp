@@ -16,7 +16,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "PrintErrorMessages=true OpenCLDeviceType OpenCLDeviceID ErodeMask=true ErodeFixedMask "
      "ErodeMovingMask WriteFinalTransformParameters=true WriteTransformParametersEachResolution=false "
      "WriteTransformParametersEachIteration=false WriteIterationInfo=true "
-     "OutputTransformParameterFileFormat ITKTransformOutputFileNameExtension "
+     "OutputTransformParameterFileFormat=txt ITKTransformOutputFileNameExtension "
      "WriteITKCompositeTransform=false KeepStartIfBetter=false UseAllChannels=false "
      "OverviewVoxelSize FinestVoxelSize"},
     {"MultiMetricMultiResolutionRegistration",
@@ -108,12 +108,14 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "BlockVoxelSizes BlockGridSpacing BlockIterations=18 BlockUpdateSmoothingInCells=0.5 "
      "MaximumVoxelsPerBlock=12000000"},
     {"BSplineTransform", "UseCyclicTransform=false MinimumJacobianDeterminant"},
+    {"SplineKernelTransform", "SplineKernelType SplinePoissonRatio=0.3 SplineRelaxationFactor=0"},
     {"DiffeomorphicTransform",
      "UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01 RivalResolutions=0 "
      "RivalPenaltyFactor=1 RivalLocalCorrelationRadius RivalInverseCorrelationWeight NoisyPenaltyFactor=1 "
      "NoisyLocalCorrelationRadius NoisyLocalContrastFloor NoisyUpdateSmoothingInCells NoisyAdamEpsilon"},
 
     {"FinalBSplineInterpolator FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolationOrder=3"},
+    {"FinalReducedDimensionBSplineInterpolator", "FinalReducedDimensionBSplineInterpolationOrder"},
     {"Resampler",
      "DefaultPixelValue=0 DefaultPixelValueFromBackground=false MovingImageBackground ChosenPixelType "
      "ResultImageName=result ResultImageFormat=mhd ResultImagePixelType "

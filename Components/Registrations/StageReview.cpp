@@ -1,4 +1,5 @@
 #include "Components/Registrations/StageReview.h"
+#include "Common/Base/Words.h"
 
 #include <algorithm>
 
@@ -49,12 +50,17 @@ void notePassedValues(const ParameterMap& keys, Notes& notes) {
     notes.push_back(
         fmt::format("{} has several values. As in elastix, {} serves at all resolutions.", key, values[0]));
   }
-  if (keys.get<std::string>("OutputTransformParameterFileFormat", "txt") != "txt")
+  if (!writesToml(keys) &&
+      lowerCase(setting<std::string>(keys, "OutputTransformParameterFileFormat")) != "txt")
     notes.emplace_back(
-        "warpix writes transform files as .txt only, whatever OutputTransformParameterFileFormat says.");
+        R"(OutputTransformParameterFileFormat is neither "txt" nor "TOML", so txt is written.)");
 }
 
 }  // namespace
+
+bool writesToml(const ParameterMap& keys) {
+  return lowerCase(setting<std::string>(keys, "OutputTransformParameterFileFormat")) == "toml";
+}
 
 void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs& given, Log& log) {
   const ParameterMap& keys = plan.keys;

@@ -17,4 +17,7 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
 // Of the points and masks that no stage reads.
 void warnOfUnusedInputs(std::span<const StagePlan> plans, const Inputs& inputs, Log& log);
 
+// Whether a stage's transform files are TOML.
+bool writesToml(const ParameterMap& keys);
+
 }  // namespace warpix

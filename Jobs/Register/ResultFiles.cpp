@@ -6,7 +6,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/IO/TextFile.h"
+#include "Common/IO/ParameterFile.h"
 #include "Common/Image/LabelMaps.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Parameters/ParameterText.h"
@@ -129,9 +129,9 @@ void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase&
                                    job_.actsAsElastix ? Coordinates::Itk52 : coordinates_,
                                    movingGrid_};
   const fs::path path = pathsOf(stage).transform(tag);
-  writeTextFile(path, formatParameters(storeTransform(transform, header, path)) + formatAsComments(unseen) +
-                          results_.settingsOf(stage.number).transformFileBlocks() +
-                          checksumLine(stage.inputs.initial));
+  writeParameterFile(
+      path, formatParameters(storeTransform(transform, header, path)) + formatAsComments(unseen) +
+                results_.settingsOf(stage.number).transformFileBlocks() + checksumLine(stage.inputs.initial));
 }
 
 void ResultFiles::writeItkTransforms(const RunningStage& stage, const TransformChain& chain) {

@@ -4,6 +4,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Components/Blocks/BlockPlan.h"
+#include "Components/Registrations/StageReview.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -14,7 +15,10 @@ fs::path StagePaths::result(std::string_view tag) const {
   return folder / plan.result.fileName(fmt::format(".{}{}", number, tag));
 }
 
-fs::path StagePaths::transform(std::string_view tag) const { return stageFileIn(folder, number, tag); }
+fs::path StagePaths::transform(std::string_view tag) const {
+  fs::path path = stageFileIn(folder, number, tag);
+  return writesToml(plan.keys) ? path.replace_extension(".toml") : path;
+}
 
 fs::path StagePaths::itkTransform(std::string_view tag) const {
   return transform(tag).replace_extension(plan.itkTransformEnding);

@@ -29,7 +29,7 @@ fs::path lastTransformIn(const fs::path& folder, const LoggedRun& record) {
   if (const auto last = record.paths.contains(seriesFlag) ? lastStageFileIn(folder) : std::nullopt)
     return *last;
   const size_t last = std::max<size_t>(record.stages.size(), 1) - 1;
-  fs::path path = stageFileIn(folder, last);
+  fs::path path = heldStageFileIn(folder, last);
   if (isThere(path)) return path;
   throw Error(
       R"({} does not exist. Give the output folder of a registration that ran with (WriteFinalTransformParameters "true"), which is the default.)",

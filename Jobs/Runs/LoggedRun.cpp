@@ -172,7 +172,7 @@ std::vector<LoggedRun::Stage> stagesFromFiles(const fs::path& folder) {
     return folder / fmt::format("IterationInfo.{}.R{}.txt", stage, level);
   };
   std::vector<LoggedRun::Stage> stages;
-  for (size_t number = 0; isFile(tableOf(number, 0)) || isFile(stageFileIn(folder, number)); ++number) {
+  for (size_t number = 0; isFile(tableOf(number, 0)) || isFile(heldStageFileIn(folder, number)); ++number) {
     std::vector<LoggedRun::Level>& levels = stages.emplace_back().levels;
     while (isFile(tableOf(number, levels.size()))) {
       std::istringstream lines(readBytes(tableOf(number, levels.size())));

@@ -14,7 +14,7 @@ namespace warpix {
 namespace {
 
 // Callers search these files for the names of keys, so it holds none.
-constexpr std::string_view lead = "// Checksum of the predecessor: ";
+constexpr std::string_view lead = "Checksum of the predecessor: ";
 
 uint32_t continued(uint32_t checksum, std::vector<double> values) {
   for (double& value : values) value = std::round(value * 1e6) + 0.0;  // adding zero drops the sign of -0
@@ -36,8 +36,9 @@ uint32_t checksumOf(const TransformBase& transform) {
 }
 
 std::string checksumLine(const TransformChain& initial) {
-  return initial.links.empty() ? ""
-                               : fmt::format("\n{}{}\n", lead, checksumOf(*initial.links.back().transform));
+  return initial.links.empty()
+             ? ""
+             : fmt::format("\n// {}{}\n", lead, checksumOf(*initial.links.back().transform));
 }
 
 std::optional<uint32_t> checksumIn(std::string_view text) {

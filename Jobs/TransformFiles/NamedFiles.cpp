@@ -173,10 +173,10 @@ std::optional<fs::path> lastStageFileIn(const fs::path& folder) {
   int last = -1;
   std::error_code noFolder;
   for (const fs::path& path : fs::directory_iterator(folder, noFolder)) {
-    if (const int stage = stageOf(path).value_or(-1); stage > last && isFile(stageFileIn(folder, stage)))
+    if (const int stage = stageOf(path).value_or(-1); stage > last && isFile(heldStageFileIn(folder, stage)))
       last = stage;
   }
-  return last < 0 ? std::nullopt : std::optional(stageFileIn(folder, last));
+  return last < 0 ? std::nullopt : std::optional(heldStageFileIn(folder, last));
 }
 
 }  // namespace warpix

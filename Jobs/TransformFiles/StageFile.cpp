@@ -37,6 +37,12 @@ fs::path stageFileIn(const fs::path& folder, size_t stage, std::string_view tag)
   return folder / fmt::format("TransformParameters.{}{}.txt", stage, tag);
 }
 
+fs::path heldStageFileIn(const fs::path& folder, size_t stage) {
+  const fs::path text = stageFileIn(folder, stage), toml = fs::path(text).replace_extension(".toml");
+  std::error_code absent;  // the time is then the earliest
+  return fs::last_write_time(toml, absent) > fs::last_write_time(text, absent) ? toml : text;
+}
+
 fs::path fieldFileOf(const fs::path& stageFile) {
   const std::string stem = stageFile.stem();
   return stageFile.parent_path() / fmt::format("field.{}.mha", stem.substr(stem.find('.') + 1));

@@ -9,6 +9,8 @@ namespace warpix {
 // A `tag` such as ".R2" marks an intermediate state.
 std::filesystem::path stageFileIn(const std::filesystem::path& folder, size_t stage,
                                   std::string_view tag = "");
+// That file or its TOML form, whichever the folder has, and of both the newer.
+std::filesystem::path heldStageFileIn(const std::filesystem::path& folder, size_t stage);
 // field.N.mha for TransformParameters.N.txt.
 std::filesystem::path fieldFileOf(const std::filesystem::path& stageFile);
 

@@ -21,7 +21,7 @@ from ._job import RESULT_FILES, Job, JobResult
 RECORD = "job.json"
 VERSION = 2  # a record without one is of version 1, which lacks the table and the checksums
 REPLACING = ".replacing"
-RESULT = re.compile(r"TransformParameters\.\d+\.txt|(result|field)\.\d+\.\w+(\.\w+)?")
+RESULT = re.compile(r"TransformParameters\.\d+\.(txt|toml)|(result|field)\.\d+\.\w+(\.\w+)?")
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 

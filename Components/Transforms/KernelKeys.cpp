@@ -1,0 +1,38 @@
+#include "Components/Transforms/KernelKeys.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "Common/Base/MemoryNeed.h"
+#include "Components/Transforms/GridKeys.h"
+
+namespace warpix {
+
+SplineKernel readKernel(const ParameterMap& keys, int dimension) {
+  if (dimension > 3) keys.reject("Transform", "needs 2 or 3 dimensions.");
+  const auto name = std::ranges::find(SplineKernel::names, keys.require<std::string>("SplineKernelType"));
+  if (dimension > 2 && name == SplineKernel::names.end())
+    keys.reject("SplineKernelType",
+                fmt::format("is not a kernel. Use {}.", fmt::join(SplineKernel::names, ", ")));
+  const auto number = [&](const char* key, double fallback) {
+    return keys.count(key) > 0 ? placeValues(keys, key).front() : fallback;
+  };
+  return {dimension == 2 ? SplineKernel::ThinPlateR2LogR
+                         : static_cast<SplineKernel::Type>(name - SplineKernel::names.begin()),
+          number("SplinePoissonRatio", 0.3), number("SplineRelaxationFactor", 0)};
+}
+
+void checkEquations(const ParameterMap& keys, const char* key, const SplineKernel& kernel, int64_t landmarks,
+                    int dimension) {
+  constexpr double mostEquations = 30000;
+  const auto equations =
+      static_cast<double>(landmarks * (kernel.type >= SplineKernel::ElasticBody ? dimension : 1));
+  const std::optional<std::string> shortage =
+      equations > mostEquations ? fmt::format("is above the limit of {}", mostEquations)
+                                : memoryShortage(2 * sizeof(double) * equations * equations);
+  if (!shortage) return;
+  keys.reject(key, "gives a system of {} equations, which {}. Use fewer landmarks.", equations, *shortage);
+}
+
+}  // namespace warpix

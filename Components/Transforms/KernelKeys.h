@@ -1,0 +1,16 @@
+#pragma once
+
+// The keys that a stage and a transform file of a SplineKernelTransform share. Both functions throw Error.
+
+#include "Common/Parameters/ParameterMap.h"
+#include "Components/Transforms/SplineKernelTransform.h"
+
+namespace warpix {
+
+SplineKernel readKernel(const ParameterMap& keys, int dimension);
+
+// Rejects the key if the spline's dense system is too large to solve.
+void checkEquations(const ParameterMap& keys, const char* key, const SplineKernel& kernel, int64_t landmarks,
+                    int dimension);
+
+}  // namespace warpix
