@@ -17,7 +17,7 @@ add_dependencies(_core warpix_formats warpix_compiler)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 file(MAKE_DIRECTORY ${package})
-file(GLOB files CONFIGURE_DEPENDS warpix/*.py warpix/*.pyi warpix/py.typed warpix/batch)
+file(GLOB files CONFIGURE_DEPENDS warpix/*.py warpix/*.pyi warpix/py.typed warpix/batch warpix/elastix)
 foreach(file IN LISTS files ITEMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/warpix_formats.so
                           ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/warpix_compiler)
   cmake_path(GET file FILENAME name)

@@ -4,7 +4,10 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"
+#include "Common/IO/OutputChecks.h"
+#include "Common/IO/TextFile.h"
 #include "Components/Inverses/MapPoints.h"
+#include "Components/Registrations/ApplyTransform.h"
 
 namespace warpix {
 namespace {
@@ -68,6 +71,20 @@ std::string pointTable(const FittedTransform& transform, PointFile file,
     }
   });
   return fmt::format("{}", fmt::join(pages, ""));
+}
+
+void writeOutputPoints(const FittedTransform& transform, const std::filesystem::path& input,
+                       const std::optional<ResultGrid>& moving, const std::filesystem::path& folder,
+                       const std::vector<std::filesystem::path>& inputs, Log& log) {
+  PointFile file = readPointFile(input, transform.dimension, transform.coordinates, log);
+  const std::filesystem::path path = folder / (file.isMesh() ? "outputpoints.vtk" : "outputpoints.txt");
+  checkOutputs(inputs, {path});
+  if (file.isMesh()) {
+    writePointFile(file, applyTransform(transform, file.points, log), {input, path}, log);
+  } else {
+    writeTextFile(path, pointTable(transform, std::move(file), moving));
+  }
+  log.info(fmt::format("Wrote {}", path.string()));
 }
 
 }  // namespace warpix

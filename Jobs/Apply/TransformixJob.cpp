@@ -5,7 +5,6 @@
 #include "Common/IO/Drafts.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/OutputChecks.h"
-#include "Common/IO/TextFile.h"
 #include "Components/Registrations/InternalType.h"
 #include "Jobs/Apply/PointTable.h"
 #include "Jobs/Apply/WarpFiles.h"
@@ -57,7 +56,8 @@ class Transformix {
     if (job_.writesDeterminant) add(fieldFile(Product::JacobianDeterminant, "spatialJacobian"));
     if (job_.writesJacobian) add(fieldFile(Product::JacobianMatrix, "fullSpatialJacobian"));
     if (image_) add(imageFile(image_->withGeometry(stored_.placed(image_->info().geometry))));
-    if (job_.points) writePoints(*job_.points);
+    if (job_.points)
+      writeOutputPoints(stored_, *job_.points, movingGrid_, job_.outputFolder, inputFiles_, log_);
     files.write(
         {.device = job_.device, .logger = std::make_shared<opencl::Logger>("transformix", job_.outputFolder)},
         log_);
@@ -77,18 +77,6 @@ class Transformix {
                   result.compresses()};
     fitColoursToFormat(file, log_);
     return file;
-  }
-
-  void writePoints(const fs::path& input) const {
-    PointFile file = readPointFile(input, stored_.dimension, stored_.coordinates, log_);
-    const fs::path path = job_.outputFolder / (file.isMesh() ? "outputpoints.vtk" : "outputpoints.txt");
-    checkOutputs(inputFiles_, {path});
-    if (file.isMesh()) {
-      writePointFile(file, applyTransform(stored_, file.points, log_), {input, path}, log_);
-    } else {
-      writeTextFile(path, pointTable(stored_, std::move(file), movingGrid_));
-    }
-    log_.info(fmt::format("Wrote {}", path.string()));
   }
 
   const TransformixJob& job_;

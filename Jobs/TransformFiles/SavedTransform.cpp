@@ -122,12 +122,12 @@ fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Lo
   return last;
 }
 
-std::vector<ParameterMap> parameterMapsOf(const FittedTransform& transform) {
+std::vector<ParameterMap> parameterMapsOf(const FittedTransform& transform, size_t first) {
   std::vector<ParameterMap> maps;
-  for (const TransformChain::Link& link : transform.chain.links) {
-    if (isField(*link.transform))
+  for (size_t number = first; number < transform.chain.links.size(); ++number) {
+    if (isField(*transform.chain.links[number].transform))
       throw Error("A parameter object cannot hold a displacement field. Use warpix.register().");
-    maps.push_back(parseParameters(fileTextOf(transform, maps.size(), {}), "the transform"));
+    maps.push_back(parseParameters(fileTextOf(transform, number, {}), "the transform"));
   }
   return maps;
 }
@@ -148,7 +148,7 @@ TransformChain initialChainOf(const FittedTransform& transform, int dimension, b
 }
 
 void warnOfLaterStage(const fs::path& folder, size_t stages, Log& log) {
-  const fs::path later = stageFileIn(folder, stages);
+  const fs::path later = heldStageFileIn(folder, stages);
   if (!isThere(later)) return;
   log.warning(
       "{} is from an earlier run with more stages, and does not fit this run's files. Delete it, "

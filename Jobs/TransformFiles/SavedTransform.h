@@ -18,8 +18,8 @@ std::vector<std::filesystem::path> filesOfSaved(const FittedTransform& forward,
 std::filesystem::path writeTransformFiles(const FittedTransform& forward,
                                           const std::filesystem::path& folder);
 
-// The keys of those files, which name no predecessors. Throws Error for a field.
-std::vector<ParameterMap> parameterMapsOf(const FittedTransform& transform);
+// The keys of those files from the link `first` on, which name no predecessors. Throws Error for a field.
+std::vector<ParameterMap> parameterMapsOf(const FittedTransform& transform, size_t first);
 
 // What readTransformFile() would make of those files, as the start of a registration.
 TransformChain initialChainOf(const FittedTransform& transform, int dimension, bool useDirectionCosines);

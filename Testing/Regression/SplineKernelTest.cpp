@@ -1,4 +1,4 @@
-// Files of SplineKernelTransform, which is applied but not optimised.
+// Files of SplineKernelTransform, which is applied and placed, but not optimised.
 
 #include <fmt/format.h>
 

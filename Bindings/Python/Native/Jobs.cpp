@@ -3,12 +3,9 @@
 #include "Bindings/Python/Native/Listener.h"
 #include "Bindings/Python/Native/Module.h"
 #include "Bindings/Python/Native/PackedTransform.h"
-#include "Common/IO/ParameterFile.h"
-#include "Common/IO/TextFile.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Components/Registrations/Presets.h"
 #include "Jobs/Apply/Members.h"
-#include "Jobs/Apply/PointTable.h"
 #include "Jobs/Apply/TransformJob.h"
 #include "Jobs/Register/CohortLayout.h"
 #include "Jobs/Register/RemoteTasks.h"
@@ -19,7 +16,6 @@ namespace {
 
 using Path = std::filesystem::path;
 using Rows = nb::ndarray<const double, nb::ndim<2>, nb::c_contig>;
-using Entries = std::vector<std::pair<std::string, std::vector<std::string>>>;
 
 // A Spread of batch/_spread.py.
 class PythonWorkers final : public Workers {
@@ -65,12 +61,6 @@ std::vector<Vector> vectorsOf(const Rows& rows) {
   for (size_t i = 0; i < points.size(); ++i)
     std::copy_n(&rows(i, 0), std::min<size_t>(rows.shape(1), spaceAxes), points[i].data());
   return points;
-}
-
-Entries entriesOf(const ParameterMap& keys) {
-  Entries entries;
-  for (const std::string& key : keys.unreadKeys()) entries.emplace_back(key, keys.list<std::string>(key));
-  return entries;
 }
 
 void addRegistration(nb::module_& module) {
@@ -154,19 +144,6 @@ void addCohorts(nb::module_& module) {
       .def_ro("threads_of_a_job", &CohortLayout::threadsOfAJob);
 }
 
-void addParameters(nb::module_& module) {
-  nb::class_<ParameterText>(module, "ParameterText")
-      .def(nb::init<std::string, std::string>(), "text"_a, "name"_a);
-  module.def("preset_names", presetNames);
-  module.attr("DEFAULT_PRESET") = Preset{}.name;
-  module.attr("IDENTITY") = identityStart;
-  module.def(
-      "write_text", [](const Path& path, const std::string& text) { writeTextFile(path, text); }, "path"_a,
-      "text"_a);
-  module.def(
-      "read_parameters", [](const Path& path) { return entriesOf(readParameterFile(path)); }, "path"_a);
-}
-
 OutputArray mappedPoints(const StoredTransform& stored, const Rows& rows, nb::handle listener) {
   const size_t axes = stored.dimension;
   const std::vector<Vector> points =
@@ -175,19 +152,6 @@ OutputArray mappedPoints(const StoredTransform& stored, const Rows& rows, nb::ha
   for (size_t i = 0; i < points.size(); ++i)
     std::copy_n(points[i].data(), axes, reinterpret_cast<double*>(memory.get()) + i * axes);
   return arrayOver(memory, {points.size(), axes}, PixelType::Float64);
-}
-
-StoredTransform transformOf(const std::vector<ParameterText>& texts, nb::handle listener) {
-  std::vector<ParameterMap> maps(texts.size());
-  std::ranges::transform(texts, maps.begin(),
-                         [](const ParameterText& own) { return parseParameters(own.text, own.name); });
-  return withListener(listener, [&](Log& log) { return loadTransform(std::move(maps), log); });
-}
-
-std::vector<Entries> mapsOf(const StoredTransform& stored) {
-  std::vector<Entries> maps;
-  std::ranges::transform(parameterMapsOf(stored), std::back_inserter(maps), entriesOf);
-  return maps;
 }
 
 void addTransforms(nb::module_& module) {
@@ -204,8 +168,6 @@ void addTransforms(nb::module_& module) {
            "default_value"_a = nb::none(), "device"_a = nb::none(), "threads"_a = 0);
 
   nb::class_<Stored>(module, "Transform")
-      .def_static("from_maps", transformOf, "maps"_a, "listener"_a)
-      .def("maps", mapsOf)
       .def("packed", packTransform)
       .def_static("unpacked", unpackTransform, "packed"_a)
       .def_ro("dimension", &Stored::dimension)
@@ -245,21 +207,17 @@ void addTransforms(nb::module_& module) {
             return withListener(listener, [&](Log& log) { return fieldOf(stored, product, options, log); });
           },
           "field"_a, "options"_a, "listener"_a)
-      .def("map_points", mappedPoints, "points"_a, "listener"_a)
-      .def(
-          "point_table",
-          [](const Stored& stored, const Path& points, nb::handle listener) {
-            return withListener(listener, [&](Log& log) {
-              return pointTable(stored, readPointFile(points, stored.dimension, stored.coordinates, log), {});
-            });
-          },
-          "points"_a, "listener"_a);
+      .def("map_points", mappedPoints, "points"_a, "listener"_a);
 }
 
 }  // namespace
 
 void addJobs(nb::module_& module) {
-  addParameters(module);
+  nb::class_<ParameterText>(module, "ParameterText")
+      .def(nb::init<std::string, std::string>(), "text"_a, "name"_a);
+  module.def("preset_names", presetNames);
+  module.attr("DEFAULT_PRESET") = Preset{}.name;
+  module.attr("IDENTITY") = identityStart;
   addTransforms(module);
   addRegistration(module);
   addCohorts(module);

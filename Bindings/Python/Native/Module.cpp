@@ -40,6 +40,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   addReports(module);
   addChains(module);
   addSeries(module);
+  addParameterMaps(module);
   addMachine(module);
   addPreviews(module);
 }

@@ -47,6 +47,7 @@ void inPython(const auto& call) {
 nb::str textOf(std::string_view text);
 
 void addChains(nb::module_& module);
+void addParameterMaps(nb::module_& module);
 void addGrids(nb::module_& module);
 void addImages(nb::module_& module);
 void addJobs(nb::module_& module);

@@ -1,6 +1,6 @@
 """Image registration on the GPU or the CPU, from elastix's parameter files.
 
-What `__all__` lists here and in the modules elastix, features and filters is public.
+What `__all__` lists here and in the modules elastix, simpleelastix, features and filters is public.
 """
 
 from . import features, filters

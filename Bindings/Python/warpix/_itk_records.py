@@ -1,4 +1,4 @@
-"""Matrices and SimpleITK's transforms as the records of an ITK transform file, which the core reads."""
+"""Matrices and the transforms of SimpleITK and ITK as the records of an ITK file, which the core reads."""
 
 import sys
 from typing import Any, Protocol
@@ -60,9 +60,26 @@ def _parts_of(transform: Any) -> list[Record]:
     return [_record(own.GetName(), axes, parameters, own.GetFixedParameters(), order)]
 
 
+def _parts_of_itk(transform: Any) -> list[Record]:
+    itk = sys.modules["itk"]
+    name, precision, axes, _, *order = transform.GetTransformTypeAsString().split("_")
+    if name == "CompositeTransform":
+        own = itk.down_cast(transform)
+        return [
+            part for n in range(own.GetNumberOfTransforms()) for part in _parts_of_itk(own.GetNthTransform(n))
+        ]
+    if name == "IdentityTransform":
+        return []
+    parameters = itk.array_from_vnl_vector(
+        transform.GetParameters(), ttype=itk.F if precision == "float" else itk.D
+    )
+    fixed = list(transform.GetFixedParameters())
+    return [_record(name, int(axes), parameters, fixed, "".join(f"_{word}" for word in order))]
+
+
 def records_of(transform: Any) -> list[Record]:
-    axes = transform.GetDimension()
-    return [
-        _record("CompositeTransform", axes),
-        *(_parts_of(transform) or [_record("IdentityTransform", axes)]),
-    ]
+    if is_simpleitk(transform):
+        axes, parts = transform.GetDimension(), _parts_of(transform)
+    else:
+        axes, parts = transform.GetInputSpaceDimension(), _parts_of_itk(transform)
+    return [_record("CompositeTransform", axes), *(parts or [_record("IdentityTransform", axes)])]

@@ -59,6 +59,8 @@ def _to_itk(image: Image) -> Any:
     result.SetSpacing(image.spacing)
     result.SetOrigin(image.origin)
     result.SetDirection(itk.matrix_from_array(np.ascontiguousarray(image.direction)))
+    if not hasattr(result, "__array__"):  # numpy.asarray() takes an itk.VectorImage for one object
+        result.__array_interface__ = itk.array_view_from_image(result).__array_interface__
     return result
 
 

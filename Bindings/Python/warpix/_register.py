@@ -160,7 +160,7 @@ def _listed(images: Any) -> list[Any]:
 def _side_of(
     side: str, images: list[Any], options: Mapping[str, Any], kinds: tuple[str, str], values: Values
 ) -> tuple[_core.Side, Any]:
-    """With its mask, placed."""
+    """With its first mask, placed."""
     mask, points, spacing = options.get(f"{side}_mask"), options.get(f"{side}_points"), options.get("spacing")
 
     def input_of(role: str, given: Any) -> Path | _core.Source:
@@ -172,22 +172,26 @@ def _side_of(
     def grid() -> _core.Grid:
         return (_core.Source.open(source) if isinstance(source, Path) else source).grid
 
+    def placed(own: Any) -> Any:
+        if kind_of(image) == "array":
+            refuse_array_beside_nibabel("array", kind_of(own))
+        if kind_of(own) != "array":
+            return own
+        return on_grid(own, grid(), has_x_first(kind_of(image), *kinds), side)
+
     image, *others = images
     source = input_of("image", image)
     further = [input_of(f"image {number}", other) for number, other in enumerate(others, 1)]
-    if kind_of(image) == "array":
-        refuse_array_beside_nibabel("array", kind_of(mask))
-    if kind_of(mask := by_path(mask)) == "array":
-        mask = on_grid(mask, grid(), has_x_first(kind_of(image), *kinds), side)
+    masks = [] if mask is None else list(map(placed, _listed(mask)))
     if points is not None and not is_path(points):
         points = _core.PointSet(rows_of(points, len(grid().size)), f"<{side} points>")
     native = _core.Side(
         [source, *further],
-        [] if mask is None else [input_of("mask", mask)],
+        [input_of(f"mask {number}" if number else "mask", own) for number, own in enumerate(masks)],
         points,
         reading_of(options, f"{side}_"),
     )
-    return native, mask
+    return native, masks[0] if masks else None
 
 
 def _workers_for(options: Options, values: Values, listener: Listener) -> AbstractContextManager[Any]:

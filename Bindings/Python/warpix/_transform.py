@@ -335,6 +335,13 @@ def as_transform(given: Any) -> Transform:
     )
 
 
+def from_itk_transform(transform: Any) -> Transform:
+    """Of ITK or SimpleITK."""
+    if not (is_simpleitk(transform) or hasattr(transform, "GetTransformTypeAsString")):
+        raise TypeError(f"A {type(transform).__name__} is no transform of ITK or SimpleITK.")
+    return _imported(records_of(transform), "the ITK transform", None, None)
+
+
 def _grid_of(image: Any) -> _core.Grid | None:
     return None if image is None else native_grid_of(image)
 
