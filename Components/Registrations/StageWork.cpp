@@ -15,7 +15,7 @@ struct Costs {
   double linearVoxel, fieldVoxel, gridVoxel;  // of a dense metric, with its penalty and its step
 };
 constexpr Costs inPlane{4e7, 3.5, 35, 55, 100, 8, 16, 65}, inSpace{5e8, 3.5, 55, 100, 260, 12, 18, 120};
-constexpr double pairOfSamples = 0.7;  // of a metric of features
+constexpr double pairOfSamples = 1;  // of a metric of features
 
 // An iteration has the poses of a derivative, or about as many trials.
 constexpr double costOfRayInPlane = 0.8, posesPerIteration = 13;

@@ -10,7 +10,7 @@
 namespace warpix {
 namespace {
 
-// All pairs are compared, which for this many takes a core about ten minutes.
+// All pairs are compared, which for this many takes a core a quarter of an hour or more.
 constexpr int64_t mostSamples = int64_t{1} << 20;
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
+#include "Components/Interpolators/PackInterpolation.h"
 #include "Components/Metrics/Graph/Graphs.h"
 #include "Components/Metrics/NativeBlocks.h"
 
@@ -19,6 +20,18 @@ WeightSum totalOf(std::span<const WeightSum> weights) {
   if (weights.size() == 1) return weights.front();
   const size_t half = weights.size() / 2;
   return math::mergeWeights(totalOf(weights.first(half)), totalOf(weights.subspan(half)));
+}
+
+// Nearly every read of a feature would wait for the memory.
+constexpr int readAhead = 8;
+
+template <int dim>
+WX_INLINE void prefetch(const FeatureImage& feature, const math::Vertex& vertex) {
+  if (vertex.isValid == 0) return;
+  const math::Layout& layout = feature.placement.layout;
+  const float4 at = math::locate(&feature.placement.toImage, dim, vertex.index, vertex.shift);
+  pack::prefetchRows<dim>(
+      feature.coefficients.host<float>() + math::offsetOf(&layout, dim, math::truncated(at)), layout);
 }
 
 class NativeGraphs final : public SetMeasurer, Graphs {
@@ -69,6 +82,8 @@ class NativeGraphs final : public SetMeasurer, Graphs {
         withConstant<0, 5>(feature.order, [&](auto order) {
           withFastInstructions([&] {
             for (int i = begin; i < end; ++i) {
+              if (i + readAhead < std::min(end, shape.count))
+                prefetch<dim>(feature, vertices.host<math::Vertex>()[i + readAhead]);
               math::readFeature(&shape, &feature.placement, feature.coefficients.host<float>(), number, dim,
                                 order, vertices.host<math::Vertex>(), i, values.host<float>(),
                                 slopes.host<float4>());

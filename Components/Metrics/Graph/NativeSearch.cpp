@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "Common/Base/HostMemory.h"
 #include "Common/Base/Parallel.h"
@@ -53,7 +54,7 @@ class EdgePicker {
         rowLength_(shape.rowLength),
         buckets_(static_cast<int>(roundUp(int64_t{3} * neighbours_, stride))),
         minima_(static_cast<size_t>(GraphCount) * buckets_),
-        candidates_(rowLength_ / width + 1) {}
+        candidates_(rowLength_ / scanned + 1) {}
 
   void pick(const float* fixed, const float* moving, uint64_t* lists) {
     fixed_ = fixed;
@@ -67,7 +68,8 @@ class EdgePicker {
  private:
   using Floats = pack::Floats<width>;
   using Bits = pack::Bits<width>;
-  static constexpr int stride = 2 * width;
+  static constexpr int stride = 2 * width;   // buckets that are filled together
+  static constexpr int scanned = 4 * width;  // candidates that are held to the bound together
 
   static Bits lesser(Bits a, Bits b) { return a < b ? a : b; }
 
@@ -116,9 +118,12 @@ class EdgePicker {
     uint32_t bound = boundOf(graph);
     int* candidates = candidates_.data();
     int count = 0;
-    for (int first = 0, end = rowLength_; first < end; first += stride) {
+    for (int first = 0, end = rowLength_; first < end; first += scanned) {
+      Bits least = ranksAt(graph, first);
+      WX_UNROLL
+      for (int i = width; i < scanned; i += width) least = lesser(least, ranksAt(graph, first + i));
       candidates[count] = first;
-      count += lanesWithin(lesser(ranksAt(graph, first), ranksAt(graph, first + width)), bound) != 0 ? 1 : 0;
+      count += lanesWithin(least, bound) != 0 ? 1 : 0;
     }
 
     uint64_t* list = lists + int64_t{graph} * neighbours_;
@@ -126,9 +131,14 @@ class EdgePicker {
     std::fill_n(list, neighbours_, math::noEdge());
     int filled = 0;
     for (const int first : std::span(candidates, count)) {
-      const std::array<Bits, 2> packs{ranksAt(graph, first), ranksAt(graph, first + width)};
-      const auto ranks = std::bit_cast<std::array<uint32_t, stride>>(packs);
-      unsigned lanes = lanesWithin(packs[0], bound) | lanesWithin(packs[1], bound) << width;
+      std::array<uint32_t, scanned> ranks;
+      unsigned lanes = 0;
+      WX_UNROLL
+      for (int i = 0; i < scanned; i += width) {
+        const Bits own = ranksAt(graph, first + i);
+        pack::store(&ranks[i], own);
+        lanes |= lanesWithin(own, bound) << i;
+      }
       for (; lanes != 0; lanes &= lanes - 1) {
         const int lane = std::countr_zero(lanes);
         const uint64_t edge = math::edgeOf(ranks[lane], first + lane);
@@ -141,7 +151,7 @@ class EdgePicker {
 
   int neighbours_, rowLength_, buckets_;
   std::vector<int> minima_;
-  std::vector<int> candidates_;  // the strides that hold any within the bound
+  std::vector<int> candidates_;  // the first of each scan that finds any within the bound
   const float *fixed_ = nullptr, *moving_ = nullptr;
 };
 
