@@ -126,15 +126,21 @@ const auto& metrics() {
 const auto& optimizers() {
   static const KindOf<Optimizer> kind{
       {.key = "Optimizer",
-       .missing = "Powell ConjugateGradient ConjugateGradientFRPR Simplex FullSearch CMAEvolutionStrategy "
-                  "FiniteDifferenceGradientDescent SimultaneousPerturbation RSGDEachParameterApart AdaGrad "
-                  "AdaptiveStochasticLBFGS AdaptiveStochasticVarianceReducedGradient "
-                  "PreconditionedGradientDescent PreconditionedStochasticGradientDescent"},
+       .missing = "ConjugateGradientFRPR RSGDEachParameterApart AdaGrad AdaptiveStochasticLBFGS "
+                  "AdaptiveStochasticVarianceReducedGradient PreconditionedGradientDescent"},
       {
           {"AdaptiveStochasticGradientDescent", adaptiveStochasticGradientDescent},
           {"StandardGradientDescent", standardGradientDescent},
           {"RegularStepGradientDescent", regularStepGradientDescent},
           {"QuasiNewtonLBFGS", quasiNewtonLBFGS},
+          {"ConjugateGradient", conjugateGradient},
+          {"PreconditionedStochasticGradientDescent", preconditionedStochasticGradientDescent},
+          {"Powell", powell},
+          {"Simplex", simplex},
+          {"CMAEvolutionStrategy", cmaEvolutionStrategy},
+          {"FullSearch", fullSearch},
+          {"FiniteDifferenceGradientDescent", finiteDifferenceGradientDescent},
+          {"SimultaneousPerturbation", simultaneousPerturbation},
           {"Adam", adam},
       }};
   return kind;

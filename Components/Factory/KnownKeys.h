@@ -15,7 +15,8 @@ constexpr std::string_view tuningKeys =
     "MaximumDisplacementEstimationMethod ShowProgressPercentage DefaultOutputPrecision "
     "TreeType BucketSize ErrorBound SquaredSearchRadius SplittingRule FixedSplittingRule MovingSplittingRule "
     "JointSplittingRule ShrinkingRule FixedShrinkingRule MovingShrinkingRule JointShrinkingRule "
-    "UseBinaryFormatForTransformationParameters ReleaseMemoryBeforeResampling TPSMatrixInversionMethod";
+    "UseBinaryFormatForTransformationParameters ReleaseMemoryBeforeResampling TPSMatrixInversionMethod "
+    "ShowMetricValues";
 
 // Published files have these, and no component of today's elastix that warpix has reads them.
 constexpr std::string_view ignoredKeys =

@@ -84,10 +84,30 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"RegularStepGradientDescent",
      "MaximumNumberOfIterations=500 MaximumStepLength MinimumStepLength RelaxationFactor=0.5 "
      "MinimumGradientMagnitude=1e-8"},
-    {"QuasiNewtonLBFGS",
-     "MaximumNumberOfIterations=100 LBFGSUpdateAccuracy=5 GradientMagnitudeTolerance=1e-6 StepLength=1 "
+    {"QuasiNewtonLBFGS", "LBFGSUpdateAccuracy=5"},
+    {"ConjugateGradient", "ConjugateGradientType=DaiYuanHestenesStiefel ValueTolerance=1e-5"},
+    {"QuasiNewtonLBFGS ConjugateGradient",
+     "MaximumNumberOfIterations=100 GradientMagnitudeTolerance=1e-6 StepLength=1 "
      "MaximumNumberOfLineSearchIterations=20 LineSearchValueTolerance=1e-4 LineSearchGradientTolerance=0.9 "
      "StopIfWolfeNotSatisfied=true GenerateLineSearchIterations=false"},
+    {"PreconditionedStochasticGradientDescent",
+     "MaximumNumberOfIterations=500 AutomaticParameterEstimation=true SP_a=1 SP_A=20 "
+     "StepSizeStrategy=Adaptive SigmoidInitialTime=0 SigmoidMax=1 SigmoidMin=-0.8 SigmoidScale=1e-8 "
+     "MaximumStepLength MaximumStepLengthRatio=1 RegularizationKappa=0.8 ConditionNumber=2 "
+     "JacobiTypePreconditioner=false NumberOfSamplesForPrecondition NumberOfJacobianMeasurements "
+     "NumberOfGradientMeasurements NumberOfSamplesForNoiseCompensationFactor=100000"},
+    {"Powell", "MaximumNumberOfIterations=500 MaximumStepLength StepTolerance ValueTolerance=1e-8"},
+    {"Simplex",
+     "MaximumNumberOfIterations=500 ValueTolerance=1e-8 AutomaticInitialSimplex=false InitialSimplexDelta"},
+    {"CMAEvolutionStrategy",
+     "MaximumNumberOfIterations=500 StepLength=1 ValueTolerance=1e-5 PopulationSize NumberOfParents "
+     "RecombinationWeightsPreset=superlinear UseCovarianceMatrixAdaptation=true UpdateBDPeriod "
+     "UseDecayingSigma=false SP_A=50 SP_alpha=0.602 PositionToleranceMin=1e-8 PositionToleranceMax=1e8 "
+     "MinimumDeviation=0 MaximumDeviation"},
+    {"FullSearch", "FullSearchSpace0 WriteOptimizationSurfaceEachResolution=false"},
+    {"FiniteDifferenceGradientDescent SimultaneousPerturbation",
+     "MaximumNumberOfIterations=500 SP_a=400 SP_A=50 SP_alpha=0.602 SP_c=1 SP_gamma=0.101"},
+    {"SimultaneousPerturbation", "NumberOfPerturbations=1"},
     {"Adam",
      "MaximumNumberOfIterations=100 MaximumStepLength FinalStepLengthRatio=0.2 AdamBeta1=0.9 "
      "AdamBeta2=0.99 AdamEpsilon=0.1"},

@@ -1,6 +1,7 @@
 // Enqueues the kernels of SampledTerm.cl.
 
 #include "Common/Base/Parallel.h"
+#include "Components/Metrics/DevicePoses.h"
 #include "Components/Metrics/SampledTerm.cl.h"
 #include "Components/Metrics/SampledTerm.h"
 
@@ -49,6 +50,7 @@ class DeviceTerm final : public Term {
   DeviceTerm(Backend& backend, const SampledMetric& metric, LevelSetup setup, TermBuffers buffers)
       : backend_(backend),
         queue_(*backend.queue()),
+        metric_(metric),
         setup_(std::move(setup)),
         buffers_(std::move(buffers)),
         measurer_(metric.measurer),
@@ -85,6 +87,13 @@ class DeviceTerm final : public Term {
         kernel.launchGroups(ceilDiv(count, groupSamples_) + 1, scatterGroup_);
       });
     }
+  }
+
+  bool evaluateTogether(const math::SampleSet& set, const Poses& poses) override {
+    if (!DevicePoses::serves(metric_, {queue_.device(), setup_, buffers_.samplesPerIteration})) return false;
+    if (!poses_) poses_.emplace(backend_, metric_, setup_, buffers_, constants_);
+    poses_->evaluate(set, poses);
+    return true;
   }
 
  private:
@@ -200,6 +209,7 @@ class DeviceTerm final : public Term {
 
   Backend& backend_;
   opencl::Queue& queue_;
+  SampledMetric metric_;
   LevelSetup setup_;
   TermBuffers buffers_;
   std::shared_ptr<SetMeasurer> measurer_;
@@ -214,6 +224,7 @@ class DeviceTerm final : public Term {
   kernels::FinishTerm finish_;
   kernels::ScatterSamples scatter_;
   kernels::ScatterThroughWindow windowedScatter_;
+  std::optional<DevicePoses> poses_;
   int64_t capacity_ = 0, affordable_ = largestBatch, tunedBatch_ = 0;
   size_t measureGroup_ = 1, scatterGroup_ = 1;
   int partialCount_ = 1, groupSamples_ = 1;
@@ -223,7 +234,12 @@ class DeviceTerm final : public Term {
 }  // namespace
 
 TermPrograms programsOf(const SampledMetric& metric) {
-  return [metric](const TermOutline& term) { return opencl::Programs{programOf(metric, term)}; };
+  return [metric](const TermOutline& term) {
+    opencl::Programs programs{programOf(metric, term)};
+    if (term.triesPoses && DevicePoses::serves(metric, term))
+      programs.push_back(DevicePoses::program(metric, term.setup));
+    return programs;
+  };
 }
 
 std::unique_ptr<Term> makeDeviceTerm(Backend& backend, const SampledMetric& metric, const LevelSetup& setup,

@@ -48,6 +48,7 @@ struct TermOutline {
   // links.
   const LevelSetup& setup;
   int64_t samplesPerIteration;
+  bool triesPoses = false;  // see Term::evaluateTogether()
 };
 using TermPrograms = std::function<opencl::Programs(const TermOutline&)>;
 

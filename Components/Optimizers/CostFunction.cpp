@@ -28,6 +28,31 @@ CostFunction::Evaluation CostFunction::evaluate(
   return {std::move(row), stepper_.lastScaledGradient()};
 }
 
+int CostFunction::mostPoses() const {
+  constexpr int64_t mostNodes = 1 << 18;
+  return static_cast<int>(std::clamp<int64_t>(mostNodes / stepper_.nodeCount(), 1, Stepper::slotCount - 1));
+}
+
+std::vector<IterationRow> CostFunction::evaluatePoses(std::span<const math::float4> nodes,
+                                                      uint64_t setNumber) {
+  Backend& backend = stepper_.backend();
+  const auto count = static_cast<int>(std::ssize(nodes) / stepper_.nodeCount());
+  if (!poses_) poses_ = backend.allocate(mostPoses() * stepper_.nodeCount() * sizeof(math::float4));
+  backend.write(poses_, std::as_bytes(nodes));
+  std::vector<std::pair<int, math::SampleSet>> singly;
+  for (int i = 0; i < std::ssize(terms_); ++i) {
+    const math::SampleSet set = terms_[i].sampler->set(setNumber);
+    const Poses poses{nodes, poses_, count, stepper_.resultIndex(0, i), stepper_.resultIndex(1, 0)};
+    if (!terms_[i].term->evaluateTogether(set, poses)) singly.emplace_back(i, set);
+  }
+  for (int pose = 0; pose < count && !singly.empty(); ++pose) {
+    stepper_.takeParameters(poses_, pose);
+    for (const auto& [i, set] : singly)
+      terms_[i].term->evaluate(set, stepper_.resultIndex(pose, i), Term::Wanted::Value);
+  }
+  return stepper_.readValues(count);
+}
+
 void CostFunction::enqueueIteration(const Schedule& schedule, int iteration, int slot, int lastSlot) {
   const uint64_t setNumber = setNumberOf(redraws_, schedule.drawsNewSamples ? iteration : 0);
   for (int i = 0; i < std::ssize(terms_); ++i) {

@@ -48,6 +48,12 @@ class CostFunction {
   // Throws UnusableMetric.
   Evaluation evaluate(const std::function<math::SampleSet(const Sampler&)>& samplesOf);
 
+  // The values alone, of as many poses as lie one after another in `nodes`, and at most mostPoses(). It waits
+  // for the device once, and leaves the stepper at any parameters. The row of a pose at which a metric is
+  // unusable is stopped.
+  std::vector<IterationRow> evaluatePoses(std::span<const math::float4> nodes, uint64_t setNumber);
+  int mostPoses() const;
+
   // Adds the exact values that are due at the row's iteration, for the stepper's parameters.
   void measureExactly(IterationRow& row);
 
@@ -71,6 +77,7 @@ class CostFunction {
 
   Stepper stepper_;
   std::vector<CostTerm> terms_;
+  Buffer poses_;
   std::function<void(int)> watcher_;
   int iteration_ = 0, lastSlot_ = -1;
   int redraws_ = 0, redrawsInARow_ = 0;

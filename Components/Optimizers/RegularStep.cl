@@ -4,13 +4,13 @@
 #include "Common/Compute/Sums.cl"
 #include "Components/Optimizers/RegularStepMath.h"
 
-__kernel void turnRegularStep(int slot, long nodeCount, __global const StepState* stepStates,
+__kernel void turnRegularStep(int slot, int place, long nodeCount, __global const StepState* stepStates,
                               __global const float4* scaledGradient, __global const float4* scales,
                               __global float4* direction, __global float4* sums) {
   __local float4 scratch[MaxGroup];
   const NodeShare share = {get_global_id(0), stepStates[slot].isStopped ? 0 : nodeCount, get_global_size(0)};
   const float4 own = groupSum(turnDirection(share, scaledGradient, scales, direction), scratch);
-  if (get_local_id(0) == 0) sums[get_group_id(0)] = own;
+  if (get_local_id(0) == 0) sums[place * get_num_groups(0) + get_group_id(0)] = own;
 }
 
 __kernel void takeRegularStep(int slot, int lastSlot, long nodeCount, RegularRule rule,

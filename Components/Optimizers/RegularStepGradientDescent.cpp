@@ -2,9 +2,8 @@
 #include <map>
 #include <numeric>
 
-#include "Common/Base/Parallel.h"
 #include "Components/Optimizers/Optimizer.h"
-#include "Components/Optimizers/RegularStep.cl.h"
+#include "Components/Optimizers/ScaledDirection.h"
 #include "Components/Optimizers/StepLength.h"
 
 namespace warpix {
@@ -15,8 +14,6 @@ using math::float4;
 // A device decides to stop by itself, and idles through the rest of a batch.
 constexpr int iterationsPerWait = 16;
 
-opencl::ProgramSource regularProgram() { return programWith({"Components/Optimizers/RegularStep.cl"}); }
-
 class RegularDescent final : public Descent {
  public:
   RegularDescent(CostFunction& cost, const math::RegularRule& rule, int samplingAttempts)
@@ -26,18 +23,12 @@ class RegularDescent final : public Descent {
         rule_(rule),
         samplingAttempts_(samplingAttempts),
         nodeCount_(cost.stepper().buffersOf(0).nodeCount),
-        parts_(std::min<int64_t>(ceilDiv(nodeCount_, backend_.queue() != nullptr ? 128 : 4096), 256)),
-        direction_(backend_.zeros(nodeCount_ * sizeof(float4))),
-        sums_(backend_.allocate(parts_ * sizeof(float4))),
+        scaled_(cost.stepper(), 1),
         states_(backend_.zeros(Stepper::slotCount * sizeof(math::RegularState))) {
     if (backend_.queue() == nullptr) return;
-    turn_ = {backend_, regularProgram()};
-    take_ = {backend_, regularProgram()};
-    turn_.set("nodeCount"_arg = nodeCount_, "stepStates"_arg = shared_.states,
-              "scaledGradient"_arg = shared_.scaledGradient, "scales"_arg = shared_.scales,
-              "direction"_arg = direction_, "sums"_arg = sums_);
+    take_ = {backend_, ScaledDirection::program()};
     take_.set("nodeCount"_arg = nodeCount_, "rule"_arg = rule_, "stepStates"_arg = shared_.states,
-              "direction"_arg = direction_, "sums"_arg = sums_, "states"_arg = states_,
+              "direction"_arg = scaled_.direction(), "sums"_arg = scaled_.sums(), "states"_arg = states_,
               "parameters"_arg = shared_.moved);
   }
 
@@ -46,6 +37,7 @@ class RegularDescent final : public Descent {
     std::map<int, int> slots;  // by iteration
     const auto step = [&](int iteration, int slot, int lastSlot) {
       slots[iteration] = slot;
+      scaled_.turn(slot, 0);
       isOnDevice ? enqueueStep(slot, lastSlot) : stepNatively(slot, lastSlot);
     };
     const std::vector<IterationRow> rows = cost_.iterate({math::StepRule{}, false, samplingAttempts_, step},
@@ -71,29 +63,18 @@ class RegularDescent final : public Descent {
 
  private:
   void enqueueStep(int slot, int lastSlot) {
-    const size_t group = turn_.groupSize(take_.groupSize());
-    turn_.set("slot"_arg = slot).launchGroups(parts_, group);
-    take_.set("slot"_arg = slot, "lastSlot"_arg = lastSlot).launchGroups(parts_, group);
+    take_.set("slot"_arg = slot, "lastSlot"_arg = lastSlot).launchGroups(scaled_.parts(), take_.groupSize());
   }
 
   void stepNatively(int slot, int lastSlot) {
     if (shared_.states.host<math::StepState>()[slot].isStopped != 0) return;
-    const auto forEachShare = [&](const auto& body) {
-      parallelFor(parts_, 1, [&](int64_t begin, int64_t end) {
-        for (int64_t part = begin; part < end; ++part)
-          body(part, {partStart(nodeCount_, parts_, part), partStart(nodeCount_, parts_, part + 1), 1});
-      });
-    };
-    auto* sums = sums_.host<float4>();
+    const auto* sums = scaled_.sums().host<float4>();
     auto* states = states_.host<math::RegularState>();
-    forEachShare([&](int64_t part, math::NodeShare share) {
-      sums[part] = math::turnDirection(share, shared_.scaledGradient.host<float4>(),
-                                       shared_.scales.host<float4>(), direction_.host<float4>());
-    });
     states[slot] = math::nextRegularState(&rule_, lastSlot >= 0 ? states + lastSlot : nullptr,
-                                          std::accumulate(sums, sums + parts_, float4{}));
-    forEachShare([&](int64_t /*part*/, math::NodeShare share) {
-      math::moveAgainst(share, direction_.host<float4>(), states[slot].gain, shared_.moved.host<float4>());
+                                          std::accumulate(sums, sums + scaled_.parts(), float4{}));
+    scaled_.forEachShare([&](int64_t /*part*/, math::NodeShare share) {
+      math::moveAgainst(share, scaled_.direction().host<float4>(), states[slot].gain,
+                        shared_.moved.host<float4>());
     });
   }
 
@@ -102,9 +83,9 @@ class RegularDescent final : public Descent {
   Stepper::Buffers shared_;
   math::RegularRule rule_;
   int samplingAttempts_;
-  int64_t nodeCount_, parts_;
-  Buffer direction_, sums_, states_;
-  kernels::TurnRegularStep turn_;
+  int64_t nodeCount_;
+  ScaledDirection scaled_;
+  Buffer states_;
   kernels::TakeRegularStep take_;
 };
 
@@ -138,7 +119,7 @@ Optimizer regularStepGradientDescent(const ComponentKeys& keys) {
   }
   Optimizer optimizer(keys);
   optimizer.stopsByItself = true;
-  optimizer.programs = {regularProgram()};
+  optimizer.programs = {ScaledDirection::program()};
   optimizer.start = [rule, attempts = optimizer.samplingAttempts](const LevelProblem& problem) {
     return std::make_unique<RegularDescent>(problem.cost, rule, attempts);
   };

@@ -19,6 +19,28 @@ double readStepLength(const ComponentKeys& keys, std::string_view key, std::opti
   return length;
 }
 
+double readMaximumStepLength(const ComponentKeys& keys) {
+  const double meanSpacing =
+      (keys.fixed.spacing[0] + keys.fixed.spacing[1] + keys.moving.spacing[0] + keys.moving.spacing[1]) / 4;
+  const double ratio = keys.map.findPerLevel<double>(keys.label, "MaximumStepLength", keys.level)
+                           ? keys.get<double>("MaximumStepLengthRatio")  // which the length overrides
+                           : readStepLength(keys, "MaximumStepLengthRatio");
+  return readStepLength(keys, "MaximumStepLength", ratio * meanSpacing);
+}
+
+math::StepRule readSigmoid(const ComponentKeys& keys, bool takesDefaults) {
+  const auto number = [&](const char* key, double lowest) {
+    return static_cast<float>(takesDefaults ? defaultOf<double>(key) : keys.within(key, lowest));
+  };
+  math::StepRule rule{};
+  rule.initialTime = static_cast<float>(keys.within("SigmoidInitialTime", 0.0));
+  rule.sigmoidMax = number("SigmoidMax", 0);
+  rule.sigmoidMin = number("SigmoidMin", -HUGE_VAL);
+  if (rule.sigmoidMin > 0) keys.reject("SigmoidMin", "must not be above 0.");
+  rule.sigmoidScale = number("SigmoidScale", 0);
+  return rule;
+}
+
 void readGain(const ComponentKeys& keys, math::StepRule& rule) {
   rule.a = static_cast<float>(readStepLength(keys, "SP_a"));
   rule.offset = static_cast<float>(keys.within("SP_A", 0.0));

@@ -13,6 +13,12 @@ namespace warpix {
 // A length, or a factor of one. `fallback` is for a default that depends on the images or on other keys.
 double readStepLength(const ComponentKeys& keys, std::string_view key, std::optional<double> fallback = {});
 
+// MaximumStepLength, or else MaximumStepLengthRatio times the images' spacing in their planes.
+double readMaximumStepLength(const ComponentKeys& keys);
+
+// A rule with only its time and the sigmoid that adapts that.
+math::StepRule readSigmoid(const ComponentKeys& keys, bool takesDefaults);
+
 // Sets the gain of `rule` from SP_a, SP_A and SP_alpha.
 void readGain(const ComponentKeys& keys, math::StepRule& rule);
 

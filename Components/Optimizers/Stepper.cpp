@@ -4,6 +4,7 @@
 
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Specialise.h"
+#include "OpenCL/Queue.h"
 
 namespace warpix {
 namespace {
@@ -94,6 +95,19 @@ void Stepper::applyStep() {
   if (flow_) flow_->advance();
 }
 
+void Stepper::takeParameters(const Buffer& poses, int pose) {
+  const size_t bytes = shape_.nodeCount * sizeof(float4);
+  opencl::Queue* queue = backend_.queue();
+  if (queue == nullptr) return backend_.write(parameters_, {poses.host<std::byte>() + pose * bytes, bytes});
+  queue->copy(*deviceBufferOf(poses), *deviceBufferOf(parameters_),
+              {{bytes, 1, 1}, {0, bytes, bytes}, {pose * bytes, bytes, bytes}});
+}
+
+void Stepper::setScales(const Parameters& stepScales) {
+  scales_ = backend_.upload(stepScales);
+  if (kernel_) kernel_.set("scales"_arg = scales_);
+}
+
 void Stepper::removeFolds() {
   if (flow_) flow_->removeFolds();
 }
@@ -159,6 +173,19 @@ std::vector<IterationRow> Stepper::readRows(int firstSlot, int count) {
            math::termWeight(&shape_, hostWeights_.data(), sums, term), results[exactResultIndex(i, term)]});
     }
     rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::vector<IterationRow> Stepper::readValues(int count) {
+  const auto results = backend_.download<math::TermResult>(results_, resultIndex(count, 0));
+  std::vector<IterationRow> rows(count);
+  for (int i = 0; i < count; ++i) {
+    for (int term = 0; term < shape_.terms; ++term) {
+      const math::TermResult& result = results[resultIndex(i, term)];
+      rows[i].terms.push_back({result, 0, hostWeights_[term], {}});
+      if (result.isUsable == 0) rows[i].state.isStopped = 1;
+    }
   }
   return rows;
 }

@@ -56,6 +56,7 @@ class Stepper {
   };
 
   Backend& backend() const { return backend_; }
+  int64_t nodeCount() const { return shape_.nodeCount; }
   Buffers buffers() const { return {moved_, direction_, scales_, states_, sums_}; }
   Parts squaredNormIn(int slot) const;
   TermBuffers buffersOf(int term) const;
@@ -66,12 +67,16 @@ class Stepper {
   void step(const math::StepRule& rule, int slot, int lastSlot);
   // Ends an iteration, after any step of the optimizer's own.
   void applyStep();
+  // From a buffer that holds one pose after another. Does not wait.
+  void takeParameters(const Buffer& poses, int pose);
 
   // These wait for the device.
   void removeFolds();  // if the transform promises to have none
   std::vector<IterationRow> readRows(int firstSlot, int count);
+  std::vector<IterationRow> readValues(int count);  // of the first slots, which have had no step
   Parameters parameters() { return backend_.download<math::float4>(parameters_, shape_.nodeCount); }
   Parameters lastScaledGradient() { return backend_.download<math::float4>(direction_, shape_.nodeCount); }
+  void setScales(const Parameters& stepScales);  // in place of the basis's; not for a stepper in a slab
   void setParameters(const Parameters& values) {
     backend_.write(parameters_, std::as_bytes(std::span(values)));
   }

@@ -65,7 +65,8 @@ void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geomet
       for (const Side side : {Side::Fixed, Side::Moving}) {
         for (const auto& [position, order] : featuresOf(level, term, side)) setup.features.push_back({order});
       }
-      if (term.metric.programs) append(programs_, term.metric.programs({device_, setup, mostSamples}));
+      if (term.metric.programs)
+        append(programs_, term.metric.programs({device_, setup, mostSamples, level.optimizer.triesPoses}));
     }
     append(programs_, level.optimizer.programs);
   }

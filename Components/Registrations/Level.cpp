@@ -91,7 +91,8 @@ bool isAllJoint(const LevelPlan& level) {
   const auto isJoint = [](const TermPlan& term) {
     return term.metric.usesSampler && !term.metric.hasOwnKernels;
   };
-  return level.optimizer.programs.empty() && std::ranges::all_of(level.terms, isJoint);
+  return level.optimizer.programs.empty() && !level.optimizer.triesPoses &&
+         std::ranges::all_of(level.terms, isJoint);
 }
 
 }  // namespace

@@ -132,6 +132,11 @@ LevelPlan planLevel(const StagePlan& plan, const ComponentKeys& keys, Log& log) 
   for (int i = 0; i < countOf(keys.map, "ImageSampler"); ++i) level.samplers.push_back(makeSampler(keys, i));
   level.weights = readWeights(keys, plan.kind, metrics);
   level.optimizer = makeOptimizer(keys);
+  if (level.optimizer.triesPoses && level.weights.areRelative) {
+    keys.map.reject(
+        "UseRelativeWeights",
+        "weighs gradients, and this optimizer takes none. Set it to false, and use Metric0Weight.");
+  }
   level.erodesFixedMask = readErosion(keys, "Fixed", metrics);
   level.erodesMovingMask = readErosion(keys, "Moving", metrics);
   level.writesPyramids = keys.get<bool>("WritePyramidImagesAfterEachResolution");

@@ -17,12 +17,12 @@ struct Costs {
 constexpr Costs inPlane{4e7, 3.5, 35, 55, 100, 8, 16, 65}, inSpace{5e8, 3.5, 55, 100, 260, 12, 18, 120};
 constexpr double pairOfSamples = 1;  // of a metric of features
 
-// An iteration has the poses of a derivative, or about as many trials.
-constexpr double costOfRayInPlane = 0.8, posesPerIteration = 13;
+constexpr double costOfRayInPlane = 0.8;
+constexpr int posesPerGradient = 13;  // of a metric of projections
 
 double costOfSample(const StagePlan& plan, const Metric& metric, const Costs& costs, const Geometry& moving) {
   if (metric.comparesProjections)
-    return costOfRayInPlane * posesPerIteration * std::cbrt(static_cast<double>(moving.voxelCount()));
+    return costOfRayInPlane * std::cbrt(static_cast<double>(moving.voxelCount()));
   const int order = plan.model->order();
   if (metric.needs == OfTransform::SecondDerivatives) return costs.bendingSample;
   if (metric.usesSampler) return order > 0 ? costs.gridSample : costs.linearSample;
@@ -43,11 +43,14 @@ StageWork::StageWork(const StagePlan& plan, const Geometry& fixed, const Geometr
     own.pyramids = 1e-9 * costs.smoothedVoxel * static_cast<double>(fixed.voxelCount() + moving.voxelCount());
     for (const TermPlan& term : level.terms) {
       const int64_t frames = term.metric.onSeries == OnSeries::Only ? fixed.size[fixed.dimension - 1] : 1;
-      own.iteration += 1e-9 * costOfSample(plan, term.metric, costs, moving) * static_cast<double>(frames) *
+      const int poses = term.metric.comparesProjections && !level.optimizer.triesPoses ? posesPerGradient : 1;
+      own.iteration += 1e-9 * costOfSample(plan, term.metric, costs, moving) *
+                       static_cast<double>(frames * poses) *
                        static_cast<double>(plan.samplesAt(number, term, fixed));
       if (term.metric.comparesFeatures)
         own.iteration += 1e-9 * pairOfSamples * std::pow(plan.samplesAt(number, term, fixed), 2);
     }
+    own.iteration *= level.optimizer.evaluationsPerIteration;
     total += own.pyramids + own.iteration * level.optimizer.iterations * (number < plan.rivalLevels ? 2 : 1);
   }
 }

@@ -73,7 +73,7 @@ bool isNameOfStage(std::string name, size_t stage) {
     return take(lead) && name.erase(0, name.find_first_not_of("0123456789")).starts_with('.');
   };
   const std::string number = fmt::format(".{}", stage);
-  if (takeNumbered("FixedImagePyramid") || takeNumbered("MovingImagePyramid"))
+  if (takeNumbered("FixedImagePyramid") || takeNumbered("MovingImagePyramid") || take("OptimizationSurface"))
     return take(number) && takeNumbered(".R") && kindOf("a" + name).ending == name;
   if (take("IterationInfo" + number)) return takeNumbered(".R") && name == ".txt";
   const bool isField = take("field" + number);

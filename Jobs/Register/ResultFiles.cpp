@@ -73,6 +73,12 @@ void ResultFiles::levelEnds(const RunningStage& stage, const math::StepRule& rul
   ElastixLog::levelEnds(stage, rule);
   if (!hasFolder()) return;
   if (stage.plan.writesIterationInfo) writeTextFile(pathsOf(stage).iterationInfo(stage.level()), table());
+  if (const std::optional<Geometry>& grid = stage.plan.levels[stage.level()].optimizer.surface) {
+    const Image surface({*grid, PixelType::Float32});
+    std::ranges::transform(history().back().levels.back().metric, surface.values<float>().begin(),
+                           [](double value) { return static_cast<float>(value); });
+    writeImage(surface, pathsOf(stage).surface(stage.level()), stage.plan.result.compresses());
+  }
   writeState(stage, fmt::format(".R{}", stage.level()), stage.plan.writesTransformEachLevel,
              stage.plan.levels[stage.level()].writesResult);
 }

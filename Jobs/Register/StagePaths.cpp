@@ -29,6 +29,10 @@ fs::path StagePaths::pyramid(Side side, int position, int level) const {
                                     fmt::format(".{}.R{}", number, level));
 }
 
+fs::path StagePaths::surface(int level) const {
+  return folder / plan.result.named("OptimizationSurface", fmt::format(".{}.R{}", number, level));
+}
+
 fs::path StagePaths::iterationInfo(int level) const {
   return folder / fmt::format("IterationInfo.{}.R{}.txt", number, level);
 }
@@ -55,6 +59,7 @@ void StagePaths::addPathsOfLevel(int level, std::vector<fs::path>& paths) const 
   const std::string tag = fmt::format(".R{}", level);
   if (plan.writesIterationInfo) paths.push_back(iterationInfo(level));
   if (plan.writesTransformEachLevel) addTransformPaths(tag, paths);
+  if (own.optimizer.surface) paths.push_back(surface(level));
   if (own.writesResult) paths.push_back(result(tag));
   for (const Side side : {Side::Fixed, Side::Moving}) {
     const auto count = std::ssize(plan.pyramidsOf(side));
@@ -79,6 +84,10 @@ bool StagePaths::writesImages() const {
 }
 
 void StagePaths::checkFormat(const Geometry& fixed, std::optional<PixelType> usual) const {
+  for (int level = 0; level < std::ssize(plan.levels); ++level) {
+    if (const std::optional<Geometry>& grid = plan.levels[level].optimizer.surface)
+      checkWritable({*grid, PixelType::Float32}, surface(level));
+  }
   if (!writesImages()) return;
   // Every format has bytes, and typeForFormat() finds the type later.
   const PixelType type =

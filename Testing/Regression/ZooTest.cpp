@@ -32,6 +32,11 @@ class PublishedTest : public RegressionTest, public ::testing::WithParamInterfac
 
     const Arguments inputs = inputsFor(keys);
     keys.set("MaximumNumberOfIterations", 2);
+    if (keys.has("FullSearchSpace0")) {  // these are its iterations
+      std::vector<std::string> space = keys.list<std::string>("FullSearchSpace0");
+      space.back() = "10";
+      keys.set("FullSearchSpace0", space);
+    }
     fs::remove_all(path("ours"));
     const Outcome outcome =
         ours("elastix", inputs + Arguments{"-p", write("stage.txt", formatParameters(keys))}, on(GetParam()));
@@ -166,7 +171,7 @@ std::vector<ParameterMap> coverOf(std::vector<ParameterMap> files, const std::ve
   }
 }
 
-// Those of subtier 1 and 2a, and those of feature images.
+// Those of subtier 1 and 2a, the full searches, and those of X-ray and of feature images.
 std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
   std::vector<ParameterMap> files;
   std::istringstream index(readText(zoo / "index.tsv"));
@@ -174,8 +179,9 @@ std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
     std::istringstream cells(row);
     std::vector<std::string> columns;
     for (std::string cell; std::getline(cells, cell, '\t');) columns.push_back(cell);
-    constexpr size_t subtier = 13;
-    if (columns.at(subtier) == "1" || columns.at(subtier) == "2a" ||
+    constexpr size_t optimizer = 4, interpolator = 7, subtier = 13;
+    if (columns.at(subtier) == "1" || columns.at(subtier) == "2a" || columns.at(optimizer) == "FullSearch" ||
+        columns.at(interpolator).starts_with("RayCastInterpolator") ||
         columns.at(2) == "MultiResolutionRegistrationWithFeatures")
       files.push_back(readParameterFile(zoo / columns[0]));
   }

@@ -136,6 +136,8 @@ class Oclgrind : public ::testing::Test {
       "(Transform BSplineTransform) (ImageSampler RandomCoordinate) (FixedKernelBSplineOrder 3)",
       "(Metric AdvancedNormalizedCorrelation AdvancedMeanSquares TransformBendingEnergyPenalty) "
       "(Transform AffineTransform) (ImageSampler Grid) (BSplineInterpolationOrder 3)",
+      "(Metric AdvancedMattesMutualInformation) (NumberOfHistogramBins 6) (Transform TranslationTransform) "
+      "(Optimizer SimultaneousPerturbation)",
       "(Metric NormalizedMutualInformation AdvancedKappaStatistic DisplacementMagnitudePenalty "
       "TransformRigidityPenalty) "
       "(Interpolator NearestNeighborInterpolator) (NumberOfHistogramBins 6) (Transform BSplineTransform) "
