@@ -17,7 +17,7 @@ math::GraphShape readSettings(ComponentKeys keys) {
   settings.alpha = static_cast<float>(keys.get<double>("Alpha"));
   if (!(settings.alpha >= 0 && settings.alpha < 1))
     keys.reject("Alpha", "must be at least 0, and below 1. 0.99 comes close to mutual information.");
-  settings.tiny = static_cast<float>(keys.within("AvoidDivisionBy", 0.0));
+  settings.tiny = static_cast<float>(std::min(keys.within("AvoidDivisionBy", 0.0), 1.0));  // as in elastix
   return settings;
 }
 
