@@ -9,6 +9,7 @@ void balancePoses(std::span<AffineMap> poses, std::span<const Bond> bonds, int64
   // Small changes add up, entry by entry. So all entries share the graph's Laplacian.
   constexpr int entries = spaceAxes * (spaceAxes + 1);
   const auto count = std::ssize(poses);
+  if (count < 2) return;
   const auto weightOf = [](const Bond& bond) { return (bond.strength + 0.01) / (1.05 - bond.strength); };
   std::vector<Eigen::Triplet<double, int64_t>> terms;
   std::vector<bool> isFree(count);

@@ -36,6 +36,7 @@ void addSeries(nb::module_& module) {
       .def_prop_ro("columns",
                    [](const Outcome& own) {
                      std::vector<std::pair<std::string, std::vector<double>>> columns;
+                     columns.reserve(own.table.columns.size());
                      for (const auto& [title, values] : own.table.columns)
                        columns.emplace_back(title, values);
                      return columns;
