@@ -69,6 +69,8 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
                                    isThere(path) ? "" : ", which is not there"));
     }
   }
+  if (std::ranges::any_of(terms, [](const TermPlan& term) { return term.metric.comparesProjections; }))
+    inputs.emplace_back("an X-ray image of one slice as -f, and a volume as -m");
   if (terms.size() == 1 && terms.front().metric.invertsInitial)
     inputs.emplace_back("an initial transform to invert, as -t0");
   const auto readsOtherImages = [](const TermPlan& term) {

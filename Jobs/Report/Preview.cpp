@@ -9,6 +9,7 @@
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Jobs/Register/JobInputs.h"
+#include "Jobs/Report/Projections.h"
 #include "Jobs/Report/Views.h"
 
 namespace warpix {
@@ -141,6 +142,7 @@ int64_t nodesToRead(const TransformChain& chain, const Geometry& slice) {
 
 Preview previewOf(const StoredTransform& transform, const SideJob& fixed, const SideJob& moving,
                   const ReadOptions& reading) {
+  refuseProjections(transform);
   const RegistrationJob job{.fixed = fixed, .moving = moving, .initial = transform, .reading = reading};
   JobInputs opened(job);
   const auto placed = [&](Side side) {

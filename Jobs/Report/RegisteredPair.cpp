@@ -12,6 +12,7 @@
 #include "Components/Registrations/JobNeeds.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Jobs/Register/JobInputs.h"
+#include "Jobs/Report/Projections.h"
 
 namespace warpix {
 namespace {
@@ -83,6 +84,7 @@ Source overviewFor(const Source& image, bool isSeries) {
 }  // namespace
 
 RegisteredPair::RegisteredPair(const ReportInputs& report, Log& log) {
+  refuseProjections(report.transform);
   const RegistrationJob reading{
       .fixed = report.fixed, .moving = report.moving, .initial = report.transform, .reading = report.reading};
   JobInputs opened(reading);

@@ -135,6 +135,13 @@ def test_the_transform_file_gives_the_result_again():
     )
 
 
+def test_no_report_takes_the_detector_for_a_slice_of_the_volume():
+    assert register(CORRELATION).returncode == 0
+    done = run("warpix", "report", "out")
+    assert done.returncode == 1
+    assert "makes no report" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("changes", "images", "cause"),
     [
