@@ -52,6 +52,7 @@ MotionTable readMotionTable(const std::filesystem::path& path) {
   for (size_t column = 0; column < head.width(); ++column) {
     const std::string title = head.cells[column].text();
     std::vector<std::string> cells;
+    cells.reserve(rows.size());
     for (const Row& row : rows) cells.push_back(column < row.cells.size() ? row.cells[column].text() : "");
     if (title == "verdict" || title == "file") {
       (title == "file" ? table.files : table.verdicts) = cells;
