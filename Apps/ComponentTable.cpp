@@ -31,9 +31,9 @@ std::string listed(std::string_view keys, std::string_view quote = "`") {
 }
 
 std::string titleOf(const ComponentInfo& component, const KindInfo& kind) {
-  const char* needs = component.needs == Needs::PointSets ? " (on point sets)"
-                      : component.needs == Needs::Series  ? " (on a series)"
-                                                          : "";
+  constexpr std::array remarks{"", " (on point sets)", " (on a series)", " (on X-ray images)",
+                               " (on feature images)"};
+  const char* needs = remarks[static_cast<size_t>(component.needs)];
   return fmt::format("{0}{1}{0}{2}", component.name == kind.fallback ? "**" : "", component.name, needs);
 }
 

@@ -43,7 +43,7 @@ const auto& registrations() {
       {
           {"MultiResolutionRegistration", RegistrationKind::SingleMetric},
           {"MultiMetricMultiResolutionRegistration", RegistrationKind::MultiMetric},
-          {"MultiResolutionRegistrationWithFeatures", RegistrationKind::Features},
+          {"MultiResolutionRegistrationWithFeatures", RegistrationKind::Features, Needs::Features},
       }};
   return kind;
 }
@@ -88,7 +88,7 @@ const auto& interpolators() {
           {"BSplineInterpolator", bsplineInterpolator},
           {.name = "BSplineInterpolatorFloat", .make = bsplineInterpolator, .sameAs = "BSplineInterpolator"},
           {"ReducedDimensionBSplineInterpolator", reducedDimensionInterpolator},
-          {"RayCastInterpolator", rayCastInterpolator},
+          {"RayCastInterpolator", rayCastInterpolator, Needs::XRays},
       }};
   return kind;
 }
@@ -108,9 +108,9 @@ const auto& metrics() {
           {"LocalNormalizedCorrelation", localCorrelationMetric},
           {"MIND", selfSimilarityMetric},
           {"AdvancedKappaStatistic", kappaMetric},
-          {"NormalizedGradientCorrelation", gradientCorrelationMetric},
-          {"GradientDifference", gradientDifferenceMetric},
-          {"PatternIntensity", patternIntensityMetric},
+          {"NormalizedGradientCorrelation", gradientCorrelationMetric, Needs::XRays},
+          {"GradientDifference", gradientDifferenceMetric, Needs::XRays},
+          {"PatternIntensity", patternIntensityMetric, Needs::XRays},
           {"KNNGraphAlphaMutualInformation", graphInformationMetric},
           {"CorrespondingPointsEuclideanDistanceMetric", correspondingPointsMetric, Needs::PointSets},
           {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric, Needs::Series},
@@ -205,7 +205,8 @@ const auto& finalInterpolators() {
           {"FinalRayCastInterpolator",
            [](const ParameterMap& keys, int /*given*/) {
              return Interpolator{.rays = readFinalRayCasting(keys)};
-           }},
+           },
+           Needs::XRays},
       }};
   return kind;
 }

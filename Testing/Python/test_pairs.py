@@ -18,7 +18,7 @@ ENDLESS = RIGID | {"MaximumNumberOfIterations": 1_000_000}
 
 
 def bits_of(result):
-    return sitk.GetArrayFromImage(result.image).tobytes(), result.transform._native.maps()
+    return sitk.GetArrayFromImage(result.image).tobytes(), result.transform.parameters.tobytes()
 
 
 @pytest.mark.parametrize("device", ["native", "opencl-cpu"])

@@ -166,6 +166,7 @@ TEST_F(Keys, ListedDefaultsAreThoseThatApply) {
             bare + withBendingPenalty(mutualInformation, 1) +
             Settings{{"Metric", base.at("Metric") + " " + component.name}, {"Transform", "BSplineTransform"}};
       if (kind.key == "Optimizer") bare.erase("MaximumNumberOfIterations");
+      if (component.name == "FullSearch") bare["FullSearchSpace0"] = "shift 1 -2 2 1";
       if (kind.key == "ImageSampler") bare.erase("NumberOfSpatialSamples");
       for (const ListedKey& key : keysIn(kind.sharedKeys + " " + component.keys)) {
         if (!key.fallback.empty()) defaults[key.name] = key.fallback;
