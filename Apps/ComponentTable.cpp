@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <utility>
 
 #include "Components/Factory/Catalogue.h"
@@ -31,8 +32,8 @@ std::string listed(std::string_view keys, std::string_view quote = "`") {
 }
 
 std::string titleOf(const ComponentInfo& component, const KindInfo& kind) {
-  constexpr std::array remarks{"", " (on point sets)", " (on a series)", " (on X-ray images)",
-                               " (on feature images)"};
+  constexpr std::array<const char*, 5> remarks{"", " (on point sets)", " (on a series)", " (on X-ray images)",
+                                               " (on feature images)"};
   const char* needs = remarks[static_cast<size_t>(component.needs)];
   return fmt::format("{0}{1}{0}{2}", component.name == kind.fallback ? "**" : "", component.name, needs);
 }

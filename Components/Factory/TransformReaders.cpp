@@ -118,7 +118,6 @@ std::vector<Vector> pointsIn(const std::vector<double>& values, int dimension) {
 TransformPointer readSplineKernel(const TransformSource& source) {
   constexpr auto key = "FixedImageLandmarks";
   const int dimension = source.dimension;
-  const SplineKernel kernel = readKernel(source.keys, dimension);
   const std::vector<double> landmarks = placeValues(source.keys, key);
   if (landmarks.empty() || landmarks.size() % dimension != 0) {
     source.keys.reject(key, "has {} values. Give {} coordinates for each landmark.", landmarks.size(),
@@ -127,6 +126,7 @@ TransformPointer readSplineKernel(const TransformSource& source) {
   const std::vector<double> targets =
       readParameters(source, std::ssize(landmarks),
                      fmt::format("a spline through {} landmarks", landmarks.size() / dimension));
+  const SplineKernel kernel = readKernel(source.keys, dimension);
   checkEquations(source.keys, key, kernel, std::ssize(landmarks) / dimension, dimension);
   return std::make_shared<SplineKernelTransform>(dimension, kernel, pointsIn(landmarks, dimension),
                                                  pointsIn(targets, dimension));
