@@ -86,7 +86,7 @@ TEST_P(GraphMetric, AnyNumberOfNeighbours) {
   // 150 are more than a device has buckets, and 400 more than there are samples.
   for (const int neighbours : {1, 50, 150, 400}) {
     expectReferenceResults(
-        backend(), features + spline + coordinates + fmt::format("(KNearestNeighbours {})", neighbours),
+        backend(), fmt::format("{}{}{}(KNearestNeighbours {})", features, spline, coordinates, neighbours),
         sceneWith(3, 2, 3));
   }
 }
@@ -129,7 +129,8 @@ TEST(NativeGraphMetric, EveryTransformAndEachImagesOwnInterpolator) {
   for (const auto& [transform, dimension] :
        {std::pair{"Translation", 2}, {"Euler", 3}, {"Similarity", 2}, {"Affine", 2}, {"BSpline", 2}}) {
     expectReferenceResults(
-        nativeBackend(), features + coordinates + orders + fmt::format("(Transform {}Transform)", transform),
+        nativeBackend(),
+        fmt::format("{}{}{}(Transform {}Transform)", features, coordinates, orders, transform),
         sceneWith(3, 3, dimension, SplineChain), {{2, 3, 0}, {3, 1, 5}});
   }
 }
