@@ -14,6 +14,8 @@ endforeach()
 target_include_directories(warpix_core_sanitized PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The optimiser takes many times as long on instrumented code.
 target_compile_options(warpix_core_sanitized PRIVATE -O0 -g1 -w ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+# Else Eigen would allocate in a way of its own here, and wrongly free what the tests have allocated.
+target_compile_definitions(warpix_core_sanitized PRIVATE EIGEN_MALLOC_ALREADY_ALIGNED=1)
 target_precompile_headers(warpix_core_sanitized PRIVATE ${precompiled_headers})
 set_target_properties(warpix_core_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
