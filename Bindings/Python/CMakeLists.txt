@@ -25,6 +25,9 @@ foreach(file IN LISTS files ITEMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/warpix_forma
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS _core warpix_formats warpix_compiler warpix elastix transformix DESTINATION warpix COMPONENT wheel)
+  install(TARGETS _core warpix_formats warpix_compiler DESTINATION warpix COMPONENT wheel)
+  # A folder of their own, since `elastix` is also the name of a subpackage. The run path leads to warpix_formats.so.
+  set_target_properties(warpix elastix transformix PROPERTIES INSTALL_RPATH "$ORIGIN/..")
+  install(TARGETS warpix elastix transformix DESTINATION warpix/bin COMPONENT wheel)
   install(FILES _warpix_programs.py DESTINATION . COMPONENT wheel)
 endif()

@@ -5,7 +5,7 @@ import sys
 
 
 def _start(program: str) -> None:
-    path = os.path.join(os.path.dirname(__file__), "warpix", program)  # noqa: PTH118, PTH120
+    path = os.path.join(os.path.dirname(__file__), "warpix", "bin", program)  # noqa: PTH118, PTH120
     # `warpix batch` is written in Python, and must find this environment even if it is not on PATH.
     os.execve(path, [program, *sys.argv[1:]], {**os.environ, "WARPIX_PYTHON": sys.executable})
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import warpix
+import warpix.elastix
 
 assert Path(warpix.__file__).is_relative_to(sys.prefix)
+assert warpix.elastix.ParameterObject.New().GetNumberOfParameterMaps() == 0
 assert Path(warpix.__file__).with_name("py.typed").exists()
 
 y, x = np.mgrid[:80, :90]
