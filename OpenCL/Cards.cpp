@@ -8,7 +8,7 @@ namespace {
 
 // Empty if the driver does not know the property.
 template <class T>
-std::optional<T> ask(cl_device_id device, cl_device_info property) {
+std::optional<T> askIfKnown(cl_device_id device, cl_device_info property) {
   T value{};
   if (clGetDeviceInfo(device, property, sizeof value, &value, nullptr) != CL_SUCCESS) return std::nullopt;
   return value;
@@ -24,8 +24,8 @@ bool isSame(const Card& a, const Card& b) {
 
 Card cardOf(const DeviceInfo& device) {
   constexpr cl_device_info pciBusInfo = 0x410F;  // of cl_khr_pci_bus_info, which older headers lack
-  Card card{device, ask<cl_uint>(device.handle, CL_DEVICE_VENDOR_ID).value_or(0)};
-  if (const auto place = ask<std::array<cl_uint, 4>>(device.handle, pciBusInfo))
+  Card card{device, askIfKnown<cl_uint>(device.handle, CL_DEVICE_VENDOR_ID).value_or(0)};
+  if (const auto place = askIfKnown<std::array<cl_uint, 4>>(device.handle, pciBusInfo))
     card.address = {(*place)[0], (*place)[1]};
   return card;
 }

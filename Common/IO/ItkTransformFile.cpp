@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 std::string endingOf(const fs::path& path) { return lowerCase(path.extension().string()); }
 
-ItkTransformRecords readText(const fs::path& path) {
+ItkTransformRecords readTextForm(const fs::path& path) {
   const std::string text = readTextFile(path);
   ItkTransformRecords records;
   std::vector<double>* numbers = nullptr;
@@ -140,7 +140,7 @@ bool isItkTransformFile(const fs::path& path) {
 
 ItkTransformRecords readItkTransformFile(const fs::path& path) {
   if (isHdf5Name(path)) return naming("read", path, [&] { return readHdf5(path); });
-  if (endingOf(path) != ".mat") return readText(path);
+  if (endingOf(path) != ".mat") return readTextForm(path);
   const std::string bytes = readBytes(path);
   return naming("read", path, [&] { return parseMatlab(bytes); });
 }

@@ -75,7 +75,7 @@ StoredPixels storedIn(const fs::path& path, const std::string& name, const MetaS
   return stored;
 }
 
-Image readText(const StoredPixels& stored, const ImageInfo& info) {
+Image readTextPixels(const StoredPixels& stored, const ImageInfo& info) {
   const std::string text = InputFile(stored.file).text(stored.start.value_or(0));
   std::vector<double> numbers;
   for (Words words(text); const std::optional<double> number = numberIn(words.next());)
@@ -94,7 +94,7 @@ Image readParts(const std::vector<StoredPixels>& parts, const ImageInfo& ofPart,
   Image image(info);
   std::byte* next = image.bytes().data();
   for (const StoredPixels& stored : parts) {
-    const Image part = isText ? readText(stored, ofPart) : readStoredPixels(stored, ofPart);
+    const Image part = isText ? readTextPixels(stored, ofPart) : readStoredPixels(stored, ofPart);
     next = std::ranges::copy(part.bytes(), next).out;
   }
   return image;

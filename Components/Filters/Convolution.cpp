@@ -19,7 +19,7 @@ namespace {
 constexpr int stripWidth = 64;
 
 // Natively, with what it reads.
-struct Pass : AxisPass {
+struct NativePass : AxisPass {
   const std::byte* source;
   PixelType sourceType;  // float, unless the pass goes along the rows
 
@@ -57,7 +57,7 @@ void filterStrip(const float* in, int64_t step, const Taps& taps, float* out, in
   if (count < stripWidth) std::memcpy(out, partial.data(), count * sizeof(float));
 }
 
-void convolveRows(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
+void convolveRows(float* pixels, const NativePass& pass, int64_t begin, int64_t end) {
   const int radius = pass.radius(), length = pass.length;
   std::vector<float> extended(length + 2 * radius + stripWidth);
   withWidestVectors([&](auto width) {
@@ -78,7 +78,7 @@ void convolveRows(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
 
 // Strips of neighbouring lines are copied out, which keeps the filter's reach in the cache and lets
 // it write in place.
-void convolveStrips(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
+void convolveStrips(float* pixels, const NativePass& pass, int64_t begin, int64_t end) {
   const int radius = pass.radius(), length = pass.length;
   const int64_t stripsPerLayer = pass.tasksPerLayer();
   const size_t bytes = sizeof(float) * stripWidth * (length + 2 * radius);
@@ -107,14 +107,14 @@ void convolveStrips(float* pixels, const Pass& pass, int64_t begin, int64_t end)
   });
 }
 
-void convolveTasks(float* pixels, const Pass& pass, int64_t begin, int64_t end) {
+void convolveTasks(float* pixels, const NativePass& pass, int64_t begin, int64_t end) {
   (pass.stride == 1 ? convolveRows : convolveStrips)(pixels, pass, begin, end);
 }
 
 // Where there are slices enough, each goes through its two passes while it is in the cache.
-void convolveNatively(float* pixels, std::span<const Pass> passes) {
+void convolveNatively(float* pixels, std::span<const NativePass> passes) {
   if (passes.size() >= 2 && passes[1].layers >= int64_t{4} * threadCount()) {
-    const Pass &first = passes[0], &second = passes[1];
+    const NativePass &first = passes[0], &second = passes[1];
     const int64_t firstTasks = first.layers / second.layers * first.tasksPerLayer(),
                   secondTasks = second.tasksPerLayer();
     parallelFor(second.layers, 1, [&](int64_t begin, int64_t end) {
@@ -125,7 +125,7 @@ void convolveNatively(float* pixels, std::span<const Pass> passes) {
     });
     passes = passes.subspan(2);
   }
-  for (const Pass& pass : passes) {
+  for (const NativePass& pass : passes) {
     parallelFor(pass.layers * pass.tasksPerLayer(), pass.stride == 1 ? 1 + 16384 / pass.length : 4,
                 [&](int64_t begin, int64_t end) { convolveTasks(pixels, pass, begin, end); });
   }
@@ -160,7 +160,7 @@ void applyPasses(Backend& backend, Planes& planes, PixelType type, std::span<con
   if (backend.queue() != nullptr) return convolveOnDevice(backend, planes, passes);
   const Buffer input = planes.values;
   if (!planes.mayBeOverwritten) planes = planes.another(backend);
-  std::vector<Pass> own{{passes.front(), input.host<std::byte>(), type}};
+  std::vector<NativePass> own{{passes.front(), input.host<std::byte>(), type}};
   for (const AxisPass& pass : passes.subspan(1))
     own.push_back({pass, planes.values.host<std::byte>(), PixelType::Float32});
   convolveNatively(planes.values.host<float>(), own);

@@ -16,7 +16,7 @@
 namespace warpix {
 namespace {
 
-constexpr int64_t largestBatch = int64_t{1024} * samplesPerBlock;
+constexpr int64_t largestNativeBatch = int64_t{1024} * samplesPerBlock;
 constexpr int64_t cellsPerLine = 16;  // of the cache, which fetches them in pairs
 
 class NativeTerm final : public Term {
@@ -32,7 +32,7 @@ class NativeTerm final : public Term {
   }
 
   void evaluate(const math::SampleSet& set, int resultIndex, Wanted wanted) override {
-    const int64_t batch = metric_.measurer ? set.count : std::min(set.count, largestBatch);
+    const int64_t batch = metric_.measurer ? set.count : std::min(set.count, largestNativeBatch);
     parts_ = static_cast<int>(std::clamp<int64_t>(batch / samplesPerBlock, 1, threadCount()));
     const auto measured = metric_.measurer ? metric_.measurer->measure(set, wanted) : SetMeasurer::Measured{};
     reserve(batch);

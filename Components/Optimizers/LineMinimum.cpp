@@ -8,7 +8,7 @@
 namespace warpix {
 namespace {
 
-using std::numbers::phi;
+constexpr double goldenRatio = std::numbers::phi;
 
 constexpr int mostTrials = 100;
 
@@ -17,7 +17,9 @@ struct Bracket {
   LineValue best;
 
   // Into the larger part.
-  double goldenMove() const { return (2 - phi) * ((2 * best.step < low + high ? high : low) - best.step); }
+  double goldenMove() const {
+    return (2 - goldenRatio) * ((2 * best.step < low + high ? high : low) - best.step);
+  }
 
   bool isWithin(double tolerance) const {
     const double reach = std::max(best.step - low, high - best.step);
@@ -32,7 +34,7 @@ struct Bracket {
 };
 
 Bracket bracketOf(const LineCost& costAt, double startValue, double firstStep) {
-  const auto beyond = [](double anchor, double step) { return anchor + phi * (step - anchor); };
+  const auto beyond = [](double anchor, double step) { return anchor + goldenRatio * (step - anchor); };
   const auto ladder = [&](double anchor, double step) {
     std::vector<double> steps(4);
     for (double& next : steps) next = step = beyond(anchor, step);

@@ -14,7 +14,7 @@ namespace {
 
 using math::float4;
 
-struct Estimation {
+struct Preconditioning {
   PreconditionerKeys preconditioner;
   GradientSampling sampling;
   int measurements;
@@ -31,7 +31,7 @@ Basis withoutScales(Basis basis, int dimension) {
 }
 
 // Gives the stepper its scales, and returns the share of the gradient that is not noise.
-double precondition(const Estimation& estimation, const LevelProblem& given) {
+double precondition(const Preconditioning& estimation, const LevelProblem& given) {
   const Basis basis = withoutScales(given.basis, given.dimension);
   const LevelProblem problem{given.cost, basis, given.dimension, given.gridPoints, given.randomStream};
   Stepper& stepper = problem.cost.stepper();
@@ -75,7 +75,7 @@ class PreconditionedDescent final : public Descent {
   GainDescent iterations_;
 };
 
-Estimation readEstimation(const ComponentKeys& keys, bool drawsNewSamples) {
+Preconditioning readPreconditioning(const ComponentKeys& keys, bool drawsNewSamples) {
   const double stepLength = readMaximumStepLength(keys);
   return {
       {stepLength, static_cast<float>(keys.within("RegularizationKappa", 0.0, 1.0)),
@@ -106,9 +106,9 @@ math::StepRule readRule(const ComponentKeys& keys, bool isEstimated) {
 
 Optimizer preconditionedStochasticGradientDescent(const ComponentKeys& keys) {
   Optimizer optimizer(keys);
-  std::optional<Estimation> estimation;
+  std::optional<Preconditioning> estimation;
   if (keys.get<bool>("AutomaticParameterEstimation"))
-    estimation = readEstimation(keys, optimizer.drawsNewSamples);
+    estimation = readPreconditioning(keys, optimizer.drawsNewSamples);
   CostFunction::Schedule given{readRule(keys, estimation.has_value()), optimizer.drawsNewSamples,
                                optimizer.samplingAttempts};
   if (!estimation) given.rule.a *= static_cast<float>(readStepLength(keys, "SP_a"));

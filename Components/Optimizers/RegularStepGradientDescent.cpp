@@ -89,7 +89,7 @@ class RegularDescent final : public Descent {
   kernels::TakeRegularStep take_;
 };
 
-math::RegularRule readRule(const ComponentKeys& keys) {
+math::RegularRule readRegularRule(const ComponentKeys& keys) {
   const math::RegularRule rule{
       static_cast<float>(readStepLength(keys, "MaximumStepLength", std::ldexp(16.0, -keys.level))),
       static_cast<float>(keys.withinOr("MinimumStepLength", std::ldexp(0.5, -keys.level), 0.0)),
@@ -102,7 +102,7 @@ math::RegularRule readRule(const ComponentKeys& keys) {
 // The least length halves with each level by default, so a file may idle at first and still be of use.
 bool stepsAtSomeLevel(ComponentKeys keys) {
   for (keys.level = 0; keys.level < keys.levelCount; ++keys.level) {
-    const math::RegularRule rule = readRule(keys);
+    const math::RegularRule rule = readRegularRule(keys);
     if (rule.firstLength >= rule.leastLength) return true;
   }
   return false;
@@ -111,7 +111,7 @@ bool stepsAtSomeLevel(ComponentKeys keys) {
 }  // namespace
 
 Optimizer regularStepGradientDescent(const ComponentKeys& keys) {
-  const math::RegularRule rule = readRule(keys);
+  const math::RegularRule rule = readRegularRule(keys);
   if (!stepsAtSomeLevel(keys)) {
     refuseStandstill(keys, "MaximumStepLength",
                      fmt::format("must be at least MinimumStepLength, {}", rule.leastLength),

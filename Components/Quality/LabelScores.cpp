@@ -16,11 +16,11 @@
 namespace warpix {
 namespace {
 
-constexpr int64_t blockVoxels = 1 << 21;
+constexpr int64_t labelBlockVoxels = 1 << 21;
 
 std::set<int64_t> labelsIn(const Source& map) {
   std::set<int64_t> labels;
-  forEachBlock(map.info().geometry.whole(), blockVoxels, [&](const Region& block) {
+  forEachBlock(map.info().geometry.whole(), labelBlockVoxels, [&](const Region& block) {
     const Image part = convertPixels(map.read(block), PixelType::Int64);
     int64_t last = 0;
     for (const int64_t label : part.values<int64_t>()) {
@@ -47,7 +47,7 @@ class MapPair {
   void scan(const SurfaceDistances::Visit& visit) {
     std::ranges::fill(voxels_, 0);
     std::ranges::fill(sharedVoxels_, 0);
-    for (const Region& part : partsOf(warp_, {1, 1, 1, 1, 1}, blockVoxels)) {
+    for (const Region& part : partsOf(warp_, {1, 1, 1, 1, 1}, labelBlockVoxels)) {
       const Region held = withMargin(part);
       const Image fixed = convertPixels(fixed_.read(held), PixelType::Int64);
       const Image moving = convertPixels(resampler_.compute(held), PixelType::Int64);

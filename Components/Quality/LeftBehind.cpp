@@ -9,9 +9,11 @@
 namespace warpix {
 namespace {
 
-using Values = Eigen::Map<Eigen::ArrayXf>;
+using PixelArray = Eigen::Map<Eigen::ArrayXf>;
 
-Values valuesOf(const Image& image) { return {image.values<float>().data(), image.geometry().voxelCount()}; }
+PixelArray valuesOf(const Image& image) {
+  return {image.values<float>().data(), image.geometry().voxelCount()};
+}
 
 struct Tile {
   Index corner;
@@ -28,7 +30,7 @@ class Tiling {
       : fixed_(slightlyBlurred(images.fixed)),
         warped_(slightlyBlurred(images.warped)),
         grid_(fixed_.geometry()) {
-    Values fixed = valuesOf(fixed_), warped = valuesOf(warped_);
+    PixelArray fixed = valuesOf(fixed_), warped = valuesOf(warped_);
     double count = 0, fixedSum = 0, warpedSum = 0;
     for (int64_t at = 0; at < fixed.size(); ++at) {
       if (!images.isInMasks.empty() && images.isInMasks[at] == 0) fixed[at] = NAN;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "Common/Image/Coordinates.h"
+#include "Common/Image/Directions.h"
 #include "Common/Image/Regions.h"
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/GridTransforms.h"
@@ -142,11 +143,11 @@ TransformChain ontoStack(const TransformChain& chain, const FrameStack& stack, c
                          bool usesDirections) {
   const Geometry& series = stack.whole.info().geometry;
   const int last = series.dimension - 1;
-  const auto placed = [&](const Geometry& grid) { return usesDirections ? grid : grid.withoutDirection(); };
+  const Geometry first = asPlaced(frameGridOf(series), usesDirections);
   StackTransform::Frames maps;
   bool movesAny = false;
   for (const Source& frame : stack.frames) {
-    const AffineMap map = mapBetween(placed(frame.info().geometry), placed(frameGridOf(series)));
+    const AffineMap map = mapBetween(asPlaced(frame.info().geometry, usesDirections), first);
     movesAny =
         movesAny || !map.linear.isIdentity(1e-12) || !map.offset.isZero(1e-9 * finestSpacingOf(series));
     maps.push_back(std::make_shared<AffineTransform>(last, map.linear, map.offset, Vector::Zero()));

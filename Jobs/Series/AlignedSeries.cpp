@@ -7,6 +7,7 @@
 #include "Common/Compute/CappedMemory.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ImageStream.h"
+#include "Common/Image/Directions.h"
 #include "Common/Image/PixelConversion.h"
 #include "Common/Image/Regions.h"
 #include "Components/Registrations/PixelDefaults.h"
@@ -102,7 +103,7 @@ FittedTransform AlignedSeries::transformOf(TransformChain chain) const {
 
 void AlignedSeries::make(const SeriesResult& result, SeriesOutcome& outcome, Devices& devices,
                          Log& log) const {
-  const Geometry placed = open_.usesDirections ? open_.aligned : open_.aligned.withoutDirection();
+  const Geometry placed = asPlaced(open_.aligned, open_.usesDirections);
   FittedTransform& transform = outcome.transform = transformOf(chainOf(result, placed));
   WarpFile file{planImage(transform, open_.stack.whole, job_.result, log), pathOf("aligned")};
   padWithBackground(file.plan);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"
 #include "Common/IO/Points/Cells.h"
@@ -12,14 +14,11 @@ namespace {
 
 constexpr std::string_view absent = "n/a";  // as in BIDS
 
-// On one line, and with the apostrophe by which a spreadsheet knows that text is no formula.
-std::string cellOf(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@") == text.find_first_not_of(" \"") ? "'" : "";
-  for (const char letter : text) {
-    cell += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    if (letter == '"') cell += letter;
-  }
-  return cell.find_first_of("\",;") == std::string::npos ? cell : '"' + cell + '"';
+// A row is one line, for the tools that read BIDS tables.
+std::string cellOf(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return letter < ' '; }, ' ');
+  return textCellOf(name);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/SeriesFile.h"
 #include "Common/Image/Coordinates.h"
+#include "Common/Image/Directions.h"
 #include "Common/Image/Mask.h"
 #include "Common/Image/ReadOptions.h"
 #include "Components/Transforms/FrameChain.h"
@@ -31,7 +32,7 @@ Source besideFrames(const FileOr<Source>& given, const Geometry& frame, bool use
     throw Error("{} has {} voxels, and a frame has {}. Give a {}-D image as the {}.", image.name(),
                 grid.sizeText(), frame.sizeText(), frame.dimension, role);
   }
-  return image.withGeometry(placedWith(frame, usesDirections ? grid : grid.withoutDirection()));
+  return image.withGeometry(placedWith(frame, asPlaced(grid, usesDirections)));
 }
 
 // Where the frames differ in size, there is room for the largest.
@@ -83,7 +84,7 @@ OpenSeries openSeries(const SeriesJob& job, Log& log) {
   withOptions(stack.whole.info(), {.channel = job.reading.channel},
               stack.whole.name());  // refuses an absent one
   const bool usesDirections = hasTimeAxis(read);
-  const Geometry series = usesDirections ? read : read.withoutDirection();
+  const Geometry series = asPlaced(read, usesDirections);
   for (Source& frame : stack.frames) {
     if (!usesDirections) frame = frame.withGeometry(frameGridOf(series));
   }

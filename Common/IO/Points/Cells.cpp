@@ -7,8 +7,6 @@
 namespace warpix {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 bool isAtLineEnd(std::string_view text, size_t at) {
   return at == text.size() || text[at] == '\n' || text[at] == '\r';
 }
@@ -44,7 +42,7 @@ size_t closingMark(std::string_view text, size_t at, char escape) {
       return at;
     }
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 // A quotation mark that no other closes at the end of a cell is a letter like any other.
@@ -56,13 +54,14 @@ Cell cellAt(std::string_view text, size_t start, char separator) {
   if (rest.starts_with('"')) {
     for (const char escape : {'"', '\\'}) {
       const size_t mark = closingMark(rest, 1, escape);
-      if (mark != npos && endsCell(start + mark + 1))
+      if (mark != std::string_view::npos && endsCell(start + mark + 1))
         return {rest.substr(0, mark + 1), rest.substr(1, mark - 1)};
     }
   } else if (constexpr std::string_view opening = "“", closing = "”"; rest.starts_with(opening)) {
     constexpr size_t longest = 1000;
     const size_t mark = rest.substr(0, longest).find(closing);
-    if (mark != npos && rest.substr(0, mark).find_first_of("\r\n") == npos &&
+    if (mark != std::string_view::npos &&
+        rest.substr(0, mark).find_first_of("\r\n") == std::string_view::npos &&
         endsCell(start + mark + closing.size()))
       return {rest.substr(0, mark + closing.size()), rest.substr(opening.size(), mark - opening.size())};
   }
@@ -113,11 +112,23 @@ Row firstRowOf(std::string_view text, char separator) {
 }
 
 std::string quotedIfNeeded(std::string_view text, char separator) {
-  const bool isPlain = text.find_first_of("\"\r\n#") == npos && text.find(separator) == npos;
+  const bool isPlain = text.find_first_of("\"\r\n#") == std::string_view::npos &&
+                       text.find(separator) == std::string_view::npos;
   if (isPlain && text == trimmed(text)) return std::string(text);
   std::string quoted = "\"";
   for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted + '"';
+}
+
+std::string textCellOf(std::string_view text) {
+  const size_t mark = text.find_first_of("=+-@\t\r"), separator = text.find_first_of(",;\t");
+  const bool isLikeFormula = mark != std::string_view::npos && mark == text.find_first_not_of(" \"");
+  return quotedIfNeeded((isLikeFormula ? "'" : "") + std::string(text),
+                        separator != std::string_view::npos ? text[separator] : ',');
+}
+
+bool isAmong(std::string_view word, std::string_view list) {
+  return list.find(' ' + std::string(word) + ' ') != std::string_view::npos;
 }
 
 }  // namespace warpix

@@ -41,4 +41,10 @@ Row firstRowOf(std::string_view text, char separator);
 
 std::string quotedIfNeeded(std::string_view text, char separator);
 
+// Users' text, which no spreadsheet takes for a formula or for several cells, whatever separator it assumes.
+std::string textCellOf(std::string_view text);
+
+// `list` has each word between blanks.
+bool isAmong(std::string_view word, std::string_view list);
+
 }  // namespace warpix

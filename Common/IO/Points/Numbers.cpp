@@ -10,7 +10,6 @@
 namespace warpix {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
 constexpr size_t longestNumber = 400;
 
 size_t leadingDigits(std::string_view text) { return std::ranges::find_if_not(text, isDigit) - text.begin(); }
@@ -65,7 +64,7 @@ Number numberOf(std::string_view cell) {
   // Most have one meaning, and need no more.
   if (const std::optional<double> value = numberIn(cell); value && std::isfinite(*value)) {
     const size_t point = cell.find('.');
-    if (point == npos) return {value, value};
+    if (point == std::string_view::npos) return {value, value};
     if (leadingDigits(cell.substr(point + 1)) != 3) return {value, std::nullopt};
   }
   cell = numberPartOf(cell);
@@ -81,7 +80,7 @@ bool startsLikeANumber(std::string_view cell) {
   if (!cell.empty() && isDigit(cell[cell.size() > 1 && cell[0] == '-' ? 1 : 0])) return true;
   const std::string plain = withPlainMarks(cell.substr(0, 16));
   const size_t start = plain.find_first_not_of("([+-.,");
-  return start != npos && isDigit(plain[start]);
+  return start != std::string_view::npos && isDigit(plain[start]);
 }
 
 bool marksAbsence(std::string_view cell) {
@@ -97,7 +96,8 @@ void DecimalMark::see(const Number& number, std::string_view cell) {
     if (shown_ != mark && !conflict_) conflict_ = cell;
   } else if (!number.isAmbiguous()) {
     hasWholeNumbers_ = true;
-  } else if (auto& first = cell.find(',') == npos ? ambiguousPoint_ : ambiguousComma_; !first) {
+  } else if (auto& first = cell.find(',') == std::string_view::npos ? ambiguousPoint_ : ambiguousComma_;
+             !first) {
     first = cell;
   }
 }

@@ -17,11 +17,6 @@ std::string endingOf(const fs::path& path) {
                                                                     : lowerCase(path.extension().string());
 }
 
-// `list` has each ending between blanks.
-bool isAmong(std::string_view ending, std::string_view list) {
-  return list.find(fmt::format(" {} ", ending)) != std::string_view::npos;
-}
-
 Labels labelsOf(const PointFile& file) {
   Labels labels;
   if (const auto* markups = std::get_if<Markups>(&file.form)) labels = markups->labels;
@@ -48,11 +43,7 @@ std::string newTableText(const std::vector<Vector>& points, int dimension, const
   std::string text = labels.empty() ? "" : fmt::format("label{}", separator);
   text += fmt::format("{}\n", fmt::join(std::string_view("xyzt", dimension), {&separator, 1}));
   for (size_t at = 0; at < points.size(); ++at) {
-    if (!labels.empty()) {
-      // The apostrophe tells a spreadsheet that it is no formula.
-      const bool isLikeFormula = labels[at].find_first_of("=+-@\t\r") == 0;
-      text += quotedIfNeeded((isLikeFormula ? "'" : "") + labels[at], separator) + separator;
-    }
+    if (!labels.empty()) text += textCellOf(labels[at]) + separator;
     appendRow(text, points[at], dimension, separator);
   }
   return text;

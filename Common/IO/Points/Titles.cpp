@@ -18,11 +18,6 @@ constexpr size_t longestTitle = 200;
 
 using WordList = std::vector<std::string>;
 
-// `list` has each word between blanks.
-bool isAmong(std::string_view word, std::string_view list) {
-  return list.find(fmt::format(" {} ", word)) != npos;
-}
-
 constexpr std::string_view voxelWords = " voxel voxels vox pixel pixels pix px index indices idx ijk ";
 constexpr std::string_view fillers =
     " in unit units world physical space coordinate coordinates coord coords system ";

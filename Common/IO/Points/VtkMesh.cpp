@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 using Encoding = VtkFrame::Encoding;
 
-constexpr auto saveAgain = "Save the mesh again as legacy VTK, of type POLYDATA or UNSTRUCTURED_GRID.";
+constexpr auto saveMeshAgain = "Save the mesh again as legacy VTK, of type POLYDATA or UNSTRUCTURED_GRID.";
 
 // At the third line; the second is a free title.
 Words wordsAfterTitle(std::string_view bytes) {
@@ -47,7 +47,7 @@ struct PointsLine {
 
 PointsLine findPoints(std::string_view bytes, const fs::path& path) {
   if (!lowerCase(bytes.substr(0, 14)).starts_with("# vtk datafile")) {
-    throw Error(R"({}:1: the file does not start with "# vtk DataFile". {})", path.string(), saveAgain);
+    throw Error(R"({}:1: the file does not start with "# vtk DataFile". {})", path.string(), saveMeshAgain);
   }
   Words words = wordsAfterTitle(bytes);
   for (std::string_view word = words.next(); !word.empty(); word = words.next()) {
@@ -56,11 +56,11 @@ PointsLine findPoints(std::string_view bytes, const fs::path& path) {
     const std::string type = lowerCase(words.next());
     if (!(count >= 0 && count < 1e15) || count != std::floor(count) || type.empty() || numberIn(type)) {
       throw Error(R"({}:{}: POINTS needs a count and a type, as in "POINTS 8 float". {})", path.string(),
-                  words.line(), saveAgain);
+                  words.line(), saveMeshAgain);
     }
     return {static_cast<size_t>(count), type, words.end() - type.size(), words.end()};
   }
-  throw Error("{} has no POINTS, so it is no mesh. {}", path.string(), saveAgain);
+  throw Error("{} has no POINTS, so it is no mesh. {}", path.string(), saveMeshAgain);
 }
 
 std::vector<Vector> grouped(const std::vector<double>& values, int coordinates, const fs::path& path) {

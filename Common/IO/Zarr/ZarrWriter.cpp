@@ -19,7 +19,7 @@ namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr const char* creator = "warpix";
 
@@ -42,7 +42,7 @@ std::optional<LengthUnit> lengthUnitFor(const Geometry& grid, int spaceAxes) {
 }
 
 // Without the last digits, which a change of unit spoils.
-double tidied(double number) { return Json::parse(fmt::format("{:.14e}", number)); }
+double tidied(double number) { return OrderedJson::parse(fmt::format("{:.14e}", number)); }
 
 // An image in the order that the format demands: time, channels, z, y and x, as far as it has them.
 struct Dimensions {
@@ -58,16 +58,16 @@ struct Dimensions {
     if (info.channels > 1) layout.channels = grid.dimension - spaceAxes;
   }
 
-  Json listOf(const auto& ofAxis, const Json& ofChannels) const {
-    Json list(layout.rank, ofChannels);
+  OrderedJson listOf(const auto& ofAxis, const OrderedJson& ofChannels) const {
+    OrderedJson list(layout.rank, ofChannels);
     for (int axis = 0; axis < std::ssize(layout.axes); ++axis) list[layout.axes[axis]] = ofAxis(axis);
     return list;
   }
 
-  Json axes() const {
+  OrderedJson axes() const {
     const auto ofAxis = [&](int axis) {
       const bool isTime = axis == spaceAxes;
-      Json own{{"name", std::string{isTime ? 't' : "xyz"[axis]}}, {"type", isTime ? "time" : "space"}};
+      OrderedJson own{{"name", std::string{isTime ? 't' : "xyz"[axis]}}, {"type", isTime ? "time" : "space"}};
       if (isTime && hasSeconds) own["unit"] = "second";
       if (!isTime && length) own["unit"] = length->name;
       return own;
@@ -75,7 +75,7 @@ struct Dimensions {
     return listOf(ofAxis, {{"name", "c"}, {"type", "channel"}});
   }
 
-  Json transformation(const char* type, const PerAxis& numbers, double ofChannels) const {
+  OrderedJson transformation(const char* type, const PerAxis& numbers, double ofChannels) const {
     const auto ofAxis = [&](int axis) {
       return tidied(numbers[axis] / (axis < spaceAxes && length ? length->millimetres : 1));
     };
@@ -113,11 +113,11 @@ Range rangeOf(const Image& image, int channel) {
 }
 
 // Without these, viewers search the pixels for a contrast.
-Json displayOf(const ImageInfo& info, const std::vector<Range>& ranges) {
+OrderedJson displayOf(const ImageInfo& info, const std::vector<Range>& ranges) {
   constexpr std::array colours{"FF0000", "00FF00", "0000FF", "FFFFFF"},
       names{"red", "green", "blue", "alpha"};
   constexpr std::array stains{"00FF00", "FF00FF", "00FFFF", "FFFF00", "FF0000", "0000FF"};
-  Json channels = Json::array();
+  OrderedJson channels = OrderedJson::array();
   for (size_t at = 0; at < ranges.size(); ++at) {
     const bool isColour = info.isColour && (info.channels == 3 || info.channels == 4);
     Range range = ranges[at];
@@ -171,7 +171,7 @@ class ZarrWriter final : public PartWriter, TileStore {
     tiles_.finish();
     writeFile(draft_.file(ending_) / ".zgroup", {asBytes(R"({"zarr_format": 2})")});
     writeFile(draft_.file(ending_) / ".zattrs",
-              {asBytes(attributes().dump(2, ' ', false, Json::error_handler_t::replace))});
+              {asBytes(attributes().dump(2, ' ', false, OrderedJson::error_handler_t::replace))});
     checkZarrReplaceable(path_);
     draft_.publish(ending_, path_);
     return lostPartsOf(stated_, levels_[0].info.geometry);
@@ -198,18 +198,18 @@ class ZarrWriter final : public PartWriter, TileStore {
   std::string specOf(const ImageInfo& info) const {
     const Index &size = info.geometry.size, tile = tileShape();
     const size_t bytes = bytesOf(info.pixelType);
-    const Json metadata{
+    const OrderedJson metadata{
         {"shape", dimensions_.listOf([&](int axis) { return size[axis]; }, info.channels)},
         {"chunks", dimensions_.listOf([&](int axis) { return std::min(tile[axis], size[axis]); }, 1)},
         {"dtype", fmt::format("{}{}{}", bytes == 1 ? '|' : '<', numpyNameOf(info.pixelType)[0], bytes)},
         {"fill_value", 0},
         {"dimension_separator", "/"},
         {"compressor", {{"id", "blosc"}, {"cname", "zstd"}, {"clevel", 1}, {"shuffle", 1}}}};
-    return Json{{"driver", "zarr"}, {"create", true}, {"open", true}, {"metadata", metadata}}.dump();
+    return OrderedJson{{"driver", "zarr"}, {"create", true}, {"open", true}, {"metadata", metadata}}.dump();
   }
 
-  Json attributes() const {
-    Json datasets = Json::array();
+  OrderedJson attributes() const {
+    OrderedJson datasets = OrderedJson::array();
     for (const PyramidLevel& level : levels_) {
       const Geometry& grid = level.info.geometry;
       datasets.push_back({{"path", std::to_string(datasets.size())},
@@ -217,13 +217,13 @@ class ZarrWriter final : public PartWriter, TileStore {
                            {dimensions_.transformation("scale", grid.spacing, 1),
                             dimensions_.transformation("translation", grid.origin, 0)}}});
     }
-    const Json multiscale{{"version", "0.4"},
-                          {"name", draft_.finalName("")},
-                          {"axes", dimensions_.axes()},
-                          {"datasets", datasets},
-                          {"type", keepsLabels_ ? "mode" : "mean"}};
+    const OrderedJson multiscale{{"version", "0.4"},
+                                 {"name", draft_.finalName("")},
+                                 {"axes", dimensions_.axes()},
+                                 {"datasets", datasets},
+                                 {"type", keepsLabels_ ? "mode" : "mean"}};
     return {{"_creator", {{"name", creator}}},
-            {"multiscales", Json::array({multiscale})},
+            {"multiscales", OrderedJson::array({multiscale})},
             {"omero", displayOf(levels_[0].info, ranges_)}};
   }
 

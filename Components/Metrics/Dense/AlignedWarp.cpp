@@ -9,7 +9,7 @@ namespace {
 
 using math::float4;
 
-constexpr int runLength = 128;
+constexpr int alignedRunLength = 128;
 
 AlignedWarp::AxisTaps tapsOf(const DenseState& state, const math::Gathering& plan, int axis) {
   const math::Box& valid = state.setup.geometry.grid.valid;
@@ -75,9 +75,9 @@ void warpRow(const Row& row, const auto& shiftAt) {
   float* images = row.images;
   const Floats zero{}, one = zero + 1;
   const int length = settings.layout.size[0];
-  for (int first = 0; first < length; first += runLength) {
-    const int end = std::min(first + runLength, length);
-    std::array<Reading<width>, runLength / width> readings;
+  for (int first = 0; first < length; first += alignedRunLength) {
+    const int end = std::min(first + alignedRunLength, length);
+    std::array<Reading<width>, alignedRunLength / width> readings;
     auto own = readings.begin();
     for (int x = first; x < end; x += width, ++own) {
       const pack::Ints<width> columns = pack::laneNumbers<width>() + x;
