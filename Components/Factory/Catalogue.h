@@ -7,7 +7,7 @@
 namespace warpix {
 
 // What a component needs besides a pair of images.
-enum class Needs { Nothing, PointSets, Series, XRays, Features };
+enum class Needs { Nothing, PointSets, Series, XRays, Features, Landmarks, SubTransforms };
 
 struct ComponentInfo {
   std::string name;

@@ -6,6 +6,8 @@
 
 #include "Common/Base/NearestNames.h"
 #include "Components/Factory/Catalogue.h"
+#include "Components/Models/AffineFormModel.h"
+#include "Components/Models/CombinationModel.h"
 #include "Components/Models/LandmarkModel.h"
 
 namespace warpix {
@@ -164,18 +166,19 @@ std::unique_ptr<TransformModel> bsplineModel(const ComponentKeys& keys) {
 const auto& transforms() {
   static const KindOf<std::unique_ptr<TransformModel>> kind{
       {.key = "Transform",
-       .missing =
-           "AffineDTITransform AffineLogTransform DeformationFieldTransform "
-           "MultiBSplineTransformWithNormal BSplineTransformWithDiffusion WeightedCombinationTransform"},
+       .missing = "DeformationFieldTransform MultiBSplineTransformWithNormal BSplineTransformWithDiffusion"},
       {
           {"TranslationTransform", linearModel<LinearKind::Translation>},
           {"EulerTransform", linearModel<LinearKind::Euler>},
           {"SimilarityTransform", linearModel<LinearKind::Similarity>},
           {"AffineTransform", linearModel<LinearKind::Affine>},
+          {"AffineLogTransform", makeAffineLogModel},
+          {"AffineDTITransform", makeAffineDTIModel},
           {"BSplineTransform", bsplineModel},
           {.name = "RecursiveBSplineTransform", .make = bsplineModel, .sameAs = "BSplineTransform"},
           {"DiffeomorphicTransform", makeDiffeomorphicModel},
-          {"SplineKernelTransform", makeLandmarkModel, Needs::PointSets},
+          {"SplineKernelTransform", makeLandmarkModel, Needs::Landmarks},
+          {"WeightedCombinationTransform", makeCombinationModel, Needs::SubTransforms},
           {"TranslationStackTransform", linearStackModel<LinearKind::Translation>, Needs::Series},
           {"EulerStackTransform", linearStackModel<LinearKind::Euler>, Needs::Series},
           {"AffineLogStackTransform", linearStackModel<LinearKind::Affine>, Needs::Series},

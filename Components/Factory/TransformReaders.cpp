@@ -126,10 +126,25 @@ TransformPointer readSplineKernel(const TransformSource& source) {
   const std::vector<double> targets =
       readParameters(source, std::ssize(landmarks),
                      fmt::format("a spline through {} landmarks", landmarks.size() / dimension));
-  const SplineKernel kernel = readKernel(source.keys, dimension);
+  const SplineKernel kernel =
+      readKernel(source.keys, source.keys.require<std::string>("SplineKernelType"), dimension);
   checkEquations(source.keys, key, kernel, std::ssize(landmarks) / dimension, dimension);
   return std::make_shared<SplineKernelTransform>(dimension, kernel, pointsIn(landmarks, dimension),
                                                  pointsIn(targets, dimension));
+}
+
+TransformPointer readCombination(const TransformSource& source) {
+  const ParameterMap& keys = source.keys;
+  const auto count = static_cast<int64_t>(keys.count("SubTransforms"));
+  if (count == 0) keys.reject("SubTransforms", "is missing. List the transform files to combine.");
+  std::vector<double> weights =
+      readParameters(source, count, fmt::format("a combination of {} SubTransforms", count));
+  const bool normalises = setting<bool>(keys, "NormalizeCombinationWeights");
+  if (normalises && !WeightedCombination::canNormalise(weights))
+    keys.reject("TransformParameters", "must have a positive sum for NormalizeCombinationWeights.");
+  const auto combination = std::make_shared<WeightedCombination>(source.dimension, source.subTransforms(),
+                                                                 std::move(weights), normalises);
+  return combination->plain() ? combination->plain() : combination;
 }
 
 // A grid without values.
@@ -234,6 +249,7 @@ constexpr std::array readers{
     Reader{"AffineLogTransform", readAffine<matrixOfLogarithm>},
     Reader{"AffineDTITransform", readAffineDTI},
     Reader{"SplineKernelTransform", readSplineKernel},
+    Reader{WeightedCombination::name, readCombination},
     Reader{"BSplineTransform", readBSpline},
     Reader{"RecursiveBSplineTransform", readBSpline},
     Reader{"TranslationStackTransform", readLinearStack<LinearKind::Translation>},

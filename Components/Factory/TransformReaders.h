@@ -5,7 +5,7 @@
 
 #include "Common/Image/Source.h"
 #include "Common/Parameters/ParameterMap.h"
-#include "Components/Transforms/TransformChain.h"
+#include "Components/Transforms/WeightedCombination.h"
 
 namespace warpix {
 
@@ -16,6 +16,7 @@ struct TransformSource {
   // These fetch what a key names.
   std::function<std::vector<double>(const std::string& key, int64_t count)> numbersNamedBy;
   std::function<Source(const std::string& key)> fieldNamedBy;
+  std::function<std::vector<SubTransform>()> subTransforms{};
 };
 
 // What the keys describe, without its predecessors.

@@ -5,6 +5,7 @@
 #include "Common/Base/Parallel.h"
 #include "Components/Inverses/InverseStage.h"
 #include "Components/Transforms/ChainParts.h"
+#include "Components/Transforms/WeightedCombination.h"
 
 namespace warpix {
 namespace {
@@ -13,9 +14,9 @@ using Stages = std::vector<std::shared_ptr<const InverseStage>>;
 
 Stages stagesOf(const TransformChain& chain, int dimension) {
   const size_t head = chain.inseparableLength();
-  Stages stages{std::make_shared<InverseStage>(chain.first(head), dimension)};
+  Stages stages{std::make_shared<InverseStage>(unfolded(chain.first(head)), dimension)};
   for (size_t link = head; link < chain.links.size(); ++link) {
-    stages.push_back(std::make_shared<InverseStage>(TransformChain{{chain.links[link]}}, dimension));
+    stages.push_back(std::make_shared<InverseStage>(unfolded({{chain.links[link]}}), dimension));
   }
   return stages;
 }

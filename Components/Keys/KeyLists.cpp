@@ -113,10 +113,12 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "AdamBeta2=0.99 AdamEpsilon=0.1"},
 
     {"Transform", "HowToCombineTransforms=Compose"},
-    {"TranslationTransform EulerTransform SimilarityTransform AffineTransform",
+    {"TranslationTransform EulerTransform SimilarityTransform AffineTransform AffineLogTransform "
+     "AffineDTITransform",
      "AutomaticTransformInitialization=false AutomaticTransformInitializationMethod=GeometricalCenter"},
     {"EulerTransform SimilarityTransform AffineTransform EulerStackTransform AffineLogStackTransform",
      "CenterOfRotation CenterOfRotationPoint Scales AutomaticScalesEstimation=false"},
+    {"AffineLogTransform AffineDTITransform", "CenterOfRotation CenterOfRotationPoint Scales"},
     {"AffineTransform",
      "CenterOfGravityUsesLowerThreshold=false LowerThresholdForCenterGravity=500 "
      "NumberOfSamplesForCenteredTransformInitialization=10000"},
@@ -128,7 +130,10 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "BlockVoxelSizes BlockGridSpacing BlockIterations=18 BlockUpdateSmoothingInCells=0.5 "
      "MaximumVoxelsPerBlock=12000000"},
     {"BSplineTransform", "UseCyclicTransform=false MinimumJacobianDeterminant"},
-    {"SplineKernelTransform", "SplineKernelType SplinePoissonRatio=0.3 SplineRelaxationFactor=0"},
+    {"SplineKernelTransform",
+     "SplineKernelType=ThinPlateSpline SplinePoissonRatio=0.3 SplineRelaxationFactor=0"},
+    {"WeightedCombinationTransform",
+     "SubTransforms NormalizeCombinationWeights=false Scales AutomaticScalesEstimation=false"},
     {"DiffeomorphicTransform",
      "UpdateSmoothingInCells=1 MinimumJacobianDeterminant=0.01 RivalResolutions=0 "
      "RivalPenaltyFactor=1 RivalLocalCorrelationRadius RivalInverseCorrelationWeight NoisyPenaltyFactor=1 "

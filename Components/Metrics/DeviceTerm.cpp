@@ -21,7 +21,7 @@ bool hasLocalTable(const SampledMetric& metric, const opencl::DeviceInfo& device
 }
 
 bool hasWindow(const TermOutline& term) {
-  return term.setup.basisOrder != math::LinearBasis && term.device.isGpu &&
+  return math::isGridBasis(term.setup.basisOrder) && term.device.isGpu &&
          term.samplesPerIteration > fewSamples;
 }
 

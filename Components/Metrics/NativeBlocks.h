@@ -40,7 +40,7 @@ struct Slab {
   int first, end;
 };
 
-// The planes that the valid samples reach; the one plane 0 for a linear transform.
+// The planes that the valid samples reach; the one plane 0 without a grid.
 Slab slabOf(const LevelSetup& setup, std::span<const math::Sample> samples);
 
 // Keeps the valid samples that reach the slab, and returns their number.

@@ -4,6 +4,7 @@
 #include "Common/Base/Specialise.h"
 #include "Components/Metrics/BendingMath.h"
 #include "Components/Metrics/NativeBlocks.h"
+#include "Components/Metrics/NativeModes.h"
 #include "Components/Transforms/PackGrid.h"
 
 namespace warpix {
@@ -109,11 +110,12 @@ void mapBlock(const BlockContext& context, Packs& packs, bool readsFixed) {
   const math::TermData& data = context.data;
   const float4* linear = context.linear.nodes;
   withDimension(level.dimension, [&](auto dim) {
-    withConstant<0, 3>(level.basisOrder, [&](auto order) {
+    withConstant<math::ModeBasis, 3>(level.basisOrder, [&](auto order) {
       constexpr bool isLinear = decltype(order)::value == math::LinearBasis;
       packs.forEach([&](auto /*width*/, auto& own, int /*number*/) {
         own.at = pack::locate<dim>(setup.toBasis, own.index, own.shift);
-        if constexpr (!isLinear) own.stencils = pack::stencilsAt<dim, order>(setup.grid, own.at);
+        if constexpr (decltype(order)::value > math::LinearBasis)
+          own.stencils = pack::stencilsAt<dim, order>(setup.grid, own.at);
       });
       packs.forEach([&](auto width, auto& own, int number) {
         const auto& before = number > 0 ? (&own)[-1].moving : own.fixed;
@@ -126,6 +128,8 @@ void mapBlock(const BlockContext& context, Packs& packs, bool readsFixed) {
           for (int i = 0; i < width; ++i) prefetch(i);
           moved =
               pack::multiply<dim>({{linear[0], linear[1], linear[2]}}, own.at, linear[math::TranslationNode]);
+        } else if constexpr (decltype(order)::value == math::ModeBasis) {
+          moved = modeShiftsAt<dim>(data.parameters, own.at);
         } else {
           moved = pack::gridShift<dim, order>(data.parameters, setup.grid.layout, own.stencils, prefetch);
         }

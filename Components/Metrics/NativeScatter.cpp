@@ -3,6 +3,7 @@
 
 #include "Common/Base/Specialise.h"
 #include "Components/Metrics/NativeBlocks.h"
+#include "Components/Metrics/NativeModes.h"
 #include "Components/Transforms/PackGrid.h"
 
 namespace warpix {
@@ -85,7 +86,7 @@ void bendGrid(math::Layout layout, const WeightedSamples& block, Slab slab, floa
 }  // namespace
 
 Slab slabOf(const LevelSetup& setup, std::span<const Sample> samples) {
-  if (setup.basisOrder == math::LinearBasis) return {0, 1};
+  if (!math::isGridBasis(setup.basisOrder)) return {0, 1};
   const int axis = setup.dimension - 1;
   const auto planes = static_cast<float>(setup.geometry.grid.layout.size[axis]);
   float low = planes, high = 0;
@@ -109,13 +110,14 @@ int pickSamples(const LevelSetup& setup, std::span<const Sample> samples, Slab s
   int count = 0;
   for (const Sample& sample : samples) {
     picked[count] = &sample;
-    const bool reaches = order == math::LinearBasis || math::isInside(&reach, dim, sample.at);
+    const bool reaches = !math::isGridBasis(order) || math::isInside(&reach, dim, sample.at);
     count += sample.isValid & static_cast<int>(reaches);
   }
   return count;
 }
 
 void scatterBlock(const BlockContext& context, const WeightedSamples& block, Slab slab, float4* gradient) {
+  if (context.setup.basisOrder == math::ModeBasis) return scatterOverModes(context, block, gradient);
   withDimension(context.setup.dimension, [&](auto dim) {
     withConstant<0, 3>(context.setup.basisOrder, [&](auto order) {
       withConstant<0, 1>(block.forces != nullptr ? 1 : 0, [&](auto bends) {

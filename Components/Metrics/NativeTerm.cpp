@@ -135,7 +135,7 @@ class NativeTerm final : public Term {
 
   void scatter(const BlockContext& context, int64_t count) {
     const int copies = buffers_.copies;
-    const int64_t slabs = setup_.basisOrder == math::LinearBasis ? 1 : ceilDiv(parts_, copies);
+    const int64_t slabs = math::isGridBasis(setup_.basisOrder) ? ceilDiv(parts_, copies) : 1;
     const int64_t tasks = copies * slabs, blocks = ceilDiv(count, samplesPerBlock);
     const auto parts = static_cast<int>(std::min<int64_t>(parts_, tasks));
     parallelParts(parts, [&](int part) {

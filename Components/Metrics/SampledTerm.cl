@@ -7,6 +7,8 @@
 
 #if BASIS_ORDER == 0
 #include "Components/Metrics/ScatterLinear.cl"
+#elif BASIS_ORDER < 0
+#include "Components/Metrics/ScatterModes.cl"
 #else
 #include "Components/Metrics/ScatterGrid.cl"
 #endif

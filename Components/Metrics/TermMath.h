@@ -1,17 +1,20 @@
 #pragma once
 
 // What every sampled metric shares: the way from a sample of the fixed image to the moving image.
-// `basisOrder` is the order of the B-spline being optimised, or LinearBasis.
+// `basisOrder` is the order of the B-spline being optimised, LinearBasis or ModeBasis.
 
 #include "Components/Interpolators/InterpolationMath.h"
 #include "Components/Interpolators/VoxelDerivativeMath.h"
 #include "Components/Samplers/SamplerMath.h"
 #include "Components/Transforms/ChainMath.h"
 #include "Components/Transforms/LinearMath.h"
+#include "Components/Transforms/ModeMath.h"
 
 WX_BEGIN_MATH
 
 enum { LinearBasis = 0 };
+
+WX_INLINE bool isGridBasis(int basisOrder) { return basisOrder > LinearBasis; }
 
 // As a required share: the metric has a value even without a valid sample.
 enum { NeedsNoSample = -1 };
@@ -100,6 +103,14 @@ WX_INLINE TermResult termResult(const PartialSum* total, float requiredShare, fl
 WX_INLINE Jet basisJet(const TermSetup* setup, const TermData* data, const LinearNodes* linear, int dim,
                        int basisOrder, float4 at) {
   if (basisOrder == LinearBasis) return linearJet(linear, dim, at);
+// A device takes long to compile what it then drops.
+#if !defined(__OPENCL_VERSION__) || BASIS_ORDER < 0 || GRID_ORDER < 0
+  if (basisOrder == ModeBasis) {
+    Jet jet = zeroJet();  // metrics that need derivatives refuse modes
+    jet.value = modeShift(data->parameters, dim, at);
+    return jet;
+  }
+#endif
   return gridJet(data->parameters, &setup->grid, dim, basisOrder, at);
 }
 
@@ -150,7 +161,10 @@ WX_INLINE void readDistance(const TermSetup* setup, float4 miss, Sample* sample)
 
 // A bound on what a force whose components are at most `largest` adds to any parameter's gradient.
 WX_INLINE float forceBound(int basisOrder, float4 at, float4 largest) {
-  const float leverage = basisOrder == LinearBasis ? 1.0f + largestLane(magnitudes(at)) : 1.0f;
+  // Modes are near 1, and the rest is room for the contracted gradient.
+  const float leverage = basisOrder == LinearBasis ? 1.0f + largestLane(magnitudes(at))
+                         : basisOrder == ModeBasis ? 256.0f
+                                                   : 1.0f;
   return 16.0f * leverage * largestLane(largest);
 }
 

@@ -4,8 +4,8 @@
 
 namespace warpix {
 
-// A SplineKernelTransform that is placed on pairs of points. The back ends have no basis for its targets, so
-// it takes no iterations, and its levels measure the start of the stage.
+// A SplineKernelTransform through the fixed points. Its parameters are their targets, which start at the
+// moving points, or else where they are.
 std::unique_ptr<TransformModel> makeLandmarkModel(const ComponentKeys& keys);
 
 }  // namespace warpix

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "Common/Compute/Frames.h"
+#include "Components/Models/AffineFormModel.h"
 #include "Components/Models/Scales.h"
 #include "Components/Models/TransformModel.h"
 #include "Components/Transforms/AffineForms.h"
@@ -131,6 +132,7 @@ LinearParameters widened(std::span<const math::float4> nodes) {
 
 std::shared_ptr<const TransformBase> linearTransformOf(const Basis& basis, int dimension,
                                                        const LinearParameters& nodes) {
+  if (math::isForm(basis.parametrisation)) return formTransformOf(basis, dimension, nodes);
   const Vector translation = basis.startTranslation + nodes[math::TranslationNode];
   const Vector centre = -basis.worldToBasis.offset;
   if (basis.parametrisation == math::ParametersAreTranslation)

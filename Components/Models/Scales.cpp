@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "Components/Keys/KeyLists.h"
 #include "Components/Samplers/SampleGrid.h"
+#include "Components/Transforms/FormMath.h"
 #include "Components/Transforms/GridKeys.h"
 #include "Components/Transforms/SeriesTransforms.h"
 
@@ -22,16 +24,31 @@ std::vector<double> givenScales(const ParameterMap& keys) {
   return scales;
 }
 
-// The mean of (x - centre)^2 per axis over the fixed image.
-Vector meanSquaredLever(const StageInputs& inputs, const Vector& centre) {
+// Where the transform is evaluated for the points of an estimate.
+std::vector<Vector> argumentsOf(const StageInputs& inputs) {
   const Geometry& fixed = inputs.fixed.geometry();
   const AffineMap toWorld = indexToWorld(fixed);
   const SampleGrid samples = countedGrid(fixed.whole(), fixed.dimension, 10000);
+  std::vector<Vector> points(samples.pointCount());
+  for (int64_t point = 0; point < samples.pointCount(); ++point)
+    points[point] = inputs.argumentAt(toWorld(toVector(samples.indexOf(point))));
+  return points;
+}
+
+// The mean of (x - centre)^2 per axis over the fixed image.
+Vector meanSquaredLever(const StageInputs& inputs, const Vector& centre) {
+  const std::vector<Vector> points = argumentsOf(inputs);
   Vector sum = Vector::Zero();
-  for (int64_t point = 0; point < samples.pointCount(); ++point) {
-    sum += (inputs.argumentAt(toWorld(toVector(samples.indexOf(point)))) - centre).cwiseAbs2();
-  }
-  return sum / static_cast<double>(samples.pointCount());
+  for (const Vector& point : points) sum += (point - centre).cwiseAbs2();
+  return sum / static_cast<double>(points.size());
+}
+
+// Where a parameter moves nothing, as across a single slice, a step would divide noise by zero.
+std::vector<double> withoutZeros(std::vector<double> scales) {
+  const double largest = std::ranges::max(scales);
+  std::ranges::replace_if(
+      scales, [&](double scale) { return scale <= 1e-12 * largest; }, largest > 0 ? largest : defaultScale);
+  return scales;
 }
 
 // The mean squared motion per unit of each angle or matrix entry, at the identity.
@@ -44,11 +61,7 @@ std::vector<double> estimatedScales(LinearKind kind, int dimension, const Vector
   } else {
     scales = {lever.y() + lever.z(), lever.x() + lever.z(), lever.x() + lever.y()};
   }
-  // Across a single slice nothing moves, and a step would divide noise by zero.
-  const double largest = std::ranges::max(scales);
-  std::ranges::replace_if(
-      scales, [&](double scale) { return scale <= 1e-12 * largest; }, largest > 0 ? largest : defaultScale);
-  return scales;
+  return withoutZeros(scales);
 }
 
 // Here each value of Scales replaces one default, however few are given.
@@ -95,6 +108,58 @@ std::vector<double> parameterScales(LinearKind kind, const ParameterMap& keys, c
   }
   scales.insert(scales.end(), dimension, 1.0);
   return scales;
+}
+
+std::vector<double> formScales(int parametrisation, const ParameterMap& keys, const StageInputs& inputs,
+                               const Pose& pose) {
+  const int dimension = inputs.fixed.geometry().dimension;
+  const Vector lever = meanSquaredLever(inputs, pose.centre);
+  std::vector<double> scales = estimatedScales(LinearKind::Affine, dimension, lever);
+  if (parametrisation != math::ParametersAreLogarithms) {
+    const std::vector<double> ofColumn =
+        std::exchange(scales, estimatedScales(LinearKind::Euler, dimension, lever));
+    for (int axis = 0; axis < dimension; ++axis)
+      scales.push_back(ofColumn[math::shearedRow(parametrisation, axis)]);
+    scales.insert(scales.end(), ofColumn.begin(), ofColumn.begin() + dimension);
+  }
+  scales.insert(scales.end(), dimension, 1.0);
+  if (keys.count("Scales") == 0) return scales;
+  const std::vector<double> given = finiteValues(keys, "Scales");
+  if (given.size() != scales.size()) {
+    keys.reject("Scales", "has {} values; this transform needs {}, of which -1 keeps the estimate, or none.",
+                given.size(), scales.size());
+  }
+  std::ranges::transform(given, scales, scales.begin(),
+                         [](double own, double estimate) { return own > 0 ? own : estimate; });
+  return scales;
+}
+
+std::optional<std::vector<double>> givenWeightScales(const ParameterMap& keys, size_t count) {
+  if (setting<bool>(keys, "AutomaticScalesEstimation")) return std::nullopt;
+  std::vector<double> scales = givenScales(keys);
+  if (!scales.empty() && scales.size() != count)
+    keys.reject("Scales", "has {} values; give one for each of the {} SubTransforms, or none.", scales.size(),
+                count);
+  scales.resize(count, 1.0);
+  return scales;
+}
+
+// The mean squared motion per unit of each weight, where all are equal.
+std::vector<double> estimatedWeightScales(const StageInputs& inputs, bool normalises) {
+  const std::vector<SubTransform>& parts = inputs.subTransforms;
+  const std::vector<Vector> points = argumentsOf(inputs);
+  std::vector<double> scales(parts.size());
+  std::vector<Vector> shifts(parts.size());
+  for (const Vector& point : points) {
+    Vector common = Vector::Zero();
+    for (size_t i = 0; i < parts.size(); ++i) {
+      shifts[i] = parts[i].chain.map(point) - point;
+      if (normalises) common += shifts[i] / static_cast<double>(parts.size());
+    }
+    for (size_t i = 0; i < parts.size(); ++i)
+      scales[i] += (shifts[i] - common).squaredNorm() / static_cast<double>(points.size());
+  }
+  return withoutZeros(scales);
 }
 
 std::vector<double> stackScales(LinearKind kind, const ParameterMap& keys, const StageInputs& frame,

@@ -4,7 +4,7 @@
 
 #include "Common/Image/Image.h"
 #include "Common/Image/Mask.h"
-#include "Components/Transforms/TransformChain.h"
+#include "Components/Transforms/WeightedCombination.h"
 
 namespace warpix {
 
@@ -30,6 +30,7 @@ struct StageInputs {
   MoreInputs moreFixed{}, moreMoving{};
   std::vector<Vector> fixedPoints{}, movingPoints{};  // in the world; if there are both, they pair up
   std::map<std::string, Image> namedImages{};         // those that parameter files name, by that name
+  std::vector<SubTransform> subTransforms{};
   bool usesDirectionCosines = true;
   bool isInitialSought = false;     // the initial chain is that of stages which began with a search
   std::vector<int> judgedPairs{0};  // the numbers of the images that the start and the verdict look at

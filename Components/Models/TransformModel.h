@@ -10,6 +10,7 @@
 #include "Components/Transforms/LayerMath.h"
 #include "Components/Transforms/Layers.h"
 #include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/ModeMath.h"
 
 namespace warpix {
 
@@ -22,9 +23,15 @@ struct FlowRule {
   float leastDeterminant;
 };
 
+struct Slot {
+  int node, lane;
+};
+
+struct Modes;
+
 // What the back ends need to know of the transform being optimised, at one level.
 struct Basis {
-  int order = 0;  // of the B-spline; 0 for a linear transform
+  int order = 0;  // of the B-spline; 0 for a linear transform, or math::ModeBasis
   int parametrisation = math::ParametersAreNodes;
   AffineMap worldToBasis{};
   math::NodeGrid grid{};
@@ -43,6 +50,8 @@ struct Basis {
   std::vector<math::LayerTaps> frames{};
   std::optional<FlowRule> flow{};
   Parameters rest{};  // the nodes at which the diffusion penalty is 0; empty means zeros
+  std::shared_ptr<const Modes> modes{};
+  std::vector<Slot> slots{};  // of elastix's parameters, where the order and the parametrisation do not tell
 };
 
 // The step scale of a B-spline's passive edge.
@@ -64,7 +73,7 @@ class TransformModel {
   // After the level's last parameters are set. It may still change them.
   virtual void endLevel(int /*level*/) {}
   virtual std::shared_ptr<const TransformBase> transform() const = 0;
-  // The order of its B-spline; 0 if it is linear.
+  // The order of its B-spline; 0 if it is linear, or math::ModeBasis.
   virtual int order() const = 0;
   virtual int parametrisation() const { return math::ParametersAreNodes; }
   // Whether its file names another, with its displacements.
@@ -72,10 +81,6 @@ class TransformModel {
   virtual std::optional<FlowRule> flowAt(int /*level*/) const { return std::nullopt; }
   // Only a transform with layers can register a series.
   virtual std::optional<Layers::Kind> layering() const { return std::nullopt; }
-};
-
-struct Slot {
-  int node, lane;
 };
 
 // Where each of elastix's parameters lies among the nodes of LinearMath.h.

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "Common/Base/Specialise.h"
+#include "Components/Optimizers/ModeJacobian.h"
 
 namespace warpix {
 namespace {
@@ -20,7 +21,7 @@ LinearJacobian scaledLinearJacobian(const Basis& basis, int dimension, float4 at
     force.value = math::unitVector(axis);
     math::LinearNodes row{};
     math::addLinearForce(&row, dimension, &force, at);
-    math::toParameterGradient(basis.parametrisation, basis.start.data(), &row);
+    math::toFormGradient(basis.parametrisation, basis.start.data(), &row);
     for (int i = 0; i < linearLanes; ++i)
       jacobian(axis, i) = row.nodes[i / 4][i % 4] * basis.stepScales[i / 4][i % 4];
   }
@@ -74,6 +75,7 @@ JacobianStatistics linearJacobianStatistics(const Basis& basis, int dimension,
 std::vector<double> displacementLengths(const Basis& basis, int dimension, std::span<const float4> points,
                                         Parameters direction) {
   if (!basis.frames.empty()) return seriesDisplacementLengths(basis, dimension, points, direction);
+  if (basis.modes) return ModeJacobian(basis, dimension, points).displacementLengths(direction);
   std::vector<double> lengths;
   if (basis.order == 0) {
     Eigen::Matrix<double, linearLanes, 1> flat;
@@ -96,6 +98,7 @@ std::vector<double> displacementLengths(const Basis& basis, int dimension, std::
 
 JacobianStatistics jacobianStatistics(const Basis& basis, int dimension, std::span<const float4> points) {
   if (!basis.frames.empty()) return seriesJacobianStatistics(basis, dimension, points);
+  if (basis.modes) return ModeJacobian(basis, dimension, points).statistics();
   return basis.order == 0 ? linearJacobianStatistics(basis, dimension, points)
                           : gridJacobianStatistics(basis, dimension, points);
 }

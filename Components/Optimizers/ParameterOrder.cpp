@@ -11,6 +11,7 @@ LinearKind kindOf(int parametrisation, bool hasOnlyTranslation) {
 
 // A stack has its frames one after another, and a B-spline its axes.
 std::vector<Slot> slotsIn(const Basis& basis, int dimension) {
+  if (!basis.slots.empty()) return basis.slots;
   const auto frames = static_cast<int>(basis.layers.kind == Layers::Kind::Stack ? basis.layers.count : 1);
   const auto nodes = static_cast<int>(std::ssize(basis.start) / frames);
   std::vector<Slot> ofFrame;
@@ -38,8 +39,9 @@ ParameterOrder::ParameterOrder(const Basis& basis, int dimension)
       offsets_(Eigen::VectorXd::Zero(std::ssize(slots_))) {
   for (Eigen::Index i = 0; i < start_.size(); ++i) {
     const auto [node, lane] = slots_[i];
+    const bool translates = basis.order == 0 && node == math::TranslationNode;
     if (!basis.offsets.empty())
-      offsets_[i] = node == math::TranslationNode ? basis.startTranslation[lane] : basis.offsets[node][lane];
+      offsets_[i] = translates ? basis.startTranslation[lane] : basis.offsets[node][lane];
     start_[i] = basis.start[node][lane] + offsets_[i];
     const double step = basis.stepScales.empty() ? 1 : basis.stepScales[node][lane];
     scales_[i] = 1 / std::max(step * step, 1e-100);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <functional>
 
+#include "Components/Optimizers/ModeJacobian.h"
+
 namespace warpix {
 namespace {
 
@@ -22,8 +24,7 @@ void addLinearReach(const Basis& basis, int dimension, float4 at, int64_t first,
     force.value = math::unitVector(axis);
     math::LinearNodes row{};
     math::addLinearForce(&row, dimension, &force, at);
-    // Near the identity, a matrix changes as its logarithm does.
-    math::toParameterGradient(basis.parametrisation, &basis.start[first], &row);
+    math::toFormGradient(basis.parametrisation, &basis.start[first], &row);
     for (int node = 0; node < math::LinearNodeCount; ++node)
       squares.nodes[node] += row.nodes[node] * row.nodes[node];
   }
@@ -51,8 +52,20 @@ void addGridReach(const Basis& basis, int dimension, float4 at, int64_t first, f
   }
 }
 
-void forEachPoint(const Basis& basis, int dimension, std::span<const float4> points,
-                  const std::function<void(std::span<const Reach>)>& visit) {
+using Visitor = std::function<void(std::span<const Reach>)>;
+
+void forEachPointOfModes(const Basis& basis, int dimension, std::span<const float4> points,
+                         const Visitor& visit) {
+  const ModeJacobian jacobian(basis, dimension, points);
+  std::vector<Reach> all(basis.start.size());
+  for (int64_t point = 0; point < std::ssize(points); ++point) {
+    for (int node = 0; node < std::ssize(all); ++node) all[node] = {node, jacobian.reachOf(node, point)};
+    visit(all);
+  }
+}
+
+void forEachPoint(const Basis& basis, int dimension, std::span<const float4> points, const Visitor& visit) {
+  if (basis.modes) return forEachPointOfModes(basis, dimension, points, visit);
   const int64_t nodesPerLayer = std::ssize(basis.start) / (basis.frames.empty() ? 1 : basis.layers.count);
   math::LayerTaps only{};
   only.count = 1;

@@ -122,8 +122,11 @@ class Estimate {
     for (size_t node = 0; node < mode.size(); ++node) mode[node] *= factors[node];
     float growth = 0;
     for (int round = 0; round < rounds && largestOf(mode) > 0; ++round) {
-      const auto length = static_cast<float>(keys_.stepLength / 2);
       const float largest = largestOf(mode);
+      // A unit of a B-spline's node moves the image about as far, and that of a weight any distance.
+      const double reach =
+          basis_.modes ? largeDisplacement(basis_, problem_.dimension, points_, mode) / largest : 1;
+      const auto length = static_cast<float>(keys_.stepLength / 2 / std::max(reach, 1e-6));
       for (size_t node = 0; node < mode.size(); ++node)
         moved[node] = basis_.start[node] - mode[node] / largest * length;
       const std::optional<Parameters> gradient = gradientAt(moved);

@@ -14,14 +14,14 @@ using math::float4;
 // More copies of the gradient let more threads add to it at once, but each must be totalled. The
 // number must not depend on the threads, because natively it sets the order of the sums.
 int gradientCopies(const Basis& basis, int64_t samples, bool onDevice) {
-  if (onDevice && basis.order == 0) return 1;
+  if (onDevice && !math::isGridBasis(basis.order)) return 1;
   // Many samples are summed within their groups first, and so collide less.
   if (onDevice)
     return static_cast<int>(
         std::clamp<int64_t>(2 * samples / std::ssize(basis.start), 1, samples > 8192 ? 4 : 8));
   // Threads also share a copy out by planes of nodes, of which a fine grid has enough.
   const math::int4 size = basis.grid.layout.size;
-  const int64_t planes = basis.order == 0 ? 1 : size[2] > 1 ? size[2] : size[1];
+  const int64_t planes = !math::isGridBasis(basis.order) ? 1 : size[2] > 1 ? size[2] : size[1];
   const int64_t wanted = std::min({4 * samples / std::ssize(basis.start), samples / 256, 192 / planes});
   return static_cast<int>(std::bit_floor<uint64_t>(std::clamp<int64_t>(wanted, 1, 32)));
 }

@@ -31,6 +31,7 @@ const Geometry& gridOf(const SideInputs& side) { return side.images.at(0).info()
 std::vector<StagePlan> planStages(std::vector<ParameterMap>& stages, const Inputs& inputs, Log& log) {
   const GivenInputs given{.hasFixedMask = !inputs.fixed.masks.empty(),
                           .hasPointSets = inputs.fixed.points && inputs.moving.points,
+                          .hasFixedPoints = inputs.fixed.points.has_value(),
                           .hasAllImages = true};
   const bool usesDirections = usesDirectionCosines(stages);
   std::vector<StagePlan> plans;
@@ -201,6 +202,7 @@ PairResult registerPair(const Inputs& full, std::vector<ParameterMap> stages, De
     loaded.initial = chain;
     loaded.combination = plan.combination;
     loaded.isInitialSought = isSought;
+    if (number < std::ssize(full.subTransforms)) loaded.subTransforms = full.subTransforms[number];
     StageRecord& record = result.record.stages.emplace_back();
     const RunningStage stage{
         plan, number, static_cast<int>(plans.size()), loaded, given.givenMoving(), devices, record, images};

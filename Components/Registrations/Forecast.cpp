@@ -4,6 +4,7 @@
 
 #include "Common/Compute/Frames.h"
 #include "Components/Filters/FilterProgram.h"
+#include "Components/Metrics/ExpandedTerm.h"
 #include "Components/Models/InitialPose.h"
 #include "Components/Registrations/FeatureRules.h"
 #include "Components/Registrations/StageVariant.h"
@@ -15,6 +16,8 @@
 namespace warpix {
 namespace {
 
+constexpr int usualOrder = 3;
+
 void append(opencl::Programs& programs, const opencl::Programs& more) {
   for (const opencl::ProgramSource& program : more) {
     if (std::ranges::count(programs, program) == 0) programs.push_back(program);
@@ -25,7 +28,6 @@ void append(opencl::Programs& programs, const opencl::Programs& more) {
 
 Forecast::Forecast(const opencl::DeviceInfo& device, const TransformChain& initial)
     : device_(device), programs_{filterProgram()} {
-  constexpr int usualOrder = 3;
   for (const TransformChain::Link& link : initial.links)
     orders_.push_back(TransformChain{{link}}.affine() ? 0 : usualOrder);
 }
@@ -41,7 +43,8 @@ void Forecast::addStage(const StagePlan& plan, const StageInputs& inputs) {
     addLevels(StageVariant(plan, inputs, StageVariant::Judge{}).plan(), plan.rivalLevels,
               plan.rivalLevels + 1, fixed);
   }
-  orders_.push_back(plan.model->order());
+  const bool hasModes = plan.model->order() == math::ModeBasis;
+  orders_.push_back(hasModes ? usualOrder : plan.model->order());
 }
 
 void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geometry& fixed) {
@@ -65,6 +68,7 @@ void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geomet
       for (const Side side : {Side::Fixed, Side::Moving}) {
         for (const auto& [position, order] : featuresOf(level, term, side)) setup.features.push_back({order});
       }
+      if (needsExpansion(*plan.model, term.metric)) append(programs_, {expansionProgram()});
       if (term.metric.programs)
         append(programs_, term.metric.programs({device_, setup, mostSamples, level.optimizer.triesPoses}));
     }

@@ -29,6 +29,7 @@ struct Inputs {
   Coordinates coordinates = Coordinates::Stated;  // in which all of these lie
   // Gives an image that a key names, such as one of rigidity. May throw Error.
   std::function<Source(const std::string& name)> imageNamed{};
+  std::vector<std::vector<SubTransform>> subTransforms{};  // that each stage names
   // For a refinement in blocks, which needs the store. Without workers, this process fits them.
   std::shared_ptr<BlockStore> blockStore{};
   std::shared_ptr<Workers> workers{};

@@ -9,6 +9,7 @@
 #include "Common/Image/Bounds.h"
 #include "Common/Image/Regions.h"
 #include "Common/Image/WorldRounding.h"
+#include "Components/Metrics/ExpandedTerm.h"
 #include "Components/Registrations/FeatureRules.h"
 #include "Components/Registrations/SeriesSetup.h"
 #include "Components/Samplers/SampleGrid.h"
@@ -87,9 +88,9 @@ float pointRoundingOf(const StageInputs& inputs) {
 }
 
 // Whether an iteration is nothing but the kernels of sampled metrics and the plain step.
-bool isAllJoint(const LevelPlan& level) {
-  const auto isJoint = [](const TermPlan& term) {
-    return term.metric.usesSampler && !term.metric.hasOwnKernels;
+bool isAllJoint(const LevelPlan& level, const TransformModel& model) {
+  const auto isJoint = [&](const TermPlan& term) {
+    return term.metric.usesSampler && !term.metric.hasOwnKernels && !needsExpansion(model, term.metric);
   };
   return level.optimizer.programs.empty() && !level.optimizer.triesPoses &&
          std::ranges::all_of(level.terms, isJoint);
@@ -114,15 +115,20 @@ Level::Level(const StageContext& stage, int number, Basis basis)
     own.exactInterval = term.exactInterval;
   }
   Stepper stepper(stage.backend, basis_, plan().weights, mostSamples,
-                  !stage.plan.isSeries && isAllJoint(plan()));
+                  !stage.plan.isSeries && isAllJoint(plan(), *stage.plan.model));
   for (int i = 0; i < std::ssize(terms); ++i) {
     const TermPlan& term = plan().terms[i];
     const LevelSetup setup = setupOf(term, *terms[i].sampler);
     const bool readsImages = !term.metric.isPenalty;
-    terms[i].term = term.metric.makeTerm(
-        {stage.backend, setup, stepper.buffersOf(i), readsImages ? rangeOf(Side::Fixed, term) : ValueRange{},
-         readsImages ? rangeOf(Side::Moving, term) : ValueRange{}, basis_, stage.inputs, term.fixedPyramid,
-         &term.interpolator, viewOf(Side::Moving, term).image.geometry, &(*stage.carried)[i]});
+    const auto makeTerm = [&](const TermBuffers& buffers) {
+      return term.metric.makeTerm(
+          {stage.backend, setup, buffers, readsImages ? rangeOf(Side::Fixed, term) : ValueRange{},
+           readsImages ? rangeOf(Side::Moving, term) : ValueRange{}, basis_, stage.inputs, term.fixedPyramid,
+           &term.interpolator, viewOf(Side::Moving, term).image.geometry, &(*stage.carried)[i]});
+    };
+    terms[i].term = needsExpansion(*stage.plan.model, term.metric)
+                        ? makeExpandedTerm(stage.backend, basis_, stepper.buffersOf(i), makeTerm)
+                        : makeTerm(stepper.buffersOf(i));
   }
   cost_.emplace(std::move(stepper), std::move(terms));
 }

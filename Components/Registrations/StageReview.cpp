@@ -71,6 +71,9 @@ void reviewStage(const StagePlan& plan, const Geometry& fixed, const GivenInputs
                 "--fixed-points and --moving-points.",
                 name);
   }
+  if (!componentThatNeeds(keys, Needs::Landmarks).empty() && !given.hasFixedPoints)
+    keys.reject("Transform",
+                "needs landmarks in the fixed image. Give them with -fp, or with --fixed-points.");
   Notes notes;
   if (!given.hasFixedMask && plan.drawsFromMask())
     notes.emplace_back("RandomSparseMask has no fixed mask, so it draws from all voxels.");
@@ -86,7 +89,8 @@ void warnOfUnusedInputs(std::span<const StagePlan> plans, const Inputs& inputs, 
                     asksForSearch(plans.front().keys) && inputs.initial.links.empty();
   size_t metrics = 0;
   for (const StagePlan& plan : plans) {
-    usesPoints = usesPoints || !componentThatNeeds(plan.keys, Needs::PointSets).empty();
+    usesPoints = usesPoints || !componentThatNeeds(plan.keys, Needs::PointSets).empty() ||
+                 !componentThatNeeds(plan.keys, Needs::Landmarks).empty();
     metrics = std::max(metrics, plan.levels.front().terms.size());
   }
   for (const SideInputs* side : {&inputs.fixed, &inputs.moving}) {

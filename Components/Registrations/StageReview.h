@@ -7,6 +7,7 @@ namespace warpix {
 struct GivenInputs {
   bool hasFixedMask = false;
   bool hasPointSets = false;  // both of them
+  bool hasFixedPoints = hasPointSets;
   bool hasAllImages = false;  // and not one made-up pair
 };
 

@@ -25,7 +25,7 @@ double costOfSample(const StagePlan& plan, const Metric& metric, const Costs& co
     return costOfRayInPlane * std::cbrt(static_cast<double>(moving.voxelCount()));
   const int order = plan.model->order();
   if (metric.needs == OfTransform::SecondDerivatives) return costs.bendingSample;
-  if (metric.usesSampler) return order > 0 ? costs.gridSample : costs.linearSample;
+  if (metric.usesSampler) return order != 0 ? costs.gridSample : costs.linearSample;
   if (metric.isPenalty) return 0;
   return order == 0 ? costs.linearVoxel : order == 1 ? costs.fieldVoxel : costs.gridVoxel;
 }

@@ -24,6 +24,8 @@ void checkTransformFor(const StagePlan& plan, const TermPlan& term) {
       return require(hasGrid, "Transform", "has no grid for",
                      R"("DiffeomorphicTransform" or "BSplineTransform")");
     case OfTransform::SecondDerivatives:
+      require(model.order() != math::ModeBasis, "Transform", "has no second derivative for",
+              R"("BSplineTransform")");
       if (model.isField()) {
         plan.keys.reject(
             "Metric",

@@ -9,11 +9,13 @@
 #include "Components/Resamplers/ResampleMath.h"
 #include "Components/Transforms/SampledChain.h"
 #include "Components/Transforms/SplineKernelTransform.h"
+#include "Components/Transforms/WeightedCombination.h"
 
 namespace warpix {
 
 bool isPlacedByHost(const Warp& warp) {
-  return lengthThroughLastKernel(warp.chain) > 0 || lengthThroughLastNested(warp.chain) > 0;
+  return lengthThroughLastKernel(warp.chain) > 0 || lengthThroughLastNested(warp.chain) > 0 ||
+         lengthThroughLastCombination(warp.chain) > 0;
 }
 
 TransformChain placementOf(const Warp& warp, const InverseChain* inverse, const Region& block,

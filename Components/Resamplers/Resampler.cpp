@@ -9,6 +9,7 @@
 #include "Components/Inverses/NestedTransform.h"
 #include "Components/Resamplers/HostPlacement.h"
 #include "Components/Resamplers/WarpParts.h"
+#include "Components/Transforms/WeightedCombination.h"
 
 namespace warpix {
 namespace {
@@ -63,12 +64,14 @@ Resampler::Mapping::Mapping(TransformChain own, int dimension, bool inverts) : c
   anyShift = chain.reachOf(chain.place({}), {math::splat(-1e9F), math::splat(1e9F)}).shifts;
 }
 
-Resampler::Resampler(Backend& backend, const Warp& warp, const ResamplerUse& use)
+Resampler::Resampler(Backend& backend, const Warp& given, const ResamplerUse& use)
     : backend_(backend),
-      warp_(warp),
-      info_(resultInfoOf(warp)),
+      chain_(unfolded(given.chain)),
+      warp_{chain_, given.grid, given.settings, given.source, given.images},
+      info_(resultInfoOf(given)),
       hostBudget_(std::max(use.hostBudget, leastHostBudget)),
       threads_(use.threads) {
+  const Warp& warp = warp_;
   if (isProjection(warp.settings)) {
     projected_.emplace(backend, warp);
     return;

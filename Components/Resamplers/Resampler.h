@@ -20,7 +20,7 @@ struct ResamplerUse {
 };
 
 // Computes a warp on one back end. A batch is a region of the result whose part of the source is on the back
-// end at once, and its tiles are short enough for float. The warp must outlive it.
+// end at once, and its tiles are short enough for float. The warp's source must outlive it.
 class Resampler {
  public:
   Resampler(Backend& backend, const Warp& warp, const ResamplerUse& use = {});
@@ -98,7 +98,8 @@ class Resampler {
   void fillTile(const Batch& batch, Placement placement, const Region& part);
 
   Backend& backend_;
-  const Warp& warp_;
+  TransformChain chain_;  // with its combinations unfolded
+  Warp warp_;
   ImageInfo info_;
   // The first of these five that is set does the mapping. With none, the host places the voxels forwards.
   std::optional<Mapping> mapping_;

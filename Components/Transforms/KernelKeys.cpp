@@ -9,9 +9,9 @@
 
 namespace warpix {
 
-SplineKernel readKernel(const ParameterMap& keys, int dimension) {
+SplineKernel readKernel(const ParameterMap& keys, const std::string& type, int dimension) {
   if (dimension > 3) keys.reject("Transform", "needs 2 or 3 dimensions.");
-  const auto name = std::ranges::find(SplineKernel::names, keys.require<std::string>("SplineKernelType"));
+  const auto name = std::ranges::find(SplineKernel::names, type);
   if (dimension > 2 && name == SplineKernel::names.end())
     keys.reject("SplineKernelType",
                 fmt::format("is not a kernel. Use {}.", fmt::join(SplineKernel::names, ", ")));
@@ -24,13 +24,12 @@ SplineKernel readKernel(const ParameterMap& keys, int dimension) {
 }
 
 void checkEquations(const ParameterMap& keys, const char* key, const SplineKernel& kernel, int64_t landmarks,
-                    int dimension) {
+                    int dimension, int matrices) {
   constexpr double mostEquations = 30000;
-  const auto equations =
-      static_cast<double>(landmarks * (kernel.type >= SplineKernel::ElasticBody ? dimension : 1));
+  const auto equations = static_cast<double>(landmarks * kernel.blockIn(dimension));
   const std::optional<std::string> shortage =
       equations > mostEquations ? fmt::format("is above the limit of {}", mostEquations)
-                                : memoryShortage(2 * sizeof(double) * equations * equations);
+                                : memoryShortage(equations * equations * matrices * sizeof(double));
   if (!shortage) return;
   keys.reject(key, "gives a system of {} equations, which {}. Use fewer landmarks.", equations, *shortage);
 }

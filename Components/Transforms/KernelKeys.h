@@ -7,10 +7,10 @@
 
 namespace warpix {
 
-SplineKernel readKernel(const ParameterMap& keys, int dimension);
+SplineKernel readKernel(const ParameterMap& keys, const std::string& type, int dimension);
 
-// Rejects the key if the spline's dense system is too large to solve.
+// Rejects the key if the spline's dense system is too large to solve, with this many matrices of its size.
 void checkEquations(const ParameterMap& keys, const char* key, const SplineKernel& kernel, int64_t landmarks,
-                    int dimension);
+                    int dimension, int matrices = 2);
 
 }  // namespace warpix

@@ -12,6 +12,7 @@
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
+#include "Components/Transforms/WeightedCombination.h"
 
 namespace warpix {
 namespace {
@@ -61,9 +62,10 @@ TransformChain sampledOn(const Geometry& grid, int order, const std::function<Ve
            {std::make_shared<TranslationTransform>(grid.dimension, common)}}};
 }
 
-TransformChain initialForBackends(const TransformChain& chain, const std::vector<Geometry>& fixedGrids) {
+TransformChain initialForBackends(const TransformChain& given, const std::vector<Geometry>& fixedGrids) {
   // The terms on a series take these frame by frame.
-  if (fixedGrids.front().dimension > 3 || hasSeriesTransform(chain)) return {};
+  if (fixedGrids.front().dimension > 3 || hasSeriesTransform(given)) return {};
+  const TransformChain chain = unfolded(given);
   const Geometry grid = gridOverFixedImages(fixedGrids);
   const AffineMap toWorld = indexToWorld(grid);
   const auto sampledThrough = [&](size_t length) {
@@ -74,10 +76,10 @@ TransformChain initialForBackends(const TransformChain& chain, const std::vector
                          chain.links.end());
     return sampled;
   };
-  const size_t kernels = lengthThroughLastKernel(chain);
+  const size_t onHost = std::max(lengthThroughLastKernel(chain), lengthThroughLastCombination(chain));
   const int64_t mostNodes = 2 * fixedGrids.front().voxelCount() + 4096;
   std::optional<TransformChain> cropped =
-      croppedTo(kernels > 0 ? sampledThrough(kernels) : chain, domainOf(grid), mostNodes);
+      croppedTo(onHost > 0 ? sampledThrough(onHost) : chain, domainOf(grid), mostNodes);
   return cropped ? std::move(*cropped) : sampledThrough(chain.links.size());
 }
 

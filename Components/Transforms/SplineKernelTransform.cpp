@@ -16,20 +16,10 @@ struct Radial {
 [[gnu::always_inline]] inline Radial radialAt(const SplineKernel& kernel, const Vector& offset) {
   const double r = offset.norm();
   if (r <= 1e-8) return {};
-  const double stiffness = 1 - kernel.poissonRatio;
-  switch (kernel.type) {
-    case SplineKernel::ThinPlateR2LogR:
-      return {r * r * std::log(r), 2 * std::log(r) + 1};
-    case SplineKernel::ThinPlate:
-      return {r, 1 / r};
-    case SplineKernel::Volume:
-      return {r * r * r, 3 * r};
-    case SplineKernel::ElasticBody:
-      return {(12 * stiffness - 1) * r * r * r, (12 * stiffness - 1) * 3 * r, -3 * r, -3 / r};
-    case SplineKernel::ElasticBodyReciprocal:
-      break;
-  }
-  return {(8 * stiffness - 1) * r, (8 * stiffness - 1) / r, -1 / r, 1 / (r * r * r)};
+  const double even = kernel.even(), outer = kernel.outer();
+  if (kernel.power() == 2) return {r * r * std::log(r), 2 * std::log(r) + 1};
+  if (kernel.power() == 3) return {even * r * r * r, even * 3 * r, outer * r, outer / r};
+  return {even * r, even / r, outer / r, -outer / (r * r * r)};
 }
 
 // U between all pairs of landmarks, in blocks of `block` rows and columns.
@@ -49,6 +39,46 @@ Eigen::MatrixXd kernelMatrix(const SplineKernel& kernel, const std::vector<Vecto
   return matrix;
 }
 
+constexpr int linearColumns = 3;
+
+// The rows of splineResponse(), for each column of displacements.
+Eigen::MatrixXd coefficientsFor(const SplineKernel& kernel, const std::vector<Vector>& landmarks,
+                                int dimension, Eigen::MatrixXd sides) {
+  const int64_t count = std::ssize(landmarks), block = kernel.blockIn(dimension);
+  const int64_t kernelRows = count * block, size = kernelRows + (dimension + 1) * block;
+  Eigen::MatrixXd system = Eigen::MatrixXd::Zero(size, size);
+  system.topLeftCorner(kernelRows, kernelRows) = kernelMatrix(kernel, landmarks, block);
+
+  // The affine part's columns are centred and as large as the kernel's, so that rank can be told from
+  // rounding.
+  Vector centre = Vector::Zero();
+  double radius = 1e-8;
+  for (const Vector& landmark : landmarks) centre += landmark / static_cast<double>(count);
+  for (const Vector& landmark : landmarks) radius = std::max(radius, (landmark - centre).norm());
+  const double scale = std::max(system.cwiseAbs().maxCoeff(), 1e-8);
+  for (int64_t row = 0; row < kernelRows; ++row) {
+    const Vector lever = (landmarks[row / block] - centre) / radius;
+    for (int term = 0; term <= dimension; ++term) {
+      const int64_t column = (count + term) * block + row % block;
+      system(row, column) = system(column, row) = scale * (term < dimension ? lever[term] : 1);
+    }
+  }
+
+  // Landmarks in one plane, or on top of each other, leave it singular. Then this gives the least solution.
+  sides.conservativeResizeLike(Eigen::MatrixXd::Zero(size, sides.cols()));
+  Eigen::MatrixXd solution = system.completeOrthogonalDecomposition().solve(sides);
+  const auto rowsOf = [&](int term) { return solution.middleRows(kernelRows + term * block, block); };
+  Eigen::MatrixXd offset = scale * rowsOf(dimension);
+  rowsOf(dimension).setZero();
+  for (int term = 0; term < dimension; ++term) {
+    rowsOf(term) *= scale / radius;
+    offset -= rowsOf(term) * centre[term];
+  }
+  solution.conservativeResize(kernelRows + (linearColumns + 1) * block, Eigen::NoChange);
+  rowsOf(linearColumns) = offset;
+  return solution;
+}
+
 std::vector<double> flattened(const std::vector<Vector>& points, int dimension) {
   std::vector<double> values;
   for (const Vector& point : points) values.insert(values.end(), point.data(), point.data() + dimension);
@@ -56,6 +86,12 @@ std::vector<double> flattened(const std::vector<Vector>& points, int dimension) 
 }
 
 }  // namespace
+
+Eigen::MatrixXd splineResponse(const SplineKernel& kernel, const std::vector<Vector>& landmarks,
+                               int dimension) {
+  const int64_t size = std::ssize(landmarks) * kernel.blockIn(dimension);
+  return coefficientsFor(kernel, landmarks, dimension, Eigen::MatrixXd::Identity(size, size));
+}
 
 SplineKernelTransform::SplineKernelTransform(int dimension, const SplineKernel& kernel,
                                              std::vector<Vector> landmarks, std::vector<Vector> targets)
@@ -67,48 +103,22 @@ SplineKernelTransform::SplineKernelTransform(int dimension, const SplineKernel& 
   if (!landmarks_.empty()) solve();
 }
 
-// Only the elastic kernels couple the axes. The others solve one small system for all of them.
 void SplineKernelTransform::solve() {
-  const int64_t count = std::ssize(landmarks_),
-                block = kernel_.type >= SplineKernel::ElasticBody ? dimension_ : 1;
-  const int64_t kernelRows = count * block, size = kernelRows + (dimension_ + 1) * block;
-  Eigen::MatrixXd system = Eigen::MatrixXd::Zero(size, size);
-  system.topLeftCorner(kernelRows, kernelRows) = kernelMatrix(kernel_, landmarks_, block);
-
-  // The affine part's columns are centred and as large as the kernel's, so that rank can be told from
-  // rounding.
-  Vector centre = Vector::Zero();
-  double radius = 1e-8;
-  for (const Vector& landmark : landmarks_) centre += landmark / static_cast<double>(count);
-  for (const Vector& landmark : landmarks_) radius = std::max(radius, (landmark - centre).norm());
-  const double scale = std::max(system.cwiseAbs().maxCoeff(), 1e-8);
-
-  Eigen::MatrixXd sides = Eigen::MatrixXd::Zero(size, dimension_ / block);
+  const int64_t count = std::ssize(landmarks_), block = kernel_.blockIn(dimension_);
   const auto entry = [block](Eigen::MatrixXd& values, int64_t item, int axis) -> double& {
     return values(item * block + axis % block, axis / block);
   };
-  for (int64_t row = 0; row < kernelRows; ++row) {
-    const Vector lever = (landmarks_[row / block] - centre) / radius;
-    for (int term = 0; term <= dimension_; ++term) {
-      const int64_t column = (count + term) * block + row % block;
-      system(row, column) = system(column, row) = scale * (term < dimension_ ? lever[term] : 1);
-    }
-  }
+  Eigen::MatrixXd sides(count * block, dimension_ / block);
   for (int64_t i = 0; i < count; ++i) {
     for (int axis = 0; axis < dimension_; ++axis)
       entry(sides, i, axis) = targets_[i][axis] - landmarks_[i][axis];
   }
-
-  // Landmarks in one plane, or on top of each other, leave it singular. Then this gives the least solution.
-  Eigen::MatrixXd solution = system.completeOrthogonalDecomposition().solve(sides);
+  Eigen::MatrixXd solution = coefficientsFor(kernel_, landmarks_, dimension_, std::move(sides));
   for (int axis = 0; axis < dimension_; ++axis) {
     for (int64_t i = 0; i < count; ++i) weights_[i][axis] = entry(solution, i, axis);
-    affine_.offset[axis] = scale * entry(solution, count + dimension_, axis);
-    for (int term = 0; term < dimension_; ++term) {
-      const double derivative = scale / radius * entry(solution, count + term, axis);
-      affine_.linear(axis, term) += derivative;
-      affine_.offset[axis] -= derivative * centre[term];
-    }
+    for (int term = 0; term < dimension_; ++term)
+      affine_.linear(axis, term) += entry(solution, count + term, axis);
+    affine_.offset[axis] = entry(solution, count + linearColumns, axis);
   }
 }
 

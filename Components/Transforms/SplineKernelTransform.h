@@ -23,10 +23,24 @@ struct SplineKernel {
   Type type = ThinPlate;
   double poissonRatio = 0.3;
   double relaxation = 0;  // 0: the spline meets its landmarks exactly
+
+  // U(y) = even r^power I + outer r^(power - 2) y y^T, times ln r if the power is 2.
+  int power() const { return type == ThinPlateR2LogR ? 2 : type == Volume || type == ElasticBody ? 3 : 1; }
+  double even() const { return isElastic() ? (type == ElasticBody ? 12 : 8) * (1 - poissonRatio) - 1 : 1; }
+  double outer() const { return type == ElasticBody ? -3 : isElastic() ? -1 : 0; }
+
+  // Only the elastic kernels couple the axes. The others have one small system for all of them.
+  bool isElastic() const { return type >= ElasticBody; }
+  int blockIn(int dimension) const { return isElastic() ? dimension : 1; }
 };
 
+// The matrix from the landmarks' displacements to the weights w_i, three columns of B, and b. Each of these
+// vectors has kernel.blockIn() rows or columns.
+Eigen::MatrixXd splineResponse(const SplineKernel& kernel, const std::vector<Vector>& landmarks,
+                               int dimension);
+
 // T(x) = x + sum of U(x - p_i) w_i + B x + b, which takes each landmark p_i to its target. The sum cancels
-// too much for float, so the back ends only ever see samples of it: see SampledChain.h.
+// too much for float, so the back ends resample by samples of it: see SampledChain.h.
 class SplineKernelTransform : public TransformBase {
  public:
   SplineKernelTransform(int dimension, const SplineKernel& kernel, std::vector<Vector> landmarks,

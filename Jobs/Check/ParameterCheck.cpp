@@ -46,7 +46,8 @@ std::vector<std::string> missingComponents(const ParameterMap& keys) {
 
 // A linear transform reads the keys of its start and its scales only once it has images.
 void tryStart(const StagePlan& plan, int dimension) {
-  if (plan.model->order() > 0 || plan.isSeries) return;
+  if (plan.model->order() != 0 || plan.isSeries || !componentThatNeeds(plan.keys, Needs::Landmarks).empty())
+    return;
   Geometry grid{.dimension = dimension};
   std::fill_n(grid.size.begin(), dimension, 4);
   const Image bright({grid});
@@ -61,6 +62,13 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
   std::vector<std::string> inputs;
   if (const std::string name = componentThatNeeds(keys, Needs::PointSets); !name.empty())
     inputs.push_back(fmt::format("point sets, as -fp and -mp, for {}", name));
+  if (const std::string name = componentThatNeeds(keys, Needs::Landmarks); !name.empty())
+    inputs.push_back(
+        fmt::format("landmarks, as -fp, and optionally their first targets, as -mp, for {}", name));
+  if (!componentThatNeeds(keys, Needs::SubTransforms).empty()) {
+    for (const std::string& name : keys.list<std::string>("SubTransforms"))
+      inputs.push_back(fmt::format(R"(the transform file "{}" that SubTransforms names)", name));
+  }
   if (const std::string name = componentThatNeeds(keys, Needs::Series); !name.empty())
     inputs.push_back(fmt::format("one series of images, as both -f and -m, for {}", name));
   for (const TermPlan& term : terms) {

@@ -89,6 +89,16 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
     inputs.initial = initial->chain;
     files.insert(files.end(), initial->files.begin(), initial->files.end());
   }
+  for (const ParameterMap& keys : stages) {
+    StoredSubTransforms listed;
+    if (keys.get<std::string>("Transform", "") == WeightedCombination::name) {
+      listed = readSubTransforms(
+          keys, {dimensionOf(inputs), usesDirectionCosines(stages), job.actsAsElastix, inputs.coordinates});
+    }
+    log.warnings(listed.warnings);
+    inputs.subTransforms.push_back(std::move(listed.parts));
+    files.insert(files.end(), listed.files.begin(), listed.files.end());
+  }
   reading.reset();
   inputs.imageNamed = [&files, open = inputs.imageNamed](const auto& name) {
     files.emplace_back(name);

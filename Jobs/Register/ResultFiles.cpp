@@ -143,15 +143,16 @@ void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase&
 void ResultFiles::writeItkTransforms(const RunningStage& stage, const TransformChain& chain) {
   const InPhase phase(Phase::Writing);
   const StagePaths paths = pathsOf(stage);
-  writeItkTransformFile(itkTransformsOf({{{chain.links.back().transform}}}, headerGrid_.dimension),
-                        paths.itkTransform(""));
-  if (!stage.plan.writesItkComposite) return;
-  if (const std::optional<std::string> obstacle = obstacleToItk(chain)) {
-    warning(fmt::format(R"({} is not written: {}. "transformix -def all" writes the chain as a field.)",
-                        paths.itkTransform("-Composite").filename().string(), *obstacle));
-  } else {
-    writeItkTransformFile(itkCompositeOf(chain, headerGrid_.dimension), paths.itkTransform("-Composite"));
-  }
+  const auto write = [&](const TransformChain& links, const char* tag, const auto& recordsOf) {
+    if (const std::optional<std::string> obstacle = obstacleToItk(links)) {
+      warning(fmt::format(R"({} is not written: {}. "transformix -def all" writes the chain as a field.)",
+                          paths.itkTransform(tag).filename().string(), *obstacle));
+    } else {
+      writeItkTransformFile(recordsOf(links, headerGrid_.dimension), paths.itkTransform(tag));
+    }
+  };
+  write({{{chain.links.back().transform}}}, "", itkTransformsOf);
+  if (stage.plan.writesItkComposite) write(chain, "-Composite", itkCompositeOf);
 }
 
 std::optional<Image> ResultFiles::writeResult(const RunningStage& stage, const TransformChain& chain,

@@ -7,6 +7,7 @@
 
 #include "Common/Base/Words.h"
 #include "Common/Image/Regions.h"
+#include "Components/Transforms/AffineFormTransform.h"
 #include "Components/Transforms/FieldInParts.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
@@ -27,7 +28,7 @@ uint32_t continued(uint32_t checksum, std::vector<double> values) {
 uint32_t checksumOf(const TransformBase& transform) {
   const FieldInParts* large = inParts(transform);
   if (large == nullptr)
-    return continued(0, isField(transform) ? transform.grid()->values : transform.parameters());
+    return continued(0, isField(transform) ? transform.grid()->values : plainFormOf(transform).parameters());
   uint32_t checksum = 0;
   forEachSmallPiece(large->source().info(), [&](const Region& piece) {
     checksum = continued(checksum, large->part(piece)->grid()->values);

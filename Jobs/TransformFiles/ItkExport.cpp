@@ -4,10 +4,12 @@
 
 #include "Common/Parameters/ParameterMap.h"
 #include "Components/Factory/TransformReaders.h"
+#include "Components/Transforms/AffineFormTransform.h"
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SplineKernelTransform.h"
+#include "Components/Transforms/WeightedCombination.h"
 
 namespace warpix {
 namespace {
@@ -38,9 +40,10 @@ ItkTransformRecord recordOf(const TransformBase& transform, int dimension) {
     const std::string order = grid->order == 3 ? "" : fmt::format("_{}", grid->order);
     return {typeName("BSplineTransform", dimension) + order, transform.parameters(), fixed};
   }
+  const TransformBase& plain = plainFormOf(transform);
   ParameterMap keys;
-  transform.writeKeys(keys);
-  ItkTransformRecord record{itkTypeOf(keys, dimension), transform.parameters(),
+  plain.writeKeys(keys);
+  ItkTransformRecord record{itkTypeOf(keys, dimension), plain.parameters(),
                             keys.list<double>("CenterOfRotationPoint")};
   if (const auto computeZYX = keys.find<bool>("ComputeZYX"))
     record.fixedParameters.push_back(*computeZYX ? 1 : 0);
@@ -52,6 +55,8 @@ ItkTransformRecord recordOf(const TransformBase& transform, int dimension) {
 std::optional<std::string> obstacleToItk(const TransformChain& chain) {
   if (lengthThroughLastKernel(chain) > 0)
     return "it has a SplineKernelTransform, which ITK's files do not hold";
+  if (lengthThroughLastCombination(chain) > 0)
+    return "it has a WeightedCombinationTransform of deformations, which ITK's files do not hold";
   if (hasSeriesTransform(chain)) return "it has a stack transform or a cyclic B-spline, which ITK lacks";
   const size_t head = chain.inseparableLength();
   if (head > 1 && !chain.first(head).affine()) {

@@ -169,6 +169,36 @@ std::optional<NamedFile> findFittingFile(const NamedFile& naming, const std::str
   return std::nullopt;
 }
 
+std::vector<fs::path> findListedFiles(const NamedFile& naming, const ParameterMap& keys,
+                                      const std::string& key, std::vector<std::string>& warnings) {
+  const std::vector<std::string> names = keys.list<std::string>(key);
+  std::vector<fs::path> files;
+  std::vector<bool> standsIn;
+  for (const std::string& name : names) {
+    const Places places(naming, name);
+    standsIn.push_back(places.asWritten.empty());
+    std::vector<fs::path> found =
+        standsIn.back() ? findInMovedTree(places.portable, folderOf(naming)) : places.asWritten;
+    if (places.hasNeighbour) found.push_back(places.neighbour);
+    const auto rejectMissing = [&](const std::string& missing) {
+      keys.reject(
+          key,
+          "names {}, which is not found from the working folder or from this file's. Restore that file, or "
+          "write its present path here.",
+          missing);
+    };
+    if (found.empty()) rejectMissing(name);
+    for (size_t other = 0; other < files.size(); ++other) {
+      if ((standsIn.back() || standsIn[other]) && names[other] != name &&
+          isSameFile(files[other], found.front()))
+        rejectMissing(standsIn.back() ? name : names[other]);
+    }
+    if (standsIn.back()) warnings.push_back(places.warningOfStandIn(found.front()));
+    files.push_back(found.front());
+  }
+  return files;
+}
+
 std::optional<fs::path> lastStageFileIn(const fs::path& folder) {
   int last = -1;
   std::error_code noFolder;

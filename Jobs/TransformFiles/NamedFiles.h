@@ -28,6 +28,12 @@ std::optional<NamedFile> findFittingFile(const NamedFile& naming, const std::str
                                          const std::function<bool(const NamedFile&)>& fits,
                                          std::vector<std::string>& warnings);
 
+// The files that a key lists. Results of several runs have the same bare name, so that comes last here, and
+// no file stands in for two.
+std::vector<std::filesystem::path> findListedFiles(const NamedFile& naming, const ParameterMap& keys,
+                                                   const std::string& key,
+                                                   std::vector<std::string>& warnings);
+
 // Nothing unless this is a folder with a TransformParameters.N.txt.
 std::optional<std::filesystem::path> lastStageFileIn(const std::filesystem::path& folder);
 

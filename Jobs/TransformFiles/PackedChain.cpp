@@ -7,6 +7,24 @@
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
+namespace {
+
+TransformChain takeLast(TransformChain& chain, int64_t count) {
+  const auto start = chain.links.end() - std::clamp<int64_t>(count, 0, std::ssize(chain.links));
+  TransformChain last{{start, chain.links.end()}};
+  chain.links.erase(start, chain.links.end());
+  return last;
+}
+
+std::vector<SubTransform> takeParts(TransformChain& chain, const ParameterMap& keys) {
+  const auto files = keys.list<std::string>("SubTransforms");
+  std::vector<SubTransform> parts(files.size());
+  for (size_t part = parts.size(); part-- > 0;)
+    parts[part] = {files[part], takeLast(chain, keys.find<int>("NumberOfLinks", part).value_or(0))};
+  return parts;
+}
+
+}  // namespace
 
 std::vector<PackedLink> packChain(const TransformChain& chain, int dimension) {
   std::vector<PackedLink> links;
@@ -15,8 +33,16 @@ std::vector<PackedLink> packChain(const TransformChain& chain, int dimension) {
       std::ranges::move(packChain(nested->inner(), dimension), std::back_inserter(links));
     if (const EveryFrameTransform* lifted = asEveryFrame(*transform))
       std::ranges::move(packChain({{{lifted->frameAt(0)}}}, dimension - 1), std::back_inserter(links));
-    const ParameterMap keys =
+    ParameterMap keys =
         transformFileKeys(*transform, {.fixedGrid = {.dimension = dimension}, .combination = combination});
+    if (const WeightedCombination* combined = asCombination(*transform)) {
+      std::vector<int64_t> lengths;
+      for (const SubTransform& part : combined->parts()) {
+        std::ranges::move(packChain(part.chain, dimension), std::back_inserter(links));
+        lengths.push_back(std::ssize(part.chain.links));
+      }
+      keys.set("NumberOfLinks", lengths);
+    }
     links.push_back({formatParameters(keys), std::nullopt});
     if (!isField(*transform)) continue;
     const Source displacements = displacementsOf(*transform);
@@ -36,17 +62,16 @@ TransformChain unpackChain(const std::vector<PackedLink>& links, const std::stri
       continue;
     }
     if (keys.require<std::string>("Transform") == NestedTransform::name) {
-      const auto start = chain.links.end() -
-                         std::clamp<int64_t>(keys.require<int>("NumberOfLinks"), 0, std::ssize(chain.links));
-      TransformChain inner{{start, chain.links.end()}};
-      chain.links.erase(start, chain.links.end());
+      TransformChain inner = takeLast(chain, keys.require<int>("NumberOfLinks"));
       chain.links.push_back(
           {std::make_shared<NestedTransform>(std::move(inner), dimension, keys.require<bool>("Inverts"))});
       continue;
     }
     const auto field = [&](const std::string& /*key*/) { return Source(link.field.value()); };
+    const auto parts = [&] { return takeParts(chain, keys); };
     // The links lie as the transform has placed them, so their directions always count.
-    chain.links.push_back({readTransform({keys, dimension, true, {}, field}), combinationOf(keys)});
+    auto transform = readTransform({keys, dimension, true, {}, field, parts});
+    chain.links.push_back({std::move(transform), combinationOf(keys)});
   }
   return chain;
 }

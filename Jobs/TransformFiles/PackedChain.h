@@ -12,7 +12,7 @@ struct PackedLink {
   std::optional<Image> field;  // if it is one
 };
 
-// A nested link, or one for every frame, comes after its own links.
+// A nested link, a combination, or a link for every frame comes after its own links.
 std::vector<PackedLink> packChain(const TransformChain& chain, int dimension);
 // `source` is for messages.
 TransformChain unpackChain(const std::vector<PackedLink>& links, const std::string& source);

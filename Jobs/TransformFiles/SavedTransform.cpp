@@ -54,6 +54,16 @@ void checkFields(const FittedTransform& transform, const fs::path& folder) {
   }
 }
 
+// A combination goes on naming the files of its parts.
+std::vector<fs::path> filesBehind(const StoredTransform& stored) {
+  std::vector<fs::path> files = stored.files;
+  for (const TransformChain::Link& link : stored.chain.links) {
+    if (const WeightedCombination* combination = asCombination(*link.transform))
+      std::ranges::transform(combination->parts(), std::back_inserter(files), &SubTransform::file);
+  }
+  return files;
+}
+
 bool holdsSame(const fs::path& file, const FittedTransform& transform) try {
   WarningList unheard;
   const StoredTransform held = loadTransform(file, unheard);
@@ -99,7 +109,8 @@ fs::path writeTransformFiles(const FittedTransform& forward, const fs::path& fol
 fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Log& log,
                        const std::optional<Geometry>& like) {
   const FittedTransform forward = forwardFormOf(stored, log, {.like = like});
-  checkOutputs(stored.files, filesOfSaved(forward, folder));
+  const std::vector<fs::path> inputs = filesBehind(stored);
+  checkOutputs(inputs, filesOfSaved(forward, folder));
   checkFields(forward, folder);
   makeFolder(folder);
   const FolderLock lock(folder);
@@ -117,7 +128,7 @@ fs::path saveTransform(const StoredTransform& stored, const fs::path& folder, Lo
   OutputsOfOneRun outputs;
   fs::path last = writeTransformFiles(forward, folder);
   outputs.commit();
-  if (holdsRun && record.isOurs()) removeRegistration(folder, forward, stored.files, log);
+  if (holdsRun && record.isOurs()) removeRegistration(folder, forward, inputs, log);
   warnOfLaterStage(folder, forward.chain.links.size(), log);
   return last;
 }

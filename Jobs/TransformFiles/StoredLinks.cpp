@@ -83,7 +83,8 @@ ImportedChain importInline(const ParameterMap& keys, int dimension) {
 }  // namespace
 
 TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirectionCosines,
-                         const FileFinder& fileNamedBy, Coordinates coordinates) {
+                         const FileFinder& fileNamedBy, Coordinates coordinates,
+                         const std::function<std::vector<SubTransform>()>& subTransforms) {
   const auto fitting = [&](const ImportedChain& imported, const char* key) {
     if (imported.dimension == dimension) return imported.chain;
     keys.reject(key, "gives a {}-D transform, but the images and every transform of the chain must be {}-D.",
@@ -100,7 +101,7 @@ TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirect
   const auto field = [&](const std::string& key) {
     return openDisplacementField(fileNamedBy(key), coordinates);
   };
-  return {{{readTransform({keys, dimension, useDirectionCosines, numbers, field})}}};
+  return {{{readTransform({keys, dimension, useDirectionCosines, numbers, field, subTransforms})}}};
 }
 
 bool isForeignFile(const fs::path& path) {

@@ -7,6 +7,7 @@
 
 #include "Common/Image/GridTags.h"
 #include "Common/Parameters/ParameterMap.h"
+#include "Components/Transforms/WeightedCombination.h"
 #include "Jobs/TransformFiles/ItkImport.h"
 
 namespace warpix {
@@ -16,7 +17,8 @@ using FileFinder = std::function<std::filesystem::path(const std::string& key)>;
 // Without its predecessors. Only an ITK composite gives several links. A field that the keys name lies in
 // the transform's coordinates.
 TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirectionCosines,
-                         const FileFinder& fileNamedBy, Coordinates coordinates);
+                         const FileFinder& fileNamedBy, Coordinates coordinates,
+                         const std::function<std::vector<SubTransform>()>& subTransforms);
 
 // A transform file of ITK, NiftyReg, FSL or FreeSurfer, or an image of displacements. An image is read in the
 // given coordinates.

@@ -87,10 +87,37 @@ struct ChainPart {
   std::vector<std::string> warnings{};
 };
 
+// How far combinations of combinations have led.
+struct Nesting {
+  int depth = 0;
+  std::shared_ptr<size_t> subTransforms = std::make_shared<size_t>();  // in all
+};
+
+StoredTransform readFile(const fs::path& path, const TransformUse& use, const Nesting& nesting);
+
+StoredSubTransforms readListed(const NamedFile& naming, const ParameterMap& keys, const TransformUse& use,
+                               Nesting nesting) {
+  constexpr auto key = "SubTransforms";
+  constexpr int deepest = 16;
+  if (++nesting.depth > deepest)
+    keys.reject(key, "nests combinations more than {} deep. Check that none of them names itself.", deepest);
+  if ((*nesting.subTransforms += keys.count(key)) > longestChain)
+    keys.reject(key, "makes a combination of more than {} files. Combine fewer.", longestChain);
+  StoredSubTransforms all;
+  for (const fs::path& path : findListedFiles(naming, keys, key, all.warnings)) {
+    StoredTransform own = readFile(path, use, nesting);
+    all.parts.push_back({nameWithin({}, fs::absolute(path).string()), std::move(own.chain)});
+    std::ranges::move(own.files, std::back_inserter(all.files));
+    std::ranges::move(own.warnings, std::back_inserter(all.warnings));
+  }
+  return all;
+}
+
 struct PartReader {
   int dimension;
   bool useDirectionCosines, actsAsElastix;
   Coordinates coordinates;  // of the files that do not say
+  Nesting nesting;
 
   ChainPart read(const NamedFile& file, ParameterMap keys, bool followsMap = false) const {
     ChainPart part{file};
@@ -98,9 +125,16 @@ struct PartReader {
     const auto fileNamedBy = [&](const std::string& key) {
       return part.namedFiles.emplace_back(findNamedFile(file, keys, key, part.warnings).path);
     };
-    part.own = joined(readLinks(keys, dimension, useDirectionCosines, fileNamedBy,
-                                coordinatesIn(keys).value_or(coordinates)),
-                      keys, dimension, predecessorKey(keys) || followsMap);
+    const Coordinates own = coordinatesIn(keys).value_or(coordinates);
+    const auto subTransforms = [&] {
+      StoredSubTransforms listed =
+          readListed(file, keys, {dimension, useDirectionCosines, actsAsElastix, own}, nesting);
+      std::ranges::move(listed.files, std::back_inserter(part.namedFiles));
+      std::ranges::move(listed.warnings, std::back_inserter(part.warnings));
+      return listed.parts;
+    };
+    part.own = joined(readLinks(keys, dimension, useDirectionCosines, fileNamedBy, own, subTransforms), keys,
+                      dimension, predecessorKey(keys) || followsMap);
     part.keys = std::move(keys);
     return part;
   }
@@ -136,14 +170,15 @@ struct PartReader {
 };
 
 // The last map is the outermost. The others precede it, whichever files they name.
-StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& use) {
+StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& use,
+                          const Nesting& nesting = {}) {
   const fs::path path = maps.back().source();
   StoredTransform stored{{.keys = std::move(maps.back())}, {path}};
   maps.pop_back();
   stored.dimension = use.dimension ? *use.dimension : dimensionOf(stored.keys);
   PartReader reader{stored.dimension, use.useDirectionCosines.value_or(stored.usesDirections()),
                     use.actsAsElastix,
-                    coordinatesIn(stored.keys).value_or(unrecordedCoordinatesOf(stored.keys))};
+                    coordinatesIn(stored.keys).value_or(unrecordedCoordinatesOf(stored.keys)), nesting};
 
   std::set<fs::path> visited{fs::weakly_canonical(path)};
   ChainPart part = reader.read({path, path.parent_path()}, std::move(stored.keys), !maps.empty());
@@ -179,6 +214,13 @@ StoredTransform readChain(std::vector<ParameterMap> maps, const TransformUse& us
   }
 }
 
+StoredTransform readFile(const fs::path& path, const TransformUse& use, const Nesting& nesting) {
+  if (isForeignFile(path)) return storedForeignFile(path, use);
+  std::vector<ParameterMap> maps;
+  maps.push_back(readParameterFile(path));
+  return readChain(std::move(maps), use, nesting);
+}
+
 StoredTransform reported(StoredTransform stored, Log& log) {
   log.warnings(stored.warnings);
   replaceRetiredNames(stored.keys, log);
@@ -196,10 +238,14 @@ FittedTransform transformOf(const ImportedChain& imported, const std::string& na
 }
 
 StoredTransform readTransformFile(const fs::path& path, const TransformUse& use) {
-  if (isForeignFile(path)) return storedForeignFile(path, use);
-  std::vector<ParameterMap> maps;
-  maps.push_back(readParameterFile(path));
-  return readChain(std::move(maps), use);
+  return readFile(path, use, {});
+}
+
+StoredSubTransforms readSubTransforms(const ParameterMap& keys, const TransformUse& use) {
+  const fs::path path = keys.source();
+  StoredSubTransforms listed = readListed({path, path.parent_path()}, keys, use, {});
+  for (const SubTransform& part : listed.parts) checkPredecessorName(part.file, {});
+  return listed;
 }
 
 std::optional<FittedTransform> readPlacing(const fs::path& path) try {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "Components/Registrations/FittedTransform.h"
+#include "Components/Transforms/WeightedCombination.h"
 
 namespace warpix {
 
@@ -30,6 +31,14 @@ FittedTransform transformOf(const ImportedChain& imported, const std::string& na
 // Reads elastix's file with all its predecessors, an ITK transform file, an LTA, or an image of
 // displacements.
 StoredTransform readTransformFile(const std::filesystem::path& path, const TransformUse& use = {});
+
+struct StoredSubTransforms {
+  std::vector<SubTransform> parts{};
+  std::vector<std::filesystem::path> files{};  // all that were read
+  std::vector<std::string> warnings{};
+};
+// Those that a stage's keys list, each with its predecessors.
+StoredSubTransforms readSubTransforms(const ParameterMap& keys, const TransformUse& use);
 
 // What a transform file says of its grids and coordinates. Nothing if it cannot be read, or is an ITK
 // transform or a field.

@@ -156,12 +156,9 @@ def test_a_spline_is_placed_on_points_in_memory(pair):
         for number, point in enumerate(rows):
             sets[-1].SetPoint(number, point.tolist())
     stage = itk.ParameterObject.GetDefaultParameterMap("spline", 1)
-    stage["SplineKernelType"] = "ThinPlateSpline"
     points = {"fixed_points": sets[0].GetPoints(), "moving_points": sets[1].GetPoints()}
-    with pytest.raises(warpix.Error, match="cannot optimise"):
-        itk.elastix_registration_method(*pair, stage, **points)
     stage["MaximumNumberOfIterations"] = 0
-    with pytest.raises(warpix.Error, match="needs points in both images"):
+    with pytest.raises(warpix.Error, match="needs landmarks in the fixed image"):
         itk.elastix_registration_method(*pair, stage)
     _, found = itk.elastix_registration_method(
         *pair, stage, initial_transform_parameter_object=shift_map(OFFSET), **points

@@ -1,4 +1,4 @@
-// Files of SplineKernelTransform, which is applied and placed, but not optimised.
+// Files of SplineKernelTransform. Testing/Python/test_fitted_transforms.py has its stages.
 
 #include <fmt/format.h>
 

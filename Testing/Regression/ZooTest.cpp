@@ -171,7 +171,7 @@ std::vector<ParameterMap> coverOf(std::vector<ParameterMap> files, const std::ve
   }
 }
 
-// Those of subtier 1 and 2a, the full searches, and those of X-ray and of feature images.
+// Those of subtier 1 and 2a, the full searches, AffineDTITransform, and those of X-ray and of feature images.
 std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
   std::vector<ParameterMap> files;
   std::istringstream index(readText(zoo / "index.tsv"));
@@ -179,8 +179,9 @@ std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
     std::istringstream cells(row);
     std::vector<std::string> columns;
     for (std::string cell; std::getline(cells, cell, '\t');) columns.push_back(cell);
-    constexpr size_t optimizer = 4, interpolator = 7, subtier = 13;
+    constexpr size_t optimizer = 4, transform = 5, interpolator = 7, subtier = 13;
     if (columns.at(subtier) == "1" || columns.at(subtier) == "2a" || columns.at(optimizer) == "FullSearch" ||
+        columns.at(transform) == "AffineDTITransform" ||
         columns.at(interpolator).starts_with("RayCastInterpolator") ||
         columns.at(2) == "MultiResolutionRegistrationWithFeatures")
       files.push_back(readParameterFile(zoo / columns[0]));

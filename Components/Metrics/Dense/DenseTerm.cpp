@@ -243,7 +243,7 @@ opencl::Programs programsOf(const DenseMetric& metric, const TermOutline& term) 
   const LevelSetup& setup = term.setup;
   opencl::Programs programs;
   // A grid of order 1 usually gathers its forces; only its level can tell.
-  if (setup.basisOrder > 1 || setup.geometry.linkCount > 0)
+  if (setup.basisOrder > 1 || setup.basisOrder == math::ModeBasis || setup.geometry.linkCount > 0)
     programs = programsOf(forcesAsMetric())(
         {term.device, setup, allVoxelsOf(setup.geometry.fixedLayout.size).count});
   programs.push_back(denseProgram(metric.formulas, setup, narrowRadiusOf(metric) > 0));

@@ -136,7 +136,7 @@ opencl::ProgramSource denseProgram(const DenseFormulas& formulas, const LevelSet
   std::vector<std::string> files{formulas.header, "Components/Metrics/Dense/Dense.cl"};
   if (isNarrow) files.emplace_back("Components/Metrics/Dense/NarrowCorrelation.cl");
   return programWith(files, {{"DIM", setup.dimension},
-                             {"GRID_ORDER", std::max(setup.basisOrder, 1)},
+                             {"GRID_ORDER", setup.basisOrder == math::LinearBasis ? 1 : setup.basisOrder},
                              {"PARAMETRISATION", setup.geometry.parametrisation},
                              {"MOVING_ORDER", setup.movingOrder},
                              {"HAS_LINKS", setup.geometry.linkCount > 0}});

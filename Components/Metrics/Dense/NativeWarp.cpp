@@ -3,6 +3,7 @@
 #include "Common/Compute/GridRows.h"
 #include "Components/Metrics/Dense/DenseLoops.h"
 #include "Components/Metrics/NativeBlocks.h"
+#include "Components/Metrics/NativeModes.h"
 #include "Components/Transforms/PackGrid.h"
 
 namespace warpix {
@@ -57,6 +58,8 @@ void mapRun(const Run& run, DensePacks& packs) {
     pack::Points<width> moved;
     if constexpr (order == math::LinearBasis) {
       moved = pack::multiply<dim>({{linear[0], linear[1], linear[2]}}, at, linear[math::TranslationNode]);
+    } else if constexpr (order == math::ModeBasis) {
+      moved = modeShiftsAt<dim>(run.context.data.parameters, at);
     } else {
       moved = pack::gridShift<dim, order>(run.context.data.parameters, setup.grid.layout,
                                           pack::stencilsAt<dim, order>(setup.grid, at), [](int) {});
@@ -119,7 +122,7 @@ void warpNatively(const DenseState& state) {
       const Run run{context, state.settings, images, first, math::offsetOf(&layout, dim, first)};
       DensePacks packs(std::min(runLength, layout.size[0] - first[0]));
       startRun<dim>(run, packs);
-      withConstant<0, 3>(setup.basisOrder, [&](auto order) { mapRun<dim, order>(run, packs); });
+      withConstant<math::ModeBasis, 3>(setup.basisOrder, [&](auto order) { mapRun<dim, order>(run, packs); });
       withConstant<1, 5>(setup.movingOrder, [&](auto order) { readRun<dim, order>(run, packs); });
     }
   });

@@ -63,7 +63,7 @@ class NativeGraphs final : public SetMeasurer, Graphs {
  private:
   void place(const BlockContext& context, const math::SampleSet& set, int begin, int end) {
     withDimension(setup.dimension, [&](auto dim) {
-      withConstant<0, 3>(setup.basisOrder, [&](auto order) {
+      withConstant<math::ModeBasis, 3>(setup.basisOrder, [&](auto order) {
         withFastInstructions([&] {
           for (int i = begin; i < end; ++i) {
             vertices.host<math::Vertex>()[i] = math::placeVertex(

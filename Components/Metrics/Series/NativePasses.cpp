@@ -106,7 +106,7 @@ class NativePasses final : public SeriesPasses {
     for (int layer = 0; !linear_.empty() && layer < shape_.layers; ++layer) {
       float4* own = gradient() + layer * math::LinearNodeCount;
       math::LinearNodes sums{{own[0], own[1], own[2], own[3]}};
-      math::toLayerGradient(shape_.parametrisation, parametersOf(layer), &sums);
+      math::toFormGradient(shape_.parametrisation, parametersOf(layer), &sums);
       std::ranges::copy(sums.nodes, own);
     }
     if (!metric_.keepsAverageAtZero) return;
@@ -129,7 +129,7 @@ class NativePasses final : public SeriesPasses {
     if (shape_.parametrisation == math::ParametersAreNodes) return;
     linear_.resize(shape_.layers);
     for (int layer = 0; layer < shape_.layers; ++layer)
-      linear_[layer] = math::layerNodes(shape_.parametrisation, parametersOf(layer));
+      linear_[layer] = math::formNodes(shape_.parametrisation, parametersOf(layer));
   }
 
   PairContext contextOf(const math::PairBatch& batch) {

@@ -248,7 +248,7 @@ __kernel void scatterPairs(PairBatch batch, __global float4* memory, int resultI
 __kernel void expandLayers(int layers, int parametrisation, __global const float4* parameters,
                            __global LinearNodes* nodes) {
   const int layer = get_global_id(0);
-  if (layer < layers) nodes[layer] = layerNodes(parametrisation, parameters + layer * LinearNodeCount);
+  if (layer < layers) nodes[layer] = formNodes(parametrisation, parameters + layer * LinearNodeCount);
 }
 
 // The same.
@@ -259,7 +259,7 @@ __kernel void contractLayers(int layers, int parametrisation, __global const flo
   gradient += firstNode + layer * LinearNodeCount;
   LinearNodes sums;
   for (int node = 0; node < LinearNodeCount; ++node) sums.nodes[node] = convert_float4(gradient[node]);
-  toLayerGradient(parametrisation, parameters + layer * LinearNodeCount, &sums);
+  toFormGradient(parametrisation, parameters + layer * LinearNodeCount, &sums);
   for (int node = 0; node < LinearNodeCount; ++node) gradient[node] = convert_long4_sat_rte(sums.nodes[node]);
 }
 

@@ -86,9 +86,30 @@ class Oclgrind : public ::testing::Test {
                          {"(Metric GradientDifference)" + rays, "(Metric PatternIntensity)" + rays}, {});
   }
 
+  std::string findingsOfExpansions() {
+    RandomTransforms random(2);
+    const Geometry grid{.dimension = 2, .size = {9, 7, 1, 1, 1}};
+    const Image image = noiseImage(random, grid).toImage();
+    const DisplacementGrid bent{.geometry = grid, .values = std::vector(2 * grid.voxelCount(), 0.3)};
+    const std::string part =
+        writeChain({{{std::make_shared<BSplineTransform>("BSplineTransform", bent)}}}, grid, folder_.path());
+    std::filesystem::rename(part, folder_ / "part.txt");
+    writeTextFile(folder_ / "points.txt", "point\n4\n1 1\n7 2\n3 5\n6 6\n");
+    const std::string metric = "(Metric AdvancedMeanSquares) ";
+    return findingsOfJob(
+        {{"f", image}, {"m", noiseImage(random, grid).toImage()}},
+        {fmt::format("{0}(Transform WeightedCombinationTransform) (SubTransforms {1} {1}) "
+                     "(NormalizeCombinationWeights true)",
+                     metric, (folder_ / "part.txt").string()),
+         metric + "(Transform SplineKernelTransform)", metric + "(Transform AffineDTITransform)"},
+        {}, {"-fp", folder_ / "points.txt"});
+  }
+
   // `images` are named by their flags.
-  std::string findingsOfJob(const std::map<std::string, Image>& images, const Words& stages, Words words) {
+  std::string findingsOfJob(const std::map<std::string, Image>& images, const Words& stages, Words words,
+                            const Words& flags = {}) {
     words.insert(words.end(), {ourProgram("elastix"), "-out", folder_.path()});
+    words.insert(words.end(), flags.begin(), flags.end());
     for (const auto& [flag, image] : images) {
       words.insert(words.end(), {"-" + flag, folder_ / (flag + ".mha")});
       writeImage(image, words.back());
@@ -168,6 +189,8 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
   EXPECT_EQ(findingsOfTests("Tracks.EveryKernel*/OpenCL"), "");
   launched += readText(folder_ / "tracks_opencl.log");
   EXPECT_EQ(findingsOfSeries(), "");
+  launched += readText(folder_ / "elastix_opencl.log");
+  EXPECT_EQ(findingsOfExpansions(), "");
   launched += readText(folder_ / "elastix_opencl.log");
   EXPECT_EQ(findingsOfProjections(), "");
   launched += readText(folder_ / "elastix_opencl.log");
