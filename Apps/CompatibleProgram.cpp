@@ -96,6 +96,9 @@ void runJob(const CompatibleProgram& program, const Flags& flags, JobLog& log) {
   std::vector<std::filesystem::path> inputs;
   for (const std::string& flag : program.flags.known)
     std::ranges::copy(flags.all(flag), std::back_inserter(inputs));
+  if (program.flags.isAlsoKnown != nullptr) {
+    for (const auto& [flag, file] : flags.allOf(program.flags.isAlsoKnown)) inputs.emplace_back(file);
+  }
   JobFolder held(log, program.name, folder, inputs);
   log.warnings(flags.warnings());
   program.run(flags, {folder, flags.find("--device"), threadsOf(flags)}, log);

@@ -32,13 +32,15 @@ std::string listed(std::string_view keys, std::string_view quote = "`") {
 }
 
 std::string titleOf(const ComponentInfo& component, const KindInfo& kind) {
-  constexpr std::array<const char*, 7> remarks{"",
+  constexpr std::array<const char*, 9> remarks{"",
                                                " (on point sets)",
                                                " (on a series)",
                                                " (on X-ray images)",
                                                " (on feature images)",
                                                " (on landmarks)",
-                                               " (on transform files)"};
+                                               " (on transform files)",
+                                               " (on meshes)",
+                                               " (on a label image)"};
   const char* needs = remarks[static_cast<size_t>(component.needs)];
   return fmt::format("{0}{1}{0}{2}", component.name == kind.fallback ? "**" : "", component.name, needs);
 }

@@ -20,6 +20,12 @@ constexpr std::string_view usage = R"(Registers a moving image to a fixed image.
   -t0 FILE        transform file to start from
 
 Several metrics may each have their own images and masks: -f0 -f1, -m0 -m1, -fMask0 -fMask1 and so on.
+
+Some components read further files:
+  -fmeshA1 FILE     the first mesh of metric 1, such as MissingStructurePenalty; -fmeshB1 is the next
+  -labels IMAGE     the regions of MultiBSplineTransformWithNormal
+  -mean FILE        the mean shape of StatisticalShapePenalty, whose shape in the fixed image is -fp
+  -covariance FILE  its covariance; or in its place -evectors FILE and -evalues FILE
 )";
 
 constexpr std::string_view examples = R"(
@@ -38,6 +44,7 @@ void run(const Flags& flags, const SharedOptions& options, Log& log) {
   job.fixed = sideFiles(flags, "-f", "fixed");
   job.moving = sideFiles(flags, "-m", "moving");
   job.initial = flags.find("-t0");
+  job.fileFlags = flags.allOf(isFileFlag);
   job.outputFolder = options.outputFolder;
   job.device = options.device;
   job.threads = options.threads;
@@ -53,7 +60,8 @@ const CompatibleProgram elastix{
     .lastWordsOnError = "Errors occurred!",
     .flags = {.known = {"-f", "-m", "-p", "-fMask", "-mMask", "-fp", "-mp", "-t0"},
               .numbered = {"-f", "-m", "-fMask", "-mMask"},
-              .repeatable = "-p"},
+              .repeatable = "-p",
+              .isAlsoKnown = isFileFlag},
     .required = {{"-p"}},
     .run = run};
 

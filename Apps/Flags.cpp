@@ -42,7 +42,8 @@ void Flags::add(const std::string& flag, const std::string& value, const FlagRul
   const std::string stem = flag.substr(0, flag.find_last_not_of("0123456789") + 1);
   const bool isNumbered = std::ranges::count(rules.numbered, stem) > 0;
   const std::string& name = isNumbered && flag == stem + "0" ? stem : flag;
-  if (isNumbered || std::ranges::count(rules.known, name) > 0) {
+  if (isNumbered || std::ranges::count(rules.known, name) > 0 ||
+      (rules.isAlsoKnown != nullptr && rules.isAlsoKnown(name))) {
     std::vector<std::string>& values = values_[name];
     if (values.empty() || name == rules.repeatable) {
       values.push_back(value);
@@ -63,6 +64,14 @@ std::optional<std::string> Flags::find(const std::string& flag) const {
   const auto found = values_.find(flag);
   if (found == values_.end()) return std::nullopt;
   return found->second.front();
+}
+
+std::map<std::string, std::string> Flags::allOf(bool (*isWanted)(std::string_view flag)) const {
+  std::map<std::string, std::string> wanted;
+  for (const auto& [flag, values] : values_) {
+    if (isWanted(flag)) wanted.emplace(flag, values.front());
+  }
+  return wanted;
 }
 
 std::vector<std::string> Flags::all(const std::string& flag) const {

@@ -9,14 +9,14 @@
 
 namespace warpix {
 
-std::vector<float> readWeightFile(const std::filesystem::path& path) {
+std::vector<double> readNumberFile(const std::filesystem::path& path) {
   std::string text = readTextFile(path);
   bool isComment = false;
   for (char& letter : text) {
     isComment = letter == '#' || (isComment && letter != '\n');
     if (isComment) letter = ' ';
   }
-  std::vector<float> numbers;
+  std::vector<double> numbers;
   Words words(text);
   for (std::string_view word = words.next(); !word.empty(); word = words.next()) {
     const std::optional<double> number = numberIn(word);
@@ -25,9 +25,14 @@ std::vector<float> readWeightFile(const std::filesystem::path& path) {
           "{}:{}: {} is not a finite float. Write numbers such as -0.25, with spaces or lines between.",
           path.string(), words.line(), quotedWord(word));
     }
-    numbers.push_back(static_cast<float>(*number));
+    numbers.push_back(*number);
   }
   return numbers;
+}
+
+std::vector<float> readWeightFile(const std::filesystem::path& path) {
+  const std::vector<double> numbers = readNumberFile(path);
+  return {numbers.begin(), numbers.end()};
 }
 
 }  // namespace warpix

@@ -14,7 +14,7 @@ std::vector<BlockLevel> planBlocks(std::span<const StagePlan> stages, const Sour
   const StagePlan& stage = stages.back();
   if (!goesOnInBlocks(stage.keys)) return {};
   const Geometry full = asPlaced(fixed.info().geometry, usesDirectionCosines);
-  if (stage.model->order() <= 0 || stage.isSeries || full.dimension > 3 ||
+  if (stage.model->order() <= 0 || stage.model->slidingLabelsFile() || stage.isSeries || full.dimension > 3 ||
       stage.combination != Combination::Compose) {
     stage.keys.reject("BlockVoxelSizes",
                       "needs a BSplineTransform or DiffeomorphicTransform that is composed, on 2-D or 3-D "

@@ -7,7 +7,7 @@
 namespace warpix {
 
 // What a component needs besides a pair of images.
-enum class Needs { Nothing, PointSets, Series, XRays, Features, Landmarks, SubTransforms };
+enum class Needs { Nothing, PointSets, Series, XRays, Features, Landmarks, SubTransforms, Meshes, Labels };
 
 struct ComponentInfo {
   std::string name;

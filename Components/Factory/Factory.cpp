@@ -9,6 +9,7 @@
 #include "Components/Models/AffineFormModel.h"
 #include "Components/Models/CombinationModel.h"
 #include "Components/Models/LandmarkModel.h"
+#include "Components/Models/SlidingModel.h"
 
 namespace warpix {
 namespace {
@@ -98,8 +99,7 @@ const auto& interpolators() {
 const auto& metrics() {
   static const KindOf<Metric> kind{
       {.key = "Metric",
-       .missing = "StatisticalShapePenalty MissingStructurePenalty PolydataDummyPenalty "
-                  "SumSquaredTissueVolumeDifference DistancePreservingRigidityPenalty PCAMetric "
+       .missing = "SumSquaredTissueVolumeDifference DistancePreservingRigidityPenalty PCAMetric "
                   "SumOfPairwiseCorrelationCoefficientsMetric MutualInformationHistogram "
                   "ViolaWellsMutualInformation"},
       {
@@ -115,6 +115,9 @@ const auto& metrics() {
           {"PatternIntensity", patternIntensityMetric, Needs::XRays},
           {"KNNGraphAlphaMutualInformation", graphInformationMetric},
           {"CorrespondingPointsEuclideanDistanceMetric", correspondingPointsMetric, Needs::PointSets},
+          {"StatisticalShapePenalty", statisticalShapePenalty, Needs::Meshes},
+          {"MissingStructurePenalty", missingStructurePenalty, Needs::Meshes},
+          {"PolydataDummyPenalty", polydataDummyPenalty, Needs::Meshes},
           {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric, Needs::Series},
           {"PCAMetric2", pcaMetric2, Needs::Series},
           {"DisplacementMagnitudePenalty", displacementMagnitudePenalty},
@@ -165,8 +168,7 @@ std::unique_ptr<TransformModel> bsplineModel(const ComponentKeys& keys) {
 
 const auto& transforms() {
   static const KindOf<std::unique_ptr<TransformModel>> kind{
-      {.key = "Transform",
-       .missing = "DeformationFieldTransform MultiBSplineTransformWithNormal BSplineTransformWithDiffusion"},
+      {.key = "Transform", .missing = "DeformationFieldTransform BSplineTransformWithDiffusion"},
       {
           {"TranslationTransform", linearModel<LinearKind::Translation>},
           {"EulerTransform", linearModel<LinearKind::Euler>},
@@ -176,6 +178,7 @@ const auto& transforms() {
           {"AffineDTITransform", makeAffineDTIModel},
           {"BSplineTransform", bsplineModel},
           {.name = "RecursiveBSplineTransform", .make = bsplineModel, .sameAs = "BSplineTransform"},
+          {"MultiBSplineTransformWithNormal", makeSlidingModel, Needs::Labels},
           {"DiffeomorphicTransform", makeDiffeomorphicModel},
           {"SplineKernelTransform", makeLandmarkModel, Needs::Landmarks},
           {"WeightedCombinationTransform", makeCombinationModel, Needs::SubTransforms},

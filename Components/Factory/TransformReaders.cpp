@@ -15,6 +15,7 @@
 #include "Components/Transforms/KernelKeys.h"
 #include "Components/Transforms/LinearTransforms.h"
 #include "Components/Transforms/SeriesTransforms.h"
+#include "Components/Transforms/SlidingTransform.h"
 
 namespace warpix {
 namespace {
@@ -171,6 +172,18 @@ TransformPointer readBSpline(const TransformSource& source) {
   return std::make_shared<CyclicBSplineTransform>(std::move(name), std::move(grid));
 }
 
+TransformPointer readSliding(const TransformSource& source) {
+  checkSlidingKeys(source.keys, source.dimension);
+  const Geometry nodes = readGridKeys(source.keys, "Grid", source.dimension);
+  const auto labels = std::make_shared<SlidingLabels>(source.labelsNamedBy(SlidingTransform::labelsKey),
+                                                      source.dimension, source.useDirectionCosines);
+  std::vector<double> parameters = readParameters(
+      source, SlidingGrid::planeCount(labels->count, source.dimension) * nodes.voxelCount(),
+      fmt::format("GridSize {} with the {} labels of {}", nodes.sizeText(), labels->count, labels->name));
+  return std::make_shared<SlidingTransform>(std::make_shared<SlidingGrid>(SlidingGrid{labels, nodes}),
+                                            std::move(parameters));
+}
+
 // The keys of a stack describe its frames, which have one dimension less.
 TransformSource frameSourceOf(TransformSource source) {
   if (source.dimension-- < 3) source.keys.reject("Transform", "needs a series of 3 or 4 dimensions.");
@@ -252,6 +265,7 @@ constexpr std::array readers{
     Reader{WeightedCombination::name, readCombination},
     Reader{"BSplineTransform", readBSpline},
     Reader{"RecursiveBSplineTransform", readBSpline},
+    Reader{SlidingTransform::name, readSliding},
     Reader{"TranslationStackTransform", readLinearStack<LinearKind::Translation>},
     Reader{"EulerStackTransform", readLinearStack<LinearKind::Euler>},
     Reader{"AffineLogStackTransform", readLinearStack<LinearKind::Affine>},

@@ -17,6 +17,7 @@ struct TransformSource {
   std::function<std::vector<double>(const std::string& key, int64_t count)> numbersNamedBy;
   std::function<Source(const std::string& key)> fieldNamedBy;
   std::function<std::vector<SubTransform>()> subTransforms{};
+  std::function<Source(const std::string& key)> labelsNamedBy{};
 };
 
 // What the keys describe, without its predecessors.

@@ -59,6 +59,14 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"LocalNormalizedCorrelation MIND", "LocalContrastFloor=0.05"},
     {"AdvancedKappaStatistic", "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
     {"PatternIntensity", "Sigma=100 OptimizeNormalizationFactor=false"},
+    {"StatisticalShapePenalty MissingStructurePenalty PolydataDummyPenalty",
+     "FixedMeshFileName WriteResultMeshAfterEachResolution=false WriteResultMeshAfterEachIteration=false "
+     "ResultMeshFormat=vtk"},
+    {"StatisticalShapePenalty",
+     "ShapeMeanFileName ShapeCovarianceFileName ShapeEigenvectorsFileName ShapeEigenvaluesFileName "
+     "NormalizedShapeModel=true ShapeModelCalculation=0 ShrinkageIntensity=0.5 BaseVariance=1000 "
+     "CentroidXVariance=10 CentroidYVariance=10 CentroidZVariance=10 SizeVariance=10 CutOffValue=0 "
+     "CutOffSharpness=2"},
     {"KNNGraphAlphaMutualInformation",
      "Alpha=0.5 KNearestNeighbours=20 AvoidDivisionBy=1e-5 TreeSearchType=Standard"},
     {"VarianceOverLastDimensionMetric PCAMetric2", "UseZeroAverageDisplacementConstraint SubtractMean=true"},
@@ -123,13 +131,14 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "CenterOfGravityUsesLowerThreshold=false LowerThresholdForCenterGravity=500 "
      "NumberOfSamplesForCenteredTransformInitialization=10000"},
     {"EulerStackTransform AffineLogStackTransform", "AutomaticScalesEstimationStackTransform=false"},
-    {"BSplineTransform BSplineStackTransform DiffeomorphicTransform",
+    {"BSplineTransform BSplineStackTransform DiffeomorphicTransform MultiBSplineTransformWithNormal",
      "FinalGridSpacingInPhysicalUnits=8 FinalGridSpacingInVoxels GridSpacingSchedule"},
     {"BSplineTransform BSplineStackTransform", "BSplineTransformSplineOrder=3 PassiveEdgeWidth=0"},
     {"BSplineTransform DiffeomorphicTransform",
      "BlockVoxelSizes BlockGridSpacing BlockIterations=18 BlockUpdateSmoothingInCells=0.5 "
      "MaximumVoxelsPerBlock=12000000"},
     {"BSplineTransform", "UseCyclicTransform=false MinimumJacobianDeterminant"},
+    {"MultiBSplineTransformWithNormal", "MultiBSplineTransformWithNormalLabels"},
     {"SplineKernelTransform",
      "SplineKernelType=ThinPlateSpline SplinePoissonRatio=0.3 SplineRelaxationFactor=0"},
     {"WeightedCombinationTransform",

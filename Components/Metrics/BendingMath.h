@@ -10,7 +10,8 @@ WX_BEGIN_MATH
 // the sample counts: only the moving mask rejects one.
 WX_INLINE bool measureBending(const TermSetup* setup, const TermData* data, const LinearNodes* linear,
                               int dim, int basisOrder, float4 index, Jet shift, Sample* sample, Jet* force) {
-  const Jet at = locateJet(&setup->toBasis, &setup->indexPerWorld, dim, index, &shift);
+  Jet at = locateJet(&setup->toBasis, &setup->indexPerWorld, dim, index, &shift);
+  at.value = placeInBasis(setup, data, dim, basisOrder, at.value);
   const Jet own = basisJet(setup, data, linear, dim, basisOrder, at.value);
   addComposed(&shift, dim, &own, &at);
 

@@ -10,6 +10,7 @@
 namespace warpix {
 
 struct Interpolator;
+struct MeshKeys;
 
 // What a term leaves to its own at the stage's later levels.
 struct Carried {
@@ -59,6 +60,7 @@ struct Metric {
   bool comparesProjections = false;  // of the moving image, with the fixed one
   bool comparesFeatures = false;     // all of a sample's fixed values with all its moving ones
   TermPrograms programs{};           // that its terms will ask a device for
+  std::shared_ptr<const MeshKeys> meshes{};
 };
 
 Metric meanSquaresMetric(const ComponentKeys& keys);
@@ -73,6 +75,9 @@ Metric gradientDifferenceMetric(const ComponentKeys& keys);
 Metric patternIntensityMetric(const ComponentKeys& keys);
 Metric graphInformationMetric(const ComponentKeys& keys);
 Metric correspondingPointsMetric(const ComponentKeys& keys);
+Metric statisticalShapePenalty(const ComponentKeys& keys);
+Metric missingStructurePenalty(const ComponentKeys& keys);
+Metric polydataDummyPenalty(const ComponentKeys& keys);
 Metric displacementMagnitudePenalty(const ComponentKeys& keys);
 Metric bendingEnergyPenalty(const ComponentKeys& keys);
 Metric diffusionPenalty(const ComponentKeys& keys);

@@ -5,7 +5,7 @@
 #include "Components/Metrics/BendingMath.h"
 #include "Components/Metrics/NativeBlocks.h"
 #include "Components/Metrics/NativeModes.h"
-#include "Components/Transforms/PackGrid.h"
+#include "Components/Metrics/PackPlaces.h"
 
 namespace warpix {
 namespace {
@@ -113,7 +113,7 @@ void mapBlock(const BlockContext& context, Packs& packs, bool readsFixed) {
     withConstant<math::ModeBasis, 3>(level.basisOrder, [&](auto order) {
       constexpr bool isLinear = decltype(order)::value == math::LinearBasis;
       packs.forEach([&](auto /*width*/, auto& own, int /*number*/) {
-        own.at = pack::locate<dim>(setup.toBasis, own.index, own.shift);
+        own.at = placesInBasis<dim, order>(context, own.index, own.shift);
         if constexpr (decltype(order)::value > math::LinearBasis)
           own.stencils = pack::stencilsAt<dim, order>(setup.grid, own.at);
       });

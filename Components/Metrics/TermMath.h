@@ -9,6 +9,7 @@
 #include "Components/Transforms/ChainMath.h"
 #include "Components/Transforms/LinearMath.h"
 #include "Components/Transforms/ModeMath.h"
+#include "Components/Transforms/SlidingMath.h"
 
 WX_BEGIN_MATH
 
@@ -33,7 +34,8 @@ typedef struct {
   int composes;         // the transform follows the initial chain, and is not added to it
   float edgeLabel;      // for EdgeDerivatives
   float pointRounding;  // how far rounding alone can leave a point from its partner
-  float padding[2];
+  float padding;
+  int slidingTable;  // where that follows the parameters; 0 if the transform does not slide
 } TermSetup;
 
 typedef struct {
@@ -100,6 +102,16 @@ WX_INLINE TermResult termResult(const PartialSum* total, float requiredShare, fl
   return result;
 }
 
+WX_INLINE bool slides(const TermSetup* setup, int basisOrder) {
+  return basisOrder == 3 && setup->slidingTable > 0;
+}
+
+// From a place that `toBasis` gives, to the one at which the parameters are read.
+WX_INLINE float4 placeInBasis(const TermSetup* setup, const TermData* data, int dim, int basisOrder,
+                              float4 at) {
+  return slides(setup, basisOrder) ? inPartOfLabel(data->parameters + setup->slidingTable, dim, at) : at;
+}
+
 WX_INLINE Jet basisJet(const TermSetup* setup, const TermData* data, const LinearNodes* linear, int dim,
                        int basisOrder, float4 at) {
   if (basisOrder == LinearBasis) return linearJet(linear, dim, at);
@@ -122,7 +134,7 @@ WX_INLINE float4 initialShift(const TermSetup* setup, const TermData* data, int 
 // Takes a sample on from its initial shift. False if it misses the moving image or its mask.
 WX_INLINE bool mapSample(const TermSetup* setup, const TermData* data, const LinearNodes* linear, int dim,
                          int basisOrder, float4 index, float4 shift, float4* at, float4* inMoving) {
-  *at = locate(&setup->toBasis, dim, index, shift);
+  *at = placeInBasis(setup, data, dim, basisOrder, locate(&setup->toBasis, dim, index, shift));
   shift += basisJet(setup, data, linear, dim, basisOrder, *at).value;
   *inMoving = locate(&setup->toMoving, dim, index, shift);
   return isInside(&setup->movingBuffer, dim, *inMoving) &&

@@ -8,6 +8,9 @@
 
 namespace warpix {
 
+struct MeshSet;
+struct SlidingLabels;
+
 // The images and masks of one side from number 1 on. Each serves the metric of its number.
 struct MoreInputs {
   std::vector<Image> images{};
@@ -36,6 +39,8 @@ struct StageInputs {
   std::vector<int> judgedPairs{0};  // the numbers of the images that the start and the verdict look at
 
   std::vector<Contrasts> wholeContrasts{};  // for a block: of the whole images, by their numbers
+  std::map<std::string, std::shared_ptr<const MeshSet>> meshSets{};  // by the labels of their metrics
+  std::shared_ptr<const SlidingLabels> slidingLabels{};
 
   // Those of this number alone. A side that has no such image or mask gives its first.
   StageInputs pair(int number) const {

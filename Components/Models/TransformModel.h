@@ -28,6 +28,7 @@ struct Slot {
 };
 
 struct Modes;
+struct Sliding;
 
 // What the back ends need to know of the transform being optimised, at one level.
 struct Basis {
@@ -52,6 +53,7 @@ struct Basis {
   Parameters rest{};  // the nodes at which the diffusion penalty is 0; empty means zeros
   std::shared_ptr<const Modes> modes{};
   std::vector<Slot> slots{};  // of elastix's parameters, where the order and the parametrisation do not tell
+  std::shared_ptr<const Sliding> sliding{};
 };
 
 // The step scale of a B-spline's passive edge.
@@ -79,6 +81,8 @@ class TransformModel {
   // Whether its file names another, with its displacements.
   virtual bool isField() const { return false; }
   virtual std::optional<FlowRule> flowAt(int /*level*/) const { return std::nullopt; }
+  // Set if it has a B-spline for each label of an image. Empty if the keys name none.
+  virtual std::optional<std::string> slidingLabelsFile() const { return std::nullopt; }
   // Only a transform with layers can register a series.
   virtual std::optional<Layers::Kind> layering() const { return std::nullopt; }
 };

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "Common/Base/Specialise.h"
+#include "Components/Metrics/SlidingTerm.h"
 #include "Components/Optimizers/ModeJacobian.h"
 
 namespace warpix {
@@ -85,6 +86,7 @@ std::vector<double> displacementLengths(const Basis& basis, int dimension, std::
     return lengths;
   }
   for (size_t node = 0; node < basis.stepScales.size(); ++node) direction[node] *= basis.stepScales[node];
+  if (basis.sliding) direction = splineNodesOf(*basis.sliding, direction);
   withDimension(dimension, [&](auto dim) {
     withConstant<1, 3>(basis.order, [&](auto order) {
       for (const float4 point : points) {

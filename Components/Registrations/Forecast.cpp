@@ -4,7 +4,7 @@
 
 #include "Common/Compute/Frames.h"
 #include "Components/Filters/FilterProgram.h"
-#include "Components/Metrics/ExpandedTerm.h"
+#include "Components/Metrics/SlidingTerm.h"
 #include "Components/Models/InitialPose.h"
 #include "Components/Registrations/FeatureRules.h"
 #include "Components/Registrations/StageVariant.h"
@@ -54,6 +54,7 @@ void Forecast::addLevels(const StagePlan& plan, int first, int end, const Geomet
     for (const TermPlan& term : level.terms) {
       if (term.metric.usesSampler) mostSamples = std::max(mostSamples, plan.samplesAt(number, term, fixed));
     }
+    if (plan.model->slidingLabelsFile()) append(programs_, {slidingProgram()});
     if (plan.model->flowAt(number)) append(programs_, {Flow::program(fixed.dimension)});
     for (const TermPlan& term : level.terms) {
       LevelSetup setup;

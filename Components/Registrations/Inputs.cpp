@@ -6,6 +6,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Image/Directions.h"
 #include "Common/Image/PixelConversion.h"
+#include "Components/Transforms/SlidingTransform.h"
 
 namespace warpix {
 namespace {
@@ -173,6 +174,18 @@ void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& l
       }
     }
   }
+}
+
+void loadSlidingLabels(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded) {
+  const std::optional<std::string> name = plan.model->slidingLabelsFile();
+  if (!name) return;
+  if (name->empty() || !inputs.labelsNamed) {
+    plan.keys.reject("Transform",
+                     "needs an image of the regions that slide. Give it with -labels, or with the key {}.",
+                     SlidingTransform::labelsKey);
+  }
+  loaded.slidingLabels = std::make_shared<SlidingLabels>(
+      inputs.labelsNamed(*name), loaded.fixed.geometry().dimension, loaded.usesDirectionCosines);
 }
 
 }  // namespace warpix

@@ -10,6 +10,7 @@ namespace warpix {
 
 class BlockStore;
 class Workers;
+struct Mesh;
 
 struct PointSet {
   std::string name;  // for messages
@@ -29,6 +30,11 @@ struct Inputs {
   Coordinates coordinates = Coordinates::Stated;  // in which all of these lie
   // Gives an image that a key names, such as one of rigidity. May throw Error.
   std::function<Source(const std::string& name)> imageNamed{};
+  // The same for a mesh, for the numbers of a shape model, and for labels as a transform file's reader places
+  // them.
+  std::function<Mesh(const std::string& name, bool needsCells)> meshNamed{};
+  std::function<std::vector<double>(const std::string& name)> numbersNamed{};
+  std::function<Source(const std::string& name)> labelsNamed{};
   std::vector<std::vector<SubTransform>> subTransforms{};  // that each stage names
   // For a refinement in blocks, which needs the store. Without workers, this process fits them.
   std::shared_ptr<BlockStore> blockStore{};
@@ -53,5 +59,8 @@ StageInputs load(const Inputs& inputs, bool usesDirectionCosines);
 
 // Adds the images that the plan's metrics name.
 void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded);
+
+// Adds the labels of the plan's transform, if that slides.
+void loadSlidingLabels(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded);
 
 }  // namespace warpix

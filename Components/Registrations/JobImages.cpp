@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "Components/Registrations/MeshInputs.h"
 #include "Components/Registrations/SeriesRules.h"
 
 namespace warpix {
@@ -98,6 +99,8 @@ JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool u
   const auto givenPairs = static_cast<int>(std::max(inputs.fixed.images.size(), inputs.moving.images.size()));
   for (StagePlan& plan : plans) {
     Reading& reading = readingOf(plan).value();
+    loadSlidingLabels(inputs, plan, reading.images);
+    loadMeshes(inputs, plan, reading.images, log);
     if (isReviewed) reading.screening.value().review(plan, reading.images, log);
     loadNamedImages(inputs, plan, reading.images);
     stages_.push_back(reading.images);

@@ -9,7 +9,8 @@
 #include "Common/Image/Bounds.h"
 #include "Common/Image/Regions.h"
 #include "Common/Image/WorldRounding.h"
-#include "Components/Metrics/ExpandedTerm.h"
+#include "Components/Metrics/SlidingTerm.h"
+#include "Components/Models/SlidingModel.h"
 #include "Components/Registrations/FeatureRules.h"
 #include "Components/Registrations/SeriesSetup.h"
 #include "Components/Samplers/SampleGrid.h"
@@ -92,7 +93,7 @@ bool isAllJoint(const LevelPlan& level, const TransformModel& model) {
   const auto isJoint = [&](const TermPlan& term) {
     return term.metric.usesSampler && !term.metric.hasOwnKernels && !needsExpansion(model, term.metric);
   };
-  return level.optimizer.programs.empty() && !level.optimizer.triesPoses &&
+  return !model.slidingLabelsFile() && level.optimizer.programs.empty() && !level.optimizer.triesPoses &&
          std::ranges::all_of(level.terms, isJoint);
 }
 
@@ -126,7 +127,9 @@ Level::Level(const StageContext& stage, int number, Basis basis)
            readsImages ? rangeOf(Side::Moving, term) : ValueRange{}, basis_, stage.inputs, term.fixedPyramid,
            &term.interpolator, viewOf(Side::Moving, term).image.geometry, &(*stage.carried)[i]});
     };
-    terms[i].term = needsExpansion(*stage.plan.model, term.metric)
+    terms[i].term = basis_.sliding
+                        ? makeSlidingTerm(stage.backend, *basis_.sliding, stepper.buffersOf(i), makeTerm)
+                    : needsExpansion(*stage.plan.model, term.metric)
                         ? makeExpandedTerm(stage.backend, basis_, stepper.buffersOf(i), makeTerm)
                         : makeTerm(stepper.buffersOf(i));
   }
@@ -291,6 +294,7 @@ math::TermSetup Level::geometryOf(const TermPlan& term, const PlacedChain& place
   setup.linkCount = static_cast<int>(placed.links.size());
   setup.parametrisation = basis_.parametrisation;
   setup.requiredShare = term.requiredShare * (term.requiredShare > 0 ? moving.knownShare : 1);
+  setup.slidingTable = basis_.sliding ? static_cast<int>(basis_.start.size()) : 0;
   setup.composes = composes ? 1 : 0;
   setup.pointRounding = pointRoundingOf(stage_.inputs);
   return setup;
@@ -361,7 +365,7 @@ Level::Placer Level::placerOf(const TermPlan& term, const math::SampleSet& set) 
   const PlacedChain placed = stage_.initial.place(indexToWorld(fixed.image.geometry));
   const uint8_t* mask = fixed.mask.onHost() ? fixed.mask.onHost()->image().values<uint8_t>().data() : nullptr;
   return [=, setup = geometryOf(term, placed), dimension = fixed.image.geometry.dimension,
-          linkNodes = stage_.initial.nodes().data()](int64_t number) {
+          linkNodes = stage_.initial.nodes().data(), sliding = basis_.sliding](int64_t number) {
     math::TermData data{};
     data.links = placed.links.data();
     data.linkNodes = linkNodes;
@@ -369,8 +373,9 @@ Level::Placer Level::placerOf(const TermPlan& term, const math::SampleSet& set) 
     withDimension(dimension, [&](auto dim) {
       if (set.kind != math::DrawsGrid) throw std::logic_error("The points of an estimate lie on a grid.");
       math::float4 index;
-      if (math::drawSample(&set, nullptr, mask, &setup.fixedMask, dim, number, &index))
-        place = math::locate(&setup.toBasis, dim, index, math::initialShift(&setup, &data, dim, index));
+      if (!math::drawSample(&set, nullptr, mask, &setup.fixedMask, dim, number, &index)) return;
+      place = math::locate(&setup.toBasis, dim, index, math::initialShift(&setup, &data, dim, index));
+      if (sliding) place = math::inPartOfLabel(sliding->table.data(), dim, place);
     });
     return place;
   };

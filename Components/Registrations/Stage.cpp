@@ -8,6 +8,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
 #include "Common/Base/Stopwatch.h"
+#include "Components/Metrics/Meshes/MeshSet.h"
 #include "Components/Registrations/LevelDescent.h"
 #include "Components/Registrations/LevelNeeds.h"
 #include "Components/Registrations/MetricAdvice.h"
@@ -181,7 +182,11 @@ class StageRun {
   // Returns why it stopped.
   std::string iterate(Descent& descent, CostFunction& cost, int number, LevelRecord& record) {
     const LevelPlan& plan = plan_.levels[number];
-    const bool writesEach = plan_.writesTransformEachIteration || plan.writesResultEachIteration;
+    const auto writesMeshes = [](const TermPlan& term) {
+      return term.metric.meshes && term.metric.meshes->writesEachIteration;
+    };
+    const bool writesEach = plan_.writesTransformEachIteration || plan.writesResultEachIteration ||
+                            std::ranges::any_of(plan.terms, writesMeshes);
     const int64_t batch = writesEach ? 1 : batchAt(cost, number);
     watch(cost, number);
     while (record.iterations < plan.optimizer.iterations) {

@@ -5,6 +5,7 @@
 
 #include "Components/Factory/Catalogue.h"
 #include "Components/Models/InitialPose.h"
+#include "Components/Registrations/MeshInputs.h"
 
 namespace warpix {
 namespace {
@@ -94,7 +95,8 @@ void warnOfUnusedInputs(std::span<const StagePlan> plans, const Inputs& inputs, 
     metrics = std::max(metrics, plan.levels.front().terms.size());
   }
   for (const SideInputs* side : {&inputs.fixed, &inputs.moving}) {
-    if (side->points && !usesPoints) {
+    const bool isShape = side == &inputs.fixed && std::ranges::any_of(plans, takesShapeFromPoints);
+    if (side->points && !usesPoints && !isShape) {
       log.warning(
           "{} has no effect, as no stage has a metric of points. Add "
           "CorrespondingPointsEuclideanDistanceMetric to Metric, or use a preset.",

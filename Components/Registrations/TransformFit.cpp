@@ -12,6 +12,9 @@ void checkTransformFor(const StagePlan& plan, const TermPlan& term) {
                      chosenName(plan.keys, "Metric", term.number), remedy);
   };
   const bool hasGrid = model.order() > 0 && model.layering() != Layers::Kind::Stack;
+  if (term.metric.needs == OfTransform::Grid || term.metric.needs == OfTransform::CubicSpline)
+    require(!model.slidingLabelsFile(), "Transform", "has a grid for each label, which does not suit",
+            R"("BSplineTransform")");
   switch (term.metric.needs) {
     case OfTransform::Nothing:
       return;

@@ -8,6 +8,7 @@
 #include "Components/Inverses/NestedTransform.h"
 #include "Components/Resamplers/ResampleMath.h"
 #include "Components/Transforms/SampledChain.h"
+#include "Components/Transforms/SlidingTransform.h"
 #include "Components/Transforms/SplineKernelTransform.h"
 #include "Components/Transforms/WeightedCombination.h"
 
@@ -15,7 +16,7 @@ namespace warpix {
 
 bool isPlacedByHost(const Warp& warp) {
   return lengthThroughLastKernel(warp.chain) > 0 || lengthThroughLastNested(warp.chain) > 0 ||
-         lengthThroughLastCombination(warp.chain) > 0;
+         lengthThroughLastCombination(warp.chain) > 0 || lengthThroughLastSliding(warp.chain) > 0;
 }
 
 TransformChain placementOf(const Warp& warp, const InverseChain* inverse, const Region& block,

@@ -11,6 +11,7 @@
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/SlidingTransform.h"
 #include "Components/Transforms/SplineKernelTransform.h"
 #include "Components/Transforms/WeightedCombination.h"
 
@@ -76,7 +77,8 @@ TransformChain initialForBackends(const TransformChain& given, const std::vector
                          chain.links.end());
     return sampled;
   };
-  const size_t onHost = std::max(lengthThroughLastKernel(chain), lengthThroughLastCombination(chain));
+  const size_t onHost = std::max(
+      {lengthThroughLastKernel(chain), lengthThroughLastCombination(chain), lengthThroughLastSliding(chain)});
   const int64_t mostNodes = 2 * fixedGrids.front().voxelCount() + 4096;
   std::optional<TransformChain> cropped =
       croppedTo(onHost > 0 ? sampledThrough(onHost) : chain, domainOf(grid), mostNodes);

@@ -13,6 +13,7 @@
 #include "Components/Factory/Catalogue.h"
 #include "Components/Factory/KeyUse.h"
 #include "Components/Factory/RetiredNames.h"
+#include "Components/Metrics/Meshes/MeshSet.h"
 #include "Components/Registrations/StageReview.h"
 #include "Jobs/Register/StagePaths.h"
 #include "Jobs/TransformFiles/TransformFile.h"
@@ -69,6 +70,8 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
     for (const std::string& name : keys.list<std::string>("SubTransforms"))
       inputs.push_back(fmt::format(R"(the transform file "{}" that SubTransforms names)", name));
   }
+  if (const std::string name = componentThatNeeds(keys, Needs::Labels); !name.empty())
+    inputs.push_back(fmt::format("a label image, as -labels or the key {0}Labels, for {0}", name));
   if (const std::string name = componentThatNeeds(keys, Needs::Series); !name.empty())
     inputs.push_back(fmt::format("one series of images, as both -f and -m, for {}", name));
   for (const TermPlan& term : terms) {
@@ -76,6 +79,14 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
       inputs.push_back(fmt::format(R"(the image "{}" that {} names{})", path, key,
                                    isThere(path) ? "" : ", which is not there"));
     }
+  }
+  for (const TermPlan& term : terms) {
+    if (!term.metric.meshes) continue;
+    inputs.push_back(fmt::format("{}, or the keys that name those files, for {}",
+                                 term.metric.meshes->model
+                                     ? "a shape and its model, as -fp, -mean and -covariance"
+                                     : fmt::format("meshes, as -fmeshA{0} -fmeshB{0} and so on", term.number),
+                                 chosenName(keys, "Metric", term.number)));
   }
   if (std::ranges::any_of(terms, [](const TermPlan& term) { return term.metric.comparesProjections; }))
     inputs.emplace_back("an X-ray image of one slice as -f, and a volume as -m");

@@ -4,11 +4,13 @@
 #include "Common/IO/Files.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ParameterFile.h"
-#include "Common/IO/Points/PointFile.h"
+#include "Common/IO/WeightFile.h"
 #include "Common/Image/ReadOptions.h"
 #include "Common/Image/Reduced.h"
 #include "Common/Parameters/ParameterText.h"
+#include "Jobs/Register/MeshFiles.h"
 #include "Jobs/Register/ResultFormat.h"
+#include "Jobs/TransformFiles/StoredLinks.h"
 
 namespace warpix {
 namespace {
@@ -17,14 +19,7 @@ namespace fs = std::filesystem;
 
 PointSet pointsOf(const FileOr<PointSet>& points, const Geometry& grid, Coordinates coordinates, Log& log) {
   const auto* path = std::get_if<fs::path>(&points);
-  if (path == nullptr) return std::get<PointSet>(points);
-  PointFile file = readPointFile(*path, grid.dimension, coordinates, log);
-  if (coordinates == Coordinates::Stated) checkUnit(file, grid, *path, log);
-  if (file.holdsIndices) {
-    const AffineMap toIndex = file.toIndexOf(indexToWorld(grid));
-    for (Vector& point : file.points) point = file.isElastixList() ? nearestIndex(point) : toIndex(point);
-  }
-  return {*path, std::move(file.points), file.holdsIndices};
+  return path != nullptr ? readPointSet(*path, grid, coordinates, log) : std::get<PointSet>(points);
 }
 
 }  // namespace
@@ -115,6 +110,13 @@ Inputs JobInputs::inputs(Log& log) {
   Inputs inputs{.coordinates = placed.coordinates(), .imageNamed = [&placed](const auto& name) {
                   return placed.place(openImage(name), Side::Fixed);
                 }};
+  inputs.meshNamed = [&placed, &log](const std::string& name, bool needsCells) {
+    return readMesh(name, needsCells, placed.first(Side::Fixed).info().geometry, placed.coordinates(), log);
+  };
+  inputs.numbersNamed = readNumberFile;
+  inputs.labelsNamed = [&placed](const std::string& name) {
+    return openSlidingLabels(name, placed.coordinates());
+  };
   const std::array sides{std::pair{&job_.fixed, &inputs.fixed}, std::pair{&job_.moving, &inputs.moving}};
   for (const auto& [given, side] : sides) {
     const Side which = side == &inputs.fixed ? Side::Fixed : Side::Moving;
@@ -146,6 +148,7 @@ std::vector<fs::path> JobInputs::files() const {
   }
   if (job_.initial && !startsAtHeaders()) add(*job_.initial);
   std::ranges::for_each(job_.stages, add);
+  for (const auto& [flag, file] : job_.fileFlags) files.emplace_back(file);
   return files;
 }
 

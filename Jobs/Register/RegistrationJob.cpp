@@ -4,6 +4,7 @@
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Phases.h"
 #include "Common/IO/Files.h"
+#include "Components/Metrics/Meshes/MeshSet.h"
 #include "Components/Registrations/ApplyTransform.h"
 #include "Jobs/Common/JobFolder.h"
 #include "Jobs/Common/LogFrame.h"
@@ -45,6 +46,7 @@ void logOptions(Log& log, const RegistrationJob& job, const std::optional<fs::pa
   logImages(log, "-mMask", job.moving.masks);
   if (job.fixed.points) logOption(log, "-fp", nameOf(*job.fixed.points));
   if (job.moving.points) logOption(log, "-mp", nameOf(*job.moving.points));
+  for (const auto& [flag, file] : job.fileFlags) logOption(log, flag, file);
   logOption(log, "-t0", initial);
   for (const ParameterMap& keys : stages) logOption(log, "-p", keys.source());
   logSharedOptions(log, job.outputFolder, job.threads, job.device);
@@ -72,6 +74,7 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
     initialFile = std::get<fs::path>(*job.initial);
   }
   if (!folder.empty()) logOptions(log, job, initialFile, stages);
+  applyFileFlags(job.fileFlags, stages, log);
 
   std::optional<InPhase> reading(std::in_place, Phase::Reading);
   Inputs inputs = given.inputs(log);
@@ -100,10 +103,16 @@ RegistrationOutcome run(const RegistrationJob& job, JobInputs& given, std::vecto
     files.insert(files.end(), listed.files.begin(), listed.files.end());
   }
   reading.reset();
-  inputs.imageNamed = [&files, open = inputs.imageNamed](const auto& name) {
-    files.emplace_back(name);
-    return open(name);
+  const auto noteFiles = [&files](auto& named) {
+    named = [&files, open = named](const std::string& name, auto... how) {
+      files.emplace_back(name);
+      return open(name, how...);
+    };
   };
+  noteFiles(inputs.imageNamed);
+  noteFiles(inputs.meshNamed);
+  noteFiles(inputs.numbersNamed);
+  noteFiles(inputs.labelsNamed);
 
   const auto blocks = std::make_shared<BlockFile>(folder.empty() ? folder : folder / "blocks.unfinished");
   inputs.blockStore = blocks;

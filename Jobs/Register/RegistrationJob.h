@@ -7,6 +7,7 @@
 
 #include "Components/Pairs/RegisterPair.h"
 #include "Jobs/Common/JobLog.h"
+#include "Jobs/Register/FileFlags.h"
 #include "Jobs/Runs/LoggedRun.h"
 #include "Jobs/TransformFiles/TransformFile.h"
 #include "warpix/ReadOptions.h"
@@ -45,6 +46,7 @@ struct RegistrationJob {
   std::vector<std::filesystem::path> laterInputs{};
   ReadOptions reading{};               // for the sides that have none of their own
   std::shared_ptr<Workers> workers{};  // for the blocks and the result's tiles; else this process does all
+  FileFlags fileFlags{};
 };
 
 // Of the last stage. A file is absent if the stage asks not to write it.

@@ -12,6 +12,7 @@
 #include "Common/Parameters/ParameterText.h"
 #include "Components/Transforms/CoordinateKeys.h"
 #include "Jobs/Apply/WarpFiles.h"
+#include "Jobs/Register/MeshFiles.h"
 #include "Jobs/Register/RemoteTiles.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
 #include "Jobs/TransformFiles/ItkExport.h"
@@ -43,8 +44,13 @@ void ResultFiles::planned(std::span<const StagePlan> plans) {
     if (paths.plan.writesTransform) checkPredecessorName(predecessor, job_.outputFolder);
     predecessor = paths.transform();
     std::ranges::copy(paths.planned(), std::back_inserter(outputs));
-    for (const TermPlan& term : paths.plan.levels.front().terms)
+    if (const std::string labels = paths.plan.model->slidingLabelsFile().value_or(""); !labels.empty())
+      inputFiles_.emplace_back(labels);
+    for (const TermPlan& term : paths.plan.levels.front().terms) {
       for (const NamedImage& image : term.metric.namedImages) inputFiles_.emplace_back(image.path);
+      if (term.metric.meshes)
+        std::ranges::copy(filesOf(*term.metric.meshes), std::back_inserter(inputFiles_));
+    }
   }
   checkOutputs(inputFiles_, outputs);
 }
@@ -64,8 +70,9 @@ void ResultFiles::pyramidMade(const RunningStage& stage, Side side, int position
 void ResultFiles::iterated(const RunningStage& stage, const Descent::Progress& batch, double seconds) {
   ElastixLog::iterated(stage, batch, seconds);
   if (!hasFolder() || batch.iterations == 0 || batch.rows.empty()) return;
-  writeState(stage, fmt::format(".R{}.It{:07}", stage.level(), batch.rows.back().state.iteration),
-             stage.plan.writesTransformEachIteration,
+  const std::string tag = fmt::format(".R{}.It{:07}", stage.level(), batch.rows.back().state.iteration);
+  writeMeshes(stage, tag, false);
+  writeState(stage, tag, stage.plan.writesTransformEachIteration,
              stage.plan.levels[stage.level()].writesResultEachIteration);
 }
 
@@ -79,8 +86,9 @@ void ResultFiles::levelEnds(const RunningStage& stage, const math::StepRule& rul
                            [](double value) { return static_cast<float>(value); });
     writeImage(surface, pathsOf(stage).surface(stage.level()), stage.plan.result.compresses());
   }
-  writeState(stage, fmt::format(".R{}", stage.level()), stage.plan.writesTransformEachLevel,
-             stage.plan.levels[stage.level()].writesResult);
+  const std::string tag = fmt::format(".R{}", stage.level());
+  writeMeshes(stage, tag, true);
+  writeState(stage, tag, stage.plan.writesTransformEachLevel, stage.plan.levels[stage.level()].writesResult);
 }
 
 void ResultFiles::stageEnds(const RunningStage& stage, const std::shared_ptr<const TransformBase>& transform,
@@ -116,6 +124,19 @@ void ResultFiles::writeState(const RunningStage& stage, const std::string& tag, 
   if (writesTransform) writeTransform(stage, *plan.model->transform(), tag);
   if (writesResult)
     writeResult(stage, stage.inputs.initial.then(plan.model->transform(), plan.combination), tag, false);
+}
+
+void ResultFiles::writeMeshes(const RunningStage& stage, const std::string& tag, bool endsLevel) const {
+  for (const TermPlan& term : stage.plan.levels[stage.level()].terms) {
+    const MeshKeys* keys = term.metric.meshes.get();
+    if (keys == nullptr || !(endsLevel ? keys->writesEachLevel : keys->writesEachIteration)) continue;
+    const InPhase phase(Phase::Writing);
+    const TransformChain chain =
+        stage.inputs.initial.then(stage.plan.model->transform(), stage.plan.combination);
+    const std::vector<Mesh>& meshes = stage.inputs.meshSets.at(keys->label)->meshes;
+    for (size_t i = 0; i < meshes.size(); ++i)
+      writeMovedMesh(meshes[i], chain, pathsOf(stage).mesh(keys->number, i, tag));
+  }
 }
 
 void ResultFiles::writeTransform(const RunningStage& stage, const TransformBase& transform,

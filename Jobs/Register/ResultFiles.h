@@ -32,6 +32,7 @@ class ResultFiles final : public ElastixLog {
     return {stage.plan, stage.number, job_.outputFolder};
   }
   void writeState(const RunningStage& stage, const std::string& tag, bool writesTransform, bool writesResult);
+  void writeMeshes(const RunningStage& stage, const std::string& tag, bool endsLevel) const;
   void writeTransform(const RunningStage& stage, const TransformBase& transform, std::string_view tag) const;
   void writeItkTransforms(const RunningStage& stage, const TransformChain& chain);
   std::optional<Image> writeResult(const RunningStage& stage, const TransformChain& chain,

@@ -4,6 +4,7 @@
 
 #include "Common/IO/ImageFile.h"
 #include "Components/Blocks/BlockPlan.h"
+#include "Components/Metrics/Meshes/MeshSet.h"
 #include "Components/Registrations/StageReview.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
@@ -27,6 +28,10 @@ fs::path StagePaths::itkTransform(std::string_view tag) const {
 fs::path StagePaths::pyramid(Side side, int position, int level) const {
   return folder / plan.result.named(fmt::format("{}ImagePyramid{}", nameOf(side), position),
                                     fmt::format(".{}.R{}", number, level));
+}
+
+fs::path StagePaths::mesh(int metric, size_t position, std::string_view tag) const {
+  return folder / fmt::format("resultmesh{:c}{}.{}{}.vtk", 'A' + position, metric, number, tag);
 }
 
 fs::path StagePaths::surface(int level) const {
@@ -65,14 +70,24 @@ void StagePaths::addPathsOfLevel(int level, std::vector<fs::path>& paths) const 
     const auto count = std::ssize(plan.pyramidsOf(side));
     for (int i = 0; own.writesPyramids && i < count; ++i) paths.push_back(pyramid(side, i, level));
   }
-  if (!plan.writesTransformEachIteration && !own.writesResultEachIteration) return;
+  bool writesMeshEachIteration = false;
+  for (const TermPlan& term : own.terms) {
+    const MeshKeys* keys = term.metric.meshes.get();
+    if (keys == nullptr) continue;
+    writesMeshEachIteration = writesMeshEachIteration || keys->writesEachIteration;
+    const size_t count = keys->model ? 1 : keys->meshFiles.size();
+    for (size_t i = 0; keys->writesEachLevel && i < count; ++i) paths.push_back(mesh(keys->number, i, tag));
+  }
+  if (!plan.writesTransformEachIteration && !own.writesResultEachIteration && !writesMeshEachIteration)
+    return;
   const std::string mark = fmt::format(".{}{}.It", number, tag);
   std::error_code unreadable;
   for (const fs::path& path : fs::directory_iterator(folder, unreadable)) {
     const std::string name = path.filename();
     const bool isDue = name.starts_with("TransformParameters.") || name.starts_with("field.")
                            ? plan.writesTransformEachIteration
-                           : own.writesResultEachIteration;
+                       : name.starts_with("resultmesh") ? writesMeshEachIteration
+                                                        : own.writesResultEachIteration;
     if (isDue && name.find(mark) != std::string::npos) paths.push_back(path);
   }
 }

@@ -16,6 +16,7 @@ struct StagePaths {
   std::filesystem::path itkTransform(std::string_view tag) const;
   std::filesystem::path result(std::string_view tag) const;
   std::filesystem::path pyramid(Side side, int position, int level) const;
+  std::filesystem::path mesh(int metric, size_t position, std::string_view tag) const;
   std::filesystem::path surface(int level) const;
   std::filesystem::path iterationInfo(int level) const;
 

@@ -8,6 +8,7 @@
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/FrameChain.h"
 #include "Components/Transforms/LinearTransforms.h"
+#include "Components/Transforms/SlidingTransform.h"
 #include "Components/Transforms/SplineKernelTransform.h"
 #include "Components/Transforms/WeightedCombination.h"
 
@@ -57,6 +58,8 @@ std::optional<std::string> obstacleToItk(const TransformChain& chain) {
     return "it has a SplineKernelTransform, which ITK's files do not hold";
   if (lengthThroughLastCombination(chain) > 0)
     return "it has a WeightedCombinationTransform of deformations, which ITK's files do not hold";
+  if (lengthThroughLastSliding(chain) > 0)
+    return "it has a MultiBSplineTransformWithNormal, which ITK's files do not hold";
   if (hasSeriesTransform(chain)) return "it has a stack transform or a cyclic B-spline, which ITK lacks";
   const size_t head = chain.inseparableLength();
   if (head > 1 && !chain.first(head).affine()) {

@@ -4,6 +4,7 @@
 #include "Components/Factory/TransformReaders.h"
 #include "Components/Inverses/NestedTransform.h"
 #include "Components/Transforms/SeriesTransforms.h"
+#include "Components/Transforms/SlidingTransform.h"
 #include "Jobs/TransformFiles/StageFile.h"
 
 namespace warpix {
@@ -44,6 +45,8 @@ std::vector<PackedLink> packChain(const TransformChain& chain, int dimension) {
       keys.set("NumberOfLinks", lengths);
     }
     links.push_back({formatParameters(keys), std::nullopt});
+    if (const SlidingTransform* sliding = asSliding(*transform))
+      links.back().field = sliding->labels().lookup.image();
     if (!isField(*transform)) continue;
     const Source displacements = displacementsOf(*transform);
     links.back().field = displacements.read(displacements.info().geometry.whole());
@@ -68,9 +71,12 @@ TransformChain unpackChain(const std::vector<PackedLink>& links, const std::stri
       continue;
     }
     const auto field = [&](const std::string& /*key*/) { return Source(link.field.value()); };
+    const auto labels = [&](const std::string& key) {
+      return Source(link.field.value(), keys.require<std::string>(key));
+    };
     const auto parts = [&] { return takeParts(chain, keys); };
     // The links lie as the transform has placed them, so their directions always count.
-    auto transform = readTransform({keys, dimension, true, {}, field, parts});
+    auto transform = readTransform({keys, dimension, true, {}, field, parts, labels});
     chain.links.push_back({std::move(transform), combinationOf(keys)});
   }
   return chain;

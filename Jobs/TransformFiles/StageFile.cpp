@@ -11,6 +11,7 @@
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/GridTransforms.h"
 #include "Components/Transforms/SeriesTransforms.h"
+#include "Components/Transforms/SlidingTransform.h"
 #include "Jobs/TransformFiles/ChainChecksum.h"
 
 namespace warpix {
@@ -73,6 +74,8 @@ ParameterMap storeTransform(const TransformBase& transform, const TransformFileH
         "and list them when you apply them.");
   }
   ParameterMap keys = transformFileKeys(transform, header);
+  if (const SlidingTransform* sliding = asSliding(transform))
+    keys.set(SlidingTransform::labelsKey, nameWithin(header.folder, sliding->labels().name));
   if (isField(transform)) {
     writeField(displacementsOf(transform), fieldFileOf(stageFile));
     keys.set("DeformationFieldFileName", nameWithin(header.folder, fieldFileOf(stageFile)));

@@ -9,6 +9,7 @@
 #include "Common/IO/Formats.h"
 #include "Common/IO/ImageFile.h"
 #include "Common/IO/ItkTransformFile.h"
+#include "Common/Image/Coordinates.h"
 #include "Components/Factory/TransformReaders.h"
 #include "Components/Transforms/FieldInParts.h"
 #include "Components/Transforms/GridKeys.h"
@@ -101,7 +102,14 @@ TransformChain readLinks(const ParameterMap& keys, int dimension, bool useDirect
   const auto field = [&](const std::string& key) {
     return openDisplacementField(fileNamedBy(key), coordinates);
   };
-  return {{{readTransform({keys, dimension, useDirectionCosines, numbers, field, subTransforms})}}};
+  const auto labels = [&](const std::string& key) {
+    return openSlidingLabels(fileNamedBy(key), coordinates);
+  };
+  return {{{readTransform({keys, dimension, useDirectionCosines, numbers, field, subTransforms, labels})}}};
+}
+
+Source openSlidingLabels(const fs::path& path, Coordinates coordinates) {
+  return inCoordinates(openImage(fs::absolute(path), {.labels = true}), coordinates);
 }
 
 bool isForeignFile(const fs::path& path) {

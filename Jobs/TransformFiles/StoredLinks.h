@@ -26,4 +26,7 @@ bool isForeignFile(const std::filesystem::path& path);
 ImportedChain readForeignFile(const std::filesystem::path& path, std::optional<int> dimension,
                               bool useDirectionCosines, Coordinates coordinates);
 
+// Of a sliding transform, under the name by which its files will find them.
+Source openSlidingLabels(const std::filesystem::path& path, Coordinates coordinates);
+
 }  // namespace warpix

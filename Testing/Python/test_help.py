@@ -76,7 +76,7 @@ def completions(line):
         ("warpix transform a --inverse ", "<default>"),
         ("warpix export a b --format ", "itk ants flirt lta niftyreg"),
         ("warpix devices --device ", "auto native gpu opencl-cpu"),
-        ("elastix -f", "-f -fMask -fp"),
+        ("elastix -f", "-f -fMask -fmeshA1 -fp"),
         ("elastix -f ", "<default>"),
         ("elastix -f a -out ", "<dirnames>"),
         ("elastix -loglevel ", "off error warning info"),
@@ -105,7 +105,8 @@ def test_bash_offers_the_flags_that_the_compatible_programs_know(program):
         re.findall(r'"(.+?)"', "".join(re.findall(r"\.known(?: =|\.end\(\),) \{(.*?)\}", source, re.S)))
     )
     lone = {"--help", "--version", "--extended-version"}
-    assert completions(f"{program} ") == (known - {"-ipp"}) | lone
+    of_files = {"-fmeshA1", "-labels", "-mean", "-covariance"} if program == "elastix" else set()
+    assert completions(f"{program} ") == (known - {"-ipp"}) | lone | of_files
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,30 @@ class PublishedTest : public RegressionTest, public ::testing::WithParamInterfac
     return write(name, text);
   }
 
+  // An octahedron for each metric of meshes, and for a shape a model of its size.
+  Arguments meshesFor(const ParameterMap& keys) const {
+    const std::vector<double> corners{9, 0, 0, -9, 0, 0, 0, 9, 0, 0, -9, 0, 0, 0, 9, 0, 0, -9};
+    std::string
+        text = fmt::format(
+            "# vtk DataFile Version 3.0\n\nASCII\nDATASET POLYDATA\nPOINTS 6 float\n{}\nPOLYGONS 8 32\n",
+            fmt::join(corners, " ")),
+        covariance;
+    for (int face = 0; face < 8; ++face)
+      text += fmt::format("3 {} {} {}\n", face % 2, 2 + face / 2 % 2, 4 + face / 4);
+    const std::string mesh = write("mesh.vtk", text);
+    if (keys.find<std::string>("Metric", 1) != "StatisticalShapePenalty") {
+      const Arguments first{"-fmeshA1", mesh};
+      return keys.count("Metric") > 2 ? first + Arguments{"-fmeshA2", mesh} : first;
+    }
+    std::string mean;
+    for (const double row : corners) {
+      mean += fmt::format("{}\n", 1.1 * row);
+      for (const double column : corners) covariance += fmt::format("{}\n", 0.01 * row * column);
+    }
+    return {
+        "-fp", mesh, "-mean", write("mean.txt", mean), "-covariance", write("covariance.txt", covariance)};
+  }
+
   std::string shiftToInvert(int dimension) const {
     const std::vector<double> shift{1, -0.5, 0.25, 0};
     return write("initial.txt",
@@ -142,6 +166,10 @@ class PublishedTest : public RegressionTest, public ::testing::WithParamInterfac
     if (!componentThatNeeds(keys, Needs::PointSets).empty())
       flags = flags + Arguments{"-fp", points("fixed.txt", dimension, 0), "-mp",
                                 points("moving.txt", dimension, 1.5)};
+    if (!componentThatNeeds(keys, Needs::Meshes).empty()) flags = flags + meshesFor(keys);
+    if (!componentThatNeeds(keys, Needs::Labels).empty())
+      flags = flags + Arguments{"-labels", image("labels", grid,
+                                                 [](const Vector& at) { return at.norm() < 9 ? 1 : 0; })};
     if (keys.require<std::string>("Metric") == "DisplacementMagnitudePenalty")
       flags = flags + Arguments{"-t0", shiftToInvert(dimension)};
     return flags;
@@ -184,6 +212,9 @@ std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
         columns.at(transform) == "AffineDTITransform" ||
         columns.at(interpolator).starts_with("RayCastInterpolator") ||
         columns.at(2) == "MultiResolutionRegistrationWithFeatures")
+      files.push_back(readParameterFile(zoo / columns[0]));
+    constexpr size_t extraInputs = 14;
+    if (columns.at(extraInputs).starts_with("mesh") || columns.at(extraInputs) == "label image")
       files.push_back(readParameterFile(zoo / columns[0]));
   }
   return files;

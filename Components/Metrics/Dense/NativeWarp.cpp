@@ -4,6 +4,7 @@
 #include "Components/Metrics/Dense/DenseLoops.h"
 #include "Components/Metrics/NativeBlocks.h"
 #include "Components/Metrics/NativeModes.h"
+#include "Components/Metrics/PackPlaces.h"
 #include "Components/Transforms/PackGrid.h"
 
 namespace warpix {
@@ -54,7 +55,7 @@ void mapRun(const Run& run, DensePacks& packs) {
   const float4* linear = run.context.linear.nodes;
   packs.forEach([&](auto width, auto& own, int /*number*/) {
     if (pack::bitsOf<width>(own.isShared) == 0) return;
-    const pack::Points<width> at = pack::locate<dim>(setup.toBasis, own.index, own.shift);
+    const pack::Points<width> at = placesInBasis<dim, order>(run.context, own.index, own.shift);
     pack::Points<width> moved;
     if constexpr (order == math::LinearBasis) {
       moved = pack::multiply<dim>({{linear[0], linear[1], linear[2]}}, at, linear[math::TranslationNode]);

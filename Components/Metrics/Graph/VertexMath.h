@@ -47,7 +47,8 @@ WX_INLINE Vertex placeVertex(const GraphShape* shape, const SampleSet* set, cons
       isInFeatures(features, shape->fixedFeatures, dim, &vertex);
   if (vertex.isDrawn == 0) return vertex;
   if (hasLinks) vertex.shift = initialShift(setup, data, dim, vertex.index);
-  vertex.at = locate(&setup->toBasis, dim, vertex.index, vertex.shift);
+  vertex.at =
+      placeInBasis(setup, data, dim, basisOrder, locate(&setup->toBasis, dim, vertex.index, vertex.shift));
   vertex.shift += basisJet(setup, data, linear, dim, basisOrder, vertex.at).value;
   vertex.isValid = isInFeatures(features + shape->fixedFeatures, shape->movingFeatures, dim, &vertex) &&
                    isInMask(data->movingMask, &setup->movingMask, dim, vertex.index, vertex.shift);

@@ -75,6 +75,26 @@ class Oclgrind : public ::testing::Test {
         {});
   }
 
+  std::string findingsOfMeshes() {
+    RandomTransforms random(3);
+    const Geometry grid{.dimension = 2, .size = {9, 7, 1, 1, 1}};
+    const auto file = [&](const char* key, const std::string& text) {
+      writeTextFile(folder_ / key, text);
+      return fmt::format(" ({} {})", key, (folder_ / key).string());
+    };
+    std::string covariance;
+    for (int entry = 0; entry < 9 * 9; ++entry) covariance += "1 ";
+    return findingsOfJob(
+        {{"f", noiseImage(random, grid).toImage()},
+         {"m", noiseImage(random, grid).toImage()},
+         {"labels", ballMask(random, grid).image()}},
+        {"(Metric AdvancedMeanSquares MissingStructurePenalty StatisticalShapePenalty) (Transform "
+         "MultiBSplineTransformWithNormal)" +
+         file("FixedMeshFileName", "point\n3\n1 1\n7 2\n3 5\n") +
+         file("ShapeMeanFileName", "-1 0 1 0 0 1 4 3 2") + file("ShapeCovarianceFileName", covariance)},
+        {});
+  }
+
   std::string findingsOfProjections() {
     RandomTransforms random(1);
     const Geometry detector{.dimension = 3, .size = {15, 9, 1, 1, 1}, .origin = {-7, -4, 20}};
@@ -193,6 +213,8 @@ TEST_F(Oclgrind, FindsNothingInAnyKernel) {
   EXPECT_EQ(findingsOfExpansions(), "");
   launched += readText(folder_ / "elastix_opencl.log");
   EXPECT_EQ(findingsOfProjections(), "");
+  launched += readText(folder_ / "elastix_opencl.log");
+  EXPECT_EQ(findingsOfMeshes(), "");
   launched += readText(folder_ / "elastix_opencl.log");
   EXPECT_EQ(findingsOfTests("ImageFilters.EveryKernel*/OpenCL"), "");
   launched += readText(folder_ / "filters_opencl.log");
