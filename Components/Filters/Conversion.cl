@@ -1,3 +1,4 @@
+#include "Components/Filters/ConversionMath.h"
 #include "warpix/ImageInfo.h"
 
 static float loadPixel(__global const uchar* pixels, int type, long i) {
@@ -15,10 +16,10 @@ static float loadPixel(__global const uchar* pixels, int type, long i) {
 }
 
 __kernel void convertToFloat(__global const uchar* restrict input, __global float* restrict output, int type,
-                             int dropsFractions, long count) {
+                             int dropsFractions, int isFiltered, long count) {
 #pragma unroll 1
   for (long i = get_global_id(0); i < count; i += get_global_size(0)) {
     const float value = loadPixel(input, type, i);
-    output[i] = dropsFractions ? trunc(value) : value;
+    output[i] = isFiltered ? wholePartAfterFilter(value) : dropsFractions ? trunc(value) : value;
   }
 }

@@ -6,6 +6,7 @@
 #include "Common/Base/Specialise.h"
 #include "Common/Image/PixelConversion.h"
 #include "Components/Filters/Conversion.cl.h"
+#include "Components/Filters/ConversionMath.h"
 #include "Components/Filters/ConvertRun.h"
 #include "Components/Filters/FilterProgram.h"
 
@@ -19,7 +20,11 @@ void convertOnHost(const std::byte* input, PixelType type, float* output, int64_
       withFastInstructions([=] {
         convertRun(reinterpret_cast<const T*>(input) + begin, output + begin, end - begin);
         if (fractions == Fractions::Keep || !std::is_floating_point_v<T>) return;
-        for (int64_t i = begin; i < end; ++i) output[i] = std::trunc(output[i]);
+        if (fractions == Fractions::Drop) {
+          for (int64_t i = begin; i < end; ++i) output[i] = std::trunc(output[i]);
+        } else {
+          for (int64_t i = begin; i < end; ++i) output[i] = math::wholePartAfterFilter(output[i]);
+        }
       });
     });
   });
@@ -39,7 +44,8 @@ Volume toFloatVolume(Backend& backend, const Volume& volume, Fractions fractions
   if (kernels::ConvertToFloat kernel{backend, filterProgram()}) {
     kernel.set("input"_arg = volume.pixels, "output"_arg = result.pixels,
                "type"_arg = static_cast<int>(volume.pixelType),
-               "dropsFractions"_arg = fractions == Fractions::Drop, "count"_arg = count);
+               "dropsFractions"_arg = fractions == Fractions::Drop,
+               "isFiltered"_arg = fractions == Fractions::DropAfterFilter, "count"_arg = count);
     kernel.launchItems(ceilDiv(count, 4), math::MaxWideGroup);  // a GPU starts groups slower than it copies
   } else {
     convertOnHost(volume.pixels.host<std::byte>(), volume.pixelType, result.pixels.host<float>(), count,

@@ -9,7 +9,7 @@ namespace warpix {
 // Devices need not have doubles, so those are narrowed to float first.
 Volume shareImage(Backend& backend, const Image& image);
 
-enum class Fractions { Keep, Drop };
+enum class Fractions { Keep, Drop, DropAfterFilter };
 
 // A float copy. Dropping the fractions imitates elastix's integer internal pixel types.
 Volume toFloatVolume(Backend& backend, const Volume& volume, Fractions fractions = Fractions::Keep);

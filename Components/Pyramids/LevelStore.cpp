@@ -24,7 +24,7 @@ Volume levelOf(Backend& backend, const Volume& original, const std::vector<Pyram
   for (const PyramidStep& step : steps) {
     volume = blurred(backend, volume, step.blur, helper);
     if (product(step.shrink) > 1) volume = downsample(backend, volume, step.shrink, step.thinning);
-    if (fractions == Fractions::Drop) volume = toFloatVolume(backend, volume, fractions);
+    if (fractions == Fractions::Drop) volume = toFloatVolume(backend, volume, Fractions::DropAfterFilter);
   }
   return volume;
 }

@@ -131,6 +131,19 @@ TEST_P(Pyramids, IntegerInternalTypesDropFractionsBeforeAndAfterBlurring) {
   EXPECT_THAT(level(Fractions::Drop), ElementsAre(-10, -4, 5, 11));
 }
 
+TEST_P(Pyramids, IntegerInternalTypesKeepAFlatRegionsValue) {
+  for (const double value : {1, -1000}) {
+    const ReferenceImage flat({.dimension = 2, .size = {4, 4, 1, 1, 1}},
+                              [&](const Vector&) { return value; });
+    LevelStore store(backend(), flat.toImage());
+    for (const double sigma : {0.5, 1.0, 2.0, 4.0, 8.0, 16.0}) {
+      const Taps taps = recursiveGaussianTaps(sigma);
+      const Volume level = store.level({{.blur = {taps, taps}}}, Fractions::Drop);
+      EXPECT_THAT(backend().download<float>(level.pixels, 16), ::testing::Each(value)) << sigma;
+    }
+  }
+}
+
 TEST_P(Pyramids, KeepLevelsOnlyForLaterStages) {
   const size_t before = backend().availableMemory();
   store_.level({}, Fractions::Keep);
