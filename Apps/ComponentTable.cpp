@@ -17,17 +17,16 @@ constexpr std::string_view introduction = R"(# Components and keys
 `warpix components` prints this page from the program's own list. The default component is bold. A value after a key
 is its default; the other defaults depend on the images or on other keys. A key with a 0 in it takes other numbers
 too. [Registration](registration.md) says how keys are looked up, and where warpix differs from elastix.
-Files of some transforms that cannot be optimised are [still applied](transforms.md).
+The IMPACT metric stays out because it needs LibTorch. Files of some transforms that cannot be optimised are [still applied](transforms.md).
 
 | Kind | Component | Keys |
 |---|---|---|
 )";
 
-std::string listed(std::string_view keys, std::string_view quote = "`") {
+std::string listed(std::string_view keys) {
   std::vector<std::string> items;
   for (const ListedKey& key : keysIn(keys))
-    items.push_back(
-        fmt::format("{0}{1}{0}{2}{3}", quote, key.name, key.fallback.empty() ? "" : " ", key.fallback));
+    items.push_back(fmt::format("`{}`{}{}", key.name, key.fallback.empty() ? "" : " ", key.fallback));
   return fmt::format("{}", fmt::join(items, ", "));
 }
 
@@ -60,7 +59,8 @@ std::string rowsOf(const KindInfo& kind) {
       titles.push_back(titleOf(*next, kind));
     add(fmt::format("{}", fmt::join(titles, ", ")), listed(keys));
   }
-  if (!kind.missing.empty()) add("*Not supported*", listed(kind.missing, ""));
+  for (const auto& [name, alternative] : keysIn(kind.missing))
+    add("*Not supported:* " + name, "The nearest is " + alternative);
   return rows;
 }
 

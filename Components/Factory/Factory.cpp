@@ -99,9 +99,8 @@ const auto& interpolators() {
 const auto& metrics() {
   static const KindOf<Metric> kind{
       {.key = "Metric",
-       .missing = "SumSquaredTissueVolumeDifference DistancePreservingRigidityPenalty PCAMetric "
-                  "SumOfPairwiseCorrelationCoefficientsMetric MutualInformationHistogram "
-                  "ViolaWellsMutualInformation"},
+       .missing = "Impact=MIND MutualInformationHistogram=AdvancedMattesMutualInformation "
+                  "ViolaWellsMutualInformation=AdvancedMattesMutualInformation"},
       {
           {"AdvancedMattesMutualInformation", mutualInformationMetric},
           {"NormalizedMutualInformation", normalizedInformationMetric},
@@ -110,6 +109,7 @@ const auto& metrics() {
           {"LocalNormalizedCorrelation", localCorrelationMetric},
           {"MIND", selfSimilarityMetric},
           {"AdvancedKappaStatistic", kappaMetric},
+          {"SumSquaredTissueVolumeDifference", tissueVolumeMetric},
           {"NormalizedGradientCorrelation", gradientCorrelationMetric, Needs::XRays},
           {"GradientDifference", gradientDifferenceMetric, Needs::XRays},
           {"PatternIntensity", patternIntensityMetric, Needs::XRays},
@@ -119,11 +119,14 @@ const auto& metrics() {
           {"MissingStructurePenalty", missingStructurePenalty, Needs::Meshes},
           {"PolydataDummyPenalty", polydataDummyPenalty, Needs::Meshes},
           {"VarianceOverLastDimensionMetric", varianceOverLastDimensionMetric, Needs::Series},
+          {"PCAMetric", pcaMetric, Needs::Series},
           {"PCAMetric2", pcaMetric2, Needs::Series},
+          {"SumOfPairwiseCorrelationCoefficientsMetric", pairwiseCorrelationMetric, Needs::Series},
           {"DisplacementMagnitudePenalty", displacementMagnitudePenalty},
           {"TransformBendingEnergyPenalty", bendingEnergyPenalty},
           {"TransformDiffusionPenalty", diffusionPenalty},
           {"TransformRigidityPenalty", rigidityPenalty},
+          {"DistancePreservingRigidityPenalty", distancePreservingPenalty},
       }};
   return kind;
 }
@@ -131,8 +134,10 @@ const auto& metrics() {
 const auto& optimizers() {
   static const KindOf<Optimizer> kind{
       {.key = "Optimizer",
-       .missing = "ConjugateGradientFRPR RSGDEachParameterApart AdaGrad AdaptiveStochasticLBFGS "
-                  "AdaptiveStochasticVarianceReducedGradient PreconditionedGradientDescent"},
+       .missing = "ConjugateGradientFRPR=ConjugateGradient RSGDEachParameterApart=RegularStepGradientDescent "
+                  "AdaGrad=Adam AdaptiveStochasticLBFGS=AdaptiveStochasticGradientDescent "
+                  "AdaptiveStochasticVarianceReducedGradient=AdaptiveStochasticGradientDescent "
+                  "PreconditionedGradientDescent=PreconditionedStochasticGradientDescent"},
       {
           {"AdaptiveStochasticGradientDescent", adaptiveStochasticGradientDescent},
           {"StandardGradientDescent", standardGradientDescent},
@@ -168,7 +173,9 @@ std::unique_ptr<TransformModel> bsplineModel(const ComponentKeys& keys) {
 
 const auto& transforms() {
   static const KindOf<std::unique_ptr<TransformModel>> kind{
-      {.key = "Transform", .missing = "DeformationFieldTransform BSplineTransformWithDiffusion"},
+      {.key = "Transform",
+       .missing = "DeformationFieldTransform=DiffeomorphicTransform ExternalTransform=BSplineTransform "
+                  "BSplineTransformWithDiffusion=DiffeomorphicTransform"},
       {
           {"TranslationTransform", linearModel<LinearKind::Translation>},
           {"EulerTransform", linearModel<LinearKind::Euler>},
@@ -229,10 +236,12 @@ const auto& resamplers() {
   for (const ComponentInfo& component : kind.components) known.push_back(component.name);
   const std::string all = fmt::format("warpix has {}.", fmt::join(known, ", "));
   if (name.empty()) keys.reject(kind.key, "is needed. " + all);
-  if (fmt::format(" {} ", kind.missing).find(" " + name + " ") != std::string::npos) {
-    keys.reject(kind.key, fmt::format("names {}, which warpix cannot register with. Run this file with the "
-                                      "original elastix, or choose another component. {}",
-                                      name, all));
+  for (const auto& [missing, alternative] : keysIn(kind.missing)) {
+    if (missing != name) continue;
+    keys.reject(kind.key,
+                fmt::format("names {}, which warpix cannot register with. The nearest that it has is "
+                            "{}. Use that, or run this file with the original elastix.",
+                            name, alternative));
   }
   const std::vector<std::string> nearest = nearestNames(name, known);
   keys.reject(kind.key, fmt::format("names the unknown component \"{}\". {}", name,

@@ -21,7 +21,7 @@ constexpr std::string_view tuningKeys =
 // Published files have these, and no component of today's elastix that warpix has reads them.
 constexpr std::string_view ignoredKeys =
     "FinalGridSpacing UpsampleGridOption RigidityPenaltyWeight UseFixedRigidityImage UseMovingRigidityImage "
-    "FixedImagePixelType MovingImagePixelType TemplateImage Combination NumEigenValues "
+    "FixedImagePixelType MovingImagePixelType TemplateImage Combination "
     "UseDifferentiableOverlap GradientEstimationMethod UseAllPixels UseExplicitPDFDerivatives UseCUDA "
     "FixedImageBSplineInterpolatorOrder "
     "Origin ComputeZYX InitialTransformParametersFileName InitialTransformParameterFileName";

@@ -58,6 +58,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
     {"MIND", "MINDSigma=0.8 MINDDistance=1"},
     {"LocalNormalizedCorrelation MIND", "LocalContrastFloor=0.05"},
     {"AdvancedKappaStatistic", "UseComplement=true UseForegroundValue=true ForegroundValue=1"},
+    {"SumSquaredTissueVolumeDifference", "AirValue=-1000 TissueValue=55"},
     {"PatternIntensity", "Sigma=100 OptimizeNormalizationFactor=false"},
     {"StatisticalShapePenalty MissingStructurePenalty PolydataDummyPenalty",
      "FixedMeshFileName WriteResultMeshAfterEachResolution=false WriteResultMeshAfterEachIteration=false "
@@ -69,7 +70,9 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "CutOffSharpness=2"},
     {"KNNGraphAlphaMutualInformation",
      "Alpha=0.5 KNearestNeighbours=20 AvoidDivisionBy=1e-5 TreeSearchType=Standard"},
-    {"VarianceOverLastDimensionMetric PCAMetric2", "UseZeroAverageDisplacementConstraint SubtractMean=true"},
+    {"VarianceOverLastDimensionMetric PCAMetric PCAMetric2 SumOfPairwiseCorrelationCoefficientsMetric",
+     "UseZeroAverageDisplacementConstraint SubtractMean=true"},
+    {"PCAMetric", "NumEigenValues=6"},
     {"VarianceOverLastDimensionMetric",
      "SampleLastDimensionRandomly=false NumSamplesLastDimension=10 NumAdditionalSamplesFixed=0 "
      "ReducedDimensionIndex=0"},
@@ -79,6 +82,7 @@ constexpr std::pair<std::string_view, std::string_view> lists[] = {
      "UseLinearityCondition=true UseOrthonormalityCondition=true UsePropernessCondition=true "
      "CalculateLinearityCondition=true CalculateOrthonormalityCondition=true "
      "CalculatePropernessCondition=true"},
+    {"DistancePreservingRigidityPenalty", "SegmentedImageName PenaltyGridSpacingInVoxels=1"},
 
     {"Optimizer", "NewSamplesEveryIteration=false MaximumNumberOfSamplingAttempts=0"},
     {"AdaptiveStochasticGradientDescent",

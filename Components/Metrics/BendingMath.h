@@ -46,9 +46,7 @@ WX_INLINE bool measureBending(const TermSetup* setup, const TermData* data, cons
 
 // As in elastix, a transform that is added to its initial chain is penalised for its own bending alone.
 WX_INLINE Jet initialJet(const TermSetup* setup, const TermData* data, int dim, float4 index) {
-  ChainProbe probe = {0.0f, false, false, false, false};
-  const Jet shift =
-      chainJet(data->links, setup->linkCount, data->linkNodes, &setup->indexPerWorld, dim, index, &probe);
+  const Jet shift = initialShiftJet(setup, data, dim, index);
   Jet straight = zeroJet();
   straight.value = shift.value;
   return setup->composes ? shift : straight;

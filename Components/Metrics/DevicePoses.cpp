@@ -12,8 +12,8 @@ constexpr int64_t samplesPerGroup = 1024;
 
 bool DevicePoses::serves(const SampledMetric& metric, const TermOutline& term) {
   constexpr int mostCells = 1 << 14;
-  return !metric.bends && !metric.measurer && term.setup.features.empty() && !term.setup.measuresDistances &&
-         metric.settings.histogram.cells <= mostCells &&
+  return !metric.hasJets() && !metric.measurer && term.setup.features.empty() &&
+         !term.setup.measuresDistances && metric.settings.histogram.cells <= mostCells &&
          term.samplesPerIteration <= samplesPerGroup * math::MaxPartialSums;
 }
 
@@ -25,6 +25,7 @@ opencl::ProgramSource DevicePoses::program(const SampledMetric& metric, const Le
                       {"MOVING_ORDER", setup.movingOrder},
                       {"DERIVATIVE_KIND", int{math::SplineDerivatives}},
                       {"BENDS", 0},
+                      {"BY_VOLUME", 0},
                       {"DISTANCES", 0},
                       {"HAS_LINKS", setup.geometry.linkCount > 0},
                       {"LOCAL_TABLE", 0}});

@@ -34,6 +34,7 @@ opencl::ProgramSource programOf(const SampledMetric& metric, const TermOutline& 
                       {"MOVING_ORDER", metric.bends ? 0 : setup.movingOrder},
                       {"DERIVATIVE_KIND", setup.derivativeKind},
                       {"BENDS", metric.bends},
+                      {"BY_VOLUME", metric.weighsByVolume},
                       {"DISTANCES", setup.measuresDistances},
                       {"HAS_LINKS", setup.geometry.linkCount > 0},
                       {"LOCAL_TABLE", hasLocalTable(metric, term.device)},
@@ -54,7 +55,7 @@ class DeviceTerm final : public Term {
         setup_(std::move(setup)),
         buffers_(std::move(buffers)),
         measurer_(metric.measurer),
-        bends_(metric.bends),
+        hasJets_(metric.hasJets()),
         cells_(metric.settings.histogram.cells),
         tableBytes_(metric.tableLength() * sizeof(float)),
         slab_(slabOf(buffers_.parameters)) {
@@ -145,13 +146,13 @@ class DeviceTerm final : public Term {
 
   void reserve(int64_t sampleCount) {
     if (std::min(sampleCount, affordable_) <= capacity_) return;
-    const size_t bytesPerSample = sizeof(math::Sample) + (bends_ ? sizeof(math::Jet) : 0);
+    const size_t bytesPerSample = sizeof(math::Sample) + (hasJets_ ? sizeof(math::Jet) : 0);
     const auto fitting = static_cast<int64_t>(backend_.availableMemory() / 4 / bytesPerSample);
     affordable_ = std::clamp<int64_t>(fitting, 1024, largestBatch);
     capacity_ = std::min(sampleCount, affordable_);
     const opencl::Queue::InSlab inSlab(queue_, slab_);
     samples_ = backend_.allocate(capacity_ * sizeof(math::Sample));
-    if (bends_) forces_ = backend_.allocate(capacity_ * sizeof(math::Jet));
+    if (hasJets_) forces_ = backend_.allocate(capacity_ * sizeof(math::Jet));
     tunedBatch_ = 0;
   }
 
@@ -213,7 +214,7 @@ class DeviceTerm final : public Term {
   LevelSetup setup_;
   TermBuffers buffers_;
   std::shared_ptr<SetMeasurer> measurer_;
-  bool bends_;
+  bool hasJets_;
   int cells_;
   size_t tableBytes_;
   opencl::Slab* slab_;  // of the parameters, if they are in one

@@ -4,6 +4,7 @@
 #include "Common/Compute/Frames.h"
 #include "Components/Metrics/MeanSquaresMath.h"
 #include "Components/Metrics/MeanValueMath.h"
+#include "Components/Metrics/MeasuredTerm.h"
 #include "Components/Metrics/Metric.h"
 #include "Components/Metrics/SampledTerm.h"
 
@@ -40,23 +41,6 @@ TermPrograms displacementPrograms(const SampledMetric& metric) {
   };
 }
 
-// Takes the setup's point pairs for its samples, whatever the sampler draws.
-class PairedTerm final : public Term {
- public:
-  PairedTerm(std::unique_ptr<Term> term, int64_t pairCount) : term_(std::move(term)) {
-    pairs_.kind = math::DrawsGrid;
-    pairs_.count = pairCount;
-  }
-
-  void evaluate(const math::SampleSet& /*samples*/, int resultIndex, Wanted wanted) override {
-    term_->evaluate(pairs_, resultIndex, wanted);
-  }
-
- private:
-  std::unique_ptr<Term> term_;
-  math::SampleSet pairs_{};
-};
-
 std::unique_ptr<Term> makePointTerm(const TermInputs& inputs) {
   const std::vector<Vector>& fixed = inputs.stage.fixedPoints;
   const std::vector<Vector>& moving = inputs.stage.movingPoints;
@@ -70,8 +54,8 @@ std::unique_ptr<Term> makePointTerm(const TermInputs& inputs) {
   LevelSetup setup = displacementSetup(inputs.setup, origin);
   setup.pointPairs = inputs.backend.upload(pairs);
   setup.geometry.requiredShare = math::NeedsNoSample;
-  return std::make_unique<PairedTerm>(makeSampledTerm(inputs.backend, meanDistance(), setup, inputs.buffers),
-                                      std::ssize(pairs));
+  return withOwnPoints(makeSampledTerm(inputs.backend, meanDistance(), setup, inputs.buffers),
+                       std::ssize(pairs));
 }
 
 std::unique_ptr<Term> makeMagnitudeTerm(const TermInputs& inputs) {

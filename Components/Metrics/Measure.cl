@@ -35,7 +35,7 @@ __kernel void measureSamples(SampleSet givenSet, long first, int count, int summ
     const bool isDrawn = isPaired || drawSample(&set, listedVoxels, fixedMask, &setup.fixedMask, DIM,
                                                 first + item, &pair.index);
     sample.isValid = isDrawn && measureOne(&setup, &data, movingVoxels, pair.index, pair.displacement,
-                                           &sample, BENDS ? forces + item : forces);
+                                           &sample, HAS_JETS ? forces + item : forces);
     samples[item] = sample;
     partial.drawn += isDrawn;
     if (sample.isValid && summing != KeepsSum) {

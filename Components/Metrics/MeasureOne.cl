@@ -43,6 +43,12 @@ WX_INLINE bool measureOne(const TermSetup* setup, const TermData* data, __global
   readMoving(setup, data, DIM, MOVING_ORDER, inMoving, sample);
   if (DERIVATIVE_KIND != SplineDerivatives)
     readVoxelDerivative(setup, movingVoxels, DIM, DERIVATIVE_KIND, inMoving, sample);
+#if BY_VOLUME
+  Jet force;
+  weighByVolume(setup, data, &linear, DIM, BASIS_ORDER, index,
+                HAS_LINKS ? initialShiftJet(setup, data, DIM, index) : zeroJet(), sample, &force);
+  *forceOut = force;
+#endif
   return true;
 #endif
 }

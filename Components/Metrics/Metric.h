@@ -35,12 +35,13 @@ struct TermInputs {
 // An image file that a key names.
 struct NamedImage {
   std::string key, path;
+  std::string (*warningOf)(const Image&) = nullptr;  // gives nothing for an image that is fine
 };
 
 // Whether a metric can be evaluated frame by frame.
 enum class OnSeries { Never, Also, Only };
 
-enum class OfTransform { Nothing, Linear, Grid, SecondDerivatives, CubicSpline };
+enum class OfTransform { Nothing, Linear, Grid, FirstDerivatives, SecondDerivatives, CubicSpline };
 
 // A metric with the keys of one level read.
 struct Metric {
@@ -70,6 +71,7 @@ Metric normalizedInformationMetric(const ComponentKeys& keys);
 Metric localCorrelationMetric(const ComponentKeys& keys);
 Metric selfSimilarityMetric(const ComponentKeys& keys);
 Metric kappaMetric(const ComponentKeys& keys);
+Metric tissueVolumeMetric(const ComponentKeys& keys);
 Metric gradientCorrelationMetric(const ComponentKeys& keys);
 Metric gradientDifferenceMetric(const ComponentKeys& keys);
 Metric patternIntensityMetric(const ComponentKeys& keys);
@@ -82,8 +84,11 @@ Metric displacementMagnitudePenalty(const ComponentKeys& keys);
 Metric bendingEnergyPenalty(const ComponentKeys& keys);
 Metric diffusionPenalty(const ComponentKeys& keys);
 Metric rigidityPenalty(const ComponentKeys& keys);
+Metric distancePreservingPenalty(const ComponentKeys& keys);
 Metric varianceOverLastDimensionMetric(const ComponentKeys& keys);
+Metric pcaMetric(const ComponentKeys& keys);
 Metric pcaMetric2(const ComponentKeys& keys);
+Metric pairwiseCorrelationMetric(const ComponentKeys& keys);
 
 // DisplacementMagnitudePenalty's term, where the setup is a series.
 std::unique_ptr<Term> makeDisplacementTermOnSeries(const TermInputs& inputs);

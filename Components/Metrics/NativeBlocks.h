@@ -22,9 +22,10 @@ struct BlockContext {
 BlockContext blockContextOf(const LevelSetup& setup, const TermBuffers& buffers);
 
 // These fill `samples` with those from number `first` on, and return how many the sampler could draw.
-// There must be room for a whole block. `fixedValues` are null, or those of readFixedValues().
+// There must be room for a whole block. `fixedValues` are null, or those of readFixedValues(). With
+// `forces`, the moving values are weighed by volume.
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
-                      std::span<math::Sample> samples, const float* fixedValues);
+                      std::span<math::Sample> samples, const float* fixedValues, math::Jet* forces);
 int measureBendingBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
                         std::span<math::Sample> samples, math::Jet* forces);
 
@@ -50,7 +51,7 @@ int pickSamples(const LevelSetup& setup, std::span<const math::Sample> samples, 
 struct WeightedSamples {
   std::span<const math::Sample* const> samples;
   const float* weights;
-  // For a bending metric, the force of sample `base + i` is forces[i]. Otherwise it is the sample's
+  // For a metric with jets, the force of sample `base + i` is forces[i]. Otherwise it is the sample's
   // derivative.
   const math::Sample* base;
   const math::Jet* forces;

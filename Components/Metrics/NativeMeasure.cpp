@@ -6,6 +6,7 @@
 #include "Components/Metrics/NativeBlocks.h"
 #include "Components/Metrics/NativeModes.h"
 #include "Components/Metrics/PackPlaces.h"
+#include "Components/Metrics/TissueVolumeMath.h"
 
 namespace warpix {
 namespace {
@@ -225,6 +226,34 @@ void readDistanceBlock(const LevelSetup& setup, int64_t first, Packs& packs, Sam
   });
 }
 
+void weighBlockByVolume(const BlockContext& context, Packs& packs, std::span<Sample> samples,
+                        math::Jet* forces) {
+  std::array<float4, samplesPerBlock> indices;
+  packs.forEach([&](auto /*width*/, const auto& own, int number) {
+    pack::scatter(own.index, [&](int i, float4 index) { indices[number + i] = index; });
+  });
+  const math::TermSetup& setup = context.setup.geometry;
+  withDimension(context.setup.dimension, [&](auto dim) {
+    // `forces` holds the initial chain's jets in between.
+    for (size_t i = 0; i < samples.size(); ++i) {
+      const bool needsChain = setup.linkCount > 0 && samples[i].isValid != 0;
+      forces[i] =
+          needsChain ? math::initialShiftJet(&setup, &context.data, dim, indices[i]) : math::zeroJet();
+    }
+    withConstant<0, 3>(context.setup.basisOrder, [&](auto order) {
+      withFastInstructions([&] {
+        for (size_t i = 0; i < samples.size(); ++i) {
+          if (samples[i].isValid == 0) continue;
+          math::Jet force;
+          math::weighByVolume(&setup, &context.data, &context.linear, dim, order, indices[i], forces[i],
+                              &samples[i], &force);
+          forces[i] = force;
+        }
+      });
+    });
+  });
+}
+
 }  // namespace
 
 bool followsPath(const BlockContext& context, const math::SampleSet& set) {
@@ -243,7 +272,7 @@ void readFixedValues(const BlockContext& context, const math::SampleSet& set, in
 }
 
 int measureImageBlock(const BlockContext& context, const math::SampleSet& set, int64_t first,
-                      std::span<Sample> samples, const float* fixedValues) {
+                      std::span<Sample> samples, const float* fixedValues, math::Jet* forces) {
   const bool readsFixed = fixedValues == nullptr && !context.setup.measuresDistances;
   Packs packs(static_cast<int>(samples.size()));
   const int drawn = drawBlock(context, set, first, packs);
@@ -264,6 +293,7 @@ int measureImageBlock(const BlockContext& context, const math::SampleSet& set, i
   readMovingBlock(context, packs, samples.data());
   if (context.setup.derivativeKind != math::SplineDerivatives)
     readVoxelDerivativeBlock(context.setup, packs, samples.data());
+  if (forces != nullptr) weighBlockByVolume(context, packs, samples, forces);
   return drawn;
 }
 

@@ -19,6 +19,7 @@ Jet weightedForce(const WeightedSamples& block, size_t i) {
   Jet force = math::zeroJet();
   if constexpr (bends) {
     const Jet& own = block.forces[block.samples[i] - block.base];
+    force.value = own.value * weight;
     for (int a = 0; a < 3; ++a) force.first[a] = own.first[a] * weight;
     for (int pair = 0; pair < 6; ++pair) force.second[pair] = own.second[pair] * weight;
   } else {

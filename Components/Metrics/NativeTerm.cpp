@@ -62,7 +62,7 @@ class NativeTerm final : public Term {
   void reserve(int64_t batch) {
     const auto grow = [](auto& vector, size_t length) { vector.resize(std::max(vector.size(), length)); };
     grow(samples_, roundUp(batch, samplesPerBlock));
-    grow(forces_, metric_.bends ? batch : 0);
+    grow(forces_, metric_.hasJets() ? batch : 0);
     grow(partials_, ceilDiv(batch, samplesPerBlock));
     grow(reached_, partials_.size());
     grow(counts_, countsStride() * parts_);
@@ -86,7 +86,8 @@ class NativeTerm final : public Term {
             metric_.bends
                 ? measureBendingBlock(context, set, first + offset, samples, &forces_[offset])
                 : measureImageBlock(context, set, first + offset, samples,
-                                    fixedValues_ != nullptr ? fixedValues_ + first + offset : nullptr);
+                                    fixedValues_ != nullptr ? fixedValues_ + first + offset : nullptr,
+                                    metric_.weighsByVolume ? &forces_[offset] : nullptr);
         reached_[block] = slabOf(setup_, samples);
         if (!partials) continue;
         for (const math::Sample& sample : samples) partial.valid += sample.isValid;
@@ -174,8 +175,8 @@ class NativeTerm final : public Term {
     const auto reaching = std::span(picked).first(pickSamples(setup_, samples, slab, picked.data()));
     metric_.native.weigh(metric_.settings, table_.data(), reaching, weights.data());
     scatterBlock(context,
-                 {reaching, weights.data(), samples_.data(), metric_.bends ? forces_.data() : nullptr}, slab,
-                 gradient);
+                 {reaching, weights.data(), samples_.data(), metric_.hasJets() ? forces_.data() : nullptr},
+                 slab, gradient);
   }
 
   SampledMetric metric_;

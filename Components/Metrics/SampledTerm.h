@@ -49,7 +49,11 @@ struct SampledMetric {
   NativeFormulas native;
   math::MetricSettings settings{};
   bool bends = false;                       // reads the transform's second derivatives, not the images
+  bool weighsByVolume = false;              // reads its first derivatives and the images
   std::shared_ptr<SetMeasurer> measurer{};  // of one term, if the metric has its own
+
+  // Whether a sample's force is a math::Jet, which is kept beside it.
+  bool hasJets() const { return bends || weighsByVolume; }
 
   size_t tableLength() const {
     const math::JointHistogram& histogram = settings.histogram;

@@ -42,11 +42,12 @@ WX_INLINE float4 scaledComponent(float4 vector, int component, float scale) {
 // A sample's weighted force in fixed-point units: one component in every lane, or all for -1.
 WX_INLINE Jet forceOf(float4 derivative, __global const Jet* forces, int item, int component, float scale) {
   Jet force = zeroJet();
-#if BENDS
+#if HAS_JETS
+  if (BY_VOLUME) force.value = scaledComponent(forces[item].value, component, scale);
   WX_UNROLL
   for (int a = 0; a < 3; ++a) force.first[a] = scaledComponent(forces[item].first[a], component, scale);
   WX_UNROLL
-  for (int pair = 0; pair < 6; ++pair)
+  for (int pair = 0; BENDS && pair < 6; ++pair)
     force.second[pair] = scaledComponent(forces[item].second[pair], component, scale);
 #else
   force.value = scaledComponent(derivative, component, scale);

@@ -24,9 +24,9 @@ WX_INLINE void addToGradient(const Layout* layout, Force own, __global const Jet
     WX_UNROLL
     for (int j = 0; j <= BASIS_ORDER; ++j) {
       float4 along[3];
-      rowForce(&stencil, DIM, BENDS, &force, j, k, along);
+      rowForce(&stencil, DIM, HAS_JETS, &force, j, k, along);
       addFixedPoint(gradient + 4 * ((long)k * layout->sliceStride + (long)j * layout->rowStride),
-                    (long)nodeForce(along, BENDS, alongX[0], alongX[1], alongX[2]).x);
+                    (long)nodeForce(along, HAS_JETS, alongX[0], alongX[1], alongX[2]).x);
     }
   }
 }
@@ -75,11 +75,11 @@ WX_INLINE void addToWindow(const Jet* force, float4 at, int4 corner, int4 size, 
     WX_UNROLL
     for (int j = 0; j <= BASIS_ORDER; ++j) {
       float4 along[3];
-      rowForce(&stencil, DIM, BENDS, force, j, k, along);
+      rowForce(&stencil, DIM, HAS_JETS, force, j, k, along);
       __local int* row = window + DIM * size.x * (j + size.y * k);
       WX_UNROLL
       for (int i = 0; i <= BASIS_ORDER; ++i) {
-        const float4 share = nodeForce(along, BENDS, stencil.weights[0][i].x, stencil.weights[1][i].x,
+        const float4 share = nodeForce(along, HAS_JETS, stencil.weights[0][i].x, stencil.weights[1][i].x,
                                        stencil.weights[2][i].x);
         WX_UNROLL
         for (int component = 0; component < DIM; ++component)
@@ -106,7 +106,7 @@ WX_INLINE Reach reachOf(Force own) {
   if (own.scale == 0.0f) return reach;
   reach.low = reach.high = toFloat4(stencilAt(BASIS_ORDER, own.at).first);
   const float4 largest = magnitudes(own.derivative * own.scale);
-  reach.high.w = BENDS ? forceBound(BASIS_ORDER, own.at, largest) : largestLane(largest);
+  reach.high.w = HAS_JETS ? forceBound(BASIS_ORDER, own.at, largest) : largestLane(largest);
   return reach;
 }
 

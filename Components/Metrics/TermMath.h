@@ -34,7 +34,7 @@ typedef struct {
   int composes;         // the transform follows the initial chain, and is not added to it
   float edgeLabel;      // for EdgeDerivatives
   float pointRounding;  // how far rounding alone can leave a point from its partner
-  float padding;
+  float airValue;       // for a metric that weighs by volume
   int slidingTable;  // where that follows the parameters; 0 if the transform does not slide
 } TermSetup;
 
@@ -129,6 +129,11 @@ WX_INLINE Jet basisJet(const TermSetup* setup, const TermData* data, const Linea
 WX_INLINE float4 initialShift(const TermSetup* setup, const TermData* data, int dim, float4 index) {
   bool nearJump = false;
   return chainShift(data->links, setup->linkCount, data->linkNodes, dim, index, 0.0f, &nearJump);
+}
+
+WX_INLINE Jet initialShiftJet(const TermSetup* setup, const TermData* data, int dim, float4 index) {
+  ChainProbe probe = {0.0f, false, false, false, false};
+  return chainJet(data->links, setup->linkCount, data->linkNodes, &setup->indexPerWorld, dim, index, &probe);
 }
 
 // Takes a sample on from its initial shift. False if it misses the moving image or its mask.

@@ -156,10 +156,10 @@ StageInputs load(const Inputs& inputs, bool usesDirectionCosines) {
   return loaded;
 }
 
-void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded) {
+void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded, Log& log) {
   const int dimension = loaded.fixed.geometry().dimension;
   for (const TermPlan& term : plan.levels.front().terms) {
-    for (const auto& [key, name] : term.metric.namedImages) {
+    for (const auto& [key, name, warningOf] : term.metric.namedImages) {
       if (loaded.namedImages.contains(name)) continue;
       try {
         if (!inputs.imageNamed) throw Error("it is not among the inputs.");
@@ -169,6 +169,8 @@ void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& l
                       image.geometry().sizeText(), dimension);
         }
         loaded.namedImages.emplace(name, image);
+        if (const std::string warning = warningOf != nullptr ? warningOf(image) : ""; !warning.empty())
+          log.warning("{}: {}", name, warning);
       } catch (const Error& problem) {
         plan.keys.reject(key, "names an image that cannot be used: {}", problem.what());
       }

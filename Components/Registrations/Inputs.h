@@ -58,7 +58,7 @@ void warnOfHeaders(const Inputs& inputs, Log& log);
 StageInputs load(const Inputs& inputs, bool usesDirectionCosines);
 
 // Adds the images that the plan's metrics name.
-void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded);
+void loadNamedImages(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded, Log& log);
 
 // Adds the labels of the plan's transform, if that slides.
 void loadSlidingLabels(const Inputs& inputs, const StagePlan& plan, StageInputs& loaded);

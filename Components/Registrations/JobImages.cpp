@@ -102,7 +102,7 @@ JobImages::JobImages(const Inputs& inputs, std::vector<StagePlan>& plans, bool u
     loadSlidingLabels(inputs, plan, reading.images);
     loadMeshes(inputs, plan, reading.images, log);
     if (isReviewed) reading.screening.value().review(plan, reading.images, log);
-    loadNamedImages(inputs, plan, reading.images);
+    loadNamedImages(inputs, plan, reading.images, log);
     stages_.push_back(reading.images);
     if (!usesAll(plan) || (givenPairs == 1 && reading.origins.empty())) continue;
     const std::vector<Use> uses = usesOf(plan.levels.front().terms, givenPairs, reading.origins);

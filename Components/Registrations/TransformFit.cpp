@@ -26,6 +26,10 @@ void checkTransformFor(const StagePlan& plan, const TermPlan& term) {
     case OfTransform::Grid:
       return require(hasGrid, "Transform", "has no grid for",
                      R"("DiffeomorphicTransform" or "BSplineTransform")");
+    case OfTransform::FirstDerivatives:
+      if (model.order() != math::ModeBasis) return;
+      plan.keys.reject("Transform", R"(has no Jacobian for the Metric {}. Use "BSplineTransform".)",
+                       chosenName(plan.keys, "Metric", term.number));
     case OfTransform::SecondDerivatives:
       require(model.order() != math::ModeBasis, "Transform", "has no second derivative for",
               R"("BSplineTransform")");

@@ -39,7 +39,9 @@ std::vector<std::string> missingComponents(const ParameterMap& keys) {
   for (const KindInfo& kind : catalogue()) {
     for (const ListedKey& missing : keysIn(kind.missing)) {
       if (std::ranges::count(keys.list<std::string>(kind.key), missing.name) > 0)
-        problems.push_back(fmt::format("warpix cannot register with the {} {}.", kind.key, missing.name));
+        problems.push_back(
+            fmt::format("warpix cannot register with the {} {}. The nearest that it has is {}.", kind.key,
+                        missing.name, missing.fallback));
     }
   }
   return problems;
@@ -75,9 +77,9 @@ std::vector<std::string> extraInputsOf(const StagePlan& plan) {
   if (const std::string name = componentThatNeeds(keys, Needs::Series); !name.empty())
     inputs.push_back(fmt::format("one series of images, as both -f and -m, for {}", name));
   for (const TermPlan& term : terms) {
-    for (const auto& [key, path] : term.metric.namedImages) {
-      inputs.push_back(fmt::format(R"(the image "{}" that {} names{})", path, key,
-                                   isThere(path) ? "" : ", which is not there"));
+    for (const NamedImage& image : term.metric.namedImages) {
+      inputs.push_back(fmt::format(R"(the image "{}" that {} names{})", image.path, image.key,
+                                   isThere(image.path) ? "" : ", which is not there"));
     }
   }
   for (const TermPlan& term : terms) {

@@ -65,8 +65,9 @@ TEST_F(Keys, CheckListsWhatAFileGetsAndNeeds) {
 
 TEST_F(Keys, CheckNamesWhatStopsAFile) {
   const std::vector<std::pair<Settings, std::string>> cases{
-      {{{"Optimizer", "AdaGrad"}, {"Metric", "ViolaWellsMutualInformation"}},
-       "ViolaWellsMutualInformation.\n  Problem: warpix cannot register with the Optimizer AdaGrad"},
+      {{{"Optimizer", "AdaGrad"}, {"Metric", "Impact"}},
+       "Impact. The nearest that it has is MIND.\n  Problem: warpix cannot register with the Optimizer "
+       "AdaGrad"},
       {{{"Optimizer", "Adaptive"}}, "unknown component"},
       {{{"GridSpacingSchedule", "1 1 1 1 1"}}, "has 5 values"},
       {{{"Transform", "EulerTransform"}, {"AutomaticScalesEstimation", "false"}, {"Scales", "1 2"}},
@@ -161,7 +162,9 @@ TEST_F(Keys, ListedDefaultsAreThoseThatApply) {
       if (component.needs != Needs::Nothing || component.name.starts_with("ReducedDimension")) continue;
       SCOPED_TRACE(component.name);
       Settings bare = base + Settings{{kind.key, component.name}}, defaults;
-      if (component.name.starts_with("Transform"))
+      const bool hasBodies = component.name.starts_with("DistancePreserving");
+      if (hasBodies) bare["SegmentedImageName"] = *std::next(std::ranges::find(inputs, "-fMask"));
+      if (component.name.starts_with("Transform") || hasBodies)
         bare =
             bare + withBendingPenalty(mutualInformation, 1) +
             Settings{{"Metric", base.at("Metric") + " " + component.name}, {"Transform", "BSplineTransform"}};

@@ -127,6 +127,7 @@ double ReferenceMetric::valueOf(const TransformChain& chain) const {
   if (name_ == magnitude || name_ == pointPairs) return meanDistance(chain, name_ == magnitude ? 2 : 1);
   const std::vector<double> moving = movingValues(chain);
   if (name_ == "AdvancedMeanSquares") return meanSquares(moving);
+  if (name_ == "SumSquaredTissueVolumeDifference") return tissueDifference(chain, moving);
   if (name_ == normalizedInformation) return -normalizedInformationOf(histogram(moving));
   if (name_ != mutualInformation) return correlation(moving);
   return -informationOf(histogram(moving));
@@ -138,6 +139,18 @@ double ReferenceMetric::meanSquares(const std::vector<double>& moving) const {
   const double widest = std::max(fixedRange_.max - movingRange_.min, movingRange_.max - fixedRange_.min);
   const double factor = keys_.get("UseNormalization", false) ? 100 / (widest * widest) : 1;
   return factor * sum / static_cast<double>(moving.size());
+}
+
+double ReferenceMetric::tissueDifference(const TransformChain& chain,
+                                         const std::vector<double>& moving) const {
+  const double air = keys_.get("AirValue", -1000.0), tissue = keys_.get("TissueValue", 55.0);
+  double sum = 0;
+  for (size_t i = 0; i < moving.size(); ++i) {
+    const Matrix j = chain.spatialJacobian(points_[i]);
+    const double growth = determinantOf(j);
+    sum += std::pow((fixed_[i] - air - growth * (moving[i] - air)) / (tissue - air), 2);
+  }
+  return sum / static_cast<double>(moving.size());
 }
 
 double ReferenceMetric::correlation(const std::vector<double>& moving) const {

@@ -35,6 +35,7 @@ class ReferenceMetric {
   std::vector<double> movingValues(const TransformChain& chain) const;
   double valueOf(const TransformChain& chain) const;
   double meanSquares(const std::vector<double>& moving) const;
+  double tissueDifference(const TransformChain& chain, const std::vector<double>& moving) const;
   double correlation(const std::vector<double>& moving) const;
   double bendingEnergy(const TransformChain& whole) const;
   double meanDistance(const TransformChain& chain, int power) const;

@@ -1,9 +1,8 @@
 // KNNGraphAlphaMutualInformation: its keys, and its graphs as the measurer of a sampled term.
 
 #include "Components/Metrics/Graph/Graphs.h"
-#include "Components/Metrics/MeasuredMath.h"
+#include "Components/Metrics/MeasuredTerm.h"
 #include "Components/Metrics/Metric.h"
-#include "Components/Metrics/SampledTerm.h"
 
 namespace warpix {
 namespace {
@@ -29,28 +28,19 @@ std::string warningOfSearch(const ComponentKeys& keys) {
   return R"((TreeSearchType "FixedRadius") takes the nearest neighbours, even beyond SquaredSearchRadius.)";
 }
 
-// The sampled term only scatters, so one program serves for all interpolators.
-LevelSetup forScattering(LevelSetup setup) {
-  setup.fixedOrder = setup.movingOrder = setup.geometry.linkCount = 0;
-  return setup;
-}
-
 }  // namespace
 
 Metric graphInformationMetric(const ComponentKeys& keys) {
-  const SampledMetric formulas{"Components/Metrics/MeasuredMath.h", nativeFormulasOf<math::Measured>()};
-  Metric metric{
-      [formulas, settings = readSettings(keys), source = keys.map.source()](const TermInputs& inputs) {
-        const auto makeMeasurer =
-            inputs.backend.queue() != nullptr ? makeDeviceGraphMeasurer : makeNativeGraphMeasurer;
-        SampledMetric own = formulas;
-        own.measurer = makeMeasurer({inputs.backend, settings, source, inputs.setup, inputs.buffers});
-        return makeSampledTerm(inputs.backend, own, forScattering(inputs.setup), inputs.buffers);
-      }};
-  metric.programs = [ofScattering = programsOf(formulas)](const TermOutline& term) {
+  Metric metric{[settings = readSettings(keys), source = keys.map.source()](const TermInputs& inputs) {
+    const auto makeMeasurer =
+        inputs.backend.queue() != nullptr ? makeDeviceGraphMeasurer : makeNativeGraphMeasurer;
+    return makeMeasuredTerm(inputs.backend,
+                            makeMeasurer({inputs.backend, settings, source, inputs.setup, inputs.buffers}),
+                            inputs.setup, inputs.buffers);
+  }};
+  metric.programs = [](const TermOutline& term) {
     opencl::Programs programs = graphPrograms(term.setup);
-    std::ranges::copy(ofScattering({term.device, forScattering(term.setup), term.samplesPerIteration}),
-                      std::back_inserter(programs));
+    programs.push_back(measuredTermProgram(term));
     return programs;
   };
   metric.warning = warningOfSearch(keys);

@@ -46,7 +46,7 @@ class DevicePasses final : public SeriesPasses {
                     "parameters"_arg = buffers_.parameters, "gradient"_arg = buffers_.gradientSums,
                     "firstNode"_arg = buffers_.firstNode);
     }
-    if (metric.kind == math::MeasuresEigenvalues) {
+    if (metric.kind == math::MeasuresCorrelations) {
       moments_ = backend.allocate(momentCount() * sizeof(float));
       mixing_ = backend.allocate(momentCount() * sizeof(float));
       load(centre_, sumProducts_, mix_);

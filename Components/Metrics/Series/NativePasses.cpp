@@ -123,7 +123,7 @@ class NativePasses final : public SeriesPasses {
   void start(const math::PairBatch& batch) {
     total_ = math::emptyPartial();
     memory_.resize(std::max(memory_.size(), bytesOf(batch) / sizeof(float4)));
-    if (metric_.kind == math::MeasuresEigenvalues && std::ssize(samples_) < batch.width)
+    if (metric_.kind == math::MeasuresCorrelations && std::ssize(samples_) < batch.width)
       deviations_ = {batch.width, shape_.frames};
     samples_.resize(std::max<size_t>(samples_.size(), batch.width));
     if (shape_.parametrisation == math::ParametersAreNodes) return;
@@ -224,7 +224,7 @@ class NativePasses final : public SeriesPasses {
   std::vector<std::vector<int64_t>> counts_;  // a histogram per thread
   std::vector<float4> memory_;                // of the pairs
   std::vector<math::Sample> samples_;
-  PanelMatrix<float> deviations_;          // for eigenvalues, a row per sample
+  PanelMatrix<float> deviations_;          // for correlations, a row per sample
   std::vector<math::LinearNodes> linear_;  // unless the parameters are the nodes
   math::PartialSum total_{};
 };

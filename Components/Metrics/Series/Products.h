@@ -1,6 +1,6 @@
 #pragma once
 
-// The matrix products of PCAMetric2 on the host. They set its time for a long series.
+// The matrix products of the frames' correlations on the host. They set its time for a long series.
 
 #include <cstdint>
 #include <vector>

@@ -145,7 +145,7 @@ __kernel void sumProducts(PairBatch batch, __global float4* memory, __global flo
   }
 }
 
-// A work-item per four columns of a strip of frames. `mixing` is that of RankedEigenvalues.
+// A work-item per four columns of a strip of frames. `mixing` is that of CostOfFrames.
 __kernel void mixPairs(PairBatch batch, __global float4* memory, __global const float* restrict mixing) {
   const Pairs pairs = pairsIn(memory, &batch);
   const int fours = pairs.width / 4, column = get_global_id(0) % fours;

@@ -72,6 +72,17 @@ math::FrameChoice within(math::FrameChoice choice, int frames) {
   return choice;
 }
 
+Metric metricOfCorrelations(const ComponentKeys& keys, const CorrelationCost& cost) {
+  const auto makeTerm = [cost, zeroAverage = readZeroAverage(keys)](const TermInputs& inputs) {
+    SeriesMetric metric = meanOfSummaries(math::MeasuresCorrelations, 1);
+    metric.choice.drawn = inputs.setup.series->geometry.frames;
+    metric.keepsAverageAtZero = zeroAverage;
+    metric.ofCorrelations = cost;
+    return makeSeriesTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
+  };
+  return {.makeTerm = makeTerm, .onSeries = OnSeries::Only};
+}
+
 }  // namespace
 
 Metric varianceOverLastDimensionMetric(const ComponentKeys& keys) {
@@ -87,14 +98,24 @@ Metric varianceOverLastDimensionMetric(const ComponentKeys& keys) {
   return {.makeTerm = makeTerm, .onSeries = OnSeries::Only};
 }
 
-Metric pcaMetric2(const ComponentKeys& keys) {
-  const auto makeTerm = [zeroAverage = readZeroAverage(keys)](const TermInputs& inputs) {
-    SeriesMetric metric = meanOfSummaries(math::MeasuresEigenvalues, 1);
-    metric.choice.drawn = inputs.setup.series->geometry.frames;
-    metric.keepsAverageAtZero = zeroAverage;
-    return makeSeriesTerm(inputs.backend, metric, inputs.setup, inputs.buffers);
-  };
-  return {.makeTerm = makeTerm, .onSeries = OnSeries::Only};
+Metric pcaMetric(const ComponentKeys& keys) {
+  const int largest = keys.within("NumEigenValues", 1);
+  // Images that are no series get a better message later.
+  if (const int64_t frames = keys.fixed.size[keys.dimension() - 1];
+      largest >= frames && keys.dimension() > 2) {
+    keys.reject(
+        "NumEigenValues",
+        fmt::format("leaves no eigenvalue to minimise: it is {}, and the series has {} frames. Set it "
+                    "lower, such as to 1.",
+                    largest, frames));
+  }
+  return metricOfCorrelations(keys, eigenvaluesBeyond(largest));
+}
+
+Metric pcaMetric2(const ComponentKeys& keys) { return metricOfCorrelations(keys, rankedEigenvalues()); }
+
+Metric pairwiseCorrelationMetric(const ComponentKeys& keys) {
+  return metricOfCorrelations(keys, pairwiseCorrelations());
 }
 
 std::unique_ptr<Term> makeDisplacementTermOnSeries(const TermInputs& inputs) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "Common/Base/Parallel.h"
-#include "Components/Metrics/Series/Eigenvalues.h"
 #include "Components/Samplers/Sampler.h"
 
 namespace warpix {
@@ -26,7 +25,7 @@ class SeriesTerm final : public Term {
         randomStream_(setup.series->randomStream),
         batchSamples_(samplesPerBatch(backend, math::slotsOf(choice_))),
         timeLane_(setup.dimension),
-        needsEigenvalues_(metric.kind == math::MeasuresEigenvalues),
+        ofCorrelations_(metric.ofCorrelations),
         ignoresOwnTime_(choice_.drawn == setup.series->geometry.frames && !setup.fixedMask) {}
 
   void evaluate(const math::SampleSet& samples, int resultIndex, Wanted wanted) override {
@@ -35,15 +34,15 @@ class SeriesTerm final : public Term {
     if (ignoresOwnTime_ && set.kind == math::DrawsGrid) set.count /= set.gridSize[timeLane_];
     choice_.key = static_cast<uint32_t>(subStream(randomStream_, evaluations_++));
 
-    FrameCovariance covariance(needsEigenvalues_ ? choice_.drawn : 0);
+    FrameCovariance covariance(ofCorrelations_ ? choice_.drawn : 0);
     for (int64_t first = 0; first < set.count; first += batchSamples_) {
       passes_->measure(set, batchAt(set, first), first == 0 ? math::StartsSum : math::AddsToSum);
-      if (needsEigenvalues_) covariance.add(passes_->moments(batchAt(set, first)));
+      if (ofCorrelations_) covariance.add(passes_->moments(batchAt(set, first)));
     }
-    const RankedEigenvalues eigenvalues =
-        needsEigenvalues_ ? std::move(covariance).rankEigenvalues() : RankedEigenvalues{};
-    if (needsEigenvalues_ && wanted != Wanted::Value) passes_->setMixing(eigenvalues.mixing);
-    passes_->finish(resultIndex, eigenvalues.value, eigenvalues.largestMixed);
+    const CostOfFrames cost =
+        ofCorrelations_ ? std::move(covariance).costBy(ofCorrelations_) : CostOfFrames{};
+    if (ofCorrelations_ && wanted != Wanted::Value) passes_->setMixing(cost.mixing);
+    passes_->finish(resultIndex, cost.value, cost.largestMixed);
     if (wanted == Wanted::Value) return;
 
     for (int64_t first = 0; first < set.count; first += batchSamples_) {
@@ -66,7 +65,8 @@ class SeriesTerm final : public Term {
   uint64_t randomStream_, evaluations_ = 0;
   int64_t batchSamples_;
   int timeLane_;
-  bool needsEigenvalues_, ignoresOwnTime_;
+  CorrelationCost ofCorrelations_;
+  bool ignoresOwnTime_;
 };
 
 }  // namespace

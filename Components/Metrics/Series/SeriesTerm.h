@@ -2,6 +2,7 @@
 
 #include "Components/Metrics/LaunchMath.h"
 #include "Components/Metrics/SampledTerm.h"
+#include "Components/Metrics/Series/Correlations.h"
 #include "Components/Metrics/Series/SeriesLevel.h"
 #include "Components/Metrics/Series/SummaryMath.h"
 
@@ -11,7 +12,8 @@ struct SeriesMetric {
   SampledMetric formulas;
   int kind = math::ComparesValues;
   math::FrameChoice choice{};
-  bool keepsAverageAtZero = false;  // of the parameters, over the layers
+  bool keepsAverageAtZero = false;   // of the parameters, over the layers
+  CorrelationCost ofCorrelations{};  // if it measures those
 };
 
 std::unique_ptr<Term> makeSeriesTerm(Backend& backend, const SeriesMetric& metric, const LevelSetup& setup,

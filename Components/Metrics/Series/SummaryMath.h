@@ -8,9 +8,9 @@
 
 WX_BEGIN_MATH
 
-enum { ComparesValues = 0, MeasuresDisplacement = 1, MeasuresVariance = 2, MeasuresEigenvalues = 3 };
+enum { ComparesValues = 0, MeasuresDisplacement = 1, MeasuresVariance = 2, MeasuresCorrelations = 3 };
 
-// The frames that a work-item takes at once, for the products of eigenvalues. A tile's row is a float4.
+// The frames that a work-item takes at once, for the products of correlations. A tile's row is a float4.
 enum { ProductTile = 4, MixedStrip = 8 };
 
 WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, int column,
@@ -24,10 +24,10 @@ WX_INLINE Sample summariseSample(int kind, int basisOrder, const Pairs* pairs, i
     sum += pairs->values[pair];
   }
   Sample sample = {splat(0.0f), splat(0.0f), 0.0f, 0.0f, 0, 0};
-  sample.isValid = kind == MeasuresEigenvalues ? valid == pairs->slots : valid > 0;
+  sample.isValid = kind == MeasuresCorrelations ? valid == pairs->slots : valid > 0;
   partial->drawn += pairs->frames[column] != PairIsNotDrawn;
   partial->valid += sample.isValid;
-  if (kind == MeasuresEigenvalues) pairs->extra[column] = (float)sample.isValid;
+  if (kind == MeasuresCorrelations) pairs->extra[column] = (float)sample.isValid;
 
   const float share = 1.0f / greater((float)valid, 1.0f), mean = sum * share;
   for (int pair = column; pair < end; pair += pairs->width) {

@@ -184,6 +184,10 @@ class Oclgrind : public ::testing::Test {
       "(Interpolator NearestNeighborInterpolator) (NumberOfHistogramBins 6) (Transform BSplineTransform) "
       "(Optimizer RegularStepGradientDescent) (MaximumStepLength 0.6) (MovingRigidityImageName " +
           (folder_ / "mMask.mha").string() + ")",
+      "(Metric SumSquaredTissueVolumeDifference DistancePreservingRigidityPenalty) (Transform "
+      "BSplineTransform) "
+      "(ImageSampler Grid) (PenaltyGridSpacingInVoxels 2) (SegmentedImageName " +
+          (folder_ / "fMask.mha").string() + ")",
       dense_,
       "(Metric KNNGraphAlphaMutualInformation) (KNearestNeighbours 3) (ImageSampler Grid) "
       "(SampleGridSpacing 3 3 3)"};

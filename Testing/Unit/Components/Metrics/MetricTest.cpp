@@ -21,6 +21,7 @@ const std::string meanSquares = "(Metric AdvancedMeanSquares) ";
 const std::string correlation = "(Metric AdvancedNormalizedCorrelation) ";
 const std::string bending = "(Metric TransformBendingEnergyPenalty) ";
 const std::string normalized = "(Metric NormalizedMutualInformation) ";
+const std::string tissue = "(Metric SumSquaredTissueVolumeDifference) ";
 const std::string magnitude = "(Metric DisplacementMagnitudePenalty) ";
 const std::string pointPairs = "(Metric CorrespondingPointsEuclideanDistanceMetric) ";
 const std::string translation = "(Transform TranslationTransform) ";
@@ -93,9 +94,10 @@ void expectReferenceResultsForEveryTransform(const std::string& metric, int dime
       for (const int chain : {0, LinearChain | SplineChain}) {
         const int extras = chain | random.integer(Plain, Masks);
         const StageInputs inputs = sceneOf(random.integer(0, 9999), dimension, extras);
-        // Voxels can lie on knots, where the second derivative of a quadratic spline jumps.
-        const std::string settings =
-            randomSettings(random, dimension, metric == bending && transform == spline(2));
+        // Voxels can lie on knots, where the last derivative of a spline jumps.
+        const bool jumps =
+            transform == spline(metric == bending ? 2 : 1) && (metric == bending || metric == tissue);
+        const std::string settings = randomSettings(random, dimension, jumps);
         expectReferenceResults(nativeBackend(),
                                fmt::format("{}{}{}{}", metric, transform, combination, settings), inputs);
       }
@@ -117,6 +119,7 @@ TEST_P(NativeMetrics, NormalizedInformation) {
 TEST_P(NativeMetrics, DisplacementMagnitude) {
   expectReferenceResultsForEveryTransform(magnitude, GetParam());
 }
+TEST_P(NativeMetrics, TissueVolume) { expectReferenceResultsForEveryTransform(tissue, GetParam()); }
 TEST_P(NativeMetrics, PointPairs) { expectReferenceResultsForEveryTransform(pointPairs, GetParam()); }
 
 TEST_P(NativeMetrics, NeedNoAvx2) {
@@ -171,6 +174,11 @@ TEST_P(Metrics, BendingEnergy) {
   check(bending + spline(2) + coordinates, 2, SplineChain | LinearChain);
   check(bending + euler, 3, SplineChain);
   check(bending + affine, 3, SplineChain);
+}
+
+TEST_P(Metrics, TissueVolume) {
+  check(tissue + spline(3) + coordinates + "(AirValue 20) (TissueValue -80)", 3,
+        Masks | SplineChain | LinearChain);
 }
 
 TEST_P(Metrics, NormalizedInformation) {

@@ -101,7 +101,13 @@ class Definition {
     const TransformChain chain =
         stage_.inputs.initial.then(stage_.plan.model->transform(), stage_.inputs.combination);
     const auto metric = stage_.keys.require<std::string>("Metric");
-    if (metric == "PCAMetric2") return rankedEigenvalues(valuesOf(chain).transpose());
+    if (metric == "PCAMetric")
+      return risingEigenvalues(chain).head(frames_ - stage_.keys.require<int>("NumEigenValues")).sum();
+    if (metric == "PCAMetric2")
+      return risingEigenvalues(chain).dot(
+          Eigen::VectorXd::LinSpaced(frames_, static_cast<double>(frames_), 1));
+    if (metric == "SumOfPairwiseCorrelationCoefficientsMetric")
+      return 1 - correlationsOf(chain).norm() / static_cast<double>(frames_);
     if (metric == "VarianceOverLastDimensionMetric")
       return varianceOfRows(valuesOf(chain)) / startingVariance();
     double sum = 0;
@@ -146,14 +152,14 @@ class Definition {
     return varianceOfRows(values);
   }
 
-  static double rankedEigenvalues(Eigen::MatrixXd rows) {
+  Eigen::MatrixXd correlationsOf(const TransformChain& chain) const {
+    Eigen::MatrixXd rows = valuesOf(chain).transpose();
     rows = (rows.colwise() - rows.rowwise().mean()).rowwise().normalized().eval();
-    const Eigen::MatrixXd correlations = rows.lazyProduct(rows.transpose());
-    const Eigen::VectorXd rising = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(correlations).eigenvalues();
-    double sum = 0;
-    for (int64_t rank = 1; rank <= rising.size(); ++rank)
-      sum += static_cast<double>(rank) * rising[rising.size() - rank];
-    return sum;
+    return rows.lazyProduct(rows.transpose());
+  }
+
+  Eigen::VectorXd risingEigenvalues(const TransformChain& chain) const {
+    return Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(correlationsOf(chain)).eigenvalues();
   }
 
   TestStage& stage_;
@@ -235,6 +241,12 @@ StageInputs longSeries() {
 
 TEST_P(SeriesMetric, EigenvaluesOfALongSeriesDoToo) {
   checkOn(longSeries(), pca + stack("Euler") + "(NumberOfSpatialSamples 200)", 200);
+}
+
+TEST_P(SeriesMetric, OtherFunctionsOfCorrelationsDoToo) {
+  for (const std::string metric :
+       {"(Metric PCAMetric) (NumEigenValues 3) ", "(Metric SumOfPairwiseCorrelationCoefficientsMetric) "})
+    checkOn(longSeries(), metric + stack("Euler") + "(NumberOfSpatialSamples 200)", 200);
 }
 
 TEST_P(SeriesMetric, OtherMetricsHaveTheirDefinitionsValueAndDerivative) {

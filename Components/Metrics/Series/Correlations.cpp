@@ -1,4 +1,4 @@
-#include "Components/Metrics/Series/Eigenvalues.h"
+#include "Components/Metrics/Series/Correlations.h"
 
 #include <algorithm>
 #include <cmath>
@@ -27,20 +27,57 @@ std::vector<float> ranksOf(const std::vector<double>& values) {
   return ranks;
 }
 
-// Of the ranked sum, by each element of the matrix.
-PanelMatrix<float> derivativesOf(const Spectrum& spectrum, const std::vector<float>& ranks) {
-  const int size = static_cast<int>(ranks.size());
+// With a weight for each eigenvalue.
+MatrixCost weightedSum(const Spectrum& spectrum, const std::vector<float>& weights) {
+  const int size = static_cast<int>(weights.size());
   PanelMatrix<float> weighted(size, size);
   for (int k = 0; k < size; ++k) {
     std::transform(spectrum.vectors.row(k), spectrum.vectors.row(k) + size, weighted.row(k),
-                   [rank = ranks[k]](float value) { return rank * value; });
+                   [weight = weights[k]](float value) { return weight * value; });
   }
   PanelMatrix<float> derivatives = upperProducts(weighted, spectrum.vectors, size, size);
   mirrorUpperTriangle(derivatives, size);
-  return derivatives;
+  return {std::inner_product(weights.begin(), weights.end(), spectrum.values.begin(), 0.0),
+          std::move(derivatives)};
 }
 
 }  // namespace
+
+CorrelationCost rankedEigenvalues() {
+  return [](const PanelMatrix<double>& correlations, int frames) {
+    const Spectrum spectrum = spectrumOf(correlations, frames);
+    return weightedSum(spectrum, ranksOf(spectrum.values));
+  };
+}
+
+CorrelationCost eigenvaluesBeyond(int largest) {
+  return [largest](const PanelMatrix<double>& correlations, int frames) {
+    const Spectrum spectrum = spectrumOf(correlations, frames);
+    std::vector<float> weights = ranksOf(spectrum.values);
+    for (float& weight : weights) weight = weight > static_cast<float>(largest) ? 1 : 0;
+    return weightedSum(spectrum, weights);
+  };
+}
+
+CorrelationCost pairwiseCorrelations() {
+  return [](const PanelMatrix<double>& correlations, int frames) {
+    double squares = 0, varying = 0;
+    for (int a = 0; a < frames; ++a) {
+      const double* row = correlations.row(a);
+      squares = std::inner_product(row, row + frames, row, squares);
+      varying += row[a];
+    }
+    MatrixCost cost{0, {frames, frames}};
+    if (varying == 0) return cost;
+    const double norm = std::sqrt(squares), slope = -1 / (norm * varying);
+    cost.value = 1 - norm / varying;
+    for (int a = 0; a < frames; ++a) {
+      std::transform(correlations.row(a), correlations.row(a) + frames, cost.derivatives.row(a),
+                     [&](double correlation) { return static_cast<float>(slope * correlation); });
+    }
+    return cost;
+  };
+}
 
 // The merge of Chan, Golub and LeVeque.
 void FrameCovariance::add(std::span<const float> moments) {
@@ -59,17 +96,17 @@ void FrameCovariance::add(std::span<const float> moments) {
   count_ += count;
 }
 
-RankedEigenvalues FrameCovariance::rankEigenvalues() && {
+CostOfFrames FrameCovariance::costBy(const CorrelationCost& cost) && {
   const int frames = static_cast<int>(means_.size());
-  RankedEigenvalues ranked{.mixing = std::vector<float>(frames * (frames + 1))};
+  CostOfFrames result{.mixing = std::vector<float>(frames * (frames + 1))};
   std::vector<double> scales(frames);
   for (int a = 0; a < frames; ++a) {
     // No product exceeds the larger of its frames' squares.
     const double squares = products_.row(a)[a];
-    if (!std::isfinite(squares)) return {NAN, std::move(ranked.mixing)};
+    if (!std::isfinite(squares)) return {NAN, std::move(result.mixing)};
     // Below this, the deviations are the rounding of the mean.
     scales[a] = squares > 1e-11 * count_ * means_[a] * means_[a] ? 1 / std::sqrt(squares) : 0;
-    ranked.mixing[frames * frames + a] = static_cast<float>(means_[a]);
+    result.mixing[frames * frames + a] = static_cast<float>(means_[a]);
   }
   PanelMatrix<double> correlations = std::move(products_);
   for (int a = 0; a < frames; ++a) {
@@ -77,12 +114,9 @@ RankedEigenvalues FrameCovariance::rankEigenvalues() && {
     for (int b = a; b < frames; ++b) row[b] *= scales[a] * scales[b];
   }
   mirrorUpperTriangle(correlations, frames);
-  const Spectrum spectrum = spectrumOf(correlations, frames);
-  const std::vector<float> ranks = ranksOf(spectrum.values);
-  ranked.value =
-      static_cast<float>(std::inner_product(ranks.begin(), ranks.end(), spectrum.values.begin(), 0.0));
+  const auto [value, derivatives] = cost(correlations, frames);
+  result.value = static_cast<float>(value);
 
-  const PanelMatrix<float> derivatives = derivativesOf(spectrum, ranks);
   double largest = 0;
   for (int a = 0; a < frames; ++a) {
     const float* row = derivatives.row(a);
@@ -90,15 +124,15 @@ RankedEigenvalues FrameCovariance::rankEigenvalues() && {
     const double scale = count_ * scales[a];
     double own = 0, sum = 0;  // a value also changes its frame's variance
     for (int b = 0; b < frames; ++b) {
-      ranked.mixing[a * frames + b] = static_cast<float>(scale * row[b] * scales[b]);
+      result.mixing[a * frames + b] = static_cast<float>(scale * row[b] * scales[b]);
       own += row[b] * correlated[b];
       sum += std::abs(row[b]);
     }
-    ranked.mixing[a * frames + a] = static_cast<float>(scale * (row[a] - own) * scales[a]);
+    result.mixing[a * frames + a] = static_cast<float>(scale * (row[a] - own) * scales[a]);
     largest = std::max(largest, scale * (sum + std::abs(own)));
   }
-  ranked.largestMixed = static_cast<float>(largest);
-  return ranked;
+  result.largestMixed = static_cast<float>(largest);
+  return result;
 }
 
 }  // namespace warpix
