@@ -15,7 +15,7 @@ PixelArray valuesOf(const Image& image) {
   return {image.values<float>().data(), image.geometry().voxelCount()};
 }
 
-struct Tile {
+struct JudgedTile {
   Index corner;
   float error;  // the mean squared difference
   float fixedVariance, warpedVariance;
@@ -56,13 +56,13 @@ class Tiling {
   }
 
   // Without those that an image does not fill. In 2-D they overlap, or there would be too few.
-  std::vector<Tile> tiles() const {
+  std::vector<JudgedTile> tiles() const {
     Index step = side_, last{};
     for (int axis = 0; axis < grid_.dimension; ++axis) {
       if (grid_.dimension == 2) step[axis] = ceilDiv(step[axis], 2);
       last[axis] = (grid_.size[axis] - side_[axis]) / step[axis];
     }
-    std::vector<Tile> found;
+    std::vector<JudgedTile> found;
     forEachIndex({}, last, [&](const Index& number) {
       const Index corner{number[0] * step[0], number[1] * step[1], number[2] * step[2]};
       const float error = errorOf(corner, corner, INFINITY);
@@ -74,7 +74,7 @@ class Tiling {
 
   // Whether each image has the other's tile with less than this error, though not close by. That of the tile
   // with more structure must explain most of it.
-  bool hasMoved(const Tile& tile, float mostError) const {
+  bool hasMoved(const JudgedTile& tile, float mostError) const {
     constexpr int64_t close = 2, far = 8;
     const auto isFar = [&](Side side, float variance) {
       const float limit = variance == tile.variance() ? std::min(mostError, 0.3F * variance) : mostError;
@@ -83,13 +83,13 @@ class Tiling {
     return isFar(Side::Fixed, tile.fixedVariance) && isFar(Side::Moving, tile.warpedVariance);
   }
 
-  Vector centreOf(const Tile& tile) const {
+  Vector centreOf(const JudgedTile& tile) const {
     return indexToWorld(grid_)(toVector(tile.corner) + (toVector(side_) - Vector::Ones()) / 2);
   }
 
  private:
   // Looks for one side's tile in the other image.
-  bool isFound(const Tile& tile, Side side, int64_t reach, float limit) const {
+  bool isFound(const JudgedTile& tile, Side side, int64_t reach, float limit) const {
     Index first{}, last{};
     for (int axis = 0; axis < grid_.dimension; ++axis) {
       first[axis] = std::max<int64_t>(tile.corner[axis] - reach, 0);
@@ -142,26 +142,26 @@ class Tiling {
 LeftBehind leftBehindIn(const Thumbnails& images) {
   constexpr int64_t mostSearches = 32;
   const Tiling tiling(images);
-  std::vector<Tile> tiles = tiling.tiles();
+  std::vector<JudgedTile> tiles = tiling.tiles();
   if (tiles.empty()) return {};
-  std::ranges::sort(tiles, {}, &Tile::variance);
-  std::erase_if(tiles, [faint = tiles[tiles.size() * 3 / 4].variance() / 10](const Tile& own) {
+  std::ranges::sort(tiles, {}, &JudgedTile::variance);
+  std::erase_if(tiles, [faint = tiles[tiles.size() * 3 / 4].variance() / 10](const JudgedTile& own) {
     return own.variance() <= faint;
   });
   if (tiles.size() < 16) return {};
   const auto structured = static_cast<double>(tiles.size());
-  std::ranges::sort(tiles, std::greater(), &Tile::error);
+  std::ranges::sort(tiles, std::greater(), &JudgedTile::error);
   const float usual = tiles[tiles.size() / 2].error;
-  std::erase_if(tiles, [&](const Tile& own) { return own.error <= std::max(4 * usual, 0.25F); });
+  std::erase_if(tiles, [&](const JudgedTile& own) { return own.error <= std::max(4 * usual, 0.25F); });
 
   const int64_t searches = std::min(mostSearches, std::ssize(tiles));
-  const auto searched = [&](int64_t i) -> const Tile& {
+  const auto searched = [&](int64_t i) -> const JudgedTile& {
     return tiles[partStart(std::ssize(tiles), searches, i)];
   };
   std::vector<uint8_t> hasMoved(searches);
   parallelFor(searches, 1, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
-      const Tile& tile = searched(i);
+      const JudgedTile& tile = searched(i);
       hasMoved[i] = tiling.hasMoved(tile, std::min(tile.error / 5, 3 * usual)) ? 1 : 0;
     }
   });

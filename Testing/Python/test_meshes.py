@@ -387,3 +387,21 @@ def test_bad_input_is_explained(keys, flags, text, words):
     assert done.returncode == 1
     assert words in done.stdout
     assert not Path("out/TransformParameters.0.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "transform", ["AffineDTITransform", "SplineKernelTransform", "MultiBSplineTransformWithNormal"]
+)
+def test_other_transforms_shrink_a_mesh_by_what_the_penalty_says(transform):
+    write_points("landmarks.txt", CENTRE + 3 * (CUBE - CUBE.mean(0)))
+    write_image("labels.mha", GRID, lambda points: points[..., 0] > CENTRE[0] + 0.3, np.uint8)
+    keys = STEADY | VOLUME | SPLINE | {"Transform": transform, "SplineKernelType": "ThinPlateSpline"}
+    keys |= {"Metric0Weight": 0, "Metric1Weight": 1, "SP_a": 1e-4}
+    keys |= {"Scales": "100 " * 12} if transform == "AffineDTITransform" else {}
+    flags = {"SplineKernelTransform": {"-fp": "landmarks.txt"}, "AffineDTITransform": {}}
+    flags = MESH | flags.get(transform, {"-labels": "labels.mha"})
+    values = register(keys, flags)["2:Metric1"]
+    assert values[-1] < 0.995 * values[0]
+    register(keys | {"MaximumNumberOfIterations": 3}, flags)
+    corners = (mapped(BALL) - mapped(BALL).mean(0))[TRIANGLES]
+    assert abs(np.linalg.det(corners)).sum() == pytest.approx(values[-1], 1e-4)

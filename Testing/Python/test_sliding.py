@@ -70,7 +70,10 @@ FILES = {
     "plane": (GRID, lambda points: points[..., 2] > CENTRE[2]),
     "box": (GRID, lambda points: abs(points - CENTRE).max(-1) < 11),
     "ball and slab": (GRID, ball_and_slab),
-    "flipped": ((GRID[0], np.add(CENTRE, (24, 25, -26)), SPACING, np.diag([-1.0, -1, 1]).ravel()), ball_and_slab),
+    "flipped": (
+        (GRID[0], np.add(CENTRE, (24, 25, -26)), SPACING, np.diag([-1.0, -1, 1]).ravel()),
+        ball_and_slab,
+    ),
     "oblique": ((*GRID[:3], sitk.Euler3DTransform((0, 0, 0), 0.1, -0.05, 0.15).GetMatrix()), ball_and_slab),
     "flat": ((GRID[0][:2], GRID[1][:2], SPACING[:2], (1, 0, 0, 1)), ball_and_slab),
 }

@@ -199,26 +199,12 @@ std::vector<ParameterMap> coverOf(std::vector<ParameterMap> files, const std::ve
   }
 }
 
-// Those of subtier 1 and 2a, the full searches, AffineDTITransform, and those of tissue volume, X-ray and
-// feature images.
-std::vector<ParameterMap> supportedFiles(const fs::path& zoo) {
+std::vector<ParameterMap> filesOf(const fs::path& zoo) {
   std::vector<ParameterMap> files;
   std::istringstream index(readText(zoo / "index.tsv"));
-  for (std::string row; std::getline(index, row);) {
-    std::istringstream cells(row);
-    std::vector<std::string> columns;
-    for (std::string cell; std::getline(cells, cell, '\t');) columns.push_back(cell);
-    constexpr size_t metric = 3, optimizer = 4, transform = 5, interpolator = 7, subtier = 13;
-    if (columns.at(subtier) == "1" || columns.at(subtier) == "2a" || columns.at(optimizer) == "FullSearch" ||
-        columns.at(transform) == "AffineDTITransform" ||
-        columns.at(interpolator).starts_with("RayCastInterpolator") ||
-        columns.at(metric).starts_with("SumSquaredTissueVolumeDifference") ||
-        columns.at(2) == "MultiResolutionRegistrationWithFeatures")
-      files.push_back(readParameterFile(zoo / columns[0]));
-    constexpr size_t extraInputs = 14;
-    if (columns.at(extraInputs).starts_with("mesh") || columns.at(extraInputs) == "label image")
-      files.push_back(readParameterFile(zoo / columns[0]));
-  }
+  std::string row;
+  for (std::getline(index, row); std::getline(index, row);)
+    files.push_back(readParameterFile(zoo / row.substr(0, row.find('\t'))));
   return files;
 }
 
@@ -227,8 +213,8 @@ using Zoo = PublishedTest;
 TEST_P(Zoo, FilesRun) {
   const fs::path zoo = (ourProgram("elastix").parent_path() / "../../../shared/data/zoo").lexically_normal();
   if (!fs::exists(zoo)) GTEST_SKIP() << zoo << " is absent.";
-  std::vector<ParameterMap> files = supportedFiles(zoo);
-  ASSERT_GE(files.size(), 139U);
+  std::vector<ParameterMap> files = filesOf(zoo);
+  ASSERT_GE(files.size(), 179U);
   if (GetParam() == BackendKind::OpenCL)
     files = coverOf(files, {"Registration", "Optimizer", "ImageSampler", "FixedImageDimension"});
   RecordProperty("files", static_cast<int>(files.size()));
