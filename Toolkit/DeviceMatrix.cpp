@@ -25,16 +25,16 @@ namespace {
 using detail::Access;
 using opencl::Rectangle;
 
-std::string textOf(const MatrixShape& shape) {
+std::string shapeTextOf(const MatrixShape& shape) {
   const std::string plane = fmt::format("{} rows and {} columns", shape.rows, shape.columns);
   return shape.slices == 1 ? plane : fmt::format("{} slices of {}", shape.slices, plane);
 }
 
 void checkShape(const MatrixShape& shape, PixelType type) {
   if (shape.rows < 0 || shape.columns < 0 || shape.slices < 0)
-    throw Error("Nothing can have {}. Give 0 or more of each.", textOf(shape));
+    throw Error("Nothing can have {}. Give 0 or more of each.", shapeTextOf(shape));
   if (!isAddressable(std::array{shape.rows, shape.columns, shape.slices}, bytesOf(type)))
-    throw Error("A matrix of {} fits in no memory. Check its shape.", textOf(shape));
+    throw Error("A matrix of {} fits in no memory. Check its shape.", shapeTextOf(shape));
 }
 
 int64_t pitchOf(const detail::MatrixState& matrix) {
@@ -56,7 +56,7 @@ Rectangle::Side sideOf(const MatrixShape& box, const MatrixPlace& place, const M
       !fits(place.slice, box.slices, shape.slices)) {
     throw Error(
         "A rectangle of {} at row {}, column {} and slice {} does not fit in {} of {}. Move or shrink it.",
-        textOf(box), place.row, place.column, place.slice, whole, textOf(shape));
+        shapeTextOf(box), place.row, place.column, place.slice, whole, shapeTextOf(shape));
   }
   return {((place.slice * shape.rows + place.row) * pitch + place.column) * bytesEach, pitch * bytesEach,
           shape.rows * pitch * bytesEach};
@@ -77,8 +77,8 @@ Rectangle rectangleOf(const DeviceMatrix& matrix, PixelType type, size_t hostByt
       sideOf(box, copy.inMatrix, matrix.shape(), matrix.pitch(), each, "a matrix"),
       sideOf(box, copy.inHost, copy.hostShape, copy.hostShape.columns, each, "the host's array")};
   if (hostBytes != copy.hostShape.count() * each) {
-    throw Error("The host's array has {} values, where {} need {}.", hostBytes / each, textOf(copy.hostShape),
-                copy.hostShape.count());
+    throw Error("The host's array has {} values, where {} need {}.", hostBytes / each,
+                shapeTextOf(copy.hostShape), copy.hostShape.count());
   }
   return rectangle;
 }

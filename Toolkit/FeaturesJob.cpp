@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum Stage { Filters, Histograms, Blocks, Classifier, Upload, Download, stageCount };
+enum PassStage { Filters, Histograms, Blocks, Classifier, Upload, Download, stageCount };
 using StageSeconds = std::array<double, stageCount>;
 
 std::string tableOf(const StageSeconds& seconds, int passes) {
@@ -164,7 +164,7 @@ class Pipeline {
 
  private:
   template <class Work>
-  std::invoke_result_t<Work> timed(Stage stage, const Work& work) {
+  std::invoke_result_t<Work> timed(PassStage stage, const Work& work) {
     const Stopwatch stopwatch;
     auto result = work();
     device_.finish();

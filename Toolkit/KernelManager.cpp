@@ -41,7 +41,7 @@ opencl::Handle<cl_program> build(const UsersProgram& source, const opencl::Conte
 }
 
 // One parameter of a launch. A type that OpenCL C does not name, such as a struct, is taken on trust.
-struct Slot {
+struct ArgumentSlot {
   const std::string& kernelName;
   opencl::Kernel& kernel;
   unsigned index;
@@ -135,7 +135,7 @@ struct detail::KernelManagerState {
     programs.push_back(source);
   }
 
-  void bind(const Slot& slot, const KernelArgument& argument) const {
+  void bind(const ArgumentSlot& slot, const KernelArgument& argument) const {
     if (const auto* image = std::get_if<DeviceImage>(&argument.value_)) {
       slot.requireElements(image->info().pixelType, "an image");
       requireSameDevice(device, image->device(),

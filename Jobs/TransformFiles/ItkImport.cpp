@@ -53,7 +53,7 @@ class Numbers {
   size_t taken_ = 0;
 };
 
-struct Source {
+struct RecordSource {
   int dimension;
   int order;
   Numbers parameters;
@@ -66,7 +66,7 @@ struct Source {
   }
 };
 
-Vector takeVersor(Source& source) {
+Vector takeVersor(RecordSource& source) {
   Vector versor = source.parameters.vector(3);
   if (versor.norm() > 1 + 1e-6) throw Error("has a versor longer than 1. Export the transform again.");
   return versor;
@@ -78,24 +78,24 @@ Matrix scaling(const Vector& scales, int dimension) {
   return diagonal.asDiagonal();
 }
 
-TransformPointer readIdentity(Source& source) {
+TransformPointer readIdentity(RecordSource& source) {
   return std::make_shared<TranslationTransform>(source.dimension, Vector::Zero());
 }
 
-TransformPointer readTranslation(Source& source) {
+TransformPointer readTranslation(RecordSource& source) {
   return std::make_shared<TranslationTransform>(source.dimension, source.parameters.vector(source.dimension));
 }
 
-TransformPointer readAffine(Source& source) {
+TransformPointer readAffine(RecordSource& source) {
   const Matrix matrix = source.parameters.rows(source.dimension);
   return source.affine(matrix, source.parameters.vector(source.dimension));
 }
 
-TransformPointer readScale(Source& source) {
+TransformPointer readScale(RecordSource& source) {
   return source.affine(scaling(source.parameters.vector(source.dimension), source.dimension), Vector::Zero());
 }
 
-TransformPointer readEuler(Source& source) {
+TransformPointer readEuler(RecordSource& source) {
   const Vector angles = source.parameters.vector(EulerTransform::angleCount(source.dimension));
   const Vector translation = source.parameters.vector(source.dimension);
   const Vector centre = source.centre();
@@ -103,13 +103,13 @@ TransformPointer readEuler(Source& source) {
   return std::make_shared<EulerTransform>(source.dimension, angles, translation, centre, computeZYX);
 }
 
-TransformPointer readSimilarity2D(Source& source) {
+TransformPointer readSimilarity2D(RecordSource& source) {
   const double scale = source.parameters.number();
   const Vector angle = source.parameters.vector(1);
   return std::make_shared<SimilarityTransform>(2, scale, angle, source.parameters.vector(2), source.centre());
 }
 
-TransformPointer readSimilarity3D(Source& source) {
+TransformPointer readSimilarity3D(RecordSource& source) {
   const Vector versor = takeVersor(source);
   const Vector translation = source.parameters.vector(3);
   return std::make_shared<SimilarityTransform>(3, source.parameters.number(), versor, translation,
@@ -119,7 +119,7 @@ TransformPointer readSimilarity3D(Source& source) {
 // The parameters are a versor, a translation, scales and skews. ITK adds the last two to the rotation's
 // entries.
 template <int Translations, bool Scales = false, bool Skews = false>
-TransformPointer readVersor(Source& source) {
+TransformPointer readVersor(RecordSource& source) {
   Matrix matrix = versorRotation(takeVersor(source));
   const Vector translation = source.parameters.vector(Translations);
   if (Scales) matrix += scaling(source.parameters.vector(3), 3) - Matrix::Identity();
@@ -130,7 +130,7 @@ TransformPointer readVersor(Source& source) {
 }
 
 // Gives the grid and its nodes' values.
-std::pair<Geometry, std::span<const double>> readNodes(Source& source) {
+std::pair<Geometry, std::span<const double>> readNodes(RecordSource& source) {
   const int dimension = source.dimension;
   const Vector size = source.fixed.vector(dimension);
   const Vector origin = source.fixed.vector(dimension);
@@ -161,7 +161,7 @@ Geometry stretchedByAHair(Geometry grid) {
   return grid;
 }
 
-TransformPointer readBSpline(Source& source) {
+TransformPointer readBSpline(RecordSource& source) {
   if (source.order < 1 || source.order > 3)
     throw Error("has an order outside 1 to 3. Convert it to a displacement field.");
   const auto [geometry, planar] = readNodes(source);
@@ -171,7 +171,7 @@ TransformPointer readBSpline(Source& source) {
                        interleaved(planar, source.dimension)});
 }
 
-TransformPointer readField(Source& source) {
+TransformPointer readField(RecordSource& source) {
   const auto [geometry, values] = readNodes(source);
   const Image field({geometry, PixelType::Float64, source.dimension});
   std::ranges::copy(values, field.values<double>().begin());
@@ -180,7 +180,7 @@ TransformPointer readField(Source& source) {
 
 struct Reader {
   std::string_view name;
-  TransformPointer (*read)(Source&);
+  TransformPointer (*read)(RecordSource&);
   int dimension = 0;  // 0 for any
 };
 
@@ -228,7 +228,7 @@ void append(const ItkTransformRecord& record, ImportedChain& imported) {
   if (imported.dimension != 0 && imported.dimension != dimension) {
     throw Error("has another dimension than the file's other transforms. Export the transform again.");
   }
-  Source source{
+  RecordSource source{
       dimension, digit(3), {record.parameters, "Parameters"}, {record.fixedParameters, "FixedParameters"}};
   imported.chain.links.push_back({reader->read(source)});
   imported.dimension = dimension;

@@ -13,11 +13,11 @@
 namespace warpix {
 namespace {
 
-using Border = DisplacementGrid::Border;
 using Kind = NiftyRegFile::Kind;
 
 // displacementAt(index, point) gives each node's value.
-DisplacementGrid gridOf(const Geometry& nodes, int order, Border border, const auto& displacementAt) {
+DisplacementGrid gridOf(const Geometry& nodes, int order, DisplacementGrid::Border border,
+                        const auto& displacementAt) {
   constexpr int64_t grain = 1 << 12;
   const int dimension = nodes.dimension;
   DisplacementGrid grid{nodes, order, border, std::vector<double>(nodes.voxelCount() * dimension)};
@@ -33,7 +33,7 @@ DisplacementGrid gridOf(const Geometry& nodes, int order, Border border, const a
 }
 
 DisplacementGrid fieldOver(const Geometry& nodes, const auto& map) {
-  return gridOf(nodes, 1, Border::Clamp,
+  return gridOf(nodes, 1, DisplacementGrid::Border::Clamp,
                 [&](const Index&, const Vector& point) -> Vector { return map(point) - point; });
 }
 
@@ -56,7 +56,7 @@ DisplacementGrid widened(const DisplacementGrid& grid, int margin) {
 }
 
 std::unique_ptr<const GridTransform> transformOf(DisplacementGrid grid) {
-  if (grid.border == Border::ValidRegion)
+  if (grid.border == DisplacementGrid::Border::ValidRegion)
     return std::make_unique<BSplineTransform>("BSplineTransform", std::move(grid));
   const Image field({grid.geometry, PixelType::Float64, grid.geometry.dimension});
   std::ranges::copy(std::exchange(grid.values, {}), field.values<double>().begin());
@@ -65,9 +65,9 @@ std::unique_ptr<const GridTransform> transformOf(DisplacementGrid grid) {
 
 // Beyond its grid NiftyReg repeats the outermost displacements. Points follow that everywhere. Kernels and
 // files know only grids that end, and get one with a margin.
-class SlidingGrid final : public TransformBase {
+class ExtendedGrid final : public TransformBase {
  public:
-  SlidingGrid(const DisplacementGrid& grid, int margin)
+  ExtendedGrid(const DisplacementGrid& grid, int margin)
       : wide_(transformOf(widened(grid, margin))),
         toIndex_(worldToIndex(grid.geometry)),
         toWorld_(indexToWorld(grid.geometry)),
@@ -96,7 +96,7 @@ class SlidingGrid final : public TransformBase {
 };
 
 // The least that sliding needs.
-SlidingGrid sliding(const DisplacementGrid& grid) { return {grid, grid.order}; }
+ExtendedGrid sliding(const DisplacementGrid& grid) { return {grid, grid.order}; }
 
 // NiftyReg follows a grid's flow on the fixed image's voxels, which its file does not record. By default five
 // of them lie between two nodes.
@@ -140,10 +140,10 @@ DisplacementGrid flowOf(const DisplacementGrid& stored, const NiftyRegFile& file
   const double share = std::ldexp(*file.squarings < 0 ? -1 : 1, -count);
   for (double& value : flow.values) value *= share;
   for (int done = 0; done < count; ++done) {
-    const SlidingGrid half = sliding(std::exchange(flow, {}));
+    const ExtendedGrid half = sliding(std::exchange(flow, {}));
     flow = fieldOver(voxels, [&](const Vector& point) { return half.map(half.map(point)); });
   }
-  const SlidingGrid whole = sliding(std::exchange(flow, {}));
+  const ExtendedGrid whole = sliding(std::exchange(flow, {}));
   return fieldOver(voxels,
                    [&](const Vector& point) { return after(before(point) + whole.map(point) - point); });
 }
@@ -154,12 +154,14 @@ ImportedChain importNiftyReg(NiftyRegFile file) {
   constexpr int margin = 8;
   const int dimension = file.nodes.dimension;
   const bool isDense = file.kind == Kind::Field;
-  const DisplacementGrid stored{file.nodes, file.kind == Kind::CubicGrid ? 3 : 1,
-                                isDense ? Border::Clamp : Border::ValidRegion, std::move(file.displacements)};
+  const DisplacementGrid stored{
+      file.nodes, file.kind == Kind::CubicGrid ? 3 : 1,
+      isDense ? DisplacementGrid::Border::Clamp : DisplacementGrid::Border::ValidRegion,
+      std::move(file.displacements)};
   ImportedChain imported{{}, dimension, isDense ? std::optional(file.nodes) : std::nullopt};
   std::vector<TransformChain::Link>& links = imported.chain.links;
   if (file.squarings) {
-    links.push_back({std::make_shared<SlidingGrid>(flowOf(stored, file), margin)});
+    links.push_back({std::make_shared<ExtendedGrid>(flowOf(stored, file), margin)});
     return imported;
   }
   const auto append = [&](const std::optional<AffineMap>& map) {
@@ -168,7 +170,7 @@ ImportedChain importNiftyReg(NiftyRegFile file) {
           {std::make_shared<AffineTransform>(dimension, map->linear, map->offset, Vector::Zero())});
   };
   append(file.before);
-  links.push_back({std::make_shared<SlidingGrid>(stored, margin)});
+  links.push_back({std::make_shared<ExtendedGrid>(stored, margin)});
   append(file.after);
   return imported;
 }
