@@ -1,4 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS Base/*.cpp Image/*.cpp Compute/*.cpp Parameters/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/ItkInverse.cpp$")  # see IO/CMakeLists.txt
 target_sources(warpix_core PRIVATE ${sources})
 target_link_libraries(warpix_core PRIVATE TBB::tbb)
 

@@ -19,7 +19,7 @@ target_link_libraries(warpix_formats PRIVATE warpix_core
   hdf5::hdf5_cpp hdf5::hdf5 JPEG::JPEG ${OPENJPEG_LIBRARY})
 
 # A target of its own keeps ITK's include folders away from all other sources.
-add_library(warpix_itk OBJECT ItkFile.cpp ItkImageIO.cpp)
+add_library(warpix_itk OBJECT ItkFile.cpp ItkImageIO.cpp ../Image/ItkInverse.cpp)
 target_include_directories(warpix_itk PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(warpix_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(warpix_itk PRIVATE fmt::fmt)

@@ -6,6 +6,7 @@
 
 #include "Common/Base/Error.h"
 #include "Common/Base/MemoryNeed.h"
+#include "Common/Image/ItkInverse.h"
 #include "Common/Image/Regions.h"
 #include "Components/Transforms/SignedDistance.h"
 
@@ -39,6 +40,12 @@ Region paddedRegionOf(const Geometry& labels, const Geometry& grid, const std::s
   return padded;
 }
 
+// Nodes often lie halfway between voxels, where the order of the additions chooses one.
+Vector productInTurn(const Matrix& matrix, const Vector& vector, Vector sum = Vector::Zero()) {
+  for (int axis = 0; axis < spaceAxes; ++axis) sum += matrix.col(axis) * vector[axis];
+  return sum;
+}
+
 Vector unit(const Vector& vector) { return vector * (1 / vector.norm()); }
 
 Vector cross(const Vector& a, const Vector& b) {
@@ -65,11 +72,16 @@ Matrix axesAround(const Vector& gradient, int dimension) {
 LabelLookup::LabelLookup(Image labels)
     : labels_(std::move(labels)), origin_(indexToWorld(labels_.geometry()).offset) {
   const Geometry& grid = labels_.geometry();
-  toIndex_ = Vector(grid.spacing.data()).cwiseInverse().asDiagonal() * inverseOf(directionOf(grid));
+  const int size = grid.dimension;
+  Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> matrix =
+      indexToWorld(grid).linear.topLeftCorner(size, size);
+  invertAsItk({matrix.data(), static_cast<size_t>(matrix.size())}, size);
+  toIndex_.setIdentity();
+  toIndex_.topLeftCorner(size, size) = matrix;
 }
 
 Index LabelLookup::voxelAt(const Vector& point) const {
-  const Vector nearest = nearestIndex(toIndex_ * (point - origin_));
+  const Vector nearest = nearestIndex(productInTurn(toIndex_, point - origin_));
   Index voxel{};
   for (int axis = 0; axis < labels_.geometry().dimension; ++axis)
     voxel[axis] = std::abs(nearest[axis]) < 1e18 ? static_cast<int64_t>(nearest[axis]) : -(int64_t{1} << 60);
@@ -94,7 +106,8 @@ std::vector<Matrix> localAxesOf(const LabelLookup& labels, const Geometry& grid,
   };
   std::map<int, Nodes> byLabel;  // the padding counts as 0
   for (int64_t node = 0; node < grid.voxelCount(); ++node) {
-    const Index voxel = labels.voxelAt(toWorld(toVector(voxelOf(grid.whole(), node))));
+    const Index voxel =
+        labels.voxelAt(productInTurn(toWorld.linear, toVector(voxelOf(grid.whole(), node)), toWorld.offset));
     if (!overlapOf(padded, {voxel, {1, 1, 1, 1, 1}})) continue;
     Nodes& own = byLabel[std::max(labels.labelOf(voxel), 0)];
     own.numbers.push_back(node);

@@ -89,7 +89,7 @@ def write_transform(name):
     parameters = random.uniform(-3, 3, (1 + (dimension - 1) * int(count)) * 8**dimension)
     lists = {"TransformParameters": parameters, "GridSize": [8] * dimension, "GridSpacing": [11] * dimension}
     lists |= {
-        "GridOrigin": origin - axes @ ([13.3 if name == "oblique" else 13] * dimension),
+        "GridOrigin": origin - axes @ ([13] * dimension),
         "GridDirection": axes.T.ravel(),
     }
     lists |= {
