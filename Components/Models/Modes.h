@@ -34,7 +34,7 @@ struct Modes {
   // Returns where they begin.
   template <class Item>
   int append(const std::vector<Item>& items) {
-    constexpr size_t length = sizeof(Item) / sizeof(math::float4);
+    constexpr size_t entryBytes = sizeof(math::float4), length = sizeof(Item) / entryBytes;
     const size_t first = table.size();
     table.resize(first + items.size() * length);
     for (size_t i = 0; i < items.size(); ++i) put(first + i * length, items[i]);

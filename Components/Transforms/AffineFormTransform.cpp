@@ -21,6 +21,7 @@ void AffineFormTransform::writeKeys(ParameterMap& keys) const {
 const TransformBase& plainFormOf(const TransformBase& transform) {
   if (const auto* form = dynamic_cast<const AffineFormTransform*>(&transform)) return form->plain();
   const WeightedCombination* combination = asCombination(transform);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a chain owns the transform
   return combination != nullptr && combination->plain() ? *combination->plain() : transform;
 }
 

@@ -101,7 +101,8 @@ StoredSubTransforms readListed(const NamedFile& naming, const ParameterMap& keys
   constexpr int deepest = 16;
   if (++nesting.depth > deepest)
     keys.reject(key, "nests combinations more than {} deep. Check that none of them names itself.", deepest);
-  if ((*nesting.subTransforms += keys.count(key)) > longestChain)
+  *nesting.subTransforms += keys.count(key);
+  if (*nesting.subTransforms > longestChain)
     keys.reject(key, "makes a combination of more than {} files. Combine fewer.", longestChain);
   StoredSubTransforms all;
   for (const fs::path& path : findListedFiles(naming, keys, key, all.warnings)) {
