@@ -1,6 +1,7 @@
 #include "Apps/CompatibleProgram.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdio>

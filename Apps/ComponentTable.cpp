@@ -1,6 +1,7 @@
 #include "Apps/ComponentTable.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <utility>

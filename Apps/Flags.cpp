@@ -1,6 +1,6 @@
 #include "Apps/Flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,7 +1,7 @@
 #include "OpenCL/DeviceInfo.h"
 
 #include <CL/cl_ext.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <mutex>

@@ -1,6 +1,6 @@
 #include "OpenCL/DriverCache.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "OpenCL/Error.h"
 
 #include <CL/cl_ext.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace warpix::opencl {
 namespace {

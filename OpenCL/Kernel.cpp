@@ -1,6 +1,6 @@
 #include "OpenCL/Kernel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "OpenCL/JointCall.h"
 

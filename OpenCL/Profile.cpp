@@ -1,6 +1,6 @@
 #include "OpenCL/Profile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #include "OpenCL/ProgramBuilder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 

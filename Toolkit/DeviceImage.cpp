@@ -1,6 +1,7 @@
 #include "warpix/DeviceImage.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

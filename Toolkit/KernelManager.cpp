@@ -1,6 +1,7 @@
 #include "warpix/KernelManager.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Common/Base/Error.h"
 #include "Common/Compute/KernelTypes.h"

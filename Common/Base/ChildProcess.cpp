@@ -52,6 +52,18 @@ std::string& usualPython() {
   return program;
 }
 
+void closeFrom(int first, posix_spawn_file_actions_t& files) {
+#if __GLIBC_PREREQ(2, 34)
+  posix_spawn_file_actions_addclosefrom_np(&files, first);
+#else
+  std::error_code unknown;
+  for (const fs::path& open : fs::directory_iterator("/proc/self/fd", unknown)) {
+    const int number = std::stoi(open.filename());
+    if (number >= first) posix_spawn_file_actions_addclose(&files, number);
+  }
+#endif
+}
+
 pid_t spawn(std::string program, int socket, std::vector<std::string> variables,
             std::vector<std::string> words) {
   posix_spawn_file_actions_t files;
@@ -59,7 +71,7 @@ pid_t spawn(std::string program, int socket, std::vector<std::string> variables,
   posix_spawn_file_actions_adddup2(&files, socket, hostSocket);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     posix_spawn_file_actions_addopen(&files, stream, "/dev/null", O_RDWR, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, hostSocket + 1);
+  closeFrom(hostSocket + 1, files);
 
   posix_spawnattr_t settings;
   posix_spawnattr_init(&settings);
@@ -122,8 +134,9 @@ void endWithHost() {
   }).detach();
 }
 
+// Above hostSocket, since glibc 2.28 would close a socket that has the child's number already.
 ChildProcess::Socket::Socket(int given)
-    : number_(fcntl(given, F_DUPFD_CLOEXEC, hostSocket)), inode_(inodeOf(number_)) {
+    : number_(fcntl(given, F_DUPFD_CLOEXEC, hostSocket + 1)), inode_(inodeOf(number_)) {
   close(given);
 }
 

@@ -1,6 +1,6 @@
 #include "Common/Base/Phases.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "Common/Base/Words.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

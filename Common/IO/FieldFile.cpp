@@ -1,7 +1,5 @@
 #include "Common/IO/FieldFile.h"
 
-#include <nifti/nifti1.h>
-
 #include <cmath>
 
 #include "Common/Compute/CappedMemory.h"
@@ -57,9 +55,8 @@ Source openVectors(const fs::path& path) {
 void refuseFslField(const fs::path& path) {
   if (!kindOf(path).is("NIfTI")) return;
   const int intent = naming("read", path, [&] { return readNiftiFields(path).intent; });
-  if (intent < NIFTI_INTENT_FSL_FNIRT_DISPLACEMENT_FIELD ||
-      intent > NIFTI_INTENT_FSL_QUADRATIC_SPLINE_COEFFICIENTS)
-    return;
+  constexpr int fnirtField = 2006, lastFnirtCoefficients = 2009;  // which ITK 5.2's nifti1.h lacks
+  if (intent < fnirtField || intent > lastFnirtCoefficients) return;
   throw Error(
       "{} is a warp of FSL's FNIRT, whose meaning depends on both images' headers. Convert it to ITK's "
       "convention, as with \"wb_command -convert-warpfield -from-fnirt THIS MOVING -to-itk field.nii.gz\". "

@@ -1,6 +1,7 @@
 #include "Common/IO/Formats.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

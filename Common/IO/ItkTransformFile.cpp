@@ -1,6 +1,7 @@
 #include "Common/IO/ItkTransformFile.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <fstream>

@@ -1,6 +1,7 @@
 // Writing through ITK, with the checks that its writers lack.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstring>
 

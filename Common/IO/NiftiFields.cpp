@@ -1,7 +1,6 @@
 #include "Common/IO/NiftiFields.h"
 
 #include <nifti/nifti1.h>
-#include <nifti/nifti2.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -17,6 +16,26 @@ namespace warpix {
 namespace {
 
 namespace fs = std::filesystem;
+
+// ITK has only nifti1.h. The fields are named as there.
+#pragma pack(push, 1)
+struct Nifti2Header {
+  int32_t sizeof_hdr;
+  char magic[8];
+  int16_t datatype, bitpix;
+  int64_t dim[8];
+  double intent_p1, intent_p2, intent_p3, pixdim[8];
+  int64_t vox_offset;
+  double scl_slope, scl_inter, cal_max, cal_min, slice_duration, toffset;
+  int64_t slice_start, slice_end;
+  char descrip[80], aux_file[24];
+  int32_t qform_code, sform_code;
+  double quatern_b, quatern_c, quatern_d, qoffset_x, qoffset_y, qoffset_z, srow_x[4], srow_y[4], srow_z[4];
+  int32_t slice_code, xyzt_units, intent_code;
+  char intent_name[16], dim_info, unused[15];
+};
+#pragma pack(pop)
+static_assert(sizeof(Nifti2Header) == 540);
 
 std::string textOf(std::string_view field) { return std::string(field.substr(0, field.find('\0'))); }
 
@@ -87,7 +106,7 @@ std::optional<NiftiFields> fieldsOf(std::string_view bytes, std::endian order) {
 NiftiFields fieldsOf(std::string_view bytes) {
   for (const std::endian order : {std::endian::little, std::endian::big}) {
     if (const auto fields = fieldsOf<nifti_1_header>(bytes, order)) return *fields;
-    if (const auto fields = fieldsOf<nifti_2_header>(bytes, order); fields && !fields->isAnalyze)
+    if (const auto fields = fieldsOf<Nifti2Header>(bytes, order); fields && !fields->isAnalyze)
       return *fields;
   }
   throw invalidNiftiHeader();
@@ -128,7 +147,7 @@ NiftiFields readNiftiFields(const fs::path& path) {
   const fs::path headerFile = ending.starts_with(".img") ? partnerOf(path, ending, ".hdr") : path;
   if (!isThere(headerFile))
     throw Error("its header {} is missing. Keep the two files together.", headerFile.string());
-  NiftiFields fields = fieldsOf(firstBytesOf(headerFile, sizeof(nifti_2_header)));
+  NiftiFields fields = fieldsOf(firstBytesOf(headerFile, sizeof(Nifti2Header)));
   fields.headerFile = headerFile;
   fields.pixelFile = ending.starts_with(".hdr") ? partnerOf(path, ending, ".img") : path;
   // Raw pixels may start with any bytes.

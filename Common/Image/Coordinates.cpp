@@ -1,6 +1,7 @@
 #include "Common/Image/Coordinates.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "Common/Image/ReadOptions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

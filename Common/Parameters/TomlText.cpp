@@ -1,6 +1,7 @@
 #include "Common/Parameters/TomlText.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdint>
 #include <vector>

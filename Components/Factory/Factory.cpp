@@ -3,6 +3,7 @@
 #include "Components/Factory/Factory.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Common/Base/NearestNames.h"
 #include "Components/Factory/Catalogue.h"

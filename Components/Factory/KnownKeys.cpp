@@ -1,6 +1,7 @@
 #include "Components/Factory/KnownKeys.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

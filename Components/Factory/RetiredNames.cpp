@@ -1,6 +1,6 @@
 #include "Components/Factory/RetiredNames.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

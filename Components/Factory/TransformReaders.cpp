@@ -1,6 +1,7 @@
 #include "Components/Factory/TransformReaders.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

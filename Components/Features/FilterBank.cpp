@@ -1,6 +1,6 @@
 #include "Components/Features/FilterBank.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <random>

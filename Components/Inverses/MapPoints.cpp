@@ -1,6 +1,7 @@
 #include "Components/Inverses/MapPoints.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 #include "Components/Models/BSplineGrid.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <mutex>

@@ -1,6 +1,6 @@
 #include "Components/Models/InitialPose.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

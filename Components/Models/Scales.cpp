@@ -1,6 +1,6 @@
 #include "Components/Models/Scales.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,7 @@
 #include "Components/Quality/Correspondence.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Common/Base/Parallel.h"
 #include "Common/Base/Stopwatch.h"

@@ -1,6 +1,7 @@
 #include "Components/Quality/StageJudge.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

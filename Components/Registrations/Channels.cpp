@@ -1,6 +1,7 @@
 #include "Components/Registrations/Channels.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <random>

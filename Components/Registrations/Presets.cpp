@@ -1,6 +1,7 @@
 #include "Components/Registrations/Presets.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "Components/Resamplers/WarpReport.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>

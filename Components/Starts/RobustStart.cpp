@@ -1,6 +1,6 @@
 #include "Components/Starts/RobustStart.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Common/Base/ProgressWithin.h"
 #include "Common/Base/Stopwatch.h"

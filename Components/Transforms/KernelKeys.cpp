@@ -1,6 +1,7 @@
 #include "Components/Transforms/KernelKeys.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

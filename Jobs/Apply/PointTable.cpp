@@ -1,6 +1,7 @@
 #include "Jobs/Apply/PointTable.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Parallel.h"

@@ -1,6 +1,6 @@
 #include "Jobs/Common/LogFrame.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

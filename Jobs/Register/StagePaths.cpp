@@ -1,6 +1,6 @@
 #include "Jobs/Register/StagePaths.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Common/IO/ImageFile.h"
 #include "Components/Blocks/BlockPlan.h"

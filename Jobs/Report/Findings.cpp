@@ -1,6 +1,7 @@
 #include "Jobs/Report/Findings.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Common/Base/Error.h"
 #include "Components/Quality/Correspondence.h"

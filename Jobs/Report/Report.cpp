@@ -1,6 +1,7 @@
 #include "Jobs/Report/Report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

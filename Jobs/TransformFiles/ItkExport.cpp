@@ -1,6 +1,6 @@
 #include "Jobs/TransformFiles/ItkExport.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Common/Parameters/ParameterMap.h"
 #include "Components/Factory/TransformReaders.h"

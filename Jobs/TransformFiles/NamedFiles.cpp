@@ -1,6 +1,6 @@
 #include "Jobs/TransformFiles/NamedFiles.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "Jobs/TransformFiles/StageFile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

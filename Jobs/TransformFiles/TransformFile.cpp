@@ -1,6 +1,6 @@
 #include "Jobs/TransformFiles/TransformFile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

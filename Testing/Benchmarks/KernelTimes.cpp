@@ -1,7 +1,7 @@
 // Times kernels on random floats, for kernels.py.
 // Usage: warpix_kernel_times DEVICE SIDE REPEATS. Prints "name median least most", in milliseconds.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <Eigen/Geometry>
 #include <algorithm>

@@ -3,7 +3,7 @@
 // preset. Prints the seconds of each job after the first, and the phases of the last. With AT_ONCE, 0 for the
 // usual number, the repeats are one cohort, whose rate it prints.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <warpix/Cohort.h>
 #include <warpix/ImageFile.h>
 

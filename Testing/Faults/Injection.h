@@ -3,7 +3,7 @@
 // The tests' side of Faults.h.
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <map>

@@ -96,6 +96,17 @@ def test_components_see_no_paths_and_print_nothing():
     assert [str(path) for path, text in components.items() if forbidden.search(text)] == []
 
 
+def lacks_a_header_of_fmt(text):
+    """fmt 9 forgives both, and fmt 12 neither."""
+    return "<fmt/core.h>" in text or ("fmt::join" in text and "<fmt/ranges.h>" not in text)
+
+
+def test_sources_include_what_a_newer_fmt_needs():
+    tests = {path: path.read_text() for path in PROJECT.glob("Testing/**/*") if path.suffix in (".h", ".cpp")}
+    assert lacks_a_header_of_fmt('#include <fmt/format.h>\nauto text = fmt::join(words, " ");')
+    assert [str(path) for path, text in (SOURCES | tests).items() if lacks_a_header_of_fmt(text)] == []
+
+
 def test_only_the_factory_compares_the_names_of_components():
     page = subprocess.run(["warpix", "components"], capture_output=True, text=True, check=True).stdout
     cells = [row.split("|")[2] for row in page.splitlines() if row.startswith("|")][2:]

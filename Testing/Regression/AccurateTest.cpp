@@ -1,6 +1,7 @@
 // The preset "accurate" and its components, in whole runs that the original transformix judges.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Common/IO/ImageFile.h"
 #include "Common/Image/Regions.h"

@@ -4,7 +4,7 @@
 // which voxels a Recursive pyramid keeps. So each case has round numbers, or else a mask or a coarse Generic
 // pyramid, which never reach that row.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

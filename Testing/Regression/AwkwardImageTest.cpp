@@ -1,6 +1,6 @@
 // Awkward images and masks register to a known answer, or are refused with the cause.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 // A start that is already right must stay, and settings that would keep any start must be refused.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

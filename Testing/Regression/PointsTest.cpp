@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Common/Base/ByteOrder.h"
 #include "Common/IO/ImageFile.h"

@@ -1,6 +1,6 @@
 #include "Testing/Regression/RegressionTest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 // transformix's result image on seeded random scenes, at every voxel.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "Testing/Regression/Settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

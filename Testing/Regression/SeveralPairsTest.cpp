@@ -1,6 +1,6 @@
 // Metrics with images, masks and components of their own, against the original on the Full and Grid samplers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

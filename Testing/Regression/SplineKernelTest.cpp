@@ -1,6 +1,7 @@
 // Files of SplineKernelTransform. Testing/Python/test_fitted_transforms.py has its stages.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "Testing/Regression/Steps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -2,6 +2,7 @@
 // lacks. Those are judged by the figures in recorded.txt, which Interop/record_elastix.py makes.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

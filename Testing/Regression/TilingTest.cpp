@@ -1,7 +1,7 @@
 // Work beyond the memory caps. A source with its spline coefficients exceeds the 16 MB that the host always
 // uses.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

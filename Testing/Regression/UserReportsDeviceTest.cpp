@@ -230,7 +230,14 @@ WARPIX_ON_BOTH_BACKENDS(UserReportsLongRuns);
 TEST_P(UserReportsLongRuns, SimpleElastix195_ThreadsHandlesAndMemoryStayLevel) {
   if (!isInFreshProcess(withOwnFaults() + on(GetParam()))) return;
   const auto entriesOf = [](const char* folder) { return std::distance(fs::directory_iterator(folder), {}); };
-  const auto heap = [] { return static_cast<int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+  const auto heap = [] {
+#if __GLIBC_PREREQ(2, 33)
+    const auto used = mallinfo2();
+#else
+    const auto used = mallinfo();
+#endif
+    return static_cast<int64_t>(used.uordblks) + static_cast<int64_t>(used.hblkhd);
+  };
   std::array jobs{smallJobOn(GetParam(), 1), smallJobOn(GetParam(), 2), smallJobOn(GetParam(), 3)};
   jobs[1].threads = 1;
   jobs[1].stages.pop_back();

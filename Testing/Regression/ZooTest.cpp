@@ -2,6 +2,7 @@
 // iterations.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <set>

@@ -1,6 +1,6 @@
 #include "Testing/Support/RandomTransforms.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numbers>

@@ -1,6 +1,7 @@
 // Transforms to and from other tools, and their chains.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nanobind/stl/tuple.h>
 
 #include "Bindings/Python/Native/Listener.h"

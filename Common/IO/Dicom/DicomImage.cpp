@@ -1,6 +1,7 @@
 // A DICOM file or folder as an image.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 // GDCM parses and decompresses. What the tags and the samples mean is decided in Common/IO/Dicom.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gdcmDicts.h>
 #include <gdcmGlobal.h>
 #include <gdcmPixmapReader.h>

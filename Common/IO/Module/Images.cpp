@@ -3,6 +3,7 @@
 #include "Common/IO/ItkImageIO.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <itkBMPImageIO.h>
 #include <itkBioRadImageIO.h>
 #include <itkBruker2dseqImageIO.h>

@@ -1,6 +1,6 @@
 #include "Common/IO/Planes/Plane.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Common/Base/Error.h"
 #include "Common/Base/Words.h"

@@ -1,6 +1,7 @@
 #include "Common/IO/Points/Titles.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

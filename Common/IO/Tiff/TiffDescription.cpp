@@ -1,6 +1,6 @@
 #include "Common/IO/Tiff/TiffDescription.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

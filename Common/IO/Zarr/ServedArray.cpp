@@ -1,6 +1,7 @@
 #include "Common/IO/Zarr/ServedArray.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <pthread.h>
 #include <unistd.h>
 
