@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(warpix VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WARPIX_BUILD_TESTS "Build the test programs" ${PROJECT_IS_TOP_LEVEL})
+option(WARPIX_WITHOUT_ITK "Build no programs, and only those unit tests that need no ITK" OFF)
+mark_as_advanced(WARPIX_WITHOUT_ITK)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -12,6 +14,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # or GCC 14 and later read each source twice
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -20,16 +23,22 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi -ffp-contract=fast -fno-math-errno)
 add_link_options(-Wl,--as-needed)
 
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(Eigen3 REQUIRED NO_MODULE)  # 3.4 or later; Eigen 3 and 5 accept no request in common
 find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
-# UseITK.cmake is left out: it changes global flags and registers every format at start-up.
-block(SCOPE_FOR VARIABLES PROPAGATE ITK_INCLUDE_DIRS)
-  set(CMAKE_MESSAGE_LOG_LEVEL WARNING)  # GDCM lists each of its programs that is not installed
-  find_package(ITK 5.2 REQUIRED)
-endblock()
+if(NOT WARPIX_WITHOUT_ITK)
+  # UseITK.cmake is left out: it changes global flags and registers every format at start-up.
+  block(SCOPE_FOR VARIABLES PROPAGATE ITK_INCLUDE_DIRS)
+    set(CMAKE_MESSAGE_LOG_LEVEL WARNING)  # GDCM lists each of its programs that is not installed
+    find_package(ITK 5.2 REQUIRED)
+    if(ITK_USE_SYSTEM_EIGEN)  # as conda-forge's does
+      get_target_property(folders Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+      list(APPEND ITK_INCLUDE_DIRS ${folders})
+    endif()
+  endblock()
+endif()
 
 # Each layer adds its sources to the one library.
 add_library(warpix_core STATIC)
@@ -54,12 +63,18 @@ add_subdirectory(Common)
 add_subdirectory(Components)
 add_subdirectory(Jobs)
 add_subdirectory(Toolkit)
-add_subdirectory(Apps)
-add_subdirectory(Bindings)
 
 include(cmake/EmbedKernels.cmake)
 warpix_embed_kernels(warpix_core FOLDERS OpenCL Common Components
                      ENUMS include/warpix/Distance.h include/warpix/ImageInfo.h Components/Filters/Arithmetic.h)
+
+if(WARPIX_WITHOUT_ITK)
+  add_subdirectory(Testing/Toolchains)
+  return()
+endif()
+
+add_subdirectory(Apps)
+add_subdirectory(Bindings)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/Install.cmake)

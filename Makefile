@@ -1,11 +1,13 @@
 # Short names for the usual jobs. The build itself is in CMakeLists.txt.
-PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+# Among conda's compilers, the environment's Python; else the system's.
+PYTHON ?= $(firstword $(if $(CONDA_BUILD_SYSROOT),,$(wildcard /usr/bin/python3)) python3)
 JOBS ?= $(shell nproc)
 FUZZERS ?= transforms small_files images
 FUZZ_SECONDS ?= 600
+TOOLCHAINS ?= build/toolchains
 
 .PHONY: programs deb demo test test-long bench bench-programs lint lint-all fuzz sanitize wheel test-wheel
-.PHONY: configure-python configure
+.PHONY: test-toolchains configure-python configure
 
 programs: configure
 	cmake --build build -j $(JOBS) --target warpix_programs
@@ -39,17 +41,20 @@ sanitize: configure
 	cmake --build build -j $(JOBS) --target warpix_sanitized_all
 	JOBS=$(JOBS) Testing/sanitize build
 
-# auditwheel copies ITK and the other libraries into the wheel.
 wheel:
 	@.ci/install-packages build
 	$(PYTHON) -m venv build/wheel-tools
-	build/wheel-tools/bin/pip install --quiet --requirement Bindings/Python/wheel-tools.txt
+	build/wheel-tools/bin/pip install --quiet --requirement Bindings/Python/wheel/requirements.txt
 	rm -rf build/wheel
 	build/wheel-tools/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel/plain .
-	PATH=$(CURDIR)/build/wheel-tools/bin:$$PATH auditwheel repair --wheel-dir build/wheel build/wheel/plain/*.whl
+	PATH=$(CURDIR)/build/wheel-tools/bin:$$PATH python -B Bindings/Python/wheel/bundle.py build/wheel/plain/*.whl build/wheel
 
 test-wheel:
 	Testing/Wheel/run $(PYTHON)
+
+test-toolchains:
+	@.ci/install-packages toolchains
+	JOBS=$(JOBS) Testing/Toolchains/run $(TOOLCHAINS)
 
 lint lint-all: configure-python
 	@.ci/install-packages lint

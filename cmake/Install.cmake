@@ -16,7 +16,7 @@ set_target_properties(warpix elastix transformix warpix_formats warpix_compiler 
 install(DIRECTORY include/warpix DESTINATION include)
 install(FILES OpenCL/OpenCLSetup.h DESTINATION include/OpenCL)
 install(DIRECTORY Data/presets DESTINATION share/warpix)
-install(FILES README.md CHANGELOG.md DESTINATION share/doc/warpix)
+install(FILES README.md CHANGELOG.md Data/copyright DESTINATION share/doc/warpix)
 install(DIRECTORY docs DESTINATION share/doc/warpix)
 
 foreach(program warpix elastix transformix)

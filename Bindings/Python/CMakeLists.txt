@@ -9,7 +9,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/package/warpix)
 file(GLOB sources CONFIGURE_DEPENDS Native/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+# It shares no state with other modules, since a wheel may have a C++ runtime of its own.
+nanobind_add_module(_core NB_DOMAIN warpix NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_compile_options(_core PRIVATE -O1)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(_core PRIVATE warpix_core)
@@ -30,4 +31,8 @@ if(SKBUILD)
   set_target_properties(warpix elastix transformix PROPERTIES INSTALL_RPATH "$ORIGIN/..")
   install(TARGETS warpix elastix transformix DESTINATION warpix/bin COMPONENT wheel)
   install(FILES _warpix_programs.py DESTINATION . COMPONENT wheel)
+  # nanobind's hash map has its notice only in its headers. wheel/notices.py collects all others.
+  file(GLOB licence ${NB_DIR}-*.dist-info/licenses/LICENSE)
+  install(FILES ${licence} ${NB_DIR}/ext/robin_map/include/tsl/robin_growth_policy.h
+          DESTINATION ${SKBUILD_METADATA_DIR}/licenses/nanobind COMPONENT wheel)
 endif()

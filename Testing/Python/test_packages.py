@@ -1,5 +1,6 @@
 """What `cmake --install` and the Debian package give, used from outside the project and without root."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -98,6 +99,8 @@ def test_a_project_takes_the_source_as_a_subdirectory(project):
 def package(tmp_path_factory):
     if not shutil.which("dpkg-shlibdeps"):
         pytest.skip("Debian's dpkg-dev is not installed.")
+    if "CONDA_BUILD_SYSROOT" in os.environ:
+        pytest.skip("This build has conda's libraries.")
     scratch = tmp_path_factory.mktemp("deb")
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", scratch, umask=0o077)
     (file,) = scratch.glob("warpix_*.deb")
@@ -111,6 +114,10 @@ def test_the_deb_shares_no_file_with_debians_elastix(package):
     assert "/usr/bin/elastix" in theirs
     assert not ours & theirs
     assert {file for file in ours if file.startswith("/usr/bin/")} == {"/usr/bin/warpix"}
+
+
+def test_the_deb_names_its_licence(package):
+    assert "License: Apache-2.0\n" in (package[1] / "usr/share/doc/warpix/copyright").read_text()
 
 
 def test_the_deb_is_roots_and_open_to_all(package):

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,13 @@ import warpix.elastix
 assert Path(warpix.__file__).is_relative_to(sys.prefix)
 assert warpix.elastix.ParameterObject.New().GetNumberOfParameterMaps() == 0
 assert Path(warpix.__file__).with_name("py.typed").exists()
+
+package = distribution("warpix")
+notices = {
+    file.parts[2:]: file.read_text("latin-1") for file in package.files if file.parts[1:2] == ("licenses",)
+}
+assert package.metadata["License-Expression"] == "Apache-2.0"
+assert "Wenzel Jakob" in notices["nanobind", "LICENSE"]
 
 y, x = np.mgrid[:80, :90]
 blobs = sum(np.exp(-((x - a) ** 2 + (y - b) ** 2) / 70) for a, b in ((30, 30), (60, 35), (40, 55)))
@@ -50,4 +58,11 @@ if sys.argv[1] == "wheel":
     assert len(libraries) > 3
     assert [file for file in libraries if not Path(file).is_relative_to(sys.prefix)] == []
     assert warpix.Device.choices() == ["native"]
+
+    lines = [line.split() for line in notices["NOTICE",].splitlines()[3:]]
+    bundled = {file.name for file in package.files if file.parts[0] == "warpix.libs"}
+    assert {name for words in lines for name in words[2:]} == bundled | {"headers"}
+    assert {words[0] for words in lines} <= {path[0] for path in notices}
+    for words in "Insight", "Mozilla Public License", "TERMS AND CONDITIONS FOR USE", "Sam Leffler":
+        assert any(words in text for text in notices.values()), words
 print("The package and its programs work.")
