@@ -17,6 +17,7 @@ dependencies:
   - fmt>=12
   - hdf5
   - isa-l
+  - libiconv
   - libitk-devel>=5.4.0,<5.5
   - libjpeg-turbo
   - libpng

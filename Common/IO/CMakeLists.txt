@@ -1,4 +1,5 @@
 find_library(ISAL_LIBRARY isal REQUIRED)
+find_package(Iconv REQUIRED GLOBAL)
 find_package(PNG REQUIRED GLOBAL)
 find_package(pugixml REQUIRED GLOBAL)
 find_package(TIFF REQUIRED GLOBAL)
@@ -8,7 +9,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp Dicom/*.cpp Nrrd/*.cpp Planes/*.cpp Po
 list(FILTER sources EXCLUDE REGEX "/Itk(File|ImageIO).cpp$")
 target_sources(warpix_core PRIVATE ${sources})
 target_link_libraries(warpix_core PRIVATE
-  ${ISAL_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  ${ISAL_LIBRARY} Iconv::Iconv PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 # The script that serves Zarr's chunks becomes the constant zarrServerScript.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Zarr/server.py)
