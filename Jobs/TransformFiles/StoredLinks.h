@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "Common/Image/GridTags.h"
+#include "Common/Image/Source.h"
 #include "Common/Parameters/ParameterMap.h"
 #include "Components/Transforms/WeightedCombination.h"
 #include "Jobs/TransformFiles/ItkImport.h"
