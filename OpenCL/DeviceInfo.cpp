@@ -3,6 +3,7 @@
 #include <CL/cl_ext.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <mutex>
 
@@ -29,6 +30,18 @@ bool contains(std::string_view text, std::string_view part) {
 bool isHidden(std::string_view feature) {
   const char* hidden = std::getenv("WARPIX_HIDE_FEATURES");
   return hidden != nullptr && contains(hidden, feature);
+}
+
+// 0 unless GPUs are imitated.
+size_t imitatedGroupSize() {
+  const char* size = std::getenv("WARPIX_IMITATE_GPU");
+  return size != nullptr ? std::strtoul(size, nullptr, 10) : 0;
+}
+
+void imitateSmallGpu(DeviceInfo& device, size_t groupSize) {
+  device.localMemory = std::min<size_t>(device.localMemory, 32 << 10);
+  device.maxGroupSize = std::min(device.maxGroupSize, groupSize);
+  device.launchLimit = {.work = 1 << 20, .itemsAtOnce = 256};
 }
 
 // OpenCL does not say how wide a GPU's compute unit is, and vendors differ by a factor of 16.
@@ -67,8 +80,11 @@ DeviceInfo inspect(cl_platform_id platform, cl_device_id handle, DeviceType type
   device.hasDouble = ask<cl_device_fp_config>(handle, CL_DEVICE_DOUBLE_FP_CONFIG) != 0 && !isHidden("fp64");
   device.hasInt64Atomics = contains(extensions, "cl_khr_int64_base_atomics") && !isHidden("int64-atomics");
   device.computeUnits = static_cast<int>(ask<cl_uint>(handle, CL_DEVICE_MAX_COMPUTE_UNITS));
-  const double hertz = 1e6 * ask<cl_uint>(handle, CL_DEVICE_MAX_CLOCK_FREQUENCY);
-  device.flops = 2 * hertz * device.computeUnits * lanesPerComputeUnit(device);
+  const auto megahertz = ask<cl_uint>(handle, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+  const double hertz = megahertz > 0 ? 1e6 * megahertz : 1e9;  // Intel's runtime does not know AMD's clocks
+  const size_t lanes = size_t{lanesPerComputeUnit(device)} * device.computeUnits;
+  device.flops = 2 * hertz * static_cast<double>(lanes);
+  if (device.isGpu) device.launchLimit = LaunchLimit::ofGpu(lanes, hertz);
   device.globalMemory = ask<cl_ulong>(handle, CL_DEVICE_GLOBAL_MEM_SIZE);
   device.maxAllocation = ask<cl_ulong>(handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   // Larger buffers would need a flag of Intel's own, and every program a build option.
@@ -77,6 +93,7 @@ DeviceInfo inspect(cl_platform_id platform, cl_device_id handle, DeviceType type
   device.localMemory = ask<cl_ulong>(handle, CL_DEVICE_LOCAL_MEM_SIZE);
   device.maxGroupSize = ask<size_t>(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   device.alignment = std::max<size_t>(ask<cl_uint>(handle, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);  // in bits
+  if (device.isGpu && imitatedGroupSize() > 0) imitateSmallGpu(device, imitatedGroupSize());
   return device;
 }
 
@@ -113,7 +130,8 @@ DeviceList listDevices(DeviceType type, Logger& logger) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   const DriverStart start;
-  const cl_device_type mask = type == DeviceType::Gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+  const cl_device_type gpus = CL_DEVICE_TYPE_GPU | (imitatedGroupSize() > 0 ? CL_DEVICE_TYPE_CPU : 0);
+  const cl_device_type mask = type == DeviceType::Gpu ? gpus : CL_DEVICE_TYPE_CPU;
   DeviceList list;
   tolerate(logger, [&] {
     for (cl_platform_id platform :

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "OpenCL/LaunchLimit.h"
+
 namespace warpix::opencl {
 
 class Logger;
@@ -26,6 +28,7 @@ struct DeviceInfo {
   size_t localMemory = 0;
   size_t maxGroupSize = 0;
   size_t alignment = 1;  // of buffers, in bytes
+  LaunchLimit launchLimit{};
 
   const char* typeName() const { return isGpu ? "GPU" : "CPU"; }
   // Such as "NVIDIA H100 from NVIDIA Corporation (OpenCL GPU)".
@@ -38,7 +41,9 @@ struct DeviceList {
 };
 
 // A broken driver is noted in the log and passed over, so that it does not hide the others.
-// WARPIX_HIDE_FEATURES=fp64,int64-atomics imitates devices that lack those features.
+// WARPIX_HIDE_FEATURES=fp64,int64-atomics imitates devices that lack those features. Under
+// WARPIX_IMITATE_GPU=N CPUs count as GPUs too, and every GPU has 32 KB of local memory, groups of N and very
+// short launches.
 DeviceList listDevices(DeviceType type, Logger& logger);
 
 }  // namespace warpix::opencl

@@ -2,16 +2,19 @@
 
 #include <fmt/format.h>
 
+#include "OpenCL/DeviceInfo.h"
 #include "OpenCL/JointCall.h"
 
 namespace warpix::opencl {
 
-Kernel::Kernel(cl_program program, cl_device_id device, const char* name) : program_(program), name_(name) {
+Kernel::Kernel(cl_program program, const DeviceInfo& device, const char* name)
+    : program_(program), name_(name) {
   cl_int status = CL_SUCCESS;
   handle_.reset(clCreateKernel(program, name, &status));
   check(status, "clCreateKernel", name_);
-  maxGroupSize_ = query<size_t>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, handle_.get(), device,
-                                CL_KERNEL_WORK_GROUP_SIZE);
+  const auto own = query<size_t>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, handle_.get(),
+                                 device.handle, CL_KERNEL_WORK_GROUP_SIZE);
+  maxGroupSize_ = std::min(own, device.maxGroupSize);
 }
 
 void Kernel::setBuffer(unsigned index, const Buffer* buffer) {

@@ -9,6 +9,7 @@
 namespace warpix::opencl {
 
 class JointCall;
+struct DeviceInfo;
 
 // The argument for a __local pointer.
 struct LocalMemory {
@@ -20,7 +21,7 @@ struct LocalMemory {
 class Kernel {
  public:
   Kernel() = default;
-  Kernel(cl_program program, cl_device_id device, const char* name);
+  Kernel(cl_program program, const DeviceInfo& device, const char* name);
 
   // An argument is a Buffer, a pointer to one (or null), anything that deviceBufferOf() takes,
   // LocalMemory, or a plain value.

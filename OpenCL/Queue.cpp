@@ -59,6 +59,16 @@ cl_uint countAxes(const Range& global, const Range& local) {
   return axes;
 }
 
+// To the first group of the next part. False after the last.
+bool advance(Range& first, const Range& part, const Range& groups) {
+  for (size_t axis = 0; axis < first.size(); ++axis) {
+    first[axis] += part[axis];
+    if (first[axis] < groups[axis]) return true;
+    first[axis] = 0;
+  }
+  return false;
+}
+
 }  // namespace
 
 Queue::Queue(std::shared_ptr<Context> context, std::shared_ptr<Logger> logger, size_t memoryCap)
@@ -228,24 +238,39 @@ void Queue::zero(const Buffer& buffer) {
 }
 
 Kernel Queue::kernel(const ProgramSource& source, const char* name) {
-  return {context_->program(source, *logger_), device().handle, name};
+  return {context_->program(source, *logger_), device(), name};
 }
 
-void Queue::launch(const Kernel& kernel, Range global, Range local) {
+void Queue::launch(const Kernel& kernel, Range global, Range local, double work) {
   const cl_uint axes = countAxes(global, local);
   if (axes == 0) return;
   const bool hasGroups = local != Range{};
+  Range groups{1, 1, 1};
+  size_t groupSize = 1;
   for (cl_uint axis = 0; axis < axes; ++axis) {
     local[axis] = std::max<size_t>(local[axis], 1);
-    global[axis] = (global[axis] + local[axis] - 1) / local[axis] * local[axis];
+    groups[axis] = (global[axis] + local[axis] - 1) / local[axis];
+    groupSize *= local[axis];
   }
   if (JointCall* call = kernel.joint_.get()) {
-    call->noteLaunch(global[0] / local[0], local[0], device().isGpu);
+    call->noteLaunch(groups[0], local[0], device().isGpu);
     if (script_ && call->isAllIn(sharedSlab_.get())) return script_->add(*call);
     kernel.give(call->indexOf(PlacesParameter), sizeof(call->places()), &call->places());
   }
-  enqueue("clEnqueueNDRangeKernel", kernel.name_, clEnqueueNDRangeKernel, kernel.handle_.get(), axes, nullptr,
-          global.data(), hasGroups ? local.data() : nullptr);
+  const Range part = device().launchLimit.partOf(groups, groupSize, work);
+  Range first{};
+  do {
+    Range offset{}, size{};
+    for (cl_uint axis = 0; axis < axes; ++axis) {
+      offset[axis] = first[axis] * local[axis];
+      size[axis] = std::min(part[axis], groups[axis] - first[axis]) * local[axis];
+    }
+    enqueue("clEnqueueNDRangeKernel", kernel.name_, clEnqueueNDRangeKernel, kernel.handle_.get(), axes,
+            first == Range{} ? nullptr : offset.data(), size.data(), hasGroups ? local.data() : nullptr);
+    ++launchCount_;
+    // A driver may time all that it is handed at once.
+    if (work > device().launchLimit.work / 8) check(clFlush(workbench_->queue()), "clFlush");
+  } while (advance(first, part, groups));
 }
 
 std::map<std::string, double> Queue::takeMilliseconds() {

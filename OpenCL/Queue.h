@@ -21,9 +21,6 @@ class Profile;
 class Script;
 class Seat;
 
-// Work-items along each axis. Trailing zeros are unused axes, so {n} is a line.
-using Range = std::array<size_t, 3>;
-
 // A box of bytes in a buffer and on the host. Sizes are bytes, rows and slices; all else is in bytes.
 struct Rectangle {
   struct Side {
@@ -94,13 +91,15 @@ class Queue {
 
   const Traffic& uploads() const { return uploads_; }
   const Traffic& downloads() const { return downloads_; }
+  int64_t launchCount() const { return launchCount_; }
 
   Kernel kernel(const ProgramSource& source, const char* name);
 
   // Rounds `global` up to whole groups, so the kernel must guard its edges. A `local` of {} leaves
   // the groups to the driver. Work is empty, and nothing happens, if `global` is 0 on the first
-  // axis, before a used axis, or on an axis where `local` is above 1.
-  void launch(const Kernel& kernel, Range global, Range local);
+  // axis, before a used axis, or on an axis where `local` is above 1. A launch with more `work`
+  // than the device's LaunchLimit goes in parts, each with an offset.
+  void launch(const Kernel& kernel, Range global, Range local, double work = 0);
 
   void finish();
 
@@ -125,6 +124,7 @@ class Queue {
   bool isCapped_, sharesWorkbench_;
   std::shared_ptr<Workbench> workbench_;
   Traffic uploads_, downloads_;
+  int64_t launchCount_ = 0;
   std::shared_ptr<Slab> sharedSlab_;
   Slab* cutFrom_ = nullptr;
   std::unique_ptr<Seat> seat_;

@@ -52,7 +52,7 @@ void Queue::runRound(const Script& round) try {
   write(table, std::as_bytes(std::span(round.table())));
   std::vector<Kernel> kernels;
   for (const JointShape& shape : round.shapes()) {
-    Kernel& kernel = kernels.emplace_back(shape.program, device().handle, shape.name.c_str());
+    Kernel& kernel = kernels.emplace_back(shape.program, device(), shape.name.c_str());
     kernel.makeJoint(shape.parameters.size());
     for (unsigned index = 0; const JointShape::Parameter& parameter : shape.parameters) {
       const std::vector<std::byte> zeros(parameter.bytes);

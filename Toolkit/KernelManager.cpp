@@ -126,7 +126,7 @@ struct detail::KernelManagerState {
     const auto program = build(source, context);
     std::map<std::string, LoadedKernel> loaded;
     for (const std::string& name : opencl::kernelNamesOf(program.get())) {
-      opencl::Kernel kernel(program.get(), context.device().handle, name.c_str());
+      opencl::Kernel kernel(program.get(), context.device(), name.c_str());
       std::vector<KernelParameter> parameters = parametersOf(kernel);
       loaded[name] = {std::move(kernel), std::move(parameters)};
     }

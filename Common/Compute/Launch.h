@@ -10,6 +10,7 @@
 #include "Common/Base/Phases.h"
 #include "Common/Compute/Backend.h"
 #include "Common/Compute/GroupMath.h"
+#include "OpenCL/JointCall.h"
 #include "OpenCL/Queue.h"
 
 namespace warpix {
@@ -57,6 +58,19 @@ struct JointFrom {
   static void setOn() = delete;
 };
 
+// Whether a kernel may have parameters of these types, with cl_mem for a pointer. OpenCL promises 1,024 bytes
+// for them, and AMD's driver has no more. The build asserts this of every kernel.
+template <class... Parameters>
+constexpr bool fitsEveryDriver() {
+  size_t bytes = 0;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): cl_mem is a pointer
+  ((bytes += -bytes % alignof(Parameters) + sizeof(Parameters)), ...);
+  return bytes <= 1024;
+}
+
+// For withWork(): a multiply-add from registers, and the value of a cubic B-spline in 3-D at one point.
+constexpr double registerWork = 0.25, splineWork = 256;
+
 inline opencl::ProgramSource programWith(std::vector<std::string> files,
                                          const std::map<std::string, int64_t>& defines = {}) {
   opencl::ProgramSource program{std::move(files)};
@@ -84,12 +98,22 @@ class DeviceKernel : Declared... {
     return *this;
   }
 
+  // The product is the work of each launch from now on, roughly, by which a long one is split
+  // (LaunchParts.cl). A kernel needs this unless it does a fixed, small amount for each value in memory. Not
+  // for joint kernels.
+  DeviceKernel& withWork(auto... factors) {
+    work_ = (static_cast<double>(factors) * ...);
+    return *this;
+  }
+
   // The largest power of two, up to `wanted`, that the kernel can run as one group.
   size_t groupSize(size_t wanted = math::MaxGroup) const {
     return std::bit_floor(std::min(wanted, kernel_.maxGroupSize()));
   }
 
-  void launch(opencl::Range items, opencl::Range group) const { queue_->launch(kernel_, items, group); }
+  void launch(opencl::Range items, opencl::Range group) const {
+    queue_->launch(kernel_, items, group, work_);
+  }
   // For kernels that guard against a count that is rounded up to whole groups.
   void launchItems(size_t items, size_t wantedGroup = math::MaxGroup) const {
     launch({items}, {groupSize(wantedGroup)});
@@ -104,6 +128,7 @@ class DeviceKernel : Declared... {
 
   opencl::Queue* queue_ = nullptr;
   opencl::Kernel kernel_;
+  double work_ = 0;
 };
 
 }  // namespace warpix

@@ -1,6 +1,7 @@
 // A GPU's way to compare rows. Defines: KIND, a Distance, and SEARCHES, to keep only each part's best.
 // A group takes 128 rows of each matrix through local memory, and a work-item sums 8 x 8 of their pairs.
 
+#include "Common/Compute/LaunchParts.cl"
 #include "Components/Features/DistancesMath.h"
 
 #define DEPTH 16                  // elements of each row in local memory
@@ -66,8 +67,8 @@ __kernel __attribute__((reqd_work_group_size(TileItems, 1, 1))) void compareTile
   __local float4 tiles[2 * DEPTH * QUADS];
   const int item = get_local_id(0), across = item % 16, down = item / 16;
   const int fetchedK = item % 4 * 4, fetchedRow = item / 4;
-  const uint part = (uint)get_group_id(0) % (uint)pairs.parts;
-  const long top = (long)((uint)get_group_id(0) / (uint)pairs.parts) * TileSide;
+  const uint part = groupNumber(0) % (uint)pairs.parts;
+  const long top = (long)(groupNumber(0) / (uint)pairs.parts) * TileSide;
   const int height = min(pairs.firstCount - top, (long)TileSide);
   long left = part * pairs.partLength;
 #if SEARCHES

@@ -19,6 +19,13 @@ class RowComparison {
     if (queue_ != nullptr) chooseKernel(backend, searches);
     const int64_t step = queue_ == nullptr ? 2 * math::TileSide : math::TileSide;
     partLength_ = searches ? roundUp(ceilDiv(second.count, partsToFillDevice()), step) : step;
+    if (queue_ != nullptr) {
+      // A work-item's share of the pairs with one step of `second`.
+      const int64_t pairs = rows_ ? step : step * step / math::TileItems;
+      partLength_ =
+          std::min(partLength_,
+                   step * queue_->device().launchLimit.mostTurns(static_cast<double>(pairs) * workOfPair()));
+    }
     partLength_ = std::max(partLength_, step);
   }
 
@@ -29,8 +36,10 @@ class RowComparison {
                                first_.length, partLength_,  parts(),      resultPitch};
     if (queue_ == nullptr) return compareNatively(first_, second_, pairs, kind_, result);
     const auto bind = [&](auto& kernel) -> auto& {
-      return kernel.set("first"_arg = first_.values, "second"_arg = second_.values, "pairs"_arg = pairs,
-                        "result"_arg = result.values, "indices"_arg = result.indices);
+      return kernel
+          .set("first"_arg = first_.values, "second"_arg = second_.values, "pairs"_arg = pairs,
+               "result"_arg = result.values, "indices"_arg = result.indices)
+          .withWork(first_.count, second_.count, workOfPair());
     };
     if (rows_) return bind(rows_).set("kind"_arg = kind_).launchItems(first_.count * parts());
     bind(tiles_).launchGroups(ceilDiv(first_.count, math::TileSide) * parts(), math::TileItems);
@@ -44,6 +53,8 @@ class RowComparison {
                                      {{"KIND", kind_}, {"SEARCHES", searches}})};
     if (!tiles_ || tiles_.groupSize(math::TileItems) < math::TileItems) rows_ = {backend, featureProgram()};
   }
+
+  double workOfPair() const { return static_cast<double>(first_.length + 1) * (rows_ ? 1 : registerWork); }
 
   // Few queries would leave most of a device idle, so their candidates are shared out.
   int64_t partsToFillDevice() const {

@@ -1,4 +1,5 @@
-// A work-item takes a column of BankRun pixels through all filters. If FILTER_SIZE is defined, the loops over
+// A work-item takes a column of BankRun pixels through the filters from `first` up to `end`, and goes on from
+// the best of those before. If FILTER_SIZE is defined, the loops over
 // the taps unroll and those pixels' neighbours stay in registers.
 
 #include "Components/Features/CellsMath.h"
@@ -12,7 +13,7 @@
 #endif
 
 __kernel void findStrongest(__global const float* restrict image, int4 size,
-                            __global const float* restrict filters, int4 reach, int count,
+                            __global const float* restrict filters, int4 reach, int first, int end,
                             __global int* restrict assignments, __global float* restrict responses) {
 #ifdef FILTER_SIZE
   reach = (int4)(FILTER_SIZE, 0);
@@ -25,15 +26,18 @@ __kernel void findStrongest(__global const float* restrict image, int4 size,
   float strongest[BankRun];
   int chosen[BankRun];
   WX_UNROLL
-  for (int i = 0; i < BankRun; ++i) strongest[i] = chosen[i] = -1;
+  for (int i = 0; i < BankRun; ++i) {
+    const long pixel = ((long)at.z * size.y + at.y + i) * size.x + at.x;
+    chosen[i] = first > 0 && at.y + i < size.y ? assignments[pixel] : -1;
+    strongest[i] = chosen[i] < 0 ? -1 : responses[pixel];
+  }
 
-  int first = 0;
   do {
     // Beyond the last filter it is repeated, which never wins.
     __global const float* weights[BATCH];
     float sums[BATCH][BankRun] = {{0}};
     WX_UNROLL
-    for (int f = 0; f < BATCH; ++f) weights[f] = filters + min(first + f, count - 1) * taps;
+    for (int f = 0; f < BATCH; ++f) weights[f] = filters + min(first + f, end - 1) * taps;
     UNROLL_TAPS
     for (int z = 0; z < reach.z; ++z) {
       const long slice = (long)clamp(corner.z + z, 0, size.z - 1) * size.y;
@@ -65,7 +69,7 @@ __kernel void findStrongest(__global const float* restrict image, int4 size,
       }
     }
     first += BATCH;
-  } while (first < count);
+  } while (first < end);
 
   WX_UNROLL
   for (int i = 0; i < BankRun; ++i) {

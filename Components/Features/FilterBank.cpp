@@ -19,10 +19,18 @@ void filterOnDevice(Backend& backend, const Buffer& image, math::int4 size, cons
   opencl::ProgramSource program{.files = {"Components/Features/FilterBank.cl"}};
   if (backend.queue()->device().isGpu && math::volumeOf(bank.size) <= mostTapsInRegisters)
     program.defines["FILTER_SIZE"] = fmt::format("{},{},{}", bank.size[0], bank.size[1], bank.size[2]);
-  kernels::FindStrongest(backend, program)
-      .set("image"_arg = image, "size"_arg = size, "filters"_arg = bank.weights, "reach"_arg = bank.size,
-           "count"_arg = bank.count, "assignments"_arg = result.indices, "responses"_arg = result.values)
-      .launchItems(size[0] * ceilDiv(size[1], math::BankRun) * size[2]);
+  kernels::FindStrongest kernel(backend, program);
+  kernel.set("image"_arg = image, "size"_arg = size, "filters"_arg = bank.weights, "reach"_arg = bank.size,
+             "assignments"_arg = result.indices, "responses"_arg = result.values);
+  const int64_t items = size[0] * ceilDiv(size[1], math::BankRun) * size[2];
+  const double workOfFilter = static_cast<double>(math::BankRun * math::volumeOf(bank.size)) * registerWork;
+  const int mostFilters = backend.queue()->device().launchLimit.mostTurns(workOfFilter);
+  for (int first = 0, count = 0; first < bank.count; first += count) {
+    count = std::min(mostFilters, bank.count - first);
+    kernel.set("first"_arg = first, "end"_arg = first + count)
+        .withWork(items, count, workOfFilter)
+        .launchItems(items);
+  }
 }
 
 // The lines of the image that the filters reach from one row, each extended by its edges.

@@ -1,6 +1,7 @@
 // Symmetric filters. A work-item makes a run of outputs, so that each input it loads is used many times.
 // `taps` is the whole filter in pairs, so one float that is no tap comes first.
 
+#include "Common/Compute/LaunchParts.cl"
 #include "Components/Filters/ConvolutionMath.h"
 
 WX_INLINE void startRun(__global const float2* restrict taps, const float* window, float* sums) {
@@ -72,8 +73,8 @@ WX_INLINE void filterAlong(__local const float* row, int radius, __global const 
 __kernel void convolve(__global const float* restrict input, __global float* restrict output,
                        __global const float2* restrict taps, FilterPass pass, __local float* staged) {
   const int worker = get_local_id(0), workers = get_local_size(0);
-  const uint pieceNumber = (uint)get_group_id(0) / pass.runsPerLine;
-  const int first = (uint)get_group_id(0) % pass.runsPerLine * FilterRun;
+  const uint pieceNumber = groupNumber(0) / pass.runsPerLine;
+  const int first = groupNumber(0) % pass.runsPerLine * FilterRun;
   const long firstLine = (long)(pieceNumber % pass.piecesPerLayer) * pass.piece;
   const long layer = (long)(pieceNumber / pass.piecesPerLayer) * pass.length * pass.lines;
   const int lines = (int)min((long)pass.piece, pass.lines - firstLine);

@@ -49,6 +49,7 @@ class Launches {
       const size_t layers = planes.valueCount() / pass.lines / pass.length;
       const int64_t stagedLines = std::min<int64_t>(pass.piece, pass.lines) + int64_t{2} * pass.rowRadius;
       const size_t group = std::min(roundUp(stagedLines, math::FilterRun), largestGroup);
+      kernel.withWork(planes.valueCount(), 2 * (int64_t{pass.radius} + pass.rowRadius + 1), registerWork);
       kernel.launch({layers * pass.piecesPerLayer * pass.runsPerLine * group}, {group});
       std::swap(planes, spare);
     }

@@ -2,6 +2,7 @@
 // voxels of a column through a run of slices, and keeps the sums of the DEPTH outputs that each slice adds
 // to. It takes the mean, or with HAS_ZEROS, which says whether any weight is 0, it convolves.
 
+#include "Common/Compute/LaunchParts.cl"
 #include "Components/Filters/MeanMath.h"
 
 #define LINES (ROWS + HEIGHT - 1)
@@ -63,7 +64,7 @@ WX_INLINE Sum finished(Sum sum, Sum shrink) { return finishedSum(sum, WIDTH * HE
 // `groups` counts them along x, y and z of one volume. The weights are flipped already.
 __kernel void applySmallStencil(__global const Sum* restrict input, __global Sum* restrict output,
                                 __constant Sum* weights, float shrink, int4 size, uint4 groups, int run) {
-  const uint group = get_group_id(0), inColumn = group / groups.x, inStack = inColumn / groups.y;
+  const uint group = groupNumber(0), inColumn = group / groups.x, inStack = inColumn / groups.y;
   const int x = group % groups.x * get_local_size(0) + get_local_id(0);
   const int y = (inColumn % groups.y * get_local_size(1) + get_local_id(1)) * ROWS;
   const int firstZ = inStack % groups.z * run, endZ = min(firstZ + run, size.z);

@@ -133,11 +133,21 @@ void convolveOnDevice(Backend& backend, const Planes& planes, const SparseStenci
                weights = uploadWeights(backend, stencil.weights, planes.type);
   const int64_t itemsPerRow = ceilDiv(planes.size[0], math::StencilOutputs),
                 items = planes.valueCount() / planes.size[0] * itemsPerRow;
-  kernels::ApplyStencil(backend, planeProgram(planes.type))
-      .set("input"_arg = planes.values, "output"_arg = result.values, "planes"_arg = sizeOf(planes),
-           "rows"_arg = rows, "rowCount"_arg = static_cast<int>(stencil.rows.size()), "columns"_arg = columns,
-           "weights"_arg = weights, "itemsPerRow"_arg = static_cast<int>(itemsPerRow), "items"_arg = items)
-      .launchItems(items);
+  kernels::ApplyStencil kernel(backend, planeProgram(planes.type));
+  kernel.set("input"_arg = planes.values, "output"_arg = result.values, "planes"_arg = sizeOf(planes),
+             "rows"_arg = rows, "columns"_arg = columns, "weights"_arg = weights,
+             "itemsPerRow"_arg = static_cast<int>(itemsPerRow), "items"_arg = items);
+  const int taps = static_cast<int>(stencil.weights.size()),
+            mostTaps = backend.queue()->device().launchLimit.mostTurns(math::StencilOutputs);
+  int first = 0;
+  do {
+    const int count = std::min(mostTaps, taps - first);
+    const auto row =
+        std::ranges::upper_bound(stencil.rows, first, {}, &math::StencilRow::end) - stencil.rows.begin();
+    kernel.set("firstRow"_arg = static_cast<int>(row), "firstTap"_arg = first, "endTap"_arg = first + count);
+    kernel.withWork(items, math::StencilOutputs, count).launchItems(items);
+    first += count;
+  } while (first < taps);
 }
 
 // Without weights, for a mean.
@@ -168,6 +178,7 @@ Planes applySmall(Backend& backend, const Planes& planes, const Stencil& flipped
   const Buffer weights = uploadWeights(backend, flipped.weights, planes.type);
   kernel.set("input"_arg = planes.values, "output"_arg = result.values, "weights"_arg = weights,
              "shrink"_arg = shrink, "size"_arg = toInt4(planes.size), "groups"_arg = groups, "run"_arg = run);
+  kernel.withWork(planes.valueCount(), product(window), registerWork);
   kernel.launch({volumes * groups[0] * groups[1] * groups[2] * across, down}, {across, down});
   return result;
 }

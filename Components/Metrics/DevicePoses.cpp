@@ -57,9 +57,9 @@ void DevicePoses::evaluate(const math::SampleSet& set, const Poses& poses) {
   const auto rows = static_cast<size_t>(poses.count);
   const size_t measuring = measure_.groupSize(math::MaxMeasureGroup),
                finishing = finish_.groupSize(math::MaxScatterGroup);
-  measure_.set("set"_arg = set, "poses"_arg = poses.nodes, "allCounts"_arg = counts_,
-               "partials"_arg = partials_);
-  measure_.launch({groups * measuring, rows}, {measuring, 1});
+  measure_.set("set"_arg = set, "partialCount"_arg = static_cast<int>(groups), "poses"_arg = poses.nodes,
+               "allCounts"_arg = counts_, "partials"_arg = partials_);
+  measure_.withWork(rows, set.count, 2 * splineWork).launch({groups * measuring, rows}, {measuring, 1});
   finish_.set("firstResult"_arg = poses.firstResult, "resultStride"_arg = poses.resultStride,
               "partialCount"_arg = static_cast<int>(groups), "partials"_arg = partials_,
               "allCounts"_arg = counts_, "tables"_arg = tables_);

@@ -1,11 +1,12 @@
 // The values of a metric of the images at several poses, one along the second axis of each launch. It has the
 // defines of SampledTerm.cl, and LOCAL_TABLE is 0.
 
+#include "Common/Compute/LaunchParts.cl"
 #include "Components/Metrics/MeasureOne.cl"
 
 // `allCounts` holds a cleared histogram for each pose. `groupCells` is as for measureSamples.
-__kernel void measurePoses(SampleSet set, long nodeCount, int groupCells, __local uint* groupCounts,
-                           __global const TermConstants* restrict constants,
+__kernel void measurePoses(SampleSet set, int partialCount, long nodeCount, int groupCells,
+                           __local uint* groupCounts, __global const TermConstants* restrict constants,
                            __global const float* restrict fixed, __global const float* restrict moving,
                            __global const uchar* fixedMask, __global const uchar* movingMask,
                            __global const ChainLink* links, __global const float4* linkNodes,
@@ -13,7 +14,7 @@ __kernel void measurePoses(SampleSet set, long nodeCount, int groupCells, __loca
                            __global long* allCounts, __global PartialSum* partials) {
   __local PartialSum scratch[MaxMeasureGroup];
   __local TermConstants group;
-  const int worker = get_local_id(0), workers = get_local_size(0), pose = get_group_id(1);
+  const int worker = get_local_id(0), workers = get_local_size(0), pose = groupNumber(1);
   COPY_TO_GROUP(&group, constants);
   for (int cell = worker; cell < groupCells; cell += workers) groupCounts[cell] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -21,7 +22,7 @@ __kernel void measurePoses(SampleSet set, long nodeCount, int groupCells, __loca
   const int cells = group.settings.histogram.cells;
   __global long* counts = allCounts + pose * cells;
   PartialSum partial = emptyPartial();
-  for (int item = get_global_id(0); item < set.count; item += get_global_size(0)) {
+  for (int item = get_global_id(0); item < set.count; item += partialCount * workers) {
     const TermSetup setup = group.setup;
     const TermData data = {
         fixed, moving, fixedMask, movingMask, links, linkNodes, poses + pose * nodeCount, listedVoxels};
@@ -42,7 +43,7 @@ __kernel void measurePoses(SampleSet set, long nodeCount, int groupCells, __loca
   for (int cell = worker; cell < groupCells; cell += workers) {
     if (groupCounts[cell] != 0) addFixedPoint(counts + cell, groupCounts[cell]);
   }
-  if (worker == 0) partials[pose * get_num_groups(0) + get_group_id(0)] = partial;
+  if (worker == 0) partials[pose * partialCount + groupNumber(0)] = partial;
 }
 
 // Runs as one group for each pose.

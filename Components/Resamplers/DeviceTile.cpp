@@ -11,11 +11,6 @@
 namespace warpix {
 namespace {
 
-// OpenCL promises no more room for a kernel's arguments.
-static_assert(sizeof(math::ResampleTile) + sizeof(math::ChainLink) + sizeof(math::StagedBox) +
-                  9 * sizeof(cl_mem) <=
-              1024);
-
 math::Mapping mappingOf(int dimension, int64_t links, int firstOrder, bool isAligned) {
   if (links == 0) return math::MapsLinearly;
   if (dimension != 3 || links > 1 || firstOrder != 3) return math::MapsAnyChain;
@@ -131,12 +126,15 @@ class DeviceTile {
  private:
   int64_t count(math::TileCounter counter) { return backend_.download<uint32_t>(counters_, 1, counter)[0]; }
 
-  void launch(const auto& kernel, int depth) {
+  void launch(auto& kernel, int depth) {
     opencl::Range items;
     std::copy_n(tile_.region.size.begin(), items.size(), items.begin());
     items[tile_.dimension - 1] = ceilDiv(tile_.region.size[tile_.dimension - 1], depth);
     const size_t group = kernel.groupSize(), width = std::min(group, groupWidth);
-    kernel.launch(items, {width, group / width, 1});
+    constexpr int newtonSteps = 16;
+    const int splines =
+        tile_.plan.linkCount * (tile_.inverse != nullptr ? newtonSteps : 1) + tile_.plan.channels;
+    kernel.withWork(tile_.region.voxelCount(), splines, splineWork).launch(items, {width, group / width, 1});
   }
 
   template <class Visit>

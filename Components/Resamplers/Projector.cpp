@@ -83,6 +83,8 @@ const Buffer& Projector::render(std::span<const math::RayFan> fans) {
   kernel_.set("volume"_arg = shape_, "sheet"_arg = sheet_, "fans"_arg = fans_, "voxels"_arg = volume_.pixels,
               "sheets"_arg = sheets_);
   const size_t group = kernel_.groupSize(), across = std::min<size_t>(group, 16);
+  constexpr int workOfPlane = 8;
+  kernel_.withWork(fans.size(), sheet_.length, std::ranges::max(volume_.geometry.size), workOfPlane);
   kernel_.launch({static_cast<size_t>(sheet_.width + 2), static_cast<size_t>(sheet_.height + 2), fans.size()},
                  {across, group / across, 1});
   return sheets_;

@@ -25,7 +25,7 @@ WX_INLINE void sumPatch(const Track* track, float4 corner, __global const float*
 __kernel void fitTracks(__global const Track* tracks, int runs, __global const float4* corners,
                         __global const float* patches, __global const float* frames, __global float* totals) {
   __local float factors[PatchesPerRun * PatchFactors];
-  const int group = get_group_id(0);
+  const int group = groupNumber(0);
   const Track track = tracks[group / runs];
   for (int item = get_local_id(0); item < PatchesPerRun; item += get_local_size(0)) {
     const int number = group % runs * PatchesPerRun + item;

@@ -74,8 +74,12 @@ struct NativeTrack {
 
 std::vector<PatchTotals> fitTracks(Backend& backend, const TrackedLevel& level,
                                    const std::vector<math::Track>& tracks) {
-  int runsOfEach = 1;
-  for (const math::Track& track : tracks) runsOfEach = std::max(runsOfEach, track.pairs.runs);
+  int runsOfEach = 1, mostPoints = 0;
+  for (const math::Track& track : tracks) {
+    const math::int4 patch = track.pairs.patchSize;
+    runsOfEach = std::max(runsOfEach, track.pairs.runs);
+    mostPoints = std::max(mostPoints, patch[0] * patch[1] * patch[2]);
+  }
   std::vector<TotalsOfRun> runs(tracks.size() * runsOfEach);
   if (kernels::FitTracks kernel{backend,
                                 programWith({"Components/Series/Track.cl"}, {{"DIM", level.dimension}})}) {
@@ -83,6 +87,7 @@ std::vector<PatchTotals> fitTracks(Backend& backend, const TrackedLevel& level,
                  totals = backend.allocate(runs.size() * sizeof(TotalsOfRun));
     kernel.set("tracks"_arg = stored, "runs"_arg = runsOfEach, "corners"_arg = level.corners,
                "patches"_arg = level.patches, "frames"_arg = level.frames, "totals"_arg = totals);
+    kernel.withWork(runs.size(), math::PatchesPerRun, mostPoints, splineWork);
     kernel.launchGroups(runs.size(), math::PatchesPerRun);
     backend.read(totals, std::as_writable_bytes(std::span(runs)));
     return totalsOf(runs, runsOfEach);

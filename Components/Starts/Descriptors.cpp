@@ -161,7 +161,8 @@ Descriptors describe(Backend& backend, const Miniature& image, std::vector<int4>
     kernel.set("miniature"_arg = layoutOf(image.grid.size), "gradients"_arg = gradients,
                "voxels"_arg = storedVoxels, "voxelCount"_arg = static_cast<int>(voxels.size()),
                "blocks"_arg = storedBlocks, "words"_arg = result.memory);
-    kernel.launchGroups(result.count, cells);
+    kernel.withWork(result.count, cells, math::cubed(math::CellLength, dimension), bins)
+        .launchGroups(result.count, cells);
   } else {
     describeNatively(image, voxels, blocks, result);
   }

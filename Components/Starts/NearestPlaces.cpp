@@ -83,7 +83,7 @@ std::vector<int> nearestDescriptors(Backend& backend, int dimension, const Descr
       kernel.set("sought"_arg = sought.memory, "soughtCount"_arg = static_cast<int>(sought.count),
                  "known"_arg = known.memory, "firstKnown"_arg = first, "knownCount"_arg = part.count,
                  "words"_arg = known.words, "shares"_arg = shares, "keys"_arg = keys);
-      kernel.launchItems(sought.count / 4 * shares);
+      kernel.withWork(sought.count, part.count, known.words).launchItems(sought.count / 4 * shares);
     } else {
       parallelFor(ceilDiv(sought.count, soughtPerTask), 1, [&](int64_t begin, int64_t end) {
         withPacks([&](auto width) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Common/Compute/LaunchParts.cl"
 #include "Components/Starts/StartMath.h"
 
 // A patch's fit, and then the products of its lever.
@@ -15,6 +16,6 @@ WX_INLINE void totalRun(__local const float* factors, __global float* totals) {
       total += factors[patch * PatchFactors + i / LeverProducts] *
                factors[patch * PatchFactors + FitTerms + i % LeverProducts];
     }
-    totals[(long)get_group_id(0) * RunTotals + i] = total;
+    totals[(long)groupNumber(0) * RunTotals + i] = total;
   }
 }

@@ -149,6 +149,8 @@ std::vector<PatchTotals> PatchedPair::fit(std::span<const AffineMap> maps) const
                  totals = backend_.allocate(runs.size() * sizeof(TotalsOfRun));
     kernel.set("pairs"_arg = pairs_, "maps"_arg = stored, "corners"_arg = corners_, "first"_arg = patches_,
                "second"_arg = second_, "totals"_arg = totals);
+    kernel.withWork(runs.size(), math::PatchesPerRun,
+                    pairs_.patchSize[0] * pairs_.patchSize[1] * pairs_.patchSize[2], splineWork / 8);
     kernel.launchGroups(runs.size(), math::PatchesPerRun);
     backend_.read(totals, std::as_writable_bytes(std::span(runs)));
   } else {

@@ -16,7 +16,7 @@ __kernel void sampleMiniature(MiniaturePlacement placement, __global const float
 __kernel void describePlaces(Layout miniature, __global const float4* gradients, __global const int4* voxels,
                              int voxelCount, __global const TurnedBlock* blocks, __global uchar4* words) {
   __local float histograms[CELLS][OrientationBins], squares[CELLS];
-  const int number = get_group_id(0);
+  const int number = groupNumber(0);
   const TurnedBlock block = blocks[number / voxelCount];
   for (int cell = get_local_id(0); cell < CELLS; cell += get_local_size(0)) {
     float sums[OrientationBins] = {0.0f}, square = 0;
@@ -100,7 +100,7 @@ WX_INLINE void addPoint(float* sums, const PatchPairs* pairs, __global const flo
 __kernel void fitPatches(PatchPairs pairs, __global const IndexMap* maps, __global const float4* corners,
                          __global const float* first, __global const float* second, __global float* totals) {
   __local float factors[PatchesPerRun * PatchFactors];
-  const int group = get_group_id(0), points = pairs.patchSize.x * pairs.patchSize.y * pairs.patchSize.z;
+  const int group = groupNumber(0), points = pairs.patchSize.x * pairs.patchSize.y * pairs.patchSize.z;
   const IndexMap map = maps[group / pairs.runs];
   for (int item = get_local_id(0); item < PatchesPerRun; item += get_local_size(0)) {
     const int patch = group % pairs.runs * PatchesPerRun + item;

@@ -11,13 +11,18 @@
 DEFINE_GROUP_REDUCTION(groupPartial, PartialSum, mergePartials)
 DEFINE_GROUP_REDUCTION(groupMoments, LinearNodes, mergeMoments)
 
-__kernel void warpDensely(int loadsFixed, int isLinear, TermSetup setup, DenseSettings settings,
-                          int voxelCount, __global const float* restrict fixed,
+// The arguments have no room for all DenseSettings. `scaling` is the centre and the scale of either side.
+__kernel void warpDensely(TermSetup setup, Layout layout, float4 scaling, long planeLength, int loadsFixed,
+                          int isLinear, __global const float* restrict fixed,
                           __global const float* restrict moving, __global const uchar* fixedMask,
                           __global const uchar* movingMask, __global const ChainLink* links,
                           __global const float4* linkNodes, __global const float4* restrict parameters,
                           __global float* restrict images) {
-  if (get_global_id(0) >= voxelCount) return;
+  if (get_global_id(0) >= layout.size.x * layout.size.y * layout.size.z) return;
+  const DenseSettings settings = {.layout = layout,
+                                  .planeLength = planeLength,
+                                  .fixed = {scaling.x, scaling.y},
+                                  .moving = {scaling.z, scaling.w}};
   const TermData data = {fixed, moving, fixedMask, movingMask, links, linkNodes, parameters, 0};
   const int4 voxel = nodeAt(settings.layout.size, get_global_id(0));
   if (loadsFixed) loadFixedVoxel(&setup, &data, &settings, DIM, voxel, images);

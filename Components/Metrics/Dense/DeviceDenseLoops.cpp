@@ -30,13 +30,17 @@ class DeviceDenseLoops final : public DenseLoops {
 
   void warp(Fixed fixed) override {
     const LevelSetup& setup = state_.setup;
+    const math::DenseSettings& settings = state_.settings;
+    const math::float4 scaling{settings.fixed.centre, settings.fixed.scale, settings.moving.centre,
+                               settings.moving.scale};
     warp_.set(
         "loadsFixed"_arg = fixed == Fixed::ToBeLoaded, "isLinear"_arg = setup.basisOrder == math::LinearBasis,
-        "setup"_arg = setup.geometry, "settings"_arg = state_.settings, "voxelCount"_arg = voxelCount(),
-        "fixed"_arg = setup.fixed, "moving"_arg = setup.moving, "fixedMask"_arg = setup.fixedMask,
-        "movingMask"_arg = setup.movingMask, "links"_arg = setup.links, "linkNodes"_arg = setup.linkNodes,
-        "parameters"_arg = state_.buffers.parameters, "images"_arg = state_.images);
-    warp_.launchItems(voxelCount());
+        "setup"_arg = setup.geometry, "layout"_arg = settings.layout, "scaling"_arg = scaling,
+        "planeLength"_arg = settings.planeLength, "fixed"_arg = setup.fixed, "moving"_arg = setup.moving,
+        "fixedMask"_arg = setup.fixedMask, "movingMask"_arg = setup.movingMask, "links"_arg = setup.links,
+        "linkNodes"_arg = setup.linkNodes, "parameters"_arg = state_.buffers.parameters,
+        "images"_arg = state_.images);
+    warp_.withWork(voxelCount(), setup.geometry.linkCount + 1, splineWork).launchItems(voxelCount());
   }
 
   void run(int pass) override {

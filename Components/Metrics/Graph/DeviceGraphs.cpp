@@ -13,8 +13,6 @@ namespace {
 
 // Small groups spread a few thousand vertices over all compute units.
 constexpr size_t smallGroup = 32;
-// Keeps a launch short enough for a GPU that also drives a display.
-constexpr int64_t pairsPerLaunch = int64_t{1} << 30;
 
 opencl::ProgramSource placingProgram(const LevelSetup& setup) {
   return programWith({"Components/Metrics/Graph/Placing.cl"}, {{"DIM", setup.dimension},
@@ -61,6 +59,8 @@ class DeviceGraphs final : public SetMeasurer, Graphs {
   }
 
  private:
+  int featureCount() const { return shape.fixedFeatures + shape.movingFeatures; }
+
   void readFeatures(const math::SampleSet& set) {
     place_.set("shape"_arg = shape, "set"_arg = set, "geometry"_arg = geometry_, "features"_arg = placements,
                "fixedMask"_arg = setup.fixedMask, "movingMask"_arg = setup.movingMask,
@@ -78,17 +78,16 @@ class DeviceGraphs final : public SetMeasurer, Graphs {
 
   void search() {
     search_.set("shape"_arg = shape, "vertices"_arg = vertices, "values"_arg = values, "edges"_arg = edges);
-    const auto batch = static_cast<int>(pairsPerLaunch / shape.rowLength);
-    for (int first = 0; first < shape.count; first += batch) {
-      search_.set("firstVertex"_arg = first)
-          .launchGroups(std::min(batch, shape.count - first), math::RunLength / 4);
-    }
+    // Each pair is visited twice, and ranked in each graph.
+    search_.withWork(shape.count, shape.rowLength, 2, featureCount() + math::GraphCount);
+    search_.launchGroups(shape.count, math::RunLength / 4);
   }
 
   void weigh(bool wantsPulls) {
     const Buffer wantedPulls = wantsPulls ? pulls : Buffer();
     weigh_.set("shape"_arg = shape, "vertices"_arg = vertices, "edges"_arg = edges, "slopes"_arg = slopes,
                "pulls"_arg = wantedPulls, "weights"_arg = weights, "pullSums"_arg = pullSums);
+    weigh_.withWork(shape.count, shape.neighbours, math::GraphCount, featureCount());
     weigh_.launchItems(shape.count, smallGroup);
     totalWeights_.set("shape"_arg = shape, "weights"_arg = weights, "total"_arg = total_);
     totalWeights_.launchGroups(1, math::MaxWideGroup);

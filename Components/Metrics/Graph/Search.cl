@@ -1,6 +1,7 @@
 // A group finds one vertex's edges in all three graphs. A work-item owns four buckets, and takes four
 // candidates of each run at once. The features of a few thousand vertices stay in a GPU's caches.
 
+#include "Common/Compute/LaunchParts.cl"
 #include "Components/Metrics/Graph/SearchMath.h"
 
 enum { QuadsPerRun = RunLength / 4, MostShortlisted = 2 * RunLength };
@@ -87,12 +88,12 @@ WX_INLINE void searchAlone(const GraphShape* shape, __global const float* values
   }
 }
 
-__kernel void searchNeighbours(GraphShape shape, int firstVertex, __global const Vertex* restrict vertices,
+__kernel void searchNeighbours(GraphShape shape, __global const Vertex* restrict vertices,
                                __global const float* restrict values, __global ulong* restrict edges) {
   __local ulong lists[GraphCount * MostShortlisted];  // first the buckets' minima, then the shortlists
   __local ulong bounds[GraphCount];
   __local int counts[GraphCount];
-  const int vertex = firstVertex + get_group_id(0), worker = get_local_id(0), workers = get_local_size(0);
+  const int vertex = groupNumber(0), worker = get_local_id(0), workers = get_local_size(0);
   const int quads = vertices[vertex].isValid != 0 ? QuadsPerRun : 0;
   for (int graph = worker; graph < GraphCount; graph += workers) {
     bounds[graph] = noEdge() - 1;

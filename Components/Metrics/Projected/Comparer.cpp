@@ -109,7 +109,9 @@ std::vector<float4> Comparer::runNatively(const math::Comparison& work, int64_t 
 std::vector<float4> Comparer::runOnDevice(const math::Comparison& work, int64_t parts, const Buffer& sheets,
                                           std::span<const float4> factors) {
   const auto launch = [&](auto& kernel) {
-    kernel.set("work"_arg = work, "fixed"_arg = fixed_, "sheets"_arg = sheets, "parts"_arg = parts_);
+    kernel.set("work"_arg = work, "partCount"_arg = static_cast<int>(parts), "fixed"_arg = fixed_,
+               "sheets"_arg = sheets, "parts"_arg = parts_);
+    kernel.withWork(factors.size(), work.length, work.pass == math::MeasuresPattern ? 128 : 16);
     kernel.launch({parts * kernel.groupSize(), factors.size()}, {kernel.groupSize(), 1});
   };
   if (work.pass == math::FindsSteepest) {

@@ -75,7 +75,7 @@ class DevicePasses final : public SeriesPasses {
                         "listedVoxels"_arg = setup_.listedVoxels);
     };
     withSetup(draw_).set("set"_arg = set).launchItems(batch.width, group);
-    withSetup(measure_).launchItems(pairCount(batch));
+    withSetup(measure_).withWork(pairCount(batch), 4 * splineWork).launchItems(pairCount(batch));
     summarise_.set("batch"_arg = batch, "memory"_arg = pairs_, "summing"_arg = summing,
                    "allSettings"_arg = settings_, "counts"_arg = counts_, "partials"_arg = partials_);
     summarise_.launchItems(batch.width, group);
@@ -87,7 +87,7 @@ class DevicePasses final : public SeriesPasses {
     centre_.set("batch"_arg = batch, "memory"_arg = pairs_, "moments"_arg = moments_);
     centre_.launchGroups(slots_, group);
     sumProducts_.set("batch"_arg = batch, "memory"_arg = pairs_, "moments"_arg = moments_);
-    sumProducts_.launchGroups(tiles * tiles, group);
+    sumProducts_.withWork(pairCount(batch), slots_, registerWork).launchGroups(tiles * tiles, group);
     return backend_.download<float>(moments_, momentCount());
   }
 
@@ -107,12 +107,13 @@ class DevicePasses final : public SeriesPasses {
   void scatter(const math::PairBatch& batch, int resultIndex) override {
     if (mixing_)
       mix_.set("batch"_arg = batch, "memory"_arg = pairs_, "mixing"_arg = mixing_)
+          .withWork(pairCount(batch), slots_, registerWork)
           .launchItems(ceilDiv(slots_, math::MixedStrip) * batch.width / 4, 64);
     scatter_.set("batch"_arg = batch, "memory"_arg = pairs_, "resultIndex"_arg = resultIndex,
                  "setups"_arg = geometry_, "frames"_arg = frames_, "allSettings"_arg = settings_,
                  "table"_arg = table_, "results"_arg = buffers_.results,
                  "gradient"_arg = buffers_.gradientSums, "firstNode"_arg = buffers_.firstNode);
-    scatter_.launchItems(math::ItemsPerSample * pairCount(batch));
+    scatter_.withWork(pairCount(batch), 4 * splineWork).launchItems(math::ItemsPerSample * pairCount(batch));
   }
 
   void conclude() override {

@@ -1,6 +1,7 @@
 // One evaluation of a metric on a series, for all frames together. The header of its formulas comes first.
 // Defines: DIM, BASIS_ORDER, FIXED_ORDER, MOVING_ORDER, HAS_LINKS, KIND.
 
+#include "Common/Compute/LaunchParts.cl"
 #include "Common/Compute/Sums.cl"
 #include "Components/Metrics/LaunchMath.h"
 #include "Components/Metrics/Series/SummaryMath.h"
@@ -116,7 +117,7 @@ __kernel void sumProducts(PairBatch batch, __global float4* memory, __global flo
   __local float4 scratch[MaxGroup];
   const Pairs pairs = pairsIn(memory, &batch);
   const int tiles = (pairs.slots + ProductTile - 1) / ProductTile, fours = pairs.width / 4;
-  const int a = get_group_id(0) / tiles * ProductTile, b = get_group_id(0) % tiles * ProductTile;
+  const int a = groupNumber(0) / tiles * ProductTile, b = groupNumber(0) % tiles * ProductTile;
   __global const float4* deviations = (__global const float4*)pairs.weights;
   float4 sums[ProductTile][ProductTile] = {{splat(0.0f)}};
   // The groups below the diagonal have no columns.
