@@ -65,7 +65,7 @@ void computeHistograms(Backend& backend, const Buffer& assignments, const Buffer
   // No shorter than a histogram, so that those of the parts take about as much memory as the image.
   const int64_t partLength = std::max<int64_t>(1024, histograms.length);
   const math::HistogramParts plan{cells, partLength, ceilDiv(math::volumeOf(cells.size), partLength),
-                                  histograms.length};
+                                  histograms.length, 0};
   if (plan.parts == 1) return sumParts(backend, plan, assignments, weights, histograms.values);
   const Buffer ofParts = backend.allocate(histograms.count * plan.parts * plan.bins * sizeof(float));
   sumParts(backend, plan, assignments, weights, ofParts);

@@ -50,7 +50,7 @@ WX_INLINE void walkOn(const Boxes* boxes, BoxWalk* walk) {
 typedef struct {
   Boxes cells;
   long partLength, parts;
-  long bins;
+  long bins, padding;
 } HistogramParts;
 
 // `part` counts those of all cells.

@@ -9,8 +9,12 @@ namespace {
 
 math::FlowGrid flowGridOf(const Basis& basis) {
   const Matrix& toCells = basis.worldToBasis.linear;
-  return {basis.grid, toMatrix3(toCells), toMatrix3(inverseOf(toCells)), std::ssize(basis.start),
-          static_cast<float>(determinantOf(toCells))};
+  return {basis.grid,
+          toMatrix3(toCells),
+          toMatrix3(inverseOf(toCells)),
+          std::ssize(basis.start),
+          static_cast<float>(determinantOf(toCells)),
+          0};
 }
 
 }  // namespace

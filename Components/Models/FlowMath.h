@@ -20,6 +20,7 @@ typedef struct {
   Matrix3 toCells, toWorld;  // for vectors
   long nodeCount;
   float perCellVolume;  // signed
+  float padding;
 } FlowGrid;
 
 // The derivative of the nodes, per cell, from a node's neighbours at these offsets.
