@@ -18,6 +18,7 @@
 #include "Jobs/Cache/CacheJob.h"
 #include "Jobs/Check/ParameterCheck.h"
 #include "Jobs/Common/JobLog.h"
+#include "Toolkit/SelfTest/SelfTest.h"
 
 namespace warpix {
 namespace {
@@ -97,7 +98,13 @@ int run(int argc, char** argv) {
   std::optional<std::string> device;
   CLI::App* devices = app.add_subcommand("devices", "List the devices, and the one that a job would use");
   addDevice(*devices, device);
-  workOf[devices] = [&] { std::fputs(describeDevices(device).c_str(), stdout); };
+  bool testsDevice = false;
+  devices->add_flag("--test", testsDevice,
+                    "Compare a device's main kernels with the native code, for a bug report");
+  workOf[devices] = [&] {
+    if (testsDevice) return testDevice(device, stdout);
+    std::fputs(describeDevices(device).c_str(), stdout);
+  };
   CacheJob cacheJob;
   workOf[addCache(app, cacheJob)] = [&] { fillCache(cacheJob, log); };
   addExamples(app);

@@ -13,10 +13,11 @@ namespace {
 constexpr const char* driverHints =
     "Install the OpenCL driver for your hardware (package names are Debian's):\n"
     "  NVIDIA GPU: the NVIDIA driver with nvidia-opencl-icd\n"
-    "  AMD GPU: the OpenCL runtime of ROCm, or mesa-opencl-icd with RUSTICL_ENABLE=radeonsi\n"
+    "  AMD GPU: from Debian 13 on, rocm-opencl-icd, or mesa-opencl-icd with RUSTICL_ENABLE=radeonsi;\n"
+    "    on Debian 12, rocm-opencl-runtime from AMD's ROCm repository. Join the groups render and video\n"
     "  Intel GPU: intel-opencl-icd\n"
     "  Any CPU: PoCL, pocl-opencl-icd, which needs /sys and a POCL_CACHE_DIR or home to write to\n"
-    "Drivers register in /etc/OpenCL/vendors, and `warpix devices` lists what they offer.";
+    "Drivers register in /etc/OpenCL/vendors, and `warpix devices` lists what they offer, or why not.";
 
 [[noreturn]] void refuse(const std::string& explanation) { throw Error(Error::Cause::NoDevice, explanation); }
 

@@ -5,6 +5,7 @@
 #include "Common/Base/Phases.h"
 #include "OpenCL/Context.h"
 #include "OpenCL/DeviceSelection.h"
+#include "OpenCL/DriverFiles.h"
 #include "OpenCL/Logger.h"
 #include "OpenCL/Queue.h"
 
@@ -168,6 +169,7 @@ std::string describeDevices(const std::optional<std::string>& device) {
   opencl::Logger silent;
   std::string text = listing(opencl::DeviceType::Gpu, "GPU", silent);
   text += listing(opencl::DeviceType::Cpu, "CPU", silent);
+  text += opencl::describeUnloadedDrivers();
   text += fmt::format("Without OpenCL: {}\n    --device native or WARPIX_DEVICE=native\n\n",
                       nativeBackend().name());
   if (!controls.warning.empty()) text += controls.warning + "\n";
