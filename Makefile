@@ -25,6 +25,14 @@ test test-long: configure-python
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error $(if $(filter test,$@),-E,-R) $(LONG_TESTS)
 
+.PHONY: test-intel
+test-intel: configure-python build/intel-opencl/requirements.txt
+	cmake --build build -j $(JOBS)
+	Testing/Drivers/intel build
+
+build/intel-opencl/requirements.txt: Testing/Drivers/requirements.txt | configure
+	$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --no-deps --requirement $< && cp $< $@
+
 # The kernels' peers, CuPy and PyTorch, are not Debian's, so that script takes the Python on PATH.
 bench: bench-programs
 	$(PYTHON) Testing/Benchmarks/bench.py $(ARGS)

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
+import warpix
 from conftest import BLOBS, SHIFT
 
 COMMON = {
@@ -119,7 +120,7 @@ def test_a_device_gives_each_metric_its_value_at_each_pose(folder):
     }
     fitted("FullSearch", **several)
     information = column("2:Metric0")
-    fitted("FullSearch", "opencl-cpu", **several)
+    fitted("FullSearch", warpix.Device.choices()[0], **several)
     assert column("2:Metric0") == pytest.approx(information, abs=1e-4)
     squares = np.square(column("FS0:x:0")) + np.square(column("FS1:y:1"))
     assert np.ptp(column("2:Metric1") - squares) < 1e-3
