@@ -40,6 +40,8 @@ if(NOT WARPIX_WITHOUT_ITK)
   endblock()
 endif()
 
+include(cmake/ByFolder.cmake)
+
 # Each layer adds its sources to the one library.
 add_library(warpix_core STATIC)
 target_compile_features(warpix_core INTERFACE cxx_std_20)
@@ -63,6 +65,7 @@ add_subdirectory(Common)
 add_subdirectory(Components)
 add_subdirectory(Jobs)
 add_subdirectory(Toolkit)
+warpix_compile_by_folder(warpix_core)
 
 include(cmake/EmbedKernels.cmake)
 warpix_embed_kernels(warpix_core FOLDERS OpenCL Common Components

@@ -15,15 +15,16 @@
 #include "Toolkit/UsersProgram.h"
 
 namespace warpix {
+
+struct LoadedKernel {
+  opencl::Kernel kernel;
+  std::vector<opencl::KernelParameter> parameters;
+};
+
 namespace {
 
 using opencl::KernelParameter;
 using Kind = KernelParameter::Kind;
-
-struct LoadedKernel {
-  opencl::Kernel kernel;
-  std::vector<KernelParameter> parameters;
-};
 
 opencl::Queue& queueOf(const Device& device) {
   if (opencl::Queue* queue = backendOf(device).queue()) return *queue;

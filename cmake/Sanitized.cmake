@@ -18,16 +18,7 @@ target_compile_options(warpix_core_sanitized PRIVATE -O0 -g1 -w ${sanitizers} -D
 target_compile_definitions(warpix_core_sanitized PRIVATE EIGEN_MALLOC_ALREADY_ALIGNED=1)
 target_precompile_headers(warpix_core_sanitized PRIVATE ${precompiled_headers})
 set_target_properties(warpix_core_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-
-# A folder's files instantiate the same templates, which are most of the work, so they are compiled as one.
-# They must therefore not define the same name.
-set_target_properties(warpix_core_sanitized PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(source IN LISTS sources)
-  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE name)
-  cmake_path(REMOVE_FILENAME name)
-  string(MAKE_C_IDENTIFIER ${name} group)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()
+warpix_compile_by_folder(warpix_core_sanitized)
 
 set(folder ${PROJECT_BINARY_DIR}/sanitized)
 file(MAKE_DIRECTORY ${folder})

@@ -18,17 +18,16 @@
 #include "OpenCL/Queue.h"
 
 namespace warpix {
-namespace {
 
 // Of the jobs that share a cache and start together, one has compilers. The others find its programs.
-class Turn {
+class CompilingTurn {
  public:
-  explicit Turn(const opencl::ProgramCache& cache)
+  explicit CompilingTurn(const opencl::ProgramCache& cache)
       : folder_(cache.makeFolder() ? open(cache.folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1),
         isOurs_(flock(folder_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {}
-  ~Turn() { close(folder_); }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
+  ~CompilingTurn() { close(folder_); }
+  CompilingTurn(const CompilingTurn&) = delete;
+  CompilingTurn& operator=(const CompilingTurn&) = delete;
 
   bool isOurs() const { return isOurs_; }
 
@@ -36,8 +35,6 @@ class Turn {
   int folder_;
   bool isOurs_;
 };
-
-}  // namespace
 
 class Compilers::Work {
  public:
@@ -95,7 +92,7 @@ class Compilers::Work {
   opencl::Context& context_;
   opencl::Logger& logger_;
   const opencl::Programs programs_;
-  Turn turn_;
+  CompilingTurn turn_;
   std::atomic<size_t> next_ = 0;
   std::vector<std::unique_ptr<ChildProcess>> children_;
   std::vector<std::jthread> threads_;

@@ -10,6 +10,8 @@
 
 namespace warpix {
 
+constexpr size_t extensionFlagSize = 4;
+
 // What both versions of the header say, in the wider types of the second.
 struct NiftiFields {
   std::filesystem::path headerFile{}, pixelFile{};

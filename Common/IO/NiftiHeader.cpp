@@ -15,8 +15,6 @@
 namespace warpix {
 namespace {
 
-constexpr size_t extensionFlagSize = 4;
-
 ImageInfo pixelsOf(int dataType) {
   using enum PixelType;
   switch (dataType) {  // clang-format off

@@ -111,7 +111,7 @@ GridTags tagsFor(const NiftiPlace& place, const Geometry& geometry) {
 }
 
 // Nothing if the other matrix is unusable.
-std::optional<std::array<double, 12>> mapBetween(const Geometry& used, const Geometry& other) {
+std::optional<std::array<double, 12>> rowsBetween(const Geometry& used, const Geometry& other) {
   std::array<double, 12> rows{};
   const Eigen::Matrix4d map = matrixOf(other) * matrixOf(used).inverse();
   Eigen::Map<Eigen::Matrix<double, 3, 4, Eigen::RowMajor>>(rows.data()) = map.topRows<3>();
@@ -183,7 +183,7 @@ void placeNifti(const NiftiPlace& place, Geometry& geometry, GridTags& tags,
   const Geometry shown = asSformSays(sform, unit, geometry);
   const Geometry& other = usesSform ? byQform : shown;
   if (hasQform && !(largestShift(geometry, other) < 1e-3 * unit)) {
-    tags.forms->toOther = mapBetween(geometry, other);
+    tags.forms->toOther = rowsBetween(geometry, other);
     tags.forms->followsQform = !usesSform;
   }
   if (hasQform && !liesLike(usesSform ? bySform : shown, byQform)) {

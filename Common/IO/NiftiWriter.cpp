@@ -7,7 +7,7 @@
 
 #include "Common/IO/Compression.h"
 #include "Common/IO/ItkFile.h"
-#include "Common/IO/NiftiPlace.h"
+#include "Common/IO/NiftiFields.h"
 #include "Common/IO/Placement.h"
 #include "Common/IO/Units.h"
 #include "Common/IO/Writers.h"
@@ -97,7 +97,6 @@ void setUnits(const Geometry& geometry, nifti_1_header& header) {
 
 // ITK writes an image of one voxel in the same place, and its header then gets the true size.
 std::string header(const ImageInfo& info, const Draft& draft, bool isPair) {
-  constexpr size_t extensionFlagSize = 4;
   ImageInfo oneVoxel = info;
   oneVoxel.geometry = withUnitDirections(info.geometry);
   oneVoxel.geometry.size.fill(1);

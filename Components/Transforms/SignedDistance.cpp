@@ -132,7 +132,8 @@ SignedDistance::SignedDistance(const LabelLookup& labels, int label, const Regio
     : region_(region),
       dimension_(labels.image().geometry().dimension),
       spacing_(labels.image().geometry().spacing.data()) {
-  const double far = std::floor(toVector(region.size).head(dimension_).norm()) + 1;
+  const Vector size = toVector(region.size);
+  const double far = std::floor(std::hypot(size[0], size[1], dimension_ > 2 ? size[2] : 0)) + 1;
   values_.assign(region.voxelCount(), label == 0 ? -far : far);
   if (const std::optional<Region> inImage = overlapOf(region, labels.image().geometry().whole())) {
     for (int64_t row = 0; row < inImage->size[1] * inImage->size[2]; ++row) {

@@ -23,20 +23,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view itk = "itk", ants = "ants", image = "image";
+constexpr std::string_view itk = "itk", ants = "ants", asImage = "image";
 
 std::optional<std::string_view> formatByEnding(const fs::path& path) {
   const std::string ending = lowerCase(path.extension().string());
   if (isWritableItkTransformName(path)) return itk;
   if (ending == ".mat") return ants;
   if (ending == ".lta") return "lta";
-  return kindOf(path).format != nullptr ? std::optional(image) : std::nullopt;
+  return kindOf(path).format != nullptr ? std::optional(asImage) : std::nullopt;
 }
 
 std::string formatOf(const ExportKind& kind, const fs::path& output) {
   const std::optional<std::string_view> usual = formatByEnding(output);
   if (kind.isJacobian) {
-    if (kindOf(output).format != nullptr) return std::string(image);
+    if (kindOf(output).format != nullptr) return std::string(asImage);
     throw Error("A Jacobian is an image, but the ending of {} names none. Use .nii.gz, .mha or .nrrd.",
                 output.string());
   }
@@ -177,8 +177,8 @@ void exportTransform(const StoredTransform& stored, const PairGrids& images, con
   checkOutputs(inputs, {output});
   const std::string format = formatOf(kind, output);
   if (format == itk) requireItkEqual(stored);
-  if (format != itk && format != image) requireMatrix(stored, format);
-  if (options.like && format != image && !becomesField(stored) && recordsUnits(stored))
+  if (format != itk && format != asImage) requireMatrix(stored, format);
+  if (options.like && format != asImage && !becomesField(stored) && recordsUnits(stored))
     log.warning("--like has no effect on {}. It is for a field.", output.string());
 
   const FittedTransform stated =
@@ -189,7 +189,7 @@ void exportTransform(const StoredTransform& stored, const PairGrids& images, con
     exportMatrix(stated, images, *matrix, output, log);
   } else {
     if (!kind.isJacobian) warnOfDirections(stored, log);
-    if (format == image) return exportImage(stated, kind.isJacobian, onGrid, output, log);
+    if (format == asImage) return exportImage(stated, kind.isJacobian, onGrid, output, log);
     exportItkTransform(stated, format, onGrid, output, log);
   }
   log.info(fmt::format("Wrote {}", output.string()));

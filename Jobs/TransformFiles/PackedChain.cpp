@@ -34,8 +34,10 @@ std::vector<PackedLink> packChain(const TransformChain& chain, int dimension) {
       std::ranges::move(packChain(nested->inner(), dimension), std::back_inserter(links));
     if (const EveryFrameTransform* lifted = asEveryFrame(*transform))
       std::ranges::move(packChain({{{lifted->frameAt(0)}}}, dimension - 1), std::back_inserter(links));
-    ParameterMap keys =
-        transformFileKeys(*transform, {.fixedGrid = {.dimension = dimension}, .combination = combination});
+    TransformFileHeader header;
+    header.combination = combination;
+    header.fixedGrid.dimension = dimension;
+    ParameterMap keys = transformFileKeys(*transform, header);
     if (const WeightedCombination* combined = asCombination(*transform)) {
       std::vector<int64_t> lengths;
       for (const SubTransform& part : combined->parts()) {

@@ -1,8 +1,9 @@
-// Takes the place of Common/IO/ItkFile.cpp, so that the rest of the library links.
+// Takes the place of the sources that use ITK, so that the rest of the library links.
 
 #include <stdexcept>
 
 #include "Common/IO/ItkFile.h"
+#include "Common/Image/ItkInverse.h"
 
 namespace warpix {
 
@@ -11,6 +12,10 @@ ImageHeader readMetaImageHeader(const std::filesystem::path& /*path*/) {
 }
 
 void writeWithItk(const Image& /*image*/, const std::filesystem::path& /*path*/, bool /*compress*/) {
+  throw std::logic_error("This test needs ITK.");
+}
+
+void invertAsItk(std::span<double> /*matrix*/, int /*size*/) {
   throw std::logic_error("This test needs ITK.");
 }
 
