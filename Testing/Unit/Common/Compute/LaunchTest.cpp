@@ -34,7 +34,7 @@ TEST(DeviceKernel, TakesArgumentsInAnyOrderAndKeepsThoseLeftOut) {
   const Buffer input = backend.upload(std::vector{1.5F, 2.5F}), output = backend.zeros(2 * sizeof(float));
   kernels::ConvertToFloat kernel(backend, filterProgram());
   kernel.set("count"_arg = 2, "dropsFractions"_arg = true, "output"_arg = output, "input"_arg = input,
-             "type"_arg = static_cast<int>(PixelType::Float32));
+             "type"_arg = static_cast<int>(PixelType::Float32), "isFiltered"_arg = false);
   kernel.launchItems(2);
   EXPECT_EQ(backend.download<float>(output, 2), (std::vector{1.0F, 2.0F}));
   kernel.set("count"_arg = 1, "dropsFractions"_arg = false).launchItems(2);
