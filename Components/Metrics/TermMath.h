@@ -35,7 +35,7 @@ typedef struct {
   float edgeLabel;      // for EdgeDerivatives
   float pointRounding;  // how far rounding alone can leave a point from its partner
   float airValue;       // for a metric that weighs by volume
-  int slidingTable;  // where that follows the parameters; 0 if the transform does not slide
+  int slidingTable;     // where that follows the parameters; 0 if the transform does not slide
 } TermSetup;
 
 typedef struct {
