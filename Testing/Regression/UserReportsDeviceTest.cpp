@@ -94,9 +94,9 @@ class UserReportsGpu : public RegressionTest {
                 environment, output);
   }
 
-  // Enough work for a GPU by the rule on sizes, of which little is done.
+  // Enough work for a GPU by the rule on sizes, on any number of cores. Little of it is done.
   const Settings sizeable_ = shift + Settings{{"Optimizer", "RegularStepGradientDescent"},
-                                              {"MaximumNumberOfIterations", "5000"},
+                                              {"MaximumNumberOfIterations", "200000"},
                                               {"MaximumStepLength", "1"},
                                               {"MinimumStepLength", "0.005"},
                                               {"NewSamplesEveryIteration", "false"}};
