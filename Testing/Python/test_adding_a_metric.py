@@ -30,9 +30,19 @@ def change(path, language, text):
     path.write_text(text)
 
 
+def to_compile(copy, name):
+    """The library has one object for a folder, so a file of it can only be replaced with its neighbours."""
+    source = copy / name
+    if not (PROJECT / name).exists():
+        return source
+    whole = source.with_suffix(".cxx")
+    whole.write_text("".join(f'#include "{file}"\n' for file in sorted(source.parent.glob("*.cpp"))))
+    return whole
+
+
 @pytest.fixture(scope="module")
 def copy(tmp_path_factory):
-    """Only the changed files are compiled. The linker takes them before their namesakes in the library."""
+    """Only what changes is compiled. The linker takes that before its namesakes in the library."""
     copy = tmp_path_factory.mktemp("metric")
     for folder in ("Common", "Components", "OpenCL", "include"):
         shutil.copytree(PROJECT / folder, copy / folder)
@@ -52,12 +62,12 @@ def copy(tmp_path_factory):
     )
     run(re.sub(r"-DOUTPUT=\S+", f"-DOUTPUT={copy}/Embedded.cpp", embedding), BUILD)
     compiling = (
-        command("Factory/Factory.cpp.o")
+        command("warpix_core.dir/generated/")
         .partition(" -MD ")[0]
         .replace(f"-I{PROJECT} ", f"-I{copy} ")
         .replace("-Winvalid-pch", "")
     )
-    sources = [copy / name for name in [*names, "Embedded.cpp"] if name.endswith(".cpp")]
+    sources = [to_compile(copy, name) for name in [*names, "Embedded.cpp"] if name.endswith(".cpp")]
     for source in sources:
         run(f"{compiling} -O0 -Werror -c {source} -o {source}.o", BUILD)
     objects = " ".join(f"{source}.o" for source in sources)

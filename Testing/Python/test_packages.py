@@ -87,7 +87,7 @@ def test_a_project_takes_the_source_as_a_subdirectory(project):
 
     # Compiling the library again would take minutes, so the project's own steps get the one that is built.
     *steps, linking = run("ninja", "-C", "build", "-t", "commands", "register_pair").splitlines()
-    assert " -O2 " in next(step for step in steps if step.endswith("/Toolkit/Registration.cpp"))
+    assert " -O2 " in next(step for step in steps if re.search(r"warpix_core\.dir/\S*Toolkit", step))
     for file in "libwarpix_core.a", "bin/warpix_formats.so":
         Path("build/warpix", file).symlink_to(BUILD / file)
     for step in next(step for step in steps if step.endswith("project/RegisterPair.cpp")), linking:
