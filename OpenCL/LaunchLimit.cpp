@@ -15,6 +15,8 @@ LaunchLimit LaunchLimit::ofGpu(size_t lanes, double hertz) {
 
 Range LaunchLimit::partOf(const Range& groups, size_t groupSize, double wholeWork) const {
   if (wholeWork <= work) return groups;
+  // A kernel takes the offset of its part in 32 bits.
+  if (std::ranges::max(groups) * groupSize > UINT_MAX) return groups;
   // Whole waves of groups, so that only the last part leaves compute units idle.
   const size_t wave = (itemsAtOnce + groupSize - 1) / groupSize;
   const auto affordable =

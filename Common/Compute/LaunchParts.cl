@@ -5,8 +5,7 @@
 
 #include "Common/Compute/CompatMath.h"
 
-// In place of get_group_id().
+// In place of get_group_id(). A branch or a 64-bit division here slows the filters by a tenth on a GPU.
 WX_INLINE uint groupNumber(uint axis) {
-  const size_t before = get_global_offset(axis);
-  return get_group_id(axis) + (before == 0 ? 0 : before / get_local_size(axis));
+  return (uint)get_group_id(axis) + (uint)get_global_offset(axis) / (uint)get_local_size(axis);
 }

@@ -29,6 +29,7 @@ TEST(LaunchLimit, TakesWholeWavesThatItCanAfford) {
   EXPECT_THAT(limit.partOf({100, 1, 1}, 64, 4000), ElementsAre(24, 1, 1));
   EXPECT_THAT(limit.partOf({10, 8, 5}, 64, 10'000), ElementsAre(10, 4, 1));
   EXPECT_THAT(limit.partOf({100, 7, 3}, 64, 1e30), ElementsAre(4, 1, 1));
+  EXPECT_THAT(limit.partOf({1 << 27, 1, 1}, 64, 1e30), ElementsAre(1 << 27, 1, 1)) << "Past 32-bit offsets";
   EXPECT_EQ(limit.mostTurns(0.5), 7);
   EXPECT_EQ(limit.mostTurns(1e9), 1);
   EXPECT_EQ(LaunchLimit().mostTurns(1e9), INT_MAX);
