@@ -89,6 +89,7 @@ auto registration(const std::string& keys) {
     const Transform found =
         registerImages(waves(scene), waves(scene, 1), {stage}, {.device = on.choice}).transform;
     std::vector<Point> points;
+    points.reserve(100);
     for (int i = 0; i < 100; ++i) points.push_back({4.0 + i * 7 % 29, 4.0 + i * 11 % 25, 4.0 + i * 5 % 21});
     Numbers moves;
     for (size_t i = 0; const Point& moved : found.mapPoints(points).value) {
