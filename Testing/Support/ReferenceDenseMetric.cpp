@@ -54,7 +54,8 @@ ReferenceDenseMetric::ReferenceDenseMetric(const ParameterMap& keys, const Stage
             static_cast<double>(fixed_.values.size());
   if (!inputs.fixedMask && !inputs.movingMask) return;
   StageInputs unmasked = inputs;
-  unmasked.fixedMask = unmasked.movingMask = std::nullopt;
+  unmasked.fixedMask.reset();
+  unmasked.movingMask.reset();
   const ReferenceDenseMetric whole(keys, unmasked, start, present);
   fixedFloor_ = std::clamp(whole.fixedFloor_, fixedFloor_, 25 * fixedFloor_);
   movingFloor_ = std::clamp(whole.movingFloor_, movingFloor_, 25 * movingFloor_);

@@ -45,8 +45,8 @@ std::vector<Entries> mapsOf(const StoredTransform& stored, size_t first) {
 
 // The members of ITK's composite for the chain, or for one of its links.
 std::vector<Record> itkRecordsOf(const StoredTransform& stored, std::optional<size_t> link) {
-  const TransformChain chain =
-      link ? TransformChain{{{stored.chain.links.at(*link).transform}}} : stored.chain;
+  TransformChain chain = stored.chain;
+  if (link) chain = {{{stored.chain.links.at(*link).transform}}};
   if (const std::optional<std::string> obstacle = obstacleToItk(chain))
     throw Error("ITK cannot hold the transform: {}. Use GetTransformParameterObject().", *obstacle);
   std::vector<Record> records;

@@ -111,7 +111,7 @@ void describePage(const TiffForm& form, int level, DirectoryWriter& writer) {
 }  // namespace
 
 TiffForm::TiffForm(const ImageInfo& info, const FileKind& kind, bool compresses)
-    : levels_(isOme(info, kind) ? pyramidLevelsOf(info, false) : std::vector<PyramidLevel>{{info}}),
+    : levels_(isOme(info, kind) ? pyramidLevelsOf(info, false) : std::vector(1, PyramidLevel{info})),
       description_(isOme(info, kind) ? omeDescriptionOf(info) : imageJDescriptionOf(info)),
       isCompressed_(compresses) {
   const Index& size = info.geometry.size;
