@@ -43,8 +43,7 @@ class Carrier final : public Workers {
   } catch (const Channel::Broken&) {
     throw Error(
         "The Python process that talks to Dask has ended. Check that its package warpix is of version {}, "
-        "and "
-        "run this again: finished blocks are kept.",
+        "and run this again: finished blocks are kept.",
         WARPIX_VERSION);
   }
 

@@ -6,6 +6,7 @@
 #include "Apps/FeaturesCommand.h"
 #include "Apps/FilterCommand.h"
 #include "Apps/HelpExamples.h"
+#include "Apps/HelpLayout.h"
 #include "Apps/Options.h"
 #include "Apps/Process.h"
 #include "Apps/RegisterCommand.h"
@@ -71,6 +72,7 @@ void checkFiles(const CheckOptions& options) {
 
 int run(int argc, char** argv) {
   CLI::App app("Image registration on the GPU or the CPU, from elastix's parameter files.", "warpix");
+  app.formatter(std::make_shared<HelpLayout>());
   app.set_version_flag("--version", "warpix " WARPIX_VERSION);
   app.require_subcommand(0, 1);
   JobLog log({stdout, stderr});
