@@ -1,5 +1,6 @@
 """A damaged file is read or refused. It never ends or stalls the caller, nor takes much memory."""
 
+import ctypes
 import os
 import random
 import re
@@ -20,6 +21,7 @@ import warpix
 pytestmark = pytest.mark.usefixtures("native_folder")
 
 ROUNDS = int(os.environ.get("WARPIX_TEST_MUTATIONS", "8"))
+PIDFD_OPEN = 434  # conda's Python has no os.pidfd_open
 SAMPLES = Path(pydicom.__file__).parent / "data/test_files"
 VOLUME = np.random.default_rng(1).integers(0, 99, (3, 34, 37), "u1")
 VOLUMES = "mha mhd nii nii.gz hdr nrrd nhdr h5 mnc vtk gipl gipl.gz mrc dcm tif lsm pic".split()
@@ -153,10 +155,10 @@ def test_headers_that_claim_gigabytes_or_overrun_their_parser():
 
 @pytest.fixture
 def pair(native_folder):
-    """A sound file, and one on which GDCM aborts."""
+    """A sound file, and one on which the GDCM of ITK 5.2 and of 5.4 crashes."""
     warpix.Image(VOLUME).save("good.dcm")
-    file = pydicom.dcmread(SAMPLES / "MR_small_jp2klossless.dcm")
-    file.SamplesPerPixel = 2
+    file = pydicom.dcmread(SAMPLES / "SC_rgb_rle.dcm")
+    file.BitsAllocated = 12
     file.save_as("bad.dcm")
 
 
@@ -203,6 +205,6 @@ def test_any_host_outlives_a_crash_in_silence(script):
 def test_the_reader_ends_with_its_host():
     script = HOST + "warpix.Image.read('good.dcm'); print(*children(), flush=True); time.sleep(600)"
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as host:
-        reader = os.pidfd_open(int(host.stdout.readline()))
+        reader = ctypes.CDLL(None).syscall(PIDFD_OPEN, int(host.stdout.readline()), 0)
         host.kill()
     assert select.select([reader], [], [], 60)[0]
