@@ -8,6 +8,7 @@ import os
 import socket
 import struct
 import sys
+import tempfile
 import warnings
 from contextlib import suppress
 from enum import IntEnum
@@ -83,7 +84,8 @@ def main() -> None:
     logging.disable(logging.ERROR)  # Dask logs tracebacks for what ends here as a message
     warnings.simplefilter("ignore")
     # There is no console. What local workers say goes before a problem, which it may explain.
-    os.dup2(os.memfd_create("messages"), sys.stderr.fileno())
+    with tempfile.TemporaryFile() as messages:
+        os.dup2(messages.fileno(), sys.stderr.fileno())
     with suppress(_HostGoneError):
         _serve(_Host(), *sys.argv[1:])
 
