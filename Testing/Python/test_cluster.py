@@ -1,7 +1,11 @@
 """One pair on Dask, with real schedulers and workers on the loopback interface."""
 
+import asyncio
 import os
+import socket
+import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dask.array
@@ -9,8 +13,9 @@ import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
 import warpix
-from distributed import Client
+from distributed import Client, Security
 from test_batch import cluster_of
+from tornado.iostream import SSLIOStream
 from warpix.batch import _piece
 
 REGISTER = ["warpix", "register", "fixed.mha", "moving.mha"]
@@ -148,3 +153,29 @@ def test_a_wrong_scheduler_begins_nothing(alone, scheduler, words):
     with pytest.raises(warpix.Error, match=words):
         warpix.register("fixed.mha", "moving.mha", output="never", scheduler=scheduler)
     assert not Path("never").exists()
+
+
+def test_a_broken_connection_leaves_the_others_open():
+    """It takes OpenSSL 3.4 or later to fail."""
+    security = Security.temporary()
+    server = security.get_listen_args("scheduler")["ssl_context"]
+    client = security.get_connection_args("client")["ssl_context"]
+
+    def connection():
+        ours, theirs = socket.socketpair()
+        with ThreadPoolExecutor() as pool:
+            peer = pool.submit(client.wrap_socket, theirs)
+            return server.wrap_socket(ours, server_side=True), peer.result()
+
+    async def write_in_vain():
+        stream = SSLIOStream(broken)
+        stream._ssl_accepting = False
+        with pytest.raises(OSError, match="closed"):
+            await stream.write(b"lost")
+
+    (broken, gone), (sound, peer) = connection(), connection()
+    gone.close()
+    asyncio.run(write_in_vain())
+    with sound, peer, pytest.raises(ssl.SSLWantReadError):
+        sound.setblocking(False)
+        sound.recv(1)

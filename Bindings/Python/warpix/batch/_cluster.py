@@ -12,6 +12,8 @@ from typing import Any
 
 from distributed import Scheduler, Security, SpecCluster, Worker
 
+from . import _tls  # noqa: F401
+
 LOOPBACK: dict[str, Any] = {"host": "127.0.0.1", "protocol": "tls://", "dashboard": False}
 
 

@@ -9,6 +9,7 @@ from dask.system import CPU_COUNT
 from distributed import get_worker, worker_client
 
 from .._core import RemoteJob
+from . import _tls  # noqa: F401
 
 # A worker's pieces. One is read while another has the GPU; more would only take memory.
 MOST_AT_ONCE = 4

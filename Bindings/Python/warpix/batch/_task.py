@@ -16,6 +16,7 @@ from distributed import get_worker
 
 from .._core import Error, KeptImage, device_or_auto
 from .._register import run_registration
+from . import _tls  # noqa: F401
 from ._job import Job, JobResult
 from ._locks import holding_job
 from ._numbers import Identity
