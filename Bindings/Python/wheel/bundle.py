@@ -52,6 +52,7 @@ def bundle(plain: Path, output: Path, scratch: Path) -> None:
     libraries = libraries_of(binaries)
     origins = {library.resolve().name: library for library in libraries}
 
+    repair = ["auditwheel", "repair", "--zip-compression-level=0"]
     packages: notices.Packages = notices.Debian()
     if "CONDA_BUILD_SYSROOT" in os.environ:  # conda's compilers are in use
         prefix = Path(os.environ["CONDA_PREFIX"]).resolve()
@@ -60,8 +61,9 @@ def bundle(plain: Path, output: Path, scratch: Path) -> None:
         origins = {copy.name: library for copy, library in copies.items()}
         pack(tree, scratch / "detached")
         plain = only(scratch / "detached")
+        repair += ["--only-plat", "--plat=manylinux_2_28_x86_64"]  # no older system than it was built for
 
-    output_of("auditwheel", "repair", "--zip-compression-level=0", "--wheel-dir", scratch / "repaired", plain)
+    output_of(*repair, "--wheel-dir", scratch / "repaired", plain)
     tree = unpack(only(scratch / "repaired"), scratch / "whole")
     bundled = {copy.name: origins[without_hash(copy.name)] for copy in (tree / "warpix.libs").iterdir()}
     notices.write(only(tree, "*.dist-info") / "licenses", bundled, packages)
