@@ -15,7 +15,6 @@ class HelpLayout final : public CLI::Formatter {
   std::string make_help(const CLI::App* command, std::string name, CLI::AppFormatMode) const override {
     std::string usage = "Usage: " + name + " [OPTIONS]", positionals, options, commands;
     for (const CLI::Option* option : command->get_options()) {
-      if (option->get_group().empty()) continue;  // hidden
       const std::string value = make_option_opts(option);
       if (option->get_positional()) {
         usage += " " + make_option_usage(option);
@@ -26,8 +25,7 @@ class HelpLayout final : public CLI::Formatter {
     }
     for (const CLI::App* inner : command->get_subcommands({}))
       commands += row(inner->get_name(), inner->get_description());
-    if (!commands.empty())
-      usage += command->get_require_subcommand_min() > 0 ? " SUBCOMMAND" : " [SUBCOMMAND]";
+    if (!commands.empty()) usage += " [SUBCOMMAND]";
     return fmt::format("{}\n{}\n{}{}{}\n{}\n", command->get_description(), usage,
                        section("Positionals", positionals), section("Options", options),
                        section("Subcommands", commands), command->get_footer());
